@@ -1,0 +1,7 @@
+#pragma once
+
+namespace stillframe {
+
+enum class MediaKind { kImage, kVideo };
+
+}  // namespace stillframe

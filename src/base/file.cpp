@@ -1,0 +1,58 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace stillframe {
+namespace {
+
+[[noreturn]] void fail_with_errno(const std::filesystem::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  fail("{}: {}", path.string(), cause);
+}
+
+}  // namespace
+
+// O_NONBLOCK: opening a pipe would otherwise wait for a writer before it could be refused.
+File::File(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail_with_errno(path_);
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    fail("{}: {}", path_.string(),
+         S_ISDIR(status.st_mode) ? "is a folder, not a file" : "is not a regular file");
+  }
+  size_ = status.st_size;
+}
+
+File::~File() { close(descriptor_); }
+
+std::size_t File::read(std::int64_t offset, std::span<std::byte> out) const {
+  std::size_t done = 0;
+  while (done < out.size()) {
+    const ssize_t count = pread(descriptor_, out.data() + done, out.size() - done, offset + done);
+    if (count == 0) break;
+    if (count > 0) {
+      done += count;
+    } else if (errno != EINTR) {
+      fail_with_errno(path_);
+    }
+  }
+  return done;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  const File file(path);
+  std::string content(file.size(), '\0');
+  content.resize(file.read(0, std::as_writable_bytes(std::span(content))));
+  return content;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace stillframe {
+
+/// A regular file, open for reading at any offset from any thread.
+class File {
+ public:
+  explicit File(std::filesystem::path path);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::int64_t size() const { return size_; }
+
+  /// Fills `out` unless the file ends first. Returns the number of bytes read.
+  std::size_t read(std::int64_t offset, std::span<std::byte> out) const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  std::int64_t size_ = 0;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+}  // namespace stillframe

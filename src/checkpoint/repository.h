@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "stillframe/progress.h"
+
+namespace stillframe {
+
+/// The files of one model, in a folder or on the Hugging Face hub.
+class Repository {
+ public:
+  virtual ~Repository() = default;
+
+  /// The model as the user named it.
+  virtual const std::string& name() const = 0;
+
+  /// A local path to the whole file, downloaded first if need be; nothing if the model has none.
+  virtual std::optional<std::filesystem::path> find(const std::string& file) const = 0;
+
+  /// As `find`, for a file that the model cannot do without.
+  std::filesystem::path get(const std::string& file) const;
+};
+
+struct RepositoryOptions {
+  std::string revision = "main";  ///< A branch, tag or commit on the hub.
+  ProgressCallback on_progress{};
+};
+
+/// `model` is a folder if one exists there, and otherwise a hub name.
+std::unique_ptr<Repository> open_repository(const std::string& model,
+                                            const RepositoryOptions& options = {});
+
+}  // namespace stillframe

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/matrix_source.h"
+#include "checkpoint/repository.h"
+
+namespace stillframe {
+
+/// A model's tensors by name.
+class Weights {
+ public:
+  virtual ~Weights() = default;
+
+  virtual std::vector<std::string> names() const = 0;
+  virtual bool contains(const std::string& name) const = 0;
+
+  /// The tensor, which must exist with exactly this shape, as float32. Its first axis gives the
+  /// rows and the others the columns; a vector is one row. The source may outlive this object.
+  virtual MatrixSource get(const std::string& name, const std::vector<int>& shape) const = 0;
+};
+
+/// Opens model.safetensors or its shards, and checks that each file is whole.
+std::unique_ptr<Weights> open_safetensors(const Repository& repository);
+
+}  // namespace stillframe

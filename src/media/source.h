@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace stillframe {
+
+/// The bytes of one image or video. Decoders see nothing else: no path, and no other file.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// What errors and warnings call it.
+  virtual std::string name() const = 0;
+  virtual std::int64_t size() const = 0;
+  /// Fills `out` unless the source ends first. Returns the number of bytes read.
+  virtual std::size_t read(std::int64_t offset, std::span<std::byte> out) const = 0;
+};
+
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path);
+
+}  // namespace stillframe

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "media/image.h"
+#include "media/probe.h"
+#include "media/source.h"
+
+namespace stillframe {
+
+struct DecodeOutcome {
+  /// Set if a wanted frame could not be decoded: what the video really holds, to sample again from.
+  std::optional<MediaInfo> corrected;
+  std::vector<std::string> warnings;
+};
+
+/// Passes the wanted frames to `on_frame` in order, each at `info.size`. `frames` are ascending
+/// indices into `info.frame_times`. Refuses a video in which nothing decodes.
+DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
+                            std::span<const int> frames, int threads,
+                            const std::function<void(const Image&)>& on_frame);
+
+}  // namespace stillframe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "text/marked_text.h"
+
+namespace stillframe {
+
+/// A model's Jinja template, which turns a conversation into its prompt.
+class ChatTemplate {
+ public:
+  struct Part {
+    std::string type;   ///< "text", "image" or "video".
+    MarkedText text{};  ///< Of a "text" part.
+  };
+  struct Message {
+    std::string role;
+    std::variant<MarkedText, std::vector<Part>> content;
+  };
+  /// Strings that the template may use by name, such as bos_token.
+  using Variables = std::map<std::string, std::string>;
+
+  /// `origin` names the template in errors.
+  ChatTemplate(std::string_view source, std::string origin, Variables variables = {});
+
+  MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true) const;
+
+ private:
+  struct Parsed;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/marked_text.h"
+
+namespace stillframe {
+
+using TokenId = std::int32_t;
+
+/// Byte-pair encoding as a tokenizer.json describes it. Safe to share between threads.
+class Tokenizer {
+ public:
+  explicit Tokenizer(const std::filesystem::path& tokenizer_json);
+
+  /// Adds no tokens of its own: the chat template writes those.
+  std::vector<TokenId> encode(const MarkedText& text) const;
+
+  /// What the token stands for, which may be part of a character. Empty for an unknown id.
+  std::string_view bytes(TokenId token) const;
+  bool is_special(TokenId token) const;
+  /// The added token that is spelled like this.
+  std::optional<TokenId> added_token(std::string_view text) const;
+  /// One more than the largest id.
+  int size() const;
+
+ private:
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace stillframe
