@@ -27,7 +27,7 @@ class ChatTemplate {
   using Variables = std::map<std::string, std::string>;
 
   /// `origin` names the template in errors.
-  ChatTemplate(std::string_view source, std::string origin, Variables variables = {});
+  ChatTemplate(std::string_view source, std::string origin, const Variables& variables = {});
 
   MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true) const;
 

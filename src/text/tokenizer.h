@@ -14,12 +14,14 @@ namespace stillframe {
 
 using TokenId = std::int32_t;
 
+struct TokenizerStages;
+
 /// Byte-pair encoding as a tokenizer.json describes it. Safe to share between threads.
 class Tokenizer {
  public:
   explicit Tokenizer(const std::filesystem::path& tokenizer_json);
 
-  /// Adds no tokens of its own: the chat template writes those.
+  /// Adds no tokens of its own: the chat template writes those. Refuses invalid UTF-8.
   std::vector<TokenId> encode(const MarkedText& text) const;
 
   /// What the token stands for, which may be part of a character. Empty for an unknown id.
@@ -31,8 +33,7 @@ class Tokenizer {
   int size() const;
 
  private:
-  struct Tables;
-  std::shared_ptr<const Tables> tables_;
+  std::shared_ptr<const TokenizerStages> stages_;
 };
 
 }  // namespace stillframe

@@ -1,9 +1,26 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace stillframe {
+
+/// A character or an invalid sequence, as it stands in UTF-8 text.
+struct Utf8Character {
+  char32_t code_point;  ///< U+FFFD if invalid.
+  std::size_t length;   ///< In bytes; at least 1.
+  bool is_valid;
+};
+
+/// What `bytes` starts with. An invalid sequence is as long as it could still have become a
+/// character, which is how Python and Rust count them.
+Utf8Character first_character(std::string_view bytes);
+
+std::string to_utf8(char32_t code_point);
+
+/// The offset of the first invalid sequence, or npos.
+std::size_t find_invalid_utf8(std::string_view bytes);
 
 /// `bytes` with each invalid sequence replaced by U+FFFD.
 std::string to_valid_utf8(std::string_view bytes);

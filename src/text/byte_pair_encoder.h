@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "text/tokenizer.h"
+
+namespace stillframe {
+
+/// Starts from a token for each byte of a word, and merges neighbours while a rule applies.
+class BytePairEncoder {
+ public:
+  void add_byte(std::uint8_t byte, TokenId token);
+  /// Rules apply in the order in which they were added.
+  void add_merge(TokenId left, TokenId right, TokenId merged);
+  /// Makes `word` one token, whatever the rules would make of it.
+  void add_whole_word(std::string word, TokenId token);
+
+  /// Appends to `tokens`. A byte that has no token is dropped, as the `tokenizers` library does.
+  void encode(std::string_view word, std::vector<TokenId>& tokens) const;
+
+ private:
+  struct Merge {
+    int rank;
+    TokenId merged;
+  };
+
+  const Merge* find_merge(TokenId left, TokenId right) const;
+  void apply_merges(std::vector<TokenId>& word) const;
+
+  std::array<std::optional<TokenId>, 256> byte_tokens_{};
+  std::unordered_map<std::uint64_t, Merge> merges_;
+  int next_rank_ = 0;
+  std::unordered_map<std::string, TokenId> whole_words_;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,61 @@
+#include "text/chat_template.h"
+
+#include <utility>
+
+#include "text/jinja/evaluator.h"
+#include "text/jinja/parser.h"
+
+namespace stillframe {
+namespace {
+
+jinja::Value to_value(const ChatTemplate::Part& part) {
+  // Templates tell the parts apart by their keys too, so an image must not have "text".
+  jinja::Dict entries{{MarkedText::markup("type"), MarkedText::markup(part.type)}};
+  if (part.type == "text") entries.emplace_back(MarkedText::markup("text"), part.text);
+  return entries;
+}
+
+jinja::Value content_of(const ChatTemplate::Message& message) {
+  if (const auto* text = std::get_if<MarkedText>(&message.content)) return *text;
+  jinja::List parts;
+  for (const auto& part : std::get<std::vector<ChatTemplate::Part>>(message.content)) {
+    parts.push_back(to_value(part));
+  }
+  return parts;
+}
+
+jinja::Value to_value(std::span<const ChatTemplate::Message> messages) {
+  jinja::List list;
+  for (const ChatTemplate::Message& message : messages) {
+    list.emplace_back(jinja::Dict{{MarkedText::markup("role"), MarkedText::plain(message.role)},
+                                  {MarkedText::markup("content"), content_of(message)}});
+  }
+  return list;
+}
+
+}  // namespace
+
+struct ChatTemplate::Parsed {
+  jinja::Block body;
+  std::string origin;
+  jinja::Scope variables;
+};
+
+ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
+                           const Variables& variables) {
+  // transformers always passes these two, so to a template they are none but not undefined.
+  jinja::Scope scope{{"tools", jinja::None{}}, {"documents", jinja::None{}}};
+  for (const auto& [name, text] : variables) scope[name] = MarkedText::markup(text);
+  jinja::Block body = jinja::parse(source, origin);
+  parsed_ = std::make_shared<Parsed>(Parsed{std::move(body), std::move(origin), std::move(scope)});
+}
+
+MarkedText ChatTemplate::render(std::span<const Message> messages,
+                                bool add_generation_prompt) const {
+  jinja::Scope variables = parsed_->variables;
+  variables["messages"] = to_value(messages);
+  variables["add_generation_prompt"] = add_generation_prompt;
+  return jinja::render(parsed_->body, std::move(variables), parsed_->origin);
+}
+
+}  // namespace stillframe

@@ -1,0 +1,224 @@
+#include "text/jinja/evaluator.h"
+
+#include <utility>
+
+#include "text/jinja/builtins.h"
+#include "text/jinja/errors.h"
+#include "text/jinja/operators.h"
+#include "text/jinja/printing.h"
+
+namespace stillframe::jinja {
+namespace {
+
+using Kind = Expression::Kind;
+
+Dict make_dict(const List& keys_and_values) {
+  Dict dict;
+  for (std::size_t i = 0; i < keys_and_values.size(); i += 2) {
+    const MarkedText& key = keys_and_values[i].text();
+    if (find(dict, key.str()) != nullptr) fail("the key {:?} is repeated", key.str());
+    dict.emplace_back(key, keys_and_values[i + 1]);
+  }
+  return dict;
+}
+
+Namespace make_namespace(const Arguments& arguments) {
+  if (!arguments.positional.empty()) fail("namespace() takes only named arguments");
+  Namespace space{std::make_shared<Scope>()};
+  for (const auto& [name, value] : arguments.named) (*space.attributes)[name] = storable(value);
+  return space;
+}
+
+/// The variable `loop`.
+Dict loop_state(const List& items, Integer index) {
+  const Integer length = std::ssize(items);
+  const auto key = MarkedText::markup;
+  return {{key("index"), index + 1},
+          {key("index0"), index},
+          {key("revindex"), length - index},
+          {key("revindex0"), length - index - 1},
+          {key("first"), index == 0},
+          {key("last"), index == length - 1},
+          {key("length"), length},
+          {key("previtem"), index > 0 ? items[index - 1] : Value()},
+          {key("nextitem"), index + 1 < length ? items[index + 1] : Value()}};
+}
+
+Scope unpack(const std::vector<std::string>& names, const Value& item) {
+  const List parts = names.size() == 1 ? List{item} : item.items();
+  if (parts.size() != names.size()) {
+    fail("cannot unpack {} values into {} names", parts.size(), names.size());
+  }
+  Scope scope;
+  for (std::size_t i = 0; i < names.size(); ++i) scope[names[i]] = parts[i];
+  return scope;
+}
+
+class Evaluator {
+ public:
+  explicit Evaluator(Scope variables) { scopes_.push_back(std::move(variables)); }
+
+  MarkedText output_of(const Block& block) {
+    MarkedText outer = std::exchange(output_, {});
+    run_in({}, block);
+    return std::exchange(output_, std::move(outer));
+  }
+
+  /// Of the operation in progress, so that the operations need not know where they stand.
+  int line() const { return line_; }
+
+ private:
+  Flow run(const Block& block) {
+    for (const Statement& statement : block) {
+      const Flow flow =
+          std::visit([&](const auto& action) { return this->run(action); }, statement.action);
+      if (flow != Flow::kOnward) return flow;
+    }
+    return Flow::kOnward;
+  }
+
+  Flow run_in(Scope scope, const Block& block) {
+    scopes_.push_back(std::move(scope));
+    const Flow flow = run(block);
+    scopes_.pop_back();
+    return flow;
+  }
+
+  static Flow run(Flow jump) { return jump; }
+
+  Flow run(const Generation& generation) { return run_in({}, generation.body); }
+
+  Flow run(const Print& print) {
+    output_ += to_text(evaluate(print.value));
+    return Flow::kOnward;
+  }
+
+  Flow run(const If& choice) {
+    for (const If::Branch& branch : choice.branches) {
+      if (evaluate(branch.condition).is_true()) return run(branch.body);
+    }
+    return run(choice.otherwise);
+  }
+
+  Flow run(const For& loop) {
+    List items = evaluate(loop.items).items();
+    if (loop.condition) {
+      std::erase_if(items, [&](const Value& item) {
+        return !evaluate_in(unpack(loop.names, item), *loop.condition).is_true();
+      });
+    }
+    if (items.empty()) return run_in({}, loop.if_empty);
+    for (Integer i = 0; i < std::ssize(items); ++i) {
+      // Each pass starts afresh: what it sets is seen neither by the next nor after the loop.
+      Scope scope = unpack(loop.names, items[i]);
+      scope["loop"] = loop_state(items, i);
+      if (run_in(std::move(scope), loop.body) == Flow::kBreak) break;
+    }
+    return Flow::kOnward;
+  }
+
+  Flow run(const Set& assignment) {
+    const auto* expression = std::get_if<Expression>(&assignment.value);
+    const Value value =
+        expression ? evaluate(*expression) : output_of(std::get<Block>(assignment.value));
+    if (assignment.attribute.empty()) {
+      scopes_.back()[assignment.name] = value;
+      return Flow::kOnward;
+    }
+    const Value target = look_up(assignment.name);
+    if (!target.is<Namespace>()) fail("cannot set an attribute of {}", target.describe());
+    (*target.get_if<Namespace>()->attributes)[assignment.attribute] = storable(value);
+    return Flow::kOnward;
+  }
+
+  Value evaluate_in(Scope scope, const Expression& expression) {
+    scopes_.push_back(std::move(scope));
+    Value value = evaluate(expression);
+    scopes_.pop_back();
+    return value;
+  }
+
+  Value evaluate(const Expression& expression) {
+    const std::vector<Expression>& operands = expression.operands;
+    if (expression.kind == Kind::kConditional) {
+      return evaluate(evaluate(operands[1]).is_true() ? operands[0] : operands[2]);
+    }
+    if (expression.kind == Kind::kAnd || expression.kind == Kind::kOr) {
+      const Value left = evaluate(operands[0]);
+      const bool left_decides = left.is_true() == (expression.kind == Kind::kOr);
+      return left_decides ? left : evaluate(operands[1]);
+    }
+    Arguments arguments;
+    for (const Expression& operand : operands) {
+      if (operand.keyword.empty()) {
+        arguments.positional.push_back(evaluate(operand));
+      } else {
+        arguments.named[operand.keyword] = evaluate(operand);
+      }
+    }
+    line_ = expression.line;
+    return apply(expression, std::move(arguments));
+  }
+
+  Value apply(const Expression& expression, Arguments arguments) const {
+    const std::string& name = expression.name;
+    const List& values = arguments.positional;
+    switch (expression.kind) {
+      case Kind::kLiteral:
+        return expression.literal;
+      case Kind::kVariable:
+        return look_up(name);
+      case Kind::kList:
+        return values;
+      case Kind::kDict:
+        return make_dict(values);
+      case Kind::kItem:
+        return item_of(values[0], values[1]);
+      case Kind::kSlice:
+        return slice_of(values[0], values[1], values[2], values[3]);
+      case Kind::kNot:
+        return !values[0].is_true();
+      case Kind::kOperator:
+        return apply_operator(name, values[0], values[1]);
+      case Kind::kFunction:
+        if (name == "namespace") return make_namespace(arguments);
+        return functions().call(name, std::move(arguments));
+      case Kind::kMethod:
+        return methods().call(name, std::move(arguments));
+      case Kind::kFilter:
+        return filters().call(name, std::move(arguments));
+      case Kind::kPredicate:
+        return predicates().call(name, std::move(arguments));
+      default:
+        report_bug("an expression that needs all its operands", std::source_location::current());
+    }
+  }
+
+  Value look_up(const std::string& name) const {
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    }
+    // Templates ask whether transformers' functions are defined. "No" would change the prompt.
+    if (name == "strftime_now" || functions().by_name.contains(name)) {
+      fail("the function {:?} as a value is not supported", name);
+    }
+    return Undefined{name};
+  }
+
+  std::vector<Scope> scopes_;
+  MarkedText output_;
+  int line_ = 1;
+};
+
+}  // namespace
+
+MarkedText render(const Block& body, Scope variables, std::string_view origin) {
+  Evaluator evaluator(std::move(variables));
+  try {
+    return evaluator.output_of(body);
+  } catch (const Error& error) {
+    fail_at(origin, evaluator.line(), error.what());
+  }
+}
+
+}  // namespace stillframe::jinja

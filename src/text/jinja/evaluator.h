@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "text/jinja/syntax.h"
+
+namespace stillframe::jinja {
+
+/// What the template prints, given these variables.
+MarkedText render(const Block& body, Scope variables, std::string_view origin);
+
+}  // namespace stillframe::jinja

@@ -1,0 +1,132 @@
+#include <utility>
+
+#include "base/error.h"
+#include "text/jinja/builtins.h"
+#include "text/jinja/operators.h"
+#include "text/jinja/printing.h"
+#include "text/jinja/python_strings.h"
+
+namespace stillframe::jinja {
+namespace {
+
+/// A string filter is the method of a string, applied to any value as it prints.
+Value as_string_method(std::string_view method, List arguments) {
+  arguments[0] = to_text(arguments[0]);
+  return methods().call(method, {std::move(arguments)});
+}
+
+Value capitalized(const List& arguments) { return as_string_method("capitalize", arguments); }
+Value lowered(const List& arguments) { return as_string_method("lower", arguments); }
+Value uppered(const List& arguments) { return as_string_method("upper", arguments); }
+Value replaced(const List& arguments) { return as_string_method("replace", arguments); }
+Value trimmed(const List& arguments) { return as_string_method("strip", arguments); }
+
+Value string(const List& arguments) { return to_text(arguments[0]); }
+Value list(const List& arguments) { return arguments[0].items(); }
+Value length(const List& arguments) { return Integer{std::ssize(arguments[0].items())}; }
+Value first(const List& arguments) { return item_of(arguments[0].items(), Integer{0}); }
+Value last(const List& arguments) { return item_of(arguments[0].items(), Integer{-1}); }
+
+Value items(const List& arguments) {
+  return arguments[0].is<Undefined>() ? List{} : methods().call("items", {arguments});
+}
+
+Value reversed(const List& arguments) {
+  const Value sequence = arguments[0].is<MarkedText>() ? arguments[0] : arguments[0].items();
+  return slice_of(sequence, None{}, None{}, Integer{-1});
+}
+
+Value or_default(const List& arguments) {
+  const Value& value = arguments[0];
+  const bool also_if_false = arguments[2].is_true();
+  return value.is<Undefined>() || (also_if_false && !value.is_true()) ? arguments[1] : value;
+}
+
+Value joined(const List& arguments) {
+  std::vector<MarkedText> parts;
+  for (const Value& item : arguments[0].items()) parts.push_back(to_text(item));
+  return join(parts, to_text(arguments[1]));
+}
+
+/// The parameters of transformers' version, which does not escape HTML.
+Value json(const List& arguments) {
+  if (arguments[1].is_true()) fail("tojson with ensure_ascii is not supported");
+  if (arguments[2].is<None>()) return to_json(arguments[0], std::nullopt);
+  return to_json(arguments[0], arguments[2].integer());
+}
+
+/// Follows a path such as "function.name". None is the empty path.
+Value attribute_of(Value item, const Value& path) {
+  if (path.is<None>()) return item;
+  for (const MarkedText& key : split(path.text(), ".", -1)) item = item_of(item, key);
+  return item;
+}
+
+Value mapped(const List& arguments) {
+  const Value& filter = arguments[1];
+  List results;
+  for (const Value& item : arguments[0].items()) {
+    results.push_back(filter.is<None>() ? attribute_of(item, arguments[2])
+                                        : filters().call(filter.text().str(), {List{item}}));
+  }
+  return results;
+}
+
+/// Without a test, a value passes if it is true.
+bool passes(const Value& value, const Value& test, const Value& operand) {
+  if (test.is<None>()) return value.is_true();
+  List arguments{value};
+  if (!operand.is<Undefined>()) arguments.push_back(operand);
+  return predicates().call(test.text().str(), {std::move(arguments)}).is_true();
+}
+
+template <bool Wanted>
+Value select_by_attribute(const List& arguments) {
+  List kept;
+  for (const Value& item : arguments[0].items()) {
+    const Value attribute = attribute_of(item, arguments[1]);
+    if (passes(attribute, arguments[2], arguments[3]) == Wanted) kept.push_back(item);
+  }
+  return kept;
+}
+
+template <bool Wanted>
+Value select(const List& arguments) {
+  return select_by_attribute<Wanted>({arguments[0], None{}, arguments[1], arguments[2]});
+}
+
+}  // namespace
+
+const Builtins& filters() {
+  static const Builtin::Parameter value{"value"};
+  static const Builtin::Parameter test{"test", None{}};
+  static const Builtin::Parameter operand{"operand", Undefined{}};
+  static const Builtins table{
+      "filter",
+      {
+          {"capitalize", {{value}, capitalized}},
+          {"count", {{value}, length}},
+          {"default", {{value, {"default_value", MarkedText{}}, {"boolean", false}}, or_default}},
+          {"first", {{value}, first}},
+          {"items", {{value}, items}},
+          {"join", {{value, {"d", MarkedText{}}}, joined}},
+          {"last", {{value}, last}},
+          {"length", {{value}, length}},
+          {"list", {{value}, list}},
+          {"lower", {{value}, lowered}},
+          {"map", {{value, {"filter", None{}}, {"attribute", None{}}}, mapped}},
+          {"reject", {{value, test, operand}, select<false>}},
+          {"rejectattr", {{value, {"attribute"}, test, operand}, select_by_attribute<false>}},
+          {"replace", {{value, {"old"}, {"new"}, {"count", Integer{-1}}}, replaced}},
+          {"reverse", {{value}, reversed}},
+          {"select", {{value, test, operand}, select<true>}},
+          {"selectattr", {{value, {"attribute"}, test, operand}, select_by_attribute<true>}},
+          {"string", {{value}, string}},
+          {"tojson", {{value, {"ensure_ascii", false}, {"indent", None{}}}, json}},
+          {"trim", {{value, {"chars", None{}}}, trimmed}},
+          {"upper", {{value}, uppered}},
+      }};
+  return table;
+}
+
+}  // namespace stillframe::jinja

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "text/jinja/builtins.h"
+#include "text/jinja/python_strings.h"
+
+namespace stillframe::jinja {
+namespace {
+
+std::optional<std::string_view> optional_string(const Value& value) {
+  if (value.is<None>()) return std::nullopt;
+  return value.text().str();
+}
+
+std::string_view strip(std::string_view text, CharacterSet unwanted) {
+  return lstrip(rstrip(text, unwanted), unwanted);
+}
+
+template <auto Strip>
+Value stripped(const List& arguments) {
+  const MarkedText& text = arguments[0].text();
+  return marked_part(text, Strip(text.str(), optional_string(arguments[1])));
+}
+
+template <auto ChangeCase>
+Value recased(const List& arguments) {
+  return ChangeCase(arguments[0].text());
+}
+
+Value split_text(const List& arguments) {
+  const auto parts =
+      split(arguments[0].text(), optional_string(arguments[1]), arguments[2].integer());
+  return List(parts.begin(), parts.end());
+}
+
+Value replace(const List& arguments) {
+  const auto kept = split(arguments[0].text(), arguments[1].text().str(), arguments[3].integer());
+  return join(kept, arguments[2].text());
+}
+
+/// `startswith` and `endswith` take one string or a tuple of them.
+List alternatives(const Value& value) { return value.is<List>() ? value.items() : List{value}; }
+
+Value starts_with(const List& arguments) {
+  return std::ranges::any_of(alternatives(arguments[1]), [&](const Value& prefix) {
+    return arguments[0].text().str().starts_with(prefix.text().str());
+  });
+}
+
+Value ends_with(const List& arguments) {
+  return std::ranges::any_of(alternatives(arguments[1]), [&](const Value& suffix) {
+    return arguments[0].text().str().ends_with(suffix.text().str());
+  });
+}
+
+Value get(const List& arguments) {
+  const Value* found = find(arguments[0].dict(), arguments[1].text().str());
+  return found != nullptr ? *found : arguments[2];
+}
+
+Value items(const List& arguments) {
+  List pairs;
+  for (const auto& [key, value] : arguments[0].dict()) pairs.emplace_back(List{key, value});
+  return pairs;
+}
+
+Value keys(const List& arguments) {
+  List result;
+  for (const auto& [key, value] : arguments[0].dict()) result.emplace_back(key);
+  return result;
+}
+
+Value values(const List& arguments) {
+  List result;
+  for (const auto& [key, value] : arguments[0].dict()) result.push_back(value);
+  return result;
+}
+
+}  // namespace
+
+const Builtins& methods() {
+  static const Builtins table{
+      "method",
+      {
+          {"capitalize", {{{"self"}}, recased<capitalize>}},
+          {"endswith", {{{"self"}, {"suffix"}}, ends_with}},
+          {"get", {{{"self"}, {"key"}, {"default", None{}}}, get}},
+          {"items", {{{"self"}}, items}},
+          {"keys", {{{"self"}}, keys}},
+          {"lower", {{{"self"}}, recased<lower>}},
+          {"lstrip", {{{"self"}, {"chars", None{}}}, stripped<lstrip>}},
+          {"replace", {{{"self"}, {"old"}, {"new"}, {"count", Integer{-1}}}, replace}},
+          {"rstrip", {{{"self"}, {"chars", None{}}}, stripped<rstrip>}},
+          {"split", {{{"self"}, {"sep", None{}}, {"maxsplit", Integer{-1}}}, split_text}},
+          {"startswith", {{{"self"}, {"prefix"}}, starts_with}},
+          {"strip", {{{"self"}, {"chars", None{}}}, stripped<strip>}},
+          {"upper", {{{"self"}}, recased<upper>}},
+          {"values", {{{"self"}}, values}},
+      }};
+  return table;
+}
+
+}  // namespace stillframe::jinja

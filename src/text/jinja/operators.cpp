@@ -1,0 +1,135 @@
+#include "text/jinja/operators.h"
+
+#include <algorithm>
+#include <compare>
+#include <limits>
+
+#include "base/error.h"
+#include "text/jinja/printing.h"
+#include "text/jinja/python_strings.h"
+
+namespace stillframe::jinja {
+namespace {
+
+[[noreturn]] void fail_on_types(std::string_view symbol, const Value& left, const Value& right) {
+  fail("'{}' between {} and {} is not supported", symbol, left.describe(), right.describe());
+}
+
+/// Python rounds a quotient down, so that a remainder has the sign of the divisor.
+Integer divide(std::string_view symbol, Integer dividend, Integer divisor) {
+  if (divisor == 0) fail("division by zero");
+  if (divisor == -1 && dividend == std::numeric_limits<Integer>::min()) fail("integer overflow");
+  const Integer remainder = dividend % divisor;
+  const bool was_rounded_up = remainder != 0 && (remainder < 0) != (divisor < 0);
+  if (symbol == "%") return was_rounded_up ? remainder + divisor : remainder;
+  return dividend / divisor - (was_rounded_up ? 1 : 0);
+}
+
+Integer calculate(std::string_view symbol, Integer left, Integer right) {
+  if (symbol == "//" || symbol == "%") return divide(symbol, left, right);
+  Integer result = 0;
+  bool overflows = false;
+  if (symbol == "+") {
+    overflows = __builtin_add_overflow(left, right, &result);
+  } else if (symbol == "-") {
+    overflows = __builtin_sub_overflow(left, right, &result);
+  } else if (symbol == "*") {
+    overflows = __builtin_mul_overflow(left, right, &result);
+  } else {
+    fail("the operator '{}' is not supported", symbol);
+  }
+  if (overflows) fail("integer overflow");
+  return result;
+}
+
+std::strong_ordering compare(std::string_view symbol, const Value& left, const Value& right) {
+  if (left.is_number() && right.is_number()) return left.integer() <=> right.integer();
+  if (!left.is<MarkedText>() || !right.is<MarkedText>()) fail_on_types(symbol, left, right);
+  return left.text().str() <=> right.text().str();
+}
+
+bool contains(const Value& container, const Value& wanted) {
+  if (container.is<MarkedText>()) {
+    return container.text().str().find(wanted.text().str()) != std::string::npos;
+  }
+  const List items = container.items();
+  return std::ranges::find(items, wanted) != items.end();
+}
+
+Value concatenate(const Value& left, const Value& right) {
+  if (left.is<MarkedText>() && right.is<MarkedText>()) return join({left.text(), right.text()});
+  if (!left.is<List>() || !right.is<List>()) fail_on_types("+", left, right);
+  List items = left.items();
+  std::ranges::copy(*right.get_if<List>(), std::back_inserter(items));
+  return items;
+}
+
+Value named_item(const Value& container, const std::string& name) {
+  if (container.is<Dict>()) {
+    if (const Value* found = find(container.dict(), name)) return *found;
+  } else if (const auto* space = container.get_if<Namespace>()) {
+    if (space->attributes->contains(name)) return space->attributes->at(name);
+  }
+  return Undefined{name};
+}
+
+Value numbered_item(const List& items, Integer index) {
+  if (index < 0) index += std::ssize(items);
+  return index >= 0 && index < std::ssize(items) ? items[index] : Value();
+}
+
+}  // namespace
+
+Value apply_operator(std::string_view symbol, const Value& left, const Value& right) {
+  if (symbol == "==") return left == right;
+  if (symbol == "!=") return left != right;
+  if (symbol == "<") return std::is_lt(compare(symbol, left, right));
+  if (symbol == "<=") return std::is_lteq(compare(symbol, left, right));
+  if (symbol == ">") return std::is_gt(compare(symbol, left, right));
+  if (symbol == ">=") return std::is_gteq(compare(symbol, left, right));
+  if (symbol == "in") return contains(right, left);
+  if (symbol == "~") return join({to_text(left), to_text(right)});
+  if (left.is_number() && right.is_number()) {
+    return calculate(symbol, left.integer(), right.integer());
+  }
+  if (symbol == "+") return concatenate(left, right);
+  fail_on_types(symbol, left, right);
+}
+
+Value item_of(const Value& container, const Value& key) {
+  if (container.is<Undefined>()) fail("cannot look inside {}", container.describe());
+  if (key.is<MarkedText>()) return named_item(container, key.text().str());
+  if (!key.is_number()) return {};
+  if (const auto* list = container.get_if<List>()) return numbered_item(*list, key.integer());
+  return container.is<MarkedText>() ? numbered_item(container.items(), key.integer()) : Value();
+}
+
+Value slice_of(const Value& sequence, const Value& start, const Value& stop, const Value& step) {
+  if (!sequence.is<List>() && !sequence.is<MarkedText>()) {
+    fail("cannot slice {}", sequence.describe());
+  }
+  const List items = sequence.items();
+  const Integer size = std::ssize(items);
+  // A longer stride picks the same items, but could overflow the index.
+  const Integer stride = step.is<None>() ? 1 : std::clamp(step.integer(), -size - 1, size + 1);
+  if (stride == 0) fail("the step of a slice is zero");
+
+  const Integer lowest = stride > 0 ? 0 : -1;
+  const Integer highest = lowest + size;
+  const auto resolve = [&](const Value& bound, Integer if_absent) {
+    if (bound.is<None>()) return if_absent;
+    const Integer index = bound.integer();
+    return std::clamp(index < 0 ? index + size : index, lowest, highest);
+  };
+  const Integer first = resolve(start, stride > 0 ? lowest : highest);
+  const Integer end = resolve(stop, stride > 0 ? highest : lowest);
+
+  List picked;
+  for (Integer i = first; stride > 0 ? i < end : i > end; i += stride) picked.push_back(items[i]);
+  if (sequence.is<List>()) return picked;
+  MarkedText text;
+  for (const Value& character : picked) text += character.text();
+  return text;
+}
+
+}  // namespace stillframe::jinja

@@ -1,0 +1,126 @@
+#include "text/jinja/python_strings.h"
+
+#include <utf8proc.h>
+
+#include "base/error.h"
+#include "text/utf8.h"
+
+namespace stillframe::jinja {
+namespace {
+
+/// The definition of Python's `str.isspace`.
+bool is_space(char32_t code_point) {
+  const auto* property = utf8proc_get_property(static_cast<utf8proc_int32_t>(code_point));
+  return property->category == UTF8PROC_CATEGORY_ZS ||
+         property->bidi_class == UTF8PROC_BIDI_CLASS_WS ||
+         property->bidi_class == UTF8PROC_BIDI_CLASS_B ||
+         property->bidi_class == UTF8PROC_BIDI_CLASS_S;
+}
+
+bool starts_with_one_of(std::string_view text, CharacterSet set) {
+  const Utf8Character first = first_character(text);
+  if (!set) return is_space(first.code_point);
+  return set->find(text.substr(0, first.length)) != std::string_view::npos;
+}
+
+std::string_view after_first_character(std::string_view text) {
+  return text.substr(first_character(text).length);
+}
+
+std::vector<MarkedText> split_at_spaces(const MarkedText& text, std::int64_t max_cuts) {
+  std::vector<MarkedText> words;
+  std::string_view rest = lstrip(text.str());
+  while (!rest.empty() && std::ssize(words) != max_cuts) {
+    std::string_view after = rest;
+    while (!after.empty() && !starts_with_one_of(after, {})) after = after_first_character(after);
+    words.push_back(marked_part(text, rest.substr(0, rest.size() - after.size())));
+    rest = lstrip(after);
+  }
+  if (!rest.empty()) words.push_back(marked_part(text, rest));
+  return words;
+}
+
+using CaseMap = utf8proc_int32_t (*)(utf8proc_int32_t);
+
+MarkedText change_case(const MarkedText& text, CaseMap of_first, CaseMap of_others) {
+  MarkedText changed;
+  for (const MarkedText& character : characters(text)) {
+    const auto before = static_cast<utf8proc_int32_t>(first_character(character.str()).code_point);
+    const auto after = changed.empty() ? of_first(before) : of_others(before);
+    changed += after == before ? character : marked_like(character, to_utf8(after));
+  }
+  return changed;
+}
+
+}  // namespace
+
+std::string_view lstrip(std::string_view text, CharacterSet unwanted) {
+  while (!text.empty() && starts_with_one_of(text, unwanted)) text = after_first_character(text);
+  return text;
+}
+
+std::string_view rstrip(std::string_view text, CharacterSet unwanted) {
+  std::size_t kept = 0;
+  for (std::string_view rest = lstrip(text, unwanted); !rest.empty();) {
+    rest = after_first_character(rest);
+    kept = text.size() - rest.size();
+    rest = lstrip(rest, unwanted);
+  }
+  return text.substr(0, kept);
+}
+
+MarkedText marked_part(const MarkedText& text, std::string_view view) {
+  return text.substr(view.data() - text.str().data(), view.size());
+}
+
+MarkedText marked_like(const MarkedText& original, std::string_view bytes) {
+  return original.is_markup(0, original.str().size()) ? MarkedText::markup(bytes)
+                                                      : MarkedText::plain(bytes);
+}
+
+std::vector<MarkedText> characters(const MarkedText& text) {
+  std::vector<MarkedText> result;
+  for (std::string_view rest = text.str(); !rest.empty(); rest = after_first_character(rest)) {
+    result.push_back(marked_part(text, rest.substr(0, first_character(rest).length)));
+  }
+  return result;
+}
+
+std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,
+                              std::int64_t max_cuts) {
+  if (!separator) return split_at_spaces(text, max_cuts);
+  if (separator->empty()) fail("cannot search for an empty string");
+  std::vector<MarkedText> parts;
+  std::size_t start = 0;
+  while (std::ssize(parts) != max_cuts) {
+    const std::size_t found = text.str().find(*separator, start);
+    if (found == std::string::npos) break;
+    parts.push_back(text.substr(start, found - start));
+    start = found + separator->size();
+  }
+  parts.push_back(text.substr(start));
+  return parts;
+}
+
+MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separator) {
+  MarkedText joined;
+  for (const MarkedText& part : parts) {
+    if (&part != &parts.front()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+MarkedText lower(const MarkedText& text) {
+  return change_case(text, utf8proc_tolower, utf8proc_tolower);
+}
+
+MarkedText upper(const MarkedText& text) {
+  return change_case(text, utf8proc_toupper, utf8proc_toupper);
+}
+
+MarkedText capitalize(const MarkedText& text) {
+  return change_case(text, utf8proc_totitle, utf8proc_tolower);
+}
+
+}  // namespace stillframe::jinja

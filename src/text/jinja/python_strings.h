@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "text/marked_text.h"
+
+// Python's string methods. They count characters, not bytes, and each character keeps its mark.
+namespace stillframe::jinja {
+
+/// The characters to strip. Without a value, white space.
+using CharacterSet = std::optional<std::string_view>;
+
+std::string_view lstrip(std::string_view text, CharacterSet unwanted = {});
+std::string_view rstrip(std::string_view text, CharacterSet unwanted = {});
+
+/// The part of `text` that `view` looks at.
+MarkedText marked_part(const MarkedText& text, std::string_view view);
+
+/// `bytes` as markup if `original` is all markup, and as plain text otherwise.
+MarkedText marked_like(const MarkedText& original, std::string_view bytes);
+
+std::vector<MarkedText> characters(const MarkedText& text);
+
+/// Cuts at `separator`, or else at runs of white space. A negative `max_cuts` is no limit.
+std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,
+                              std::int64_t max_cuts);
+MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separator = {});
+
+// These map one character to one, so unlike Python's they do not turn a sharp s into "SS".
+MarkedText lower(const MarkedText& text);
+MarkedText upper(const MarkedText& text);
+MarkedText capitalize(const MarkedText& text);
+
+}  // namespace stillframe::jinja

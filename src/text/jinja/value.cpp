@@ -1,0 +1,105 @@
+#include "text/jinja/value.h"
+
+#include <algorithm>
+
+#include "text/jinja/errors.h"
+#include "text/jinja/python_strings.h"
+
+namespace stillframe::jinja {
+namespace {
+
+bool have_equal_entries(const Dict& left, const Dict& right) {
+  return left.size() == right.size() && std::ranges::all_of(left, [&](const auto& entry) {
+           const Value* counterpart = find(right, entry.first.str());
+           return counterpart != nullptr && *counterpart == entry.second;
+         });
+}
+
+}  // namespace
+
+Value::Value() : Value(Undefined{}) {}
+
+Integer Value::integer() const {
+  if (const auto* flag = get_if<bool>()) return *flag ? 1 : 0;
+  if (const auto* number = get_if<Integer>()) return *number;
+  fail("expected an integer, got {}", describe());
+}
+
+const MarkedText& Value::text() const {
+  if (const auto* string = get_if<MarkedText>()) return *string;
+  fail("expected a string, got {}", describe());
+}
+
+const Dict& Value::dict() const {
+  if (const auto* entries = get_if<Dict>()) return *entries;
+  fail("expected a dict, got {}", describe());
+}
+
+bool Value::is_number() const { return is<Integer>() || is<bool>(); }
+
+bool Value::is_true() const {
+  if (is_number()) return integer() != 0;
+  if (is<MarkedText>()) return !text().empty();
+  if (is<Dict>()) return !dict().empty();
+  if (const auto* list = get_if<List>()) return !list->empty();
+  return is<Namespace>();
+}
+
+List Value::items() const {
+  if (const auto* list = get_if<List>()) return *list;
+  List visited;
+  if (is<Dict>()) {
+    for (const auto& [key, value] : dict()) visited.emplace_back(key);
+  } else if (is<MarkedText>()) {
+    for (MarkedText& character : characters(text())) visited.emplace_back(std::move(character));
+  } else if (!is<Undefined>()) {
+    fail("cannot iterate over {}", describe());
+  }
+  return visited;
+}
+
+std::string Value::describe() const {
+  if (const auto* missing = get_if<Undefined>()) {
+    return missing->name.empty() ? "an undefined value"
+                                 : fmt::format("the undefined {:?}", missing->name);
+  }
+  if (is<None>()) return "none";
+  if (is<bool>()) return "a boolean";
+  if (is<Integer>()) return "an integer";
+  if (is<MarkedText>()) return "a string";
+  if (is<List>()) return "a list";
+  return is<Dict>() ? "a dict" : "a namespace";
+}
+
+bool Value::operator==(const Value& other) const {
+  if (is_number() && other.is_number()) return integer() == other.integer();
+  if (content_->held.index() != other.content_->held.index()) return false;
+  if (content_ == other.content_) return true;
+  if (is<MarkedText>()) return text().str() == other.text().str();
+  if (is<List>()) return *get_if<List>() == *other.get_if<List>();
+  if (is<Dict>()) return have_equal_entries(dict(), other.dict());
+  return !is<Namespace>();
+}
+
+int Value::nesting_depth() const {
+  int depth = 0;
+  const auto hold = [&](const Value& part) { depth = std::max(depth, storable(part).depth_ + 1); };
+  if (const auto* list = get_if<List>()) std::ranges::for_each(*list, hold);
+  if (is<Dict>()) std::ranges::for_each(dict(), hold, &Dict::value_type::second);
+  if (depth > kMaxDepth) fail("a value is nested more than {} deep", kMaxDepth);
+  return depth;
+}
+
+const Value* find(const Dict& dict, std::string_view key) {
+  for (const auto& [candidate, value] : dict) {
+    if (candidate.str() == key) return &value;
+  }
+  return nullptr;
+}
+
+const Value& storable(const Value& value) {
+  if (value.is<Namespace>()) fail("a namespace inside another value is not supported");
+  return value;
+}
+
+}  // namespace stillframe::jinja

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "text/marked_text.h"
+
+namespace stillframe::jinja {
+
+class Value;
+
+/// What a missing variable or item evaluates to. It prints as nothing and is false.
+struct Undefined {
+  std::string name{};
+};
+struct None {};
+using Integer = std::int64_t;
+/// Also stands for Python's tuples and generators.
+using List = std::vector<Value>;
+/// In order of insertion.
+using Dict = std::vector<std::pair<MarkedText, Value>>;
+using Scope = std::map<std::string, Value, std::less<>>;
+/// The only mutable value, which is how a loop passes a result to the outside.
+struct Namespace {
+  std::shared_ptr<Scope> attributes;
+};
+
+template <class T, class... Options>
+concept OneOf = (std::same_as<T, Options> || ...);
+
+/// A Python value as a template sees it. Copies share their content.
+class Value {
+ public:
+  Value();
+  /// Implicit, but from these exact types only, so that no pointer or size turns into a bool.
+  template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> T>
+  Value(T content);
+
+  template <class T>
+  const T* get_if() const;
+  template <class T>
+  bool is() const {
+    return get_if<T>() != nullptr;
+  }
+
+  // These refuse a value of another type. As in Python, a bool is also an integer.
+  Integer integer() const;
+  const MarkedText& text() const;
+  const Dict& dict() const;
+
+  bool is_number() const;
+  bool is_true() const;
+  /// What a loop visits: the items of a list, the keys of a dict or the characters of a string.
+  List items() const;
+  /// For errors: "a list", "the undefined 'name'".
+  std::string describe() const;
+
+  /// Marks play no part in it.
+  bool operator==(const Value& other) const;
+
+ private:
+  struct Content;
+  int nesting_depth() const;
+
+  std::shared_ptr<const Content> content_;
+  int depth_ = 0;
+};
+
+struct Value::Content {
+  std::variant<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> held;
+};
+
+template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> T>
+Value::Value(T content) : content_(new Content{std::move(content)}), depth_(nesting_depth()) {}
+
+template <class T>
+const T* Value::get_if() const {
+  return std::get_if<T>(&content_->held);
+}
+
+/// The value under `key`, or null.
+const Value* find(const Dict& dict, std::string_view key);
+
+/// Refuses a namespace as part of another value, through which it could come to own itself.
+const Value& storable(const Value& value);
+
+}  // namespace stillframe::jinja

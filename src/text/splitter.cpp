@@ -1,0 +1,92 @@
+#include "text/splitter.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <array>
+#include <cctype>
+#include <new>
+#include <string>
+
+#include "base/error.h"
+#include "text/utf8.h"
+
+namespace stillframe {
+namespace {
+
+std::string describe_error(int code) {
+  std::array<char, 256> message{};
+  pcre2_get_error_message(code, reinterpret_cast<PCRE2_UCHAR*>(message.data()), message.size());
+  return message.data();
+}
+
+std::string translate_escape(char letter) {
+  // PCRE2's own \s also takes U+180E, which Unicode no longer counts as a space.
+  if (letter == 's') return "\\p{White_Space}";
+  if (letter == 'S') return "\\P{White_Space}";
+  // Other letters, such as \w and \h, do not mean the same in the two dialects.
+  constexpr std::string_view kSharedLetters = "dDfnpPrt";
+  if (std::isalpha(static_cast<unsigned char>(letter)) &&
+      kSharedLetters.find(letter) == std::string_view::npos) {
+    fail("\\{} in a pattern is not supported", letter);
+  }
+  return {'\\', letter};
+}
+
+std::string to_pcre2_dialect(std::string_view pattern) {
+  std::string translated;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) {
+      translated += translate_escape(pattern[++i]);
+    } else {
+      translated += pattern[i];
+    }
+  }
+  return translated;
+}
+
+}  // namespace
+
+Splitter::Splitter(std::string_view pattern) {
+  const std::string translated = to_pcre2_dialect(pattern);
+  int error = 0;
+  PCRE2_SIZE error_offset = 0;
+  pcre2_code* code =
+      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
+                    PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &error_offset, nullptr);
+  if (code == nullptr) fail("the pattern {:?} is invalid: {}", pattern, describe_error(error));
+  code_.reset(code, pcre2_code_free);
+  // Where executable memory is forbidden this fails, and matching uses the interpreter.
+  pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+}
+
+std::vector<std::string_view> Splitter::split(std::span<const std::string_view> texts) const {
+  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  if (!match) throw std::bad_alloc{};
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+
+  std::vector<std::string_view> pieces;
+  for (const std::string_view text : texts) {
+    std::size_t piece_start = 0;
+    const auto cut_at = [&](std::size_t offset) {
+      if (offset > piece_start) pieces.push_back(text.substr(piece_start, offset - piece_start));
+      piece_start = offset;
+    };
+    for (std::size_t from = 0; from < text.size();) {
+      // Checking the rest of the text for valid UTF-8 at every match would take quadratic time.
+      const int result = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()),
+                                     text.size(), from, PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+      if (result == PCRE2_ERROR_NOMATCH) break;
+      if (result < 0) fail("the text cannot be split into words: {}", describe_error(result));
+      cut_at(bounds[0]);
+      cut_at(bounds[1]);
+      // An empty match would be found again and again.
+      from = bounds[1] > from ? bounds[1] : from + first_character(text.substr(from)).length;
+    }
+    cut_at(text.size());
+  }
+  return pieces;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,196 @@
+#include "text/tokenizer_json.h"
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "text/utf8.h"
+
+namespace stillframe {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Far above any vocabulary. It keeps a corrupt id from sizing the tables.
+constexpr TokenId kTokenLimit = 1 << 22;
+
+/// GPT-2's pattern, which `use_regex` stands for.
+constexpr std::string_view kByteLevelPattern =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+/// An absent member reads as null.
+const Json& member(const Json& object, std::string_view key) {
+  static const Json null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
+
+void require_one_of(std::initializer_list<Json> supported, const Json& section,
+                    std::string_view section_name, std::string_view key) {
+  const Json& value = member(section, key);
+  if (std::ranges::find(supported, value) != supported.end()) return;
+  fail("{}.{} = {} is not supported", section_name, key,
+       value.is_structured() ? value.type_name() : value.dump());
+}
+
+const std::string& as_string(const Json& value) { return value.get_ref<const std::string&>(); }
+
+TokenId as_token_id(const Json& id, std::string_view spelling) {
+  if (!id.is_number_unsigned() || id.get<std::uint64_t>() >= kTokenLimit) {
+    fail("the id of {:?} is not a whole number below {}", spelling, kTokenLimit);
+  }
+  return id.get<TokenId>();
+}
+
+/// A vocabulary spells a visible Latin-1 byte as itself, and the others as U+0100 and up.
+std::optional<std::string> spelled_bytes(std::string_view spelling) {
+  static const auto alphabet = [] {
+    std::array<std::optional<char>, 512> bytes{};
+    int next_stand_in = 0x100;
+    for (int byte = 0; byte < 0x100; ++byte) {
+      const bool is_visible = (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
+      bytes[is_visible ? byte : next_stand_in++] = static_cast<char>(byte);
+    }
+    return bytes;
+  }();
+  std::string bytes;
+  while (!spelling.empty()) {
+    const Utf8Character letter = first_character(spelling);
+    if (letter.code_point >= alphabet.size() || !alphabet[letter.code_point]) return std::nullopt;
+    bytes += *alphabet[letter.code_point];
+    spelling.remove_prefix(letter.length);
+  }
+  return bytes;
+}
+
+void set_token_bytes(TokenId token, std::string bytes, TokenizerStages& stages) {
+  if (token >= std::ssize(stages.token_bytes)) stages.token_bytes.resize(token + 1);
+  stages.token_bytes[token] = std::move(bytes);
+}
+
+void read_added_tokens(const Json& entries, TokenizerStages& stages) {
+  for (const Json& entry : entries) {
+    const std::string& spelling = as_string(entry.at("content"));
+    for (const char* option : {"single_word", "lstrip", "rstrip", "normalized"}) {
+      require_one_of({false}, entry, fmt::format("added_tokens[{:?}]", spelling), option);
+    }
+    const TokenId token = as_token_id(entry.at("id"), spelling);
+    stages.added_tokens.add(spelling, token, entry.at("special").get<bool>());
+    set_token_bytes(token, spelling, stages);
+  }
+}
+
+Splitter read_splitter(const Json& step) {
+  require_one_of({"Digits", "Split"}, step, "pre_tokenizer", "type");
+  if (step.at("type") == "Digits") {
+    return Splitter(step.at("individual_digits").get<bool>() ? R"(\p{N})" : R"(\p{N}+)");
+  }
+  require_one_of({"Isolated"}, step, "pre_tokenizer", "behavior");
+  require_one_of({false}, step, "pre_tokenizer", "invert");
+  require_one_of({nullptr}, step.at("pattern"), "pre_tokenizer.pattern", "String");
+  return Splitter(as_string(step.at("pattern").at("Regex")));
+}
+
+std::vector<Splitter> read_pre_tokenizer(const Json& section) {
+  const std::span<const Json> steps =
+      member(section, "type") == "Sequence"
+          ? std::span(section.at("pretokenizers").get_ref<const Json::array_t&>())
+          : std::span(&section, 1);
+  if (steps.empty() || member(steps.back(), "type") != "ByteLevel") {
+    fail("a pre_tokenizer that does not end in ByteLevel is not supported");
+  }
+  std::vector<Splitter> splitters;
+  for (const Json& step : steps.first(steps.size() - 1)) splitters.push_back(read_splitter(step));
+  require_one_of({false}, steps.back(), "pre_tokenizer", "add_prefix_space");
+  if (steps.back().value("use_regex", true)) splitters.emplace_back(kByteLevelPattern);
+  return splitters;
+}
+
+/// The keys point into the parsed file.
+using Vocabulary = std::unordered_map<std::string_view, TokenId>;
+
+Vocabulary read_vocabulary(const Json& model, TokenizerStages& stages) {
+  const bool ignores_merges = model.value("ignore_merges", false);
+  const auto& entries = model.at("vocab").get_ref<const Json::object_t&>();
+  Vocabulary vocabulary(entries.size());
+  for (const auto& [spelling, id] : entries) {
+    const TokenId token = as_token_id(id, spelling);
+    vocabulary.emplace(spelling, token);
+    // Some vocabularies repeat the special tokens. Ordinary text must not reach them that way.
+    if (stages.added_tokens.is_special(token)) continue;
+
+    const std::optional<std::string> bytes = spelled_bytes(spelling);
+    set_token_bytes(token, bytes.value_or(spelling), stages);
+    if (bytes && bytes->size() == 1) stages.encoder.add_byte(bytes->front(), token);
+    if (bytes && ignores_merges) stages.encoder.add_whole_word(*bytes, token);
+  }
+  return vocabulary;
+}
+
+/// Older files write a merge as "a b", newer ones as ["a", "b"].
+std::pair<std::string_view, std::string_view> read_pair(const Json& merge) {
+  if (merge.is_array()) return {as_string(merge.at(0)), as_string(merge.at(1))};
+  const std::string_view both = as_string(merge);
+  const std::size_t space = both.find(' ');
+  if (space == std::string_view::npos) fail("the merge {:?} is not a pair", both);
+  return {both.substr(0, space), both.substr(space + 1)};
+}
+
+void read_merges(const Json& merges, const Vocabulary& vocabulary, TokenizerStages& stages) {
+  const auto token_of = [&](std::string_view spelling) {
+    const auto found = vocabulary.find(spelling);
+    if (found == vocabulary.end()) fail("a merge needs {:?}, which model.vocab lacks", spelling);
+    return found->second;
+  };
+  for (const Json& merge : merges) {
+    const auto [left, right] = read_pair(merge);
+    const TokenId merged = token_of(std::string(left).append(right));
+    if (stages.added_tokens.is_special(merged)) continue;
+    stages.encoder.add_merge(token_of(left), token_of(right), merged);
+  }
+}
+
+// `truncation` and `padding` are left over from the last call before saving, and transformers
+// resets them too. A TemplateProcessing stage only adds tokens that the chat template writes.
+TokenizerStages read_stages(const Json& file) {
+  const Json& model = file.at("model");
+  require_one_of({"BPE"}, model, "model", "type");
+  require_one_of({nullptr, false}, model, "model", "byte_fallback");
+  require_one_of({nullptr}, model, "model", "unk_token");
+  require_one_of({nullptr, 0}, model, "model", "dropout");
+  require_one_of({nullptr, ""}, model, "model", "continuing_subword_prefix");
+  require_one_of({nullptr, ""}, model, "model", "end_of_word_suffix");
+  require_one_of({nullptr, "NFC"}, member(file, "normalizer"), "normalizer", "type");
+  require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, member(file, "post_processor"),
+                 "post_processor", "type");
+  require_one_of({nullptr, "ByteLevel"}, member(file, "decoder"), "decoder", "type");
+
+  TokenizerStages stages;
+  stages.normalizes_to_nfc = member(member(file, "normalizer"), "type") == "NFC";
+  stages.splitters = read_pre_tokenizer(member(file, "pre_tokenizer"));
+  read_added_tokens(member(file, "added_tokens"), stages);
+  read_merges(model.at("merges"), read_vocabulary(model, stages), stages);
+  return stages;
+}
+
+}  // namespace
+
+TokenizerStages read_tokenizer_json(const std::filesystem::path& path) {
+  const std::string content = read_file(path);
+  try {
+    return read_stages(Json::parse(content));
+  } catch (const Json::exception& error) {
+    fail("{}: not a valid tokenizer: {}", path.string(), to_valid_utf8(error.what()));
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace stillframe

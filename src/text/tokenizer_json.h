@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "text/added_tokens.h"
+#include "text/byte_pair_encoder.h"
+#include "text/splitter.h"
+
+namespace stillframe {
+
+/// The stages that a tokenizer.json describes, in the order in which text passes through them.
+struct TokenizerStages {
+  AddedTokens added_tokens;
+  bool normalizes_to_nfc = false;
+  std::vector<Splitter> splitters;
+  BytePairEncoder encoder;
+  /// The way back: what each token stands for, by id.
+  std::vector<std::string> token_bytes;
+};
+
+/// Refuses, by name, any stage or option that would change the tokens and is not implemented.
+TokenizerStages read_tokenizer_json(const std::filesystem::path& path);
+
+}  // namespace stillframe
