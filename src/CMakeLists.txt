@@ -1,6 +1,9 @@
 # One library to a folder. A folder may use only those listed above it.
 function(add_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(FILTER sources EXCLUDE REGEX /x86/)
+  endif()
   add_library(stillframe_${name} STATIC ${sources})
   add_library(stillframe::${name} ALIAS stillframe_${name})
   set_target_properties(stillframe_${name} PROPERTIES LINKER_LANGUAGE CXX)
@@ -10,6 +13,13 @@ endfunction()
 add_folder(base PUBLIC fmt::fmt)
 target_include_directories(stillframe_base PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(stillframe_base PUBLIC STILLFRAME_VERSION="${PROJECT_VERSION}")
+
+add_folder(platform PUBLIC stillframe::base OpenMP::OpenMP_CXX PRIVATE PkgConfig::highway)
+# Only these files may hold newer instructions: each is entered after a check of the processor.
+set(x86 platform/cpu/int8/x86)
+set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
+set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
 add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl OpenSSL::Crypto)

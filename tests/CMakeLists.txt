@@ -25,6 +25,7 @@ function(add_folder_tests name)
 endfunction()
 
 add_folder_tests(base)
+add_folder_tests(platform)
 add_folder_tests(checkpoint)
 add_folder_tests(text)
 add_folder_tests(media)

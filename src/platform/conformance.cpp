@@ -1,0 +1,251 @@
+#include "platform/conformance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "base/numbers.h"
+#include "platform/reference/reference_platform.h"
+
+namespace stillframe {
+namespace {
+
+/// Makes the same inputs on whichever platform it is given.
+class Inputs {
+ public:
+  explicit Inputs(Platform& platform) : platform_(platform) {}
+
+  std::vector<float> values(int count, float deviation = 1, float mean = 0) {
+    std::normal_distribution<float> normal(mean, deviation);
+    std::vector<float> drawn(count);
+    for (float& value : drawn) value = normal(random_);
+    return drawn;
+  }
+
+  /// Always a view into a wider tensor, so that strides and offsets are checked everywhere.
+  Tensor tensor(int rows, int columns, float deviation = 1, float mean = 0) {
+    const int wider = columns + 5;
+    return platform_.upload(values(rows * wider, deviation, mean), wider).slice(3, columns);
+  }
+
+  std::vector<int> permutation(int count) {
+    std::vector<int> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random_);
+    return order;
+  }
+
+ private:
+  Platform& platform_;
+  std::mt19937 random_;
+};
+
+struct Case {
+  std::string name;
+  std::function<Tensor(Platform&, Inputs&)> run;
+  bool rounded_product = false;
+};
+using Cases = std::vector<Case>;
+
+void add_memory_cases(Cases& cases) {
+  cases.push_back({"upload and download", [](Platform&, Inputs& in) { return in.tensor(5, 19); }});
+  cases.push_back({"gather and join rows", [](Platform& platform, Inputs& in) {
+                     const std::vector<int> rows{4, 0, 0, 6, 2, 1};
+                     return platform.gather(in.tensor(7, 21), rows).join_rows(2);
+                   }});
+}
+
+struct LinearCase {
+  int rows;
+  int inputs;
+  int outputs;
+  Activation activation = Activation::kNone;
+  bool bias = false;
+  bool gate = false;
+  bool residual = false;
+
+  Tensor run(Platform& platform, Inputs& in, Precision precision) const {
+    const float deviation = 1 / std::sqrt(static_cast<float>(inputs));
+    const auto weights =
+        platform.pack(matrix_of(in.values(outputs * inputs, deviation), inputs), precision);
+    const Tensor x = in.tensor(rows, inputs);
+    return platform.linear(x, *weights,
+                           {.bias = bias ? in.tensor(1, outputs) : Tensor(),
+                            .activation = activation,
+                            .gate = gate ? in.tensor(rows, outputs, 0.25F, 1) : Tensor(),
+                            .residual = residual ? in.tensor(rows, outputs) : Tensor()});
+  }
+};
+
+void add_linear_cases(Cases& cases) {
+  const LinearCase shapes[] = {
+      {.rows = 1, .inputs = 576, .outputs = 192},
+      {.rows = 2, .inputs = 5, .outputs = 3, .bias = true},
+      {.rows = 3, .inputs = 64, .outputs = 65, .residual = true},
+      {.rows = 4, .inputs = 130, .outputs = 47, .activation = Activation::kSilu},
+      {.rows = 11, .inputs = 2304, .outputs = 80, .gate = true},
+      {.rows = 103, .inputs = 300, .outputs = 135, .activation = Activation::kGeluTanh},
+      {13, 192, 70, Activation::kGeluTanh, true, true, true},
+  };
+  const std::pair<Precision, const char*> precisions[] = {
+      {Precision::kExact, "exact"}, {Precision::kFine, "fine"}, {Precision::kCoarse, "coarse"}};
+  for (const LinearCase& shape : shapes) {
+    for (const auto& [precision, name] : precisions) {
+      cases.push_back(
+          {fmt::format("linear {}x{}x{}, {}", shape.rows, shape.inputs, shape.outputs, name),
+           [shape, precision](Platform& platform, Inputs& in) {
+             return shape.run(platform, in, precision);
+           },
+           precision != Precision::kExact});
+    }
+  }
+}
+
+void add_row_cases(Cases& cases) {
+  for (const int width : {7, 64, 200}) {
+    for (const NormKind kind : {NormKind::kRms, NormKind::kLayer}) {
+      const bool layer = kind == NormKind::kLayer;
+      cases.push_back({fmt::format("{} norm of {}", layer ? "layer" : "rms", width),
+                       [=](Platform& platform, Inputs& in) {
+                         const Tensor x = in.tensor(37, width, 0.5F, 2);
+                         return platform.normalize(
+                             x, {.kind = kind,
+                                 .epsilon = 0.1F,
+                                 .weight = in.tensor(1, width),
+                                 .bias = layer ? in.tensor(1, width) : Tensor()});
+                       }});
+    }
+  }
+  for (const int head_size : {8, 64, 72}) {
+    cases.push_back(
+        {fmt::format("rotate heads of {}", head_size), [=](Platform& platform, Inputs& in) {
+           Tensor x = in.tensor(19, 4 * head_size);
+           platform.rotate(x.slice(0, 3 * head_size), in.tensor(19, head_size));
+           return x;
+         }});
+  }
+}
+
+struct AttentionCase {
+  struct Sequence {
+    int keys;
+    int queries;  ///< Those of the last keys.
+  };
+
+  std::string name;
+  int query_heads;
+  int key_heads;
+  int head_size;
+  std::vector<Sequence> sequences;
+  std::function<KeyRange(int position, int keys)> mask;
+  float sharpness = 1;
+
+  Tensor operator()(Platform& platform, Inputs& in) const {
+    int page_count = 0;
+    for (const Sequence& sequence : sequences) page_count += ceil_div(sequence.keys, kPageSize);
+    const auto store = platform.make_kv_store({page_count, key_heads, head_size});
+    const int width = key_heads * head_size;
+
+    // What a page held for its last user must not show, even if it was not a number.
+    const std::vector<int> all_slots = in.permutation(page_count * kPageSize);
+    const Tensor stale = platform.upload(std::vector(all_slots.size() * width, NAN), width);
+    platform.write_kv(*store, stale, stale, all_slots);
+
+    const std::vector<int> pages = in.permutation(page_count);
+    std::span<const int> free_pages = pages;
+    std::vector<std::vector<KeyRange>> ranges;
+    std::vector<AttentionSequence> batch;
+    int rows = 0;
+    for (const auto [keys, queries] : sequences) {
+      const auto own_pages = free_pages.first(ceil_div(keys, kPageSize));
+      free_pages = free_pages.subspan(own_pages.size());
+      std::vector<int> slots = in.permutation(keys);
+      for (int& key : slots) key = own_pages[key / kPageSize] * kPageSize + key % kPageSize;
+      const Tensor both = in.tensor(keys, 2 * width);
+      platform.write_kv(*store, both.slice(0, width), both.slice(width, width), slots);
+
+      auto& visible = ranges.emplace_back();
+      for (int key = keys - queries; key < keys; ++key) visible.push_back(mask(key, keys));
+      batch.push_back({own_pages, visible});
+      rows += queries;
+    }
+    return platform.attend(in.tensor(rows, query_heads * head_size), *store, batch,
+                           sharpness / std::sqrt(static_cast<float>(head_size)));
+  }
+};
+
+void add_attention_cases(Cases& cases) {
+  const auto causal = [](int position, int) { return KeyRange{0, position}; };
+  const auto two_way = [](int, int keys) { return KeyRange{0, keys - 1}; };
+  const auto sliding = [](int position, int) {
+    return KeyRange{std::max(0, position - 20), position};
+  };
+  const auto windows = [](int position, int keys) {
+    const int first = position - position % 24;
+    return KeyRange{first, std::min(first + 24, keys) - 1};
+  };
+  const AttentionCase attentions[] = {
+      {"causal prefill", 6, 2, 64, {{83, 83}}, causal},
+      {"packed prefill and generation", 4, 1, 32, {{1, 1}, {600, 1}, {290, 50}, {16, 2}}, causal},
+      {"two-way, some rows", 2, 2, 72, {{300, 53}, {64, 64}}, two_way},
+      {"sliding window", 2, 1, 128, {{330, 70}}, sliding},
+      {"separate windows", 1, 1, 80, {{310, 310}}, windows},
+      {"sharp scores", 2, 2, 8, {{520, 9}}, two_way, 30},
+      {"widest head", 1, 1, kMaxHeadSize, {{50, 50}}, causal},
+  };
+  for (const AttentionCase& attention : attentions) {
+    cases.push_back({"attention, " + attention.name, attention});
+  }
+}
+
+struct Result {
+  int columns;
+  std::vector<float> values;
+};
+
+Result run_on(Platform& platform, const Case& test) {
+  Inputs inputs(platform);
+  const Tensor result = test.run(platform, inputs);
+  return {result.columns(), platform.download(result)};
+}
+
+double relative_error(const Result& actual, const Result& expected) {
+  constexpr double kWrong = std::numeric_limits<double>::infinity();
+  const std::size_t count = expected.values.size();
+  if (actual.columns != expected.columns || actual.values.size() != count) return kWrong;
+  double worst = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double wanted = expected.values[i];
+    const double error = std::abs(actual.values[i] - wanted);
+    if (std::isnan(error)) return kWrong;
+    worst = std::max(worst, error);
+    squares += wanted * wanted;
+  }
+  return worst / std::sqrt(squares / static_cast<double>(count));
+}
+
+}  // namespace
+
+std::vector<ConformanceResult> check_conformance(Platform& platform, Tolerances tolerances) {
+  Cases cases;
+  add_memory_cases(cases);
+  add_linear_cases(cases);
+  add_row_cases(cases);
+  add_attention_cases(cases);
+
+  const auto reference = make_reference_platform();
+  std::vector<ConformanceResult> results;
+  for (const Case& test : cases) {
+    results.push_back(
+        {.name = test.name,
+         .error = relative_error(run_on(platform, test), run_on(*reference, test)),
+         .tolerance = test.rounded_product ? tolerances.rounded_product : tolerances.other});
+  }
+  return results;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,171 @@
+#include "platform/cpu/attention_kernel.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "platform/cpu/attention_kernel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "platform/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace stillframe::cpu::HWY_NAMESPACE {
+
+HWY_INLINE float highest_of(const float* x, int count, float floor) {
+  Vector highest = hn::Set(kFloats, floor);
+  int i = 0;
+  for (; i + kLanes <= count; i += kLanes) highest = hn::Max(highest, hn::LoadU(kFloats, x + i));
+  float result = max_of(highest);
+  for (; i < count; ++i) result = std::max(result, x[i]);
+  return result;
+}
+
+/// The attention of a block of queries, as far as the chunks of keys added so far.
+class RunningAttention {
+ public:
+  static constexpr int kChunk = 256;
+
+  explicit RunningAttention(const QueryBlock& block)
+      : block_(block),
+        count_(static_cast<int>(block.queries.size())),
+        head_size_(block.store.shape().head_size),
+        stride_(block.store.value_stride()) {
+    // Scores are kept in base 2, which saves a multiplication for each.
+    const float scale = block.scale * std::numbers::log2e_v<float>;
+    for (int q = 0; q < count_; ++q) {
+      const float* query = block.queries[q].vector;
+      for (int i = 0; i < head_size_; ++i) queries_[q * stride_ + i] = query[i] * scale;
+      highest_[q] = std::numeric_limits<float>::lowest();
+      total_[q] = 0;
+    }
+    std::fill_n(outputs_, count_ * stride_, 0.0F);
+  }
+
+  /// Adds `keys`, which lie in the chunk that starts at `origin`, the first key of a page.
+  void add(int origin, KeyRange keys) {
+    score(origin, keys);
+    for (int q = 0; q < count_; ++q) weigh(q, origin, keys);
+    int column = 0;
+    for (; column + kTileWidth <= stride_; column += kTileWidth) {
+      mix_values<kTileVectors>(column, origin, keys);
+    }
+    for (; column < stride_; column += kLanes) mix_values<1>(column, origin, keys);
+  }
+
+  void finish() const {
+    for (int q = 0; q < count_; ++q) {
+      const float share = 1 / total_[q];
+      float* out = block_.queries[q].out;
+      for (int i = 0; i < head_size_; ++i) out[i] = outputs_[q * stride_ + i] * share;
+    }
+  }
+
+ private:
+  static constexpr int kTileWidth = kTileVectors * kLanes;
+  // Padded, so that the rows of a tile do not compete for the same cache sets.
+  static constexpr int kScoreStride = kChunk + 16;
+
+  /// Works in whole tiles. The scores past the last key mean nothing and are never read.
+  void score(int origin, KeyRange keys) {
+    for (int key = origin; key <= keys.last; key += kTileWidth) {
+      const float* columns[kTileVectors];
+      for (int v = 0; v < kTileVectors; ++v) {
+        const int first = key + v * kLanes;
+        const int page = block_.pages[std::min(first, keys.last) / kPageSize];
+        columns[v] = block_.store.keys(block_.head, page) + first % kPageSize;
+      }
+      for_each_tile<kTileVectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
+        tile.clear();
+        tile.add_product({&queries_[q * stride_], stride_}, columns, kPageSize, head_size_);
+        tile.store({&scores_[q * kScoreStride + key - origin], kScoreStride});
+      });
+    }
+  }
+
+  /// Turns one query's scores into weights, relative to its highest score so far.
+  void weigh(int q, int origin, KeyRange keys) {
+    const KeyRange visible = block_.queries[q].visible;
+    const int size = keys.last + 1 - origin;
+    const int begin = std::clamp(visible.first - origin, 0, size);
+    const int end = std::clamp(visible.last + 1 - origin, begin, size);
+    float* row = &scores_[q * kScoreStride];
+    std::fill(row, row + begin, 0.0F);
+    std::fill(row + end, row + size, 0.0F);
+
+    float* scores = row + begin;
+    const float highest = highest_of(scores, end - begin, highest_[q]);
+    if (highest > highest_[q]) {
+      const Vector decay = power_of_two(kFloats, hn::Set(kFloats, highest_[q] - highest));
+      for (int i = q * stride_; i < (q + 1) * stride_; i += kLanes) {
+        hn::Store(hn::Mul(hn::Load(kFloats, &outputs_[i]), decay), kFloats, &outputs_[i]);
+      }
+      total_[q] *= hn::GetLane(decay);
+      highest_[q] = highest;
+    }
+    total_[q] += sum_along(end - begin, [&](auto tag, int i) HWY_ATTR {
+      const auto weight =
+          power_of_two(tag, hn::Sub(hn::LoadU(tag, scores + i), hn::Set(tag, highest)));
+      hn::StoreU(weight, tag, scores + i);
+      return weight;
+    });
+  }
+
+  /// Reads no slot outside `keys`: one that was never written may hold a NaN.
+  template <int Vectors>
+  void mix_values(int column, int origin, KeyRange keys) {
+    for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
+      const Strided<float> outputs{&outputs_[q * stride_ + column], stride_};
+      tile.load(outputs);
+      for (int key = keys.first; key <= keys.last;) {
+        const int slot = key % kPageSize;
+        const int depth = std::min(kPageSize - slot, keys.last + 1 - key);
+        const float* page = block_.store.values(block_.head, block_.pages[key / kPageSize]);
+        const float* values[Vectors];
+        for (int v = 0; v < Vectors; ++v) values[v] = page + slot * stride_ + column + v * kLanes;
+        tile.add_product({&scores_[q * kScoreStride + key - origin], kScoreStride}, values, stride_,
+                         depth);
+        key += depth;
+      }
+      tile.store(outputs);
+    });
+  }
+
+  alignas(kCacheLine) float queries_[kMaxQueries * kMaxHeadSize];  // [count, stride]
+  alignas(kCacheLine) float outputs_[kMaxQueries * kMaxHeadSize];  // [count, stride]
+  alignas(kCacheLine) float scores_[kMaxQueries * kScoreStride];
+  float highest_[kMaxQueries];
+  float total_[kMaxQueries];
+  const QueryBlock& block_;
+  int count_;
+  int head_size_;
+  int stride_;
+};
+
+void attend_block(const QueryBlock& block) {
+  KeyRange all = block.queries.front().visible;
+  for (const Query& query : block.queries) {
+    all = {std::min(all.first, query.visible.first), std::max(all.last, query.visible.last)};
+  }
+  constexpr int kChunk = RunningAttention::kChunk;
+  RunningAttention attention(block);
+  for (int origin = all.first - all.first % kPageSize; origin <= all.last; origin += kChunk) {
+    attention.add(origin, {std::max(origin, all.first), std::min(origin + kChunk - 1, all.last)});
+  }
+  attention.finish();
+}
+
+}  // namespace stillframe::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stillframe::cpu {
+
+HWY_EXPORT(attend_block);
+
+void attend_block(const QueryBlock& block) { HWY_DYNAMIC_DISPATCH(attend_block)(block); }
+
+}  // namespace stillframe::cpu
+#endif

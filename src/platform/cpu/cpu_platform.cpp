@@ -1,0 +1,99 @@
+#include "platform/cpu/cpu_platform.h"
+
+#include <hwy/targets.h>
+
+#include "platform/cpu/attention.h"
+#include "platform/cpu/float_matrix.h"
+#include "platform/cpu/int8/int8_matrix.h"
+#include "platform/cpu/paged_store.h"
+#include "platform/cpu/row_kernels.h"
+#include "platform/host_platform.h"
+
+namespace stillframe::cpu {
+namespace {
+
+class CpuPlatform final : public HostPlatform {
+ public:
+  explicit CpuPlatform(const CpuOptions& options) : options_(options), threads_(options.threads) {
+    hwy::DisableTargets(options.instructions.targets_above);
+  }
+
+  std::string description() const override {
+    return fmt::format("cpu ({}, {}, {} thread{})", options_.int8 ? "int8" : "float32",
+                       options_.instructions.name, threads_.count(),
+                       threads_.count() == 1 ? "" : "s");
+  }
+
+  std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const override {
+    return quantizes(precision) ? Int8Matrix::bytes(outputs, inputs, precision, int8_kernel())
+                                : FloatMatrix::bytes(outputs, inputs);
+  }
+
+  std::int64_t kv_bytes(KvShape shape) const override { return PagedStore::bytes(shape); }
+
+  std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
+    if (!quantizes(precision)) return std::make_unique<FloatMatrix>(weights, threads_);
+    return std::make_unique<Int8Matrix>(weights, precision, int8_kernel(), threads_);
+  }
+
+  Tensor linear(const Tensor& x, const PackedMatrix& weights,
+                const LinearOptions& options) override {
+    const auto& matrix = static_cast<const PanelMatrix&>(weights);
+    expect(x.columns() == matrix.inputs(), "as many inputs as the weights have");
+    Tensor y = allocate(x.rows(), matrix.outputs());
+    matrix.multiply(x, options, y, threads_, pool_);
+    return y;
+  }
+
+  Tensor normalize(const Tensor& x, const NormOptions& options) override {
+    Tensor y = allocate(x.rows(), x.columns());
+    threads_.for_each_row(x.rows(), [&](int row) {
+      normalize_row(host_row(x, row), x.columns(), options, host_row(y, row));
+    });
+    return y;
+  }
+
+  void rotate(const Tensor& x, const Tensor& rotations) override {
+    threads_.for_each_row(x.rows(), [&](int row) {
+      rotate_row(host_row(x, row), x.columns(), host_row(rotations, row), rotations.columns());
+    });
+  }
+
+  std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
+    return std::make_unique<PagedStore>(shape);
+  }
+
+  void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
+                std::span<const int> slots) override {
+    static_cast<PagedStore&>(store).write(keys, values, slots, threads_);
+  }
+
+  Tensor attend(const Tensor& queries, const KvStore& store,
+                std::span<const AttentionSequence> sequences, float scale) override {
+    Tensor y = allocate(queries.rows(), queries.columns());
+    cpu::attend(queries, static_cast<const PagedStore&>(store), sequences, scale, y, threads_);
+    return y;
+  }
+
+ private:
+  Tensor allocate(int rows, int columns) override {
+    return {pool_.take(sizeof(float) * rows * columns), rows, columns};
+  }
+
+  bool quantizes(Precision precision) const {
+    return options_.int8 && precision != Precision::kExact;
+  }
+
+  const Int8Kernel& int8_kernel() const { return *options_.instructions.int8_kernel; }
+
+  CpuOptions options_;
+  Threads threads_;
+  BufferPool pool_;
+};
+
+}  // namespace
+}  // namespace stillframe::cpu
+
+std::unique_ptr<stillframe::Platform> stillframe::make_cpu_platform(const CpuOptions& options) {
+  return std::make_unique<cpu::CpuPlatform>(options);
+}

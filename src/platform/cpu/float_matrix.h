@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "platform/cpu/panel_matrix.h"
+
+namespace stillframe::cpu {
+
+/// Weights that are kept and multiplied in float32.
+class FloatMatrix final : public PanelMatrix {
+ public:
+  static constexpr int kPanelWidth = Block::kMaxColumns;
+
+  static std::int64_t bytes(int outputs, int inputs);
+
+  FloatMatrix(const MatrixSource& weights, const Threads& threads);
+
+  void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
+                const Threads& threads, BufferPool& pool) const override;
+
+ private:
+  float* panel(int index) const;
+
+  AlignedArray<float> weights_;  // [panels, inputs, kPanelWidth]
+};
+
+}  // namespace stillframe::cpu

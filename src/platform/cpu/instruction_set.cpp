@@ -1,0 +1,39 @@
+#include "platform/cpu/instruction_set.h"
+
+#include <fmt/format.h>
+#include <hwy/targets.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace stillframe::cpu {
+
+std::vector<InstructionSet> supported_instruction_sets() {
+  std::vector<InstructionSet> sets;
+  // Highway gives better targets lower bits, so target - 1 is the set of all that are better.
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vnni")) sets.push_back({"avx512-vnni", &kAvx512VnniKernel, 0});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avxvnni")) {
+      sets.push_back({"avx-vnni", &kAvxVnniKernel, HWY_AVX2 - 1});
+    }
+    if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &kAvx2Kernel, 0});
+    sets.push_back({"avx2", &kAvx2Kernel, HWY_AVX2 - 1});
+  }
+#endif
+  sets.push_back({"portable", &kPortableKernel, HWY_STATIC_TARGET - 1});
+  return sets;
+}
+
+InstructionSet choose_instruction_set() {
+  const char* wanted = std::getenv("STILLFRAME_CPU_ISA");
+  std::vector<std::string_view> names;
+  for (const InstructionSet& set : supported_instruction_sets()) {
+    if (wanted == nullptr || set.name == wanted) return set;
+    names.push_back(set.name);
+  }
+  fail("STILLFRAME_CPU_ISA: this processor runs {}, not '{}'", fmt::join(names, ", "), wanted);
+}
+
+}  // namespace stillframe::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "platform/cpu/int8/kernel.h"
+#include "platform/cpu/int8/quantize.h"
+#include "platform/cpu/panel_matrix.h"
+
+namespace stillframe::cpu {
+
+/// Weights rounded to 8 bits. Activations are rounded on their way into each product.
+class Int8Matrix final : public PanelMatrix {
+ public:
+  static std::int64_t bytes(int outputs, int inputs, Precision precision, const Int8Kernel& kernel);
+
+  Int8Matrix(const MatrixSource& weights, Precision precision, const Int8Kernel& kernel,
+             const Threads& threads);
+
+  void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
+                const Threads& threads, BufferPool& pool) const override;
+
+ private:
+  void pack_panel(const float* rows, std::uint8_t* out) const;
+  std::uint8_t* panel(int index) const;
+
+  Int8Kernel kernel_;
+  Grouping grouping_;
+  AlignedArray<std::uint8_t> panels_;  // Each as Int8Product describes it.
+};
+
+}  // namespace stillframe::cpu

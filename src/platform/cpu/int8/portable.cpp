@@ -1,0 +1,39 @@
+#include <algorithm>
+
+#include "platform/cpu/int8/kernel.h"
+
+namespace stillframe::cpu {
+namespace {
+
+constexpr int kWidth = 16;
+
+/// The plain twin of the other kernels, and what runs on a processor that has none of them.
+void multiply(const Int8Product& product) {
+  const std::int8_t* levels = product.levels;
+  const GroupScale* scale = product.scales;
+  for (int row = 0; row < product.rows; ++row) {
+    const std::uint8_t* panel = product.panel;
+    float* out = product.sums + row * kWidth;
+    std::fill_n(out, kWidth, 0.0F);
+    for (int group = 0; group < product.groups; ++group, ++scale) {
+      std::int32_t sums[kWidth];
+      std::ranges::fill(sums, scale->correction);
+      for (int input = 0; input < product.group_size; input += 4, levels += 4) {
+        for (std::int32_t& sum : sums) {
+          for (int i = 0; i < 4; ++i) sum += *panel++ * levels[i];
+        }
+      }
+      const auto* weight_steps = reinterpret_cast<const float*>(panel);
+      for (int i = 0; i < kWidth; ++i) {
+        out[i] += static_cast<float>(sums[i]) * (scale->step * weight_steps[i]);
+      }
+      panel += kWidth * sizeof(float);
+    }
+  }
+}
+
+}  // namespace
+
+const Int8Kernel kPortableKernel{.panel_width = kWidth, .max_level = 127, .multiply = multiply};
+
+}  // namespace stillframe::cpu

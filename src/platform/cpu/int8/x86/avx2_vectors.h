@@ -1,0 +1,28 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+namespace stillframe::cpu {
+
+/// What the 256-bit kernels share. `Isa` only keeps each file's copy of these functions apart.
+template <class Isa>
+struct Avx2Vectors {
+  using Ints = __m256i;
+  static constexpr int kLanes = 8;
+
+  static Ints broadcast(std::int32_t word) { return _mm256_set1_epi32(word); }
+
+  static Ints load(const std::uint8_t* bytes) {
+    return _mm256_load_si256(reinterpret_cast<const __m256i*>(bytes));
+  }
+
+  static void add_scaled(Ints sums, float step, const float* weight_steps, bool first, float* out) {
+    const __m256 steps = _mm256_mul_ps(_mm256_set1_ps(step), _mm256_load_ps(weight_steps));
+    const __m256 before = first ? _mm256_setzero_ps() : _mm256_load_ps(out);
+    _mm256_store_ps(out, _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums), steps, before));
+  }
+};
+
+}  // namespace stillframe::cpu

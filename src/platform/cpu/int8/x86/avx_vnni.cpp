@@ -1,0 +1,21 @@
+#include "platform/cpu/int8/tile.h"
+#include "platform/cpu/int8/x86/avx2_vectors.h"
+
+namespace stillframe::cpu {
+namespace {
+
+struct AvxVnni : Avx2Vectors<AvxVnni> {
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = 2;
+  static constexpr int kMaxLevel = 127;
+
+  static Ints add_dots(Ints sums, Ints weights, Ints levels) {
+    return _mm256_dpbusd_avx_epi32(sums, weights, levels);
+  }
+};
+
+}  // namespace
+
+const Int8Kernel kAvxVnniKernel = make_kernel<AvxVnni>();
+
+}  // namespace stillframe::cpu

@@ -1,0 +1,79 @@
+#include "platform/cpu/panel_matrix.h"
+
+#include <numbers>
+
+#include "platform/host_platform.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "platform/cpu/panel_matrix.cpp"
+#include <hwy/foreach_target.h>
+
+#include "platform/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace stillframe::cpu::HWY_NAMESPACE {
+
+/// x * sigmoid(slope * x)
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> self_gated(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> slope) {
+  const auto exponent = hn::Mul(hn::Mul(x, hn::Set(tag, -std::numbers::log2e_v<float>)), slope);
+  const auto odds = power_of_two(tag, hn::Min(exponent, hn::Set(tag, 64)));
+  return hn::Div(x, hn::Add(hn::Set(tag, 1), odds));
+}
+
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> activate(Tag tag, Activation activation, hn::Vec<Tag> x) {
+  // (1 + tanh u) / 2 is sigmoid 2u, and GELU's u is sqrt(2 / pi) (x + 0.044715 x^3).
+  constexpr float kGeluSlope = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  switch (activation) {
+    case Activation::kGeluTanh:
+      return self_gated(tag, x,
+                        hn::MulAdd(hn::Mul(x, x), hn::Set(tag, kGeluSlope * 0.044715F),
+                                   hn::Set(tag, kGeluSlope)));
+    case Activation::kSilu:
+      return self_gated(tag, x, hn::Set(tag, 1));
+    case Activation::kNone:
+      break;
+  }
+  return x;
+}
+
+void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {
+  const int first_column = block.panel * block.panel_width;
+  const int columns = std::min(block.panel_width, y.columns() - first_column);
+  const auto part_of = [&](const Tensor& tensor, int row) {
+    return Strided<float>{tensor ? host_row(tensor, row) + first_column : nullptr, tensor.stride()};
+  };
+  const float* bias = part_of(options.bias, 0).data;
+  const Activation activation = options.activation;
+  const auto gate = part_of(options.gate, block.first_row);
+  const auto residual = part_of(options.residual, block.first_row);
+  const auto out = part_of(y, block.first_row);
+  const Strided<const float> sums{block.sums, block.panel_width};
+
+  for (int row = 0; row < block.rows; ++row) {
+    for_each_vector(columns, [&](auto tag, int i) HWY_ATTR {
+      auto value = hn::LoadU(tag, sums[row] + i);
+      if (bias) value = hn::Add(value, hn::LoadU(tag, bias + i));
+      value = activate(tag, activation, value);
+      if (gate.data) value = hn::Mul(value, hn::LoadU(tag, gate[row] + i));
+      if (residual.data) value = hn::Add(value, hn::LoadU(tag, residual[row] + i));
+      hn::StoreU(value, tag, out[row] + i);
+    });
+  }
+}
+
+}  // namespace stillframe::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stillframe::cpu {
+
+HWY_EXPORT(finish_block);
+
+void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {
+  HWY_DYNAMIC_DISPATCH(finish_block)(block, options, y);
+}
+
+}  // namespace stillframe::cpu
+#endif

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "platform/cpu/memory.h"
+#include "platform/cpu/threads.h"
+#include "platform/platform.h"
+
+namespace stillframe::cpu {
+
+/// The part of a product that one task computes: some rows, by the outputs of one panel.
+struct Block {
+  static constexpr int kMaxRows = 96;
+  static constexpr int kMaxColumns = 64;
+
+  int first_row;
+  int rows;
+  int panel;
+  int panel_width;
+  alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
+};
+
+/// Applies the options to a block's sums while they are in cache, and writes them to `y`.
+void finish_block(const Block& block, const LinearOptions& options, const Tensor& y);
+
+/// Weights cut into panels of a few outputs, each laid out in the order that its kernel reads it.
+class PanelMatrix : public PackedMatrix {
+ public:
+  int outputs() const { return outputs_; }
+  int inputs() const { return inputs_; }
+
+  virtual void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
+                        const Threads& threads, BufferPool& pool) const = 0;
+
+ protected:
+  PanelMatrix(const MatrixSource& weights, int panel_width)
+      : outputs_(weights.rows), inputs_(weights.columns), panel_width_(panel_width) {}
+
+  int panels() const { return ceil_div(outputs_, panel_width_); }
+
+  /// Calls pack(panel, its weights as [panel_width, inputs]). The last is padded with zeros.
+  template <class Pack>
+  void read_panels(const MatrixSource& weights, const Threads& threads, const Pack& pack) const {
+    threads.run(panels(), [&](int panel) {
+      const int first = panel * panel_width_;
+      const std::size_t present = std::min(panel_width_, outputs_ - first);
+      std::vector<float> rows(static_cast<std::size_t>(panel_width_) * inputs_);
+      weights.read(first, std::span(rows).first(present * inputs_));
+      pack(panel, rows.data());
+    });
+  }
+
+  /// Fills `y`, calling sum(block) for the sums of each of its blocks.
+  template <class Sum>
+  void compute_blocks(const LinearOptions& options, const Tensor& y, const Threads& threads,
+                      const Sum& sum) const {
+    // Neighbouring tasks share their rows, which stay in cache as the panels stream past.
+    threads.run(ceil_div(y.rows(), Block::kMaxRows) * panels(), [&](int task) {
+      Block block;  // Not an initializer list, which would clear the sums.
+      block.first_row = task / panels() * Block::kMaxRows;
+      block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);
+      block.panel = task % panels();
+      block.panel_width = panel_width_;
+      sum(block);
+      finish_block(block, options, y);
+    });
+  }
+
+ private:
+  int outputs_;
+  int inputs_;
+  int panel_width_;
+};
+
+}  // namespace stillframe::cpu

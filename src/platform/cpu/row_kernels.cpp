@@ -1,0 +1,66 @@
+#include "platform/cpu/row_kernels.h"
+
+#include <cmath>
+
+#include "platform/host_platform.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "platform/cpu/row_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "platform/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace stillframe::cpu::HWY_NAMESPACE {
+
+void normalize_row(const float* x, int width, const NormOptions& options, float* out) {
+  const auto element = [&](auto tag, int i) HWY_ATTR { return hn::LoadU(tag, x + i); };
+  const float mean = options.kind == NormKind::kLayer ? sum_along(width, element) / width : 0;
+  const auto centred = [&](auto tag, int i)
+                           HWY_ATTR { return hn::Sub(element(tag, i), hn::Set(tag, mean)); };
+  const float squares = sum_along(
+      width, [&](auto tag, int i) HWY_ATTR { return hn::Mul(centred(tag, i), centred(tag, i)); });
+  const float scale = 1 / std::sqrt(squares / width + options.epsilon);
+
+  const float* weight = host_row(options.weight, 0);
+  const float* bias = options.bias ? host_row(options.bias, 0) : nullptr;
+  for_each_vector(width, [&](auto tag, int i) HWY_ATTR {
+    const auto unit = hn::Mul(centred(tag, i), hn::Set(tag, scale));
+    const auto shift = bias ? hn::LoadU(tag, bias + i) : hn::Zero(tag);
+    hn::StoreU(hn::MulAdd(unit, hn::LoadU(tag, weight + i), shift), tag, out + i);
+  });
+}
+
+void rotate_row(float* x, int width, const float* rotation, int head_size) {
+  const int half = head_size / 2;
+  for (float* head = x; head < x + width; head += head_size) {
+    for_each_vector(half, [&](auto tag, int i) HWY_ATTR {
+      const auto cosine = hn::LoadU(tag, rotation + i);
+      const auto sine = hn::LoadU(tag, rotation + half + i);
+      const auto a = hn::LoadU(tag, head + i);
+      const auto b = hn::LoadU(tag, head + half + i);
+      hn::StoreU(hn::NegMulAdd(b, sine, hn::Mul(a, cosine)), tag, head + i);
+      hn::StoreU(hn::MulAdd(a, sine, hn::Mul(b, cosine)), tag, head + half + i);
+    });
+  }
+}
+
+}  // namespace stillframe::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stillframe::cpu {
+
+HWY_EXPORT(normalize_row);
+HWY_EXPORT(rotate_row);
+
+void normalize_row(const float* x, int width, const NormOptions& options, float* out) {
+  HWY_DYNAMIC_DISPATCH(normalize_row)(x, width, options, out);
+}
+
+void rotate_row(float* x, int width, const float* rotation, int head_size) {
+  HWY_DYNAMIC_DISPATCH(rotate_row)(x, width, rotation, head_size);
+}
+
+}  // namespace stillframe::cpu
+#endif

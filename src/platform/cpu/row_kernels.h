@@ -1,0 +1,14 @@
+#pragma once
+
+// Float kernels that work on one row at a time.
+
+#include "platform/operations.h"
+
+namespace stillframe::cpu {
+
+void normalize_row(const float* x, int width, const NormOptions& options, float* out);
+
+/// rotation: head_size / 2 cosines, then their sines.
+void rotate_row(float* x, int width, const float* rotation, int head_size);
+
+}  // namespace stillframe::cpu

@@ -1,0 +1,36 @@
+#include "platform/host_platform.h"
+
+#include <algorithm>
+
+#include "base/machine.h"
+
+namespace stillframe {
+
+std::int64_t HostPlatform::free_bytes() const { return available_memory(); }
+
+Tensor HostPlatform::upload(std::span<const float> values, int columns) {
+  expect(values.size() % columns == 0, "whole rows");
+  Tensor x = allocate(static_cast<int>(values.size() / columns), columns);
+  std::ranges::copy(values, host_row(x, 0));
+  return x;
+}
+
+std::vector<float> HostPlatform::download(const Tensor& x) {
+  std::vector<float> values;
+  values.reserve(static_cast<std::size_t>(x.rows()) * x.columns());
+  for (int row = 0; row < x.rows(); ++row) {
+    values.insert(values.end(), host_row(x, row), host_row(x, row) + x.columns());
+  }
+  return values;
+}
+
+Tensor HostPlatform::gather(const Tensor& x, std::span<const int> rows) {
+  Tensor y = allocate(static_cast<int>(rows.size()), x.columns());
+  for (int row = 0; row < y.rows(); ++row) {
+    expect(rows[row] >= 0 && rows[row] < x.rows(), "a row of the tensor");
+    std::copy_n(host_row(x, rows[row]), x.columns(), host_row(y, row));
+  }
+  return y;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "platform/platform.h"
+
+namespace stillframe {
+
+/// One row of a tensor that a `HostPlatform` made.
+inline float* host_row(const Tensor& x, int row) {
+  return static_cast<float*>(x.memory()) + x.offset() + row * x.stride();
+}
+
+/// What platforms share that keep their tensors in ordinary memory, as float32.
+class HostPlatform : public Platform {
+ public:
+  std::int64_t free_bytes() const override;
+  Tensor upload(std::span<const float> values, int columns) override;
+  std::vector<float> download(const Tensor& x) override;
+  Tensor gather(const Tensor& x, std::span<const int> rows) override;
+
+ protected:
+  /// A contiguous tensor whose contents are undefined.
+  virtual Tensor allocate(int rows, int columns) = 0;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/matrix_source.h"
+#include "platform/operations.h"
+#include "platform/tensor.h"
+
+namespace stillframe {
+
+/// A layer's weights, in the format that its platform multiplies fastest.
+class PackedMatrix {
+ public:
+  virtual ~PackedMatrix() = default;
+};
+
+/// One layer's pages of keys and values, in the layout that its platform attends over fastest.
+class KvStore {
+ public:
+  virtual ~KvStore() = default;
+};
+
+/// Everything a device must offer to run a model. Operations are few and coarse, so that each can
+/// be one fused kernel. They take only objects that this platform made, from one thread at a time.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  /// For people: "cpu (int8, avx512-vnni, 8 threads)".
+  virtual std::string description() const = 0;
+
+  virtual std::int64_t free_bytes() const = 0;
+  virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
+  virtual std::int64_t kv_bytes(KvShape shape) const = 0;
+
+  virtual Tensor upload(std::span<const float> values, int columns) = 0;
+  virtual std::vector<float> download(const Tensor& x) = 0;
+  /// The given rows of `x`, in the given order.
+  virtual Tensor gather(const Tensor& x, std::span<const int> rows) = 0;
+
+  /// weights: [outputs, inputs]
+  virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;
+  virtual Tensor linear(const Tensor& x, const PackedMatrix& weights,
+                        const LinearOptions& options) = 0;
+
+  virtual Tensor normalize(const Tensor& x, const NormOptions& options) = 0;
+
+  /// Rotary position embedding, in place. x: [rows, heads * head_size]. A row of `rotations` holds
+  /// head_size / 2 cosines and then their sines; angle i turns elements i and i + head_size / 2.
+  virtual void rotate(const Tensor& x, const Tensor& rotations) = 0;
+
+  virtual std::unique_ptr<KvStore> make_kv_store(KvShape shape) = 0;
+  /// keys, values: [slots.size(), heads * head_size]
+  virtual void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
+                        std::span<const int> slots) = 0;
+  /// softmax(scale * q k') v. queries: [rows, query_heads * head_size], the sequences one after the
+  /// other. Consecutive query heads share one of the store's heads.
+  virtual Tensor attend(const Tensor& queries, const KvStore& store,
+                        std::span<const AttentionSequence> sequences, float scale) = 0;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,186 @@
+#include "platform/reference/reference_platform.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "platform/host_platform.h"
+
+namespace stillframe {
+namespace {
+
+double dot(const float* a, const float* b, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += static_cast<double>(a[i]) * b[i];
+  return sum;
+}
+
+double activate(Activation activation, double x) {
+  switch (activation) {
+    case Activation::kGeluTanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::kSilu:
+      return x / (1 + std::exp(-x));
+    case Activation::kNone:
+      break;
+  }
+  return x;
+}
+
+struct PlainMatrix final : PackedMatrix {
+  Tensor weights;  // [outputs, inputs]
+};
+
+struct PlainKvStore final : KvStore {
+  KvShape shape{};
+  Tensor keys;  // [slots, heads * head_size]
+  Tensor values;
+
+  void attend(const float* query, int head, std::span<const int> pages, KeyRange visible,
+              float scale, float* out) const {
+    const auto head_of = [&](const Tensor& stored, int key) {
+      const int slot = pages[key / kPageSize] * kPageSize + key % kPageSize;
+      return host_row(stored, slot) + head * shape.head_size;
+    };
+    std::vector<double> weights;
+    for (int key = visible.first; key <= visible.last; ++key) {
+      weights.push_back(scale * dot(query, head_of(keys, key), shape.head_size));
+    }
+    const double highest = std::ranges::max(weights);
+    for (double& weight : weights) weight = std::exp(weight - highest);
+    const double total = std::reduce(weights.begin(), weights.end());
+    for (int i = 0; i < shape.head_size; ++i) {
+      double sum = 0;
+      for (int key = visible.first; key <= visible.last; ++key) {
+        sum += weights[key - visible.first] * head_of(values, key)[i];
+      }
+      out[i] = static_cast<float>(sum / total);
+    }
+  }
+};
+
+class ReferencePlatform final : public HostPlatform {
+ public:
+  std::string description() const override { return "reference (float32, 1 thread)"; }
+
+  std::int64_t packed_bytes(int outputs, int inputs, Precision /*precision*/) const override {
+    return std::int64_t{sizeof(float)} * outputs * inputs;
+  }
+
+  std::int64_t kv_bytes(KvShape shape) const override {
+    return std::int64_t{2 * sizeof(float)} * shape.pages * kPageSize * shape.heads *
+           shape.head_size;
+  }
+
+  std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights,
+                                     Precision /*precision*/) override {
+    auto matrix = std::make_unique<PlainMatrix>();
+    matrix->weights = upload(weights.read_all(), weights.columns);
+    return matrix;
+  }
+
+  Tensor linear(const Tensor& x, const PackedMatrix& matrix,
+                const LinearOptions& options) override {
+    const Tensor& weights = static_cast<const PlainMatrix&>(matrix).weights;
+    expect(x.columns() == weights.columns(), "as many inputs as the weights have");
+    Tensor y = allocate(x.rows(), weights.rows());
+    for (int row = 0; row < y.rows(); ++row) {
+      for (int i = 0; i < y.columns(); ++i) {
+        double value = dot(host_row(x, row), host_row(weights, i), x.columns());
+        if (options.bias) value += host_row(options.bias, 0)[i];
+        value = activate(options.activation, value);
+        if (options.gate) value *= host_row(options.gate, row)[i];
+        if (options.residual) value += host_row(options.residual, row)[i];
+        host_row(y, row)[i] = static_cast<float>(value);
+      }
+    }
+    return y;
+  }
+
+  Tensor normalize(const Tensor& x, const NormOptions& options) override {
+    const int width = x.columns();
+    Tensor y = allocate(x.rows(), width);
+    for (int row = 0; row < x.rows(); ++row) {
+      const float* in = host_row(x, row);
+      const double mean =
+          options.kind == NormKind::kLayer ? std::accumulate(in, in + width, 0.0) / width : 0;
+      double variance = 0;
+      for (int i = 0; i < width; ++i) variance += (in[i] - mean) * (in[i] - mean) / width;
+      for (int i = 0; i < width; ++i) {
+        double value = (in[i] - mean) / std::sqrt(variance + options.epsilon);
+        value *= host_row(options.weight, 0)[i];
+        if (options.bias) value += host_row(options.bias, 0)[i];
+        host_row(y, row)[i] = static_cast<float>(value);
+      }
+    }
+    return y;
+  }
+
+  void rotate(const Tensor& x, const Tensor& rotations) override {
+    const int half = rotations.columns() / 2;
+    for (int row = 0; row < x.rows(); ++row) {
+      const float* cosines = host_row(rotations, row);
+      const float* sines = cosines + half;
+      for (int column = 0; column < x.columns(); column += 2 * half) {
+        float* head = host_row(x, row) + column;
+        for (int i = 0; i < half; ++i) {
+          const float a = head[i];
+          const float b = head[i + half];
+          head[i] = a * cosines[i] - b * sines[i];
+          head[i + half] = b * cosines[i] + a * sines[i];
+        }
+      }
+    }
+  }
+
+  std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
+    auto store = std::make_unique<PlainKvStore>();
+    store->shape = shape;
+    store->keys = allocate(shape.pages * kPageSize, shape.heads * shape.head_size);
+    store->values = allocate(shape.pages * kPageSize, shape.heads * shape.head_size);
+    return store;
+  }
+
+  void write_kv(KvStore& any_store, const Tensor& keys, const Tensor& values,
+                std::span<const int> slots) override {
+    const auto& store = static_cast<PlainKvStore&>(any_store);
+    for (int row = 0; row < keys.rows(); ++row) {
+      std::copy_n(host_row(keys, row), keys.columns(), host_row(store.keys, slots[row]));
+      std::copy_n(host_row(values, row), values.columns(), host_row(store.values, slots[row]));
+    }
+  }
+
+  Tensor attend(const Tensor& queries, const KvStore& any_store,
+                std::span<const AttentionSequence> sequences, float scale) override {
+    const auto& store = static_cast<const PlainKvStore&>(any_store);
+    const int head_size = store.shape.head_size;
+    const int heads = queries.columns() / head_size;
+    Tensor y = allocate(queries.rows(), queries.columns());
+    int row = 0;
+    for (const AttentionSequence& sequence : sequences) {
+      for (const KeyRange visible : sequence.visible) {
+        for (int head = 0; head < heads; ++head) {
+          store.attend(host_row(queries, row) + head * head_size, head * store.shape.heads / heads,
+                       sequence.pages, visible, scale, host_row(y, row) + head * head_size);
+        }
+        ++row;
+      }
+    }
+    return y;
+  }
+
+ private:
+  Tensor allocate(int rows, int columns) override {
+    const std::size_t count = static_cast<std::size_t>(rows) * columns;
+    return {std::make_shared_for_overwrite<float[]>(count), rows, columns};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Platform> make_reference_platform() {
+  return std::make_unique<ReferencePlatform>();
+}
+
+}  // namespace stillframe

@@ -1,0 +1,114 @@
+#include "platform/conformance.h"
+
+#include <gmock/gmock.h>
+
+#include "platform/cpu/cpu_platform.h"
+#include "platform/host_platform.h"
+#include "platform/reference/reference_platform.h"
+
+namespace stillframe {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::IsEmpty;
+using testing::Not;
+using testing::StartsWith;
+
+std::vector<std::string> failures(Platform& platform, Tolerances tolerances = {}) {
+  std::vector<std::string> names;
+  for (const ConformanceResult& result : check_conformance(platform, tolerances)) {
+    if (!result.passed()) names.push_back(fmt::format("{}: {}", result.name, result.error));
+  }
+  return names;
+}
+
+TEST(Conformance, HoldsForEachInstructionSetInFloat32) {
+  for (const auto& instructions : cpu::supported_instruction_sets()) {
+    const auto cpu = make_cpu_platform({.threads = 3, .int8 = false, .instructions = instructions});
+    EXPECT_THAT(failures(*cpu), IsEmpty()) << cpu->description();
+  }
+}
+
+TEST(Conformance, HoldsForEachInstructionSetInInt8) {
+  for (const auto& instructions : cpu::supported_instruction_sets()) {
+    const auto cpu = make_cpu_platform({.threads = 2, .int8 = true, .instructions = instructions});
+    EXPECT_THAT(failures(*cpu, kInt8Tolerances), IsEmpty()) << cpu->description();
+  }
+}
+
+TEST(Conformance, TellsInt8FromFloat32) {
+  const auto cpu = make_cpu_platform({.threads = 1, .int8 = true});
+  EXPECT_THAT(failures(*cpu), AllOf(Not(IsEmpty()), Each(StartsWith("linear"))));
+}
+
+/// The reference, with the kind of mistake that a port makes.
+class FaultyPlatform final : public HostPlatform {
+ public:
+  enum class Fault { kDropsGate, kSeesOneKeyTooFew, kIgnoresEpsilon };
+
+  explicit FaultyPlatform(Fault fault) : fault_(fault) {}
+
+  std::string description() const override { return "faulty"; }
+  std::int64_t packed_bytes(int, int, Precision) const override { return 0; }
+  std::int64_t kv_bytes(KvShape) const override { return 0; }
+
+  std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
+    return sound_->pack(weights, precision);
+  }
+
+  Tensor linear(const Tensor& x, const PackedMatrix& weights,
+                const LinearOptions& options) override {
+    LinearOptions used = options;
+    if (fault_ == Fault::kDropsGate) used.gate = {};
+    return sound_->linear(x, weights, used);
+  }
+
+  Tensor normalize(const Tensor& x, const NormOptions& options) override {
+    NormOptions used = options;
+    if (fault_ == Fault::kIgnoresEpsilon) used.epsilon = 1e-6F;
+    return sound_->normalize(x, used);
+  }
+
+  void rotate(const Tensor& x, const Tensor& rotations) override { sound_->rotate(x, rotations); }
+
+  std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
+    return sound_->make_kv_store(shape);
+  }
+
+  void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
+                std::span<const int> slots) override {
+    sound_->write_kv(store, keys, values, slots);
+  }
+
+  Tensor attend(const Tensor& queries, const KvStore& store,
+                std::span<const AttentionSequence> sequences, float scale) override {
+    std::vector<AttentionSequence> used(sequences.begin(), sequences.end());
+    std::vector<KeyRange> ranges(used.back().visible.begin(), used.back().visible.end());
+    if (fault_ == Fault::kSeesOneKeyTooFew) --ranges.back().last;
+    used.back().visible = ranges;
+    return sound_->attend(queries, store, used, scale);
+  }
+
+ private:
+  Tensor allocate(int rows, int columns) override {
+    return sound_->upload(std::vector<float>(static_cast<std::size_t>(rows) * columns), columns);
+  }
+
+  std::unique_ptr<Platform> sound_ = make_reference_platform();
+  Fault fault_;
+};
+
+TEST(Conformance, NamesTheOperationAtFault) {
+  using enum FaultyPlatform::Fault;
+  for (const auto& [fault, operation] : {std::pair{kDropsGate, "linear"},
+                                         {kSeesOneKeyTooFew, "attention"},
+                                         {kIgnoresEpsilon, "norm"}}) {
+    FaultyPlatform platform(fault);
+    EXPECT_THAT(failures(platform, kInt8Tolerances),
+                AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
+  }
+}
+
+}  // namespace
+}  // namespace stillframe
