@@ -18,10 +18,14 @@ class Repository {
   virtual const std::string& name() const = 0;
 
   /// A local path to the whole file, downloaded first if need be; nothing if the model has none.
+  /// While the hub is out of reach, a cached model is taken to have only its cached files.
   virtual std::optional<std::filesystem::path> find(const std::string& file) const = 0;
 
   /// As `find`, for a file that the model cannot do without.
-  std::filesystem::path get(const std::string& file) const;
+  virtual std::filesystem::path get(const std::string& file) const;
+
+  /// Whether `find` would give a path. Downloads nothing.
+  virtual bool contains(const std::string& file) const { return find(file).has_value(); }
 };
 
 struct RepositoryOptions {

@@ -1,0 +1,96 @@
+#include "checkpoint/hub/cache.h"
+
+#include <fstream>
+#include <random>
+
+#include "base/error.h"
+#include "checkpoint/config.h"
+#include "checkpoint/names.h"
+
+namespace stillframe {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string folder_name(std::string model) {
+  if (const auto slash = model.find('/'); slash != std::string::npos) model.replace(slash, 1, "--");
+  return "models--" + model;
+}
+
+/// Where to prepare a file before renaming it to `path`, so that no reader sees it half made.
+fs::path draft_of(const fs::path& path) {
+  return fmt::format("{}.{:08x}.tmp", path.string(), std::random_device{}());
+}
+
+void write_if_possible(const fs::path& path, std::string_view content) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  const fs::path draft = draft_of(path);
+  if (std::ofstream(draft) << content << std::flush) fs::rename(draft, path, ignored);
+  fs::remove(draft, ignored);
+}
+
+}  // namespace
+
+HubCache::HubCache(const fs::path& root, const std::string& model)
+    : folder_(root / folder_name(model)) {}
+
+std::optional<std::string> HubCache::find_commit(const std::string& revision) const {
+  std::string commit = revision;
+  if (!is_commit(revision)) std::ifstream(folder_ / "refs" / revision) >> commit;
+  std::error_code ignored;
+  if (is_commit(commit) && fs::exists(folder_ / "snapshots" / commit, ignored)) return commit;
+  return std::nullopt;
+}
+
+void HubCache::save_ref(const std::string& revision, const std::string& commit) const {
+  if (!is_commit(revision)) write_if_possible(folder_ / "refs" / revision, commit);
+}
+
+std::optional<fs::path> HubCache::find_file(const std::string& commit,
+                                            const std::string& file) const {
+  const fs::path path = folder_ / "snapshots" / commit / file;
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) ? std::optional(path) : std::nullopt;
+}
+
+fs::path HubCache::add_file(const std::string& commit, const std::string& file,
+                            const std::string& etag) const {
+  fs::path path = folder_ / "snapshots" / commit / file;
+  fs::create_directories(path.parent_path());
+  const fs::path draft = draft_of(path);
+  std::error_code no_link;
+  fs::create_symlink(blob_path(etag).lexically_relative(path.parent_path()), draft, no_link);
+  // On a file system without links, such as exFAT, the snapshot holds the content itself.
+  fs::rename(no_link ? blob_path(etag) : draft, path);
+  return path;
+}
+
+std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
+                                            const std::string& file) const {
+  if (is_marked_absent(commit, file)) return false;
+  try {
+    const Config tree = Config::load(folder_ / "trees" / (commit + ".json"));
+    if (tree.get<int>("format_version") != 1) return std::nullopt;
+    return tree.section("files").contains(file);
+  } catch (const Error&) {
+    return std::nullopt;  // A listing that is missing or damaged tells nothing.
+  }
+}
+
+void HubCache::mark_absent(const std::string& commit, const std::string& file) const {
+  write_if_possible(folder_ / ".no_exist" / commit / file, "");
+}
+
+bool HubCache::is_marked_absent(const std::string& commit, const std::string& file) const {
+  std::error_code ignored;
+  return fs::is_regular_file(folder_ / ".no_exist" / commit / file, ignored);
+}
+
+fs::path HubCache::blob_path(const std::string& etag) const { return folder_ / "blobs" / etag; }
+
+fs::path HubCache::lock_path(const std::string& etag) const {
+  return folder_.parent_path() / ".locks" / folder_.filename() / (etag + ".lock");
+}
+
+}  // namespace stillframe

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace stillframe {
+
+/// One model's part of the cache that is shared with the Python tools:
+///
+///     .locks/models--owner--name/<etag>.lock
+///     models--owner--name/
+///       blobs/<etag>                 a file's content
+///       snapshots/<commit>/<file>    a relative link to its blob
+///       refs/<revision>              the commit that a branch or tag last stood for
+///       .no_exist/<commit>/<file>    an empty mark: the commit has no such file
+///       trees/<commit>.json          all of the commit's files; only the Python tools write it
+///
+/// Refs and marks only save requests, so failing to write one is no error: a cache may be
+/// read-only. Callers check every name first.
+class HubCache {
+ public:
+  HubCache(const std::filesystem::path& root, const std::string& model);
+
+  /// The commit that `revision` last stood for, if any of its files are here.
+  std::optional<std::string> find_commit(const std::string& revision) const;
+  void save_ref(const std::string& revision, const std::string& commit) const;
+
+  std::optional<std::filesystem::path> find_file(const std::string& commit,
+                                                 const std::string& file) const;
+  /// Makes a whole blob the content of `file`. The caller holds the blob's lock.
+  std::filesystem::path add_file(const std::string& commit, const std::string& file,
+                                 const std::string& etag) const;
+
+  /// Whether the commit has this file on the hub; nothing if the cache cannot tell.
+  std::optional<bool> exists_on_hub(const std::string& commit, const std::string& file) const;
+  void mark_absent(const std::string& commit, const std::string& file) const;
+  bool is_marked_absent(const std::string& commit, const std::string& file) const;
+
+  std::filesystem::path blob_path(const std::string& etag) const;
+  std::filesystem::path lock_path(const std::string& etag) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace stillframe

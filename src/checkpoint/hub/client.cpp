@@ -1,0 +1,174 @@
+#include "checkpoint/hub/client.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <optional>
+#include <thread>
+
+#include "base/error.h"
+#include "checkpoint/names.h"
+
+namespace stillframe {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::seconds kBriefTimeout = 2s;
+
+/// Pauses between tries, each time for twice as long.
+class Backoff {
+ public:
+  /// False, with no pause, once the tries are used up.
+  bool wait() {
+    if (pause_ > 1s) return false;
+    std::this_thread::sleep_for(pause_);
+    pause_ *= 2;
+    return true;
+  }
+
+ private:
+  std::chrono::milliseconds pause_ = 250ms;
+};
+
+std::optional<Absence> absence_in(const HttpReply& reply) {
+  const std::string code = reply.header("x-error-code");
+  if (code == "EntryNotFound") return Absence::kCertain;
+  if (code.empty() && reply.status == 404) return Absence::kNotServed;
+  if (code.empty() && reply.status == 403) return Absence::kForbidden;
+  return std::nullopt;
+}
+
+/// A large file is kept on another host. The redirect to it describes it in "linked" headers.
+std::string file_header(const HttpReply& reply, const std::string& linked,
+                        const std::string& plain) {
+  return reply.header(reply.headers.contains(linked) ? linked : plain);
+}
+
+std::string parse_etag(std::string etag) {
+  if (etag.starts_with("W/")) etag.erase(0, 2);
+  std::erase(etag, '"');
+  return etag;
+}
+
+std::optional<std::int64_t> parse_size(const std::string& text) {
+  std::int64_t size = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, size).ptr != end || size < 0) return std::nullopt;
+  return size;
+}
+
+}  // namespace
+
+HubClient::HubClient(std::string model, HubSettings settings)
+    : model_(std::move(model)),
+      settings_(std::move(settings)),
+      http_(settings_.token, settings_.ca_bundle) {}
+
+std::string HubClient::resolve(const std::string& revision, Patience patience) {
+  // Any file would do, even one that is absent. Mirrors serve files more often than the JSON API.
+  const HttpReply reply = head(revision, "config.json", "x-repo-commit", patience);
+  if (!reply.ok() && absence_in(reply) != Absence::kCertain) explain(reply, revision, "the model");
+  std::string commit = reply.header("x-repo-commit");
+  if (!is_commit(commit)) {
+    fail("{}: {} does not answer like a model hub: its X-Repo-Commit is {:?}", model_,
+         settings_.endpoint, commit);
+  }
+  return commit;
+}
+
+std::variant<RemoteFile, Absence> HubClient::look_up(const std::string& commit,
+                                                     const std::string& file, Patience patience) {
+  const HttpReply reply = head(commit, file, "x-linked-size", patience);
+  if (const auto absence = absence_in(reply)) return *absence;
+  if (!reply.ok()) explain(reply, commit, file);
+  const std::string etag = parse_etag(file_header(reply, "x-linked-etag", "etag"));
+  const auto size = parse_size(file_header(reply, "x-linked-size", "content-length"));
+  if (!is_plain_name(etag) || !size) {
+    fail("{}: {} gives no usable {} for {}", model_, settings_.endpoint, size ? "ETag" : "size",
+         file);
+  }
+  return RemoteFile{etag, *size};
+}
+
+void HubClient::download(const std::string& commit, const std::string& file, std::int64_t first,
+                         std::int64_t size, const BodySink& sink) {
+  std::int64_t next = first;
+  const BodySink counting_sink = [&](std::int64_t position, std::string_view bytes) {
+    sink(position, bytes);
+    next = position + std::ssize(bytes);
+  };
+  std::int64_t furthest = first;
+  Backoff backoff;
+  while (next < size) {
+    // Each try starts at the hub, because the address that it redirects to expires.
+    HttpReply reply = http_.get(url(commit, file), next, settings_.stall_timeout, counting_sink);
+    if (next >= size) break;
+    if (reply.ok()) {
+      reply.failure = fmt::format("it ended after {} of {} bytes", next, size);
+      reply.worth_retrying = true;
+    }
+    // A long download on a poor line may break any number of times, so long as it advances.
+    if (next > furthest) backoff = {};
+    furthest = std::max(furthest, next);
+    if (!reply.worth_retrying || !backoff.wait()) explain(reply, commit, file);
+  }
+}
+
+std::string HubClient::url(const std::string& revision, const std::string& file) const {
+  std::string url =
+      fmt::format("{}/{}/resolve/{}", settings_.endpoint, model_, url_escape(revision));
+  for (const auto& step : std::filesystem::path(file)) url += '/' + url_escape(step);
+  return url;
+}
+
+HttpReply HubClient::head(const std::string& revision, const std::string& file, const char* wanted,
+                          Patience patience) {
+  expect(!settings_.offline, "no request while offline");
+  const std::string address = url(revision, file);
+  if (patience == Patience::kBrief) {
+    return http_.head(address, wanted, std::min(kBriefTimeout, settings_.lookup_timeout));
+  }
+  for (Backoff backoff;;) {
+    HttpReply reply = http_.head(address, wanted, settings_.lookup_timeout);
+    if (!reply.worth_retrying || !backoff.wait()) return reply;
+  }
+}
+
+void HubClient::explain(const HttpReply& reply, const std::string& revision,
+                        std::string_view subject) const {
+  const std::string& hub = settings_.endpoint;
+  const std::string code = reply.header("x-error-code");
+  const char* token_advice = settings_.token.empty()
+                                 ? "set HF_TOKEN to an access token"
+                                 : "check that HF_TOKEN, or your saved login, has access";
+  if (code == "GatedRepo") {
+    fail("{}: is gated; ask for access at {}/{}, and {}", model_, hub, model_, token_advice);
+  }
+  if (code == "RepoNotFound") {
+    fail("{}: no such folder, and no such model at {}; if it is private, {}", model_, hub,
+         token_advice);
+  }
+  if (code == "RevisionNotFound") fail("{}: has no revision {:?} at {}", model_, revision, hub);
+  if (!reply.failure.empty()) {
+    fail("{}: {} is not in the cache, and fetching it from {} failed: {}", model_, subject, hub,
+         reply.failure);
+  }
+
+  std::string answer = fmt::format("HTTP {}", reply.status);
+  if (const std::string reason = reply.header("x-error-message"); !reason.empty()) {
+    answer += fmt::format(", {:?}", reason);
+  }
+  if (reply.status == 401)
+    fail("{}: {} refuses access ({}); {}", model_, hub, answer, token_advice);
+  if (absence_in(reply)) {
+    fail("{}: no such folder, and {} does not serve {} at revision {:?} ({})", model_, hub, subject,
+         revision, answer);
+  }
+  fail("{}: {} is not in the cache, and fetching it from {} failed: {}", model_, subject, hub,
+       answer);
+}
+
+}  // namespace stillframe

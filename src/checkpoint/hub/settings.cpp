@@ -1,0 +1,101 @@
+#include "checkpoint/hub/settings.h"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace stillframe {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// The first of the variables that is set and not empty.
+std::optional<std::string> variable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value != '\0') return value;
+  }
+  return std::nullopt;
+}
+
+fs::path user_home() {
+  if (const auto home = variable({"HOME"})) return *home;
+  const passwd* account = getpwuid(getuid());
+  if (account == nullptr) fail("HF_HOME: must be set, because this user has no home folder");
+  return account->pw_dir;
+}
+
+/// Expands "~/", which reaches us as it is from a Dockerfile or a service definition.
+std::optional<fs::path> path_variable(std::initializer_list<const char*> names) {
+  const auto value = variable(names);
+  if (!value) return std::nullopt;
+  return value->starts_with("~/") ? user_home() / value->substr(2) : fs::path(*value);
+}
+
+bool is_switched_on(const char* name) {
+  const std::string value = variable({name}).value_or("");
+  return std::ranges::any_of(std::initializer_list{"1", "on", "yes", "true"},
+                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
+}
+
+std::chrono::seconds timeout(const char* name, std::chrono::seconds fallback) {
+  const auto text = variable({name});
+  if (!text) return fallback;
+  std::int64_t seconds = 0;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, seconds).ptr != end || seconds < 1) {
+    fail("{}: must be a whole number of seconds above 0, not {:?}", name, *text);
+  }
+  // A huge number means "never", and libcurl refuses one above about 24 days.
+  return std::min<std::chrono::seconds>(std::chrono::seconds(seconds), 24h);
+}
+
+fs::path hub_home() {
+  if (const auto home = path_variable({"HF_HOME"})) return *home;
+  if (const auto caches = path_variable({"XDG_CACHE_HOME"})) return *caches / "huggingface";
+  return user_home() / ".cache" / "huggingface";
+}
+
+std::string read_endpoint() {
+  std::string endpoint = variable({"HF_ENDPOINT"}).value_or("https://huggingface.co");
+  if (!endpoint.starts_with("https://") && !endpoint.starts_with("http://")) {
+    fail("HF_ENDPOINT: must start with https:// or http://, not {:?}", endpoint);
+  }
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  return endpoint;
+}
+
+std::string read_token(const fs::path& home) {
+  std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}).value_or("");
+  const fs::path file = path_variable({"HF_TOKEN_PATH"}).value_or(home / "token");
+  // In a shared cache the file may be another user's, which is no reason to refuse a public model.
+  if (token.empty() && access(file.c_str(), R_OK) == 0) token = read_file(file);
+  // A line break would end the HTTP header that carries the token.
+  std::erase_if(token, [](unsigned char c) { return c <= ' '; });
+  return token;
+}
+
+}  // namespace
+
+HubSettings HubSettings::from_environment() {
+  const fs::path home = hub_home();
+  return {.endpoint = read_endpoint(),
+          .cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home / "hub"),
+          .token = read_token(home),
+          .ca_bundle = variable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"}).value_or(""),
+          .offline = is_switched_on("HF_HUB_OFFLINE"),
+          .lookup_timeout = timeout("HF_HUB_ETAG_TIMEOUT", 10s),
+          .stall_timeout = timeout("HF_HUB_DOWNLOAD_TIMEOUT", 30s)};
+}
+
+}  // namespace stillframe

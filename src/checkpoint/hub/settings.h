@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+
+namespace stillframe {
+
+/// Where the hub and its cache are, and how to talk to it.
+struct HubSettings {
+  std::string endpoint;  ///< With no slash at the end.
+  std::filesystem::path cache;
+  std::string token;      ///< Empty for anonymous access.
+  std::string ca_bundle;  ///< Empty for the system's certificates.
+  bool offline = false;
+  std::chrono::seconds lookup_timeout{};  ///< For a whole request that has no body.
+  std::chrono::seconds stall_timeout{};   ///< For a download during which nothing arrives.
+
+  /// Reads the variables that the Python tools read, so that both find the same cache and login.
+  static HubSettings from_environment();
+};
+
+}  // namespace stillframe

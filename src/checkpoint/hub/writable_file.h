@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace stillframe {
+
+/// A file open for writing, made along with its folders if need be. Content that it had is kept.
+/// Failures are `std::filesystem::filesystem_error`s, as they are for the calls around it.
+class WritableFile {
+ public:
+  explicit WritableFile(std::filesystem::path path);
+  WritableFile(const WritableFile&) = delete;
+  WritableFile& operator=(const WritableFile&) = delete;
+  ~WritableFile();
+
+  void write(std::int64_t offset, std::string_view bytes) const;
+  /// Returns once the content would survive a power cut.
+  void sync() const;
+
+  /// Takes an exclusive `flock`, which lasts until this object or the process ends. False if
+  /// another holds it.
+  bool try_lock() const;
+
+ private:
+  [[noreturn]] void throw_errno() const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+}  // namespace stillframe

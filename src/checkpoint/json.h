@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace stillframe {
+
+/// Parses text that must hold one JSON object. `origin` starts any error.
+nlohmann::json parse_json_object(std::string_view text, std::string_view origin);
+
+/// A value in a few words on one line, to end a sentence such as "must be a number, not ...".
+std::string describe(const nlohmann::json& value);
+
+}  // namespace stillframe
