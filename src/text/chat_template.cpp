@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "text/jinja/evaluator.h"
 #include "text/jinja/parser.h"
 
@@ -24,13 +25,27 @@ jinja::Value content_of(const ChatTemplate::Message& message) {
   return parts;
 }
 
-jinja::Value to_value(std::span<const ChatTemplate::Message> messages) {
+jinja::Value to_value(std::span<const ChatTemplate::Message> messages) try {
   jinja::List list;
   for (const ChatTemplate::Message& message : messages) {
     list.emplace_back(jinja::Dict{{MarkedText::markup("role"), MarkedText::plain(message.role)},
                                   {MarkedText::markup("content"), content_of(message)}});
   }
   return list;
+} catch (const Error& error) {
+  fail("the conversation is too long: {}", error.what());
+}
+
+/// Enough to go through the whole conversation many times for each message and each part of one.
+std::int64_t work_limit(std::span<const ChatTemplate::Message> messages, std::int64_t weight) {
+  constexpr std::int64_t kWorkForAnyConversation = std::int64_t{64} << 20;
+  constexpr std::int64_t kPassesPerPiece = 64;
+  std::int64_t pieces = std::ssize(messages);
+  for (const ChatTemplate::Message& message : messages) {
+    const auto* parts = std::get_if<std::vector<ChatTemplate::Part>>(&message.content);
+    if (parts != nullptr) pieces += std::ssize(*parts);
+  }
+  return kWorkForAnyConversation + kPassesPerPiece * pieces * weight;
 }
 
 }  // namespace
@@ -52,10 +67,12 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
 
 MarkedText ChatTemplate::render(std::span<const Message> messages,
                                 bool add_generation_prompt) const {
+  const jinja::Value conversation = to_value(messages);
   jinja::Scope variables = parsed_->variables;
-  variables["messages"] = to_value(messages);
+  variables["messages"] = conversation;
   variables["add_generation_prompt"] = add_generation_prompt;
-  return jinja::render(parsed_->body, std::move(variables), parsed_->origin);
+  return jinja::render(parsed_->body, std::move(variables),
+                       work_limit(messages, conversation.weight()), parsed_->origin);
 }
 
 }  // namespace stillframe

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "text/nfc.h"
-#include "text/tokenizer_json.h"
+#include "text/tokenizer_stages.h"
 #include "text/utf8.h"
 
 namespace stillframe {
@@ -20,7 +20,7 @@ void encode_words(const TokenizerStages& stages, std::string_view text,
 }  // namespace
 
 Tokenizer::Tokenizer(const std::filesystem::path& tokenizer_json)
-    : stages_(std::make_shared<TokenizerStages>(read_tokenizer_json(tokenizer_json))) {}
+    : stages_(std::make_shared<TokenizerStages>(read_tokenizer_stages(tokenizer_json))) {}
 
 std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
   const std::string_view whole = text.str();

@@ -4,6 +4,7 @@
 
 #include "text/jinja/builtins.h"
 #include "text/jinja/errors.h"
+#include "text/jinja/limits.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 
@@ -56,7 +57,9 @@ Scope unpack(const std::vector<std::string>& names, const Value& item) {
 
 class Evaluator {
  public:
-  explicit Evaluator(Scope variables) { scopes_.push_back(std::move(variables)); }
+  Evaluator(Scope variables, std::int64_t work_limit) : work_left_(work_limit) {
+    scopes_.push_back(std::move(variables));
+  }
 
   MarkedText output_of(const Block& block) {
     MarkedText outer = std::exchange(output_, {});
@@ -89,7 +92,8 @@ class Evaluator {
   Flow run(const Generation& generation) { return run_in({}, generation.body); }
 
   Flow run(const Print& print) {
-    output_ += to_text(evaluate(print.value));
+    output_ += counted(to_text(evaluate(print.value))).text();
+    check_weight(std::ssize(output_.str()));
     return Flow::kOnward;
   }
 
@@ -101,7 +105,7 @@ class Evaluator {
   }
 
   Flow run(const For& loop) {
-    List items = evaluate(loop.items).items();
+    List items = *counted(evaluate(loop.items).items()).get_if<List>();
     if (loop.condition) {
       std::erase_if(items, [&](const Value& item) {
         return !evaluate_in(unpack(loop.names, item), *loop.condition).is_true();
@@ -111,7 +115,7 @@ class Evaluator {
     for (Integer i = 0; i < std::ssize(items); ++i) {
       // Each pass starts afresh: what it sets is seen neither by the next nor after the loop.
       Scope scope = unpack(loop.names, items[i]);
-      scope["loop"] = loop_state(items, i);
+      scope["loop"] = counted(loop_state(items, i));
       if (run_in(std::move(scope), loop.body) == Flow::kBreak) break;
     }
     return Flow::kOnward;
@@ -157,7 +161,13 @@ class Evaluator {
       }
     }
     line_ = expression.line;
-    return apply(expression, std::move(arguments));
+    return counted(apply(expression, std::move(arguments)));
+  }
+
+  Value counted(Value value) {
+    work_left_ -= value.weight();
+    if (work_left_ < 0) fail("the template does too much work for a conversation of this size");
+    return value;
   }
 
   Value apply(const Expression& expression, Arguments arguments) const {
@@ -207,13 +217,15 @@ class Evaluator {
 
   std::vector<Scope> scopes_;
   MarkedText output_;
+  std::int64_t work_left_;
   int line_ = 1;
 };
 
 }  // namespace
 
-MarkedText render(const Block& body, Scope variables, std::string_view origin) {
-  Evaluator evaluator(std::move(variables));
+MarkedText render(const Block& body, Scope variables, std::int64_t work_limit,
+                  std::string_view origin) {
+  Evaluator evaluator(std::move(variables), work_limit);
   try {
     return evaluator.output_of(body);
   } catch (const Error& error) {

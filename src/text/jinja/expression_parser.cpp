@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "text/jinja/errors.h"
+#include "text/jinja/limits.h"
 
 namespace stillframe::jinja {
 namespace {

@@ -23,7 +23,7 @@ Value trimmed(const List& arguments) { return as_string_method("strip", argument
 
 Value string(const List& arguments) { return to_text(arguments[0]); }
 Value list(const List& arguments) { return arguments[0].items(); }
-Value length(const List& arguments) { return Integer{std::ssize(arguments[0].items())}; }
+Value length(const List& arguments) { return arguments[0].length(); }
 Value first(const List& arguments) { return item_of(arguments[0].items(), Integer{0}); }
 Value last(const List& arguments) { return item_of(arguments[0].items(), Integer{-1}); }
 

@@ -73,9 +73,36 @@ Value named_item(const Value& container, const std::string& name) {
   return Undefined{name};
 }
 
-Value numbered_item(const List& items, Integer index) {
-  if (index < 0) index += std::ssize(items);
-  return index >= 0 && index < std::ssize(items) ? items[index] : Value();
+/// Undefined beyond either end. A negative index counts from the last item.
+Value numbered_item(const Value& sequence, Integer index) {
+  const Integer size = sequence.length();
+  if (index < 0) index += size;
+  if (index < 0 || index >= size) return {};
+  if (const auto* list = sequence.get_if<List>()) return (*list)[index];
+  return marked_part(sequence.text(), characters(sequence.text().str())[index]);
+}
+
+bool is_sequence(const Value& value) { return value.is<List>() || value.is<MarkedText>(); }
+
+std::vector<Integer> slice_indices(Integer size, const Value& start, const Value& stop,
+                                   const Value& step) {
+  // A longer stride picks the same items, but could overflow the index.
+  const Integer stride = step.is<None>() ? 1 : std::clamp(step.integer(), -size - 1, size + 1);
+  if (stride == 0) fail("the step of a slice is zero");
+
+  const Integer lowest = stride > 0 ? 0 : -1;
+  const Integer highest = lowest + size;
+  const auto resolve = [&](const Value& bound, Integer if_absent) {
+    if (bound.is<None>()) return if_absent;
+    const Integer index = bound.integer();
+    return std::clamp(index < 0 ? index + size : index, lowest, highest);
+  };
+  const Integer first = resolve(start, stride > 0 ? lowest : highest);
+  const Integer end = resolve(stop, stride > 0 ? highest : lowest);
+
+  std::vector<Integer> indices;
+  for (Integer i = first; stride > 0 ? i < end : i > end; i += stride) indices.push_back(i);
+  return indices;
 }
 
 }  // namespace
@@ -99,37 +126,22 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
 Value item_of(const Value& container, const Value& key) {
   if (container.is<Undefined>()) fail("cannot look inside {}", container.describe());
   if (key.is<MarkedText>()) return named_item(container, key.text().str());
-  if (!key.is_number()) return {};
-  if (const auto* list = container.get_if<List>()) return numbered_item(*list, key.integer());
-  return container.is<MarkedText>() ? numbered_item(container.items(), key.integer()) : Value();
+  return key.is_number() && is_sequence(container) ? numbered_item(container, key.integer())
+                                                   : Value();
 }
 
 Value slice_of(const Value& sequence, const Value& start, const Value& stop, const Value& step) {
-  if (!sequence.is<List>() && !sequence.is<MarkedText>()) {
-    fail("cannot slice {}", sequence.describe());
+  if (!is_sequence(sequence)) fail("cannot slice {}", sequence.describe());
+  const std::vector<Integer> indices = slice_indices(sequence.length(), start, stop, step);
+  if (const auto* list = sequence.get_if<List>()) {
+    List picked;
+    for (const Integer i : indices) picked.push_back((*list)[i]);
+    return picked;
   }
-  const List items = sequence.items();
-  const Integer size = std::ssize(items);
-  // A longer stride picks the same items, but could overflow the index.
-  const Integer stride = step.is<None>() ? 1 : std::clamp(step.integer(), -size - 1, size + 1);
-  if (stride == 0) fail("the step of a slice is zero");
-
-  const Integer lowest = stride > 0 ? 0 : -1;
-  const Integer highest = lowest + size;
-  const auto resolve = [&](const Value& bound, Integer if_absent) {
-    if (bound.is<None>()) return if_absent;
-    const Integer index = bound.integer();
-    return std::clamp(index < 0 ? index + size : index, lowest, highest);
-  };
-  const Integer first = resolve(start, stride > 0 ? lowest : highest);
-  const Integer end = resolve(stop, stride > 0 ? highest : lowest);
-
-  List picked;
-  for (Integer i = first; stride > 0 ? i < end : i > end; i += stride) picked.push_back(items[i]);
-  if (sequence.is<List>()) return picked;
-  MarkedText text;
-  for (const Value& character : picked) text += character.text();
-  return text;
+  const std::vector<std::string_view> views = characters(sequence.text().str());
+  MarkedText picked;
+  for (const Integer i : indices) picked += marked_part(sequence.text(), views[i]);
+  return picked;
 }
 
 }  // namespace stillframe::jinja

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/error.h"
+#include "text/jinja/limits.h"
 #include "text/jinja/python_strings.h"
 #include "text/utf8.h"
 
@@ -90,8 +91,9 @@ class LiteralWriter {
     const auto has = [&](char wanted) { return text.str().find(wanted) != std::string::npos; };
     const char quote = notation_ == Notation::kJson || (has('\'') && !has('"')) ? '"' : '\'';
     put({&quote, 1});
-    for (const MarkedText& character : characters(text)) {
-      const auto escaped = escape(first_character(character.str()).code_point, quote, notation_);
+    for (const std::string_view view : characters(text.str())) {
+      const MarkedText character = marked_part(text, view);
+      const auto escaped = escape(first_character(view).code_point, quote, notation_);
       out_ += escaped ? marked_like(character, *escaped) : character;
     }
     put({&quote, 1});
@@ -101,7 +103,10 @@ class LiteralWriter {
     if (indent_) put("\n" + std::string(std::max<Integer>(*indent_, 0) * level, ' '));
   }
 
-  void put(std::string_view markup) { out_ += MarkedText::markup(markup); }
+  void put(std::string_view markup) {
+    out_ += MarkedText::markup(markup);
+    check_weight(std::ssize(out_.str()));
+  }
 
   Notation notation_;
   std::optional<Integer> indent_;

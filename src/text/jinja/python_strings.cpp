@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "text/jinja/limits.h"
 #include "text/utf8.h"
 
 namespace stillframe::jinja {
@@ -34,6 +35,7 @@ std::vector<MarkedText> split_at_spaces(const MarkedText& text, std::int64_t max
     std::string_view after = rest;
     while (!after.empty() && !starts_with_one_of(after, {})) after = after_first_character(after);
     words.push_back(marked_part(text, rest.substr(0, rest.size() - after.size())));
+    check_weight(std::ssize(words) * kValueWeight);
     rest = lstrip(after);
   }
   if (!rest.empty()) words.push_back(marked_part(text, rest));
@@ -44,8 +46,9 @@ using CaseMap = utf8proc_int32_t (*)(utf8proc_int32_t);
 
 MarkedText change_case(const MarkedText& text, CaseMap of_first, CaseMap of_others) {
   MarkedText changed;
-  for (const MarkedText& character : characters(text)) {
-    const auto before = static_cast<utf8proc_int32_t>(first_character(character.str()).code_point);
+  for (const std::string_view view : characters(text.str())) {
+    const MarkedText character = marked_part(text, view);
+    const auto before = static_cast<utf8proc_int32_t>(first_character(view).code_point);
     const auto after = changed.empty() ? of_first(before) : of_others(before);
     changed += after == before ? character : marked_like(character, to_utf8(after));
   }
@@ -78,10 +81,10 @@ MarkedText marked_like(const MarkedText& original, std::string_view bytes) {
                                                       : MarkedText::plain(bytes);
 }
 
-std::vector<MarkedText> characters(const MarkedText& text) {
-  std::vector<MarkedText> result;
-  for (std::string_view rest = text.str(); !rest.empty(); rest = after_first_character(rest)) {
-    result.push_back(marked_part(text, rest.substr(0, first_character(rest).length)));
+std::vector<std::string_view> characters(std::string_view text) {
+  std::vector<std::string_view> result;
+  for (; !text.empty(); text = after_first_character(text)) {
+    result.push_back(text.substr(0, first_character(text).length));
   }
   return result;
 }
@@ -96,6 +99,7 @@ std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_
     const std::size_t found = text.str().find(*separator, start);
     if (found == std::string::npos) break;
     parts.push_back(text.substr(start, found - start));
+    check_weight(std::ssize(parts) * kValueWeight);
     start = found + separator->size();
   }
   parts.push_back(text.substr(start));
@@ -107,6 +111,7 @@ MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separato
   for (const MarkedText& part : parts) {
     if (&part != &parts.front()) joined += separator;
     joined += part;
+    check_weight(std::ssize(joined.str()));
   }
   return joined;
 }

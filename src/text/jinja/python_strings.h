@@ -23,7 +23,7 @@ MarkedText marked_part(const MarkedText& text, std::string_view view);
 /// `bytes` as markup if `original` is all markup, and as plain text otherwise.
 MarkedText marked_like(const MarkedText& original, std::string_view bytes);
 
-std::vector<MarkedText> characters(const MarkedText& text);
+std::vector<std::string_view> characters(std::string_view text);
 
 /// Cuts at `separator`, or else at runs of white space. A negative `max_cuts` is no limit.
 std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/jinja/errors.h"
+#include "text/jinja/limits.h"
 
 namespace stillframe::jinja {
 

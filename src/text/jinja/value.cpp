@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/jinja/errors.h"
+#include "text/jinja/limits.h"
 #include "text/jinja/python_strings.h"
 
 namespace stillframe::jinja {
@@ -51,11 +51,22 @@ List Value::items() const {
   if (is<Dict>()) {
     for (const auto& [key, value] : dict()) visited.emplace_back(key);
   } else if (is<MarkedText>()) {
-    for (MarkedText& character : characters(text())) visited.emplace_back(std::move(character));
+    check_weight(length() * kValueWeight);
+    for (const std::string_view character : characters(text().str())) {
+      visited.emplace_back(marked_part(text(), character));
+    }
   } else if (!is<Undefined>()) {
     fail("cannot iterate over {}", describe());
   }
   return visited;
+}
+
+Integer Value::length() const {
+  if (const auto* list = get_if<List>()) return std::ssize(*list);
+  if (is<Dict>()) return std::ssize(dict());
+  if (is<MarkedText>()) return std::ssize(characters(text().str()));
+  if (!is<Undefined>()) fail("{} has no length", describe());
+  return 0;
 }
 
 std::string Value::describe() const {
@@ -81,13 +92,24 @@ bool Value::operator==(const Value& other) const {
   return !is<Namespace>();
 }
 
-int Value::nesting_depth() const {
-  int depth = 0;
-  const auto hold = [&](const Value& part) { depth = std::max(depth, storable(part).depth_ + 1); };
-  if (const auto* list = get_if<List>()) std::ranges::for_each(*list, hold);
-  if (is<Dict>()) std::ranges::for_each(dict(), hold, &Dict::value_type::second);
-  if (depth > kMaxDepth) fail("a value is nested more than {} deep", kMaxDepth);
-  return depth;
+void Value::measure() {
+  weight_ = kValueWeight;
+  const auto hold = [&](const Value& part) {
+    depth_ = std::max(depth_, storable(part).depth_ + 1);
+    weight_ += part.weight_;
+  };
+  if (const auto* list = get_if<List>()) {
+    std::ranges::for_each(*list, hold);
+  } else if (is<Dict>()) {
+    for (const auto& [key, value] : dict()) {
+      weight_ += std::ssize(key.str());
+      hold(value);
+    }
+  } else if (is<MarkedText>()) {
+    weight_ += std::ssize(text().str());
+  }
+  if (depth_ > kMaxDepth) fail("a value is nested more than {} deep", kMaxDepth);
+  check_weight(weight_);
 }
 
 const Value* find(const Dict& dict, std::string_view key) {

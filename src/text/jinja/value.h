@@ -60,6 +60,11 @@ class Value {
   bool is_true() const;
   /// What a loop visits: the items of a list, the keys of a dict or the characters of a string.
   List items() const;
+  /// How many of those there are.
+  Integer length() const;
+  /// Roughly the bytes that it takes to print or compare the value, counting shared parts each
+  /// time.
+  std::int64_t weight() const { return weight_; }
   /// For errors: "a list", "the undefined 'name'".
   std::string describe() const;
 
@@ -68,10 +73,12 @@ class Value {
 
  private:
   struct Content;
-  int nesting_depth() const;
+  /// Sets the depth and the weight, and refuses too much of either.
+  void measure();
 
   std::shared_ptr<const Content> content_;
   int depth_ = 0;
+  std::int64_t weight_ = 0;
 };
 
 struct Value::Content {
@@ -79,7 +86,9 @@ struct Value::Content {
 };
 
 template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> T>
-Value::Value(T content) : content_(new Content{std::move(content)}), depth_(nesting_depth()) {}
+Value::Value(T content) : content_(std::make_shared<Content>(Content{std::move(content)})) {
+  measure();
+}
 
 template <class T>
 const T* Value::get_if() const {

@@ -21,6 +21,6 @@ struct TokenizerStages {
 };
 
 /// Refuses, by name, any stage or option that would change the tokens and is not implemented.
-TokenizerStages read_tokenizer_json(const std::filesystem::path& path);
+TokenizerStages read_tokenizer_stages(const std::filesystem::path& path);
 
 }  // namespace stillframe

@@ -1,4 +1,4 @@
-#include "text/tokenizer_json.h"
+#include "text/tokenizer_stages.h"
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "text/tokenizer_file.h"
 #include "text/utf8.h"
 
 namespace stillframe {
@@ -42,11 +43,9 @@ void require_one_of(std::initializer_list<Json> supported, const Json& section,
 
 const std::string& as_string(const Json& value) { return value.get_ref<const std::string&>(); }
 
-TokenId as_token_id(const Json& id, std::string_view spelling) {
-  if (!id.is_number_unsigned() || id.get<std::uint64_t>() >= kTokenLimit) {
-    fail("the id of {:?} is not a whole number below {}", spelling, kTokenLimit);
-  }
-  return id.get<TokenId>();
+TokenId as_token_id(std::uint64_t id, std::string_view spelling) {
+  if (id >= kTokenLimit) fail("the id of {:?} is not between 0 and {}", spelling, kTokenLimit - 1);
+  return static_cast<TokenId>(id);
 }
 
 /// A vocabulary spells a visible Latin-1 byte as itself, and the others as U+0100 and up.
@@ -81,7 +80,7 @@ void read_added_tokens(const Json& entries, TokenizerStages& stages) {
     for (const char* option : {"single_word", "lstrip", "rstrip", "normalized"}) {
       require_one_of({false}, entry, fmt::format("added_tokens[{:?}]", spelling), option);
     }
-    const TokenId token = as_token_id(entry.at("id"), spelling);
+    const TokenId token = as_token_id(entry.at("id").get<std::uint64_t>(), spelling);
     stages.added_tokens.add(spelling, token, entry.at("special").get<bool>());
     set_token_bytes(token, spelling, stages);
   }
@@ -103,9 +102,8 @@ std::vector<Splitter> read_pre_tokenizer(const Json& section) {
       member(section, "type") == "Sequence"
           ? std::span(section.at("pretokenizers").get_ref<const Json::array_t&>())
           : std::span(&section, 1);
-  if (steps.empty() || member(steps.back(), "type") != "ByteLevel") {
-    fail("a pre_tokenizer that does not end in ByteLevel is not supported");
-  }
+  if (steps.empty()) fail("pre_tokenizer.pretokenizers is empty");
+  require_one_of({"ByteLevel"}, steps.back(), "the last pre_tokenizer", "type");
   std::vector<Splitter> splitters;
   for (const Json& step : steps.first(steps.size() - 1)) splitters.push_back(read_splitter(step));
   require_one_of({false}, steps.back(), "pre_tokenizer", "add_prefix_space");
@@ -116,11 +114,11 @@ std::vector<Splitter> read_pre_tokenizer(const Json& section) {
 /// The keys point into the parsed file.
 using Vocabulary = std::unordered_map<std::string_view, TokenId>;
 
-Vocabulary read_vocabulary(const Json& model, TokenizerStages& stages) {
-  const bool ignores_merges = model.value("ignore_merges", false);
-  const auto& entries = model.at("vocab").get_ref<const Json::object_t&>();
-  Vocabulary vocabulary(entries.size());
-  for (const auto& [spelling, id] : entries) {
+Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
+  if (file.vocabulary.empty()) fail("model.vocab has no tokens");
+  const bool ignores_merges = file.settings.at("model").value("ignore_merges", false);
+  Vocabulary vocabulary(file.vocabulary.size());
+  for (const auto& [spelling, id] : file.vocabulary) {
     const TokenId token = as_token_id(id, spelling);
     vocabulary.emplace(spelling, token);
     // Some vocabularies repeat the special tokens. Ordinary text must not reach them that way.
@@ -134,24 +132,15 @@ Vocabulary read_vocabulary(const Json& model, TokenizerStages& stages) {
   return vocabulary;
 }
 
-/// Older files write a merge as "a b", newer ones as ["a", "b"].
-std::pair<std::string_view, std::string_view> read_pair(const Json& merge) {
-  if (merge.is_array()) return {as_string(merge.at(0)), as_string(merge.at(1))};
-  const std::string_view both = as_string(merge);
-  const std::size_t space = both.find(' ');
-  if (space == std::string_view::npos) fail("the merge {:?} is not a pair", both);
-  return {both.substr(0, space), both.substr(space + 1)};
-}
-
-void read_merges(const Json& merges, const Vocabulary& vocabulary, TokenizerStages& stages) {
+void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, TokenizerStages& stages) {
+  if (!member(file.settings.at("model"), "merges").is_array()) fail("model.merges is not a list");
   const auto token_of = [&](std::string_view spelling) {
     const auto found = vocabulary.find(spelling);
     if (found == vocabulary.end()) fail("a merge needs {:?}, which model.vocab lacks", spelling);
     return found->second;
   };
-  for (const Json& merge : merges) {
-    const auto [left, right] = read_pair(merge);
-    const TokenId merged = token_of(std::string(left).append(right));
+  for (const auto& [left, right] : file.merges) {
+    const TokenId merged = token_of(left + right);
     if (stages.added_tokens.is_special(merged)) continue;
     stages.encoder.add_merge(token_of(left), token_of(right), merged);
   }
@@ -159,35 +148,36 @@ void read_merges(const Json& merges, const Vocabulary& vocabulary, TokenizerStag
 
 // `truncation` and `padding` are left over from the last call before saving, and transformers
 // resets them too. A TemplateProcessing stage only adds tokens that the chat template writes.
-TokenizerStages read_stages(const Json& file) {
-  const Json& model = file.at("model");
+TokenizerStages read_stages(const TokenizerFile& file) {
+  const Json& settings = file.settings;
+  const Json& model = settings.at("model");
   require_one_of({"BPE"}, model, "model", "type");
   require_one_of({nullptr, false}, model, "model", "byte_fallback");
   require_one_of({nullptr}, model, "model", "unk_token");
   require_one_of({nullptr, 0}, model, "model", "dropout");
   require_one_of({nullptr, ""}, model, "model", "continuing_subword_prefix");
   require_one_of({nullptr, ""}, model, "model", "end_of_word_suffix");
-  require_one_of({nullptr, "NFC"}, member(file, "normalizer"), "normalizer", "type");
-  require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, member(file, "post_processor"),
+  require_one_of({nullptr, "NFC"}, member(settings, "normalizer"), "normalizer", "type");
+  require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, member(settings, "post_processor"),
                  "post_processor", "type");
-  require_one_of({nullptr, "ByteLevel"}, member(file, "decoder"), "decoder", "type");
+  require_one_of({nullptr, "ByteLevel"}, member(settings, "decoder"), "decoder", "type");
 
   TokenizerStages stages;
-  stages.normalizes_to_nfc = member(member(file, "normalizer"), "type") == "NFC";
-  stages.splitters = read_pre_tokenizer(member(file, "pre_tokenizer"));
-  read_added_tokens(member(file, "added_tokens"), stages);
-  read_merges(model.at("merges"), read_vocabulary(model, stages), stages);
+  stages.normalizes_to_nfc = member(member(settings, "normalizer"), "type") == "NFC";
+  stages.splitters = read_pre_tokenizer(member(settings, "pre_tokenizer"));
+  read_added_tokens(member(settings, "added_tokens"), stages);
+  read_merges(file, read_vocabulary(file, stages), stages);
   return stages;
 }
 
 }  // namespace
 
-TokenizerStages read_tokenizer_json(const std::filesystem::path& path) {
+TokenizerStages read_tokenizer_stages(const std::filesystem::path& path) {
   const std::string content = read_file(path);
   try {
-    return read_stages(Json::parse(content));
+    return read_stages(parse_tokenizer_file(content));
   } catch (const Json::exception& error) {
-    fail("{}: not a valid tokenizer: {}", path.string(), to_valid_utf8(error.what()));
+    fail("{}: not a valid tokenizer: {}", path.string(), error.what());
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+// What keeps a faulty template from exhausting the stack or the memory.
+namespace stillframe::jinja {
+
+/// How deep blocks, expressions and values may nest. All three are walked by recursion.
+constexpr int kMaxDepth = 128;
+
+/// What a value weighs apart from its characters, which weigh their bytes.
+constexpr std::int64_t kValueWeight = 32;
+
+/// For any one value, and for the output. Some millions of tokens would fit.
+constexpr std::int64_t kMaxWeight = std::int64_t{32} << 20;
+
+inline void check_weight(std::int64_t weight) {
+  if (weight > kMaxWeight) fail("a text or list is larger than {}", format_bytes(kMaxWeight));
+}
+
+}  // namespace stillframe::jinja

@@ -1,0 +1,139 @@
+#include "text/tokenizer_file.h"
+
+#include "base/error.h"
+
+namespace stillframe {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Far above any real file. Copying and comparing JSON values is recursive.
+constexpr std::size_t kMaxDepth = 32;
+
+/// Takes the JSON parser's events, and sends each to the tree or to one of the flat tables.
+class FileBuilder final : public Json::json_sax_t {
+ public:
+  explicit FileBuilder(TokenizerFile& file) : file_(file) {}
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(std::int64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*spelling*/) override { return add(value); }
+  bool binary(Json::binary_t& value) override { return add(value); }
+
+  bool number_unsigned(std::uint64_t value) override {
+    if (place_ != Place::kVocabulary) return add(value);
+    file_.vocabulary.emplace_back(key_, value);
+    return true;
+  }
+
+  /// Older files write a merge as "a b", newer ones as ["a", "b"].
+  bool string(std::string& value) override {
+    if (place_ == Place::kMergePair) {
+      pair_.push_back(value);
+    } else if (place_ == Place::kMerges) {
+      const std::size_t space = value.find(' ');
+      if (space == std::string::npos) fail_on_merge();
+      file_.merges.emplace_back(value.substr(0, space), value.substr(space + 1));
+    } else {
+      add(value);
+    }
+    return true;
+  }
+
+  bool key(std::string& name) override {
+    key_ = name;
+    return true;
+  }
+
+  bool start_object(std::size_t /*size*/) override {
+    const bool is_vocabulary = is_in_model() && key_ == "vocab";
+    open(Json::object());
+    if (is_vocabulary) place_ = Place::kVocabulary;
+    return true;
+  }
+
+  bool start_array(std::size_t /*size*/) override {
+    if (place_ == Place::kMerges) {
+      place_ = Place::kMergePair;
+      pair_.clear();
+      return true;
+    }
+    const bool is_merges = is_in_model() && key_ == "merges";
+    open(Json::array());
+    if (is_merges) place_ = Place::kMerges;
+    return true;
+  }
+
+  bool end_object() override { return close(); }
+
+  bool end_array() override {
+    if (place_ != Place::kMergePair) return close();
+    if (pair_.size() != 2) fail_on_merge();
+    file_.merges.emplace_back(std::move(pair_[0]), std::move(pair_[1]));
+    place_ = Place::kMerges;
+    return true;
+  }
+
+  bool parse_error(std::size_t offset, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    fail("not valid JSON at byte {}", offset);
+  }
+
+ private:
+  enum class Place { kTree, kVocabulary, kMerges, kMergePair };
+  struct OpenContainer {
+    Json* json;
+    std::string key;
+  };
+
+  bool is_in_model() const { return open_.size() == 2 && open_.back().key == "model"; }
+
+  /// Where in the tree the next value belongs. A table takes no other kind of value than its own.
+  Json& next_slot() {
+    if (place_ == Place::kVocabulary) fail("the id of {:?} is not a whole number", key_);
+    if (place_ != Place::kTree) fail_on_merge();
+    if (open_.empty()) return file_.settings;
+    Json& container = *open_.back().json;
+    return container.is_array() ? container.emplace_back() : container[key_];
+  }
+
+  bool add(Json value) {
+    next_slot() = std::move(value);
+    return true;
+  }
+
+  void open(Json container) {
+    if (open_.size() == kMaxDepth) fail("nested more than {} deep", kMaxDepth);
+    Json& slot = next_slot();
+    slot = std::move(container);
+    open_.push_back({&slot, key_});
+  }
+
+  bool close() {
+    open_.pop_back();
+    place_ = Place::kTree;
+    return true;
+  }
+
+  [[noreturn]] void fail_on_merge() const {
+    fail("model.merges[{}] is not a pair of tokens", file_.merges.size());
+  }
+
+  TokenizerFile& file_;
+  Place place_ = Place::kTree;
+  std::vector<OpenContainer> open_;
+  std::string key_;
+  std::vector<std::string> pair_;
+};
+
+}  // namespace
+
+TokenizerFile parse_tokenizer_file(std::string_view content) {
+  TokenizerFile file;
+  FileBuilder builder(file);
+  Json::sax_parse(content, &builder);
+  return file;
+}
+
+}  // namespace stillframe
