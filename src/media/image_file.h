@@ -1,13 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "media/image.h"
 #include "media/source.h"
 
 namespace stillframe {
 
-/// The picture as a viewer shows it: upright, in sRGB, with transparency over white.
+struct ImageHeader {
+  Size size;         ///< Upright.
+  int pictures = 1;  ///< Pages, or frames of an animation.
+  bool is_gif = false;
+};
+
+/// Empty unless the content is JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC.
+std::optional<ImageHeader> read_image_header(const Source& source);
+
+/// The picture as a viewer shows it: upright, in sRGB, with transparency over white. Of an
+/// animation or a file of several pages, the first picture.
 Image decode_image(const Source& source);
 
 void save_png(const Image& image, const std::filesystem::path& path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 
 namespace stillframe {
 
+struct VideoIndex;
+
 /// What can be known of an image or video without decoding its pixels.
 struct MediaInfo {
   MediaKind kind = MediaKind::kImage;
@@ -17,13 +20,15 @@ struct MediaInfo {
   std::vector<double> frame_times{};
   double duration = 0;  ///< Seconds until the last frame ends.
   std::vector<std::string> warnings{};
+  /// Where `decode_frames` finds each frame. Null for an image.
+  std::shared_ptr<const VideoIndex> index{};
 
   int frame_count() const { return static_cast<int>(frame_times.size()); }
   /// Frames a second, on average.
   double frame_rate() const { return frame_count() / duration; }
 };
 
-/// Tells images from videos by content, and refuses anything else.
+/// Tells images from videos by content, and refuses anything else. An animated GIF is a video.
 MediaInfo probe(const Source& source);
 
 }  // namespace stillframe

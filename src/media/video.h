@@ -16,10 +16,12 @@ struct DecodeOutcome {
   /// Set if a wanted frame could not be decoded: what the video really holds, to sample again from.
   std::optional<MediaInfo> corrected;
   std::vector<std::string> warnings;
+  int frames_decoded = 0;  ///< The work done: wanted frames, and others on the way to them.
 };
 
 /// Passes the wanted frames to `on_frame` in order, each at `info.size`. `frames` are ascending
-/// indices into `info.frame_times`. Refuses a video in which nothing decodes.
+/// indices into `info.frame_times`. An index may repeat. No frame is passed after one that could
+/// not be decoded. Refuses a video in which nothing decodes.
 DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
                             std::span<const int> frames, int threads,
                             const std::function<void(const Image&)>& on_frame);

@@ -1,0 +1,163 @@
+#include "media/image_file.h"
+
+#include <vips/vips8>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+#include "media/source_cursor.h"
+
+namespace stillframe {
+namespace {
+
+using vips::VImage;
+
+// libvips also draws documents (PDF, SVG), and has loaders that it marks unfit for untrusted files.
+constexpr std::string_view kGifLoader = "gifload_source";
+constexpr auto kLoaders =
+    std::to_array<std::string_view>({"jpegload_source", "pngload_source", "webpload_source",
+                                     "tiffload_source", "heifload_source", kGifLoader});
+
+struct GFree {
+  void operator()(void* memory) const noexcept { g_free(memory); }
+};
+
+void start_vips() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const GLogFunc ignore = [](const char*, GLogLevelFlags, const char*, void*) {};
+    g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, ignore, nullptr);
+    expect(VIPS_INIT("stillframe") == 0, "libvips to start");
+    // A cached operation would keep its pixels, and outlive the source that it reads.
+    vips_cache_set_max(0);
+  });
+}
+
+/// The first line of libvips' error log, which this empties.
+std::string take_vips_error() {
+  const std::unique_ptr<char, GFree> log(vips_error_buffer_copy());
+  const std::string_view lines = log.get();
+  return std::string(lines.substr(0, lines.find('\n')));
+}
+
+vips::VSource as_vips_source(SourceCursor& cursor) {
+  const auto read = +[](VipsSourceCustom*, void* out, gint64 bytes, SourceCursor* from) -> gint64 {
+    return from->read(out, bytes);
+  };
+  const auto seek = +[](VipsSourceCustom*, gint64 offset, int whence,
+                        SourceCursor* from) -> gint64 { return from->seek(offset, whence); };
+  vips::VSource source(&vips_source_custom_new()->parent_object);
+  g_signal_connect(source.get_source(), "read", G_CALLBACK(read), &cursor);
+  g_signal_connect(source.get_source(), "seek", G_CALLBACK(seek), &cursor);
+  return source;
+}
+
+/// Empty if the content suits none of `kLoaders`.
+std::string_view find_loader(const vips::VSource& source) {
+  const char* type = vips_foreign_find_load_source(source.get_source());
+  if (type == nullptr) {
+    vips_error_clear();
+    return {};
+  }
+  const std::string_view loader = vips_nickname_find(g_type_from_name(type));
+  return std::ranges::count(kLoaders, loader) > 0 ? loader : std::string_view();
+}
+
+/// Gives `use(image, loader)`, or nothing if the source is no image. libvips decodes only when
+/// pixels are asked for, so the image is good for just as long as that call.
+template <class Result, class Use>
+std::optional<Result> with_image(const Source& source, const Use& use) {
+  start_vips();
+  SourceCursor cursor(source);
+  const vips::VSource input = as_vips_source(cursor);
+  const std::string_view loader = find_loader(input);
+  cursor.rethrow_failure();
+  if (loader.empty()) return std::nullopt;
+  try {
+    // "memory": a large image would otherwise be unpacked into a temporary file.
+    const VImage image = VImage::new_from_source(
+        input, "", VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED)->set("memory", true));
+    check_pixel_limit(source.name(), {image.width(), image.height()});
+    return use(image.autorot(), loader);
+  } catch (const vips::VError&) {
+    const std::string cause = take_vips_error();
+    cursor.rethrow_failure();
+    fail("{}: the image is damaged or cut off ({})", source.name(), cause);
+  }
+}
+
+/// 8-bit sRGB, followed by the alpha band if there is one.
+VImage to_srgb(const VImage& image) {
+  const auto apply_profile = [](const VImage& device, const char* assumed_if_broken) {
+    return device.icc_transform("srgb", VImage::option()
+                                            ->set("embedded", true)
+                                            ->set("input_profile", assumed_if_broken)
+                                            ->set("depth", 8));
+  };
+  if (image.interpretation() == VIPS_INTERPRETATION_CMYK) return apply_profile(image, "cmyk");
+  const VImage rgb = image.colourspace(VIPS_INTERPRETATION_sRGB);
+  const bool has_colour_profile = image.bands() >= 3 && image.get_typeof(VIPS_META_ICC_NAME) != 0;
+  return has_colour_profile ? apply_profile(rgb, "srgb") : rgb;
+}
+
+VImage over_white(const VImage& image) {
+  if (image.bands() == 3) return image;
+  // A TIFF may have further bands after the alpha.
+  return image.extract_band(0, VImage::option()->set("n", 4))
+      .flatten(VImage::option()->set("background", 255.0));
+}
+
+/// Shares the pixels of `image`.
+VImage view_of(const Image& image) {
+  return VImage::new_from_memory(const_cast<std::uint8_t*>(image.rgb.data()), image.rgb.size(),
+                                 image.size.width, image.size.height, kPixelBytes,
+                                 VIPS_FORMAT_UCHAR);
+}
+
+}  // namespace
+
+std::optional<ImageHeader> read_image_header(const Source& source) {
+  return with_image<ImageHeader>(source, [](const VImage& image, std::string_view loader) {
+    return ImageHeader{.size = {image.width(), image.height()},
+                       .pictures = vips_image_get_n_pages(image.get_image()),
+                       .is_gif = loader == kGifLoader};
+  });
+}
+
+Image decode_image(const Source& source) {
+  std::optional<Image> decoded = with_image<Image>(source, [](const VImage& image, auto) {
+    Image pixels = black_image({image.width(), image.height()});
+    over_white(to_srgb(image)).cast(VIPS_FORMAT_UCHAR).write(view_of(pixels));
+    return pixels;
+  });
+  if (!decoded) fail("{}: is not a JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC image", source.name());
+  return std::move(*decoded);
+}
+
+void save_png(const Image& image, const std::filesystem::path& path) {
+  start_vips();
+  void* bytes = nullptr;
+  std::size_t size = 0;
+  view_of(image).write_to_buffer(".png", &bytes, &size);
+  const std::unique_ptr<char, GFree> png(static_cast<char*>(bytes));
+
+  // Not left to libvips, which reads brackets at the end of a file name as options.
+  std::ofstream file(path, std::ios::binary);
+  file.write(png.get(), static_cast<std::streamsize>(size));
+  file.close();
+  if (!file) {
+    const std::string cause = std::generic_category().message(errno);
+    fail("{}: cannot be written: {}", path.string(), cause);
+  }
+}
+
+}  // namespace stillframe

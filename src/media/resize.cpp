@@ -1,0 +1,83 @@
+#include "media/resize.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "base/error.h"
+#include "media/resize/blend_lines.h"
+#include "media/resize/weights.h"
+
+namespace stillframe {
+namespace {
+
+/// in: [rows, columns, 3]; out: [columns, rows, 3].
+void transpose(const std::uint8_t* in, int rows, int columns, std::uint8_t* out) {
+  // A tile is read and written within the first-level cache.
+  constexpr int kTileColumns = 64;
+  for (int left = 0; left < columns; left += kTileColumns) {
+    const int right = std::min(left + kTileColumns, columns);
+    for (std::ptrdiff_t y = 0; y < rows; ++y) {
+      for (std::ptrdiff_t x = left; x < right; ++x) {
+        std::memcpy(out + kPixelBytes * (x * rows + y), in + kPixelBytes * (y * columns + x),
+                    kPixelBytes);
+      }
+    }
+  }
+}
+
+/// Turns a band of rows on its side, so that columns blend as whole vectors too.
+Image resize_width(const Image& image, const FixedAxisWeights& axis) {
+  constexpr int kBandRows = 64;
+  const auto [old_width, height] = image.size;
+  const int width = static_cast<int>(axis.outputs.size());
+  Image resized = black_image({width, height});
+  std::vector<std::uint8_t> old_columns(kPixelBytes * std::min(kBandRows, height) * old_width);
+  std::vector<std::uint8_t> columns(kPixelBytes * std::min(kBandRows, height) * width);
+  for (int top = 0; top < height; top += kBandRows) {
+    const int rows = std::min(kBandRows, height - top);
+    transpose(&image.rgb[kPixelBytes * old_width * top], rows, old_width, old_columns.data());
+    blend_lines(axis, old_columns.data(), kPixelBytes * rows, columns.data());
+    transpose(columns.data(), width, rows, &resized.rgb[kPixelBytes * width * top]);
+  }
+  return resized;
+}
+
+Image resize_height(const Image& image, const FixedAxisWeights& axis) {
+  Image resized = black_image({image.size.width, static_cast<int>(axis.outputs.size())});
+  blend_lines(axis, image.rgb.data(), kPixelBytes * image.size.width, resized.rgb.data());
+  return resized;
+}
+
+/// The weights that take one `side` of `from` through `sizes`; nothing if it never changes.
+std::optional<FixedAxisWeights> weights_through(Size from, std::span<const Size> sizes,
+                                                int Size::* side, Filter filter) {
+  AxisWeights axis;
+  for (const Size& size : sizes) {
+    expect(from.*side > 0 && size.*side > 0, "sizes of at least one pixel");
+    if (size.*side == from.*side) continue;
+    AxisWeights step = axis_weights(from.*side, size.*side, filter);
+    axis = axis.empty() ? std::move(step) : compose(axis, step);
+    from = size;
+  }
+  if (axis.empty()) return std::nullopt;
+  return to_fixed_point(axis);
+}
+
+}  // namespace
+
+Image resize(const Image& image, Size size, Filter filter) {
+  return resize_through(image, {&size, 1}, filter);
+}
+
+Image resize_through(const Image& image, std::span<const Size> sizes, Filter filter) {
+  const auto across = weights_through(image.size, sizes, &Size::width, filter);
+  const auto down = weights_through(image.size, sizes, &Size::height, filter);
+  // Width first, as in torchvision: the picture is rounded between the passes, so order shows.
+  if (across && down) return resize_height(resize_width(image, *across), *down);
+  if (across) return resize_width(image, *across);
+  if (down) return resize_height(image, *down);
+  return image;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+
+#include "media/source.h"
+
+namespace stillframe {
+
+/// A source as a C library reads one. An exception must not pass through the library, so a failed
+/// read returns -1 and its cause waits for `rethrow_failure`.
+class SourceCursor {
+ public:
+  explicit SourceCursor(const Source& source) : source_(source) {}
+  SourceCursor(const SourceCursor&) = delete;
+  SourceCursor& operator=(const SourceCursor&) = delete;
+
+  const Source& source() const { return source_; }
+
+  /// As POSIX `read` and `lseek`.
+  std::int64_t read(void* out, std::int64_t bytes) noexcept;
+  std::int64_t seek(std::int64_t offset, int whence) noexcept;
+
+  void rethrow_failure() const;
+
+ private:
+  const Source& source_;
+  std::int64_t position_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,73 @@
+#pragma once
+
+// FFmpeg's headers, owners for its handles, and every difference between its versions.
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+}
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+
+namespace stillframe {
+
+struct AvFree {
+  void operator()(AVCodecContext* codec) const noexcept { avcodec_free_context(&codec); }
+  void operator()(AVFormatContext* format) const noexcept { avformat_close_input(&format); }
+  void operator()(AVFrame* frame) const noexcept { av_frame_free(&frame); }
+  void operator()(AVPacket* packet) const noexcept { av_packet_free(&packet); }
+  void operator()(SwsContext* scaler) const noexcept { sws_freeContext(scaler); }
+  void operator()(std::uint8_t* buffer) const noexcept { av_free(buffer); }
+  void operator()(AVIOContext* io) const noexcept {
+    av_freep(static_cast<void*>(&io->buffer));
+    avio_context_free(&io);
+  }
+};
+
+template <class Handle>
+using Av = std::unique_ptr<Handle, AvFree>;
+
+/// Takes the result of one of FFmpeg's allocating functions.
+template <class Handle>
+Av<Handle> own(Handle* handle) {
+  if (handle == nullptr) throw std::bad_alloc();
+  return Av<Handle>(handle);
+}
+
+inline std::string describe_av_error(int status) {
+  std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+  av_strerror(status, text.data(), text.size());
+  return text.data();
+}
+
+/// Row-major, 3x3; see libavutil/display.h.
+using DisplayMatrix = std::array<std::int32_t, 9>;
+
+inline std::optional<DisplayMatrix> display_matrix(const AVStream& stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)  // FFmpeg 6.1
+  const AVPacketSideData* entry =
+      av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data,
+                              AV_PKT_DATA_DISPLAYMATRIX);
+  if (entry == nullptr) return std::nullopt;
+  const std::uint8_t* data = entry->data;
+  const std::size_t size = entry->size;
+#else
+  std::size_t size = 0;
+  const std::uint8_t* data = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
+#endif
+  DisplayMatrix matrix;
+  if (size < sizeof matrix) return std::nullopt;
+  std::memcpy(matrix.data(), data, sizeof matrix);
+  return matrix;
+}
+
+}  // namespace stillframe

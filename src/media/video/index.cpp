@@ -1,0 +1,26 @@
+#include "media/video/index.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace stillframe {
+
+void set_index(MediaInfo& info, VideoIndex index) {
+  expect(!index.frames.empty(), "a video with a frame");
+  info.frame_times.clear();
+  double end = index.packets[index.frames.front()].end;
+  for (const int packet : index.frames) {
+    info.frame_times.push_back(index.packets[packet].start);
+    end = std::max(end, index.packets[packet].end);
+  }
+  // Frames listed as they left the decoder may carry each other's times.
+  std::ranges::sort(info.frame_times);
+  const double start = info.frame_times.front();
+  for (double& time : info.frame_times) time -= start;
+  info.duration = end - start;
+  info.index = std::make_shared<const VideoIndex>(std::move(index));
+}
+
+}  // namespace stillframe

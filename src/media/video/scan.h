@@ -1,0 +1,11 @@
+#pragma once
+
+#include "media/probe.h"
+#include "media/source.h"
+
+namespace stillframe {
+
+/// Describes a video from its packets. A header's frame count and length may be missing or wrong.
+MediaInfo scan_video(const Source& source);
+
+}  // namespace stillframe
