@@ -36,9 +36,11 @@ struct Setting {
   template <class T>
   T as_number(T lowest = std::numeric_limits<T>::lowest(),
               T highest = std::numeric_limits<T>::max()) const {
-    require(value.is_number(), std::is_integral_v<T> ? "a whole number" : "a number");
+    const std::string_view kind = std::is_integral_v<T> ? "a whole number" : "a number";
+    require(value.is_number(), kind);
     const auto number = value.get<double>();
-    require(!std::is_integral_v<T> || number == std::trunc(number), "a whole number");
+    require(std::is_integral_v<T> ? number == std::trunc(number) : !std::isnan(number), kind);
+    if (std::is_floating_point_v<T> && std::isinf(number)) return static_cast<T>(number);
     require(lowest <= number && number <= highest, fmt::format("from {} to {}", lowest, highest));
     return static_cast<T>(number);
   }

@@ -6,7 +6,8 @@
 
 namespace stillframe {
 
-/// Parses text that must hold one JSON object. `origin` starts any error.
+/// Parses text that must hold one JSON object, in which Python's Infinity and NaN count as numbers.
+/// `origin` starts any error.
 nlohmann::json parse_json_object(std::string_view text, std::string_view origin);
 
 /// A value in a few words on one line, to end a sentence such as "must be a number, not ...".

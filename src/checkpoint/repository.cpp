@@ -3,36 +3,13 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "checkpoint/folder_repository.h"
 #include "checkpoint/hub/hub_repository.h"
 #include "checkpoint/names.h"
 
 namespace stillframe {
-namespace {
 
 namespace fs = std::filesystem;
-
-class FolderRepository final : public Repository {
- public:
-  explicit FolderRepository(std::string folder) : folder_(std::move(folder)) {}
-
-  const std::string& name() const override { return folder_; }
-
-  std::optional<fs::path> find(const std::string& file) const override {
-    expect(is_inner_path(file), "a file name inside the model");
-    const fs::path path = fs::path(folder_) / file;
-    std::error_code error;
-    if (fs::exists(path, error)) return path;
-    if (error) fail("{}: {}", path.string(), error.message());
-    // What is left of a file when a snapshot is copied out of the hub cache without its blobs.
-    if (fs::is_symlink(path, error)) fail("{}: is a link to a missing file", path.string());
-    return std::nullopt;
-  }
-
- private:
-  std::string folder_;
-};
-
-}  // namespace
 
 fs::path Repository::get(const std::string& file) const {
   if (auto path = find(file)) return *std::move(path);
@@ -48,11 +25,12 @@ std::unique_ptr<Repository> open_repository(const std::string& model,
     if (options.revision != RepositoryOptions{}.revision) {
       fail("{}: is a folder, so it has no revision {:?}", model, options.revision);
     }
-    return std::make_unique<FolderRepository>(model);
+    return open_folder_repository(model);
   }
   if (fs::exists(status)) fail("{}: is a file; name the model's folder instead", model);
-  if (is_hub_name(model))
+  if (is_hub_name(model)) {
     return open_hub_repository(model, options, HubSettings::from_environment());
+  }
   if (status.type() != fs::file_type::not_found) fail("{}: {}", model, error.message());
   fail("{}: no such folder, and not a hub name of the form owner/model", model);
 }

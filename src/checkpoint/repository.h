@@ -18,7 +18,7 @@ class Repository {
   virtual const std::string& name() const = 0;
 
   /// A local path to the whole file, downloaded first if need be; nothing if the model has none.
-  /// While the hub is out of reach, a cached model is taken to have only its cached files.
+  /// While the hub is out of reach, a file that the cache knows nothing of counts as absent.
   virtual std::optional<std::filesystem::path> find(const std::string& file) const = 0;
 
   /// As `find`, for a file that the model cannot do without.

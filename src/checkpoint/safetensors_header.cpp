@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "checkpoint/json.h"
@@ -37,12 +38,7 @@ std::string read_text(const File& file, std::int64_t offset, std::size_t length)
 }
 
 std::int64_t read_header_length(const File& file) {
-  constexpr std::string_view kLfsPointer = "version https://git-lfs";
-  const std::string start = read_text(file, 0, kLfsPointer.size());
-  if (start == kLfsPointer) {
-    fail("{}: is a Git LFS pointer, not the weights; run `git lfs pull` in its folder",
-         file.path().string());
-  }
+  const std::string start = read_text(file, 0, kLengthBytes);
   if (std::ssize(start) < kLengthBytes) fail_cut_off(file, fmt::format("over {}", kLengthBytes));
   std::uint64_t length = 0;
   std::memcpy(&length, start.data(), sizeof length);

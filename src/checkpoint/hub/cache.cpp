@@ -59,16 +59,15 @@ fs::path HubCache::add_file(const std::string& commit, const std::string& file,
   fs::path path = folder_ / "snapshots" / commit / file;
   fs::create_directories(path.parent_path());
   const fs::path draft = draft_of(path);
-  std::error_code no_link;
-  fs::create_symlink(blob_path(etag).lexically_relative(path.parent_path()), draft, no_link);
-  // On a file system without links, such as exFAT, the snapshot holds the content itself.
-  fs::rename(no_link ? blob_path(etag) : draft, path);
+  fs::create_symlink(blob_path(etag).lexically_relative(path.parent_path()), draft);
+  fs::rename(draft, path);
   return path;
 }
 
 std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
                                             const std::string& file) const {
-  if (is_marked_absent(commit, file)) return false;
+  std::error_code ignored;
+  if (fs::is_regular_file(folder_ / ".no_exist" / commit / file, ignored)) return false;
   try {
     const Config tree = Config::load(folder_ / "trees" / (commit + ".json"));
     if (tree.get<int>("format_version") != 1) return std::nullopt;
@@ -80,11 +79,6 @@ std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
 
 void HubCache::mark_absent(const std::string& commit, const std::string& file) const {
   write_if_possible(folder_ / ".no_exist" / commit / file, "");
-}
-
-bool HubCache::is_marked_absent(const std::string& commit, const std::string& file) const {
-  std::error_code ignored;
-  return fs::is_regular_file(folder_ / ".no_exist" / commit / file, ignored);
 }
 
 fs::path HubCache::blob_path(const std::string& etag) const { return folder_ / "blobs" / etag; }

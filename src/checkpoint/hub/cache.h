@@ -35,8 +35,8 @@ class HubCache {
   /// Whether the commit has this file on the hub; nothing if the cache cannot tell.
   std::optional<bool> exists_on_hub(const std::string& commit, const std::string& file) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
-  bool is_marked_absent(const std::string& commit, const std::string& file) const;
 
+  const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path blob_path(const std::string& etag) const;
   std::filesystem::path lock_path(const std::string& etag) const;
 

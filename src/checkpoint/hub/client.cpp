@@ -36,9 +36,15 @@ class Backoff {
 std::optional<Absence> absence_in(const HttpReply& reply) {
   const std::string code = reply.header("x-error-code");
   if (code == "EntryNotFound") return Absence::kCertain;
-  if (code.empty() && reply.status == 404) return Absence::kNotServed;
-  if (code.empty() && reply.status == 403) return Absence::kForbidden;
+  if (code.empty() && (reply.status == 403 || reply.status == 404)) return Absence::kNotServed;
   return std::nullopt;
+}
+
+std::string outcome_of(const HttpReply& reply) {
+  if (!reply.failure.empty()) return reply.failure;
+  const std::string reason = reply.header("x-error-message");
+  return reason.empty() ? fmt::format("HTTP {}", reply.status)
+                        : fmt::format("HTTP {}, {:?}", reply.status, reason);
 }
 
 /// A large file is kept on another host. The redirect to it describes it in "linked" headers.
@@ -65,12 +71,12 @@ std::optional<std::int64_t> parse_size(const std::string& text) {
 HubClient::HubClient(std::string model, HubSettings settings)
     : model_(std::move(model)),
       settings_(std::move(settings)),
-      http_(settings_.token, settings_.ca_bundle) {}
+      http_(settings_.token, settings_.authorities) {}
 
 std::string HubClient::resolve(const std::string& revision, Patience patience) {
   // Any file would do, even one that is absent. Mirrors serve files more often than the JSON API.
   const HttpReply reply = head(revision, "config.json", "x-repo-commit", patience);
-  if (!reply.ok() && absence_in(reply) != Absence::kCertain) explain(reply, revision, "the model");
+  if (!reply.ok() && absence_in(reply) != Absence::kCertain) explain_unresolved(reply, revision);
   std::string commit = reply.header("x-repo-commit");
   if (!is_commit(commit)) {
     fail("{}: {} does not answer like a model hub: its X-Repo-Commit is {:?}", model_,
@@ -80,10 +86,10 @@ std::string HubClient::resolve(const std::string& revision, Patience patience) {
 }
 
 std::variant<RemoteFile, Absence> HubClient::look_up(const std::string& commit,
-                                                     const std::string& file, Patience patience) {
-  const HttpReply reply = head(commit, file, "x-linked-size", patience);
+                                                     const std::string& file) {
+  const HttpReply reply = head(commit, file, "x-linked-size", Patience::kFull);
   if (const auto absence = absence_in(reply)) return *absence;
-  if (!reply.ok()) explain(reply, commit, file);
+  if (!reply.ok()) explain(reply, file);
   const std::string etag = parse_etag(file_header(reply, "x-linked-etag", "etag"));
   const auto size = parse_size(file_header(reply, "x-linked-size", "content-length"));
   if (!is_plain_name(etag) || !size) {
@@ -113,7 +119,7 @@ void HubClient::download(const std::string& commit, const std::string& file, std
     // A long download on a poor line may break any number of times, so long as it advances.
     if (next > furthest) backoff = {};
     furthest = std::max(furthest, next);
-    if (!reply.worth_retrying || !backoff.wait()) explain(reply, commit, file);
+    if (!reply.worth_retrying || !backoff.wait()) explain(reply, file);
   }
 }
 
@@ -137,38 +143,34 @@ HttpReply HubClient::head(const std::string& revision, const std::string& file, 
   }
 }
 
-void HubClient::explain(const HttpReply& reply, const std::string& revision,
-                        std::string_view subject) const {
+void HubClient::explain(const HttpReply& reply, std::string_view subject) const {
   const std::string& hub = settings_.endpoint;
-  const std::string code = reply.header("x-error-code");
-  const char* token_advice = settings_.token.empty()
-                                 ? "set HF_TOKEN to an access token"
-                                 : "check that HF_TOKEN, or your saved login, has access";
-  if (code == "GatedRepo") {
-    fail("{}: is gated; ask for access at {}/{}, and {}", model_, hub, model_, token_advice);
-  }
-  if (code == "RepoNotFound") {
-    fail("{}: no such folder, and no such model at {}; if it is private, {}", model_, hub,
-         token_advice);
-  }
-  if (code == "RevisionNotFound") fail("{}: has no revision {:?} at {}", model_, revision, hub);
-  if (!reply.failure.empty()) {
-    fail("{}: {} is not in the cache, and fetching it from {} failed: {}", model_, subject, hub,
-         reply.failure);
-  }
-
-  std::string answer = fmt::format("HTTP {}", reply.status);
-  if (const std::string reason = reply.header("x-error-message"); !reason.empty()) {
-    answer += fmt::format(", {:?}", reason);
-  }
-  if (reply.status == 401)
-    fail("{}: {} refuses access ({}); {}", model_, hub, answer, token_advice);
-  if (absence_in(reply)) {
-    fail("{}: no such folder, and {} does not serve {} at revision {:?} ({})", model_, hub, subject,
-         revision, answer);
+  if (reply.header("x-error-code") == "GatedRepo") {
+    fail("{}: is gated; ask for access at {}/{}, and {}", model_, hub, model_, token_advice());
   }
   fail("{}: {} is not in the cache, and fetching it from {} failed: {}", model_, subject, hub,
-       answer);
+       outcome_of(reply));
+}
+
+void HubClient::explain_unresolved(const HttpReply& reply, const std::string& revision) const {
+  const std::string& hub = settings_.endpoint;
+  const std::string code = reply.header("x-error-code");
+  if (code == "RevisionNotFound") fail("{}: has no revision {:?} at {}", model_, revision, hub);
+  // The hub gives a stranger the same 401 for a model that is private and one that does not exist.
+  if (code == "RepoNotFound" || (code.empty() && reply.status == 401)) {
+    fail("{}: no such folder, and no such model at {} ({}); if it is private, {}", model_, hub,
+         outcome_of(reply), token_advice());
+  }
+  if (absence_in(reply)) {
+    fail("{}: no such folder, and {} does not serve this model at revision {:?} ({})", model_, hub,
+         revision, outcome_of(reply));
+  }
+  explain(reply, "the model");
+}
+
+std::string_view HubClient::token_advice() const {
+  return settings_.token.empty() ? "set HF_TOKEN to an access token"
+                                 : "check that HF_TOKEN, or your saved login, has access";
 }
 
 }  // namespace stillframe

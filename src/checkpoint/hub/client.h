@@ -17,8 +17,7 @@ struct RemoteFile {
 /// How sure a server's "no such file" is.
 enum class Absence {
   kCertain,    ///< The hub says so in its error code.
-  kNotServed,  ///< A bare 404. A mirror may lack a file that the hub has.
-  kForbidden,  ///< A bare 403, which some mirrors give for a missing file.
+  kNotServed,  ///< A bare 403 or 404, from a mirror that may lack a file that the hub has.
 };
 
 enum class Patience {
@@ -34,8 +33,7 @@ class HubClient {
   /// The commit that a branch, tag or commit stands for now.
   std::string resolve(const std::string& revision, Patience patience);
 
-  std::variant<RemoteFile, Absence> look_up(const std::string& commit, const std::string& file,
-                                            Patience patience);
+  std::variant<RemoteFile, Absence> look_up(const std::string& commit, const std::string& file);
 
   /// Sends bytes `first` to `size` of a file to `sink`, and resumes when the connection breaks.
   /// The position returns to 0 whenever the server ignores a range.
@@ -46,8 +44,10 @@ class HubClient {
   std::string url(const std::string& revision, const std::string& file) const;
   HttpReply head(const std::string& revision, const std::string& file, const char* wanted,
                  Patience patience);
-  [[noreturn]] void explain(const HttpReply& reply, const std::string& revision,
-                            std::string_view subject) const;
+  /// Throws the error that a failed request for `subject` amounts to.
+  [[noreturn]] void explain(const HttpReply& reply, std::string_view subject) const;
+  [[noreturn]] void explain_unresolved(const HttpReply& reply, const std::string& revision) const;
+  std::string_view token_advice() const;
 
   std::string model_;
   HubSettings settings_;

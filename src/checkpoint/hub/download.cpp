@@ -103,7 +103,7 @@ void fetch_blob(const Download& download, HubClient& client, const fs::path& inc
                 const fs::path& blob) {
   PartialBlob partial(incomplete, download.remote);
   require_space(download, blob.parent_path(), download.remote.size - partial.size());
-  // What an earlier run left may be damaged, by a power cut for one, so it gets no last word.
+  // A power cut may have damaged what an earlier run left, so a mismatch earns a fresh start.
   if (partial.size() > 0) {
     receive_rest(download, client, partial);
     if (partial.publish(blob)) return;
@@ -138,7 +138,7 @@ fs::path download_to_cache(const Download& download, HubClient& client, const Hu
   return path ? *path : cache.add_file(download.commit, download.file, etag);
 } catch (const fs::filesystem_error& error) {
   fail("{}: cannot save {} in {}: {}; HF_HOME chooses another place for the cache", download.model,
-       download.file, error.path1().parent_path().string(), error.code().message());
+       download.file, cache.folder().string(), error.code().message());
 }
 
 }  // namespace stillframe

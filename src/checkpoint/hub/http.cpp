@@ -30,7 +30,7 @@ Curl<T> own(T* allocated) {
 constexpr int kPartialContent = 206;
 constexpr int kLastReply = -1;
 
-bool is_passing(CURLcode code) {
+bool is_transient(CURLcode code) {
   constexpr std::array kBrokenConnection = {
       CURLE_OPERATION_TIMEDOUT, CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING,  CURLE_SEND_ERROR,
       CURLE_RECV_ERROR,         CURLE_HTTP2,        CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR};
@@ -102,8 +102,8 @@ struct BodyReceiver {
 
 class HttpClient::Session {
  public:
-  Session(const std::string& bearer_token, std::string ca_bundle)
-      : ca_bundle_(std::move(ca_bundle)) {
+  Session(const std::string& bearer_token, CertificateAuthorities authorities)
+      : authorities_(std::move(authorities)) {
     if (bearer_token.empty()) return;
     const std::string line = "Authorization: Bearer " + bearer_token;
     if (curl_slist_append(headers_.get(), line.c_str()) == nullptr) throw std::bad_alloc{};
@@ -130,7 +130,8 @@ class HttpClient::Session {
     // Without this, a request that times out still waits for a name lookup that hangs.
     set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_ERRORBUFFER, failure_.data());
-    if (!ca_bundle_.empty()) set(CURLOPT_CAINFO, ca_bundle_.c_str());
+    if (!authorities_.bundle.empty()) set(CURLOPT_CAINFO, authorities_.bundle.c_str());
+    if (!authorities_.folder.empty()) set(CURLOPT_CAPATH, authorities_.folder.c_str());
   }
 
   HttpReply reply(CURLcode code) const {
@@ -138,12 +139,12 @@ class HttpClient::Session {
     if (code != CURLE_OK) {
       reply.failure = failure_.front() != '\0' ? failure_.data() : curl_easy_strerror(code);
     }
-    reply.worth_retrying = is_passing(code) || is_busy(reply.status);
+    reply.worth_retrying = is_transient(code) || is_busy(reply.status);
     return reply;
   }
 
  private:
-  std::string ca_bundle_;
+  CertificateAuthorities authorities_;
   // Sizes and ranges must count the file's own bytes, not those of a compressed form.
   Curl<curl_slist> headers_ = own(curl_slist_append(nullptr, "Accept-Encoding: identity"));
   std::array<char, CURL_ERROR_SIZE> failure_{};
@@ -155,8 +156,8 @@ std::string HttpReply::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-HttpClient::HttpClient(const std::string& bearer_token, std::string ca_bundle)
-    : session_(std::make_unique<Session>(bearer_token, std::move(ca_bundle))) {}
+HttpClient::HttpClient(const std::string& bearer_token, CertificateAuthorities authorities)
+    : session_(std::make_unique<Session>(bearer_token, std::move(authorities))) {}
 
 HttpClient::~HttpClient() = default;
 

@@ -21,6 +21,12 @@ struct HttpReply {
   std::string header(const std::string& name) const;
 };
 
+/// Whom to trust. Either may be empty, for the system's own.
+struct CertificateAuthorities {
+  std::string bundle;
+  std::string folder;
+};
+
 /// Takes the next piece of a resource, which starts at byte `position` of it. May throw.
 using BodySink = std::function<void(std::int64_t position, std::string_view bytes)>;
 
@@ -28,8 +34,8 @@ using BodySink = std::function<void(std::int64_t position, std::string_view byte
 /// but the token goes only to the scheme, host and port that a request starts at.
 class HttpClient {
  public:
-  /// Either may be empty.
-  HttpClient(const std::string& bearer_token, std::string ca_bundle);
+  /// The token may be empty.
+  HttpClient(const std::string& bearer_token, CertificateAuthorities authorities);
   ~HttpClient();
 
   /// Stops at a redirect that already carries the header `wanted`.

@@ -25,13 +25,12 @@ class HubRepository final : public Repository {
         cache_(settings.cache, model),
         cached_commit_(cache_.find_commit(options_.revision)),
         client_(model, settings),
-        hub_answers_(!settings.offline),
         commit_(cached_commit_ ? refresh_commit() : first_commit()) {}
 
   /// A ref moves to a newer commit only after that one has served, so an update that is cut short
   /// leaves the older snapshot in use offline.
   ~HubRepository() override {
-    const bool served = unfinished_fetches_ == 0 && std::uncaught_exceptions() == 0;
+    const bool served = !has_failed_ && std::uncaught_exceptions() == 0;
     if (served && cached_commit_ && !is_warm() && cache_.find_commit(commit_) &&
         cache_.find_commit(options_.revision) == cached_commit_) {
       cache_.save_ref(options_.revision, commit_);
@@ -43,13 +42,13 @@ class HubRepository final : public Repository {
   std::optional<fs::path> find(const std::string& file) const override {
     const std::scoped_lock lock(mutex_);
     if (auto path = find_cached(file)) return path;
-    return fetch(file, &HubRepository::look_up_optional);
+    return is_presumed_absent(file) ? std::nullopt : fetch(file);
   }
 
   fs::path get(const std::string& file) const override {
     const std::scoped_lock lock(mutex_);
     if (auto path = find_cached(file)) return *std::move(path);
-    if (auto path = fetch(file, &HubRepository::look_up_required)) return *std::move(path);
+    if (auto path = fetch(file)) return *std::move(path);
     fail("{}: has no {} at {}", model_, file, settings_.endpoint);
   }
 
@@ -57,12 +56,10 @@ class HubRepository final : public Repository {
     const std::scoped_lock lock(mutex_);
     if (find_cached(file)) return true;
     if (const auto exists = cache_.exists_on_hub(commit_, file)) return *exists;
-    return look_up_optional(file).has_value();
+    return !is_presumed_absent(file) && look_up(file).has_value();
   }
 
  private:
-  using LookUp = std::optional<RemoteFile> (HubRepository::*)(const std::string&) const;
-
   /// Whether an earlier run already used this commit.
   bool is_warm() const { return commit_ == cached_commit_; }
 
@@ -73,14 +70,29 @@ class HubRepository final : public Repository {
     return commit;
   }
 
-  std::string refresh_commit() {
-    if (!hub_answers_ || is_commit(options_.revision)) return *cached_commit_;
+  std::string refresh_commit() const {
+    if (is_commit(options_.revision)) return options_.revision;
+    return resolve_briefly().value_or(*cached_commit_);
+  }
+
+  std::optional<std::string> resolve_briefly() const {
+    hub_answers_ = false;
+    if (settings_.offline) return std::nullopt;
     try {
-      return client_.resolve(options_.revision, Patience::kBrief);
+      std::string commit = client_.resolve(options_.revision, Patience::kBrief);
+      hub_answers_ = true;
+      return commit;
     } catch (const Error&) {
-      hub_answers_ = false;
-      return *cached_commit_;
+      return std::nullopt;
     }
+  }
+
+  /// Silence from the hub counts as "no such file" only for a commit that has been used before.
+  /// On first use that guess would load the model without some of its settings.
+  bool is_presumed_absent(const std::string& file) const {
+    if (!is_warm() || cache_.exists_on_hub(commit_, file).has_value()) return false;
+    if (!hub_answers_.has_value()) resolve_briefly();
+    return hub_answers_ == false;
   }
 
   void require_online(std::string_view subject) const {
@@ -94,50 +106,24 @@ class HubRepository final : public Repository {
     return cache_.find_file(commit_, file);
   }
 
-  std::optional<fs::path> fetch(const std::string& file, LookUp look_up) const {
-    ++unfinished_fetches_;
-    std::optional<fs::path> path;
-    if (const auto remote = (this->*look_up)(file)) {
-      path = download_to_cache({model_, commit_, file, *remote, options_.on_progress}, client_,
-                               cache_);
-    }
-    --unfinished_fetches_;
-    return path;
+  std::optional<fs::path> fetch(const std::string& file) const try {
+    const std::optional<RemoteFile> remote = look_up(file);
+    if (!remote) return std::nullopt;
+    return download_to_cache({model_, commit_, file, *remote, options_.on_progress}, client_,
+                             cache_);
+  } catch (...) {
+    has_failed_ = true;
+    throw;
   }
 
-  std::optional<RemoteFile> look_up_required(const std::string& file) const {
+  std::optional<RemoteFile> look_up(const std::string& file) const {
     if (cache_.exists_on_hub(commit_, file) == false) return std::nullopt;
     require_online(file);
-    return ask_hub(file, Patience::kFull);
-  }
-
-  /// Silence from the hub counts as "no such file" only for a commit that has been used before.
-  /// On first use that guess would load the model without some of its settings.
-  std::optional<RemoteFile> look_up_optional(const std::string& file) const {
-    if (cache_.is_marked_absent(commit_, mirror_mark(file))) return std::nullopt;
-    if (!is_warm() || cache_.exists_on_hub(commit_, file).has_value())
-      return look_up_required(file);
-    if (!hub_answers_) return std::nullopt;
-    try {
-      return ask_hub(file, Patience::kBrief);
-    } catch (const Error&) {
-      hub_answers_ = false;
-      return std::nullopt;
-    }
-  }
-
-  std::optional<RemoteFile> ask_hub(const std::string& file, Patience patience) const {
-    const auto answer = client_.look_up(commit_, file, patience);
+    const auto answer = client_.look_up(commit_, file);
     if (const auto* remote = std::get_if<RemoteFile>(&answer)) return *remote;
-    const Absence absence = std::get<Absence>(answer);
-    if (absence == Absence::kCertain) cache_.mark_absent(commit_, file);
-    if (absence == Absence::kNotServed) cache_.mark_absent(commit_, mirror_mark(file));
+    // A mark is final for every tool that shares the cache, so a mirror's word is not enough.
+    if (std::get<Absence>(answer) == Absence::kCertain) cache_.mark_absent(commit_, file);
     return std::nullopt;
-  }
-
-  /// What one mirror lacks is marked under a name of its own, where it misleads no other client.
-  std::string mirror_mark(const std::string& file) const {
-    return fmt::format("{}@{:x}", file, std::hash<std::string>{}(settings_.endpoint));
   }
 
   std::string model_;
@@ -148,8 +134,8 @@ class HubRepository final : public Repository {
 
   mutable std::mutex mutex_;  // Guards the next three.
   mutable HubClient client_;
-  mutable bool hub_answers_;
-  mutable int unfinished_fetches_ = 0;
+  mutable std::optional<bool> hub_answers_;  // Unknown until it matters.
+  mutable bool has_failed_ = false;
 
   std::string commit_;  // Last, because finding it takes all of the above.
 };

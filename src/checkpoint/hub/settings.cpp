@@ -80,9 +80,15 @@ std::string read_token(const fs::path& home) {
   const fs::path file = path_variable({"HF_TOKEN_PATH"}).value_or(home / "token");
   // In a shared cache the file may be another user's, which is no reason to refuse a public model.
   if (token.empty() && access(file.c_str(), R_OK) == 0) token = read_file(file);
-  // A line break would end the HTTP header that carries the token.
-  std::erase_if(token, [](unsigned char c) { return c <= ' '; });
+  // Editors add line breaks and byte-order marks. A token itself is visible ASCII.
+  std::erase_if(token, [](unsigned char c) { return c <= ' ' || c > '~'; });
   return token;
+}
+
+CertificateAuthorities read_authorities() {
+  return {
+      .bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}).value_or(""),
+      .folder = variable({"SSL_CERT_DIR"}).value_or("")};
 }
 
 }  // namespace
@@ -92,7 +98,7 @@ HubSettings HubSettings::from_environment() {
   return {.endpoint = read_endpoint(),
           .cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home / "hub"),
           .token = read_token(home),
-          .ca_bundle = variable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"}).value_or(""),
+          .authorities = read_authorities(),
           .offline = is_switched_on("HF_HUB_OFFLINE"),
           .lookup_timeout = timeout("HF_HUB_ETAG_TIMEOUT", 10s),
           .stall_timeout = timeout("HF_HUB_DOWNLOAD_TIMEOUT", 30s)};

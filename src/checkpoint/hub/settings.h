@@ -4,14 +4,16 @@
 #include <filesystem>
 #include <string>
 
+#include "checkpoint/hub/http.h"
+
 namespace stillframe {
 
 /// Where the hub and its cache are, and how to talk to it.
 struct HubSettings {
   std::string endpoint;  ///< With no slash at the end.
   std::filesystem::path cache;
-  std::string token;      ///< Empty for anonymous access.
-  std::string ca_bundle;  ///< Empty for the system's certificates.
+  std::string token;  ///< Empty for anonymous access.
+  CertificateAuthorities authorities;
   bool offline = false;
   std::chrono::seconds lookup_timeout{};  ///< For a whole request that has no body.
   std::chrono::seconds stall_timeout{};   ///< For a download during which nothing arrives.

@@ -35,8 +35,6 @@ void WritableFile::sync() const {
 bool WritableFile::try_lock() const {
   if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
   if (errno == EWOULDBLOCK) return false;
-  // Some cluster file systems have no locks. To go on without one beats never downloading.
-  if (errno == ENOSYS || errno == ENOLCK) return true;
   throw_errno();
 }
 

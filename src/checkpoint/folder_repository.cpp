@@ -1,0 +1,59 @@
+#include "checkpoint/folder_repository.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "checkpoint/names.h"
+
+namespace stillframe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What `git clone` leaves in place of a large file when Git LFS is not installed.
+bool is_lfs_pointer(const fs::path& path) {
+  constexpr std::string_view kSignature = "version https://git-lfs";
+  std::array<char, kSignature.size()> start{};
+  const std::size_t count = File(path).read(0, std::as_writable_bytes(std::span(start)));
+  return std::string_view(start.data(), count) == kSignature;
+}
+
+class FolderRepository final : public Repository {
+ public:
+  explicit FolderRepository(std::string folder) : folder_(std::move(folder)) {}
+
+  const std::string& name() const override { return folder_; }
+
+  std::optional<fs::path> find(const std::string& file) const override {
+    if (!contains(file)) return std::nullopt;
+    fs::path path = fs::path(folder_) / file;
+    if (is_lfs_pointer(path)) {
+      fail("{}: is a Git LFS pointer, not the file itself; run `git lfs pull` in its folder",
+           path.string());
+    }
+    return path;
+  }
+
+  bool contains(const std::string& file) const override {
+    expect(is_inner_path(file), "a file name inside the model");
+    const fs::path path = fs::path(folder_) / file;
+    std::error_code error;
+    if (fs::exists(path, error)) return true;
+    if (error) fail("{}: {}", path.string(), error.message());
+    // What is left of a file when a snapshot is copied out of the hub cache without its blobs.
+    if (fs::is_symlink(path, error)) fail("{}: is a link to a missing file", path.string());
+    return false;
+  }
+
+ private:
+  std::string folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Repository> open_folder_repository(std::string folder) {
+  return std::make_unique<FolderRepository>(std::move(folder));
+}
+
+}  // namespace stillframe
