@@ -1,5 +1,6 @@
 #include "text/jinja/evaluator.h"
 
+#include <ranges>
 #include <utility>
 
 #include "text/jinja/builtins.h"
@@ -25,9 +26,8 @@ Dict make_dict(const List& keys_and_values) {
 
 Namespace make_namespace(const Arguments& arguments) {
   if (!arguments.positional.empty()) fail("namespace() takes only named arguments");
-  Namespace space{std::make_shared<Scope>()};
-  for (const auto& [name, value] : arguments.named) (*space.attributes)[name] = storable(value);
-  return space;
+  for (const auto& [name, value] : arguments.named) check_storable(value);
+  return {std::make_shared<Scope>(arguments.named)};
 }
 
 /// The variable `loop`.
@@ -131,7 +131,8 @@ class Evaluator {
     }
     const Value target = look_up(assignment.name);
     if (!target.is<Namespace>()) fail("cannot set an attribute of {}", target.describe());
-    (*target.get_if<Namespace>()->attributes)[assignment.attribute] = storable(value);
+    check_storable(value);
+    (*target.get_if<Namespace>()->attributes)[assignment.attribute] = value;
     return Flow::kOnward;
   }
 
@@ -205,8 +206,8 @@ class Evaluator {
   }
 
   Value look_up(const std::string& name) const {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    for (const Scope& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.find(name); found != scope.end()) return found->second;
     }
     // Templates ask whether transformers' functions are defined. "No" would change the prompt.
     if (name == "strftime_now" || functions().by_name.contains(name)) {

@@ -95,7 +95,8 @@ bool Value::operator==(const Value& other) const {
 void Value::measure() {
   weight_ = kValueWeight;
   const auto hold = [&](const Value& part) {
-    depth_ = std::max(depth_, storable(part).depth_ + 1);
+    check_storable(part);
+    depth_ = std::max(depth_, part.depth_ + 1);
     weight_ += part.weight_;
   };
   if (const auto* list = get_if<List>()) {
@@ -119,9 +120,8 @@ const Value* find(const Dict& dict, std::string_view key) {
   return nullptr;
 }
 
-const Value& storable(const Value& value) {
+void check_storable(const Value& value) {
   if (value.is<Namespace>()) fail("a namespace inside another value is not supported");
-  return value;
 }
 
 }  // namespace stillframe::jinja

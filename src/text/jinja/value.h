@@ -99,6 +99,6 @@ const T* Value::get_if() const {
 const Value* find(const Dict& dict, std::string_view key);
 
 /// Refuses a namespace as part of another value, through which it could come to own itself.
-const Value& storable(const Value& value);
+void check_storable(const Value& value);
 
 }  // namespace stillframe::jinja
