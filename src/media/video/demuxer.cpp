@@ -45,9 +45,10 @@ void Demuxer::open_container() {
   const std::string name = cursor_.source().name();
   // FFmpeg is given no file name, so the content alone decides the format.
   const AVInputFormat* container = nullptr;
-  av_probe_input_buffer2(io_.get(), &container, "", nullptr, 0, 0);
+  const int score = av_probe_input_buffer2(io_.get(), &container, "", nullptr, 0, 0);
   cursor_.rethrow_failure();
-  if (container == nullptr) fail("{}: is not an image or a video", name);
+  // A low score is a guess: a PDF with a photo in it gets one as motion JPEG.
+  if (score <= AVPROBE_SCORE_RETRY) fail("{}: is not an image or a video", name);
 
   // FFmpeg calls its readers of still images "bmp_pipe", "svg_pipe" and so on.
   if (const std::string_view reader = container->name; reader.ends_with("_pipe")) {

@@ -18,6 +18,7 @@ class Demuxer {
   AVRational pixel_aspect() const;
   /// Frames a second, going by the headers; 0 if they do not say.
   AVRational nominal_rate() const;
+  bool clock_may_restart() const { return (format_->iformat->flags & AVFMT_TS_DISCONT) != 0; }
 
   /// Valid until the next call. Null at the end, or where the container can be read no further.
   AVPacket* next();

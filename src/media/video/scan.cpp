@@ -41,6 +41,7 @@ struct PacketHeader {
   std::int64_t duration;
   int flags;
   bool has_new_settings;
+  bool restarts_clock;  ///< As where two recordings were joined byte for byte.
 };
 
 std::vector<PacketHeader> read_headers(Demuxer& demuxer) {
@@ -51,13 +52,15 @@ std::vector<PacketHeader> read_headers(Demuxer& demuxer) {
 
   std::vector<PacketHeader> headers;
   while (const AVPacket* packet = demuxer.next()) {
-    headers.push_back(
-        {.pts = packet->pts,
-         .dts = packet->dts,
-         .duration = packet->duration > 0 ? packet->duration : nominal_duration,
-         .flags = packet->flags,
-         .has_new_settings =
-             av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr});
+    const bool goes_back =
+        !headers.empty() && packet->dts != AV_NOPTS_VALUE && packet->dts < headers.back().dts;
+    const auto* settings = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr);
+    headers.push_back({.pts = packet->pts,
+                       .dts = packet->dts,
+                       .duration = packet->duration > 0 ? packet->duration : nominal_duration,
+                       .flags = packet->flags,
+                       .has_new_settings = settings != nullptr,
+                       .restarts_clock = goes_back && demuxer.clock_may_restart()});
   }
   return headers;
 }
@@ -66,15 +69,18 @@ VideoIndex index_packets(const std::vector<PacketHeader>& headers, AVRational ti
   VideoIndex index;
   index.has_display_times = std::ranges::count(headers, AV_NOPTS_VALUE, &PacketHeader::pts) == 0;
   const auto seconds = [&](double ticks) { return ticks * tick.num / tick.den; };
-  double previous_end = 0;
+  double latest_end = 0;
+  double offset = 0;
   for (const PacketHeader& header : headers) {
     const std::int64_t stamp = index.has_display_times ? header.pts : header.dts;
-    const double start = stamp == AV_NOPTS_VALUE ? previous_end : static_cast<double>(stamp);
-    previous_end = start + static_cast<double>(header.duration);
+    if (stamp != AV_NOPTS_VALUE && header.restarts_clock) offset = latest_end - stamp;
+    const double start = stamp == AV_NOPTS_VALUE ? latest_end : offset + stamp;
+    const double end = start + header.duration;
+    latest_end = std::max(latest_end, end);
     const bool shown = (header.flags & AV_PKT_FLAG_DISCARD) == 0;
     if (shown) index.frames.push_back(static_cast<int>(index.packets.size()));
     index.packets.push_back({.start = seconds(start),
-                             .end = seconds(previous_end),
+                             .end = seconds(end),
                              .keyframe = (header.flags & AV_PKT_FLAG_KEY) != 0,
                              .shown = shown,
                              .sets_up_decoder = header.has_new_settings});

@@ -1,0 +1,53 @@
+#include "media/video/runs.h"
+
+#include <gmock/gmock.h>
+
+#include <string_view>
+
+namespace stillframe {
+namespace {
+
+/// One letter to a packet: K a keyframe, S one that sets up the decoder, b a frame shown before
+/// the keyframe that it follows, and a dot any other.
+std::vector<VideoIndex::Packet> packets_of(std::string_view letters) {
+  std::vector<VideoIndex::Packet> packets;
+  for (const char letter : letters) {
+    const auto position = static_cast<double>(packets.size());
+    packets.push_back({.start = letter == 'b' ? position - 1.5 : position,
+                       .keyframe = letter == 'K' || letter == 'S',
+                       .sets_up_decoder = letter == 'S'});
+  }
+  return packets;
+}
+
+using Runs = std::vector<Run>;
+
+Runs plan(std::string_view letters, const std::vector<int>& wanted, int shortest_gap = 1) {
+  return plan_runs(packets_of(letters), wanted, shortest_gap);
+}
+
+TEST(Runs, GoFromAKeyframeToTheLastFrameWantedAfterIt) {
+  EXPECT_EQ(plan("K....K....K....", {2, 11, 13}), (Runs{{0, 2}, {10, 13}}));
+  EXPECT_EQ(plan("K....K....K....", {}), Runs{});
+}
+
+TEST(Runs, JoinAcrossShortGaps) {
+  EXPECT_EQ(plan("K....K....", {2, 6}, 2), (Runs{{0, 2}, {5, 6}}));
+  EXPECT_EQ(plan("K....K....", {2, 6}, 3), (Runs{{0, 6}}));
+}
+
+TEST(Runs, StartAGroupEarlierForAFrameShownBeforeItsKeyframe) {
+  EXPECT_EQ(plan("K...K...Kb..", {9}), (Runs{{4, 9}}));
+  EXPECT_EQ(plan("K...K...Kb..", {10}), (Runs{{8, 10}}));
+}
+
+TEST(Runs, VisitEarlierPacketsThatSetUpTheDecoder) {
+  EXPECT_EQ(plan("S..S..K..S..", {7}), (Runs{{0, 0}, {3, 3}, {6, 7}}));
+}
+
+TEST(Runs, StartAtTheFirstPacketWithoutAKeyframe) {
+  EXPECT_EQ(plan(".....K", {3}), (Runs{{0, 3}}));
+}
+
+}  // namespace
+}  // namespace stillframe

@@ -1,0 +1,92 @@
+#include "media/video.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "support/errors.h"
+
+namespace stillframe {
+namespace {
+
+using testing::ElementsAre;
+
+/// Uncompressed grey video at 10 frames a second. Every sample of a frame is its number.
+class CountingClip final : public Source {
+ public:
+  static constexpr Size kSize{128, 64};
+  static constexpr int kFrames = 40;
+
+  CountingClip()
+      : bytes_(fmt::format("YUV4MPEG2 W{} H{} F10:1 Cmono\n", kSize.width, kSize.height)) {
+    for (int frame = 0; frame < kFrames; ++frame) {
+      bytes_ += "FRAME\n" + std::string(kSize.width * kSize.height, static_cast<char>(frame));
+    }
+  }
+
+  void break_second_half() { is_broken_ = true; }
+
+  std::string name() const override { return "clip"; }
+  std::int64_t size() const override { return std::ssize(bytes_); }
+  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
+    if (is_broken_ && offset > size() / 2) fail("clip: the disk is gone");
+    return bytes_.copy(reinterpret_cast<char*>(out.data()), out.size(), offset);
+  }
+
+ private:
+  std::string bytes_;
+  bool is_broken_ = false;
+};
+
+class Video : public testing::Test {
+ protected:
+  /// The numbers of the frames that arrive.
+  std::vector<int> decode(const std::vector<int>& frames) {
+    std::vector<int> numbers;
+    outcome = decode_frames(clip, info, frames, 2,
+                            [&](const Image& image) { numbers.push_back(image.rgb.back()); });
+    return numbers;
+  }
+
+  CountingClip clip;
+  MediaInfo info = probe(clip);
+  DecodeOutcome outcome;
+};
+
+TEST_F(Video, IsProbedFromASourceThatIsNoFile) {
+  EXPECT_EQ(info.kind, MediaKind::kVideo);
+  EXPECT_EQ(info.size, CountingClip::kSize);
+  ASSERT_EQ(info.frame_count(), CountingClip::kFrames);
+  EXPECT_DOUBLE_EQ(info.frame_times[7], 0.7);
+  EXPECT_DOUBLE_EQ(info.frame_rate(), 10);
+}
+
+TEST_F(Video, PassesEachWantedFrameAsOftenAsItIsWanted) {
+  EXPECT_THAT(decode({0, 17, 17, 39}), ElementsAre(0, 17, 17, 39));
+  EXPECT_EQ(outcome.frames_decoded, 3);
+  EXPECT_FALSE(outcome.corrected);
+  EXPECT_THAT(decode({}), ElementsAre());
+}
+
+TEST_F(Video, StopsWhenTheCallbackThrows) {
+  int calls = 0;
+  const auto cancel = [&](const Image&) { fail("cancelled at call {}", ++calls); };
+  EXPECT_THAT([&] { decode_frames(clip, info, std::vector{1, 2, 3}, 2, cancel); },
+              fails_with("cancelled"));
+  EXPECT_EQ(calls, 1);
+}
+
+TEST_F(Video, DoesNotTakeAFailedReadForTheEnd) {
+  clip.break_second_half();
+  EXPECT_THAT([&] { probe(clip); }, fails_with("the disk is gone"));
+  EXPECT_THAT([&] { decode({39}); }, fails_with("the disk is gone"));
+}
+
+TEST_F(Video, TakesAnImpossibleRequestForABug) {
+  EXPECT_THROW(decode({2, 1}), std::logic_error);
+  EXPECT_THROW(decode({CountingClip::kFrames}), std::logic_error);
+}
+
+}  // namespace
+}  // namespace stillframe
