@@ -27,3 +27,12 @@ add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
   PRIVATE PkgConfig::ffmpeg PkgConfig::vips PkgConfig::highway)
+add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
+add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
+add_folder(scheduler PUBLIC stillframe::base)
+add_folder(engine PUBLIC stillframe::models stillframe::scheduler)
+add_folder(openai PUBLIC stillframe::checkpoint)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
+add_executable(stillframe ${cli_sources})
+target_link_libraries(stillframe PRIVATE stillframe::engine stillframe::openai CLI11::CLI11)

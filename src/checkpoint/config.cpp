@@ -94,6 +94,11 @@ std::vector<std::string> Config::keys() const {
   return keys;
 }
 
+bool Config::has_section(std::string_view key) const {
+  const json* value = lookup(*object_, key);
+  return value != nullptr && value->is_object();
+}
+
 Config Config::section(std::string_view key) const {
   Config section;
   section.origin_ = origin_;

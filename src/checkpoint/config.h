@@ -24,6 +24,7 @@ class Config {
   bool contains(std::string_view key) const;
   std::vector<std::string> keys() const;
 
+  bool has_section(std::string_view key) const;
   /// The object under `key`, or an empty one.
   Config section(std::string_view key) const;
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+
+namespace stillframe {
+
+class Stopwatch {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::duration elapsed() const { return Clock::now() - start_; }
+
+  /// The time elapsed, after which it starts again from zero.
+  Clock::duration lap() {
+    const Clock::duration time = elapsed();
+    start_ += time;
+    return time;
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace stillframe

@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "openai/responses.h"
+
+namespace stillframe::cli {
+namespace {
+
+std::string seconds(Timings::Duration time) { return fmt::format("{:.2f} s", time.count() / 1000); }
+
+std::string closing_line(const Completion& completion, Timings::Duration start_up,
+                         const std::string& device) {
+  const Timings& timings = completion.timings;
+  const auto count = static_cast<double>(completion.tokens.size());
+  const std::string rate =
+      count > 1 ? fmt::format(" at {:.0f}/s", 1000 * (count - 1) / timings.generation.count()) : "";
+  return fmt::format(
+      "load {} | first token {} (media {}, encoder {}, prefill {}) | tokens: {} in, {} out{} | {}",
+      seconds(start_up), seconds(timings.first_token), seconds(timings.media),
+      seconds(timings.encoder), seconds(timings.prefill), completion.prompt_tokens, count, rate,
+      device);
+}
+
+/// Prints an answer as it comes, without the space that models put before their first word.
+class AnswerPrinter {
+ public:
+  explicit AnswerPrinter(Console& console) : console_(console) {}
+
+  void operator()(std::string_view text) {
+    if (!started_) text.remove_prefix(std::min(text.find_first_not_of(" \n"), text.size()));
+    started_ = started_ || !text.empty();
+    console_.print(text);
+  }
+
+ private:
+  Console& console_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+void ask(AskArguments arguments, Console& console) {
+  Message message;
+  message.content.assign(arguments.files.begin(), arguments.files.end());
+  message.content.emplace_back(arguments.question);
+  arguments.model.on_progress = console.progress_listener();
+
+  Stopwatch stopwatch;
+  const Processor processor(arguments.model);
+  Timings::Duration start_up = stopwatch.lap();
+  // Before the weights, so that a bad file or an overlong prompt does not wait for a download.
+  const Prompt prompt = processor.prepare({message}, arguments.media);
+  stopwatch.lap();
+  Engine engine(processor, arguments.engine);
+  start_up += stopwatch.lap();
+
+  console.warn(arguments.warnings);
+  console.warn(prompt.warnings());
+  GenerationCallbacks callbacks{.on_progress = console.progress_listener()};
+  if (!arguments.json) callbacks.on_text = AnswerPrinter(console);
+  Completion completion = engine.generate(prompt, arguments.sampling, callbacks);
+
+  completion.warnings.insert(completion.warnings.begin(), arguments.warnings.begin(),
+                             arguments.warnings.end());
+  if (arguments.json) {
+    console.print(
+        openai::chat_completion_json(completion, arguments.model.model, arguments.logprobs));
+  }
+  console.print("\n");
+  console.warn(completion.warnings);
+  if (!arguments.json && completion.finish_reason == FinishReason::kLength) {
+    const bool at_flag = std::ssize(completion.tokens) == arguments.sampling.max_tokens;
+    console.note(fmt::format("warning: the answer was cut short by {}",
+                             at_flag ? "--max-tokens" : "the end of the context"));
+  }
+  console.note(closing_line(completion, start_up, engine.device()));
+}
+
+}  // namespace stillframe::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/stopwatch.h"
+#include "stillframe/progress.h"
+
+namespace stillframe::cli {
+
+/// Results go to standard output, and all else to standard error. If that is a terminal, one line
+/// of it shows progress, and gives way to whatever is printed next.
+class Console {
+ public:
+  Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_progress(); }
+
+  ProgressCallback progress_listener();
+
+  /// Writes and flushes.
+  void print(std::string_view text);
+  /// One line on standard error.
+  void note(std::string_view line);
+  /// Notes those that have not been noted before.
+  void warn(std::span<const std::string> warnings);
+
+ private:
+  void show(const Progress& progress);
+  void clear_progress();
+
+  bool is_terminal_;
+  std::string task_;  // What the progress line shows; empty if there is none.
+  Stopwatch since_drawn_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace stillframe::cli

@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "openai/responses.h"
+
+namespace stillframe::cli {
+namespace {
+
+std::string describe(const MediaReport& media) {
+  const std::string cost =
+      fmt::format("cost     {} tokens, from {} patches\n", media.tokens, media.patches);
+  if (media.kind == MediaKind::kImage) {
+    return fmt::format("image    {}x{}\n{}", media.width, media.height, cost);
+  }
+  return fmt::format("video    {}x{}, {:.1f} s\nframes   {}, from {:.1f} s to {:.1f} s\n{}",
+                     media.width, media.height, media.duration, media.times.size(),
+                     media.times.front(), media.times.back(), cost);
+}
+
+}  // namespace
+
+void inspect(InspectArguments arguments, Console& console) {
+  arguments.model.on_progress = console.progress_listener();
+  const Processor processor(arguments.model);
+  Inspection inspection = processor.inspect(arguments.file, arguments.media, arguments.save_frames);
+  inspection.warnings.insert(inspection.warnings.begin(), arguments.warnings.begin(),
+                             arguments.warnings.end());
+  console.print(arguments.json ? openai::inspection_json(inspection) + "\n"
+                               : describe(inspection.media));
+  console.warn(inspection.warnings);
+}
+
+}  // namespace stillframe::cli

@@ -1,0 +1,123 @@
+#include "engine/prompt_plan.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "text/utf8.h"
+
+namespace stillframe {
+namespace {
+
+MarkedText plain_text(const std::string& text) {
+  if (const std::size_t at = find_invalid_utf8(text); at != std::string::npos) {
+    fail("the message is not valid UTF-8, from byte {} on", at);
+  }
+  return MarkedText::plain(text);
+}
+
+/// Cuts the rendered conversation at each item's placeholder.
+std::vector<MarkedText> split_at_placeholders(const MarkedText& text,
+                                              const std::vector<MediaItem>& items,
+                                              const Family& family) {
+  std::vector<MarkedText> texts;
+  std::size_t start = 0;
+  for (const MediaItem& item : items) {
+    const std::string_view placeholder = family.placeholder(item.kind());
+    const std::size_t at = text.find_markup(placeholder, start);
+    if (at == std::string::npos) {
+      fail("{}: the chat template writes no {} for it", item.name(), placeholder);
+    }
+    texts.push_back(text.substr(start, at - start));
+    start = at + placeholder.size();
+  }
+  texts.push_back(text.substr(start));
+
+  for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
+    for (const MarkedText& rest : texts) {
+      if (rest.find_markup(family.placeholder(kind)) == std::string::npos) continue;
+      fail("the chat template writes a {} that stands for no file", family.placeholder(kind));
+    }
+  }
+  return texts;
+}
+
+}  // namespace
+
+PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const std::vector<Message>& messages,
+                       const MediaOptions& options)
+    : model(std::move(for_model)) {
+  const Stopwatch stopwatch;
+  const Family& family = *model->family;
+  if (messages.empty()) fail("the conversation has no messages");
+
+  std::vector<ChatTemplate::Message> turns;
+  for (const Message& message : messages) {
+    if (message.content.empty()) fail("a message from '{}' has no content", message.role);
+    std::vector<ChatTemplate::Part> parts;
+    for (const auto& part : message.content) {
+      if (const auto* text = std::get_if<std::string>(&part)) {
+        parts.push_back({.type = "text", .text = plain_text(*text)});
+      } else {
+        const MediaItem& item = items.emplace_back(std::get<MediaFile>(part), family, options);
+        parts.push_back(family.template_part(item.kind()));
+      }
+    }
+    turns.push_back({message.role, std::move(parts)});
+  }
+  texts = split_at_placeholders(model->chat_template.render(turns), items, family);
+  assemble();
+  time_taken = stopwatch.elapsed();
+}
+
+void PromptPlan::assemble() {
+  segments.clear();
+  rows = 0;
+  // Adjacent texts are tokenised as one, since a token may span the seam.
+  MarkedText pending = texts.front();
+  const auto end_text = [&] {
+    std::vector<TokenId> tokens = model->tokenizer.encode(std::exchange(pending, {}));
+    rows += static_cast<int>(tokens.size());
+    segments.emplace_back(std::move(tokens));
+  };
+  for (int item = 0; item < std::ssize(items); ++item) {
+    const MediaLayout& layout = items[item].layout();
+    for (const auto& piece : layout.pieces) {
+      if (const auto* text = std::get_if<MarkedText>(&piece)) {
+        pending += *text;
+        continue;
+      }
+      const int index = std::get<MediaLayout::SliceTokens>(piece).index;
+      end_text();
+      segments.emplace_back(Slice{item, index});
+      rows += layout.slices[index].tokens;
+    }
+    pending += texts[item + 1];
+  }
+  end_text();
+
+  if (rows == 0) fail("the chat template gives an empty prompt");
+  const int longest = model->family->context_length();
+  require_room(model->context_length, "the context",
+               model->context_length < longest && rows < longest
+                   ? fmt::format("raise --max-model-len (up to {})", longest)
+                   : "");
+}
+
+void PromptPlan::require_room(int limit, std::string_view what, const std::string& remedy) const {
+  if (rows < limit) return;
+  std::set<std::string> remedies{remedy};
+  for (const MediaItem& item : items) remedies.insert(item.layout().remedy);
+  remedies.erase("");
+  if (remedies.empty()) remedies.insert(items.empty() ? "shorten the text" : "give fewer files");
+  fail("the prompt's {} tokens are {} too many for {} of {} to hold an answer; {}", rows,
+       rows - limit + 1, what, limit, fmt::join(remedies, ", or "));
+}
+
+std::vector<std::string> PromptPlan::warnings() const {
+  std::vector<std::string> all;
+  for (const MediaItem& item : items) std::ranges::move(item.warnings(), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace stillframe

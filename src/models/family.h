@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "checkpoint/config.h"
+#include "checkpoint/repository.h"
+#include "media/probe.h"
+#include "models/layout.h"
+#include "models/network.h"
+#include "nn/loader.h"
+#include "stillframe/media.h"
+#include "text/chat_template.h"
+
+namespace stillframe {
+
+/// All that is particular to one architecture, set up from a model's small files.
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  /// The most tokens that the model was made for.
+  virtual int context_length() const = 0;
+
+  /// What the chat template is given for an image or video...
+  virtual ChatTemplate::Part template_part(MediaKind kind) const = 0;
+  /// ...and what it then writes.
+  virtual std::string_view placeholder(MediaKind kind) const = 0;
+
+  virtual MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const = 0;
+
+  /// The most floats that activations hold at once, with decoder steps of `step_tokens`.
+  virtual std::int64_t activation_floats(int step_tokens) const = 0;
+
+  virtual Network load(const nn::Loader& loader) const = 0;
+};
+
+/// The family that the model's config.json names.
+std::unique_ptr<Family> open_family(const Repository& repository);
+
+}  // namespace stillframe

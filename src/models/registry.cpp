@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/error.h"
+#include "models/family.h"
+#include "models/smolvlm/smolvlm.h"
+
+namespace stillframe {
+
+std::unique_ptr<Family> open_family(const Repository& repository) {
+  using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
+  static const std::map<std::string, Opener> by_model_type{
+      {"smolvlm", open_smolvlm},
+  };
+
+  const Config config = Config::load(repository.get("config.json"));
+  const auto model_type = config.get<std::string>("model_type");
+  const auto found = by_model_type.find(model_type);
+  if (found == by_model_type.end()) {
+    std::vector<std::string_view> known;
+    known.reserve(by_model_type.size());
+    for (const auto& [name, opener] : by_model_type) known.push_back(name);
+    const auto classes = config.get<std::vector<std::string>>("architectures", {model_type});
+    fail("{}: the architecture {} (model_type '{}') is not supported; Stillframe runs {}",
+         repository.name(), fmt::join(classes, ", "), model_type, fmt::join(known, ", "));
+  }
+  if (config.contains("quantization_config")) {
+    fail("{}: {} checkpoints are not supported; use the model's unquantized release",
+         repository.name(),
+         config.section("quantization_config").get<std::string>("quant_method", "quantized"));
+  }
+  return found->second(repository, config);
+}
+
+}  // namespace stillframe

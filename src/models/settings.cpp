@@ -1,0 +1,43 @@
+#include "models/settings.h"
+
+namespace stillframe {
+
+Config load_optional(const Repository& repository, const std::string& file) {
+  const auto path = repository.find(file);
+  return path ? Config::load(*path) : Config();
+}
+
+int read_count(const Config& config, std::string_view key, int most, std::optional<int> fallback) {
+  const int count = config.count(key, fallback);
+  if (count > most) config.reject(key, fmt::format("is {}, and the limit is {}", count, most));
+  return count;
+}
+
+Activation read_activation(const Config& config, std::string_view key,
+                           const std::string& fallback) {
+  const auto name = config.get(key, fallback);
+  if (name == "silu") return Activation::kSilu;
+  if (name == "gelu_pytorch_tanh") return Activation::kGeluTanh;
+  config.reject(key, fmt::format("is '{}', which is not supported", name));
+}
+
+Filter read_filter(const Config& config, Filter fallback) {
+  const auto number = config.find<int>("resample");
+  if (!number) return fallback;
+  if (number == 1) return Filter::kLanczos;
+  if (number == 2) return Filter::kBilinear;
+  if (number == 3) return Filter::kBicubic;
+  config.reject("resample", "must be 1 (Lanczos), 2 (bilinear) or 3 (bicubic)");
+}
+
+ProcessorSettings load_processor_settings(const Repository& repository) {
+  const Config processor = load_optional(repository, "processor_config.json");
+  const Config image = processor.contains("image_processor")
+                           ? processor.section("image_processor")
+                           : Config::load(repository.get("preprocessor_config.json"));
+  if (processor.contains("video_processor")) return {image, processor.section("video_processor")};
+  const auto video = repository.find("video_preprocessor_config.json");
+  return {image, video ? Config::load(*video) : image};
+}
+
+}  // namespace stillframe

@@ -1,0 +1,135 @@
+#include "models/smolvlm/layouts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "models/frame_sampling.h"
+#include "models/smolvlm/number_words.h"
+
+namespace stillframe::smolvlm {
+namespace {
+
+constexpr std::string_view kBoundary = "<fake_token_around_image>";
+constexpr int kMaxEdge = 4096;
+
+/// `size` with a new long side. The short side keeps the aspect, and is then rounded up.
+Size with_long_side(Size size, int long_side, int short_multiple) {
+  // A size on the edge of a tile depends on this very order of operations.
+  const double aspect = static_cast<double>(size.width) / size.height;
+  const bool wide = size.width >= size.height;
+  const int exact = static_cast<int>(wide ? long_side / aspect : long_side * aspect);
+  const int short_side = std::max(1, round_up(exact, short_multiple));
+  return wide ? Size{long_side, short_side} : Size{short_side, long_side};
+}
+
+Size scaled(Size size, const Scaling& scaling) {
+  return with_long_side(size, std::min(scaling.longest_edge, kMaxEdge), 2);
+}
+
+Size stretched_to_tiles(Size size, int tile) {
+  const Size stretched =
+      with_long_side(size, round_up(std::max(size.width, size.height), tile), tile);
+  return {std::max(stretched.width, tile), std::max(stretched.height, tile)};
+}
+
+void add_whole_view(MediaLayout& layout, SliceShape slice) {
+  layout.add_markup(fmt::format("{}<global-img>", kBoundary));
+  layout.add_slice(slice);
+  layout.add_markup(kBoundary);
+}
+
+/// Indices spread evenly over the video, as if its rate were steady.
+std::vector<int> spread_indices(const MediaInfo& video, int count, FrameSampling sampling) {
+  int first = 0;
+  int last = video.frame_count() - 1;
+  // A long video loses a second at each end.
+  if (video.duration - 2 > sampling.max_frames * sampling.fps) {
+    const int after_start = static_cast<int>(video.frame_rate());
+    const int before_end = std::min(last, static_cast<int>(last + 1 - video.frame_rate()));
+    if (after_start < before_end) std::tie(first, last) = std::pair(after_start, before_end);
+  }
+  std::vector<int> indices{first};
+  if (count == 1) return indices;
+  const double step = static_cast<double>(last - first) / (count - 1);
+  for (int i = 1; i < count - 1; ++i) {
+    const double offset = i * step;  // Its own statement, lest a fused add round it differently.
+    indices.push_back(static_cast<int>(offset + first));
+  }
+  indices.push_back(last);
+  return indices;
+}
+
+/// A timestamp that is a rounding error short of a second has reached it.
+int whole_seconds(double seconds) { return static_cast<int>(seconds + 1e-6); }
+
+}  // namespace
+
+MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
+  const Size tile{scaling.tile_size, scaling.tile_size};
+  const Size first_step = scaled(size, scaling);
+  const Size whole = split ? stretched_to_tiles(first_step, tile.width) : tile;
+  const int rows = whole == tile ? 0 : whole.height / tile.height;
+  const int columns = whole.width / tile.width;
+
+  MediaLayout layout;
+  for (int row = 1; row <= rows; ++row) {
+    for (int column = 1; column <= columns; ++column) {
+      layout.add_markup(fmt::format("{}<row_{}_col_{}>", kBoundary, row, column));
+      layout.add_slice(scaling.slice);
+    }
+    layout.add_markup(row < rows ? "\n" : "\n\n");
+  }
+  add_whole_view(layout, scaling.slice);
+  if (rows > 0) layout.remedy = R"(pass --mm-processor-kwargs '{"do_image_splitting": false}')";
+
+  layout.cut = [=, filter = scaling.filter](const Image& image) {
+    const Image stretched = resize(resize(image, first_step, filter), whole, filter);
+    std::vector<Image> slices;
+    slices.reserve(rows * columns + 1);
+    for (int i = 0; i < rows * columns; ++i) {
+      slices.push_back(crop(stretched, i % columns * tile.width, i / columns * tile.height, tile));
+    }
+    slices.push_back(resize(stretched, tile, filter));
+    return slices;
+  };
+  return layout;
+}
+
+MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameSampling sampling) {
+  MediaLayout layout;
+  const double at_rate = std::nearbyint(sampling.fps * video.duration);
+  const int wanted = static_cast<int>(std::clamp<double>(at_rate, 1, video.frame_count()));
+  if (wanted > sampling.max_frames) {
+    layout.warnings.push_back(
+        fmt::format("{} frames at {:g} a second are past the cap, so {} are spread over the video "
+                    "(--num-frames sets the cap)",
+                    wanted, sampling.fps, sampling.max_frames));
+  }
+  const int count = std::min(wanted, sampling.max_frames);
+  layout.frames = frames_showing_at(video, spread_indices(video, count, sampling));
+  if (layout.frames.size() > 1) layout.remedy = "lower --num-frames";
+
+  const int length = whole_seconds(video.duration);
+  layout.add_markup(fmt::format(
+      "You are provided the following series of {} frames from a {}:{:02}:{:02} [H:MM:SS] video.\n",
+      number_words(static_cast<int>(layout.frames.size())), length / 3600, length / 60 % 60,
+      length % 60));
+  for (const int frame : layout.frames) {
+    const int time = whole_seconds(video.frame_times[frame]);
+    layout.add_markup(fmt::format("\nFrame from {:02}:{:02}:", time / 60, time % 60));
+    add_whole_view(layout, scaling.slice);
+  }
+  layout.add_markup("\n\n");
+
+  const std::array steps{scaled(video.size, scaling), Size{scaling.tile_size, scaling.tile_size}};
+  layout.cut = [steps, filter = scaling.filter](const Image& frame) {
+    return std::vector{resize_through(frame, steps, filter)};
+  };
+  return layout;
+}
+
+}  // namespace stillframe::smolvlm

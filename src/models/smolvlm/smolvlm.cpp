@@ -1,0 +1,99 @@
+#include "models/smolvlm/smolvlm.h"
+
+#include "models/llama/decoder.h"
+#include "models/settings.h"
+#include "models/smolvlm/layouts.h"
+#include "models/smolvlm/tower.h"
+
+namespace stillframe::smolvlm {
+namespace {
+
+Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
+  if (!settings.get("do_resize", true)) settings.reject("do_resize", "must be true");
+  const Config tile = settings.section("max_image_size");
+  if (tile.count("longest_edge", 364) != tower.tile_size) {
+    tile.reject("longest_edge", fmt::format("must be the tower's image_size, {}", tower.tile_size));
+  }
+  return {.longest_edge = settings.section("size").count("longest_edge", 1456),
+          .tile_size = tower.tile_size,
+          .filter = read_filter(settings, Filter::kLanczos),
+          .slice = tower.slice()};
+}
+
+FrameSampling read_sampling(const Config& settings) {
+  const Config nested = settings.section("video_sampling");
+  if (nested.contains("fps")) return {nested.get<double>("fps"), nested.count("max_frames")};
+  return {settings.get("fps", 1.0), settings.count("num_frames", 64)};
+}
+
+llama::DecoderConfig read_decoder(const Config& model) {
+  const Config text = model.section("text_config");
+  if (const auto type = text.get<std::string>("model_type", "llama"); type != "llama") {
+    text.reject("model_type", fmt::format("is '{}', and only 'llama' is supported", type));
+  }
+  return llama::DecoderConfig::read(model, text);
+}
+
+class SmolVlm final : public Family {
+ public:
+  SmolVlm(const Config& model, const ProcessorSettings& settings)
+      : decoder_(read_decoder(model)),
+        tower_(TowerConfig::read(model, PixelScale::read(settings.image))),
+        image_scaling_(read_scaling(settings.image, tower_)),
+        frame_scaling_(read_scaling(settings.video, tower_)),
+        sampling_(read_sampling(settings.video)),
+        split_images_(settings.image.get("do_image_splitting", true)) {
+    if (PixelScale::read(settings.video) != tower_.pixel_scale) {
+      settings.video.reject("image_mean", "and image_std must be the same as for images");
+    }
+  }
+
+  int context_length() const override { return decoder_.context_length; }
+
+  ChatTemplate::Part template_part(MediaKind kind) const override {
+    if (kind == MediaKind::kImage) return {.type = "image"};
+    // The published template has no branch for video, and would drop it.
+    return {.type = "text", .text = MarkedText::markup(placeholder(kind))};
+  }
+
+  std::string_view placeholder(MediaKind kind) const override {
+    return kind == MediaKind::kImage ? "<image>" : "<video>";
+  }
+
+  MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {
+    const bool is_image = media.kind == MediaKind::kImage;
+    Scaling scaling = is_image ? image_scaling_ : frame_scaling_;
+    scaling.longest_edge = options.longest_edge.value_or(scaling.longest_edge);
+    if (is_image) {
+      return lay_out_image(media.size, scaling, options.split_images.value_or(split_images_));
+    }
+    return lay_out_video(media, scaling,
+                         {.fps = options.fps.value_or(sampling_.fps),
+                          .max_frames = options.num_frames.value_or(sampling_.max_frames)});
+  }
+
+  std::int64_t activation_floats(int step_tokens) const override {
+    return tower_.activation_floats() + step_tokens * decoder_.activation_floats();
+  }
+
+  Network load(const nn::Loader& loader) const override {
+    return {.tower = load_tower(tower_, decoder_.width, loader["model"]),
+            .decoder = load_decoder(decoder_, loader["model.text_model"], loader["lm_head"])};
+  }
+
+ private:
+  llama::DecoderConfig decoder_;
+  TowerConfig tower_;
+  Scaling image_scaling_;
+  Scaling frame_scaling_;
+  FrameSampling sampling_;
+  bool split_images_;
+};
+
+}  // namespace
+}  // namespace stillframe::smolvlm
+
+std::unique_ptr<stillframe::Family> stillframe::open_smolvlm(const Repository& repository,
+                                                             const Config& config) {
+  return std::make_unique<smolvlm::SmolVlm>(config, load_processor_settings(repository));
+}

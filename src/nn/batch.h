@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "platform/operations.h"
+
+namespace stillframe::nn {
+
+/// Says of each row of a packed tensor where its key and value go, and which keys it sees. `pages`
+/// are always a sequence's own, in order, and must outlive the batch.
+class Batch {
+ public:
+  Batch() = default;
+  Batch(Batch&&) = default;
+  Batch& operator=(Batch&&) = default;
+
+  /// Rows [first, first + count) of a sequence. Each sees itself and all that came before.
+  void add_causal(std::span<const int> pages, int first, int count);
+
+  /// Some rows of a sequence of `length`. Each sees all of it: the rows that are left out, as an
+  /// earlier batch stored them.
+  void add_two_way(std::span<const int> pages, std::span<const int> rows, int length);
+
+  /// Each row's place in its own sequence.
+  std::span<const int> indices() const { return indices_; }
+  std::span<const int> slots() const { return slots_; }
+  std::span<const AttentionSequence> sequences() const { return sequences_; }
+
+ private:
+  void add_row(std::span<const int> pages, int index);
+
+  std::vector<int> indices_;
+  std::vector<int> slots_;
+  std::deque<std::vector<KeyRange>> visible_;  // What `sequences_` points into.
+  std::vector<AttentionSequence> sequences_;
+};
+
+}  // namespace stillframe::nn

@@ -1,0 +1,74 @@
+#include "nn/loader.h"
+
+#include <numeric>
+#include <set>
+
+namespace stillframe::nn {
+
+struct Loader::Tally {
+  Platform* platform;
+  const Weights* weights = nullptr;  // None when measuring.
+  std::function<void(std::int64_t)> on_progress{};
+  std::int64_t bytes = 0;
+  std::set<std::string> seen{};
+
+  void add(std::int64_t more_bytes) {
+    bytes += more_bytes;
+    if (on_progress) on_progress(bytes);
+  }
+};
+
+Loader::Loader(std::shared_ptr<Tally> tally, std::string prefix)
+    : tally_(std::move(tally)), prefix_(std::move(prefix)) {}
+
+Loader::Loader(Platform& platform, const Weights& weights,
+               std::function<void(std::int64_t)> on_progress)
+    : tally_(std::make_shared<Tally>(Tally{&platform, &weights, std::move(on_progress)})) {}
+
+Loader Loader::measuring(Platform& platform) {
+  return {std::make_shared<Tally>(Tally{&platform}), ""};
+}
+
+Loader Loader::operator[](std::string_view name) const {
+  return {tally_, fmt::format("{}{}.", prefix_, name)};
+}
+
+Loader Loader::operator[](int index) const { return (*this)[std::to_string(index)]; }
+
+Platform& Loader::platform() const { return *tally_->platform; }
+
+MatrixSource Loader::source(std::string_view name, const std::vector<int>& shape) const {
+  const std::string& full_name = *tally_->seen.insert(prefix_ + std::string(name)).first;
+  if (tally_->weights) return tally_->weights->get(full_name, shape);
+  if (shape.size() == 1) return {.rows = 1, .columns = shape[0], .read = {}};
+  return {.rows = shape[0],
+          .columns = std::reduce(shape.begin() + 1, shape.end(), 1, std::multiplies()),
+          .read = {}};
+}
+
+Tensor Loader::upload(const MatrixSource& values) const {
+  Tensor tensor = tally_->weights ? platform().upload(values.read_all(), values.columns) : Tensor();
+  tally_->add(std::int64_t{sizeof(float)} * values.rows * values.columns);
+  return tensor;
+}
+
+std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precision precision) const {
+  auto packed = tally_->weights ? platform().pack(weights, precision) : nullptr;
+  tally_->add(platform().packed_bytes(weights.rows, weights.columns, precision));
+  return packed;
+}
+
+void Loader::ignore(std::string_view name) const {
+  tally_->seen.insert(prefix_ + std::string(name));
+}
+
+std::int64_t Loader::bytes() const { return tally_->bytes; }
+
+std::vector<std::string> Loader::unused() const {
+  expect(tally_->weights != nullptr, "a loader that reads a checkpoint");
+  std::vector<std::string> names = tally_->weights->names();
+  std::erase_if(names, [&](const std::string& name) { return tally_->seen.contains(name); });
+  return names;
+}
+
+}  // namespace stillframe::nn

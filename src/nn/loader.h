@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/weights.h"
+#include "platform/platform.h"
+
+namespace stillframe::nn {
+
+/// Puts weights on a platform. Each copy stands at one place in the checkpoint's tree of names, and
+/// all copies keep one tally.
+class Loader {
+ public:
+  /// `on_progress` is told bytes() after each tensor.
+  Loader(Platform& platform, const Weights& weights,
+         std::function<void(std::int64_t)> on_progress = {});
+
+  /// Only counts bytes, so that a model's size is known before its weights are even downloaded.
+  /// The layers that it builds cannot be run.
+  static Loader measuring(Platform& platform);
+
+  /// One level down: loader["layers"][3]["mlp"].
+  Loader operator[](std::string_view name) const;
+  Loader operator[](int index) const;
+
+  Platform& platform() const;
+
+  MatrixSource source(std::string_view name, const std::vector<int>& shape) const;
+  Tensor upload(const MatrixSource& values) const;
+  std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;
+  /// Marks a tensor that the checkpoint may hold and the model does not need.
+  void ignore(std::string_view name) const;
+
+  /// What has been put on the platform so far.
+  std::int64_t bytes() const;
+  /// The checkpoint's tensors that were neither asked for nor ignored.
+  std::vector<std::string> unused() const;
+
+ private:
+  struct Tally;
+
+  Loader(std::shared_ptr<Tally> tally, std::string prefix);
+
+  std::shared_ptr<Tally> tally_;
+  std::string prefix_;
+};
+
+}  // namespace stillframe::nn

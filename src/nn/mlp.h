@@ -1,0 +1,57 @@
+#pragma once
+
+#include "nn/linear.h"
+
+namespace stillframe::nn {
+
+struct MlpShape {
+  int width;
+  int hidden;
+  bool bias;
+  Activation activation;
+  Precision precision;
+
+  LinearShape widening() const { return {width, hidden, bias, precision}; }
+  LinearShape narrowing() const { return {hidden, width, bias, precision}; }
+};
+
+class Mlp {
+ public:
+  Mlp(const Loader& loader, const MlpShape& shape)
+      : fc1_(loader["fc1"], shape.widening()),
+        fc2_(loader["fc2"], shape.narrowing()),
+        activation_(shape.activation) {}
+
+  /// residual + mlp(x)
+  Tensor operator()(const Tensor& x, const Tensor& residual) const {
+    return fc2_(fc1_(x, {.activation = activation_}), {.residual = residual});
+  }
+
+ private:
+  Linear fc1_;
+  Linear fc2_;
+  Activation activation_;
+};
+
+class GatedMlp {
+ public:
+  GatedMlp(const Loader& loader, const MlpShape& shape)
+      : gate_proj_(loader["gate_proj"], shape.widening()),
+        up_proj_(loader["up_proj"], shape.widening()),
+        down_proj_(loader["down_proj"], shape.narrowing()),
+        activation_(shape.activation) {}
+
+  /// residual + mlp(x)
+  Tensor operator()(const Tensor& x, const Tensor& residual) const {
+    const Tensor hidden = gate_proj_(x, {.activation = activation_, .gate = up_proj_(x)});
+    return down_proj_(hidden, {.residual = residual});
+  }
+
+ private:
+  Linear gate_proj_;
+  Linear up_proj_;
+  Linear down_proj_;
+  Activation activation_;
+};
+
+}  // namespace stillframe::nn
