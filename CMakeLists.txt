@@ -15,5 +15,6 @@ add_subdirectory(src)
 
 if(STILLFRAME_TESTS)
   enable_testing()
+  add_subdirectory(benchmarks)
   add_subdirectory(tests)
 endif()

@@ -1,16 +1,15 @@
-import os
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+from harness import DEFAULT_MODEL
+from harness.command import BIN_FOLDER
 
 
 @pytest.fixture(scope="session")
 def bin_folder():
     """Where the command and the test drivers were built."""
-    return Path(os.environ.get("STILLFRAME_BIN", ROOT / "build" / "bin"))
+    return BIN_FOLDER.resolve()
 
 
 @pytest.fixture(scope="session")

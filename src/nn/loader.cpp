@@ -1,9 +1,24 @@
 #include "nn/loader.h"
 
+#include <cmath>
 #include <numeric>
 #include <set>
 
 namespace stillframe::nn {
+namespace {
+
+/// A kernel's maximum or rounding can hide a NaN, and the answer would then be quietly wrong.
+MatrixSource checked_finite(MatrixSource source, const std::string& name) {
+  source.read = [read = std::move(source.read), name](int first_row, std::span<float> out) {
+    read(first_row, out);
+    int damaged = 0;  // No early exit, so that the loop is vectorised.
+    for (const float value : out) damaged |= static_cast<int>(!std::isfinite(value));
+    if (damaged) fail("{}: a weight is infinite or not a number; the model is damaged", name);
+  };
+  return source;
+}
+
+}  // namespace
 
 struct Loader::Tally {
   Platform* platform;
@@ -39,7 +54,7 @@ Platform& Loader::platform() const { return *tally_->platform; }
 
 MatrixSource Loader::source(std::string_view name, const std::vector<int>& shape) const {
   const std::string& full_name = *tally_->seen.insert(prefix_ + std::string(name)).first;
-  if (tally_->weights) return tally_->weights->get(full_name, shape);
+  if (tally_->weights) return checked_finite(tally_->weights->get(full_name, shape), full_name);
   if (shape.size() == 1) return {.rows = 1, .columns = shape[0], .read = {}};
   return {.rows = shape[0],
           .columns = std::reduce(shape.begin() + 1, shape.end(), 1, std::multiplies()),

@@ -1,4 +1,5 @@
 import pytest
+
 from checkpoint.driver import Driver
 from checkpoint.mock_hub import MockHub
 from checkpoint.sample import FILES, MODEL

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+
 from checkpoint.mock_hub import MockHub
 from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from checkpoint.mock_hub import Fault
 from checkpoint.sample import CONFIG, FILES, MIB, MODEL, WEIGHTS
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import huggingface_hub as hf
 import pytest
-from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import WeakFileLock
+
+from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 
 @pytest.fixture

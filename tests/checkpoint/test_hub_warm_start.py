@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from checkpoint.mock_hub import Fault
 from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 

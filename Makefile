@@ -1,0 +1,75 @@
+# Each target installs what it lacks, from Debian and PyPI.
+#
+#   make run [FILE=clip.mp4] [Q="What happens?"]   answer a question
+#   make build                                     build/bin/stillframe
+#   make test, make lint, make sanitize            checks; `make format` mends the layout
+#   make bench [FILE=clip.mp4]                     speed and memory, beside transformers
+#   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
+
+.PHONY: run build build-all test lint format sanitize bench accuracy
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+# A file's name and a question reach the command through the environment, exactly as typed.
+Q := What happens?
+unexport FILE Q
+export MEDIA_FILE := $(value FILE)
+export QUESTION := $(value Q)
+
+VENV := .venv/bin
+PYTHON_TOOLS := .venv/installed
+CXX_FILES = $$(find benchmarks include src tests -name '*.cpp' -o -name '*.h')
+SHORT_CLIP := build/clips/8-seconds.mp4
+LONG_CLIP := build/clips/140-seconds.mp4
+
+run: build $(if $(value FILE),,$(SHORT_CLIP))
+	@build/bin/stillframe ask -- "$${MEDIA_FILE:-$(SHORT_CLIP)}" "$$QUESTION"
+
+build:
+	@scripts/install-packages build
+	@cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=OFF >/dev/null
+	@cmake --build --preset release >&2
+
+build-all:
+	@scripts/install-packages build draw test
+	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON
+	cmake --build --preset release
+
+test: build-all $(PYTHON_TOOLS)
+	ctest --preset release
+	$(VENV)/pytest -q
+
+lint: build-all $(PYTHON_TOOLS)
+	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	run-clang-tidy-19 -p build -quiet
+
+format: $(PYTHON_TOOLS)
+	clang-format-19 -i $(CXX_FILES)
+	$(VENV)/ruff format
+
+sanitize: $(PYTHON_TOOLS)
+	@scripts/install-packages build draw test
+	cmake --preset sanitize --log-level WARNING
+	cmake --build --preset sanitize
+	ctest --preset sanitize
+	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights'
+
+bench: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
+	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
+
+accuracy: build-all $(PYTHON_TOOLS) $(SHORT_CLIP)
+	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))
+	@build/bin/quantization_error $(or $(FILES),$(SHORT_CLIP))
+
+build/clips/%-seconds.mp4: scripts/draw-clip
+	@scripts/install-packages draw
+	@scripts/draw-clip $* $@
+
+$(PYTHON_TOOLS): scripts/requirements.txt
+	@scripts/install-packages draw test
+	python3 -m venv .venv
+	$(VENV)/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@

@@ -1,0 +1,2 @@
+add_executable(quantization_error quantization_error.cpp)
+target_link_libraries(quantization_error PRIVATE stillframe::engine)
