@@ -1,5 +1,4 @@
 import pytest
-
 from media.driver import Driver
 
 

@@ -3,9 +3,8 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageOps
-
 from media.driver import RefusedError, difference, keep_start
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 
 @pytest.fixture

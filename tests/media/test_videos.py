@@ -3,10 +3,9 @@ import shlex
 import av
 import numpy as np
 import pytest
+from media.driver import RefusedError, difference, ffmpeg, keep_start
 from PIL import Image
 from torchcodec.decoders import VideoDecoder
-
-from media.driver import RefusedError, difference, ffmpeg, keep_start
 
 PATTERN = "-f lavfi -i testsrc2=s=160x96:r=30:d=4"
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=20"
@@ -129,6 +128,15 @@ def test_edit_list_hides_frames(media, make):
     assert reply["warnings"] == []
     assert reply["times"] == pytest.approx(np.arange(90) / 30)
     assert difference(reply["pictures"], torchcodec_frames(whole)[30:]).max() <= 1
+
+
+def test_timestamps_in_decoding_order_lose_no_frame(media, make):
+    raw = make("raw.h264", "-g 20")
+    in_order = media("video", raw)["pictures"]
+    reply = media("video", make("a.mkv", "-c copy -bsf:v setts=ts=N/30/TB", f"-i {raw}"))
+    assert reply["decode_warnings"] == []
+    assert reply["corrected"]["times"] == reply["times"]
+    assert difference(reply["pictures"][-120:], in_order).max() == 0
 
 
 def test_joined_recordings_follow_each_other(media, make, tmp_path):

@@ -1,6 +1,7 @@
 #include "media/video/scan.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <utility>
 
