@@ -1,4 +1,5 @@
 import pytest
+
 from media.driver import Driver
 
 

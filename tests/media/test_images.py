@@ -3,8 +3,9 @@ import zlib
 
 import numpy as np
 import pytest
-from media.driver import RefusedError, difference, keep_start
 from PIL import ExifTags, Image, ImageCms, ImageOps
+
+from media.driver import RefusedError, difference, keep_start
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from media.driver import difference, ffmpeg
 from PIL import Image
 from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2.functional import resize
+
+from media.driver import difference, ffmpeg
 
 FILTERS = ["bilinear", "bicubic", "lanczos"]
 

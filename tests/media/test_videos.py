@@ -3,9 +3,10 @@ import shlex
 import av
 import numpy as np
 import pytest
-from media.driver import RefusedError, difference, ffmpeg, keep_start
 from PIL import Image
 from torchcodec.decoders import VideoDecoder
+
+from media.driver import RefusedError, difference, ffmpeg, keep_start
 
 PATTERN = "-f lavfi -i testsrc2=s=160x96:r=30:d=4"
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=20"
