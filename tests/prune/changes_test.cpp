@@ -1,0 +1,88 @@
+#include "prune/changes.h"
+
+#include <gmock/gmock.h>
+
+namespace stillframe {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+constexpr int kPatchSize = 2;
+
+/// One row of patches, each of one grey level.
+Image strip(const std::vector<std::uint8_t>& levels) {
+  Image image = black_image({static_cast<int>(levels.size()) * kPatchSize, kPatchSize});
+  for (std::size_t byte = 0; byte < image.rgb.size(); ++byte) {
+    image.rgb[byte] = levels[byte / (kPatchSize * kPixelBytes) % levels.size()];
+  }
+  return image;
+}
+
+std::vector<bool> next(ChangeDetector& detector, const std::vector<Image>& frames) {
+  return detector.next(frames);
+}
+
+TEST(ChangeDetector, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
+  ChangeDetector detector(kPatchSize);
+  EXPECT_THAT(next(detector, {strip({50, 50, 50, 50})}), ElementsAre(true, true, true, true));
+  EXPECT_THAT(next(detector, {strip({50, 58, 59, 41})}), ElementsAre(false, false, true, true));
+}
+
+TEST(ChangeDetector, CatchesSlowDriftAndThenStartsAgain) {
+  ChangeDetector detector(kPatchSize);
+  std::vector<bool> history;
+  for (const std::uint8_t level : {0, 5, 10, 15, 20}) {
+    history.push_back(next(detector, {strip({level})}).front());
+  }
+  EXPECT_THAT(history, ElementsAre(true, false, true, false, true));
+}
+
+TEST(ChangeDetector, TakesTheRootMeanSquareOverEachWholePatch) {
+  ChangeDetector detector(kPatchSize);
+  Image frame = black_image({5, 5});
+  next(detector, {frame});
+  const auto red = [&](int x, int y) -> auto& { return frame.rgb[(y * 5 + x) * kPixelBytes]; };
+  // One value of a patch's twelve must move by 8 * sqrt(12), which is 27.7.
+  red(3, 1) = 27;
+  red(1, 3) = 28;
+  red(4, 2) = 255;  // Past the last whole patch.
+  EXPECT_THAT(next(detector, {frame}), ElementsAre(false, false, true, false));
+}
+
+TEST(ChangeDetector, SeesAChangeInAnyFrameOfASlice) {
+  ChangeDetector detector(kPatchSize);
+  next(detector, {strip({0, 0, 0}), strip({0, 0, 0})});
+  const std::vector<Image> slice{strip({9, 0, 0}), strip({0, 9, 0})};
+  EXPECT_THAT(next(detector, slice), ElementsAre(true, true, false));
+  EXPECT_THAT(next(detector, slice), Each(false));
+}
+
+TEST(ChangeDetector, RepeatsTheLastFrameOfAShortSlice) {
+  ChangeDetector detector(kPatchSize);
+  next(detector, {strip({0, 0, 0}), strip({0, 0, 90})});
+  EXPECT_THAT(next(detector, {strip({0, 90, 0})}), ElementsAre(false, true, true));
+}
+
+TEST(ChangeDetector, SeesAnyDifferenceAtAThresholdOfZero) {
+  ChangeDetector detector(kPatchSize, 0);
+  next(detector, {strip({7, 7})});
+  EXPECT_THAT(next(detector, {strip({7, 8})}), ElementsAre(false, true));
+}
+
+TEST(ChangeDetector, RejectsAFrameOfAnotherSize) {
+  ChangeDetector detector(kPatchSize);
+  next(detector, {strip({0, 0})});
+  EXPECT_THROW(next(detector, {strip({0})}), std::logic_error);
+}
+
+TEST(ChangedTokens, MarksABlockIfAnyOfItsPatchesChanged) {
+  std::vector<bool> patches(24);
+  patches[1 * 6 + 5] = patches[2 * 6 + 0] = patches[3 * 6 + 1] = true;
+  EXPECT_THAT(changed_tokens(patches, {.width = 6, .height = 4}, 2),
+              ElementsAre(false, false, true, true, false, false));
+  EXPECT_EQ(changed_tokens(patches, {.width = 6, .height = 4}, 1), patches);
+}
+
+}  // namespace
+}  // namespace stillframe
