@@ -1,0 +1,102 @@
+"""The small files of a Qwen checkpoint, written from scratch: all that dummy weights need."""
+
+from pathlib import Path
+from typing import Any
+
+import transformers
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+# In the order of their ids.
+SPECIAL_TOKENS = [
+    f"<|{name}|>"
+    for name in (
+        *("endoftext", "im_start", "im_end"),
+        *("object_ref_start", "object_ref_end", "box_start", "box_end", "quad_start", "quad_end"),
+        *("vision_start", "vision_end", "vision_pad", "image_pad", "video_pad"),
+    )
+]
+PUBLISHED_FIRST_SPECIAL_ID = 151643
+
+CHAT_TEMPLATE = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}{{ '\\n' }}"
+    "{% for part in turn.content %}"
+    "{% if part.type == 'text' %}{{ part.text }}"
+    "{% else %}<|vision_start|><|{{ part.type }}_pad|><|vision_end|>{% endif %}"
+    "{% endfor %}<|im_end|>{{ '\\n' }}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant{{ '\\n' }}{% endif %}"
+)
+
+# These make one token of " seconds", which Qwen3-VL writes for each pair of frames.
+MERGES = [("Ġ", "s"), ("e", "c"), ("o", "n"), ("d", "s"), ("Ġs", "ec"), ("on", "ds")]
+MERGES += [("Ġsec", "onds")]
+
+
+def make_tokenizer(first_special_id: int) -> Any:
+    """A byte-level tokenizer, filled up to its special tokens with ones that no text reaches."""
+    tokens = [*bytes_to_unicode().values(), *map("".join, MERGES)]
+    tokens += [f"filler{index}" for index in range(len(tokens), first_special_id)]
+    library: Any = transformers
+    tokenizer = library.Qwen2Tokenizer(
+        vocab={token: index for index, token in enumerate(tokens)}, merges=MERGES
+    )
+    tokenizer.add_special_tokens({"extra_special_tokens": SPECIAL_TOKENS})
+    tokenizer.eos_token = "<|im_end|>"
+    return tokenizer
+
+
+def special_id(name: str, first_special_id: int) -> int:
+    return first_special_id + SPECIAL_TOKENS.index(f"<|{name}|>")
+
+
+def media_token_ids(first_special_id: int) -> dict[str, int]:
+    """The entries of config.json that name the tokens around and within media."""
+    return {
+        "vision_start_token_id": special_id("vision_start", first_special_id),
+        "vision_end_token_id": special_id("vision_end", first_special_id),
+        "image_token_id": special_id("image_pad", first_special_id),
+        "video_token_id": special_id("video_pad", first_special_id),
+    }
+
+
+def save_qwen2_5_vl_3b(folder: Path) -> Path:
+    """Qwen2.5-VL-3B's shapes and pixel limits, with no weights."""
+    config = {
+        "architectures": ["Qwen2_5_VLForConditionalGeneration"],
+        "model_type": "qwen2_5_vl",
+        "tie_word_embeddings": True,
+        **media_token_ids(PUBLISHED_FIRST_SPECIAL_ID),
+        "text_config": {
+            "vocab_size": 151936,
+            "max_position_embeddings": 128000,
+            "num_hidden_layers": 36,
+            "hidden_size": 2048,
+            "intermediate_size": 11008,
+            "num_attention_heads": 16,
+            "num_key_value_heads": 2,
+            "rms_norm_eps": 1e-6,
+            "rope_parameters": {"rope_theta": 1e6, "mrope_section": [16, 24, 24]},
+            "bos_token_id": special_id("endoftext", PUBLISHED_FIRST_SPECIAL_ID),
+            "eos_token_id": special_id("im_end", PUBLISHED_FIRST_SPECIAL_ID),
+        },
+        "vision_config": {
+            "depth": 32,
+            "hidden_size": 1280,
+            "intermediate_size": 3420,
+            "out_hidden_size": 2048,
+            "num_heads": 16,
+            "window_size": 112,
+            "fullatt_block_indexes": [7, 15, 23, 31],
+            "tokens_per_second": 2,
+        },
+    }
+    library: Any = transformers
+    library.Qwen2_5_VLConfig(**config).save_pretrained(folder)
+    limits = {"shortest_edge": 4 * 28**2, "longest_edge": 16384 * 28**2}
+    library.Qwen2_5_VLProcessor(
+        tokenizer=make_tokenizer(PUBLISHED_FIRST_SPECIAL_ID),
+        image_processor=library.Qwen2VLImageProcessor(size=limits),
+        video_processor=library.Qwen2VLVideoProcessor(size=limits),
+        chat_template=CHAT_TEMPLATE,
+    ).save_pretrained(folder)
+    return folder

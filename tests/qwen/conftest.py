@@ -1,0 +1,81 @@
+import functools
+import shutil
+
+import pytest
+import torch
+
+from qwen.drawing import drifting, save_clip, save_photo
+from qwen.qwen_oracle import QwenOracle
+from qwen.tiny_qwen import FAMILIES, save_tiny_qwen
+
+pytest.register_assert_rewrite("qwen.asking")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_torch_thread():
+    """On tensors this small, more threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(params=FAMILIES)
+def family(request):
+    """A test narrows this by parametrizing `family` itself."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def model_of(tmp_path_factory):
+    return functools.cache(lambda family: save_tiny_qwen(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
+def oracle_of():
+    return functools.cache(QwenOracle)
+
+
+@pytest.fixture
+def model(model_of, family):
+    return model_of(family)
+
+
+@pytest.fixture
+def oracle(oracle_of, model):
+    return oracle_of(model)
+
+
+@pytest.fixture
+def model_copy(model, tmp_path):
+    """A model that a test may change."""
+    return shutil.copytree(model, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def media_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(scope="session")
+def photo(media_folder):
+    """Five rows of tokens in every family."""
+    return save_photo(media_folder / "photo.png", (200, 150))
+
+
+@pytest.fixture(scope="session")
+def even_photo(media_folder):
+    """Six tokens by four in every family."""
+    return save_photo(media_folder / "even.png", (180, 120), seed=1)
+
+
+@pytest.fixture(scope="session")
+def clip(media_folder):
+    """Gives 20 frames: more groups than rows or columns, so that time decides what follows."""
+    return save_clip(media_folder / "clip.mp4", drifting(100, seed=2))
+
+
+@pytest.fixture(scope="session")
+def upright_clip(media_folder):
+    """Gives 16 frames, at a little under two a second."""
+    return save_clip(media_folder / "upright.mp4", drifting(84, size=(120, 150), seed=3))
