@@ -18,7 +18,7 @@ export QUESTION := $(value Q)
 
 VENV := .venv/bin
 PYTHON_TOOLS := .venv/installed
-CXX_FILES = $$(find benchmarks include src tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $$(find benchmarks examples include src tests -name '*.cpp' -o -name '*.h')
 SHORT_CLIP := build/clips/8-seconds.mp4
 LONG_CLIP := build/clips/140-seconds.mp4
 

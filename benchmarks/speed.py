@@ -77,6 +77,8 @@ def first_token(clip: Path, runs: int) -> bool:
 
 def peak_memory(clip: Path) -> bool:
     frames = len(run_json("inspect", clip, "--num-frames", MEMORY_FRAMES)["times"])
+    if frames < MEMORY_FRAMES:
+        sys.exit(f"{clip}: gives {frames} frames, and the memory target is for {MEMORY_FRAMES}")
     # Through GNU time: a child of this process would inherit torch's peak.
     command = [str(PROGRAM), "ask", str(clip), QUESTION, "--num-frames", str(MEMORY_FRAMES)]
     result = subprocess.run(

@@ -27,12 +27,23 @@ add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
   PRIVATE PkgConfig::ffmpeg PkgConfig::vips PkgConfig::highway)
+add_folder(prune PUBLIC stillframe::media)
+# Each method registers itself, so the linker would see no reason to keep it.
+target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
 add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
-add_folder(engine PUBLIC stillframe::models stillframe::scheduler)
-add_folder(openai PUBLIC stillframe::checkpoint)
+add_folder(engine PUBLIC stillframe::models stillframe::prune stillframe::scheduler)
+add_folder(openai PUBLIC stillframe::checkpoint stillframe::prune)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(stillframe ${cli_sources})
 target_link_libraries(stillframe PRIVATE stillframe::engine stillframe::openai CLI11::CLI11)
+
+# What other projects link: the public headers, and nothing of src/.
+add_library(stillframe_api INTERFACE)
+add_library(stillframe::stillframe ALIAS stillframe_api)
+target_compile_features(stillframe_api INTERFACE cxx_std_20)
+target_include_directories(stillframe_api INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(stillframe_api INTERFACE $<LINK_ONLY:stillframe::engine>)
+target_sources(stillframe_api INTERFACE $<TARGET_OBJECTS:stillframe_prune>)

@@ -46,7 +46,8 @@ struct Completion {
   std::string text;
   std::vector<GeneratedToken> tokens;  ///< With the one that stopped the answer.
   FinishReason finish_reason = FinishReason::kLength;
-  int prompt_tokens = 0;
+  int prompt_tokens = 0;      ///< After pruning.
+  std::int64_t kv_bytes = 0;  ///< Of the pages that the prompt and the answer filled.
   Timings timings;
   std::vector<MediaReport> media;
   std::vector<std::string> warnings;  ///< The prompt's, and those that decoding added.

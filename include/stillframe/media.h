@@ -1,18 +1,34 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace stillframe {
 
 enum class MediaKind { kImage, kVideo };
 
+struct PruningOptions {
+  double rate = 0;  ///< The share of tokens to drop, in [0, 1).
+  /// By default "evs" for videos and "diversity" for images. See also stillframe/pruner.h.
+  std::optional<std::string> method{};
+};
+
 /// How images and videos are shown to the model. What is not set is the model's own.
 struct MediaOptions {
-  std::optional<double> fps{};         ///< Frames sampled for each second of video.
+  /// Frames sampled for each second of video. With infinity, only `num_frames` limits them.
+  std::optional<double> fps{};
   std::optional<int> num_frames{};     ///< The most frames sampled from one video.
   std::optional<bool> split_images{};  ///< Whether a large image is also shown as tiles.
-  std::optional<int> longest_edge{};   ///< The size that pictures are scaled to before tiling.
+  /// Limits on a picture's area, in a model that takes pictures at their own size.
+  std::optional<int> min_pixels{};
+  std::optional<int> max_pixels{};
+  /// The "size" of the model's processor: a side in a model that tiles, and otherwise an area,
+  /// which the two above override.
+  std::optional<int> shortest_edge{};
+  std::optional<int> longest_edge{};
+  PruningOptions video_pruning{};
+  PruningOptions image_pruning{};
 };
 
 /// What a model sees of one image or video, and what that costs.
@@ -24,7 +40,8 @@ struct MediaReport {
   std::vector<double> times{};  ///< Of the sampled frames, in seconds.
   int tokens = 0;               ///< Without the text around them.
   int patches = 0;
-  int tokens_kept = 0;  ///< This and the next are known only after a run.
+  std::optional<PruningOptions> pruning{};  ///< What is in force, if anything.
+  int tokens_kept = 0;                      ///< This and the next are known only after a run.
   int patches_encoded = 0;
 };
 

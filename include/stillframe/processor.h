@@ -28,6 +28,7 @@ struct ModelOptions {
 /// A conversation that is laid out and known to fit the model's context.
 class Prompt {
  public:
+  /// After pruning. An item whose pruner cannot yet count what it keeps adds nothing.
   int tokens() const;
   /// Anything that was dropped or guessed.
   std::vector<std::string> warnings() const;
@@ -42,6 +43,7 @@ class Prompt {
 
 struct Inspection {
   MediaReport media;
+  int prompt_tokens;  ///< With the text around it, and as far as pruning can be counted.
   std::vector<std::string> warnings;
 };
 

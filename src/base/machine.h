@@ -7,7 +7,7 @@ namespace stillframe {
 /// The cores this process may keep busy, under its affinity mask and its container's quota.
 int allowed_cores();
 
-/// The bytes this process may still take without swapping or passing its container's limit.
+/// The bytes that the system can still give without swapping, or a container's limit if lower.
 std::int64_t available_memory();
 
 }  // namespace stillframe

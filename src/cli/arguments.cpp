@@ -1,12 +1,16 @@
 #include "cli/arguments.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "engine/media_item.h"
 #include "openai/media_kwargs.h"
+#include "prune/registry.h"
 
 namespace stillframe::cli {
 namespace {
@@ -18,7 +22,7 @@ CLI::Validator number_that_is(const std::string& wanted, bool (*holds)(double)) 
             const double value = std::strtod(text.c_str(), nullptr);
             return std::isfinite(value) && holds(value)
                        ? ""
-                       : fmt::format("must be {}, not {}", wanted, text);
+                       : fmt::format("must be a number {}, not {}", wanted, text);
           },
           ""};
 }
@@ -28,7 +32,23 @@ CLI::Validator positive() {
 }
 
 CLI::Validator not_negative() {
-  return number_that_is("0 or more", [](double value) { return value >= 0; });
+  return number_that_is("from 0 up", [](double value) { return value >= 0; });
+}
+
+std::string methods(MediaKind kind, std::string_view usual) {
+  return fmt::format("{}; by default {}", fmt::join(pruner_names(kind), ", "), usual);
+}
+
+/// Applies the flags for one kind of media over what the JSON chose.
+void set_pruning(const PruningOptions& flags, MediaKind kind, PruningOptions& pruning,
+                 std::vector<std::string>& warnings) {
+  pruning.rate = flags.rate;
+  if (!flags.method) return;
+  pruning.method = flags.method;
+  const auto pruner = find_pruner(*flags.method, kind);
+  if (pruner && pruner->traits().needs_rate && flags.rate == 0 && flags.method != "none") {
+    warnings.push_back(fmt::format("'{}' prunes nothing without a pruning rate", *flags.method));
+  }
 }
 
 /// The flags that every command takes.
@@ -54,8 +74,16 @@ class CommonFlags {
         ->type_name("JSON");
     command
         .add_option("--mm-processor-kwargs", processor_,
-                    R"({"do_image_splitting": false, "size": {"longest_edge": N}})")
+                    R"({"max_pixels": N} for Qwen, {"do_image_splitting": false} for SmolVLM2)")
         ->type_name("JSON");
+
+    command.option_defaults()->group("Pruning");
+    command.add_option("--video-pruning-rate", video_pruning_.rate, "The share of tokens to drop");
+    command.add_option("--video-pruning-method", video_pruning_.method,
+                       methods(MediaKind::kVideo, "evs"));
+    command.add_option("--image-pruning-rate", image_pruning_.rate, "The share of tokens to drop");
+    command.add_option("--image-pruning-method", image_pruning_.method,
+                       methods(MediaKind::kImage, "diversity"));
   }
 
   void finish() const {
@@ -65,6 +93,9 @@ class CommonFlags {
                                      Config::parse(processor_, "--mm-processor-kwargs"));
       if (fps_) options.fps = fps_;
       if (num_frames_) options.num_frames = num_frames_;
+      set_pruning(video_pruning_, MediaKind::kVideo, options.video_pruning, warnings);
+      set_pruning(image_pruning_, MediaKind::kImage, options.image_pruning, warnings);
+      check_media_options(options);
       arguments_.media = options;
       arguments_.warnings = std::move(warnings);
     } catch (const Error& error) {
@@ -76,9 +107,22 @@ class CommonFlags {
   CommonArguments& arguments_;
   std::optional<double> fps_;
   std::optional<int> num_frames_;
+  PruningOptions video_pruning_;
+  PruningOptions image_pruning_;
   std::string media_io_ = "{}";
   std::string processor_ = "{}";
 };
+
+/// Whether a user forgot the question, and the last word is a file, even a mistyped one.
+bool is_file_name(const std::string& word) {
+  const std::string extension = std::filesystem::path(word).extension();
+  const bool has_extension = (extension.size() == 4 || extension.size() == 5) &&
+                             std::all_of(extension.begin() + 1, extension.end(),
+                                         [](unsigned char c) { return std::isalnum(c); });
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(word, ignored) ||
+         (has_extension && word.find(' ') == std::string::npos);
+}
 
 class AskFlags {
  public:
@@ -102,7 +146,10 @@ class AskFlags {
 
     command.option_defaults()->group("Engine");
     EngineOptions& engine = arguments_.engine;
-    command.add_option("--device", engine.device, "cpu, or reference for plain loops");
+    command.add_option("--device", engine.device, "reference is plain loops")
+        ->check(CLI::IsMember({"auto", "cpu", "reference"}));
+    command.add_option("--load-format", load_format_, "dummy is random weights, for benchmarks")
+        ->check(CLI::IsMember({"auto", "safetensors", "dummy"}));
     command.add_option("--threads", engine.threads, "By default, the cores allowed")
         ->check(positive());
     command.add_option("--quantization", quantization_, "By default int8; none is float32")
@@ -115,18 +162,23 @@ class AskFlags {
         ->check(positive());
   }
 
-  AskArguments finish(const std::vector<std::string>& words) {
+  AskArguments finish(const std::vector<std::string>& words, bool is_literal) {
     common_.finish();
     if (words.empty()) throw UsageError("give a question, after any files");
     arguments_.files.assign(words.size() - 1, {});
     for (std::size_t i = 0; i + 1 < words.size(); ++i) arguments_.files[i].path = words[i];
     arguments_.question = words.back();
-    if (std::error_code ignored; std::filesystem::is_regular_file(arguments_.question, ignored)) {
-      throw UsageError(arguments_.question + " is a file; put a question after it");
+    if (!is_literal && is_file_name(arguments_.question)) {
+      throw UsageError(arguments_.question +
+                       " looks like a file; put a question after it, or -- before it");
     }
 
     const bool quantized = quantization_ ? quantization_ == "int8" : dtype_ == "auto";
     arguments_.engine.quantization = quantized ? Quantization::kInt8 : Quantization::kNone;
+    if (load_format_ == "dummy") arguments_.engine.load_format = LoadFormat::kDummy;
+    if (top_logprobs_ && !arguments_.json) {
+      arguments_.warnings.emplace_back("--top-logprobs shows only with --json");
+    }
     arguments_.logprobs = top_logprobs_.has_value();
     arguments_.sampling.top_logprobs = top_logprobs_.value_or(0);
     if (chat_template_) {
@@ -142,6 +194,7 @@ class AskFlags {
   std::optional<std::string> chat_template_;
   std::optional<int> top_logprobs_;
   std::optional<std::string> quantization_;
+  std::string load_format_ = "auto";
   std::string dtype_ = "auto";
 };
 
@@ -178,16 +231,29 @@ std::vector<std::string> words_of(const CLI::App& command, std::span<const char*
   return words;
 }
 
+/// Shows those words in the help.
+class UsageFormatter final : public CLI::Formatter {
+ public:
+  explicit UsageFormatter(std::string words) : words_(std::move(words)) {}
+
+  std::string make_usage(const CLI::App* /*command*/, std::string name) const override {
+    return fmt::format("Usage: {} [OPTIONS] {}\n", name, words_);
+  }
+
+ private:
+  std::string words_;
+};
+
 }  // namespace
 
 Command parse_command_line(std::span<const char* const> argv) {
   CLI::App app("Answers questions about videos and images.", "stillframe");
   app.set_version_flag("--version", "stillframe " STILLFRAME_VERSION);
   app.require_subcommand(0, 1);
-  CLI::App& ask =
-      *app.add_subcommand("ask", "[FILE...] QUESTION: answer a question about images and videos");
-  CLI::App& inspect =
-      *app.add_subcommand("inspect", "FILE: show what the model would see, and its cost");
+  CLI::App& ask = *app.add_subcommand("ask", "Answer a question about images and videos");
+  CLI::App& inspect = *app.add_subcommand("inspect", "Show what the model would see, and its cost");
+  ask.formatter(std::make_shared<UsageFormatter>("[FILE...] QUESTION"));
+  inspect.formatter(std::make_shared<UsageFormatter>("FILE"));
   AskFlags ask_flags(*ask.allow_extras());
   InspectFlags inspect_flags(*inspect.allow_extras());
 
@@ -202,7 +268,7 @@ Command parse_command_line(std::span<const char* const> argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (ask) return ask_flags.finish(words_of(ask, literal));
+  if (ask) return ask_flags.finish(words_of(ask, literal), !literal.empty());
   if (inspect) return inspect_flags.finish(words_of(inspect, literal));
   throw UsageError("give a command: ask or inspect");
 }

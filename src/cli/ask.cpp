@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "openai/responses.h"
 
@@ -14,11 +16,26 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
   const auto count = static_cast<double>(completion.tokens.size());
   const std::string rate =
       count > 1 ? fmt::format(" at {:.0f}/s", 1000 * (count - 1) / timings.generation.count()) : "";
+  const bool pruned = std::ranges::any_of(
+      completion.media, [](const MediaReport& media) { return media.pruning.has_value(); });
   return fmt::format(
-      "load {} | first token {} (media {}, encoder {}, prefill {}) | tokens: {} in, {} out{} | {}",
+      "load {} | first token {} (media {}, encoder {}, {}prefill {}) | tokens: {} in, {} out{} | "
+      "{}",
       seconds(start_up), seconds(timings.first_token), seconds(timings.media),
-      seconds(timings.encoder), seconds(timings.prefill), completion.prompt_tokens, count, rate,
-      device);
+      seconds(timings.encoder), pruned ? fmt::format("prune {}, ", seconds(timings.prune)) : "",
+      seconds(timings.prefill), completion.prompt_tokens, count, rate, device);
+}
+
+/// Says so if the wait will be long, while there is still time to press Ctrl-C.
+void forewarn(const Prompt& prompt, const EngineOptions& options, Console& console) {
+  const auto [time, remedies] = Engine::estimate(prompt, options);
+  if (time < std::chrono::seconds(30)) return;
+  const double minutes = time / std::chrono::minutes(1);
+  console.note(fmt::format("note: this prompt of {} tokens will take about {} here{}{}",
+                           prompt.tokens(),
+                           minutes < 2 ? fmt::format("{:.0f}0 seconds", minutes * 6)
+                                       : fmt::format("{:.0f} minutes", minutes),
+                           remedies.empty() ? "" : "; to shorten it, ", remedies));
 }
 
 /// Prints an answer as it comes, without the space that models put before their first word.
@@ -51,6 +68,7 @@ void ask(AskArguments arguments, Console& console) {
   // Before the weights, so that a bad file or an overlong prompt does not wait for a download.
   const Prompt prompt = processor.prepare({message}, arguments.media);
   stopwatch.lap();
+  forewarn(prompt, arguments.engine, console);
   Engine engine(processor, arguments.engine);
   start_up += stopwatch.lap();
 

@@ -6,9 +6,12 @@
 namespace stillframe::cli {
 namespace {
 
-std::string describe(const MediaReport& media) {
-  const std::string cost =
-      fmt::format("cost     {} tokens, from {} patches\n", media.tokens, media.patches);
+std::string describe(const Inspection& inspection) {
+  const MediaReport& media = inspection.media;
+  const std::string cost = fmt::format(
+      "cost     {} tokens, from {} patches\nprompt   {} tokens{}, before any question\n",
+      media.tokens, media.patches, inspection.prompt_tokens,
+      media.pruning ? fmt::format(" with {} pruning", *media.pruning->method) : "");
   if (media.kind == MediaKind::kImage) {
     return fmt::format("image    {}x{}\n{}", media.width, media.height, cost);
   }
@@ -25,8 +28,7 @@ void inspect(InspectArguments arguments, Console& console) {
   Inspection inspection = processor.inspect(arguments.file, arguments.media, arguments.save_frames);
   inspection.warnings.insert(inspection.warnings.begin(), arguments.warnings.begin(),
                              arguments.warnings.end());
-  console.print(arguments.json ? openai::inspection_json(inspection) + "\n"
-                               : describe(inspection.media));
+  console.print(arguments.json ? openai::inspection_json(inspection) + "\n" : describe(inspection));
   console.warn(inspection.warnings);
 }
 

@@ -15,16 +15,14 @@ std::vector<int> first_numbers(int count) {
 
 }  // namespace
 
-std::vector<float> Encoder::encode(const Image& pixels, SliceShape shape) {
-  if (const int pages = ceil_div(shape.patches, kPageSize); pages > std::ssize(pages_)) {
+std::vector<float> Encoder::encode(std::span<const Image> frames, SliceShape shape) {
+  if (const int pages = ceil_div(shape.patches(), kPageSize); pages > std::ssize(pages_)) {
     kv_ = nn::KvCache::scratch(platform_, tower_.kv_layout(), pages);
     pages_ = first_numbers(pages);
   }
-  const std::vector<int> patches = first_numbers(shape.patches);
-  const SlicePatches slice{pixels, patches, pages_};
-  const Tensor rows = tower_.project(tower_.encode({&slice, 1}, *kv_));
-  expect(rows.rows() == shape.tokens, "as many rows as the layout promised");
-  return platform_.download(rows);
+  const std::vector<int> patches = first_numbers(shape.patches());
+  const SlicePatches slice{frames, patches, pages_};
+  return platform_.download(tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patch_grid()));
 }
 
 }  // namespace stillframe

@@ -13,8 +13,8 @@ class Encoder {
  public:
   Encoder(const VisionTower& tower, Platform& platform) : tower_(tower), platform_(platform) {}
 
-  /// The slice's rows of the prompt: [shape.tokens, the decoder's width].
-  std::vector<float> encode(const Image& pixels, SliceShape shape);
+  /// The slice's rows of the prompt: [tokens, the decoder's row width].
+  std::vector<float> encode(std::span<const Image> frames, SliceShape shape);
 
  private:
   const VisionTower& tower_;

@@ -1,6 +1,8 @@
 #include "stillframe/engine.h"
 
 #include "engine/answer.h"
+#include "engine/costs.h"
+#include "engine/device.h"
 #include "engine/runner.h"
 
 namespace stillframe {
@@ -11,6 +13,13 @@ Engine::Engine(const Processor& processor, const EngineOptions& options)
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
+
+Estimate Engine::estimate(const Prompt& prompt, const EngineOptions& options) {
+  const PromptPlan& plan = *prompt.plan_;
+  const auto platform = open_device(options);
+  plan_memory(*plan.model, *platform, options);  // For its refusal.
+  return {estimate_first_token(plan, *platform), plan.media_remedies()};
+}
 
 std::string Engine::device() const { return runner_->platform().description(); }
 

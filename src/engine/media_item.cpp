@@ -1,46 +1,61 @@
 #include "engine/media_item.h"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 #include "media/image_file.h"
 #include "media/video.h"
 
 namespace stillframe {
-namespace {
 
-const MediaOptions& checked(const MediaOptions& options) {
-  if (options.fps && !(std::isfinite(*options.fps) && *options.fps > 0)) {
-    fail("fps: must be above 0, not {}", *options.fps);
+void check_media_options(const MediaOptions& options) {
+  if (options.fps && !(*options.fps > 0)) fail("fps must be above 0, not {}", *options.fps);
+  for (const auto& [name, value] : {std::pair{"num_frames", options.num_frames},
+                                    {"min_pixels", options.min_pixels},
+                                    {"max_pixels", options.max_pixels},
+                                    {"shortest_edge", options.shortest_edge},
+                                    {"longest_edge", options.longest_edge}}) {
+    if (value && *value < 1) fail("{} must be at least 1, not {}", name, *value);
   }
-  if (options.num_frames.value_or(1) < 1) {
-    fail("num_frames: must be at least 1, not {}", *options.num_frames);
+  if (options.min_pixels && options.max_pixels && options.min_pixels > options.max_pixels) {
+    fail("min_pixels must not be above max_pixels");
   }
-  if (options.longest_edge.value_or(1) < 1) {
-    fail("longest_edge: must be at least 1, not {}", *options.longest_edge);
+  for (const MediaKind kind : {MediaKind::kVideo, MediaKind::kImage}) {
+    [[maybe_unused]] const ItemPruning checked(options, kind);
   }
-  return options;
 }
-
-}  // namespace
 
 MediaItem::MediaItem(const MediaFile& file, const Family& family, const MediaOptions& options)
     : source_(open_source(file.path)),
       family_(&family),
-      options_(checked(options)),
+      options_(options),
       info_(probe(*source_)),
-      layout_(family.lay_out(info_, options_)) {}
+      pruning_(options, info_.kind) {
+  lay_out();
+}
+
+void MediaItem::lay_out() {
+  try {
+    layout_ = family_->lay_out(info_, options_);
+  } catch (const Error& error) {
+    fail("{}: {}", name(), error.what());
+  }
+  const std::int64_t patches = std::int64_t{layout_.slices} * layout_.slice.patches();
+  if (patches > std::numeric_limits<int>::max()) {
+    fail("{}: {} patches are too many to count; lower --num-frames", name(), patches);
+  }
+  pruning_.set_layout(layout_);
+}
 
 MediaReport MediaItem::report() const {
   MediaReport report{.kind = info_.kind,
                      .width = info_.size.width,
                      .height = info_.size.height,
-                     .duration = info_.duration};
+                     .duration = info_.duration,
+                     .tokens = layout_.grid().size(),
+                     .patches = layout_.slices * layout_.slice.patches(),
+                     .pruning = pruning_.settings()};
   for (const int frame : layout_.frames) report.times.push_back(info_.frame_times[frame]);
-  for (const SliceShape& slice : layout_.slices) {
-    report.tokens += slice.tokens;
-    report.patches += slice.patches;
-  }
   return report;
 }
 
@@ -54,22 +69,35 @@ std::vector<std::string> MediaItem::warnings() const {
   return all;
 }
 
-void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_slice) {
+void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) {
   int index = 0;
-  const auto on_picture = [&](const Image& picture) {
-    for (Image& slice : layout_.cut(picture)) on_slice(index++, std::move(slice));
+  const auto on_frame = [&](const Image& frame) {
+    for (Image& picture : layout_.cut(frame)) on_picture(index++, std::move(picture));
   };
-  if (kind() == MediaKind::kImage) return on_picture(decode_image(*source_));
+  if (kind() == MediaKind::kImage) return on_frame(decode_image(*source_));
 
   for (int attempt = 0; attempt < 2; ++attempt) {
     index = 0;
-    DecodeOutcome outcome = decode_frames(*source_, info_, layout_.frames, threads, on_picture);
+    DecodeOutcome outcome = decode_frames(*source_, info_, layout_.frames, threads, on_frame);
     std::ranges::move(outcome.warnings, std::back_inserter(decoder_warnings_));
     if (!outcome.corrected) return;
     info_ = *std::move(outcome.corrected);
-    layout_ = family_->lay_out(info_, options_);
+    lay_out();
   }
   fail("{}: the video is too damaged to sample frames from", name());
+}
+
+Slices MediaItem::decode_slices(int threads, const std::function<void(int)>& on_progress) {
+  Slices slices;
+  decode(threads, [&](int index, Image picture) {
+    if (index == 0) slices.clear();
+    if (index % layout_.slice.frames == 0) slices.emplace_back();
+    slices.back().push_back(std::move(picture));
+    on_progress(static_cast<int>(slices.size()));
+  });
+  expect(std::ssize(slices) == layout_.slices, "the slices that the layout promised");
+  pruning_.set_slices(layout_, slices);
+  return slices;
 }
 
 }  // namespace stillframe

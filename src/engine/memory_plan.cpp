@@ -21,7 +21,7 @@ Needs measure(const Model& model, Platform& platform, int step_tokens) {
   const nn::KvLayout kv = model.family->load(loader).decoder->kv_layout();
   const int rows = std::min(step_tokens, model.context_length);
   return {.weights = loader.bytes(),
-          .activations = std::int64_t{sizeof(float)} * model.family->activation_floats(rows),
+          .activations = std::int64_t{sizeof(float)} * rows * model.family->costs().decoder.floats,
           .kv_page = kv.layers * platform.kv_bytes(kv.layer_shape(1))};
 }
 
@@ -50,9 +50,12 @@ MemoryPlan plan_memory(const Model& model, Platform& platform, const EngineOptio
          model.repository->name(), format_bytes(needs.least()),
          format_bytes(needs.least() - free_bytes), remedy(model, options, free_bytes));
   }
-  const std::int64_t pages_that_fit = 1 + (free_bytes - needs.least()) / needs.kv_page;
+  const std::int64_t spare = free_bytes - needs.weights - needs.activations;
   const std::int64_t pages_wanted = ceil_div(model.context_length, kPageSize);
-  return {needs.weights, static_cast<int>(std::min(pages_wanted, pages_that_fit))};
+  return {.weight_bytes = needs.weights,
+          .spare_bytes = spare,
+          .kv_page_bytes = needs.kv_page,
+          .kv_pages = static_cast<int>(std::min(pages_wanted, spare / needs.kv_page))};
 }
 
 }  // namespace stillframe

@@ -10,6 +10,8 @@ namespace stillframe {
 /// Computed from the model's config alone, before its weights are downloaded.
 struct MemoryPlan {
   std::int64_t weight_bytes;
+  std::int64_t spare_bytes;  ///< For a request's media and its pages of keys and values.
+  std::int64_t kv_page_bytes;
   int kv_pages;  ///< Enough for the whole context, or as many as fit. Unused ones take no RAM.
 };
 

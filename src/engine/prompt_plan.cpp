@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <limits>
 #include <set>
 
 #include "text/utf8.h"
@@ -49,6 +50,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const std::vector
     : model(std::move(for_model)) {
   const Stopwatch stopwatch;
   const Family& family = *model->family;
+  check_media_options(options);
   if (messages.empty()) fail("the conversation has no messages");
 
   std::vector<ChatTemplate::Message> turns;
@@ -73,11 +75,14 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const std::vector
 void PromptPlan::assemble() {
   segments.clear();
   rows = 0;
+  const auto add_rows = [&](std::int64_t count) {
+    rows = static_cast<int>(std::min<std::int64_t>(rows + count, std::numeric_limits<int>::max()));
+  };
   // Adjacent texts are tokenised as one, since a token may span the seam.
   MarkedText pending = texts.front();
   const auto end_text = [&] {
     std::vector<TokenId> tokens = model->tokenizer.encode(std::exchange(pending, {}));
-    rows += static_cast<int>(tokens.size());
+    add_rows(std::ssize(tokens));
     segments.emplace_back(std::move(tokens));
   };
   for (int item = 0; item < std::ssize(items); ++item) {
@@ -87,31 +92,49 @@ void PromptPlan::assemble() {
         pending += *text;
         continue;
       }
-      const int index = std::get<MediaLayout::SliceTokens>(piece).index;
       end_text();
-      segments.emplace_back(Slice{item, index});
-      rows += layout.slices[index].tokens;
+      segments.emplace_back(MediaSegment{item, layout.grid(), std::get<SliceRun>(piece)});
     }
+    add_rows(items[item].pruning().count().value_or(0));
     pending += texts[item + 1];
   }
   end_text();
-
   if (rows == 0) fail("the chat template gives an empty prompt");
-  const int longest = model->family->context_length();
-  require_room(model->context_length, "the context",
-               model->context_length < longest && rows < longest
-                   ? fmt::format("raise --max-model-len (up to {})", longest)
-                   : "");
 }
 
-void PromptPlan::require_room(int limit, std::string_view what, const std::string& remedy) const {
-  if (rows < limit) return;
-  std::set<std::string> remedies{remedy};
-  for (const MediaItem& item : items) remedies.insert(item.layout().remedy);
-  remedies.erase("");
-  if (remedies.empty()) remedies.insert(items.empty() ? "shorten the text" : "give fewer files");
-  fail("the prompt's {} tokens are {} too many for {} of {} to hold an answer; {}", rows,
-       rows - limit + 1, what, limit, fmt::join(remedies, ", or "));
+std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit) const {
+  const int limit = std::min(model->context_length, memory_limit.value_or(model->context_length));
+  if (rows < limit) return std::nullopt;
+  const int excess = rows - limit + 1;
+  const bool short_of_memory = limit < model->context_length;
+
+  // Only what could make up the whole excess is worth suggesting.
+  int text_rows = 0;
+  for (const MarkedText& text : texts) text_rows += std::ssize(model->tokenizer.encode(text));
+  std::vector<std::string> remedies;
+  if (2 * text_rows > rows || rows - text_rows <= excess) remedies.emplace_back("shorten the text");
+  if (rows - text_rows > excess) {
+    const std::string for_media = media_remedies();
+    remedies.push_back(for_media.empty() ? "give fewer files" : for_media);
+  }
+  if (const int longest = model->family->context_length(); !short_of_memory && rows < longest) {
+    remedies.push_back(fmt::format("raise --max-model-len (up to {})", longest));
+  }
+  return fmt::format("the prompt's {} tokens are {} too many for {} of {} to hold an answer; {}",
+                     rows, excess, short_of_memory ? "the free memory's context" : "the context",
+                     limit, fmt::join(remedies, ", or "));
+}
+
+void PromptPlan::require_room(std::optional<int> memory_limit) const {
+  if (const auto reason = overflow(memory_limit)) throw Error(*reason);
+}
+
+std::string PromptPlan::media_remedies() const {
+  std::set<std::string> remedies;
+  for (const MediaItem& item : items) {
+    remedies.insert(item.layout().remedies.begin(), item.layout().remedies.end());
+  }
+  return fmt::format("{}", fmt::join(remedies, ", or "));
 }
 
 std::vector<std::string> PromptPlan::warnings() const {

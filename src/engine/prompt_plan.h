@@ -1,36 +1,33 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
-#include <string_view>
-#include <variant>
 #include <vector>
 
 #include "base/stopwatch.h"
 #include "engine/media_item.h"
 #include "engine/model.h"
+#include "engine/placement.h"
 
 namespace stillframe {
 
 /// A conversation as a list of typed segments. Every row's place is known before any work is done,
 /// and nothing ever searches the tokens for where media goes.
 struct PromptPlan {
-  struct Slice {
-    int item;
-    int index;  ///< In the item's layout.
-  };
-  using Segment = std::variant<std::vector<TokenId>, Slice>;
-
-  /// Refuses a conversation that does not fit the model's context.
   PromptPlan(std::shared_ptr<const Model> for_model, const std::vector<Message>& messages,
              const MediaOptions& options);
 
   /// Works out `segments` and `rows` from the items' layouts, which decoding may have changed.
   void assemble();
 
-  /// Refuses the prompt unless it and one token of answer fit `limit`, which is `what`. The refusal
-  /// gives `remedy`, if any, and the flags that make this prompt's media cheaper.
-  void require_room(int limit, std::string_view what, const std::string& remedy) const;
+  /// Why the prompt leaves no room for an answer, and what would help; nothing if it does.
+  /// `memory_limit` is the longest context that fits in memory, if that is known.
+  std::optional<std::string> overflow(std::optional<int> memory_limit = {}) const;
+  void require_room(std::optional<int> memory_limit = {}) const;
+
+  /// The flags that make this prompt's media cheaper, as a phrase. Empty if there are none.
+  std::string media_remedies() const;
 
   std::vector<std::string> warnings() const;
 
@@ -38,7 +35,7 @@ struct PromptPlan {
   std::vector<MediaItem> items;
   std::vector<MarkedText> texts;  ///< What stands before each item, and after the last.
   std::vector<Segment> segments;
-  int rows = 0;
+  int rows = 0;  ///< Without the tokens of items whose pruner cannot count them yet.
   Stopwatch::Clock::duration time_taken{};
 };
 

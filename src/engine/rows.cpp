@@ -4,23 +4,17 @@
 
 namespace stillframe {
 
-void Rows::add_embeddings(std::span<const float> embeddings) {
-  const int width = decoder_->width();
-  expect(embeddings.size() % width == 0, "rows as wide as the decoder");
-  for (auto row = embeddings.begin(); row != embeddings.end(); row += width) {
-    rows_.emplace_back(std::vector<float>(row, row + width));
-  }
-}
-
-void Rows::embed(int first, int count, std::vector<float>& out) const {
-  const int width = decoder_->width();
-  for (const auto& row : std::span(rows_).subspan(first, count)) {
-    out.resize(out.size() + width);
-    const std::span<float> target = std::span(out).last(width);
-    if (const auto* token = std::get_if<TokenId>(&row)) {
-      decoder_->embed(*token, target);
+void Rows::append_to(const Decoder& decoder, int first, int count, std::vector<float>& values,
+                     std::vector<nn::Position>& positions) const {
+  const std::size_t width = decoder.row_width();
+  for (const PlacedRow& row : std::span(placement_.rows).subspan(first, count)) {
+    positions.push_back(row.position);
+    values.resize(values.size() + width);
+    const std::span<float> target = std::span(values).last(width);
+    if (const auto* media = std::get_if<MediaToken>(&row.content)) {
+      std::copy_n(&embeddings_[media->item][media->rank * width], width, target.begin());
     } else {
-      std::ranges::copy(std::get<std::vector<float>>(row), target.begin());
+      decoder.embed(std::get<TokenId>(row.content), target);
     }
   }
 }

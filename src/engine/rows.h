@@ -1,30 +1,30 @@
 #pragma once
 
 #include <span>
-#include <variant>
 #include <vector>
 
-#include "models/network.h"
+#include "engine/placement.h"
 
 namespace stillframe {
 
 /// What a decoder is given for one request, row by row. It no longer matters what media they show.
 class Rows {
  public:
-  explicit Rows(const Decoder& decoder) : decoder_(&decoder) {}
+  /// embeddings: for each item, [the tokens that it kept, the decoder's row width]
+  Rows(Placement prompt, std::vector<std::vector<float>> embeddings)
+      : placement_(std::move(prompt)), embeddings_(std::move(embeddings)) {}
 
-  int size() const { return static_cast<int>(rows_.size()); }
+  int size() const { return static_cast<int>(placement_.rows.size()); }
 
-  void add_token(TokenId token) { rows_.emplace_back(token); }
-  /// embeddings: [any, the decoder's width]
-  void add_embeddings(std::span<const float> embeddings);
+  void add_token(TokenId token) { placement_.add_next(token); }
 
-  /// Appends rows [first, first + count) to `out`.
-  void embed(int first, int count, std::vector<float>& out) const;
+  /// Appends rows [first, first + count) to the input of a step.
+  void append_to(const Decoder& decoder, int first, int count, std::vector<float>& values,
+                 std::vector<nn::Position>& positions) const;
 
  private:
-  const Decoder* decoder_;
-  std::vector<std::variant<TokenId, std::vector<float>>> rows_;
+  Placement placement_;
+  std::vector<std::vector<float>> embeddings_;
 };
 
 }  // namespace stillframe

@@ -10,8 +10,8 @@
 
 namespace stillframe {
 
-/// A loaded model. Takes a prompt through decoding, encoding, prefill and generation, and leaves
-/// the choice of each token to its caller.
+/// A loaded model. Takes a prompt through decoding, encoding, pruning, prefill and generation, and
+/// leaves the choice of each token to its caller.
 class Runner {
  public:
   Runner(std::shared_ptr<const Model> model, const EngineOptions& options);
@@ -24,12 +24,13 @@ class Runner {
                  const ProgressCallback& on_progress = {});
 
  private:
-  using Pictures = std::vector<std::vector<Image>>;  // [item][slice]
-
   void admit(const PromptPlan& plan) const;
-  Pictures decode(PromptPlan& plan, const ProgressCallback& on_progress) const;
-  Rows encode(const PromptPlan& plan, Pictures pictures, std::vector<MediaReport>& reports,
-              const ProgressCallback& on_progress);
+  std::vector<Slices> decode(PromptPlan& plan, const ProgressCallback& on_progress) const;
+  /// Returns [the item's tokens, the decoder's row width].
+  std::vector<float> encode(const MediaItem& item, Slices slices,
+                            const ProgressCallback& on_progress);
+  Rows make_rows(PromptPlan& plan, const ProgressCallback& on_progress, Completion& result);
+  void generate(Generation generation, Completion& result);
 
   std::shared_ptr<const Model> model_;
   int threads_;

@@ -46,13 +46,16 @@ void StepLoop::step() {
 Tensor StepLoop::run(std::span<const Chunk> chunks) {
   nn::Batch batch;
   std::vector<float> embeddings;
+  std::vector<nn::Position> positions;
   std::vector<int> output_rows;
   for (const Chunk& chunk : chunks) {
-    requests_.at(chunk.request).generation.rows.embed(chunk.first_row, chunk.rows, embeddings);
+    const Rows& rows = requests_.at(chunk.request).generation.rows;
+    rows.append_to(decoder_, chunk.first_row, chunk.rows, embeddings, positions);
     batch.add_causal(chunk.pages, chunk.first_row, chunk.rows);
     if (chunk.yields_token) output_rows.push_back(static_cast<int>(batch.slots().size()) - 1);
   }
-  return decoder_.forward(platform_.upload(embeddings, decoder_.width()), batch, kv_, output_rows);
+  return decoder_.forward(
+      {platform_.upload(embeddings, decoder_.row_width()), positions, batch, output_rows}, kv_);
 }
 
 void StepLoop::commit(const Chunk& chunk, std::span<const float> logits) {

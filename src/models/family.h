@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string_view>
 
 #include "checkpoint/config.h"
 #include "checkpoint/repository.h"
 #include "media/probe.h"
+#include "models/costs.h"
 #include "models/layout.h"
 #include "models/network.h"
 #include "nn/loader.h"
@@ -15,6 +15,11 @@
 
 namespace stillframe {
 
+enum class PositionScheme {
+  kRowIndex,  ///< A row's position is its index in the prompt, after pruning.
+  kGrid,      ///< M-RoPE: a token has its place in time and in the picture, pruned or not.
+};
+
 /// All that is particular to one architecture, set up from a model's small files.
 class Family {
  public:
@@ -22,6 +27,7 @@ class Family {
 
   /// The most tokens that the model was made for.
   virtual int context_length() const = 0;
+  virtual PositionScheme position_scheme() const = 0;
 
   /// What the chat template is given for an image or video...
   virtual ChatTemplate::Part template_part(MediaKind kind) const = 0;
@@ -30,8 +36,7 @@ class Family {
 
   virtual MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const = 0;
 
-  /// The most floats that activations hold at once, with decoder steps of `step_tokens`.
-  virtual std::int64_t activation_floats(int step_tokens) const = 0;
+  virtual ModelCosts costs() const = 0;
 
   virtual Network load(const nn::Loader& loader) const = 0;
 };

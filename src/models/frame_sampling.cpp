@@ -1,19 +1,49 @@
 #include "models/frame_sampling.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace stillframe {
 
-std::vector<int> frames_showing_at(const MediaInfo& video, std::span<const int> steady_indices) {
-  std::vector<int> frames;
-  for (const int index : steady_indices) {
-    // The middle of the frame's turn, so that rounded timestamps still give the same index.
-    const double time = (index + 0.5) / video.frame_rate();
-    const auto next = std::ranges::upper_bound(video.frame_times, time);
-    const int frame = static_cast<int>(next - video.frame_times.begin()) - 1;
-    if (frames.empty() || frames.back() != frame) frames.push_back(frame);
+Ticks::Ticks(const MediaInfo& video) : video_(&video), count_(video.frame_count()) {
+  bool is_steady = true;
+  double shortest = video.duration;
+  for (int frame = 0; frame < count_; ++frame) {
+    is_steady = is_steady && frame_at(frame) == frame;
+    const double end = frame + 1 < count_ ? video.frame_times[frame + 1] : video.duration;
+    shortest = std::min(shortest, end - video.frame_times[frame]);
   }
+  if (is_steady) return;
+  constexpr double kShortestTick = 1e-3;
+  constexpr double kMostTicks = 1 << 24;
+  const double ticks = std::ceil(video.duration / std::max(shortest, kShortestTick));
+  count_ = std::max(count_, static_cast<int>(std::min(ticks, kMostTicks)));
+}
+
+std::vector<int> Ticks::frames_at(std::span<const int> ticks) const {
+  std::vector<int> frames(ticks.size());
+  std::ranges::transform(ticks, frames.begin(), [this](int tick) { return frame_at(tick); });
   return frames;
+}
+
+int Ticks::frame_at(int tick) const {
+  // The middle of the tick, so that rounded timestamps still give the same frame.
+  const auto next = std::ranges::upper_bound(video_->frame_times, (tick + 0.5) / per_second());
+  return static_cast<int>(next - video_->frame_times.begin()) - 1;
+}
+
+void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted) {
+  if (std::ssize(layout.frames) > layout.slice.frames) {
+    layout.remedies.emplace_back("lower --num-frames");
+  }
+  if (wanted > sampling.max_frames && std::isfinite(sampling.fps)) {
+    layout.warnings.push_back(fmt::format(
+        "{} frames at {:g} a second are past the cap of {}, so it is sampled more sparsely "
+        "(--num-frames sets the cap)",
+        wanted, sampling.fps, sampling.max_frames));
+  }
 }
 
 }  // namespace stillframe

@@ -1,15 +1,43 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "media/probe.h"
+#include "models/layout.h"
 
 namespace stillframe {
 
-/// Families choose frames by index, as if they came at a steady rate. Phones and screen recorders
-/// vary theirs, so this finds the frames that are showing at the times those indices stand for.
-/// `steady_indices` ascend. So does the result, which has no repeats.
-std::vector<int> frames_showing_at(const MediaInfo& video, std::span<const int> steady_indices);
+/// A video as a run of equal ticks, which is how families choose their frames. If its rate is
+/// steady, a tick is a frame. Phones and screen recorders vary theirs, and a tick is then as long
+/// as the shortest frame: ticks still stand for times, and none of the frames falls between them.
+class Ticks {
+ public:
+  /// `video` must outlive this.
+  explicit Ticks(const MediaInfo& video);
+
+  int count() const { return count_; }
+  double per_second() const { return count_ / video_->duration; }
+
+  /// The frame that shows at each tick. One that shows for long may come up more than once.
+  std::vector<int> frames_at(std::span<const int> ticks) const;
+
+ private:
+  int frame_at(int tick) const;
+
+  const MediaInfo* video_;
+  int count_;
+};
+
+struct FrameSampling {
+  double fps;  ///< Infinite if only the cap counts.
+  int max_frames;
+  int min_frames = 1;
+};
+
+/// Adds to a layout that has its frames what a user should know of them. `wanted` is how many the
+/// rate alone asked for.
+void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted);
 
 }  // namespace stillframe

@@ -2,41 +2,62 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "media/image.h"
+#include "stillframe/pruner.h"
 #include "text/marked_text.h"
 
 namespace stillframe {
 
-/// The cost of one image, tile or frame that the tower encodes on its own.
+/// The shape of what a tower encodes on its own. Each slice gives one group of tokens.
 struct SliceShape {
-  int patches;
-  int tokens;
+  Size pixels;
+  int patch_size;  ///< Pixels to a side.
+  int merge_size;  ///< Patches to a side of one token.
+  int frames = 1;
+
+  Size patch_grid() const { return {pixels.width / patch_size, pixels.height / patch_size}; }
+  int patches() const { return patch_grid().width * patch_grid().height; }
+};
+
+/// The tokens of consecutive slices. With M-RoPE they share one origin, and `times` has each one's
+/// place after it on the time axis.
+struct SliceRun {
+  int first_slice;
+  std::vector<int> times;
 };
 
 /// A family's recipe for one image or video, worked out before any pixel is decoded.
 struct MediaLayout {
-  /// Stands for the tokens of slices[index].
-  struct SliceTokens {
-    int index;
-  };
-
-  std::vector<int> frames;  ///< Of a video: the ones to decode, ascending.
-  std::vector<SliceShape> slices;
+  SliceShape slice;
+  int slices = 0;
+  std::vector<int> frames{};  ///< Of a video: the ones to decode, in order.
   /// What takes the place of the item's placeholder in the prompt.
-  std::vector<std::variant<MarkedText, SliceTokens>> pieces;
-  /// Gives the slices of the image, or of one frame, at the model's input size.
-  std::function<std::vector<Image>(const Image&)> cut;
-  std::vector<std::string> warnings;
-  std::string remedy;  ///< How a user lowers the cost, if there is a way: "lower --num-frames".
+  std::vector<std::variant<MarkedText, SliceRun>> pieces{};
+  /// Gives the pictures that the model sees of the image, or of one frame.
+  std::function<std::vector<Image>(const Image&)> cut{};
+  std::vector<std::string> warnings{};
+  /// How a user lowers the cost, if there is a way: "lower --num-frames".
+  std::vector<std::string> remedies{};
+
+  TokenGrid grid() const {
+    const Size patches = slice.patch_grid();
+    return {slices, patches.height / slice.merge_size, patches.width / slice.merge_size};
+  }
 
   void add_markup(std::string_view text) { pieces.emplace_back(MarkedText::markup(text)); }
 
-  void add_slice(SliceShape shape) {
-    pieces.emplace_back(SliceTokens{static_cast<int>(slices.size())});
-    slices.push_back(shape);
+  void add_slices(std::vector<int> times = {0}) {
+    const int first = std::exchange(slices, slices + static_cast<int>(times.size()));
+    pieces.emplace_back(SliceRun{first, std::move(times)});
+  }
+
+  /// Warns of an option that was given, and that this family has no use for.
+  void warn_if_given(bool given, std::string_view option) {
+    if (given) warnings.push_back(std::string(option) + " does not apply to this model");
   }
 };
 

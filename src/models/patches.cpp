@@ -1,5 +1,7 @@
 #include "models/patches.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace stillframe {
@@ -30,20 +32,23 @@ PixelScale PixelScale::read(const Config& settings) {
   return scale;
 }
 
-void append_patches(const Image& image, std::span<const int> patches, int patch_size,
+void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
                     const PixelScale& scale, std::vector<float>& out) {
-  const int patches_across = image.size.width / patch_size;
+  const Size size = frames.front().size;
+  const int patches_across = size.width / shape.size;
   const std::size_t start = out.size();
-  out.resize(start + patches.size() * 3 * patch_size * patch_size);
+  out.resize(start + patches.size() * shape.values());
   float* next = out.data() + start;
   for (const int patch : patches) {
-    const int top = patch / patches_across * patch_size;
-    const int left = patch % patches_across * patch_size;
-    expect(patch >= 0 && top + patch_size <= image.size.height, "a patch of the image");
-    for (int channel = 0; channel < 3; ++channel) {
-      for (int y = top; y < top + patch_size; ++y) {
-        const std::uint8_t* row = &image.rgb[(y * image.size.width + left) * 3 + channel];
-        for (int x = 0; x < patch_size; ++x) {
+    const int top = patch / patches_across * shape.size;
+    const int left = patch % patches_across * shape.size;
+    expect(patch >= 0 && top + shape.size <= size.height, "a patch of the image");
+    for (int plane = 0; plane < 3 * shape.frames; ++plane) {
+      const int channel = plane / shape.frames;
+      const Image& frame = frames[std::min<std::size_t>(plane % shape.frames, frames.size() - 1)];
+      for (int y = top; y < top + shape.size; ++y) {
+        const std::uint8_t* row = &frame.rgb[(y * size.width + left) * 3 + channel];
+        for (int x = 0; x < shape.size; ++x) {
           *next++ = row[3 * x] * scale.gain[channel] + scale.offset[channel];
         }
       }

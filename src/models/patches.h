@@ -20,9 +20,17 @@ struct PixelScale {
   bool operator==(const PixelScale&) const = default;
 };
 
-/// Appends the given patches, each as [3, patch_size, patch_size]: the order of a convolution's
-/// weights, which makes patch embedding a plain product. Patches are counted row by row.
-void append_patches(const Image& image, std::span<const int> patches, int patch_size,
+struct PatchShape {
+  int size;  ///< Pixels to a side.
+  int frames = 1;
+
+  int values() const { return 3 * frames * size * size; }
+};
+
+/// Appends the given patches, each as [3, frames, size, size]: the order of a convolution's
+/// weights, which makes patch embedding a plain product. Patches are counted row by row. The last
+/// of `frames` stands in for any that are missing.
+void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
                     const PixelScale& scale, std::vector<float>& out);
 
 /// The patches of a grid in blocks of `block` by `block`: the blocks row by row, and likewise the

@@ -1,16 +1,34 @@
 #include <fmt/format.h>
 
+#include <cctype>
 #include <map>
 
 #include "base/error.h"
 #include "models/family.h"
+#include "models/qwen/qwen_vl.h"
 #include "models/smolvlm/smolvlm.h"
 
 namespace stillframe {
+namespace {
+
+void refuse_if_quantized(const Repository& repository, const Config& config) {
+  if (!config.contains("quantization_config")) return;
+  auto format = config.section("quantization_config").get<std::string>("quant_method", "");
+  for (char& letter : format) letter = static_cast<char>(std::toupper(letter & 0xFF));
+  fail(
+      "{}: a checkpoint that is already quantized{} is not supported; use the unquantized "
+      "release, which --quantization int8 shrinks as it loads",
+      repository.name(), format.empty() ? "" : " as " + format);
+}
+
+}  // namespace
 
 std::unique_ptr<Family> open_family(const Repository& repository) {
   using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
   static const std::map<std::string, Opener> by_model_type{
+      {"qwen2_vl", open_qwen2_vl},
+      {"qwen2_5_vl", open_qwen2_5_vl},
+      {"qwen3_vl", open_qwen3_vl},
       {"smolvlm", open_smolvlm},
   };
 
@@ -25,11 +43,7 @@ std::unique_ptr<Family> open_family(const Repository& repository) {
     fail("{}: the architecture {} (model_type '{}') is not supported; Stillframe runs {}",
          repository.name(), fmt::join(classes, ", "), model_type, fmt::join(known, ", "));
   }
-  if (config.contains("quantization_config")) {
-    fail("{}: {} checkpoints are not supported; use the model's unquantized release",
-         repository.name(),
-         config.section("quantization_config").get<std::string>("quant_method", "quantized"));
-  }
+  refuse_if_quantized(repository, config);
   return found->second(repository, config);
 }
 

@@ -1,5 +1,7 @@
 #include "models/settings.h"
 
+#include <cmath>
+
 namespace stillframe {
 
 Config load_optional(const Repository& repository, const std::string& file) {
@@ -13,10 +15,18 @@ int read_count(const Config& config, std::string_view key, int most, std::option
   return count;
 }
 
+double read_positive(const Config& config, std::string_view key, double fallback) {
+  const double value = config.get(key, fallback);
+  if (!(std::isfinite(value) && value > 0)) config.reject(key, "must be a number above 0");
+  return value;
+}
+
 Activation read_activation(const Config& config, std::string_view key,
                            const std::string& fallback) {
   const auto name = config.get(key, fallback);
   if (name == "silu") return Activation::kSilu;
+  if (name == "gelu") return Activation::kGelu;
+  if (name == "quick_gelu") return Activation::kQuickGelu;
   if (name == "gelu_pytorch_tanh") return Activation::kGeluTanh;
   config.reject(key, fmt::format("is '{}', which is not supported", name));
 }

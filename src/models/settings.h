@@ -24,6 +24,8 @@ Config load_optional(const Repository& repository, const std::string& file);
 int read_count(const Config& config, std::string_view key, int most,
                std::optional<int> fallback = {});
 
+double read_positive(const Config& config, std::string_view key, double fallback);
+
 Activation read_activation(const Config& config, std::string_view key, const std::string& fallback);
 
 /// Pillow's number under "resample".

@@ -23,15 +23,13 @@ class Batch {
   /// earlier batch stored them.
   void add_two_way(std::span<const int> pages, std::span<const int> rows, int length);
 
-  /// Each row's place in its own sequence.
-  std::span<const int> indices() const { return indices_; }
+  /// Some rows of a sequence, each with the keys that it sees.
+  void add(std::span<const int> pages, std::span<const int> rows, std::vector<KeyRange> visible);
+
   std::span<const int> slots() const { return slots_; }
   std::span<const AttentionSequence> sequences() const { return sequences_; }
 
  private:
-  void add_row(std::span<const int> pages, int index);
-
-  std::vector<int> indices_;
   std::vector<int> slots_;
   std::deque<std::vector<KeyRange>> visible_;  // What `sequences_` points into.
   std::vector<AttentionSequence> sequences_;

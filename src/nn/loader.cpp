@@ -52,6 +52,10 @@ Loader Loader::operator[](int index) const { return (*this)[std::to_string(index
 
 Platform& Loader::platform() const { return *tally_->platform; }
 
+bool Loader::contains(std::string_view name) const {
+  return tally_->weights != nullptr && tally_->weights->contains(prefix_ + std::string(name));
+}
+
 MatrixSource Loader::source(std::string_view name, const std::vector<int>& shape) const {
   const std::string& full_name = *tally_->seen.insert(prefix_ + std::string(name)).first;
   if (tally_->weights) return checked_finite(tally_->weights->get(full_name, shape), full_name);

@@ -30,6 +30,8 @@ class Loader {
 
   Platform& platform() const;
 
+  /// False while measuring.
+  bool contains(std::string_view name) const;
   MatrixSource source(std::string_view name, const std::vector<int>& shape) const;
   Tensor upload(const MatrixSource& values) const;
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;

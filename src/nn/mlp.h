@@ -17,9 +17,11 @@ struct MlpShape {
 
 class Mlp {
  public:
-  Mlp(const Loader& loader, const MlpShape& shape)
-      : fc1_(loader["fc1"], shape.widening()),
-        fc2_(loader["fc2"], shape.narrowing()),
+  /// `first` and `second` name its layers in the checkpoint.
+  Mlp(const Loader& loader, const MlpShape& shape, std::string_view first = "fc1",
+      std::string_view second = "fc2")
+      : fc1_(loader[first], shape.widening()),
+        fc2_(loader[second], shape.narrowing()),
         activation_(shape.activation) {}
 
   /// residual + mlp(x)

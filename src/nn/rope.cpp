@@ -3,22 +3,39 @@
 #include <cmath>
 
 namespace stillframe::nn {
+namespace {
 
 // Everything is float32, as in training: far into a prompt, an angle's rounding is part of it.
-
-Rope::Rope(Platform& platform, int head_size, float theta) : platform_(&platform) {
-  for (int i = 0; i < head_size; i += 2) {
-    frequencies_.push_back(1 / std::pow(theta, static_cast<float>(i) / head_size));
-  }
+float frequency(float theta, int index, int count) {
+  return 1 / std::pow(theta, static_cast<float>(index) / static_cast<float>(count));
 }
 
-Tensor Rope::operator()(std::span<const int> positions) const {
-  const int half = static_cast<int>(frequencies_.size());
+}  // namespace
+
+Rope Rope::falling(Platform& platform, float theta, std::span<const Axis> axes) {
+  Rope rope(platform);
+  const int count = static_cast<int>(axes.size());
+  for (int i = 0; i < count; ++i) rope.pairs_.push_back({axes[i], frequency(theta, i, count)});
+  return rope;
+}
+
+Rope Rope::axial(Platform& platform, float theta, int head_size) {
+  Rope rope(platform);
+  const int count = head_size / 4;
+  for (const Axis axis : {Axis::kRow, Axis::kColumn}) {
+    for (int i = 0; i < count; ++i) rope.pairs_.push_back({axis, frequency(theta, i, count)});
+  }
+  return rope;
+}
+
+Tensor Rope::operator()(std::span<const Position> positions) const {
+  const int half = static_cast<int>(pairs_.size());
   std::vector<float> rotations(positions.size() * 2 * half);
   float* row = rotations.data();
-  for (const int position : positions) {
+  for (const Position& position : positions) {
     for (int i = 0; i < half; ++i) {
-      const float angle = static_cast<float>(position) * frequencies_[i];
+      const int steps = position[static_cast<int>(pairs_[i].axis)];
+      const float angle = static_cast<float>(steps) * pairs_[i].frequency;
       row[i] = std::cos(angle);
       row[half + i] = std::sin(angle);
     }

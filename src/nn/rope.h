@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -7,17 +8,34 @@
 
 namespace stillframe::nn {
 
-/// The angles of rotary position embedding.
+enum class Axis { kTime, kRow, kColumn };
+
+/// A row's place on each `Axis`. Text has the same on all three.
+using Position = std::array<int, 3>;
+
+/// The angles of rotary position embedding. Each pair of a head's elements turns with one axis.
 class Rope {
  public:
-  Rope(Platform& platform, int head_size, float theta);
+  /// Frequencies fall along the head. `axes` has one for each pair: all kTime for plain RoPE, and
+  /// a mix for M-RoPE.
+  static Rope falling(Platform& platform, float theta, std::span<const Axis> axes);
+  /// For patches: half of the pairs take all frequencies along the rows, and half along the
+  /// columns.
+  static Rope axial(Platform& platform, float theta, int head_size);
 
   /// What Platform::rotate takes, for rows at these positions. All layers of a step share it.
-  Tensor operator()(std::span<const int> positions) const;
+  Tensor operator()(std::span<const Position> positions) const;
 
  private:
+  struct Pair {
+    Axis axis;
+    float frequency;  ///< Radians for each step along the axis.
+  };
+
+  explicit Rope(Platform& platform) : platform_(&platform) {}
+
   Platform* platform_;
-  std::vector<float> frequencies_;  // Radians for each position: [head_size / 2]
+  std::vector<Pair> pairs_;
 };
 
 }  // namespace stillframe::nn

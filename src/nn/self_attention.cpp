@@ -4,27 +4,31 @@
 
 namespace stillframe::nn {
 
-SelfAttention::SelfAttention(const Loader& loader, const AttentionShape& shape)
-    : platform_(&loader.platform()),
-      query_width_(shape.heads * shape.head_size),
-      key_width_(shape.kv_heads * shape.head_size),
-      scale_(1 / std::sqrt(static_cast<float>(shape.head_size))),
-      qkv_proj_(loader, {{"q_proj", query_width_}, {"k_proj", key_width_}, {"v_proj", key_width_}},
-                {shape.width, query_width_ + 2 * key_width_, shape.bias, shape.precision}),
-      out_proj_(loader[shape.output_name],
-                {query_width_, shape.width, shape.bias, shape.precision}) {}
+Linear load_qkv(const Loader& loader, int inputs, Heads heads, bool bias, Precision precision) {
+  return {loader,
+          {{"q_proj", heads.query_width()},
+           {"k_proj", heads.key_width()},
+           {"v_proj", heads.key_width()}},
+          {inputs, heads.qkv_width(), bias, precision}};
+}
 
 Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& context,
                                  const Tensor& residual) const {
-  const Tensor qkv = qkv_proj_(x);
+  const Tensor qkv = layers_.qkv_proj(x);
+  Tensor queries = qkv.slice(0, heads_.query_width());
+  Tensor keys = qkv.slice(heads_.query_width(), heads_.key_width());
+  const Tensor values = qkv.slice(heads_.query_width() + heads_.key_width(), heads_.key_width());
+  if (layers_.q_norm) queries = (*layers_.q_norm)(queries);
+  if (layers_.k_norm) keys = (*layers_.k_norm)(keys);
   if (context.rotations) {
-    platform_->rotate(qkv.slice(0, query_width_ + key_width_), context.rotations);
+    platform_->rotate(queries, context.rotations);
+    platform_->rotate(keys, context.rotations);
   }
-  platform_->write_kv(context.store, qkv.slice(query_width_, key_width_),
-                      qkv.slice(query_width_ + key_width_, key_width_), context.batch.slots());
-  const Tensor mixed = platform_->attend(qkv.slice(0, query_width_), context.store,
-                                         context.batch.sequences(), scale_);
-  return out_proj_(mixed, {.residual = residual});
+  platform_->write_kv(context.store, keys, values, context.batch.slots());
+  const float scale = 1 / std::sqrt(static_cast<float>(heads_.size));
+  return layers_.out_proj(
+      platform_->attend(queries, context.store, context.batch.sequences(), scale),
+      {.residual = residual});
 }
 
 }  // namespace stillframe::nn

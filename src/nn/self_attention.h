@@ -1,21 +1,25 @@
 #pragma once
 
-#include <string_view>
+#include <optional>
 
 #include "nn/batch.h"
 #include "nn/linear.h"
+#include "nn/norm.h"
 
 namespace stillframe::nn {
 
-struct AttentionShape {
-  int width;
-  int heads;
+struct Heads {
+  int query_heads;
   int kv_heads;
-  int head_size;
-  bool bias;
-  Precision precision;
-  std::string_view output_name;  ///< Of the last projection, in the checkpoint.
+  int size;
+
+  int query_width() const { return query_heads * size; }
+  int key_width() const { return kv_heads * size; }
+  int qkv_width() const { return query_width() + 2 * key_width(); }
 };
+
+/// The checkpoint's q_proj, k_proj and v_proj, as one product.
+Linear load_qkv(const Loader& loader, int inputs, Heads heads, bool bias, Precision precision);
 
 /// What one layer's attention needs to know about the rows that it is given.
 struct AttentionContext {
@@ -27,18 +31,23 @@ struct AttentionContext {
 /// Writes its rows' keys and values to a store, and attends over that store.
 class SelfAttention {
  public:
-  SelfAttention(const Loader& loader, const AttentionShape& shape);
+  struct Layers {
+    Linear qkv_proj;
+    Linear out_proj;
+    std::optional<Norm> q_norm{};  ///< Of each head.
+    std::optional<Norm> k_norm{};
+  };
+
+  SelfAttention(Platform& platform, Heads heads, Layers layers)
+      : platform_(&platform), heads_(heads), layers_(std::move(layers)) {}
 
   /// residual + attention(x)
   Tensor operator()(const Tensor& x, const AttentionContext& context, const Tensor& residual) const;
 
  private:
   Platform* platform_;
-  int query_width_;
-  int key_width_;
-  float scale_;
-  Linear qkv_proj_;
-  Linear out_proj_;
+  Heads heads_;
+  Layers layers_;
 };
 
 }  // namespace stillframe::nn

@@ -54,7 +54,10 @@ Json to_json(const MediaReport& media) {
           {"duration", media.duration},
           {"times", media.times},
           {"tokens", media.tokens},
-          {"patches", media.patches}};
+          {"patches", media.patches},
+          {"pruning", media.pruning
+                          ? Json{{"method", *media.pruning->method}, {"rate", media.pruning->rate}}
+                          : Json()}};
 }
 
 Json extension_json(const Completion& completion) {
@@ -67,6 +70,7 @@ Json extension_json(const Completion& completion) {
   }
   return {{"timings_ms", to_json(completion.timings)},
           {"media", std::move(media)},
+          {"kv_bytes", completion.kv_bytes},
           {"warnings", completion.warnings}};
 }
 
@@ -94,6 +98,7 @@ std::string chat_completion_json(const Completion& completion, std::string_view 
 
 std::string inspection_json(const Inspection& inspection) {
   Json entry = to_json(inspection.media);
+  entry["prompt_tokens"] = inspection.prompt_tokens;
   entry["warnings"] = inspection.warnings;
   return dump(entry);
 }

@@ -56,6 +56,14 @@ void add_memory_cases(Cases& cases) {
                      const std::vector<int> rows{4, 0, 0, 6, 2, 1};
                      return platform.gather(in.tensor(7, 21), rows).join_rows(2);
                    }});
+  cases.push_back({"join columns", [](Platform& platform, Inputs& in) {
+                     const Tensor parts[] = {in.tensor(6, 9), in.tensor(6, 1), in.tensor(6, 32)};
+                     return platform.join_columns(parts);
+                   }});
+  cases.push_back({"add", [](Platform& platform, Inputs& in) {
+                     const Tensor x = in.tensor(18, 35);
+                     return platform.add(x, in.tensor(18, 35));
+                   }});
 }
 
 struct LinearCase {
@@ -86,6 +94,8 @@ void add_linear_cases(Cases& cases) {
       {.rows = 2, .inputs = 5, .outputs = 3, .bias = true},
       {.rows = 3, .inputs = 64, .outputs = 65, .residual = true},
       {.rows = 4, .inputs = 130, .outputs = 47, .activation = Activation::kSilu},
+      {.rows = 5, .inputs = 96, .outputs = 99, .activation = Activation::kGelu},
+      {.rows = 7, .inputs = 96, .outputs = 33, .activation = Activation::kQuickGelu},
       {.rows = 11, .inputs = 2304, .outputs = 80, .gate = true},
       {.rows = 103, .inputs = 300, .outputs = 135, .activation = Activation::kGeluTanh},
       {13, 192, 70, Activation::kGeluTanh, true, true, true},
@@ -119,6 +129,10 @@ void add_row_cases(Cases& cases) {
                        }});
     }
   }
+  cases.push_back({"norm of each head", [](Platform& platform, Inputs& in) {
+                     const Tensor x = in.tensor(9, 3 * 20);
+                     return platform.normalize(x, {NormKind::kRms, 0.1F, in.tensor(1, 20)});
+                   }});
   for (const int head_size : {8, 64, 72}) {
     cases.push_back(
         {fmt::format("rotate heads of {}", head_size), [=](Platform& platform, Inputs& in) {

@@ -1,6 +1,7 @@
 #include "platform/host_platform.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/machine.h"
 
@@ -31,6 +32,30 @@ Tensor HostPlatform::gather(const Tensor& x, std::span<const int> rows) {
     std::copy_n(host_row(x, rows[row]), x.columns(), host_row(y, row));
   }
   return y;
+}
+
+Tensor HostPlatform::join_columns(std::span<const Tensor> parts) {
+  int columns = 0;
+  for (const Tensor& part : parts) {
+    expect(part.rows() == parts.front().rows(), "parts of one height");
+    columns += part.columns();
+  }
+  Tensor y = allocate(parts.front().rows(), columns);
+  for (int row = 0; row < y.rows(); ++row) {
+    float* out = host_row(y, row);
+    for (const Tensor& part : parts) out = std::copy_n(host_row(part, row), part.columns(), out);
+  }
+  return y;
+}
+
+Tensor HostPlatform::add(const Tensor& x, const Tensor& y) {
+  expect(x.rows() == y.rows() && x.columns() == y.columns(), "terms of one shape");
+  Tensor sum = allocate(x.rows(), x.columns());
+  for (int row = 0; row < x.rows(); ++row) {
+    std::transform(host_row(x, row), host_row(x, row) + x.columns(), host_row(y, row),
+                   host_row(sum, row), std::plus());
+  }
+  return sum;
 }
 
 }  // namespace stillframe

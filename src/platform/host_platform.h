@@ -16,6 +16,8 @@ class HostPlatform : public Platform {
   Tensor upload(std::span<const float> values, int columns) override;
   std::vector<float> download(const Tensor& x) override;
   Tensor gather(const Tensor& x, std::span<const int> rows) override;
+  Tensor join_columns(std::span<const Tensor> parts) override;
+  Tensor add(const Tensor& x, const Tensor& y) override;
 
  protected:
   /// A contiguous tensor whose contents are undefined.

@@ -15,7 +15,13 @@ enum class Precision {
   kCoarse,  ///< A scale for about a row: faster, and enough for vision towers.
 };
 
-enum class Activation { kNone, kGeluTanh, kSilu };
+enum class Activation {
+  kNone,
+  kGelu,       ///< x * Phi(x)
+  kGeluTanh,   ///< Its approximation by tanh.
+  kQuickGelu,  ///< x * sigmoid(1.702 x)
+  kSilu,
+};
 
 /// y = activation(x W' + bias) * gate + residual. An empty tensor is left out.
 struct LinearOptions {
@@ -30,11 +36,12 @@ enum class NormKind {
   kLayer,  ///< Takes out the mean first.
 };
 
+/// A row that is wider than the weight is normalised in runs of its width: head by head, say.
 struct NormOptions {
   NormKind kind;
   float epsilon;
-  Tensor weight;  ///< [1, columns]
-  Tensor bias{};  ///< [1, columns], or empty.
+  Tensor weight;  ///< [1, width]
+  Tensor bias{};  ///< [1, width], or empty.
 };
 
 /// Keys and values are stored in pages of this many slots. Slot s lies in page s / kPageSize.

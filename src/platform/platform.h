@@ -41,6 +41,9 @@ class Platform {
   virtual std::vector<float> download(const Tensor& x) = 0;
   /// The given rows of `x`, in the given order.
   virtual Tensor gather(const Tensor& x, std::span<const int> rows) = 0;
+  /// The parts side by side.
+  virtual Tensor join_columns(std::span<const Tensor> parts) = 0;
+  virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
 
   /// weights: [outputs, inputs]
   virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;

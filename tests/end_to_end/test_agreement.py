@@ -1,5 +1,7 @@
 """Answers and prompts, against transformers."""
 
+import subprocess
+
 import pytest
 import torch
 from PIL import Image
@@ -132,8 +134,19 @@ def oracle(real_model):
 @pytest.mark.real_weights
 class TestRealWeights:
     def test_a_video(self, real_model, oracle, clip, tmp_path):
-        flags = ("--num-frames", 2)
-        assert same_pixels_gap(real_model, oracle, [clip], tmp_path, *flags, num_frames=2) < EXACT
+        completion = ask(real_model, clip, QUESTION, "--num-frames", 2, "--dtype", "float32")
+        inputs = oracle.prepare([clip], QUESTION, num_frames=2)
+        assert oracle.logprob_gap(inputs, completion) < 0.3
+        pictures = saved_pictures(real_model, [clip], tmp_path, "--num-frames", 2)
+        assert (
+            oracle.logprob_gap(oracle.with_pixels(inputs["input_ids"], pictures), completion)
+            < EXACT
+        )
+
+    def test_int8_keeps_to_its_divergence_target(self, real_model, draw, bin_folder):
+        file = draw("short.mp4", "testsrc2=size=320x180:duration=2", "-pix_fmt", "yuv420p")
+        result = subprocess.run([bin_folder / "quantization_error", file], capture_output=True)
+        assert result.returncode == 0, result
 
     def test_a_tiled_photo_from_its_file(self, real_model, oracle, draw):
         file = draw("wide.png", "mandelbrot=size=640x240", "-frames:v", "1", "-pix_fmt", "rgb24")

@@ -39,6 +39,7 @@ def test_the_completion_reports_each_file_and_stage(tiny_model, clip, photo):
         "times": [1.0, 3.0, 5.0],
         "tokens": 3 * TOKENS_PER_TILE,
         "tokens_kept": 3 * TOKENS_PER_TILE,
+        "pruning": None,
         "patches": 3 * 64,
         "patches_encoded": 3 * 64,
     }
@@ -114,6 +115,13 @@ def test_inspect_needs_no_weights_and_saves_frames(model_copy, clip, tmp_path):
 
     fewer = run("inspect", clip, "--model", model_copy, "--save-frames", folder, "--fps", 0.5)
     assert "already there" in fewer.stderr
+
+
+def test_inspect_warns_of_just_what_ask_refuses(tiny_model, clip):
+    tokens = ask(tiny_model, clip, "")["usage"]["prompt_tokens"]
+    for context, warnings in [(tokens + 1, 0), (tokens, 1)]:
+        report = run_json("inspect", clip, "--model", tiny_model, "--max-model-len", context)
+        assert (report["prompt_tokens"], len(report["warnings"])) == (tokens, warnings)
 
 
 def run_on_terminal(*arguments, env):

@@ -65,6 +65,7 @@ def test_an_unsupported_architecture(model_copy):
     [
         ({"hidden_act": "relu"}, "hidden_act is 'relu'"),
         ({"rope_parameters": {"rope_type": "yarn"}}, "rope_type is 'yarn'"),
+        ({"rope_parameters": {"rope_theta": 0}}, "rope_theta must be"),
         ({"num_key_value_heads": 3}, "num_key_value_heads must divide"),
         ({"intermediate_size": 99}, "gate_proj.weight"),
         ({"num_hidden_layers": 3}, "layers.2"),
@@ -89,6 +90,17 @@ def test_weights_that_are_not_numbers(model_copy):
     assert re.search(f"{name}: .*not a number", refusal("ask", "Hi", "--model", model_copy))
 
 
+@pytest.mark.parametrize("quantization", ["int8", "none"])
+def test_scores_that_overflow_are_not_taken_for_an_answer(model_copy, quantization):
+    def inflate(tensors):
+        for name in ("q_proj", "k_proj"):
+            tensors[f"model.text_model.layers.0.self_attn.{name}.weight"].mul_(1e25)
+
+    edit_tensors(model_copy, inflate)
+    line = refusal("ask", "Hi", "--model", model_copy, "--quantization", quantization)
+    assert "not a number" in line
+
+
 def test_a_prompt_past_the_context_says_by_how_much(tiny_model, clip):
     request = ("ask", clip, "Why?", "--model", tiny_model)
     tokens = run_json(*request, "--max-tokens", 1)["usage"]["prompt_tokens"]
@@ -103,6 +115,8 @@ def test_a_prompt_past_the_context_says_by_how_much(tiny_model, clip):
 
 def test_each_kind_of_long_prompt_gets_its_own_remedy(tiny_model, photo):
     assert "shorten the text" in refusal("ask", "word " * CONTEXT, "--model", tiny_model)
+    line = refusal("ask", photo, "word " * 2 * CONTEXT, "--model", tiny_model)
+    assert line.endswith("; shorten the text")
     assert "do_image_splitting" in refusal("ask", *[photo] * 20, "Why?", "--model", tiny_model)
 
 
@@ -133,6 +147,9 @@ def test_a_template_that_drops_a_file(tiny_model, photo):
         ((), "give a command"),
         (("ask",), "give a question"),
         (("ask", __file__), "put a question after it"),
+        (("ask", "mistyped.mp4"), "put a question after it"),
+        (("ask", "Hi", "--video-pruning-rate", "1"), "[0, 1)"),
+        (("ask", "Hi", "--video-pruning-method", "x"), "evs, none, pooling"),
         (("inspect",), "give one image or video"),
         (("ask", "Hi", "--colour"), "--colour"),
         (("ask", "Hi", "--fps", "0"), "--fps"),

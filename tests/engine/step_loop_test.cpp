@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "checkpoint/random_weights.h"
 #include "engine/sampler.h"
 #include "models/llama/decoder.h"
 #include "platform/cpu/cpu_platform.h"
 #include "support/errors.h"
-#include "support/random_weights.h"
 
 namespace stillframe {
 namespace {
@@ -15,28 +15,30 @@ using testing::FloatNear;
 using testing::Pointwise;
 
 constexpr int kAnswerTokens = 5;
-constexpr llama::DecoderConfig kConfig{.vocabulary = 50,
-                                       .context_length = 256,
-                                       .layers = 2,
-                                       .width = 32,
-                                       .mlp_width = 40,
-                                       .heads = 4,
-                                       .kv_heads = 2,
-                                       .head_size = 8,
-                                       .attention_bias = true,
-                                       .mlp_bias = false,
-                                       .activation = Activation::kSilu,
-                                       .norm_epsilon = 1e-6F,
-                                       .rope_theta = 1000,
-                                       .tied_embeddings = false};
+constexpr int kVocabulary = 50;
+
+llama::DecoderConfig tiny_config() {
+  using enum nn::Axis;
+  return {.vocabulary = kVocabulary,
+          .layers = 2,
+          .width = 32,
+          .mlp_width = 40,
+          .heads = {4, 2, 8},
+          .qkv_bias = true,
+          .head_norms = true,
+          .rope_theta = 100,
+          .rope_axes = {kTime, kRow, kColumn, kTime},
+          .deep_features = 1};
+}
 
 class StepLoopTest : public testing::Test {
  protected:
   /// A greedy answer to a prompt of tokens and embeddings, which appends its logits to `log`.
   Generation generation(int prompt_tokens, std::vector<float>& log) const {
-    Rows rows(*decoder);
-    rows.add_embeddings(weights.get(std::to_string(prompt_tokens), {2, kConfig.width}).read_all());
-    for (int i = 0; i < prompt_tokens; ++i) rows.add_token((i * i + prompt_tokens) % 50);
+    Placement prompt{{{MediaToken{0, 0}, {0, 0, 0}}, {MediaToken{0, 1}, {4, 0, 1}}}, 5};
+    for (int i = 0; i < prompt_tokens; ++i) prompt.add_next((i * i + prompt_tokens) % kVocabulary);
+    const auto embeddings = weights.get(std::to_string(prompt_tokens), {2, decoder->row_width()});
+    const Rows rows(prompt, {embeddings.read_all()});
     return {rows, kAnswerTokens, [&log](std::span<const float> logits) {
               log.insert(log.end(), logits.begin(), logits.end());
               return likeliest(logits, 1).front();
@@ -48,14 +50,15 @@ class StepLoopTest : public testing::Test {
     StepLoop loop(*decoder, *platform, 16, 256);
     loop.add(generation(prompt_tokens, log));
     while (!loop.idle()) loop.step();
-    EXPECT_EQ(log.size(), kAnswerTokens * kConfig.vocabulary);
+    EXPECT_EQ(log.size(), kAnswerTokens * kVocabulary);
     return log;
   }
 
   std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 2, .int8 = false});
   RandomWeights weights;
   nn::Loader loader{*platform, weights};
-  std::unique_ptr<Decoder> decoder = load_decoder(kConfig, loader["model"], loader["lm_head"]);
+  std::unique_ptr<Decoder> decoder =
+      load_decoder(tiny_config(), loader["model"], loader["lm_head"]);
 };
 
 TEST_F(StepLoopTest, SharingStepsAndPagesChangesNoAnswer) {

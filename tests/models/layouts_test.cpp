@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <cmath>
+
 #include "models/smolvlm/number_words.h"
 
 namespace stillframe::smolvlm {
@@ -11,7 +13,7 @@ namespace {
 using testing::ElementsAre;
 
 constexpr Scaling kScaling{
-    .longest_edge = 64, .tile_size = 16, .filter = Filter::kBilinear, .slice = {16, 4}};
+    .longest_edge = 64, .filter = Filter::kBilinear, .slice = {{16, 16}, 4, 2}};
 
 RC_GTEST_PROP(Layout, AnImageIsCutIntoTheSlicesThatWerePromised, (bool split)) {
   const Size size{*rc::gen::inRange(1, 300), *rc::gen::inRange(1, 300)};
@@ -19,7 +21,7 @@ RC_GTEST_PROP(Layout, AnImageIsCutIntoTheSlicesThatWerePromised, (bool split)) {
   scaling.longest_edge = *rc::gen::inRange(1, 100);
   const MediaLayout layout = lay_out_image(size, scaling, split);
   const auto slices = layout.cut({size, std::vector<std::uint8_t>(3 * size.width * size.height)});
-  RC_ASSERT(slices.size() == layout.slices.size());
+  RC_ASSERT(std::ssize(slices) == layout.slices);
   RC_ASSERT(split || slices.size() == 1U);
   for (const Image& slice : slices) RC_ASSERT((slice.size == Size{16, 16}));
 }
@@ -35,6 +37,24 @@ TEST(Layout, FramesSpreadOverTimeWhenTheRateVaries) {
     seconds.push_back(static_cast<int>(video.frame_times[frame]));
   }
   EXPECT_THAT(seconds, ElementsAre(0, 1, 2, 3));
+}
+
+TEST(Layout, ShortFramesAreSeenBesideOneThatShowsForLong) {
+  const MediaInfo slides{
+      .kind = MediaKind::kVideo, .size = {32, 18}, .frame_times = {0, 5, 10}, .duration = 60};
+  EXPECT_THAT(lay_out_video(slides, kScaling, {.fps = 1, .max_frames = 64}).frames,
+              ElementsAre(0, 1, 2));
+}
+
+RC_GTEST_PROP(Layout, WithNoLimitEveryFrameIsSeenWhateverItsLength, ()) {
+  MediaInfo video{.kind = MediaKind::kVideo, .size = {32, 18}};
+  for (int frames = *rc::gen::inRange(1, 20); frames > 0; --frames) {
+    video.frame_times.push_back(video.duration);
+    video.duration += *rc::gen::inRange(1, 300) / 100.0;
+  }
+  const MediaLayout layout =
+      lay_out_video(video, kScaling, {.fps = INFINITY, .max_frames = 1 << 30});
+  RC_ASSERT(layout.slices == video.frame_count());
 }
 
 TEST(Layout, NoFrameIsShownTwice) {

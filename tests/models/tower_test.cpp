@@ -1,11 +1,15 @@
-#include "models/smolvlm/tower.h"
-
 #include <gmock/gmock.h>
 
-#include "platform/cpu/cpu_platform.h"
-#include "support/random_weights.h"
+#include <algorithm>
+#include <numeric>
+#include <random>
 
-namespace stillframe::smolvlm {
+#include "checkpoint/random_weights.h"
+#include "models/qwen/tower.h"
+#include "models/smolvlm/tower.h"
+#include "platform/cpu/cpu_platform.h"
+
+namespace stillframe {
 namespace {
 
 using testing::FloatNear;
@@ -13,24 +17,55 @@ using testing::Not;
 using testing::Pointwise;
 
 constexpr int kPatches = 36;  // Two and a quarter pages.
-constexpr TowerConfig kConfig{.tile_size = 24,
+constexpr PixelScale kPixelScale{{0.01F, 0.01F, 0.01F}, {-1, -1, -1}};
+
+std::unique_ptr<VisionTower> load_siglip(const nn::Loader& loader) {
+  return smolvlm::load_tower({.tile_size = 24,
                               .patch_size = 4,
                               .merge_size = 2,
                               .layers = 3,
                               .width = 32,
                               .mlp_width = 48,
-                              .heads = 2,
+                              .heads = {2, 2, 16},
                               .activation = Activation::kGeluTanh,
                               .norm_epsilon = 1e-6F,
-                              .pixel_scale = {{0.01F, 0.01F, 0.01F}, {-1, -1, -1}}};
-
-Image noise(unsigned seed) {
-  Image image{{24, 24}, std::vector<std::uint8_t>(24 * 24 * 3)};
-  std::ranges::generate(image.rgb, std::mt19937(seed));
-  return image;
+                              .pixel_scale = kPixelScale},
+                             16, loader);
 }
 
-class TowerTest : public testing::Test {
+/// With all that any generation has: ragged windows, learned positions and a tap.
+std::unique_ptr<VisionTower> load_qwen(const nn::Loader& loader) {
+  const qwen::TowerConfig config{.patch_size = 4,
+                                 .merge_size = 2,
+                                 .frames = 2,
+                                 .layers = 3,
+                                 .width = 32,
+                                 .heads = {2, 2, 16},
+                                 .rope_theta = 100,
+                                 .pixel_scale = kPixelScale};
+  const auto merger = [&](const char* name) {
+    return qwen::load_merger(loader[name], config, 16, {"norm", "fc1", "fc2", NormKind::kRms});
+  };
+  qwen::TowerParts parts{.patch_embed = qwen::load_patch_embed(loader, config, true),
+                         .merger = merger("last"),
+                         .window_size = 4,
+                         .position_table = qwen::PositionTable(loader["positions"], 5, 32)};
+  for (int i = 0; i < config.layers; ++i) {
+    nn::Mlp mlp(loader[i], {32, 48, true, Activation::kSilu, Precision::kCoarse});
+    parts.layers.push_back(
+        {qwen::load_block(loader[i], config, NormKind::kRms, std::move(mlp)), i != 1});
+  }
+  parts.taps.push_back({1, merger("tap")});
+  return qwen::make_tower(loader.platform(), config, std::move(parts));
+}
+
+std::vector<Image> noise(unsigned seed) {
+  Image image{{24, 24}, std::vector<std::uint8_t>(24 * 24 * 3)};
+  std::ranges::generate(image.rgb, std::mt19937(seed));
+  return {image};
+}
+
+class TowerTest : public testing::TestWithParam<decltype(&load_siglip)> {
  protected:
   TowerTest() { std::iota(all.begin(), all.end(), 0); }
 
@@ -39,17 +74,20 @@ class TowerTest : public testing::Test {
 
   std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 2, .int8 = false});
   RandomWeights weights;
-  std::unique_ptr<VisionTower> tower = load_tower(kConfig, 16, nn::Loader(*platform, weights));
+  nn::Loader loader{*platform, weights};
+  std::unique_ptr<VisionTower> tower = GetParam()(loader);
   nn::KvCache kv{*platform, tower->kv_layout(), 6};
   std::vector<int> all = std::vector<int>(kPatches);
   const std::vector<int> some{35, 2, 17, 16};
   const std::vector<int> pages{4, 0, 2};
   const std::vector<int> other_pages{1, 5, 3};
-  const Image picture = noise(1);
-  const Image other_picture = noise(2);
+  const std::vector<Image> picture = noise(1);
+  const std::vector<Image> other_picture = noise(2);
 };
 
-TEST_F(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
+INSTANTIATE_TEST_SUITE_P(Families, TowerTest, testing::Values(load_siglip, load_qwen));
+
+TEST_P(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
   const auto expected = values(platform->gather(encode({{picture, all, pages}}), some));
   EXPECT_THAT(values(encode({{picture, some, pages}})), Pointwise(FloatNear(1e-5F), expected));
 
@@ -57,27 +95,25 @@ TEST_F(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
   EXPECT_THAT(values(encode({{picture, some, pages}})), Not(Pointwise(FloatNear(1e-2F), expected)));
 }
 
-TEST_F(TowerTest, PackedSlicesDoNotSeeEachOther) {
+TEST_P(TowerTest, PackedSlicesDoNotSeeEachOther) {
   auto expected = values(encode({{picture, all, pages}}));
   std::ranges::copy(values(encode({{other_picture, all, pages}})), std::back_inserter(expected));
   EXPECT_THAT(values(encode({{picture, all, other_pages}, {other_picture, all, pages}})),
               Pointwise(FloatNear(1e-5F), expected));
 }
 
-TEST_F(TowerTest, OneScratchStoreServesAFullEncode) {
+TEST_P(TowerTest, OneScratchStoreServesAFullEncode) {
   const SlicePatches slice{picture, all, pages};
   const auto scratch = nn::KvCache::scratch(*platform, tower->kv_layout(), 6);
   EXPECT_EQ(values(tower->encode({&slice, 1}, scratch)), values(encode({slice})));
 }
 
-TEST_F(TowerTest, MeasuringCountsWhatLoadingTakes) {
-  const nn::Loader loading(*platform, weights);
+TEST_P(TowerTest, MeasuringCountsWhatLoadingTakes) {
   const nn::Loader measuring = nn::Loader::measuring(*platform);
-  load_tower(kConfig, 16, loading);
-  load_tower(kConfig, 16, measuring);
-  EXPECT_EQ(measuring.bytes(), loading.bytes());
+  GetParam()(measuring);
+  EXPECT_EQ(measuring.bytes(), loader.bytes());
   EXPECT_GT(measuring.bytes(), sizeof(float) * 3 * (4 * 32 * 32 + 2 * 32 * 48));
 }
 
 }  // namespace
-}  // namespace stillframe::smolvlm
+}  // namespace stillframe

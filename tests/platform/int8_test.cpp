@@ -84,6 +84,15 @@ TEST(Int8, AnOutlierChannelLeavesTheOthersTheirPrecision) {
   EXPECT_LT(std::sqrt(error / size), 0.07);
 }
 
+TEST(Int8, ANanIsNotRoundedAway) {
+  const auto platform = make_cpu_platform({.threads = 1, .int8 = true});
+  std::vector<float> x(256, 1);
+  const auto weights = platform->pack(matrix_of(x, 256), Precision::kCoarse);
+  x[70] = NAN;
+  const Tensor y = platform->linear(platform->upload(x, 256), *weights, {});
+  EXPECT_TRUE(std::isnan(platform->download(y).front()));
+}
+
 TEST(Int8, ZerosGiveZeros) {
   const std::vector<float> zeros(128);
   const auto platform = make_cpu_platform({.threads = 1, .int8 = true});

@@ -1,9 +1,8 @@
 #include "models/llama/decoder.h"
 
-#include "nn/mlp.h"
-#include "nn/norm.h"
-#include "nn/rope.h"
-#include "nn/self_attention.h"
+#include <algorithm>
+
+#include "nn/block.h"
 
 namespace stillframe::llama {
 namespace {
@@ -12,35 +11,32 @@ nn::Norm load_norm(const nn::Loader& loader, const DecoderConfig& config) {
   return {loader, NormKind::kRms, config.width, config.norm_epsilon};
 }
 
-class Block {
- public:
-  Block(const nn::Loader& loader, const DecoderConfig& config)
-      : input_layernorm_(load_norm(loader["input_layernorm"], config)),
-        self_attn_(loader["self_attn"], {.width = config.width,
-                                         .heads = config.heads,
-                                         .kv_heads = config.kv_heads,
-                                         .head_size = config.head_size,
-                                         .bias = config.attention_bias,
-                                         .precision = Precision::kFine,
-                                         .output_name = "o_proj"}),
-        post_attention_layernorm_(load_norm(loader["post_attention_layernorm"], config)),
-        mlp_(loader["mlp"], {.width = config.width,
-                             .hidden = config.mlp_width,
-                             .bias = config.mlp_bias,
-                             .activation = config.activation,
-                             .precision = Precision::kFine}) {}
+nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& config) {
+  const auto head_norm = [&](std::string_view name) -> std::optional<nn::Norm> {
+    if (!config.head_norms) return std::nullopt;
+    return nn::Norm(loader[name], NormKind::kRms, config.heads.size, config.norm_epsilon);
+  };
+  const nn::LinearShape output{config.heads.query_width(), config.width, config.output_bias,
+                               Precision::kFine};
+  return {
+      loader.platform(),
+      config.heads,
+      {.qkv_proj = load_qkv(loader, config.width, config.heads, config.qkv_bias, Precision::kFine),
+       .out_proj = {loader["o_proj"], output},
+       .q_norm = head_norm("q_norm"),
+       .k_norm = head_norm("k_norm")}};
+}
 
-  Tensor operator()(Tensor x, const nn::AttentionContext& context) const {
-    x = self_attn_(input_layernorm_(x), context, x);
-    return mlp_(post_attention_layernorm_(x), x);
-  }
-
- private:
-  nn::Norm input_layernorm_;
-  nn::SelfAttention self_attn_;
-  nn::Norm post_attention_layernorm_;
-  nn::GatedMlp mlp_;
-};
+nn::Block load_block(const nn::Loader& loader, const DecoderConfig& config) {
+  return {.attention_norm = load_norm(loader["input_layernorm"], config),
+          .attention = load_attention(loader["self_attn"], config),
+          .mlp_norm = load_norm(loader["post_attention_layernorm"], config),
+          .mlp = nn::GatedMlp(loader["mlp"], {.width = config.width,
+                                              .hidden = config.mlp_width,
+                                              .bias = config.mlp_bias,
+                                              .activation = config.activation,
+                                              .precision = Precision::kFine})};
+}
 
 class LlamaDecoder final : public Decoder {
  public:
@@ -48,20 +44,22 @@ class LlamaDecoder final : public Decoder {
       : config_(config),
         platform_(&body.platform()),
         embed_tokens_(body["embed_tokens"].source("weight", {config.vocabulary, config.width})),
-        rope_(body.platform(), config.head_size, config.rope_theta),
+        rope_(nn::Rope::falling(body.platform(), config.rope_theta, config.rope_axes)),
         norm_(load_norm(body["norm"], config)),
         lm_head_(head,
                  config.tied_embeddings ? embed_tokens_
                                         : head.source("weight", {config.vocabulary, config.width}),
                  Tensor(), Precision::kFine) {
     if (config.tied_embeddings) head.ignore("weight");
-    for (int i = 0; i < config.layers; ++i) layers_.emplace_back(body["layers"][i], config);
+    for (int i = 0; i < config.layers; ++i) {
+      layers_.push_back(load_block(body["layers"][i], config));
+    }
   }
 
-  int width() const override { return config_.width; }
+  int row_width() const override { return config_.width * (1 + config_.deep_features); }
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers, config_.kv_heads, config_.head_size};
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
   }
 
   void embed(TokenId token, std::span<float> row) const override {
@@ -69,16 +67,22 @@ class LlamaDecoder final : public Decoder {
       fail("tokenizer.json: token {} is past the model's vocabulary of {}", token,
            config_.vocabulary);
     }
-    embed_tokens_.read(token, row);
+    embed_tokens_.read(token, row.first(config_.width));
+    std::ranges::fill(row.subspan(config_.width), 0.0F);
   }
 
-  Tensor forward(Tensor x, const nn::Batch& batch, const nn::KvCache& kv,
-                 std::span<const int> output_rows) const override {
-    const Tensor rotations = rope_(batch.indices());
-    for (std::size_t i = 0; i < layers_.size(); ++i) {
-      x = layers_[i](std::move(x), {batch, kv.layer(i), rotations});
+  Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
+    const auto features = [&](int level) {
+      return step.rows.slice(level * config_.width, config_.width);
+    };
+    const Tensor rotations = rope_(step.positions);
+    Tensor x = features(0);
+    for (int i = 0; i < config_.layers; ++i) {
+      x = layers_[i](std::move(x), {step.batch, kv.layer(i), rotations});
+      if (i < config_.deep_features) x = platform_->add(x, features(i + 1));
     }
-    return output_rows.empty() ? Tensor() : lm_head_(norm_(platform_->gather(x, output_rows)));
+    if (step.output_rows.empty()) return {};
+    return lm_head_(norm_(platform_->gather(x, step.output_rows)));
   }
 
  private:
@@ -86,7 +90,7 @@ class LlamaDecoder final : public Decoder {
   Platform* platform_;
   MatrixSource embed_tokens_;  // Stays in the file: a request needs only a few of its rows.
   nn::Rope rope_;
-  std::vector<Block> layers_;
+  std::vector<nn::Block> layers_;
   nn::Norm norm_;
   nn::Linear lm_head_;
 };

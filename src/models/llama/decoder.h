@@ -1,36 +1,48 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "checkpoint/config.h"
+#include "models/costs.h"
 #include "models/network.h"
 #include "nn/loader.h"
 
 namespace stillframe::llama {
 
+/// Llama's decoder, which with small additions is also Qwen2's and Qwen3's. The values here are
+/// what Llama's config means by leaving a setting out.
 struct DecoderConfig {
-  int vocabulary;
-  int context_length;
-  int layers;
-  int width;
-  int mlp_width;
-  int heads;
-  int kv_heads;
-  int head_size;
-  bool attention_bias;
-  bool mlp_bias;
-  Activation activation;
-  float norm_epsilon;
-  float rope_theta;
-  bool tied_embeddings;
+  int vocabulary = 32000;
+  int context_length = 2048;
+  int layers = 32;
+  int width = 4096;
+  int mlp_width = 11008;
+  /// Among defaults, 0 heads for keys means as many as for queries, and a size of 0 an equal share
+  /// of the width.
+  nn::Heads heads{.query_heads = 32, .kv_heads = 0, .size = 0};
+  bool qkv_bias = false;
+  bool output_bias = false;
+  bool mlp_bias = false;
+  bool head_norms = false;
+  Activation activation = Activation::kSilu;
+  float norm_epsilon = 1e-6F;
+  float rope_theta = 10000;
+  std::vector<nn::Axis> rope_axes{};  ///< [heads.size / 2]
+  bool tied_embeddings = false;
+  /// A row brings this many more features, each added to the stream after one of the first layers.
+  int deep_features = 0;
 
-  /// `text` is the decoder's section of `model`.
-  static DecoderConfig read(const Config& model, const Config& text);
+  /// `text` is the decoder's section of `model`. RoPE comes out with one axis.
+  static DecoderConfig read(const Config& model, const Config& text, const DecoderConfig& defaults);
 
-  /// The most that a step holds at once for each of its rows.
-  std::int64_t activation_floats() const;
+  StackCosts costs() const {
+    return StackShape{layers, layers, width, heads, mlp_width, true}.costs();
+  }
 };
+
+/// The RoPE settings of a decoder's section, under whichever key they were saved.
+Config rope_settings(const Config& text);
 
 /// `body` holds embed_tokens, layers and norm; `head` is lm_head.
 std::unique_ptr<Decoder> load_decoder(const DecoderConfig& config, const nn::Loader& body,

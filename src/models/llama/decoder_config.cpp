@@ -4,47 +4,60 @@
 namespace stillframe::llama {
 namespace {
 
-float read_rope_theta(const Config& text) {
-  const Config rope =
-      text.section(text.contains("rope_parameters") ? "rope_parameters" : "rope_scaling");
+float read_rope_theta(const Config& text, float fallback) {
+  const Config rope = rope_settings(text);
   for (const char* key : {"rope_type", "type"}) {
-    if (const auto type = rope.get<std::string>(key, "default"); type != "default") {
+    const auto type = rope.get<std::string>(key, "default");
+    if (type != "default" && type != "mrope") {
       rope.reject(key, fmt::format("is '{}', which is not supported", type));
     }
   }
-  return rope.get("rope_theta", text.get("rope_theta", 10000.0F));
+  return static_cast<float>(
+      read_positive(rope, "rope_theta", read_positive(text, "rope_theta", fallback)));
+}
+
+nn::Heads read_heads(const Config& text, int width, nn::Heads defaults) {
+  const int count = read_count(text, "num_attention_heads", kMaxHeads, defaults.query_heads);
+  const nn::Heads heads{
+      .query_heads = count,
+      .kv_heads = text.count("num_key_value_heads", defaults.kv_heads ? defaults.kv_heads : count),
+      .size = read_count(text, "head_dim", kMaxHeadSize,
+                         defaults.size ? defaults.size : width / count)};
+  if (count % heads.kv_heads != 0) {
+    text.reject("num_key_value_heads", "must divide num_attention_heads");
+  }
+  if (heads.size < 2 || heads.size % 2 != 0) text.reject("head_dim", "must be even");
+  return heads;
 }
 
 }  // namespace
 
-DecoderConfig DecoderConfig::read(const Config& model, const Config& text) {
-  // transformers leaves out a setting that has its default value.
-  const int width = read_count(text, "hidden_size", kMaxWidth, 4096);
-  const int heads = read_count(text, "num_attention_heads", kMaxHeads, 32);
-  const DecoderConfig config{.vocabulary = text.count("vocab_size", 32000),
-                             .context_length = text.count("max_position_embeddings", 2048),
-                             .layers = read_count(text, "num_hidden_layers", kMaxLayers, 32),
-                             .width = width,
-                             .mlp_width = text.count("intermediate_size", 11008),
-                             .heads = heads,
-                             .kv_heads = text.count("num_key_value_heads", heads),
-                             .head_size = read_count(text, "head_dim", kMaxHeadSize, width / heads),
-                             .attention_bias = text.get("attention_bias", false),
-                             .mlp_bias = text.get("mlp_bias", false),
-                             .activation = read_activation(text, "hidden_act", "silu"),
-                             .norm_epsilon = text.get("rms_norm_eps", 1e-6F),
-                             .rope_theta = read_rope_theta(text),
-                             .tied_embeddings = model.get("tie_word_embeddings", false)};
-  if (config.heads % config.kv_heads != 0) {
-    text.reject("num_key_value_heads", "must divide num_attention_heads");
-  }
-  if (config.head_size < 2 || config.head_size % 2 != 0) text.reject("head_dim", "must be even");
-  return config;
+Config rope_settings(const Config& text) {
+  return text.section(text.contains("rope_parameters") ? "rope_parameters" : "rope_scaling");
 }
 
-std::int64_t DecoderConfig::activation_floats() const {
-  // The stream before, normalised and after; q, k, v and their mix; both halves of the MLP.
-  return 3 * width + 2 * (heads + kv_heads) * head_size + 2 * mlp_width;
+DecoderConfig DecoderConfig::read(const Config& model, const Config& text,
+                                  const DecoderConfig& defaults) {
+  if (text.get("use_sliding_window", false)) text.reject("use_sliding_window", "is not supported");
+  const int width = read_count(text, "hidden_size", kMaxWidth, defaults.width);
+  const nn::Heads heads = read_heads(text, width, defaults.heads);
+  const bool attention_bias = text.get("attention_bias", false);
+  return {
+      .vocabulary = text.count("vocab_size", defaults.vocabulary),
+      .context_length = text.count("max_position_embeddings", defaults.context_length),
+      .layers = read_count(text, "num_hidden_layers", kMaxLayers, defaults.layers),
+      .width = width,
+      .mlp_width = text.count("intermediate_size", defaults.mlp_width),
+      .heads = heads,
+      .qkv_bias = attention_bias || defaults.qkv_bias,
+      .output_bias = attention_bias,
+      .mlp_bias = text.get("mlp_bias", false),
+      .head_norms = defaults.head_norms,
+      .activation = read_activation(text, "hidden_act", "silu"),
+      .norm_epsilon = text.get("rms_norm_eps", defaults.norm_epsilon),
+      .rope_theta = read_rope_theta(text, defaults.rope_theta),
+      .rope_axes = std::vector(heads.size / 2, nn::Axis::kTime),
+      .tied_embeddings = model.get("tie_word_embeddings", text.get("tie_word_embeddings", false))};
 }
 
 }  // namespace stillframe::llama

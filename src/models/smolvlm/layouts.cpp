@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "base/numbers.h"
-#include "models/frame_sampling.h"
 #include "models/smolvlm/number_words.h"
 
 namespace stillframe::smolvlm {
@@ -36,20 +35,20 @@ Size stretched_to_tiles(Size size, int tile) {
   return {std::max(stretched.width, tile), std::max(stretched.height, tile)};
 }
 
-void add_whole_view(MediaLayout& layout, SliceShape slice) {
+void add_whole_view(MediaLayout& layout) {
   layout.add_markup(fmt::format("{}<global-img>", kBoundary));
-  layout.add_slice(slice);
+  layout.add_slices();
   layout.add_markup(kBoundary);
 }
 
-/// Indices spread evenly over the video, as if its rate were steady.
-std::vector<int> spread_indices(const MediaInfo& video, int count, FrameSampling sampling) {
+std::vector<int> spread_ticks(const Ticks& ticks, double duration, int count,
+                              FrameSampling sampling) {
   int first = 0;
-  int last = video.frame_count() - 1;
+  int last = ticks.count() - 1;
   // A long video loses a second at each end.
-  if (video.duration - 2 > sampling.max_frames * sampling.fps) {
-    const int after_start = static_cast<int>(video.frame_rate());
-    const int before_end = std::min(last, static_cast<int>(last + 1 - video.frame_rate()));
+  if (duration - 2 > sampling.max_frames * sampling.fps) {
+    const int after_start = static_cast<int>(ticks.per_second());
+    const int before_end = std::min(last, static_cast<int>(ticks.count() - ticks.per_second()));
     if (after_start < before_end) std::tie(first, last) = std::pair(after_start, before_end);
   }
   std::vector<int> indices{first};
@@ -69,22 +68,24 @@ int whole_seconds(double seconds) { return static_cast<int>(seconds + 1e-6); }
 }  // namespace
 
 MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
-  const Size tile{scaling.tile_size, scaling.tile_size};
+  const Size tile = scaling.slice.pixels;
   const Size first_step = scaled(size, scaling);
   const Size whole = split ? stretched_to_tiles(first_step, tile.width) : tile;
   const int rows = whole == tile ? 0 : whole.height / tile.height;
   const int columns = whole.width / tile.width;
 
-  MediaLayout layout;
+  MediaLayout layout{.slice = scaling.slice};
   for (int row = 1; row <= rows; ++row) {
     for (int column = 1; column <= columns; ++column) {
       layout.add_markup(fmt::format("{}<row_{}_col_{}>", kBoundary, row, column));
-      layout.add_slice(scaling.slice);
+      layout.add_slices();
     }
     layout.add_markup(row < rows ? "\n" : "\n\n");
   }
-  add_whole_view(layout, scaling.slice);
-  if (rows > 0) layout.remedy = R"(pass --mm-processor-kwargs '{"do_image_splitting": false}')";
+  add_whole_view(layout);
+  if (rows > 0) {
+    layout.remedies = {R"(pass --mm-processor-kwargs '{"do_image_splitting": false}')"};
+  }
 
   layout.cut = [=, filter = scaling.filter](const Image& image) {
     const Image stretched = resize(resize(image, first_step, filter), whole, filter);
@@ -100,18 +101,14 @@ MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
 }
 
 MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameSampling sampling) {
-  MediaLayout layout;
+  MediaLayout layout{.slice = scaling.slice};
+  const Ticks ticks(video);
   const double at_rate = std::nearbyint(sampling.fps * video.duration);
-  const int wanted = static_cast<int>(std::clamp<double>(at_rate, 1, video.frame_count()));
-  if (wanted > sampling.max_frames) {
-    layout.warnings.push_back(
-        fmt::format("{} frames at {:g} a second are past the cap, so {} are spread over the video "
-                    "(--num-frames sets the cap)",
-                    wanted, sampling.fps, sampling.max_frames));
-  }
+  const int wanted = static_cast<int>(std::clamp<double>(at_rate, 1, ticks.count()));
   const int count = std::min(wanted, sampling.max_frames);
-  layout.frames = frames_showing_at(video, spread_indices(video, count, sampling));
-  if (layout.frames.size() > 1) layout.remedy = "lower --num-frames";
+  layout.frames = ticks.frames_at(spread_ticks(ticks, video.duration, count, sampling));
+  layout.frames.erase(std::unique(layout.frames.begin(), layout.frames.end()), layout.frames.end());
+  explain_sampling(layout, sampling, wanted);
 
   const int length = whole_seconds(video.duration);
   layout.add_markup(fmt::format(
@@ -121,11 +118,11 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
   for (const int frame : layout.frames) {
     const int time = whole_seconds(video.frame_times[frame]);
     layout.add_markup(fmt::format("\nFrame from {:02}:{:02}:", time / 60, time % 60));
-    add_whole_view(layout, scaling.slice);
+    add_whole_view(layout);
   }
   layout.add_markup("\n\n");
 
-  const std::array steps{scaled(video.size, scaling), Size{scaling.tile_size, scaling.tile_size}};
+  const std::array steps{scaled(video.size, scaling), scaling.slice.pixels};
   layout.cut = [steps, filter = scaling.filter](const Image& frame) {
     return std::vector{resize_through(frame, steps, filter)};
   };

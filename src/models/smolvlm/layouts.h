@@ -2,6 +2,7 @@
 
 #include "media/probe.h"
 #include "media/resize.h"
+#include "models/frame_sampling.h"
 #include "models/layout.h"
 
 namespace stillframe::smolvlm {
@@ -9,14 +10,8 @@ namespace stillframe::smolvlm {
 /// How a picture gets to the tower's size.
 struct Scaling {
   int longest_edge;  ///< Every picture is first scaled to this, up or down.
-  int tile_size;
   Filter filter;
   SliceShape slice;  ///< Of one tile.
-};
-
-struct FrameSampling {
-  double fps;
-  int max_frames;
 };
 
 /// With `split`, a picture larger than a tile gives its tiles and then one view of the whole.

@@ -15,15 +15,14 @@ Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
     tile.reject("longest_edge", fmt::format("must be the tower's image_size, {}", tower.tile_size));
   }
   return {.longest_edge = settings.section("size").count("longest_edge", 1456),
-          .tile_size = tower.tile_size,
           .filter = read_filter(settings, Filter::kLanczos),
           .slice = tower.slice()};
 }
 
 FrameSampling read_sampling(const Config& settings) {
   const Config nested = settings.section("video_sampling");
-  if (nested.contains("fps")) return {nested.get<double>("fps"), nested.count("max_frames")};
-  return {settings.get("fps", 1.0), settings.count("num_frames", 64)};
+  if (nested.contains("fps")) return {read_positive(nested, "fps", 1), nested.count("max_frames")};
+  return {read_positive(settings, "fps", 1), settings.count("num_frames", 64)};
 }
 
 llama::DecoderConfig read_decoder(const Config& model) {
@@ -31,7 +30,7 @@ llama::DecoderConfig read_decoder(const Config& model) {
   if (const auto type = text.get<std::string>("model_type", "llama"); type != "llama") {
     text.reject("model_type", fmt::format("is '{}', and only 'llama' is supported", type));
   }
-  return llama::DecoderConfig::read(model, text);
+  return llama::DecoderConfig::read(model, text, {});
 }
 
 class SmolVlm final : public Family {
@@ -49,6 +48,7 @@ class SmolVlm final : public Family {
   }
 
   int context_length() const override { return decoder_.context_length; }
+  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
 
   ChatTemplate::Part template_part(MediaKind kind) const override {
     if (kind == MediaKind::kImage) return {.type = "image"};
@@ -64,17 +64,18 @@ class SmolVlm final : public Family {
     const bool is_image = media.kind == MediaKind::kImage;
     Scaling scaling = is_image ? image_scaling_ : frame_scaling_;
     scaling.longest_edge = options.longest_edge.value_or(scaling.longest_edge);
-    if (is_image) {
-      return lay_out_image(media.size, scaling, options.split_images.value_or(split_images_));
-    }
-    return lay_out_video(media, scaling,
-                         {.fps = options.fps.value_or(sampling_.fps),
-                          .max_frames = options.num_frames.value_or(sampling_.max_frames)});
+    const FrameSampling sampling{options.fps.value_or(sampling_.fps),
+                                 options.num_frames.value_or(sampling_.max_frames)};
+    MediaLayout layout =
+        is_image ? lay_out_image(media.size, scaling, options.split_images.value_or(split_images_))
+                 : lay_out_video(media, scaling, sampling);
+    layout.warn_if_given(options.min_pixels.has_value(), "min_pixels");
+    layout.warn_if_given(options.max_pixels.has_value(), "max_pixels");
+    layout.warn_if_given(options.shortest_edge.has_value(), "shortest_edge");
+    return layout;
   }
 
-  std::int64_t activation_floats(int step_tokens) const override {
-    return tower_.activation_floats() + step_tokens * decoder_.activation_floats();
-  }
+  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {
     return {.tower = load_tower(tower_, decoder_.width, loader["model"]),

@@ -1,8 +1,6 @@
 #include "models/smolvlm/tower.h"
 
-#include "nn/mlp.h"
-#include "nn/norm.h"
-#include "nn/self_attention.h"
+#include "nn/block.h"
 
 namespace stillframe::smolvlm {
 namespace {
@@ -17,35 +15,23 @@ nn::Linear load_patch_embedding(const nn::Loader& loader, const TowerConfig& con
           loader.upload(loader.source("bias", {config.width})), Precision::kExact};
 }
 
-class Block {
- public:
-  Block(const nn::Loader& loader, const TowerConfig& config)
-      : layer_norm1_(load_norm(loader["layer_norm1"], config)),
-        self_attn_(loader["self_attn"], {.width = config.width,
-                                         .heads = config.heads,
-                                         .kv_heads = config.heads,
-                                         .head_size = config.width / config.heads,
-                                         .bias = true,
-                                         .precision = Precision::kCoarse,
-                                         .output_name = "out_proj"}),
-        layer_norm2_(load_norm(loader["layer_norm2"], config)),
-        mlp_(loader["mlp"], {.width = config.width,
-                             .hidden = config.mlp_width,
-                             .bias = true,
-                             .activation = config.activation,
-                             .precision = Precision::kCoarse}) {}
-
-  Tensor operator()(Tensor x, const nn::AttentionContext& context) const {
-    x = self_attn_(layer_norm1_(x), context, x);
-    return mlp_(layer_norm2_(x), x);
-  }
-
- private:
-  nn::Norm layer_norm1_;
-  nn::SelfAttention self_attn_;
-  nn::Norm layer_norm2_;
-  nn::Mlp mlp_;
-};
+nn::Block load_block(const nn::Loader& loader, const TowerConfig& config) {
+  const int width = config.width;
+  const nn::Loader attention = loader["self_attn"];
+  return {
+      .attention_norm = load_norm(loader["layer_norm1"], config),
+      .attention = {loader.platform(),
+                    config.heads,
+                    {.qkv_proj = load_qkv(attention, width, config.heads, true, Precision::kCoarse),
+                     .out_proj = {attention["out_proj"],
+                                  {width, width, true, Precision::kCoarse}}}},
+      .mlp_norm = load_norm(loader["layer_norm2"], config),
+      .mlp = nn::Mlp(loader["mlp"], {.width = width,
+                                     .hidden = config.mlp_width,
+                                     .bias = true,
+                                     .activation = config.activation,
+                                     .precision = Precision::kCoarse})};
+}
 
 class Tower final : public VisionTower {
  public:
@@ -55,44 +41,44 @@ class Tower final : public VisionTower {
         platform_(&vision.platform()),
         patch_embedding_(load_patch_embedding(vision["embeddings.patch_embedding"], config)),
         position_embedding_(vision.upload(vision.source("embeddings.position_embedding.weight",
-                                                        {config.slice().patches, config.width}))),
+                                                        {config.slice().patches(), config.width}))),
         post_layernorm_(load_norm(vision["post_layernorm"], config)),
-        merge_order_(patches_by_block({config.patches_across(), config.patches_across()},
-                                      config.merge_size)),
         projection_(connector["modality_projection.proj"],
                     {.inputs = config.width * config.merge_size * config.merge_size,
                      .outputs = decoder_width,
                      .bias = false,
                      .precision = Precision::kFine}) {
     for (int i = 0; i < config.layers; ++i) {
-      layers_.emplace_back(vision["encoder.layers"][i], config);
+      layers_.push_back(load_block(vision["encoder.layers"][i], config));
     }
   }
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers, config_.heads, config_.width / config_.heads};
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
   }
 
   Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     nn::Batch batch;
+    const PatchShape shape{config_.patch_size};
     std::vector<float> pixels;
+    std::vector<int> patches;
     for (const SlicePatches& slice : slices) {
-      expect(slice.pixels.size == Size{config_.tile_size, config_.tile_size}, "one tile");
-      batch.add_two_way(slice.pages, slice.patches, config_.slice().patches);
-      append_patches(slice.pixels, slice.patches, config_.patch_size, config_.pixel_scale, pixels);
+      expect(slice.frames.front().size == config_.slice().pixels, "one tile");
+      batch.add_two_way(slice.pages, slice.patches, config_.slice().patches());
+      append_patches(slice.frames, slice.patches, shape, config_.pixel_scale, pixels);
+      patches.insert(patches.end(), slice.patches.begin(), slice.patches.end());
     }
-    Tensor x =
-        patch_embedding_(platform_->upload(pixels, 3 * config_.patch_size * config_.patch_size),
-                         {.residual = platform_->gather(position_embedding_, batch.indices())});
+    Tensor x = patch_embedding_(platform_->upload(pixels, shape.values()),
+                                {.residual = platform_->gather(position_embedding_, patches)});
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       x = layers_[i](std::move(x), {batch, kv.layer(i)});
     }
     return post_layernorm_(x);
   }
 
-  Tensor project(const Tensor& patches) const override {
+  Tensor project(const Tensor& patches, Size grid) const override {
     // The "pixel shuffle": the patches of each block stand side by side as one row.
-    const Tensor by_block = platform_->gather(patches, merge_order_);
+    const Tensor by_block = platform_->gather(patches, patches_by_block(grid, config_.merge_size));
     return projection_(by_block.join_rows(config_.merge_size * config_.merge_size));
   }
 
@@ -101,9 +87,8 @@ class Tower final : public VisionTower {
   Platform* platform_;
   nn::Linear patch_embedding_;
   Tensor position_embedding_;  // [patches, width]
-  std::vector<Block> layers_;
+  std::vector<nn::Block> layers_;
   nn::Norm post_layernorm_;
-  std::vector<int> merge_order_;
   nn::Linear projection_;
 };
 

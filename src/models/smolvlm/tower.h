@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
 #include "checkpoint/config.h"
+#include "models/costs.h"
 #include "models/layout.h"
 #include "models/network.h"
 #include "models/patches.h"
@@ -19,17 +19,17 @@ struct TowerConfig {
   int layers;
   int width;
   int mlp_width;
-  int heads;
+  nn::Heads heads;
   Activation activation;
   float norm_epsilon;
   PixelScale pixel_scale;
 
   static TowerConfig read(const Config& model, const PixelScale& pixel_scale);
 
-  int patches_across() const { return tile_size / patch_size; }
-  SliceShape slice() const;
-  /// The most that encoding one slice holds at once, its keys and values included.
-  std::int64_t activation_floats() const;
+  SliceShape slice() const { return {{tile_size, tile_size}, patch_size, merge_size}; }
+  StackCosts costs() const {
+    return StackShape{layers, layers, width, heads, mlp_width, false}.costs();
+  }
 };
 
 /// `loader` holds vision_model and connector.

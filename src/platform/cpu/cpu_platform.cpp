@@ -46,9 +46,13 @@ class CpuPlatform final : public HostPlatform {
   }
 
   Tensor normalize(const Tensor& x, const NormOptions& options) override {
+    const int width = options.weight.columns();
+    expect(x.columns() % width == 0, "whole runs to normalise");
     Tensor y = allocate(x.rows(), x.columns());
     threads_.for_each_row(x.rows(), [&](int row) {
-      normalize_row(host_row(x, row), x.columns(), options, host_row(y, row));
+      for (int column = 0; column < x.columns(); column += width) {
+        normalize_row(host_row(x, row) + column, width, options, host_row(y, row) + column);
+      }
     });
     return y;
   }

@@ -30,7 +30,7 @@ InstructionSet choose_instruction_set() {
   const char* wanted = std::getenv("STILLFRAME_CPU_ISA");
   std::vector<std::string_view> names;
   for (const InstructionSet& set : supported_instruction_sets()) {
-    if (wanted == nullptr || set.name == wanted) return set;
+    if (wanted == nullptr || *wanted == '\0' || set.name == wanted) return set;
     names.push_back(set.name);
   }
   fail("STILLFRAME_CPU_ISA: this processor runs {}, not '{}'", fmt::join(names, ", "), wanted);

@@ -48,7 +48,7 @@ HWY_INLINE float sum_along(int count, const Term& term) {
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
   const hn::RebindToSigned<Tag> ints;
-  x = hn::Max(x, hn::Set(tag, -64));
+  x = hn::Max(hn::Set(tag, -64), x);  // In this order, x86 passes a NaN on.
   // Adding 1.5 * 2^23 rounds x to an integer, and leaves that in the low bits.
   const auto rounder = hn::Set(tag, 12582912.0F);
   const auto shifted = hn::Add(x, rounder);

@@ -18,6 +18,10 @@ double dot(const float* a, const float* b, int count) {
 
 double activate(Activation activation, double x) {
   switch (activation) {
+    case Activation::kGelu:
+      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case Activation::kQuickGelu:
+      return x / (1 + std::exp(-1.702 * x));
     case Activation::kGeluTanh:
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case Activation::kSilu:
@@ -26,6 +30,20 @@ double activate(Activation activation, double x) {
       break;
   }
   return x;
+}
+
+void normalize_run(const float* x, const NormOptions& options, float* out) {
+  const int width = options.weight.columns();
+  const double mean =
+      options.kind == NormKind::kLayer ? std::accumulate(x, x + width, 0.0) / width : 0;
+  double variance = 0;
+  for (int i = 0; i < width; ++i) variance += (x[i] - mean) * (x[i] - mean) / width;
+  for (int i = 0; i < width; ++i) {
+    double value = (x[i] - mean) / std::sqrt(variance + options.epsilon);
+    value *= host_row(options.weight, 0)[i];
+    if (options.bias) value += host_row(options.bias, 0)[i];
+    out[i] = static_cast<float>(value);
+  }
 }
 
 struct PlainMatrix final : PackedMatrix {
@@ -99,19 +117,10 @@ class ReferencePlatform final : public HostPlatform {
   }
 
   Tensor normalize(const Tensor& x, const NormOptions& options) override {
-    const int width = x.columns();
-    Tensor y = allocate(x.rows(), width);
+    Tensor y = allocate(x.rows(), x.columns());
     for (int row = 0; row < x.rows(); ++row) {
-      const float* in = host_row(x, row);
-      const double mean =
-          options.kind == NormKind::kLayer ? std::accumulate(in, in + width, 0.0) / width : 0;
-      double variance = 0;
-      for (int i = 0; i < width; ++i) variance += (in[i] - mean) * (in[i] - mean) / width;
-      for (int i = 0; i < width; ++i) {
-        double value = (in[i] - mean) / std::sqrt(variance + options.epsilon);
-        value *= host_row(options.weight, 0)[i];
-        if (options.bias) value += host_row(options.bias, 0)[i];
-        host_row(y, row)[i] = static_cast<float>(value);
+      for (int column = 0; column < x.columns(); column += options.weight.columns()) {
+        normalize_run(host_row(x, row) + column, options, host_row(y, row) + column);
       }
     }
     return y;

@@ -39,8 +39,9 @@ HWY_INLINE Vector butterflies_within(Vector x) {
   return x;
 }
 
-/// Rotates one block. Returns the largest magnitude in each lane.
-HWY_INLINE Vector rotate_block(const float* x, float* out) {
+/// Rotates one block. Returns the bits of the largest magnitude in each lane. As integers they keep
+/// their order, and a NaN ranks highest: it reaches the scale, and is not rounded away.
+HWY_INLINE auto rotate_block(const float* x, float* out) {
   Vector block[kBlockVectors];
   for (int v = 0; v < kBlockVectors; ++v) {
     const Vector factors = hn::LoadU(kFloats, &kInputFactors[v * kLanes]);
@@ -54,10 +55,10 @@ HWY_INLINE Vector rotate_block(const float* x, float* out) {
       block[v + distance] = hn::Sub(a, block[v + distance]);
     }
   }
-  Vector largest = hn::Zero(kFloats);
+  auto largest = hn::Zero(kInts);
   for (int v = 0; v < kBlockVectors; ++v) {
     hn::Store(block[v], kFloats, out + v * kLanes);
-    largest = hn::Max(largest, hn::Abs(block[v]));
+    largest = hn::Max(largest, hn::BitCast(kInts, hn::Abs(block[v])));
   }
   return largest;
 }
@@ -80,7 +81,7 @@ void quantize_row(const float* x, int width, Grouping grouping, int max_level, s
   HWY_ALIGN float rotated[kMaxGroupSize];
   for (int group = 0; group < grouping.count; ++group) {
     const int start = group * grouping.size;
-    Vector largest = hn::Zero(kFloats);
+    auto largest = hn::Zero(kInts);
     for (int i = 0; i < grouping.size; i += kRotationSize) {
       const float* block = x + start + i;
       if (const int present = width - start - i; present < kRotationSize) {
@@ -89,8 +90,9 @@ void quantize_row(const float* x, int width, Grouping grouping, int max_level, s
       }
       largest = hn::Max(largest, rotate_block(block, rotated + i));
     }
+    const float magnitude = hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, largest)));
     // The floor keeps 1 / step finite for a group of zeros.
-    const float step = std::max(max_of(largest) / max_level, std::numeric_limits<float>::min());
+    const float step = std::max(magnitude / max_level, std::numeric_limits<float>::min());
     scales[group] = round_group(rotated, grouping.size, step, levels + start);
   }
 }

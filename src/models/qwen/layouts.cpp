@@ -1,0 +1,140 @@
+#include "models/qwen/layouts.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+// A size or a frame that lies on an edge depends on the order of these operations, and on rounding
+// halves to even.
+
+namespace stillframe::qwen {
+namespace {
+
+constexpr double kMaxAspect = 200;
+
+MediaLayout empty_layout(Size size, const Scaling& scaling, int frames_per_slice) {
+  MediaLayout layout{.slice = {size, scaling.patch_size, scaling.merge_size, frames_per_slice}};
+  layout.cut = [size, filter = scaling.filter](const Image& picture) {
+    return std::vector{resize(picture, size, filter)};
+  };
+  if (layout.grid().group_size() > 1) {
+    layout.remedies.emplace_back(
+        R"(lower max_pixels with --mm-processor-kwargs '{"max_pixels": N}')");
+  }
+  return layout;
+}
+
+/// How many frames the rate asks for, of those that there are.
+int frames_at_rate(const Ticks& ticks, FrameSampling sampling) {
+  const double at_rate = ticks.count() / ticks.per_second() * sampling.fps;
+  return static_cast<int>(
+      std::min<double>(std::max<double>(at_rate, sampling.min_frames), ticks.count()));
+}
+
+MediaLayout video_layout(const Ticks& ticks, std::span<const int> sampled, Size size,
+                         const Scaling& scaling, FrameSampling sampling) {
+  MediaLayout layout = empty_layout(size, scaling, scaling.frames);
+  layout.frames = ticks.frames_at(sampled);
+  explain_sampling(layout, sampling, frames_at_rate(ticks, sampling));
+  return layout;
+}
+
+}  // namespace
+
+Size fit_size(Size size, const Scaling& scaling, int frames) {
+  const double width = size.width;
+  const double height = size.height;
+  if (const double aspect = std::max(width / height, height / width); aspect > kMaxAspect) {
+    fail("{}x{} has an aspect ratio of {:.0f}, and this model takes at most {}", width, height,
+         std::ceil(aspect), kMaxAspect);
+  }
+  const double token = scaling.patch_size * scaling.merge_size;
+  const auto snapped = [&](const auto& tokens_along) {
+    const double across = std::max(1.0, tokens_along(width)) * token;
+    const double down = std::max(1.0, tokens_along(height)) * token;
+    if (across * down > kMaxPixels) {
+      fail("the pixel limits would make it {}x{}, which is past {} pixels", across, down,
+           kMaxPixels);
+    }
+    return Size{static_cast<int>(across), static_cast<int>(down)};
+  };
+  const auto nearest = [&](double side) { return std::nearbyint(side / token); };
+
+  const double counted_frames =
+      frames == 1 ? 1
+                  : std::nearbyint(static_cast<double>(frames) / scaling.frames) * scaling.frames;
+  const double rounded_area = counted_frames * nearest(width) * token * nearest(height) * token;
+  const double area = frames * height * width;
+  if (rounded_area > scaling.max_pixels) {
+    const double shrink = std::sqrt(area / scaling.max_pixels);
+    return snapped([&](double side) { return std::floor(side / shrink / token); });
+  }
+  if (rounded_area < scaling.min_pixels) {
+    const double stretch = std::sqrt(scaling.min_pixels / area);
+    return snapped([&](double side) { return std::ceil(side * stretch / token); });
+  }
+  return snapped(nearest);
+}
+
+MediaLayout lay_out_image(Size size, const Scaling& scaling) {
+  MediaLayout layout = empty_layout(fit_size(size, scaling), scaling, 1);
+  layout.add_slices();
+  return layout;
+}
+
+MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scaling,
+                                     FrameSampling sampling, double positions_per_second) {
+  const Ticks ticks(video);
+  const int capped = std::min(frames_at_rate(ticks, sampling), sampling.max_frames);
+  const int count = capped < scaling.frames ? capped : capped - capped % scaling.frames;
+  const double step = static_cast<double>(ticks.count()) / count;
+  std::vector<int> sampled(count);
+  for (int i = 0; i < count; ++i) {
+    sampled[i] = std::min(static_cast<int>(static_cast<float>(i * step)), ticks.count() - 1);
+  }
+  MediaLayout layout =
+      video_layout(ticks, sampled, fit_size(video.size, scaling), scaling, sampling);
+
+  const double slice_seconds = scaling.frames * video.duration / count;
+  const double per_slice = positions_per_second > 0 ? slice_seconds * positions_per_second : 1;
+  std::vector<int> times(ceil_div(count, scaling.frames));
+  constexpr double kLatest = 1 << 24;  // Where float32 stops telling positions apart.
+  if (per_slice * static_cast<double>(times.size()) > kLatest) {
+    fail("{:.0f} s is too long for this model's positions", video.duration);
+  }
+  // Only the product is cut to an integer. One that is a rounding error short has got there.
+  for (int i = 0; i < std::ssize(times); ++i) times[i] = static_cast<int>(i * per_slice + 1e-9);
+  layout.add_slices(std::move(times));
+  return layout;
+}
+
+MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling& scaling,
+                                          FrameSampling sampling) {
+  const Ticks ticks(video);
+  const int count = std::min(frames_at_rate(ticks, sampling), sampling.max_frames);
+  const double step = static_cast<double>(ticks.count() - 1) / std::max(count - 1, 1);
+  std::vector<int> sampled(count);
+  for (int i = 0; i < count; ++i) sampled[i] = static_cast<int>(std::nearbyint(i * step));
+
+  // A side under one token is first scaled up to that.
+  const double token = scaling.patch_size * scaling.merge_size;
+  const double scale = std::max({1.0, token / video.size.width, token / video.size.height});
+  const Size start{static_cast<int>(video.size.width * scale),
+                   static_cast<int>(video.size.height * scale)};
+  const Size size = fit_size(start, scaling, std::max(count, scaling.frames));
+  MediaLayout layout = video_layout(ticks, sampled, size, scaling, sampling);
+
+  for (int first = 0; first < count; first += scaling.frames) {
+    const int last = std::min(first + scaling.frames, count) - 1;
+    const double time =
+        (sampled[first] / ticks.per_second() + sampled[last] / ticks.per_second()) / 2;
+    layout.add_markup(fmt::format("<{:.1f} seconds><|vision_start|>", time));
+    layout.add_slices();
+    layout.add_markup("<|vision_end|>");
+  }
+  return layout;
+}
+
+}  // namespace stillframe::qwen

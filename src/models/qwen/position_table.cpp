@@ -1,0 +1,40 @@
+#include "models/qwen/position_table.h"
+
+#include <algorithm>
+#include <array>
+
+namespace stillframe::qwen {
+namespace {
+
+struct Neighbour {
+  int index;
+  float weight;
+};
+
+/// Linear interpolation with the ends of both axes aligned.
+std::array<Neighbour, 2> neighbours(int index, int count, int side) {
+  const float place =
+      static_cast<float>(index * (side - 1)) / static_cast<float>(std::max(count - 1, 1));
+  const int before = static_cast<int>(place);
+  const float past = place - static_cast<float>(before);
+  return {{{before, 1 - past}, {std::min(before + 1, side - 1), past}}};
+}
+
+}  // namespace
+
+void PositionTable::append(Size grid, std::span<const int> patches, std::vector<float>& out) const {
+  const std::vector<float> table = table_.read_all();
+  const std::size_t width = table_.columns;
+  for (const int patch : patches) {
+    out.resize(out.size() + width);
+    float* sum = &out[out.size() - width];
+    for (const Neighbour row : neighbours(patch / grid.width, grid.height, side_)) {
+      for (const Neighbour column : neighbours(patch % grid.width, grid.width, side_)) {
+        const float* entry = &table[(row.index * side_ + column.index) * width];
+        for (std::size_t i = 0; i < width; ++i) sum[i] += row.weight * column.weight * entry[i];
+      }
+    }
+  }
+}
+
+}  // namespace stillframe::qwen

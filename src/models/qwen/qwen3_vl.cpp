@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "models/qwen/qwen_vl.h"
+
+namespace stillframe::qwen {
+namespace {
+
+std::vector<int> read_taps(const Config& vision) {
+  return vision.get("deepstack_visual_indexes", std::vector{8, 16, 24});
+}
+
+llama::DecoderConfig read_decoder(const Config& model) {
+  llama::DecoderConfig config = read_qwen3_decoder(model);
+  config.deep_features = static_cast<int>(read_taps(model.section("vision_config")).size());
+  return config;
+}
+
+/// The tower adds learned positions and DeepStack, and a video's times are written in the prompt.
+class Qwen3Vl final : public QwenVl {
+ public:
+  Qwen3Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
+      : QwenVl(model, settings, read_decoder(model),
+               {.width_key = "hidden_size", .width = 1152, .layers = 27, .patch_size = 16}),
+        mlp_{.width = tower().width,
+             .hidden = vision.count("intermediate_size", 4304),
+             .bias = true,
+             .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
+             .precision = Precision::kCoarse},
+        table_side_(static_cast<int>(std::sqrt(vision.count("num_position_embeddings", 2304)))),
+        taps_(read_taps(vision)) {
+    const auto is_layer = [&](int layer) { return layer >= 0 && layer < tower().layers; };
+    if (!std::ranges::all_of(taps_, is_layer) || std::ssize(taps_) > decoder().layers ||
+        std::ranges::adjacent_find(taps_, std::greater_equal()) != taps_.end()) {
+      vision.reject("deepstack_visual_indexes",
+                    "must be layers of the tower, ascending, and no more than the decoder has");
+    }
+  }
+
+ private:
+  MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling,
+                            FrameSampling sampling) const override {
+    return lay_out_video_with_timestamps(video, scaling, sampling);
+  }
+
+  StackShape tower_shape() const override {
+    return {tower().layers, tower().layers, tower().width, tower().heads, mlp_.hidden, false};
+  }
+
+  TowerParts load_tower(const nn::Loader& visual) const override {
+    const auto merger = [&](const nn::Loader& loader, bool norm_spans_token) {
+      return load_merger(loader, tower(), decoder().width,
+                         {"norm", "linear_fc1", "linear_fc2", NormKind::kLayer, norm_spans_token});
+    };
+    TowerParts parts{
+        .patch_embed = load_patch_embed(visual, tower(), true),
+        .merger = merger(visual["merger"], false),
+        .position_table = PositionTable(visual["pos_embed"], table_side_, tower().width)};
+    for (int i = 0; i < tower().layers; ++i) {
+      const nn::Loader block = visual["blocks"][i];
+      parts.layers.push_back({load_block(block, tower(), NormKind::kLayer,
+                                         nn::Mlp(block["mlp"], mlp_, "linear_fc1", "linear_fc2"))});
+    }
+    for (int i = 0; i < std::ssize(taps_); ++i) {
+      parts.taps.push_back({taps_[i], merger(visual["deepstack_merger_list"][i], true)});
+    }
+    return parts;
+  }
+
+  nn::MlpShape mlp_;
+  int table_side_;
+  std::vector<int> taps_;
+};
+
+}  // namespace
+}  // namespace stillframe::qwen
+
+std::unique_ptr<stillframe::Family> stillframe::open_qwen3_vl(const Repository& repository,
+                                                              const Config& config) {
+  return std::make_unique<qwen::Qwen3Vl>(config, config.section("vision_config"),
+                                         load_processor_settings(repository));
+}

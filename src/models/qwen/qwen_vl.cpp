@@ -1,0 +1,107 @@
+#include "models/qwen/qwen_vl.h"
+
+namespace stillframe::qwen {
+namespace {
+
+PixelScale read_pixel_scale(const Config& settings) {
+  // Every published file has these, and the defaults differ from one generation to the next.
+  for (const char* key : {"image_mean", "image_std"}) {
+    if (!settings.contains(key)) settings.reject(key, "is missing");
+  }
+  return PixelScale::read(settings);
+}
+
+TowerConfig read_tower(const Config& vision, const ProcessorSettings& settings,
+                       const TowerDefaults& defaults) {
+  const int width = read_count(vision, defaults.width_key, kMaxWidth, defaults.width);
+  const int heads = vision.count("num_heads", 16);
+  if (width % (4 * heads) != 0 || width / heads > kMaxHeadSize) {
+    vision.reject("num_heads",
+                  fmt::format("must give heads of a multiple of 4, up to {}", kMaxHeadSize));
+  }
+  const PixelScale pixel_scale = read_pixel_scale(settings.image);
+  if (read_pixel_scale(settings.video) != pixel_scale) {
+    settings.video.reject("image_mean", "and image_std must be the same as for images");
+  }
+  return {.patch_size = read_count(vision, "patch_size", 256, defaults.patch_size),
+          .merge_size = read_count(vision, "spatial_merge_size", 16, 2),
+          .frames = read_count(vision, "temporal_patch_size", 16, 2),
+          .layers = read_count(vision, "depth", kMaxLayers, defaults.layers),
+          .width = width,
+          .heads = {heads, heads, width / heads},
+          .rope_theta = static_cast<float>(
+              read_positive(vision.section("rope_parameters"), "rope_theta", 10000)),
+          .pixel_scale = pixel_scale};
+}
+
+/// An area in pixels. The older name overrides the newer, and either may be inside "size".
+double read_limit(const Config& settings, std::string_view older, std::string_view newer) {
+  const Config size = settings.section("size");
+  const double limit = settings.contains(older) ? settings.get<double>(older)
+                       : size.contains(older)   ? size.get<double>(older)
+                                                : size.get<double>(newer);
+  if (limit < 1) settings.reject(older, "must be at least 1");
+  return limit;
+}
+
+Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
+  if (!settings.get("do_resize", true)) settings.reject("do_resize", "must be true");
+  return {.min_pixels = read_limit(settings, "min_pixels", "shortest_edge"),
+          .max_pixels = read_limit(settings, "max_pixels", "longest_edge"),
+          .filter = read_filter(settings, Filter::kBicubic),
+          .patch_size = tower.patch_size,
+          .merge_size = tower.merge_size,
+          .frames = tower.frames};
+}
+
+}  // namespace
+
+QwenVl::QwenVl(const Config& model, const ProcessorSettings& settings, llama::DecoderConfig decoder,
+               const TowerDefaults& defaults)
+    : decoder_(std::move(decoder)),
+      tower_(read_tower(model.section("vision_config"), settings, defaults)),
+      image_scaling_(read_scaling(settings.image, tower_)),
+      video_scaling_(read_scaling(settings.video, tower_)),
+      sampling_{.fps = read_positive(settings.video, "fps", 2),
+                .max_frames = settings.video.count("max_frames", 768),
+                .min_frames = settings.video.count("min_frames", 4)} {}
+
+ChatTemplate::Part QwenVl::template_part(MediaKind kind) const {
+  return {.type = kind == MediaKind::kImage ? "image" : "video"};
+}
+
+std::string_view QwenVl::placeholder(MediaKind kind) const {
+  return kind == MediaKind::kImage ? "<|image_pad|>" : "<|video_pad|>";
+}
+
+MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options) const {
+  const bool is_image = media.kind == MediaKind::kImage;
+  Scaling scaling = is_image ? image_scaling_ : video_scaling_;
+  const auto first_given = [](std::optional<int> older, std::optional<int> newer, double own) {
+    return older ? *older : newer ? *newer : own;
+  };
+  scaling.max_pixels = first_given(options.max_pixels, options.longest_edge, scaling.max_pixels);
+  // Whoever lowers the most below the model's own least still means it.
+  scaling.min_pixels = first_given(options.min_pixels, options.shortest_edge,
+                                   std::min(scaling.min_pixels, scaling.max_pixels));
+
+  const FrameSampling sampling{.fps = options.fps.value_or(sampling_.fps),
+                               .max_frames = options.num_frames.value_or(sampling_.max_frames),
+                               .min_frames = sampling_.min_frames};
+  MediaLayout layout =
+      is_image ? lay_out_image(media.size, scaling) : lay_out_video(media, scaling, sampling);
+  layout.warn_if_given(options.split_images.has_value(), "do_image_splitting");
+  return layout;
+}
+
+Network QwenVl::load(const nn::Loader& loader) const {
+  // Qwen2 models were published with the tower beside "model", and later saves have it inside.
+  const bool is_beside = loader.contains("visual.patch_embed.proj.weight") ||
+                         loader.contains("model.embed_tokens.weight");
+  return {.tower = make_tower(loader.platform(), tower_,
+                              load_tower(loader[is_beside ? "visual" : "model.visual"])),
+          .decoder = load_decoder(decoder_, loader[is_beside ? "model" : "model.language_model"],
+                                  loader["lm_head"])};
+}
+
+}  // namespace stillframe::qwen

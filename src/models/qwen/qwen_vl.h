@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "models/family.h"
+#include "models/llama/decoder.h"
+#include "models/qwen/layouts.h"
+#include "models/qwen/tower.h"
+#include "models/settings.h"
+
+namespace stillframe {
+
+std::unique_ptr<Family> open_qwen2_vl(const Repository& repository, const Config& config);
+std::unique_ptr<Family> open_qwen2_5_vl(const Repository& repository, const Config& config);
+std::unique_ptr<Family> open_qwen3_vl(const Repository& repository, const Config& config);
+
+namespace qwen {
+
+/// What a generation's files mean by leaving a setting out.
+struct TowerDefaults {
+  std::string_view width_key;
+  int width;
+  int layers;
+  int patch_size;
+};
+
+/// The decoder of Qwen2-VL and Qwen2.5-VL: each axis has one section of a head.
+llama::DecoderConfig read_qwen2_decoder(const Config& model);
+/// The decoder of Qwen3-VL: the axes take turns along a head.
+llama::DecoderConfig read_qwen3_decoder(const Config& model);
+
+/// What the generations share. Each adds its tower and its way with video.
+class QwenVl : public Family {
+ public:
+  int context_length() const final { return decoder_.context_length; }
+  PositionScheme position_scheme() const final { return PositionScheme::kGrid; }
+  ChatTemplate::Part template_part(MediaKind kind) const final;
+  std::string_view placeholder(MediaKind kind) const final;
+  MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
+  ModelCosts costs() const final { return {tower_shape().costs(), decoder_.costs()}; }
+  Network load(const nn::Loader& loader) const final;
+
+ protected:
+  QwenVl(const Config& model, const ProcessorSettings& settings, llama::DecoderConfig decoder,
+         const TowerDefaults& defaults);
+
+  const TowerConfig& tower() const { return tower_; }
+  const llama::DecoderConfig& decoder() const { return decoder_; }
+
+  virtual MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling,
+                                    FrameSampling sampling) const = 0;
+  virtual StackShape tower_shape() const = 0;
+  virtual TowerParts load_tower(const nn::Loader& visual) const = 0;
+
+ private:
+  llama::DecoderConfig decoder_;
+  TowerConfig tower_;
+  Scaling image_scaling_;
+  Scaling video_scaling_;
+  FrameSampling sampling_;
+};
+
+}  // namespace qwen
+}  // namespace stillframe

@@ -1,0 +1,122 @@
+#include "models/qwen/tower.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/qwen/windows.h"
+
+namespace stillframe::qwen {
+namespace {
+
+/// The patches of some slices, with each slice's sorted by window so that neighbouring queries
+/// share their keys.
+struct PackedPatches {
+  std::vector<float> pixels;
+  std::vector<float> learned_positions;
+  std::vector<nn::Position> positions;
+  nn::Batch whole;
+  nn::Batch windowed;
+  std::vector<int> rows;  ///< Where each patch went, in the order that they were given.
+};
+
+class Tower final : public VisionTower {
+ public:
+  Tower(Platform& platform, const TowerConfig& config, TowerParts parts)
+      : platform_(&platform),
+        config_(config),
+        parts_(std::move(parts)),
+        rope_(nn::Rope::axial(platform, config.rope_theta, config.heads.size)) {}
+
+  nn::KvLayout kv_layout() const override {
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
+  }
+
+  /// A row holds the last layer's output, and then each tap's.
+  Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
+    PackedPatches packed;
+    for (const SlicePatches& slice : slices) pack(slice, packed);
+    const Tensor rotations = rope_(packed.positions);
+
+    Tensor x = embed(packed);
+    std::vector<Tensor> outputs(1);
+    auto tap = parts_.taps.begin();
+    for (int i = 0; i < config_.layers; ++i) {
+      const auto& [block, windowed] = parts_.layers[i];
+      x = block(std::move(x), {windowed ? packed.windowed : packed.whole, kv.layer(i), rotations});
+      for (; tap != parts_.taps.end() && tap->layer == i; ++tap) outputs.push_back(x);
+    }
+    outputs.front() = x;
+    return platform_->gather(platform_->join_columns(outputs), packed.rows);
+  }
+
+  Tensor project(const Tensor& patches, Size grid) const override {
+    const std::vector<int> order = patches_by_block(grid, config_.merge_size);
+    std::vector<Tensor> features;
+    const auto merge = [&](const Merger& merger) {
+      const int column = static_cast<int>(features.size()) * config_.width;
+      const Tensor tokens = platform_->gather(patches.slice(column, config_.width), order)
+                                .join_rows(config_.merge_size * config_.merge_size);
+      features.push_back(
+          merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));
+    };
+    merge(parts_.merger);
+    for (const TowerParts::Tap& tap : parts_.taps) merge(tap.merger);
+    return platform_->join_columns(features);
+  }
+
+ private:
+  void pack(const SlicePatches& slice, PackedPatches& packed) const {
+    const Size pixels = slice.frames.front().size;
+    const Size grid{pixels.width / config_.patch_size, pixels.height / config_.patch_size};
+    const Windows windows{
+        grid, parts_.window_size > 0 ? parts_.window_size : std::max(grid.width, grid.height)};
+
+    std::vector<int> order(slice.patches.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int i) { return windows.place(slice.patches[i]).index; });
+
+    const std::size_t first_row = packed.rows.size();
+    packed.rows.resize(first_row + order.size());
+    std::vector<int> patches;
+    std::vector<int> indices;
+    std::vector<KeyRange> visible;
+    for (const int i : order) {
+      const int patch = slice.patches[i];
+      const auto [index, window] = windows.place(patch);
+      packed.rows[first_row + i] = static_cast<int>(packed.positions.size());
+      packed.positions.push_back({0, patch / grid.width, patch % grid.width});
+      patches.push_back(patch);
+      indices.push_back(index);
+      visible.push_back(window);
+    }
+    packed.whole.add_two_way(slice.pages, indices, grid.width * grid.height);
+    packed.windowed.add(slice.pages, indices, std::move(visible));
+    append_patches(slice.frames, patches, {config_.patch_size, config_.frames}, config_.pixel_scale,
+                   packed.pixels);
+    if (parts_.position_table)
+      parts_.position_table->append(grid, patches, packed.learned_positions);
+  }
+
+  Tensor embed(PackedPatches& packed) const {
+    const PatchShape shape{config_.patch_size, config_.frames};
+    const Tensor pixels = platform_->upload(std::exchange(packed.pixels, {}), shape.values());
+    if (!parts_.position_table) return parts_.patch_embed(pixels);
+    return parts_.patch_embed(
+        pixels, {.residual = platform_->upload(std::exchange(packed.learned_positions, {}),
+                                               config_.width)});
+  }
+
+  Platform* platform_;
+  TowerConfig config_;
+  TowerParts parts_;
+  nn::Rope rope_;
+};
+
+}  // namespace
+
+std::unique_ptr<VisionTower> make_tower(Platform& platform, const TowerConfig& config,
+                                        TowerParts parts) {
+  return std::make_unique<Tower>(platform, config, std::move(parts));
+}
+
+}  // namespace stillframe::qwen

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "models/network.h"
+#include "models/patches.h"
+#include "models/qwen/position_table.h"
+#include "nn/block.h"
+
+namespace stillframe::qwen {
+
+/// What the towers of all generations share.
+struct TowerConfig {
+  int patch_size;  ///< Pixels to a side.
+  int merge_size;  ///< Patches to a side of one token.
+  int frames;      ///< To a patch.
+  int layers;
+  int width;
+  nn::Heads heads;
+  float rope_theta;
+  PixelScale pixel_scale;
+};
+
+/// Turns the patches under each token into one row of the decoder.
+struct Merger {
+  nn::Norm norm;  ///< As wide as one patch, or as all under a token.
+  nn::Linear fc1;
+  nn::Linear fc2;
+};
+
+/// A tower as one generation assembles it.
+struct TowerParts {
+  struct Layer {
+    nn::Block block;
+    bool windowed = false;
+  };
+  /// DeepStack: the stream after `layer` also reaches the decoder, through a merger of its own.
+  struct Tap {
+    int layer;
+    Merger merger;
+  };
+
+  nn::Linear patch_embed;
+  Merger merger;
+  std::vector<Layer> layers{};
+  int window_size = 0;  ///< Patches to a side, if any layer is windowed.
+  std::optional<PositionTable> position_table{};
+  std::vector<Tap> taps{};  ///< In order of layer.
+};
+
+/// A tower that takes pictures at their own size, with 2-D RoPE.
+std::unique_ptr<VisionTower> make_tower(Platform& platform, const TowerConfig& config,
+                                        TowerParts parts);
+
+// Loaders for the parts. `visual` is the tower's place in the checkpoint.
+
+nn::Linear load_patch_embed(const nn::Loader& visual, const TowerConfig& config, bool bias);
+
+nn::Block load_block(const nn::Loader& block, const TowerConfig& config, NormKind norm,
+                     std::variant<nn::Mlp, nn::GatedMlp> mlp);
+
+struct MergerLayout {
+  const char* norm_name;
+  const char* fc1_name;
+  const char* fc2_name;
+  NormKind norm;
+  bool norm_spans_token = false;
+};
+
+Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int decoder_width,
+                   const MergerLayout& layout);
+
+}  // namespace stillframe::qwen
