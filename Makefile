@@ -4,9 +4,10 @@
 #   make build                                     build/bin/stillframe
 #   make test, make lint, make sanitize            checks; `make format` mends the layout
 #   make bench [FILE=clip.mp4]                     speed and memory, beside transformers
+#   make bench-pruning                             what pruning saves, on Qwen2.5-VL-3B's shapes
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
 
-.PHONY: run build build-all test lint format sanitize bench accuracy
+.PHONY: run build build-all test lint format sanitize bench bench-pruning accuracy
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -59,6 +60,9 @@ sanitize: $(PYTHON_TOOLS)
 
 bench: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
 	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
+
+bench-pruning: build $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/pruning.py
 
 accuracy: build-all $(PYTHON_TOOLS) $(SHORT_CLIP)
 	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))

@@ -19,8 +19,9 @@ constexpr int kDefaultMaxTokens = 1024;
 
 CLI::Validator number_that_is(const std::string& wanted, bool (*holds)(double)) {
   return {[=](const std::string& text) {
-            const double value = std::strtod(text.c_str(), nullptr);
-            return std::isfinite(value) && holds(value)
+            char* end = nullptr;
+            const double value = std::strtod(text.c_str(), &end);
+            return !text.empty() && *end == '\0' && std::isfinite(value) && holds(value)
                        ? ""
                        : fmt::format("must be a number {}, not {}", wanted, text);
           },
@@ -33,6 +34,10 @@ CLI::Validator positive() {
 
 CLI::Validator not_negative() {
   return number_that_is("from 0 up", [](double value) { return value >= 0; });
+}
+
+CLI::Validator share() {
+  return number_that_is("in [0, 1)", [](double value) { return value >= 0 && value < 1; });
 }
 
 std::string methods(MediaKind kind, std::string_view usual) {
@@ -78,10 +83,12 @@ class CommonFlags {
         ->type_name("JSON");
 
     command.option_defaults()->group("Pruning");
-    command.add_option("--video-pruning-rate", video_pruning_.rate, "The share of tokens to drop");
+    command.add_option("--video-pruning-rate", video_pruning_.rate, "The share of tokens to drop")
+        ->check(share());
     command.add_option("--video-pruning-method", video_pruning_.method,
                        methods(MediaKind::kVideo, "evs"));
-    command.add_option("--image-pruning-rate", image_pruning_.rate, "The share of tokens to drop");
+    command.add_option("--image-pruning-rate", image_pruning_.rate, "The share of tokens to drop")
+        ->check(share());
     command.add_option("--image-pruning-method", image_pruning_.method,
                        methods(MediaKind::kImage, "diversity"));
   }
