@@ -28,7 +28,7 @@ struct ModelOptions {
 /// A conversation that is laid out and known to fit the model's context.
 class Prompt {
  public:
-  /// After pruning. An item whose pruner cannot yet count what it keeps adds nothing.
+  /// After pruning. An item whose pruner cannot yet count what it keeps is counted whole.
   int tokens() const;
   /// Anything that was dropped or guessed.
   std::vector<std::string> warnings() const;
@@ -43,7 +43,7 @@ class Prompt {
 
 struct Inspection {
   MediaReport media;
-  int prompt_tokens;  ///< With the text around it, and as far as pruning can be counted.
+  int prompt_tokens;  ///< As Prompt::tokens, for a prompt of this file alone.
   std::vector<std::string> warnings;
 };
 

@@ -45,14 +45,24 @@ std::string methods(MediaKind kind, std::string_view usual) {
 }
 
 /// Applies the flags for one kind of media over what the JSON chose.
-void set_pruning(const PruningOptions& flags, MediaKind kind, PruningOptions& pruning,
-                 std::vector<std::string>& warnings) {
+void set_pruning(const PruningOptions& flags, PruningOptions& pruning) {
   pruning.rate = flags.rate;
-  if (!flags.method) return;
-  pruning.method = flags.method;
-  const auto pruner = find_pruner(*flags.method, kind);
-  if (pruner && pruner->traits().needs_rate && flags.rate == 0 && flags.method != "none") {
-    warnings.push_back(fmt::format("'{}' prunes nothing without a pruning rate", *flags.method));
+  if (flags.method) pruning.method = flags.method;
+}
+
+/// Of a method or a rate that will have no effect. The options have been checked.
+void warn_of_idle_pruning(const MediaOptions& options, std::vector<std::string>& warnings) {
+  for (const auto& [kind, own, other] :
+       {std::tuple{MediaKind::kVideo, options.video_pruning, options.image_pruning},
+        {MediaKind::kImage, options.image_pruning, options.video_pruning}}) {
+    if (!own.method || own.method == "none") continue;
+    const bool needs_rate = find_pruner(*own.method, kind)->traits().needs_rate;
+    // pruner_strategy names a method for both kinds, and a rate for either puts it to use.
+    const bool has_rate = own.rate > 0 || (other.method == own.method && other.rate > 0);
+    if (needs_rate == has_rate) continue;
+    warnings.push_back(
+        fmt::format("the {} pruning method '{}' {}", kind == MediaKind::kVideo ? "video" : "image",
+                    *own.method, needs_rate ? "does nothing without a rate" : "ignores the rate"));
   }
 }
 
@@ -100,9 +110,10 @@ class CommonFlags {
                                      Config::parse(processor_, "--mm-processor-kwargs"));
       if (fps_) options.fps = fps_;
       if (num_frames_) options.num_frames = num_frames_;
-      set_pruning(video_pruning_, MediaKind::kVideo, options.video_pruning, warnings);
-      set_pruning(image_pruning_, MediaKind::kImage, options.image_pruning, warnings);
+      set_pruning(video_pruning_, options.video_pruning);
+      set_pruning(image_pruning_, options.image_pruning);
       check_media_options(options);
+      warn_of_idle_pruning(options, warnings);
       arguments_.media = options;
       arguments_.warnings = std::move(warnings);
     } catch (const Error& error) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/commands.h"
 #include "openai/responses.h"
@@ -26,15 +27,20 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
       seconds(timings.prefill), completion.prompt_tokens, count, rate, device);
 }
 
+std::string roughly(Timings::Duration time) {
+  const double minutes = time / std::chrono::minutes(1);
+  if (minutes < 2) return fmt::format("{:.0f} seconds", 10 * std::round(minutes * 6));
+  return minutes < 120 ? fmt::format("{:.0f} minutes", minutes)
+                       : fmt::format("{:.0f} hours", minutes / 60);
+}
+
 /// Says so if the wait will be long, while there is still time to press Ctrl-C.
 void forewarn(const Prompt& prompt, const EngineOptions& options, Console& console) {
   const auto [time, remedies] = Engine::estimate(prompt, options);
   if (time < std::chrono::seconds(30)) return;
-  const double minutes = time / std::chrono::minutes(1);
+  console.warn(prompt.warnings());
   console.note(fmt::format("note: this prompt of {} tokens will take about {} here{}{}",
-                           prompt.tokens(),
-                           minutes < 2 ? fmt::format("{:.0f}0 seconds", minutes * 6)
-                                       : fmt::format("{:.0f} minutes", minutes),
+                           prompt.tokens(), roughly(time),
                            remedies.empty() ? "" : "; to shorten it, ", remedies));
 }
 
@@ -68,11 +74,11 @@ void ask(AskArguments arguments, Console& console) {
   // Before the weights, so that a bad file or an overlong prompt does not wait for a download.
   const Prompt prompt = processor.prepare({message}, arguments.media);
   stopwatch.lap();
+  console.warn(arguments.warnings);
   forewarn(prompt, arguments.engine, console);
   Engine engine(processor, arguments.engine);
   start_up += stopwatch.lap();
 
-  console.warn(arguments.warnings);
   console.warn(prompt.warnings());
   GenerationCallbacks callbacks{.on_progress = console.progress_listener()};
   if (!arguments.json) callbacks.on_text = AnswerPrinter(console);

@@ -11,7 +11,7 @@ std::string describe(const Inspection& inspection) {
   const std::string cost = fmt::format(
       "cost     {} tokens, from {} patches\nprompt   {} tokens{}, before any question\n",
       media.tokens, media.patches, inspection.prompt_tokens,
-      media.pruning ? fmt::format(" with {} pruning", *media.pruning->method) : "");
+      media.pruning ? fmt::format(" once pruned by '{}'", *media.pruning->method) : "");
   if (media.kind == MediaKind::kImage) {
     return fmt::format("image    {}x{}\n{}", media.width, media.height, cost);
   }

@@ -66,7 +66,7 @@ std::int64_t media_bytes(const PromptPlan& plan, int row_width) {
 
 std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platform& platform) {
   const auto [tower, decoder] = plan.model->family->costs();
-  const double rows = plan.rows;
+  const double rows = plan.most_rows;
   double tower_ops = 0;
   double attention_ops = decoder.attention_ops * rows * rows / 2;
   for (const MediaItem& item : plan.items) {

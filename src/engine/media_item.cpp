@@ -17,8 +17,11 @@ void check_media_options(const MediaOptions& options) {
                                     {"longest_edge", options.longest_edge}}) {
     if (value && *value < 1) fail("{} must be at least 1, not {}", name, *value);
   }
-  if (options.min_pixels && options.max_pixels && options.min_pixels > options.max_pixels) {
-    fail("min_pixels must not be above max_pixels");
+  const auto least = options.min_pixels ? options.min_pixels : options.shortest_edge;
+  const auto most = options.max_pixels ? options.max_pixels : options.longest_edge;
+  if (least && most && least > most) {
+    fail("min_pixels or shortest_edge ({}) is above max_pixels or longest_edge ({})", *least,
+         *most);
   }
   for (const MediaKind kind : {MediaKind::kVideo, MediaKind::kImage}) {
     [[maybe_unused]] const ItemPruning checked(options, kind);

@@ -28,7 +28,7 @@ std::optional<std::string> save_pictures(MediaItem& item, const std::filesystem:
 
 Prompt::Prompt(std::shared_ptr<const PromptPlan> plan) : plan_(std::move(plan)) {}
 
-int Prompt::tokens() const { return plan_->rows; }
+int Prompt::tokens() const { return plan_->most_rows; }
 
 std::vector<std::string> Prompt::warnings() const { return plan_->warnings(); }
 
@@ -45,9 +45,13 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   PromptPlan plan(model_, {{.content = {file}}}, options);
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
-  item.decode(allowed_cores(), [](int, const Image&) {});
+  if (item.pruning().needs_changes()) {
+    item.decode_slices(allowed_cores(), [](int) {});
+  } else {
+    item.decode(allowed_cores(), [](int, const Image&) {});
+  }
   plan.assemble();
-  Inspection inspection{item.report(), plan.rows, item.warnings()};
+  Inspection inspection{item.report(), plan.most_rows, item.warnings()};
   if (const auto reason = plan.overflow()) inspection.warnings.push_back(*reason);
   if (const auto warning = save_to ? save_pictures(item, *save_to) : std::nullopt) {
     inspection.warnings.push_back(*warning);

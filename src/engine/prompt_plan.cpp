@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <limits>
-#include <set>
+#include <map>
 
 #include "text/utf8.h"
 
@@ -74,15 +74,13 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const std::vector
 
 void PromptPlan::assemble() {
   segments.clear();
-  rows = 0;
-  const auto add_rows = [&](std::int64_t count) {
-    rows = static_cast<int>(std::min<std::int64_t>(rows + count, std::numeric_limits<int>::max()));
-  };
+  std::int64_t counted = 0;
+  std::int64_t uncounted = 0;
   // Adjacent texts are tokenised as one, since a token may span the seam.
   MarkedText pending = texts.front();
   const auto end_text = [&] {
     std::vector<TokenId> tokens = model->tokenizer.encode(std::exchange(pending, {}));
-    add_rows(std::ssize(tokens));
+    counted += std::ssize(tokens);
     segments.emplace_back(std::move(tokens));
   };
   for (int item = 0; item < std::ssize(items); ++item) {
@@ -95,11 +93,16 @@ void PromptPlan::assemble() {
       end_text();
       segments.emplace_back(MediaSegment{item, layout.grid(), std::get<SliceRun>(piece)});
     }
-    add_rows(items[item].pruning().count().value_or(0));
+    const std::optional<int> kept = items[item].pruning().count();
+    (kept ? counted : uncounted) += kept.value_or(layout.grid().size());
     pending += texts[item + 1];
   }
   end_text();
-  if (rows == 0) fail("the chat template gives an empty prompt");
+
+  constexpr std::int64_t kMost = std::numeric_limits<int>::max();
+  rows = static_cast<int>(std::min(counted, kMost));
+  most_rows = static_cast<int>(std::min(counted + uncounted, kMost));
+  if (most_rows == 0) fail("the chat template gives an empty prompt");
 }
 
 std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit) const {
@@ -130,9 +133,14 @@ void PromptPlan::require_room(std::optional<int> memory_limit) const {
 }
 
 std::string PromptPlan::media_remedies() const {
-  std::set<std::string> remedies;
+  std::map<MediaKind, const MediaLayout*> costliest;
   for (const MediaItem& item : items) {
-    remedies.insert(item.layout().remedies.begin(), item.layout().remedies.end());
+    const MediaLayout*& layout = costliest[item.kind()];
+    if (!layout || item.layout().grid().size() > layout->grid().size()) layout = &item.layout();
+  }
+  std::vector<std::string> remedies;
+  for (const auto& [kind, layout] : costliest) {
+    remedies.insert(remedies.end(), layout->remedies.begin(), layout->remedies.end());
   }
   return fmt::format("{}", fmt::join(remedies, ", or "));
 }

@@ -26,7 +26,8 @@ struct PromptPlan {
   std::optional<std::string> overflow(std::optional<int> memory_limit = {}) const;
   void require_room(std::optional<int> memory_limit = {}) const;
 
-  /// The flags that make this prompt's media cheaper, as a phrase. Empty if there are none.
+  /// The flags that make the costliest image and video cheaper, as a phrase. Empty if there are
+  /// none.
   std::string media_remedies() const;
 
   std::vector<std::string> warnings() const;
@@ -35,7 +36,8 @@ struct PromptPlan {
   std::vector<MediaItem> items;
   std::vector<MarkedText> texts;  ///< What stands before each item, and after the last.
   std::vector<Segment> segments;
-  int rows = 0;  ///< Without the tokens of items whose pruner cannot count them yet.
+  int rows = 0;       ///< Without the tokens of items whose pruner cannot count them yet.
+  int most_rows = 0;  ///< With all of those.
   Stopwatch::Clock::duration time_taken{};
 };
 

@@ -65,7 +65,7 @@ void ItemPruning::set_slices(const MediaLayout& layout,
                              std::span<const std::vector<Image>> slices) {
   if (!pruner_) return;
   task_.seed = hash_pixels(slices);
-  if (pruner_->traits().needs_changes) task_.changed = find_changes(layout.slice, slices);
+  if (needs_changes()) task_.changed = find_changes(layout.slice, slices);
 }
 
 std::optional<int> ItemPruning::count() const {

@@ -27,6 +27,8 @@ class ItemPruning {
   /// The method and rate in force, if any.
   std::optional<PruningOptions> settings() const;
 
+  bool needs_changes() const { return pruner_ && pruner_->traits().needs_changes; }
+
   /// Tells it of the item's layout, and then, once they are decoded, of its slices.
   void set_layout(const MediaLayout& layout);
   void set_slices(const MediaLayout& layout, std::span<const std::vector<Image>> slices);

@@ -7,19 +7,26 @@
 
 namespace stillframe {
 
-Ticks::Ticks(const MediaInfo& video) : video_(&video), count_(video.frame_count()) {
+Ticks::Ticks(const MediaInfo& video)
+    : video_(&video), count_(video.frame_count()), usual_count_(count_) {
   bool is_steady = true;
-  double shortest = video.duration;
+  std::vector<double> lengths;
   for (int frame = 0; frame < count_; ++frame) {
     is_steady = is_steady && frame_at(frame) == frame;
     const double end = frame + 1 < count_ ? video.frame_times[frame + 1] : video.duration;
-    shortest = std::min(shortest, end - video.frame_times[frame]);
+    lengths.push_back(end - video.frame_times[frame]);
   }
   if (is_steady) return;
-  constexpr double kShortestTick = 1e-3;
-  constexpr double kMostTicks = 1 << 24;
-  const double ticks = std::ceil(video.duration / std::max(shortest, kShortestTick));
-  count_ = std::max(count_, static_cast<int>(std::min(ticks, kMostTicks)));
+
+  const auto count_of = [&](double length) {
+    constexpr double kShortestTick = 1e-3;
+    constexpr double kMostTicks = 1 << 24;
+    const double ticks = std::ceil(video.duration / std::max(length, kShortestTick) - 1e-6);
+    return std::max(video.frame_count(), static_cast<int>(std::min(ticks, kMostTicks)));
+  };
+  std::ranges::sort(lengths);
+  count_ = count_of(lengths.front());
+  usual_count_ = count_of(lengths[(lengths.size() - 1) / 2]);
 }
 
 std::vector<int> Ticks::frames_at(std::span<const int> ticks) const {

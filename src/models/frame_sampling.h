@@ -20,6 +20,10 @@ class Ticks {
   int count() const { return count_; }
   double per_second() const { return count_ / video_->duration; }
 
+  /// How many frames it would have if all were of its usual length. Sampling more shows nothing
+  /// new.
+  int usual_count() const { return usual_count_; }
+
   /// The frame that shows at each tick. One that shows for long may come up more than once.
   std::vector<int> frames_at(std::span<const int> ticks) const;
 
@@ -28,6 +32,7 @@ class Ticks {
 
   const MediaInfo* video_;
   int count_;
+  int usual_count_;
 };
 
 struct FrameSampling {

@@ -26,7 +26,8 @@ void read_sampling(const Config& settings, MediaOptions& options) {
 std::optional<int> read_size(const Config& settings, std::string_view key) {
   const auto size = settings.find<double>(key);
   if (!size) return std::nullopt;
-  return static_cast<int>(std::clamp<double>(*size, 0, std::numeric_limits<int>::max()));
+  return static_cast<int>(
+      std::clamp<double>(*size, std::numeric_limits<int>::min(), std::numeric_limits<int>::max()));
 }
 
 /// Selects the method for each kind of media that it serves.

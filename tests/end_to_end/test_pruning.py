@@ -76,6 +76,22 @@ def test_changed_keeps_the_first_frame_and_what_changes(tiny_model, draw):
     completion = ask(tiny_model, file, QUESTION, "--video-pruning-method", "changed")
     assert completion["stillframe"]["media"][0]["tokens_kept"] == TOKENS_PER_TILE + 1
 
+    flags = ("--video-pruning-method", "changed")
+    inspected = run_json("inspect", file, "--model", tiny_model, *flags)["prompt_tokens"]
+    assert inspected == ask(tiny_model, file, "", *flags)["usage"]["prompt_tokens"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        (("--mm-processor-kwargs", '{"pruner_strategy": "vcast"}'), "without a rate"),
+        (("--video-pruning-method", "changed", "--video-pruning-rate", 0.9), "ignores the rate"),
+    ],
+)
+def test_an_option_with_no_effect_is_pointed_out(tiny_model, clip, flags, warning):
+    [given] = run_json("inspect", clip, "--model", tiny_model, *flags)["warnings"]
+    assert warning in given
+
 
 def test_the_context_counts_rows_after_pruning(tiny_model, clip):
     request = ("ask", clip, "Why?", "--model", tiny_model, "--max-tokens", 1)

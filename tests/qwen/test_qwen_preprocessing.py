@@ -59,7 +59,7 @@ def test_time_runs_at_the_configured_rate(model_copy, upright_clip):
         (13, 21),
         (200, 1),
         (3, 500),
-        (4000, 20),
+        (1200, 20),
         (126, 70),  # 4.5 and 2.5 tokens of 28 pixels: ties go to even.
         (144, 80),  # Likewise for tokens of 32.
         (641, 479),
@@ -68,6 +68,18 @@ def test_time_runs_at_the_configured_rate(model_copy, upright_clip):
 def test_images_of_any_shape(model, oracle, size, tmp_path):
     files = [save_photo(tmp_path / "shape.png", size)]
     assert_agrees(oracle, oracle.prompt(files), ask(model, files))
+
+
+def test_a_thin_image_keeps_to_the_budget_that_transformers_passes(model, oracle, tmp_path):
+    file = save_photo(tmp_path / "thin.png", (4000, 20))
+    completion = ask(model, [file])
+    assert completion["stillframe"]["media"][0]["tokens"] == 64
+    assert len(oracle.prompt([file]).items[0].slots) > 64
+
+    token = MERGE * oracle.processor.image_processor.patch_size
+    fitted = resize(pil_to_tensor(Image.open(file)), [token, 64 * token], InterpolationMode.BICUBIC)
+    Image.fromarray(fitted.permute(1, 2, 0).numpy()).save(file)
+    assert_agrees(oracle, oracle.prompt([file]), completion)
 
 
 @pytest.mark.parametrize("size", [(2, 2), (20, 14), (300, 10), (480, 270)])

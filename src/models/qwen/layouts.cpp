@@ -14,14 +14,26 @@ namespace {
 
 constexpr double kMaxAspect = 200;
 
-MediaLayout empty_layout(Size size, const Scaling& scaling, int frames_per_slice) {
+/// `frames` is how many pictures the pixel limits hold for together.
+MediaLayout empty_layout(Size source, const Scaling& scaling, int frames, int frames_per_slice) {
+  const Size size = fit_size(source, scaling, frames);
   MediaLayout layout{.slice = {size, scaling.patch_size, scaling.merge_size, frames_per_slice}};
   layout.cut = [size, filter = scaling.filter](const Image& picture) {
     return std::vector{resize(picture, size, filter)};
   };
-  if (layout.grid().group_size() > 1) {
-    layout.remedies.emplace_back(
-        R"(lower max_pixels with --mm-processor-kwargs '{"max_pixels": N}')");
+
+  constexpr int kFewTokens = 4;
+  constexpr std::int64_t kModestArea = 1'000'000;
+  const std::int64_t area = std::int64_t{size.width} * size.height;
+  const char* const scope = frames > 1 ? "the whole clip" : "each picture";
+  if (layout.grid().group_size() > kFewTokens) {
+    layout.remedies.push_back(
+        fmt::format(R"(lower the pixels of {} with --mm-processor-kwargs '{{"max_pixels": {}}}')",
+                    scope, std::min(area / 4, kModestArea) * frames));
+  } else if (std::int64_t{source.width} * source.height > 64 * area) {
+    layout.warnings.push_back(
+        fmt::format("it is shrunk to {}x{}, because max_pixels is {:.0f} pixels for {}", size.width,
+                    size.height, scaling.max_pixels, scope));
   }
   return layout;
 }
@@ -30,15 +42,13 @@ MediaLayout empty_layout(Size size, const Scaling& scaling, int frames_per_slice
 int frames_at_rate(const Ticks& ticks, FrameSampling sampling) {
   const double at_rate = ticks.count() / ticks.per_second() * sampling.fps;
   return static_cast<int>(
-      std::min<double>(std::max<double>(at_rate, sampling.min_frames), ticks.count()));
+      std::min<double>(std::max<double>(at_rate, sampling.min_frames), ticks.usual_count()));
 }
 
-MediaLayout video_layout(const Ticks& ticks, std::span<const int> sampled, Size size,
-                         const Scaling& scaling, FrameSampling sampling) {
-  MediaLayout layout = empty_layout(size, scaling, scaling.frames);
+void set_frames(MediaLayout& layout, const Ticks& ticks, std::span<const int> sampled,
+                FrameSampling sampling) {
   layout.frames = ticks.frames_at(sampled);
   explain_sampling(layout, sampling, frames_at_rate(ticks, sampling));
-  return layout;
 }
 
 }  // namespace
@@ -69,7 +79,10 @@ Size fit_size(Size size, const Scaling& scaling, int frames) {
   const double area = frames * height * width;
   if (rounded_area > scaling.max_pixels) {
     const double shrink = std::sqrt(area / scaling.max_pixels);
-    return snapped([&](double side) { return std::floor(side / shrink / token); });
+    // A thin picture's short side is held at one token, and the long side must make up for that.
+    const double most_tokens = scaling.max_pixels / (frames * token * token);
+    return snapped(
+        [&](double side) { return std::floor(std::min(side / shrink / token, most_tokens)); });
   }
   if (rounded_area < scaling.min_pixels) {
     const double stretch = std::sqrt(scaling.min_pixels / area);
@@ -79,7 +92,7 @@ Size fit_size(Size size, const Scaling& scaling, int frames) {
 }
 
 MediaLayout lay_out_image(Size size, const Scaling& scaling) {
-  MediaLayout layout = empty_layout(fit_size(size, scaling), scaling, 1);
+  MediaLayout layout = empty_layout(size, scaling, 1, 1);
   layout.add_slices();
   return layout;
 }
@@ -94,8 +107,8 @@ MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scal
   for (int i = 0; i < count; ++i) {
     sampled[i] = std::min(static_cast<int>(static_cast<float>(i * step)), ticks.count() - 1);
   }
-  MediaLayout layout =
-      video_layout(ticks, sampled, fit_size(video.size, scaling), scaling, sampling);
+  MediaLayout layout = empty_layout(video.size, scaling, 1, scaling.frames);
+  set_frames(layout, ticks, sampled, sampling);
 
   const double slice_seconds = scaling.frames * video.duration / count;
   const double per_slice = positions_per_second > 0 ? slice_seconds * positions_per_second : 1;
@@ -123,9 +136,11 @@ MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling&
   const double scale = std::max({1.0, token / video.size.width, token / video.size.height});
   const Size start{static_cast<int>(video.size.width * scale),
                    static_cast<int>(video.size.height * scale)};
-  const Size size = fit_size(start, scaling, std::max(count, scaling.frames));
-  MediaLayout layout = video_layout(ticks, sampled, size, scaling, sampling);
+  MediaLayout layout =
+      empty_layout(start, scaling, std::max(count, scaling.frames), scaling.frames);
+  set_frames(layout, ticks, sampled, sampling);
 
+  // The template's own pair of markers stays around all of these, as in transformers since 5.10.
   for (int first = 0; first < count; first += scaling.frames) {
     const int last = std::min(first + scaling.frames, count) - 1;
     const double time =
