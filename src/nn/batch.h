@@ -13,8 +13,8 @@ namespace stillframe::nn {
 class Batch {
  public:
   Batch() = default;
-  Batch(Batch&&) = default;
-  Batch& operator=(Batch&&) = default;
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
 
   /// Rows [first, first + count) of a sequence. Each sees itself and all that came before.
   void add_causal(std::span<const int> pages, int first, int count);

@@ -13,16 +13,16 @@ std::vector<InstructionSet> supported_instruction_sets() {
   std::vector<InstructionSet> sets;
   // Highway gives better targets lower bits, so target - 1 is the set of all that are better.
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vnni")) sets.push_back({"avx512-vnni", &kAvx512VnniKernel, 0});
+  if (__builtin_cpu_supports("avx512vnni")) sets.push_back({"avx512-vnni", &avx512_vnni_kernel, 0});
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     if (__builtin_cpu_supports("avxvnni")) {
-      sets.push_back({"avx-vnni", &kAvxVnniKernel, HWY_AVX2 - 1});
+      sets.push_back({"avx-vnni", &avx_vnni_kernel, HWY_AVX2 - 1});
     }
-    if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &kAvx2Kernel, 0});
-    sets.push_back({"avx2", &kAvx2Kernel, HWY_AVX2 - 1});
+    if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &avx2_kernel, 0});
+    sets.push_back({"avx2", &avx2_kernel, HWY_AVX2 - 1});
   }
 #endif
-  sets.push_back({"portable", &kPortableKernel, HWY_STATIC_TARGET - 1});
+  sets.push_back({"portable", &portable_kernel, HWY_STATIC_TARGET - 1});
   return sets;
 }
 

@@ -35,9 +35,9 @@ struct Int8Kernel {
   void (*multiply)(const Int8Product&);
 };
 
-extern const Int8Kernel kPortableKernel;
-extern const Int8Kernel kAvx2Kernel;
-extern const Int8Kernel kAvxVnniKernel;
-extern const Int8Kernel kAvx512VnniKernel;
+extern const Int8Kernel portable_kernel;
+extern const Int8Kernel avx2_kernel;
+extern const Int8Kernel avx_vnni_kernel;
+extern const Int8Kernel avx512_vnni_kernel;
 
 }  // namespace stillframe::cpu

@@ -34,6 +34,6 @@ void multiply(const Int8Product& product) {
 
 }  // namespace
 
-const Int8Kernel kPortableKernel{.panel_width = kWidth, .max_level = 127, .multiply = multiply};
+const Int8Kernel portable_kernel{.panel_width = kWidth, .max_level = 127, .multiply = multiply};
 
 }  // namespace stillframe::cpu

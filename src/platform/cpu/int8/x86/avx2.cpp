@@ -19,6 +19,6 @@ struct Avx2 : Avx2Vectors<Avx2> {
 
 }  // namespace
 
-const Int8Kernel kAvx2Kernel = make_kernel<Avx2>();
+const Int8Kernel avx2_kernel = make_kernel<Avx2>();
 
 }  // namespace stillframe::cpu

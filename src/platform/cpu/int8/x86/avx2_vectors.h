@@ -23,6 +23,10 @@ struct Avx2Vectors {
     const __m256 before = first ? _mm256_setzero_ps() : _mm256_load_ps(out);
     _mm256_store_ps(out, _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums), steps, before));
   }
+
+ private:
+  friend Isa;
+  Avx2Vectors() = default;
 };
 
 }  // namespace stillframe::cpu

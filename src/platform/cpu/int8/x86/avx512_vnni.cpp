@@ -29,6 +29,6 @@ struct Avx512Vnni {
 
 }  // namespace
 
-const Int8Kernel kAvx512VnniKernel = make_kernel<Avx512Vnni>();
+const Int8Kernel avx512_vnni_kernel = make_kernel<Avx512Vnni>();
 
 }  // namespace stillframe::cpu

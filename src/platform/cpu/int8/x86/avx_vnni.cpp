@@ -16,6 +16,6 @@ struct AvxVnni : Avx2Vectors<AvxVnni> {
 
 }  // namespace
 
-const Int8Kernel kAvxVnniKernel = make_kernel<AvxVnni>();
+const Int8Kernel avx_vnni_kernel = make_kernel<AvxVnni>();
 
 }  // namespace stillframe::cpu
