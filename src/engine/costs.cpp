@@ -1,8 +1,8 @@
 #include "engine/costs.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "base/indices.h"
 #include "checkpoint/random_weights.h"
 #include "nn/batch.h"
 
@@ -33,8 +33,7 @@ double product_ops_per_second(Platform& platform, const Tensor& x, Precision pre
 
 double attention_ops_per_second(Platform& platform, const Tensor& x) {
   constexpr int kHeadSize = 64;
-  std::vector<int> rows(kTrialRows);
-  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<int> rows = indices_below(kTrialRows);
   const auto pages = std::span(rows).first(kTrialRows / kPageSize);
   nn::Batch batch;
   batch.add_two_way(pages, rows, kTrialRows);

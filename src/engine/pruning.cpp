@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/indices.h"
 #include "prune/changes.h"
 #include "prune/registry.h"
 
@@ -78,11 +78,7 @@ std::optional<int> ItemPruning::count() const {
 }
 
 KeptTokens ItemPruning::apply(std::vector<float> embeddings, int width) const {
-  if (!pruner_) {
-    std::vector<int> all(task_.grid.size());
-    std::iota(all.begin(), all.end(), 0);
-    return {std::move(all), std::move(embeddings)};
-  }
+  if (!pruner_) return {indices_below(task_.grid.size()), std::move(embeddings)};
   const Embeddings rows{embeddings, width};
   Selection selection = pruner_->select(task_, rows);
   check(selection, width);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/indices.h"
 
 namespace stillframe {
 
@@ -18,8 +18,7 @@ float log_sum_exp(std::span<const float> logits) {
 
 std::vector<TokenId> likeliest(std::span<const float> logits, int count) {
   if (count == 0) return {};
-  std::vector<TokenId> tokens(logits.size());
-  std::iota(tokens.begin(), tokens.end(), 0);
+  std::vector<TokenId> tokens = indices_below(logits.size());
   const auto end = tokens.begin() + std::min<std::ptrdiff_t>(count, std::ssize(tokens));
   std::partial_sort(tokens.begin(), end, tokens.end(), [&](TokenId a, TokenId b) {
     return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;

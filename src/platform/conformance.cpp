@@ -4,9 +4,9 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <numeric>
 #include <random>
 
+#include "base/indices.h"
 #include "base/numbers.h"
 #include "platform/reference/reference_platform.h"
 
@@ -32,8 +32,7 @@ class Inputs {
   }
 
   std::vector<int> permutation(int count) {
-    std::vector<int> order(count);
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<int> order = indices_below(count);
     std::ranges::shuffle(order, random_);
     return order;
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "base/error.h"
+#include "base/indices.h"
 
 namespace stillframe {
 namespace {
@@ -21,8 +21,7 @@ std::vector<int> first_ascending(std::vector<int> ranking, int count) {
 }  // namespace
 
 std::vector<int> rank(std::span<const double> scores) {
-  std::vector<int> ranking(scores.size());
-  std::iota(ranking.begin(), ranking.end(), 0);
+  std::vector<int> ranking = indices_below(scores.size());
   std::ranges::sort(ranking, {}, [&](int index) {
     const double score = scores[index];
     return std::pair{std::isnan(score) ? std::numeric_limits<double>::infinity() : -score, index};

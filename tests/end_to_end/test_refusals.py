@@ -7,15 +7,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from checkpoint.mock_hub import MockHub
+from end_to_end.refusing import refusal
 from end_to_end.tiny_model import CONTEXT, edit_json
-from harness.command import run, run_json
-
-
-def refusal(*arguments, status=1, env=None):
-    result = run(*arguments, env=env)
-    assert (result.returncode, result.stdout) == (status, ""), result.stderr
-    [line] = result.stderr.splitlines()
-    return line
+from harness.command import run_json
 
 
 def edit_tensors(model, edit):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.command import run, run_json
+from harness.command import run_json
 from qwen.qwen_oracle import QUESTION
 
 EXACT = 0.002
@@ -35,10 +35,3 @@ def assert_agrees(oracle, prompt, completion):
     assert completion["usage"]["prompt_tokens"] == int(prompt.kept.sum())
     assert len(logprobs(completion)) == ANSWER_TOKENS
     assert oracle.gap(prompt, completion) < EXACT
-
-
-def refusal(*arguments, status=1):
-    result = run(*arguments)
-    assert (result.returncode, result.stdout) == (status, ""), result.stderr
-    [line] = result.stderr.splitlines()
-    return line

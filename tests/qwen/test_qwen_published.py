@@ -6,8 +6,9 @@ import re
 import pytest
 from transformers import AutoProcessor
 
+from end_to_end.refusing import refusal
 from harness.command import run_json
-from qwen.asking import ask, assert_agrees, refusal
+from qwen.asking import ask, assert_agrees
 from qwen.drawing import drifting, save_clip, save_photo
 from qwen.published_files import VARIABLE, listed_tensors, releases, save_metadata, save_shrunk
 from qwen.qwen_oracle import QUESTION, QwenOracle, process

@@ -5,8 +5,9 @@ import re
 import pytest
 import torch
 
+from end_to_end.refusing import refusal
 from end_to_end.tiny_model import edit_json
-from qwen.asking import processor_flag, refusal
+from qwen.asking import processor_flag
 from qwen.drawing import drifting, save_clip, save_photo
 from qwen.tensor_files import edit_tensors, name_ending
 

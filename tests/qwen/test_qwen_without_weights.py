@@ -5,9 +5,10 @@ import re
 
 import pytest
 
+from end_to_end.refusing import refusal
 from harness.command import run
 from harness.qwen_metadata import save_qwen2_5_vl_3b
-from qwen.asking import ask, logprobs, processor_flag, refusal
+from qwen.asking import ask, logprobs, processor_flag
 from qwen.drawing import save_photo
 
 

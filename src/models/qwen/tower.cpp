@@ -1,8 +1,8 @@
 #include "models/qwen/tower.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "base/indices.h"
 #include "models/qwen/windows.h"
 
 namespace stillframe::qwen {
@@ -71,8 +71,7 @@ class Tower final : public VisionTower {
     const Windows windows{
         grid, parts_.window_size > 0 ? parts_.window_size : std::max(grid.width, grid.height)};
 
-    std::vector<int> order(slice.patches.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<int> order = indices_below(slice.patches.size());
     std::ranges::sort(order, {}, [&](int i) { return windows.place(slice.patches[i]).index; });
 
     const std::size_t first_row = packed.rows.size();

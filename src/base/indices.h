@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <numeric>
+#include <vector>
+
+namespace stillframe {
+
+/// 0, 1, ..., count - 1.
+inline std::vector<int> indices_below(std::size_t count) {
+  std::vector<int> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+}  // namespace stillframe
