@@ -11,6 +11,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wfloat-conversion)
 
 include(cmake/dependencies.cmake)
+include(cmake/embed_files.cmake)
 add_subdirectory(src)
 
 if(STILLFRAME_TESTS)

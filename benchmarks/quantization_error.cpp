@@ -7,8 +7,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/answer/sampler.h"
 #include "engine/runner.h"
-#include "engine/sampler.h"
 
 namespace stillframe {
 namespace {
@@ -28,17 +28,25 @@ double divergence(std::span<const float> true_logits, std::span<const float> log
   return sum;
 }
 
+void generate(Runner& runner, const PromptPlan& plan, int max_tokens, ChooseToken choose) {
+  const ReadyPrompt prompt = runner.make_ready(plan, {});
+  Jobs jobs({});
+  runner.start({prompt.rows, max_tokens, std::move(choose)}, jobs);
+  jobs.wait();
+}
+
 /// One for each token of the answer, which ends at its stop token if that comes first.
 std::vector<double> divergences(Runner& exact, Runner& rounded, const PromptPlan& plan) {
   const std::vector<TokenId>& stop_tokens = plan.model->stop_tokens;
   std::vector<std::vector<float>> true_logits;
-  exact.run(plan, kAnswerTokens, [&](std::span<const float> logits) -> std::optional<TokenId> {
-    true_logits.emplace_back(logits.begin(), logits.end());
-    const TokenId token = likeliest(logits, 1).front();
-    return std::ranges::count(stop_tokens, token) > 0 ? std::nullopt : std::optional(token);
-  });
+  generate(
+      exact, plan, kAnswerTokens, [&](std::span<const float> logits) -> std::optional<TokenId> {
+        true_logits.emplace_back(logits.begin(), logits.end());
+        const TokenId token = likeliest(logits, 1).front();
+        return std::ranges::count(stop_tokens, token) > 0 ? std::nullopt : std::optional(token);
+      });
   std::vector<double> result;
-  rounded.run(plan, static_cast<int>(true_logits.size()), [&](std::span<const float> logits) {
+  generate(rounded, plan, static_cast<int>(true_logits.size()), [&](std::span<const float> logits) {
     const std::vector<float>& truth = true_logits[result.size()];
     result.push_back(divergence(truth, logits));
     return likeliest(truth, 1).front();
@@ -48,16 +56,17 @@ std::vector<double> divergences(Runner& exact, Runner& rounded, const PromptPlan
 
 bool meets_target(std::span<char*> files) {
   const auto model = std::make_shared<const Model>(ModelOptions{});
-  Runner exact(model, {.quantization = Quantization::kNone});
-  Runner rounded(model, {.quantization = Quantization::kInt8});
-  fmt::print("KL from float32 on {}; the target is a mean of {}\n",
-             rounded.platform().description(), kTarget);
+  const EngineOptions in_float32{.quantization = Quantization::kNone};
+  Runner exact(model, in_float32, plan_memory(*model, in_float32));
+  Runner rounded(model, {}, plan_memory(*model, {}));
+  fmt::print("KL from float32 on {}; the target is a mean of {}\n", rounded.device(), kTarget);
   fmt::print("{:40} {:>6} {:>8} {:>8}\n", "file", "tokens", "mean", "worst");
 
   bool met = true;
   for (const std::filesystem::path file : files) {
-    const Message message{.content = {MediaFile{file}, "Describe this in detail."}};
-    const auto steps = divergences(exact, rounded, {model, {message}, {.num_frames = kFrames}});
+    const Turn turn{
+        .content = {MediaInput{footage_of_file(open_source(file))}, "Describe this in detail."}};
+    const auto steps = divergences(exact, rounded, {model, {{turn}}, {.num_frames = kFrames}});
     const double mean = std::reduce(steps.begin(), steps.end()) / static_cast<double>(steps.size());
     fmt::print("{:40} {:6} {:8.4f} {:8.4f}{}\n", file.filename().string(), steps.size(), mean,
                std::ranges::max(steps), mean <= kTarget ? "" : "  MISSED");

@@ -10,7 +10,7 @@ function(add_folder name)
   target_link_libraries(stillframe_${name} ${ARGN})
 endfunction()
 
-add_folder(base PUBLIC fmt::fmt)
+add_folder(base PUBLIC fmt::fmt OpenSSL::Crypto Threads::Threads)
 target_include_directories(stillframe_base PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(stillframe_base PUBLIC STILLFRAME_VERSION="${PROJECT_VERSION}")
 
@@ -21,8 +21,7 @@ set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
-add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json
-  PRIVATE CURL::libcurl OpenSSL::Crypto)
+add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVATE CURL::libcurl)
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
@@ -34,11 +33,16 @@ add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
 add_folder(engine PUBLIC stillframe::models stillframe::prune stillframe::scheduler)
-add_folder(openai PUBLIC stillframe::checkpoint stillframe::prune)
+add_folder(openai PUBLIC stillframe::engine)
+add_folder(service PUBLIC stillframe::openai PRIVATE CURL::libcurl PkgConfig::prometheus)
+add_folder(batch PUBLIC stillframe::service)
+add_folder(server PUBLIC stillframe::service PRIVATE Boost::headers)
+embed_files(${CMAKE_CURRENT_SOURCE_DIR}/server/page ${CMAKE_CURRENT_BINARY_DIR}/page_files.inc)
+target_include_directories(stillframe_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(stillframe ${cli_sources})
-target_link_libraries(stillframe PRIVATE stillframe::engine stillframe::openai CLI11::CLI11)
+target_link_libraries(stillframe PRIVATE stillframe::batch stillframe::server CLI11::CLI11)
 
 # What other projects link: the public headers, and nothing of src/.
 add_library(stillframe_api INTERFACE)

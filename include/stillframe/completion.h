@@ -2,25 +2,43 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "stillframe/media.h"
 
 namespace stillframe {
 
+/// Each has the meaning of vLLM's option of that name.
 struct SamplingOptions {
   std::optional<int> max_tokens{};  ///< The end of the context always stops an answer too.
   double temperature = 0;           ///< 0 takes the likeliest token.
   std::optional<std::uint64_t> seed{};
   int top_logprobs = 0;  ///< How many of the likeliest tokens to report at each step.
+
+  double top_p = 1;
+  int top_k = 0;  ///< 0 for all.
+  double min_p = 0;
+  double presence_penalty = 0;  ///< This and the next count the answer's tokens.
+  double frequency_penalty = 0;
+  double repetition_penalty = 1;      ///< Counts the prompt's too.
+  std::map<int, float> logit_bias{};  ///< By token id.
+
+  std::vector<std::string> stop{};
+  std::vector<int> stop_token_ids{};
+  bool ignore_eos = false;
+  int min_tokens = 0;  ///< Before anything but a length may end the answer.
+  bool include_stop_str_in_output = false;
+  bool skip_special_tokens = true;
 };
 
 struct TokenLogprob {
   int id;
   std::string bytes;  ///< May be part of a character.
-  float logprob;      ///< Before temperature.
+  float logprob;      ///< Before temperature, biases and penalties.
 };
 
 struct GeneratedToken {
@@ -30,10 +48,17 @@ struct GeneratedToken {
 
 enum class FinishReason { kStop, kLength };
 
+constexpr const char* name_of(FinishReason reason) {
+  return reason == FinishReason::kStop ? "stop" : "length";
+}
+
+/// Which of the `stop` strings or `stop_token_ids` ended an answer, if any did.
+using StopReason = std::variant<std::monostate, std::string, int>;
+
 struct Timings {
   using Duration = std::chrono::duration<double, std::milli>;
 
-  Duration queue{};
+  Duration queue{};  ///< Waiting for memory, and for the work of other requests.
   Duration media{};  ///< Probing, layout, decoding and resizing.
   Duration encoder{};
   Duration prune{};
@@ -43,14 +68,16 @@ struct Timings {
 };
 
 struct Completion {
-  std::string text;
-  std::vector<GeneratedToken> tokens;  ///< With the one that stopped the answer.
+  std::string text{};
+  std::vector<GeneratedToken> tokens{};  ///< With the one that stopped the answer.
   FinishReason finish_reason = FinishReason::kLength;
+  StopReason stop_reason{};
   int prompt_tokens = 0;      ///< After pruning.
+  int cached_tokens = 0;      ///< Of those, how many the prefix cache had.
   std::int64_t kv_bytes = 0;  ///< Of the pages that the prompt and the answer filled.
-  Timings timings;
-  std::vector<MediaReport> media;
-  std::vector<std::string> warnings;  ///< The prompt's, and those that decoding added.
+  Timings timings{};
+  std::vector<MediaReport> media{};
+  std::vector<std::string> warnings{};  ///< The prompt's, and those that decoding added.
 };
 
 }  // namespace stillframe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -26,6 +27,17 @@ struct EngineOptions {
   LoadFormat load_format = LoadFormat::kAuto;
   std::optional<int> threads{};      ///< By default, the cores that this process may use.
   int max_num_batched_tokens = 512;  ///< Rows to a step of the decoder. Never a reason to refuse.
+  int max_num_seqs = 64;             ///< Answers that may be under way at once.
+  std::optional<int> long_prefill_token_threshold{};  ///< Rows of one prompt to a step.
+  bool enable_prefix_caching = true;
+
+  /// The limit on all memory: in bytes, or else as a share of what is free.
+  std::optional<std::int64_t> max_memory{};
+  double memory_utilization = 0.9;
+  /// Parts of that. Each has a default that follows from the model.
+  std::optional<std::int64_t> kv_cache_bytes{};
+  std::optional<std::int64_t> media_bytes{};
+  std::optional<std::int64_t> encoder_cache_bytes{};
 };
 
 struct Estimate {
@@ -33,13 +45,15 @@ struct Estimate {
   std::string remedies;           ///< The flags that would shorten it, if any.
 };
 
-/// Either may be empty. An exception from one ends the request and passes to the caller.
+/// Either may be empty. They run on the caller's thread. An exception from one ends the request and
+/// passes to the caller.
 struct GenerationCallbacks {
   std::function<void(std::string_view)> on_text{};  ///< The answer as it grows, in valid UTF-8.
   ProgressCallback on_progress{};
 };
 
-/// A model with its weights loaded. One thread may use it at a time.
+/// A model with its weights loaded. Many threads may call `generate` at once: their requests share
+/// steps, and what one has encoded or computed serves the next.
 class Engine {
  public:
   /// Refuses a model that cannot fit in memory before downloading its weights.
@@ -48,7 +62,7 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  /// Takes a moment to time this machine, and needs no weights. Refuses a model that cannot fit.
+  /// Takes a moment to time this machine, and needs no weights. Refuses what cannot fit in memory.
   static Estimate estimate(const Prompt& prompt, const EngineOptions& options = {});
 
   /// Where and in what precision it runs: "cpu (int8, avx2, 8 threads)".

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +9,14 @@
 namespace stillframe {
 
 enum class MediaKind { kImage, kVideo };
+
+constexpr const char* name_of(MediaKind kind) {
+  return kind == MediaKind::kImage ? "image" : "video";
+}
+
+/// Red, green and blue.
+using Colour = std::array<std::uint8_t, 3>;
+inline constexpr Colour kWhite{255, 255, 255};
 
 struct PruningOptions {
   double rate = 0;  ///< The share of tokens to drop, in [0, 1).
@@ -27,6 +37,7 @@ struct MediaOptions {
   /// which the two above override.
   std::optional<int> shortest_edge{};
   std::optional<int> longest_edge{};
+  Colour background = kWhite;  ///< Behind the transparent parts of an image.
   PruningOptions video_pruning{};
   PruningOptions image_pruning{};
 };

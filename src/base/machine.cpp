@@ -7,6 +7,7 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/numbers.h"
@@ -18,17 +19,30 @@ namespace fs = std::filesystem;
 
 /// The folders of this process's control groups and of those above them, whose limits all apply.
 /// A group without a limit says "max", which fails to read as a number, or something huge, or -1.
-std::vector<fs::path> control_groups() {
+std::vector<fs::path> control_groups(const fs::path& root) {
   std::vector<fs::path> folders;
-  std::ifstream groups("/proc/self/cgroup");
+  std::ifstream groups(root / "proc/self/cgroup");
   // Each line is id:controllers:path. Version 2 names no controller, and mounts at the root.
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
-    fs::path folder = folders.emplace_back(fs::path("/sys/fs/cgroup") / controllers);
+    fs::path folder = folders.emplace_back(root / "sys/fs/cgroup" / controllers);
     for (const fs::path& step : fs::path(path).relative_path()) folders.push_back(folder /= step);
   }
   return folders;
+}
+
+/// The sum of the numbers that follow the given words in a file.
+std::optional<std::int64_t> read_sum(const fs::path& file,
+                                     std::initializer_list<std::string_view> names) {
+  std::optional<std::int64_t> sum;
+  std::ifstream stream(file);
+  for (std::string word; stream >> word;) {
+    if (std::int64_t value = 0; std::ranges::count(names, word) > 0 && stream >> value) {
+      sum = sum.value_or(0) + value;
+    }
+  }
+  return sum;
 }
 
 }  // namespace
@@ -36,7 +50,7 @@ std::vector<fs::path> control_groups() {
 int allowed_cores() {
   cpu_set_t mask;
   std::int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : 1;
-  for (const fs::path& group : control_groups()) {
+  for (const fs::path& group : control_groups("/")) {
     std::int64_t quota = 0;
     std::int64_t period = 0;
     const bool found = std::ifstream(group / "cpu.max") >> quota >> period ||
@@ -47,19 +61,22 @@ int allowed_cores() {
   return static_cast<int>(cores);
 }
 
-std::int64_t available_memory() {
-  std::int64_t bytes = std::numeric_limits<std::int64_t>::max();
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (std::int64_t kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
-  }
-  for (const fs::path& group : control_groups()) {
-    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
-      if (std::int64_t limit = 0; std::ifstream(group / name) >> limit)
-        bytes = std::min(bytes, limit);
+AvailableMemory available_memory(const fs::path& root) {
+  const auto kibibytes = read_sum(root / "proc/meminfo", {"MemAvailable:"});
+  AvailableMemory memory{kibibytes ? *kibibytes * 1024 : std::numeric_limits<std::int64_t>::max()};
+  for (const fs::path& group : control_groups(root)) {
+    std::int64_t limit = 0;
+    if (!(std::ifstream(group / "memory.max") >> limit) &&
+        !(std::ifstream(group / "memory.limit_in_bytes") >> limit)) {
+      continue;
     }
+    // Cached files count against the limit too, but the kernel drops those when it must.
+    const auto stat = group / "memory.stat";
+    const std::int64_t used = read_sum(stat, {"total_rss", "total_shmem"})
+                                  .value_or(read_sum(stat, {"anon", "shmem"}).value_or(0));
+    if (limit - used < memory.bytes) memory = {std::max<std::int64_t>(limit - used, 0), limit};
   }
-  return bytes;
+  return memory;
 }
 
 }  // namespace stillframe

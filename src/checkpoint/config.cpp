@@ -65,6 +65,9 @@ struct Setting {
     } else if constexpr (std::is_same_v<T, std::string>) {
       require(value.is_string(), "a string");
       return value.get<std::string>();
+    } else if constexpr (std::is_same_v<T, std::int64_t>) {
+      // Not by way of a double, which has too few digits.
+      return value.is_number_integer() ? value.get<T>() : as_number<int>();
     } else {
       return as_number<T>();
     }
@@ -75,16 +78,23 @@ struct Setting {
 
 Config::Config() : object_(std::make_shared<const json>(json::object())) {}
 
+Config::Config(json object, std::string origin)
+    : object_(std::make_shared<const json>(std::move(object))), origin_(std::move(origin)) {}
+
 Config Config::load(const std::filesystem::path& file) { return parse(read_file(file), file); }
 
 Config Config::parse(std::string_view json, std::string origin) {
-  Config config;
-  config.object_ = std::make_shared<const nlohmann::json>(parse_json_object(json, origin));
-  config.origin_ = std::move(origin);
-  return config;
+  nlohmann::json object = parse_json_object(json, origin);
+  return {std::move(object), std::move(origin)};
 }
 
+const json* Config::raw(std::string_view key) const { return lookup(*object_, key); }
+
 bool Config::contains(std::string_view key) const { return lookup(*object_, key) != nullptr; }
+
+bool Config::is_null(std::string_view key) const {
+  return object_->contains(key) && !contains(key);
+}
 
 std::vector<std::string> Config::keys() const {
   std::vector<std::string> keys;
@@ -99,11 +109,24 @@ bool Config::has_section(std::string_view key) const {
   return value != nullptr && value->is_object();
 }
 
-Config Config::section(std::string_view key) const {
+Config Config::section(std::string_view key) const { return nested(key, lookup(*object_, key)); }
+
+std::vector<Config> Config::sections(std::string_view key) const {
+  const json* list = lookup(*object_, key);
+  if (list == nullptr) reject(key, "is missing");
+  Setting{*this, std::string(key), *list}.require(list->is_array(), "a list");
+  std::vector<Config> sections;
+  for (const json& item : *list) {
+    sections.push_back(nested(fmt::format("{}[{}]", key, sections.size()), &item));
+  }
+  return sections;
+}
+
+Config Config::nested(std::string_view key, const json* value) const {
   Config section;
   section.origin_ = origin_;
   section.path_ = fmt::format("{}{}.", path_, key);
-  if (const json* value = lookup(*object_, key)) {
+  if (value != nullptr) {
     Setting{*this, std::string(key), *value}.require(value->is_object(), "an object");
     section.object_ = {object_, value};  // Shares ownership of the whole document.
   }
@@ -119,6 +142,7 @@ std::optional<T> Config::find(std::string_view key) const {
 
 template std::optional<bool> Config::find(std::string_view) const;
 template std::optional<int> Config::find(std::string_view) const;
+template std::optional<std::int64_t> Config::find(std::string_view) const;
 template std::optional<float> Config::find(std::string_view) const;
 template std::optional<double> Config::find(std::string_view) const;
 template std::optional<std::string> Config::find(std::string_view) const;

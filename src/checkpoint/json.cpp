@@ -55,18 +55,41 @@ bool untag_number(int, nlohmann::json::parse_event_t event, nlohmann::json& valu
   return true;
 }
 
-}  // namespace
-
-nlohmann::json parse_json_object(std::string_view text, std::string_view origin) {
+template <class Parse>
+nlohmann::json parse_object(std::string_view text, std::string_view origin, const Parse& parse) {
   if (text.empty()) fail("{}: is empty", origin);
   nlohmann::json value;
   try {
-    value = nlohmann::json::parse(tag_non_finite_numbers(text), untag_number);
+    value = parse();
   } catch (const nlohmann::json::exception& error) {
     fail("{}: is not valid JSON: {}", origin, cause_of(error));
   }
   if (!value.is_object()) fail("{}: must be a JSON object, not {}", origin, describe(value));
   return value;
+}
+
+}  // namespace
+
+nlohmann::json parse_json_object(std::string_view text, std::string_view origin) {
+  return parse_object(text, origin, [&] {
+    return nlohmann::json::parse(tag_non_finite_numbers(text), untag_number);
+  });
+}
+
+nlohmann::json parse_untrusted_json(std::string_view text, std::string_view origin) {
+  int depth = 0;
+  int values = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const char mark = text[at];
+    at += mark == '"' ? string_length(text.substr(at)) : 1;
+    const bool opens = mark == '[' || mark == '{';
+    if (mark == ']' || mark == '}') --depth;
+    if (opens && ++depth > kMaxJsonDepth) fail("{}: nests deeper than {}", origin, kMaxJsonDepth);
+    if ((opens || mark == ',') && ++values > kMaxJsonValues) {
+      fail("{}: holds more than {} values", origin, kMaxJsonValues);
+    }
+  }
+  return parse_object(text, origin, [&] { return nlohmann::json::parse(text); });
 }
 
 std::string describe(const nlohmann::json& value) {

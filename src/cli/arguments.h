@@ -1,27 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <span>
-#include <stdexcept>
-#include <string>
-#include <variant>
 
-#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/flags/usage_error.h"
 
 namespace stillframe::cli {
 
-/// A command line that makes no sense, whatever the files and the model are.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+/// What a command line asks for, be it only its help.
+using Command = std::function<void(Console&)>;
 
-/// What --help or --version asked for.
-struct Information {
-  std::string text;
-};
-
-using Command = std::variant<Information, AskArguments, InspectArguments>;
-
+/// Throws `UsageError`.
 Command parse_command_line(std::span<const char* const> argv);
 
 }  // namespace stillframe::cli

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "cli/commands.h"
 #include "openai/responses.h"
@@ -25,13 +24,6 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
       seconds(start_up), seconds(timings.first_token), seconds(timings.media),
       seconds(timings.encoder), pruned ? fmt::format("prune {}, ", seconds(timings.prune)) : "",
       seconds(timings.prefill), completion.prompt_tokens, count, rate, device);
-}
-
-std::string roughly(Timings::Duration time) {
-  const double minutes = time / std::chrono::minutes(1);
-  if (minutes < 2) return fmt::format("{:.0f} seconds", 10 * std::round(minutes * 6));
-  return minutes < 120 ? fmt::format("{:.0f} minutes", minutes)
-                       : fmt::format("{:.0f} hours", minutes / 60);
 }
 
 /// Says so if the wait will be long, while there is still time to press Ctrl-C.
@@ -67,6 +59,10 @@ void ask(AskArguments arguments, Console& console) {
   message.content.assign(arguments.files.begin(), arguments.files.end());
   message.content.emplace_back(arguments.question);
   arguments.model.on_progress = console.progress_listener();
+  // With one question there is nothing to share, and a large file would be hashed in vain.
+  arguments.engine.max_num_seqs = 1;
+  arguments.engine.enable_prefix_caching = false;
+  arguments.engine.encoder_cache_bytes = 0;
 
   Stopwatch stopwatch;
   const Processor processor(arguments.model);
@@ -82,13 +78,15 @@ void ask(AskArguments arguments, Console& console) {
   console.warn(prompt.warnings());
   GenerationCallbacks callbacks{.on_progress = console.progress_listener()};
   if (!arguments.json) callbacks.on_text = AnswerPrinter(console);
-  Completion completion = engine.generate(prompt, arguments.sampling, callbacks);
+  const Completion completion = engine.generate(prompt, arguments.sampling, callbacks);
 
-  completion.warnings.insert(completion.warnings.begin(), arguments.warnings.begin(),
-                             arguments.warnings.end());
   if (arguments.json) {
-    console.print(
-        openai::chat_completion_json(completion, arguments.model.model, arguments.logprobs));
+    const openai::Response response({.id = openai::random_id(),
+                                     .model = arguments.model.model,
+                                     .format = {.logprobs = arguments.logprobs},
+                                     .warnings = arguments.warnings,
+                                     .names_fields = false});
+    console.print(response.whole({&completion, 1}));
   }
   console.print("\n");
   console.warn(completion.warnings);

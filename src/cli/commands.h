@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "cli/console.h"
+#include "server/router.h"
+#include "service/service.h"
 #include "stillframe/engine.h"
 
 namespace stillframe::cli {
@@ -15,6 +17,7 @@ struct CommonArguments {
   ModelOptions model;
   MediaOptions media;
   std::vector<std::string> warnings;  ///< About the arguments themselves.
+  std::vector<std::string> ignored_flags;
   bool json = false;
 };
 
@@ -31,7 +34,27 @@ struct InspectArguments : CommonArguments {
   std::optional<std::filesystem::path> save_frames;
 };
 
+struct ServiceArguments : CommonArguments {
+  EngineOptions engine;
+  service::ServiceOptions service;
+};
+
+struct ServeArguments : ServiceArguments {
+  http::ListenOptions listening;
+  server::RouterOptions routing;
+  std::chrono::seconds shutdown_timeout{120};
+};
+
+struct BatchArguments : ServiceArguments {
+  std::filesystem::path input;
+  std::filesystem::path output;
+};
+
 void ask(AskArguments arguments, Console& console);
 void inspect(InspectArguments arguments, Console& console);
+void serve(ServeArguments arguments, Console& console);
+/// Shows what `serve` would do with the same arguments.
+void plan(ServeArguments arguments, Console& console);
+void run_batch(BatchArguments arguments, Console& console);
 
 }  // namespace stillframe::cli

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -48,14 +49,14 @@ std::size_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-/// A file's name may hold a line break or an escape sequence.
-std::string printable(std::string_view text) {
-  std::string line = to_valid_utf8(text);
-  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
-  return line;
-}
-
 }  // namespace
+
+std::string roughly(std::chrono::duration<double> time) {
+  const double minutes = time / std::chrono::minutes(1);
+  if (minutes < 2) return fmt::format("{:.0f} seconds", 10 * std::ceil(minutes * 6));
+  return minutes < 120 ? fmt::format("{:.0f} minutes", minutes)
+                       : fmt::format("{:.0f} hours", minutes / 60);
+}
 
 Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
@@ -65,6 +66,7 @@ ProgressCallback Console::progress_listener() {
 }
 
 void Console::print(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
   clear_progress();
   if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
     fail("standard output: {}", std::strerror(errno));
@@ -72,22 +74,23 @@ void Console::print(std::string_view text) {
 }
 
 void Console::note(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
   clear_progress();
   std::fputs((printable(line) + "\n").c_str(), stderr);
 }
 
 void Console::warn(std::span<const std::string> warnings) {
+  const std::scoped_lock lock(mutex_);
   for (const std::string& warning : warnings) {
     if (warned_.insert(warning).second) note("warning: " + warning);
   }
 }
 
 void Console::show(const Progress& progress) {
+  const std::scoped_lock lock(mutex_);
   const std::string subject = std::filesystem::path(progress.subject).filename();
   const std::string task = fmt::format("{} {}", verb(progress.stage), subject);
   if (task == task_ && since_drawn_.elapsed() < std::chrono::milliseconds(100)) return;
-  task_ = task;
-  since_drawn_ = {};
 
   constexpr std::int64_t kBarWidth = 20;
   const auto filled =
@@ -95,6 +98,20 @@ void Console::show(const Progress& progress) {
   const std::string line =
       fmt::format("{} [{:<{}}] {}  {}", verb(progress.stage), std::string(filled, '#'), kBarWidth,
                   amount(progress), subject);
+  draw(task, line);
+}
+
+void Console::status(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  if (is_terminal_) return draw("status", line);
+  if (std::exchange(has_status_, true) && since_drawn_.elapsed() < std::chrono::seconds(5)) return;
+  since_drawn_ = {};
+  note(line);
+}
+
+void Console::draw(std::string task, std::string_view line) {
+  task_ = std::move(task);
+  since_drawn_ = {};
   // A line that wrapped could not be erased.
   const std::string shown = printable(line.substr(0, terminal_columns() - 1));
   std::fputs(fmt::format("{}{}", kEraseLine, shown).c_str(), stderr);

@@ -10,16 +10,6 @@ namespace {
 constexpr int kBadInput = 1;
 constexpr int kWrongUsage = 2;
 
-void run(Command command, Console& console) {
-  if (auto* arguments = std::get_if<AskArguments>(&command)) {
-    return ask(std::move(*arguments), console);
-  }
-  if (auto* arguments = std::get_if<InspectArguments>(&command)) {
-    return inspect(std::move(*arguments), console);
-  }
-  console.print(std::get<Information>(command).text);
-}
-
 }  // namespace
 }  // namespace stillframe::cli
 
@@ -27,7 +17,7 @@ int main(int argc, char** argv) {
   using namespace stillframe::cli;
   Console console;
   try {
-    run(parse_command_line({argv, argv + argc}), console);
+    parse_command_line({argv, argv + argc})(console);
     return 0;
   } catch (const UsageError& error) {
     console.note(fmt::format("stillframe: {} (see --help)", error.what()));

@@ -1,14 +1,15 @@
 #include "stillframe/engine.h"
 
-#include "engine/answer.h"
-#include "engine/costs.h"
+#include "engine/answer/complete.h"
 #include "engine/device.h"
-#include "engine/runner.h"
+#include "engine/estimate.h"
+#include "engine/memory/admission.h"
 
 namespace stillframe {
 
 Engine::Engine(const Processor& processor, const EngineOptions& options)
-    : runner_(std::make_unique<Runner>(processor.model_, options)) {}
+    : runner_(std::make_unique<Runner>(processor.model_, options,
+                                       plan_memory(*processor.model_, options))) {}
 
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
@@ -16,21 +17,20 @@ Engine::~Engine() = default;
 
 Estimate Engine::estimate(const Prompt& prompt, const EngineOptions& options) {
   const PromptPlan& plan = *prompt.plan_;
-  const auto platform = open_device(options);
-  plan_memory(*plan.model, *platform, options);  // For its refusal.
-  return {estimate_first_token(plan, *platform), plan.media_remedies()};
+  admit(plan, plan_memory(*plan.model, options));
+  return {estimate_first_token(plan, *open_device(options)), plan.media_remedies()};
 }
 
-std::string Engine::device() const { return runner_->platform().description(); }
+std::string Engine::device() const { return runner_->device(); }
 
 Completion Engine::generate(const Prompt& prompt, const SamplingOptions& sampling,
                             const GenerationCallbacks& callbacks) {
-  Answer answer(runner_->model(), sampling, callbacks.on_text);
-  Completion completion = runner_->run(
-      *prompt.plan_, sampling.max_tokens,
-      [&](std::span<const float> logits) { return answer.extend(logits); }, callbacks.on_progress);
-  std::move(answer).finish(completion);
-  return completion;
+  const auto on_step = [&](int /*choice*/, const AnswerStep& step, const Completion& /*so_far*/) {
+    if (callbacks.on_text && !step.text.empty()) callbacks.on_text(step.text);
+  };
+  return complete(*runner_, {*prompt.plan_}, sampling, 1, {.on_progress = callbacks.on_progress},
+                  on_step)
+      .front();
 }
 
 }  // namespace stillframe

@@ -1,6 +1,7 @@
 #include "engine/model.h"
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "models/settings.h"
 
 namespace stillframe {
@@ -27,9 +28,8 @@ ChatTemplate::Variables named_tokens(const Config& tokenizer_config) {
   return tokens;
 }
 
-ChatTemplate load_chat_template(const Repository& repository,
+ChatTemplate load_chat_template(const Repository& repository, const Config& tokenizer_config,
                                 const std::optional<std::string>& replacement) {
-  const Config tokenizer_config = load_optional(repository, "tokenizer_config.json");
   const auto variables = named_tokens(tokenizer_config);
   if (replacement) return {*replacement, "--chat-template", variables};
   if (const auto file = repository.find("chat_template.json")) {
@@ -44,10 +44,10 @@ ChatTemplate load_chat_template(const Repository& repository,
   fail("{}: the model has no chat template; give one with --chat-template", repository.name());
 }
 
-std::vector<TokenId> load_stop_tokens(const Repository& repository, const Tokenizer& tokenizer) {
-  auto tokens = load_optional(repository, "generation_config.json")
-                    .get<std::vector<TokenId>>("eos_token_id", {});
-  auto named = named_tokens(load_optional(repository, "tokenizer_config.json"));
+std::vector<TokenId> read_stop_tokens(const Config& generation_config,
+                                      const Config& tokenizer_config, const Tokenizer& tokenizer) {
+  auto tokens = generation_config.get<std::vector<TokenId>>("eos_token_id", {});
+  auto named = named_tokens(tokenizer_config);
   if (const auto token = tokenizer.added_token(named["eos_token"])) tokens.push_back(*token);
   return tokens;
 }
@@ -60,8 +60,20 @@ Model::Model(const ModelOptions& options)
       family(open_family(*repository)),
       context_length(choose_context_length(*family, options.max_model_len)),
       tokenizer(repository->get("tokenizer.json")),
-      chat_template(load_chat_template(*repository, options.chat_template)),
-      stop_tokens(load_stop_tokens(*repository, tokenizer)),
+      tokenizer_config(load_optional(*repository, "tokenizer_config.json")),
+      generation_config(load_optional(*repository, "generation_config.json")),
+      chat_template(load_chat_template(*repository, tokenizer_config, options.chat_template)),
+      stop_tokens(read_stop_tokens(generation_config, tokenizer_config, tokenizer)),
       on_progress(options.on_progress) {}
+
+std::vector<TokenId> Model::tokenize(const MarkedText& text) const {
+  // Prose has about 4 bytes to a token, and only runs of one character come near 32.
+  const std::int64_t most = std::max(kMebibyte, std::int64_t{32} * context_length);
+  if (std::ssize(text.str()) > most) {
+    fail("the prompt's {} of text are too much for the context of {} tokens; shorten the text",
+         format_bytes(std::ssize(text.str())), context_length);
+  }
+  return tokenizer.encode(text);
+}
 
 }  // namespace stillframe

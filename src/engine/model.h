@@ -12,10 +12,15 @@ namespace stillframe {
 struct Model {
   explicit Model(const ModelOptions& options);
 
+  /// Refuses at once a text that is far too long for the context, and would take long to split.
+  std::vector<TokenId> tokenize(const MarkedText& text) const;
+
   std::unique_ptr<const Repository> repository;
   std::unique_ptr<const Family> family;
   int context_length;
   Tokenizer tokenizer;
+  Config tokenizer_config;
+  Config generation_config;
   ChatTemplate chat_template;
   std::vector<TokenId> stop_tokens;
   ProgressCallback on_progress;

@@ -1,11 +1,26 @@
 #include "stillframe/processor.h"
 
 #include "base/machine.h"
-#include "engine/prompt_plan.h"
+#include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
 
 namespace stillframe {
 namespace {
+
+Conversation open_files(const std::vector<Message>& messages) {
+  Conversation conversation;
+  for (const Message& message : messages) {
+    Turn& turn = conversation.turns.emplace_back(Turn{message.role});
+    for (const auto& part : message.content) {
+      if (const auto* file = std::get_if<MediaFile>(&part)) {
+        turn.content.emplace_back(MediaInput{footage_of_file(open_source(file->path))});
+      } else {
+        turn.content.emplace_back(std::get<std::string>(part));
+      }
+    }
+  }
+  return conversation;
+}
 
 /// Returns a warning if pictures from an earlier, longer run follow the new ones.
 std::optional<std::string> save_pictures(MediaItem& item, const std::filesystem::path& folder) {
@@ -35,14 +50,14 @@ std::vector<std::string> Prompt::warnings() const { return plan_->warnings(); }
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
 Prompt Processor::prepare(const std::vector<Message>& messages, const MediaOptions& options) const {
-  auto plan = std::make_shared<PromptPlan>(model_, messages, options);
+  auto plan = std::make_shared<PromptPlan>(model_, open_files(messages), options);
   plan->require_room();
   return Prompt(std::move(plan));
 }
 
 Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options,
                               const std::optional<std::filesystem::path>& save_to) const {
-  PromptPlan plan(model_, {{.content = {file}}}, options);
+  PromptPlan plan(model_, open_files({{.content = {file}}}), options);
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
   if (item.pruning().needs_changes()) {

@@ -1,20 +1,10 @@
 #include "engine/runner.h"
 
-#include <algorithm>
-
-#include "base/numbers.h"
 #include "checkpoint/random_weights.h"
-#include "engine/costs.h"
 #include "engine/device.h"
 
 namespace stillframe {
 namespace {
-
-using Stage = Progress::Stage;
-
-void tell(const ProgressCallback& listener, const Progress& progress) {
-  if (listener) listener(progress);
-}
 
 Network load_network(const Model& model, LoadFormat format, Platform& platform,
                      std::int64_t total_bytes) {
@@ -23,7 +13,7 @@ Network load_network(const Model& model, LoadFormat format, Platform& platform,
                                                ? std::make_unique<RandomWeights>()
                                                : open_safetensors(*model.repository);
   const nn::Loader loader(platform, *weights, [&](std::int64_t bytes) {
-    tell(model.on_progress, {Stage::kLoad, name, bytes, total_bytes});
+    if (model.on_progress) model.on_progress({Progress::Stage::kLoad, name, bytes, total_bytes});
   });
   Network network = model.family->load(loader);
   // A tensor left over means that the model is not quite the one that we would be running.
@@ -34,121 +24,63 @@ Network load_network(const Model& model, LoadFormat format, Platform& platform,
   return network;
 }
 
+StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
+  return {.scheduler = {.pages = memory.kv_pages,
+                        .page_size = kPageSize,
+                        .running = options.max_num_seqs,
+                        .longest_chunk = options.long_prefill_token_threshold},
+          .rows = options.max_num_batched_tokens};
+}
+
+/// A step would otherwise fail on such a token, with all the requests in it.
+void check_tokens(const PromptPlan& plan, int vocabulary) {
+  for (const Segment& segment : plan.segments) {
+    const auto* tokens = std::get_if<std::vector<TokenId>>(&segment);
+    if (!tokens) continue;
+    for (const TokenId token : *tokens) {
+      if (token >= 0 && token < vocabulary) continue;
+      fail("the prompt's token {} is outside the model's vocabulary of {}", token, vocabulary);
+    }
+  }
+}
+
 }  // namespace
 
-Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options)
+Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options, MemoryPlan memory)
     : model_(std::move(model)),
-      threads_(thread_count(options)),
+      memory_(std::move(memory)),
+      caches_prefixes_(options.enable_prefix_caching),
       platform_(open_device(options)),
-      memory_(plan_memory(*model_, *platform_, options)),
-      network_(load_network(*model_, options.load_format, *platform_, memory_.weight_bytes)),
-      encoder_(*network_.tower, *platform_),
-      loop_(*network_.decoder, *platform_, memory_.kv_pages, options.max_num_batched_tokens) {}
+      network_(load_network(*model_, options.load_format, *platform_, memory_.weights.bytes)),
+      worker_(network_, model_->family->costs().decoder, *platform_, step_limits(options, memory_),
+              memory_.decoder_activation_bytes),
+      media_(memory_, worker_, caches_prefixes_ || memory_.encoder_cache.bytes > 0) {}
 
-Completion Runner::run(PromptPlan plan, std::optional<int> max_tokens, const ChooseToken& choose,
-                       const ProgressCallback& on_progress) {
+ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
   if (plan.model != model_) fail("the prompt was prepared by another processor than the engine's");
-  if (max_tokens.value_or(1) < 1) fail("max_tokens: must be at least 1, not {}", *max_tokens);
-  Completion result;
-  Rows rows = make_rows(plan, on_progress, result);
+  check_tokens(plan, vocabulary());
+  auto [lease, timings, reports] = media_.encode(plan, request);
 
-  const auto on_prefill = [&](int done) {
-    tell(on_progress, {Stage::kPrefill, "", done, plan.rows});
-  };
-  on_prefill(0);
-  const int room = std::min(model_->context_length, loop_.capacity()) - plan.rows;
-  generate({std::move(rows), std::min(max_tokens.value_or(room), room), choose, on_prefill},
-           result);
-
-  Timings& timings = result.timings;
-  timings.first_token = timings.media + timings.encoder + timings.prune + timings.prefill;
-  return result;
-}
-
-void Runner::admit(const PromptPlan& plan) const {
-  plan.require_room(loop_.capacity());
-  const std::int64_t needed = media_bytes(plan, network_.decoder->row_width()) +
-                              ceil_div(plan.rows, kPageSize) * memory_.kv_page_bytes;
-  if (needed > memory_.spare_bytes) {
-    const std::string remedies = plan.media_remedies();
-    fail("the prompt needs {} of memory beside the model, which is {} more than is free; {}",
-         format_bytes(needed), format_bytes(needed - memory_.spare_bytes),
-         remedies.empty() ? "give fewer files" : remedies);
-  }
-}
-
-std::vector<Slices> Runner::decode(PromptPlan& plan, const ProgressCallback& on_progress) const {
-  std::vector<Slices> slices;
-  slices.reserve(plan.items.size());
-  for (MediaItem& item : plan.items) {
-    slices.push_back(item.decode_slices(threads_, [&](int done) {
-      tell(on_progress, {Stage::kDecode, item.name(), done, item.layout().slices});
-    }));
-  }
-  plan.assemble();
-  return slices;
-}
-
-std::vector<float> Runner::encode(const MediaItem& item, Slices slices,
-                                  const ProgressCallback& on_progress) {
-  const MediaLayout& layout = item.layout();
-  const std::size_t floats = std::size_t{1} * layout.grid().size() * network_.decoder->row_width();
-  std::vector<float> embeddings;
-  embeddings.reserve(floats);
-  for (int i = 0; i < layout.slices; ++i) {
-    tell(on_progress, {Stage::kEncode, item.name(), i, layout.slices});
-    const std::vector<float> rows = encoder_.encode(std::exchange(slices[i], {}), layout.slice);
-    embeddings.insert(embeddings.end(), rows.begin(), rows.end());
-  }
-  expect(embeddings.size() == floats, "as many rows as the layout promised");
-  return embeddings;
-}
-
-Rows Runner::make_rows(PromptPlan& plan, const ProgressCallback& on_progress, Completion& result) {
-  Timings& timings = result.timings;
-  Stopwatch stopwatch;
-  admit(plan);
-  // Everything is decoded first: that is quick, and a bad file then costs no encoding.
-  std::vector<Slices> slices = decode(plan, on_progress);
-  admit(plan);
-  result.warnings = plan.warnings();
-  timings.media = plan.time_taken + stopwatch.lap();
-
+  const Stopwatch stopwatch;
   std::vector<std::vector<int>> kept;
-  std::vector<std::vector<float>> embeddings;
-  for (std::size_t i = 0; i < plan.items.size(); ++i) {
-    const MediaItem& item = plan.items[i];
-    MediaReport& report = result.media.emplace_back(item.report());
-    std::vector<float> all = encode(item, std::move(slices[i]), on_progress);
-    report.patches_encoded = report.patches;
-    timings.encoder += stopwatch.lap();
-
-    KeptTokens left = item.pruning().apply(std::move(all), network_.decoder->row_width());
-    report.tokens_kept = static_cast<int>(left.indices.size());
-    kept.push_back(std::move(left.indices));
-    embeddings.push_back(std::move(left.embeddings));
-    timings.prune += stopwatch.lap();
+  std::vector<std::shared_ptr<const EncodedItem>> items;
+  for (const MediaItem& item : plan.items) {
+    kept.push_back(items.emplace_back(item.encoded())->kept.indices);
   }
+  std::optional<Digest> salt;
+  if (caches_prefixes_) salt = Hasher().add_text(request.cache_salt).finish();
+  Rows rows(place_rows(plan.segments, kept, model_->family->position_scheme()), std::move(items),
+            salt);
+  timings.prefill = stopwatch.elapsed();
 
-  Placement placement = place_rows(plan.segments, kept, model_->family->position_scheme());
-  result.prompt_tokens = plan.rows = static_cast<int>(placement.rows.size());
-  plan.require_room(loop_.capacity());  // A pruner may not have been able to count.
-  timings.prefill = stopwatch.lap();
-  return {std::move(placement), std::move(embeddings)};
-}
-
-void Runner::generate(Generation generation, Completion& result) {
-  Stopwatch stopwatch;
-  int tokens = 0;
-  generation.choose = [&, choose = std::move(generation.choose)](std::span<const float> logits) {
-    const std::optional<TokenId> token = choose(logits);
-    (tokens++ == 0 ? result.timings.prefill : result.timings.generation) += stopwatch.lap();
-    return token;
-  };
-  std::future<void> done = loop_.add(std::move(generation));
-  while (!loop_.idle()) loop_.step();
-  done.get();
-  result.kv_bytes = ceil_div(result.prompt_tokens + tokens - 1, kPageSize) * memory_.kv_page_bytes;
+  const int length = rows.size();
+  return {.lease = std::move(lease),
+          .rows = std::move(rows),
+          .room = std::min(model_->context_length, memory_.kv_rows()) - length,
+          .report = {.prompt_tokens = length,
+                     .timings = timings,
+                     .media = std::move(reports),
+                     .warnings = plan.warnings()}};
 }
 
 }  // namespace stillframe

@@ -3,42 +3,58 @@
 #include <memory>
 #include <optional>
 
-#include "engine/encoder.h"
-#include "engine/memory_plan.h"
-#include "engine/prompt_plan.h"
-#include "engine/step_loop.h"
+#include "engine/media_pipeline.h"
 
 namespace stillframe {
 
-/// A loaded model. Takes a prompt through decoding, encoding, pruning, prefill and generation, and
-/// leaves the choice of each token to its caller.
+/// A prompt that is plain rows, with what it took to get there.
+struct ReadyPrompt {
+  MemoryBudget::Lease lease;  ///< For the media's rows.
+  Rows rows;
+  int room;           ///< The longest answer that can follow.
+  Completion report;  ///< Of the media, and the time so far.
+};
+
+struct RunnerStats {
+  WorkerStats worker;
+  MediaStats media;
+};
+
+/// A loaded model, which any number of threads may use at once. Each takes its own request through
+/// the stages, and waits there for memory and for the compute thread.
 class Runner {
  public:
-  Runner(std::shared_ptr<const Model> model, const EngineOptions& options);
+  /// `memory` was planned for this model with these options.
+  Runner(std::shared_ptr<const Model> model, const EngineOptions& options, MemoryPlan memory);
 
-  const Model& model() const { return *model_; }
-  const Platform& platform() const { return *platform_; }
+  const std::shared_ptr<const Model>& model() const { return model_; }
+  const MemoryPlan& memory() const { return memory_; }
+  std::string device() const { return platform_->description(); }
+  int vocabulary() const { return network_.decoder->vocabulary(); }
+  Stopwatch::Clock::duration stalled_for() const { return worker_.stats().stalled_for; }
+  RunnerStats stats() const { return {worker_.stats(), media_.stats()}; }
 
-  /// The result lacks what only the caller knows: text, tokens and the reason for finishing.
-  Completion run(PromptPlan plan, std::optional<int> max_tokens, const ChooseToken& choose,
-                 const ProgressCallback& on_progress = {});
+  MediaInput recall(std::string name, const std::string& uuid, const MediaOptions& options,
+                    std::string_view salt) {
+    return media_.recall(std::move(name), uuid, options, salt);
+  }
+
+  /// Decodes, encodes and prunes. Refuses a prompt that could not finish even alone.
+  ReadyPrompt make_ready(PromptPlan plan, const RequestOptions& request);
+
+  /// The generation's callbacks run on the compute thread.
+  void start(Generation generation, Jobs& jobs) {
+    worker_.start(std::move(generation), jobs.link());
+  }
 
  private:
-  void admit(const PromptPlan& plan) const;
-  std::vector<Slices> decode(PromptPlan& plan, const ProgressCallback& on_progress) const;
-  /// Returns [the item's tokens, the decoder's row width].
-  std::vector<float> encode(const MediaItem& item, Slices slices,
-                            const ProgressCallback& on_progress);
-  Rows make_rows(PromptPlan& plan, const ProgressCallback& on_progress, Completion& result);
-  void generate(Generation generation, Completion& result);
-
   std::shared_ptr<const Model> model_;
-  int threads_;
-  std::unique_ptr<Platform> platform_;
   MemoryPlan memory_;
+  bool caches_prefixes_;
+  std::unique_ptr<Platform> platform_;
   Network network_;
-  Encoder encoder_;
-  StepLoop loop_;
+  Worker worker_;
+  MediaPipeline media_;
 };
 
 }  // namespace stillframe

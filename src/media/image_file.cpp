@@ -109,11 +109,12 @@ VImage to_srgb(const VImage& image) {
   return has_colour_profile ? apply_profile(rgb, "srgb") : rgb;
 }
 
-VImage over_white(const VImage& image) {
+VImage flattened(const VImage& image, Colour background) {
   if (image.bands() == 3) return image;
   // A TIFF may have further bands after the alpha.
   return image.extract_band(0, VImage::option()->set("n", 4))
-      .flatten(VImage::option()->set("background", 255.0));
+      .flatten(VImage::option()->set("background",
+                                     std::vector<double>(background.begin(), background.end())));
 }
 
 /// Shares the pixels of `image`.
@@ -133,10 +134,10 @@ std::optional<ImageHeader> read_image_header(const Source& source) {
   });
 }
 
-Image decode_image(const Source& source) {
-  std::optional<Image> decoded = with_image<Image>(source, [](const VImage& image, auto) {
+Image decode_image(const Source& source, Colour background) {
+  std::optional<Image> decoded = with_image<Image>(source, [&](const VImage& image, auto) {
     Image pixels = black_image({image.width(), image.height()});
-    over_white(to_srgb(image)).cast(VIPS_FORMAT_UCHAR).write(view_of(pixels));
+    flattened(to_srgb(image), background).cast(VIPS_FORMAT_UCHAR).write(view_of(pixels));
     return pixels;
   });
   if (!decoded) fail("{}: is not a JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC image", source.name());

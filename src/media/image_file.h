@@ -5,6 +5,7 @@
 
 #include "media/image.h"
 #include "media/source.h"
+#include "stillframe/media.h"
 
 namespace stillframe {
 
@@ -17,9 +18,9 @@ struct ImageHeader {
 /// Empty unless the content is JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC.
 std::optional<ImageHeader> read_image_header(const Source& source);
 
-/// The picture as a viewer shows it: upright, in sRGB, with transparency over white. Of an
-/// animation or a file of several pages, the first picture.
-Image decode_image(const Source& source);
+/// The picture as a viewer shows it: upright, in sRGB, with transparency over `background`. Of
+/// an animation or a file of several pages, the first picture.
+Image decode_image(const Source& source, Colour background = kWhite);
 
 void save_png(const Image& image, const std::filesystem::path& path);
 

@@ -7,9 +7,11 @@
 
 namespace stillframe {
 
-MediaInfo probe(const Source& source) {
+MediaInfo probe(const Source& source, bool animated_gif_is_video) {
   const std::optional<ImageHeader> header = read_image_header(source);
-  if (!header || (header->is_gif && header->pictures > 1)) return scan_video(source);
+  if (!header || (animated_gif_is_video && header->is_gif && header->pictures > 1)) {
+    return scan_video(source);
+  }
 
   MediaInfo info{.kind = MediaKind::kImage, .size = header->size};
   if (header->pictures > 1) {

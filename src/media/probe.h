@@ -18,7 +18,8 @@ struct MediaInfo {
   Size size;  ///< As a player shows it.
   /// When each frame appears, ascending, in seconds from the first. Empty for an image.
   std::vector<double> frame_times{};
-  double duration = 0;  ///< Seconds until the last frame ends.
+  double duration = 0;      ///< Seconds until the last frame ends.
+  bool is_sampled = false;  ///< Its sender chose the frames, and a model is to see each of them.
   std::vector<std::string> warnings{};
   /// Where `decode_frames` finds each frame. Null for an image.
   std::shared_ptr<const VideoIndex> index{};
@@ -28,7 +29,7 @@ struct MediaInfo {
   double frame_rate() const { return frame_count() / duration; }
 };
 
-/// Tells images from videos by content, and refuses anything else. An animated GIF is a video.
-MediaInfo probe(const Source& source);
+/// Tells images from videos by content, and refuses anything else.
+MediaInfo probe(const Source& source, bool animated_gif_is_video = true);
 
 }  // namespace stillframe

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 
 namespace stillframe {
@@ -22,5 +23,11 @@ class Source {
 };
 
 std::shared_ptr<const Source> open_source(const std::filesystem::path& path);
+
+std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes);
+
+/// Reads as `source` does, and throws `Cancelled` once a stop is requested. That ends any probing,
+/// hashing or decoding of it.
+std::shared_ptr<const Source> stoppable(std::shared_ptr<const Source> source, std::stop_token stop);
 
 }  // namespace stillframe

@@ -12,6 +12,9 @@
 
 namespace stillframe {
 
+/// More threads gain little, and each holds frames of its own. FFmpeg's own choice stops here too.
+inline constexpr int kMaxDecoderThreads = 16;
+
 struct DecodeOutcome {
   /// Set if a wanted frame could not be decoded: what the video really holds, to sample again from.
   std::optional<MediaInfo> corrected;

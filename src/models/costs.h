@@ -26,8 +26,8 @@ struct StackShape {
     const int attention_floats = heads.qkv_width() + heads.query_width();
     return {.product_ops = 2.0 * layers * width * (attention_floats + (widenings + 1) * mlp_width),
             .attention_ops = 4.0 * full_attention_layers * heads.query_width(),
-            // The stream before, normalised and after; attention with its store; the MLP.
-            .floats = 3 * width + attention_floats + 2 * heads.key_width() + widenings * mlp_width};
+            // The stream before, normalised and after; attention; the MLP.
+            .floats = 3 * width + attention_floats + widenings * mlp_width};
   }
 };
 

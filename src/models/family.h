@@ -35,6 +35,9 @@ class Family {
   virtual std::string_view placeholder(MediaKind kind) const = 0;
 
   virtual MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const = 0;
+  /// A bound on the extent of any layout with these options, of media no larger than `source`.
+  virtual MediaExtent largest(MediaKind kind, const MediaOptions& options,
+                              std::optional<Size> source) const = 0;
 
   virtual ModelCosts costs() const = 0;
 

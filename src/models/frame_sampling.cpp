@@ -9,6 +9,7 @@ namespace stillframe {
 
 Ticks::Ticks(const MediaInfo& video)
     : video_(&video), count_(video.frame_count()), usual_count_(count_) {
+  if (video.is_sampled) return;
   bool is_steady = true;
   std::vector<double> lengths;
   for (int frame = 0; frame < count_; ++frame) {
@@ -35,7 +36,12 @@ std::vector<int> Ticks::frames_at(std::span<const int> ticks) const {
   return frames;
 }
 
+double Ticks::seconds_at(int tick) const {
+  return video_->is_sampled ? video_->frame_times[tick] : tick / per_second();
+}
+
 int Ticks::frame_at(int tick) const {
+  if (video_->is_sampled) return tick;
   // The middle of the tick, so that rounded timestamps still give the same frame.
   const auto next = std::ranges::upper_bound(video_->frame_times, (tick + 0.5) / per_second());
   return static_cast<int>(next - video_->frame_times.begin()) - 1;

@@ -10,8 +10,9 @@
 namespace stillframe {
 
 /// A video as a run of equal ticks, which is how families choose their frames. If its rate is
-/// steady, a tick is a frame. Phones and screen recorders vary theirs, and a tick is then as long
-/// as the shortest frame: ticks still stand for times, and none of the frames falls between them.
+/// steady, or it is sampled already, a tick is a frame. Phones and screen recorders vary theirs,
+/// and a tick is then as long as the shortest frame: ticks still stand for times, and none of the
+/// frames falls between them.
 class Ticks {
  public:
   /// `video` must outlive this.
@@ -19,6 +20,7 @@ class Ticks {
 
   int count() const { return count_; }
   double per_second() const { return count_ / video_->duration; }
+  double seconds_at(int tick) const;
 
   /// How many frames it would have if all were of its usual length. Sampling more shows nothing
   /// new.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "media/image.h"
+#include "models/extent.h"
 #include "stillframe/pruner.h"
 #include "text/marked_text.h"
 
@@ -21,7 +22,17 @@ struct SliceShape {
 
   Size patch_grid() const { return {pixels.width / patch_size, pixels.height / patch_size}; }
   int patches() const { return patch_grid().width * patch_grid().height; }
+
+  MediaExtent extent(int slices) const {
+    return {.slice_patches = patches(),
+            .patches = std::int64_t{slices} * patches(),
+            .patch_pixels = frames * patch_size * patch_size,
+            .token_patches = merge_size * merge_size};
+  }
 };
+
+/// The pictures of each slice of an item.
+using Slices = std::vector<std::vector<Image>>;
 
 /// The tokens of consecutive slices. With M-RoPE they share one origin, and `times` has each one's
 /// place after it on the time axis.
@@ -47,6 +58,8 @@ struct MediaLayout {
     const Size patches = slice.patch_grid();
     return {slices, patches.height / slice.merge_size, patches.width / slice.merge_size};
   }
+
+  MediaExtent extent() const { return slice.extent(slices); }
 
   void add_markup(std::string_view text) { pieces.emplace_back(MarkedText::markup(text)); }
 

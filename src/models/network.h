@@ -50,6 +50,7 @@ class Decoder {
 
   /// Wider than the layers where a row also brings features for later ones.
   virtual int row_width() const = 0;
+  virtual int vocabulary() const = 0;
   virtual nn::KvLayout kv_layout() const = 0;
 
   /// row: [row_width]

@@ -25,9 +25,11 @@ struct Loader::Tally {
   const Weights* weights = nullptr;  // None when measuring.
   std::function<void(std::int64_t)> on_progress{};
   std::int64_t bytes = 0;
+  std::int64_t parameters = 0;
   std::set<std::string> seen{};
 
-  void add(std::int64_t more_bytes) {
+  void add(const MatrixSource& values, std::int64_t more_bytes) {
+    parameters += std::int64_t{values.rows} * values.columns;
     bytes += more_bytes;
     if (on_progress) on_progress(bytes);
   }
@@ -67,13 +69,13 @@ MatrixSource Loader::source(std::string_view name, const std::vector<int>& shape
 
 Tensor Loader::upload(const MatrixSource& values) const {
   Tensor tensor = tally_->weights ? platform().upload(values.read_all(), values.columns) : Tensor();
-  tally_->add(std::int64_t{sizeof(float)} * values.rows * values.columns);
+  tally_->add(values, std::int64_t{sizeof(float)} * values.rows * values.columns);
   return tensor;
 }
 
 std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precision precision) const {
   auto packed = tally_->weights ? platform().pack(weights, precision) : nullptr;
-  tally_->add(platform().packed_bytes(weights.rows, weights.columns, precision));
+  tally_->add(weights, platform().packed_bytes(weights.rows, weights.columns, precision));
   return packed;
 }
 
@@ -82,6 +84,8 @@ void Loader::ignore(std::string_view name) const {
 }
 
 std::int64_t Loader::bytes() const { return tally_->bytes; }
+
+std::int64_t Loader::parameters() const { return tally_->parameters; }
 
 std::vector<std::string> Loader::unused() const {
   expect(tally_->weights != nullptr, "a loader that reads a checkpoint");

@@ -40,6 +40,7 @@ class Loader {
 
   /// What has been put on the platform so far.
   std::int64_t bytes() const;
+  std::int64_t parameters() const;
   /// The checkpoint's tensors that were neither asked for nor ignored.
   std::vector<std::string> unused() const;
 

@@ -13,6 +13,10 @@ namespace {
 /// In vLLM, -1 lifts the limit.
 constexpr int kUnlimited = -1;
 
+bool names_sampling(const Config& settings) {
+  return settings.contains("fps") || settings.contains("num_frames");
+}
+
 void read_sampling(const Config& settings, MediaOptions& options) {
   if (const auto fps = settings.find<double>("fps")) {
     options.fps = *fps == kUnlimited ? std::numeric_limits<double>::infinity() : *fps;
@@ -23,36 +27,57 @@ void read_sampling(const Config& settings, MediaOptions& options) {
 }
 
 /// Scripts compute these, so they come as fractions, and as huge numbers that mean "no limit".
-std::optional<int> read_size(const Config& settings, std::string_view key) {
-  const auto size = settings.find<double>(key);
-  if (!size) return std::nullopt;
-  return static_cast<int>(
-      std::clamp<double>(*size, std::numeric_limits<int>::min(), std::numeric_limits<int>::max()));
+void read_size(const Config& settings, std::string_view key, std::optional<int>& option) {
+  if (const auto size = settings.find<double>(key)) {
+    using Limits = std::numeric_limits<int>;
+    option = static_cast<int>(std::clamp<double>(*size, Limits::min(), Limits::max()));
+  }
+}
+
+void read_background(const Config& settings, Colour& background) {
+  constexpr std::string_view kKey = "rgba_background_color";
+  const auto channels = settings.find<std::vector<int>>(kKey);
+  if (!channels) return;
+  const auto is_byte = [](int channel) { return channel >= 0 && channel <= UINT8_MAX; };
+  if (channels->size() != background.size() || !std::ranges::all_of(*channels, is_byte)) {
+    settings.reject(kKey, "must be three numbers from 0 to 255");
+  }
+  std::ranges::copy(*channels, background.begin());
 }
 
 /// Selects the method for each kind of media that it serves.
 void read_pruner(const Config& processor, MediaOptions& options) {
   const auto name = processor.find<std::string>("pruner_strategy");
   if (!name) return;
-  if (find_pruner(*name, MediaKind::kImage)) options.image_pruning.method = name;
+  const bool serves_images = find_method(*name, MediaKind::kImage).has_value();
+  if (serves_images) options.image_pruning.method = name;
   // A name that serves neither is then refused, with the choices.
-  if (find_pruner(*name, MediaKind::kVideo) || !options.image_pruning.method) {
-    options.video_pruning.method = name;
-  }
+  if (find_method(*name, MediaKind::kVideo) || !serves_images) options.video_pruning.method = name;
 }
 
 }  // namespace
 
-ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor) {
-  ParsedMediaOptions parsed;
-  read_sampling(processor, parsed.options);
-  read_sampling(media_io.section("video"), parsed.options);
-  parsed.options.split_images = processor.find<bool>("do_image_splitting");
-  parsed.options.min_pixels = read_size(processor, "min_pixels");
-  parsed.options.max_pixels = read_size(processor, "max_pixels");
-  parsed.options.shortest_edge = read_size(processor.section("size"), "shortest_edge");
-  parsed.options.longest_edge = read_size(processor.section("size"), "longest_edge");
-  read_pruner(processor, parsed.options);
+ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor,
+                                      const MediaOptions& base) {
+  const Config video = media_io.section("video");
+  ParsedMediaOptions parsed{
+      .options = base,
+      .timing = {video.find<std::vector<int>>("frames_indices"),
+                 video.find<int>("total_num_frames"), video.find<double>("duration")}};
+  MediaOptions& options = parsed.options;
+  if (names_sampling(processor) || names_sampling(video)) {
+    options.fps.reset();
+    options.num_frames.reset();
+  }
+  read_sampling(processor, options);
+  read_sampling(video, options);
+  read_background(media_io.section("image"), options.background);
+  if (const auto split = processor.find<bool>("do_image_splitting")) options.split_images = split;
+  read_size(processor, "min_pixels", options.min_pixels);
+  read_size(processor, "max_pixels", options.max_pixels);
+  read_size(processor.section("size"), "shortest_edge", options.shortest_edge);
+  read_size(processor.section("size"), "longest_edge", options.longest_edge);
+  read_pruner(processor, options);
 
   const auto warn_of_others = [&](const Config& settings, std::string_view path,
                                   std::initializer_list<std::string_view> known) {
@@ -62,14 +87,31 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
     }
   };
   warn_of_others(media_io, "media_io_kwargs", {"image", "video"});
-  warn_of_others(media_io.section("image"), "media_io_kwargs.image", {});
-  warn_of_others(media_io.section("video"), "media_io_kwargs.video", {"fps", "num_frames"});
+  warn_of_others(media_io.section("image"), "media_io_kwargs.image", {"rgba_background_color"});
+  warn_of_others(video, "media_io_kwargs.video",
+                 {"duration", "fps", "frames_indices", "num_frames", "total_num_frames"});
   warn_of_others(processor, "mm_processor_kwargs",
                  {"do_image_splitting", "fps", "max_pixels", "min_pixels", "num_frames",
                   "pruner_strategy", "size"});
   warn_of_others(processor.section("size"), "mm_processor_kwargs.size",
                  {"longest_edge", "shortest_edge"});
   return parsed;
+}
+
+void warn_of_idle_pruning(ParsedMediaOptions& parsed) {
+  const MediaOptions& options = parsed.options;
+  for (const auto& [kind, own, other] :
+       {std::tuple{MediaKind::kVideo, options.video_pruning, options.image_pruning},
+        {MediaKind::kImage, options.image_pruning, options.video_pruning}}) {
+    if (!own.method || own.method == "none") continue;
+    const bool needs_rate = find_method(*own.method, kind)->traits.needs_rate;
+    // pruner_strategy names a method for both kinds, and a rate for either puts it to use.
+    const bool has_rate = own.rate > 0 || (other.method == own.method && other.rate > 0);
+    if (needs_rate == has_rate) continue;
+    parsed.warnings.push_back(
+        fmt::format("the {} pruning method '{}' {}", name_of(kind), *own.method,
+                    needs_rate ? "does nothing without a rate" : "ignores the rate"));
+  }
 }
 
 }  // namespace stillframe::openai

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,13 +9,25 @@
 
 namespace stillframe::openai {
 
-struct ParsedMediaOptions {
-  MediaOptions options;
-  std::vector<std::string> warnings;  ///< One for each key that has no meaning here.
+/// Where the frames of a `video/jpeg` list stood in their video, whose rate is then `fps`.
+struct FrameListTiming {
+  std::optional<std::vector<int>> frames_indices{};
+  std::optional<int> total_num_frames{};
+  std::optional<double> duration{};
 };
 
-/// Reads vLLM's `media_io_kwargs` and `mm_processor_kwargs`. Where both name a setting, the first
-/// holds.
-ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor);
+struct ParsedMediaOptions {
+  MediaOptions options;
+  FrameListTiming timing{};
+  std::vector<std::string> warnings{};  ///< One for each setting that has no effect.
+};
+
+/// Reads vLLM's `media_io_kwargs` and `mm_processor_kwargs` over `base`, key by key, except that
+/// either of `fps` and `num_frames` replaces both. Where the two name one setting, the first holds.
+ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor,
+                                      const MediaOptions& base = {});
+
+/// Warns of a pruning method or rate that will have no effect. The options have been checked.
+void warn_of_idle_pruning(ParsedMediaOptions& parsed);
 
 }  // namespace stillframe::openai

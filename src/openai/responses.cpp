@@ -2,102 +2,202 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-#include <ctime>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 #include <random>
+
+#include "openai/errors.h"
+#include "openai/reports.h"
+#include "text/utf8.h"
 
 namespace stillframe::openai {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// A token may be part of a character, and a file's name any bytes at all.
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string spelling(const TokenLogprob& token, const Format& format) {
+  return format.tokens_as_ids ? fmt::format("token_id:{}", token.id) : to_valid_utf8(token.bytes);
 }
 
-std::string random_id() {
-  std::random_device random;
-  return fmt::format("chatcmpl-{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
-
-Json to_json(const TokenLogprob& token) {
-  return {{"token", token.bytes},
-          {"logprob", token.logprob},
-          {"bytes", std::vector<std::uint8_t>(token.bytes.begin(), token.bytes.end())}};
-}
-
-Json logprobs_json(const std::vector<GeneratedToken>& tokens) {
+Json chat_logprobs(std::span<const GeneratedToken> tokens, const Format& format) {
+  const auto entry_of = [&](const TokenLogprob& token) {
+    return Json{{"token", spelling(token, format)},
+                {"logprob", token.logprob},
+                {"bytes", std::vector<std::uint8_t>(token.bytes.begin(), token.bytes.end())}};
+  };
   Json content = Json::array();
   for (const GeneratedToken& token : tokens) {
-    Json entry = to_json(token.chosen);
-    Json& top = entry["top_logprobs"] = Json::array();
-    for (const TokenLogprob& other : token.top) top.push_back(to_json(other));
-    content.push_back(std::move(entry));
+    Json& top = content.emplace_back(entry_of(token.chosen))["top_logprobs"] = Json::array();
+    for (const TokenLogprob& other : token.top) top.push_back(entry_of(other));
   }
   return {{"content", std::move(content)}};
 }
 
-Json to_json(const Timings& timings) {
-  const auto ms = [](Timings::Duration time) { return std::round(time.count() * 1000) / 1000; };
-  return {{"queue", ms(timings.queue)},          {"media", ms(timings.media)},
-          {"encoder", ms(timings.encoder)},      {"prune", ms(timings.prune)},
-          {"prefill", ms(timings.prefill)},      {"first_token", ms(timings.first_token)},
-          {"generation", ms(timings.generation)}};
+int characters_in(std::string_view text) {
+  return static_cast<int>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
-Json to_json(const MediaReport& media) {
-  return {{"kind", media.kind == MediaKind::kImage ? "image" : "video"},
-          {"width", media.width},
-          {"height", media.height},
-          {"duration", media.duration},
-          {"times", media.times},
-          {"tokens", media.tokens},
-          {"patches", media.patches},
-          {"pruning", media.pruning
-                          ? Json{{"method", *media.pruning->method}, {"rate", media.pruning->rate}}
-                          : Json()}};
-}
-
-Json extension_json(const Completion& completion) {
-  Json media = Json::array();
-  for (const MediaReport& report : completion.media) {
-    Json entry = to_json(report);
-    entry["tokens_kept"] = report.tokens_kept;
-    entry["patches_encoded"] = report.patches_encoded;
-    media.push_back(std::move(entry));
+/// Of the tokens from `first` on.
+Json text_logprobs(std::span<const GeneratedToken> tokens, std::size_t first,
+                   const Format& format) {
+  Json logprobs;
+  int offset = 0;
+  for (std::size_t i = 0; i < tokens.size(); offset += characters_in(tokens[i++].chosen.bytes)) {
+    if (i < first) continue;
+    const auto& [chosen, others] = tokens[i];
+    logprobs["text_offset"].push_back(offset);
+    logprobs["token_logprobs"].push_back(chosen.logprob);
+    logprobs["tokens"].push_back(spelling(chosen, format));
+    Json top{{spelling(chosen, format), chosen.logprob}};
+    for (const TokenLogprob& other : others) top.emplace(spelling(other, format), other.logprob);
+    logprobs["top_logprobs"].push_back(std::move(top));
   }
-  return {{"timings_ms", to_json(completion.timings)},
-          {"media", std::move(media)},
-          {"kv_bytes", completion.kv_bytes},
-          {"warnings", completion.warnings}};
+  return logprobs;
+}
+
+/// Some of an answer: all of it, or its newest token.
+struct Piece {
+  int choice;
+  const Completion& completion;
+  std::size_t first_token;
+  std::string_view text;
+  bool is_last;
+};
+
+Json choice_json(const Piece& piece, const ResponseOptions& options) {
+  const Format& format = options.format;
+  const Completion& completion = piece.completion;
+  const PromptEcho& prompt = options.prompts[piece.choice / options.choices];
+  const auto tokens = std::span(completion.tokens).subspan(piece.first_token);
+  const bool is_first = piece.first_token == 0;
+
+  Json choice{{"index", piece.choice}};
+  if (!format.is_chat) {
+    choice["text"] = (is_first ? prompt.text : "") + std::string(piece.text);
+  } else if (format.stream) {
+    choice["delta"] = {{"content", piece.text}};
+  } else {
+    choice["message"] = {{"role", "assistant"}, {"content", piece.text}};
+  }
+  choice["logprobs"] = !format.logprobs ? Json()
+                       : format.is_chat
+                           ? chat_logprobs(tokens, format)
+                           : text_logprobs(completion.tokens, piece.first_token, format);
+  choice["finish_reason"] = piece.is_last ? Json(name_of(completion.finish_reason)) : Json();
+  choice["stop_reason"] = nullptr;
+  if (const auto* text = std::get_if<std::string>(&completion.stop_reason))
+    choice["stop_reason"] = *text;
+  if (const auto* token = std::get_if<int>(&completion.stop_reason)) choice["stop_reason"] = *token;
+  if (format.token_ids) {
+    for (const GeneratedToken& token : tokens) choice["token_ids"].push_back(token.chosen.id);
+    if (is_first && !format.is_chat) choice["prompt_token_ids"] = prompt.token_ids;
+  }
+  return choice;
+}
+
+Json envelope(const ResponseOptions& options, std::time_t created) {
+  const Format& format = options.format;
+  const char* const chat_object = format.stream ? "chat.completion.chunk" : "chat.completion";
+  return {{"id", (format.is_chat ? "chatcmpl-" : "cmpl-") + options.id},
+          {"object", format.is_chat ? chat_object : "text_completion"},
+          {"created", created},
+          {"model", options.model},
+          {"choices", Json::array()}};
+}
+
+Json usage_json(const Usage& usage, const Format& format) {
+  Json json{{"prompt_tokens", usage.prompt_tokens},
+            {"completion_tokens", usage.completion_tokens},
+            {"total_tokens", usage.prompt_tokens + usage.completion_tokens}};
+  if (format.cached_tokens)
+    json["prompt_tokens_details"] = {{"cached_tokens", usage.cached_tokens}};
+  return json;
+}
+
+/// A prompt counts once, however many choices it has.
+void count_prompt(Usage& usage, const Completion& completion, int choice, int choices) {
+  if (choice % choices != 0) return;
+  usage.prompt_tokens += completion.prompt_tokens;
+  usage.cached_tokens += completion.cached_tokens;
+}
+
+Json report_json(const Completion& completion, const ResponseOptions& options) {
+  Json report = extension_json(completion);
+  Json& warnings = report["warnings"] = options.warnings;
+  for (const std::string& warning : completion.warnings) {
+    warnings.push_back(options.names_fields ? with_field_names(warning) : warning);
+  }
+  return report;
 }
 
 }  // namespace
 
-std::string chat_completion_json(const Completion& completion, std::string_view model,
-                                 bool with_logprobs) {
-  const Json choice{
-      {"index", 0},
-      {"message", {{"role", "assistant"}, {"content", completion.text}}},
-      {"logprobs", with_logprobs ? logprobs_json(completion.tokens) : Json()},
-      {"finish_reason", completion.finish_reason == FinishReason::kStop ? "stop" : "length"},
-      {"stop_reason", nullptr}};
-  const Json usage{{"prompt_tokens", completion.prompt_tokens},
-                   {"completion_tokens", completion.tokens.size()},
-                   {"total_tokens", completion.prompt_tokens + completion.tokens.size()}};
-  return dump({{"id", random_id()},
-               {"object", "chat.completion"},
-               {"created", std::time(nullptr)},
-               {"model", model},
-               {"choices", Json::array({choice})},
-               {"usage", usage},
-               {"stillframe", extension_json(completion)}});
+std::string random_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+Response::Response(ResponseOptions options)
+    : options_(std::move(options)),
+      unfinished_(options_.choices * static_cast<int>(options_.prompts.size())) {}
+
+std::string Response::whole(std::span<const Completion> completions) const {
+  Json response = envelope(options_, created_);
+  Usage usage;
+  for (int i = 0; i < std::ssize(completions); ++i) {
+    const Completion& completion = completions[i];
+    response["choices"].push_back(choice_json({i, completion, 0, completion.text, true}, options_));
+    count_prompt(usage, completion, i, options_.choices);
+    usage.completion_tokens += static_cast<int>(completion.tokens.size());
+  }
+  response["usage"] = usage_json(usage, options_.format);
+  if (options_.format.token_ids && options_.format.is_chat) {
+    response["prompt_token_ids"] = options_.prompts.front().token_ids;
+  }
+  response["stillframe"] = report_json(completions.front(), options_);
+  return dump(response);
+}
+
+std::vector<std::string> Response::chunks(int choice, const AnswerStep& step,
+                                          const Completion& so_far) {
+  const Format& format = options_.format;
+  const int tokens = static_cast<int>(so_far.tokens.size());
+  std::vector<Json> chunks;
+  const auto add_chunk = [&](Json content, int counted_tokens) -> Json& {
+    Json& chunk = chunks.emplace_back(envelope(options_, created_));
+    chunk["choices"].push_back(std::move(content));
+    if (format.usage_throughout) {
+      chunk["usage"] =
+          usage_json({so_far.prompt_tokens, so_far.cached_tokens, counted_tokens}, format);
+    }
+    return chunk;
+  };
+
+  if (tokens == 1) count_prompt(usage_, so_far, choice, options_.choices);
+  ++usage_.completion_tokens;
+  if (tokens == 1 && format.is_chat) {
+    Json& opening = add_chunk({{"index", choice},
+                               {"delta", {{"role", "assistant"}, {"content", ""}}},
+                               {"logprobs", nullptr},
+                               {"finish_reason", nullptr}},
+                              0);
+    if (format.token_ids) opening["prompt_token_ids"] = options_.prompts.front().token_ids;
+  }
+  const bool is_last = step.finish_reason.has_value();
+  add_chunk(choice_json({choice, so_far, so_far.tokens.size() - 1, step.text, is_last}, options_),
+            tokens);
+  if (is_last && --unfinished_ == 0) {
+    if (format.usage_at_end) {
+      chunks.emplace_back(envelope(options_, created_))["usage"] = usage_json(usage_, format);
+    }
+    chunks.back()["stillframe"] = report_json(so_far, options_);
+  }
+
+  std::vector<std::string> texts(chunks.size());
+  std::ranges::transform(chunks, texts.begin(), dump);
+  return texts;
 }
 
 std::string inspection_json(const Inspection& inspection) {
-  Json entry = to_json(inspection.media);
+  Json entry = media_json(inspection.media);
   entry["prompt_tokens"] = inspection.prompt_tokens;
   entry["warnings"] = inspection.warnings;
   return dump(entry);

@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/machine.h"
-
 namespace stillframe {
-
-std::int64_t HostPlatform::free_bytes() const { return available_memory(); }
 
 Tensor HostPlatform::upload(std::span<const float> values, int columns) {
   expect(values.size() % columns == 0, "whole rows");

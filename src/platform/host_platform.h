@@ -12,7 +12,12 @@ inline float* host_row(const Tensor& x, int row) {
 /// What platforms share that keep their tensors in ordinary memory, as float32.
 class HostPlatform : public Platform {
  public:
-  std::int64_t free_bytes() const override;
+  AvailableMemory free_memory() const override { return available_memory(); }
+  /// Has nothing to limit, unless `allocate` recycles.
+  void limit_workspace(std::int64_t /*bytes*/) override {}
+  void set_interlude(std::function<void()> interlude) override {
+    interlude_ = std::move(interlude);
+  }
   Tensor upload(std::span<const float> values, int columns) override;
   std::vector<float> download(const Tensor& x) override;
   Tensor gather(const Tensor& x, std::span<const int> rows) override;
@@ -22,6 +27,13 @@ class HostPlatform : public Platform {
  protected:
   /// A contiguous tensor whose contents are undefined.
   virtual Tensor allocate(int rows, int columns) = 0;
+
+  void interlude() const {
+    if (interlude_) interlude_();
+  }
+
+ private:
+  std::function<void()> interlude_;
 };
 
 }  // namespace stillframe

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/machine.h"
 #include "base/matrix_source.h"
 #include "platform/operations.h"
 #include "platform/tensor.h"
@@ -33,9 +35,17 @@ class Platform {
   /// For people: "cpu (int8, avx512-vnni, 8 threads)".
   virtual std::string description() const = 0;
 
-  virtual std::int64_t free_bytes() const = 0;
+  virtual AvailableMemory free_memory() const = 0;
   virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
+
+  /// From now on, memory that is kept for activations stays within `bytes` beyond the tensors that
+  /// exist now, unless more is in use at once.
+  virtual void limit_workspace(std::int64_t bytes) = 0;
+
+  /// `linear` and `attend` call this as they start, and every few milliseconds while they last, on
+  /// their caller's thread. It may run other operations meanwhile, or throw to abandon this one.
+  virtual void set_interlude(std::function<void()> interlude) = 0;
 
   virtual Tensor upload(std::span<const float> values, int columns) = 0;
   virtual std::vector<float> download(const Tensor& x) = 0;

@@ -9,18 +9,14 @@
 namespace stillframe {
 namespace {
 
-struct Method {
-  std::shared_ptr<const Pruner> pruner;
-  PrunerTraits traits;  ///< Copied, so that no pruner's code runs under the lock.
-
-  bool serves(MediaKind kind) const {
-    return kind == MediaKind::kImage ? traits.images : traits.videos;
-  }
-};
+bool serves(const PruningMethod& method, MediaKind kind) {
+  return kind == MediaKind::kImage ? method.traits.images : method.traits.videos;
+}
 
 struct Registry {
   std::mutex mutex;
-  std::map<std::string, Method> methods;
+  std::map<std::string, PruningMethod> methods;
+  std::int64_t registrations = 0;
 };
 
 /// Made on first use, because methods register before `main`, in no set order.
@@ -35,9 +31,10 @@ void register_pruner(const std::string& name, std::shared_ptr<const Pruner> prun
   if (name.empty()) fail("register_pruner: the name is empty");
   if (!pruner) fail("register_pruner: the pruner for '{}' is null", name);
   const PrunerTraits traits = pruner->traits();
-  Method method{std::move(pruner), traits};
+  PruningMethod method{std::move(pruner), traits, 0};
 
   const std::scoped_lock lock(registry().mutex);
+  method.serial = ++registry().registrations;
   // Swapped, so that the pruner it replaces is destroyed after the lock is released.
   std::swap(registry().methods[name], method);
 }
@@ -46,16 +43,16 @@ std::vector<std::string> pruner_names(MediaKind kind) {
   const std::scoped_lock lock(registry().mutex);
   std::vector<std::string> names;
   for (const auto& [name, method] : registry().methods) {
-    if (method.serves(kind)) names.push_back(name);
+    if (serves(method, kind)) names.push_back(name);
   }
   return names;
 }
 
-std::shared_ptr<const Pruner> find_pruner(const std::string& name, MediaKind kind) {
+std::optional<PruningMethod> find_method(const std::string& name, MediaKind kind) {
   const std::scoped_lock lock(registry().mutex);
   const auto found = registry().methods.find(name);
-  if (found == registry().methods.end() || !found->second.serves(kind)) return nullptr;
-  return found->second.pruner;
+  if (found == registry().methods.end() || !serves(found->second, kind)) return std::nullopt;
+  return found->second;
 }
 
 }  // namespace stillframe

@@ -1,68 +1,187 @@
 #include "scheduler/scheduler.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/numbers.h"
 
 namespace stillframe {
 
-Scheduler::Scheduler(SchedulerLimits limits) : limits_(limits), free_pages_(limits.pages) {
-  std::iota(free_pages_.rbegin(), free_pages_.rend(), 0);
+const RowSpan* Scheduler::Request::span_around(int row) const {
+  const auto found = std::ranges::find_if(
+      indivisible, [&](RowSpan span) { return span.first < row && row < span.end; });
+  return found == indivisible.end() ? nullptr : &*found;
 }
 
-void Scheduler::add(RequestId request, int prompt_rows, int most_rows) {
-  const int pages = ceil_div(most_rows, limits_.page_size);
-  expect(prompt_rows > 0 && prompt_rows <= most_rows, "a prompt within the request's rows");
-  expect(pages <= limits_.pages, "a request that could finish alone");
-  waiting_.push_back({.id = request, .pages_needed = pages, .known_rows = prompt_rows});
+bool Scheduler::fits(int most_rows) const {
+  return ceil_div(most_rows, limits_.page_size) <= limits_.pages;
 }
 
-std::vector<Chunk> Scheduler::plan() {
+RequestId Scheduler::add(RequestShape shape) {
+  expect(shape.prompt_rows > 0 && shape.prompt_rows <= shape.most_rows, "a prompt within its rows");
+  expect(fits(shape.most_rows), "a request that could finish alone");
+  const RequestId id{shape.priority, arrivals_++};
+  const int known_rows = shape.prompt_rows;
+  requests_.emplace(id, Request{std::move(shape), known_rows});
+  return id;
+}
+
+std::vector<Chunk> Scheduler::plan(int budget) {
+  expect(budget > 0, "room for a row");
   std::vector<Chunk> chunks;
-  int budget = limits_.step_tokens;
-  const auto take_turn = [&](const Request& request) {
-    const int pending = request.known_rows - request.computed_rows;
-    const int rows = std::min(pending, budget);
-    chunks.push_back({.request = request.id,
+  bool is_blocked = false;  // Once one request has to wait, none may start past it.
+  bool has_prefill = false;
+  for (auto place = requests_.begin(); place != requests_.end() && budget > 0; ++place) {
+    Request& request = place->second;
+    if (is_blocked && !request.is_running()) continue;
+    int room = budget;
+    if (!request.is_generating()) {
+      // A row is kept back for each answer under way, unless that would stall the first request.
+      room -= static_cast<int>(std::count_if(
+          place, requests_.end(), [](const auto& other) { return other.second.is_generating(); }));
+      if (chunks.empty()) room = std::max(room, 1);
+    }
+    const bool is_ready = request.is_running() ? grow(place) : room > 0 && start(place);
+    is_blocked = is_blocked || !is_ready;
+    const int rows = is_ready && room > 0 ? chunk_rows(request, room, !has_prefill) : 0;
+    if (rows == 0) continue;
+
+    has_prefill = has_prefill || !request.is_generating();
+    budget -= std::min(rows, room);
+    chunks.push_back({.request = place->first,
                       .first_row = request.computed_rows,
                       .rows = rows,
                       .pages = request.pages,
-                      .yields_token = rows == pending});
-    budget -= rows;
-  };
-  for (const Request& request : running_) {
-    if (budget > 0) take_turn(request);
+                      .yields_token = request.computed_rows + rows == request.known_rows});
   }
-  while (budget > 0 && admit_next()) take_turn(running_.back());
   return chunks;
 }
 
-bool Scheduler::admit_next() {
-  // A request takes all of its pages at once, so one that has started can always finish.
-  if (waiting_.empty() || waiting_.front().pages_needed > free_pages()) return false;
-  Request& request = running_.emplace_back(std::move(waiting_.front()));
-  waiting_.pop_front();
-  request.pages.assign(free_pages_.rbegin(), free_pages_.rbegin() + request.pages_needed);
-  free_pages_.resize(free_pages_.size() - request.pages_needed);
+int Scheduler::chunk_rows(const Request& request, int room, bool may_overrun) const {
+  const int first = request.computed_rows;
+  const int rows =
+      std::min({request.known_rows - first, room, limits_.longest_chunk.value_or(room)});
+  const RowSpan* divided = request.span_around(first + rows);
+  if (!divided) return rows;
+  return (divided->first == first && may_overrun ? divided->end : divided->first) - first;
+}
+
+int Scheduler::missing_pages(const Request& request) const {
+  return ceil_div(request.known_rows, limits_.page_size) - static_cast<int>(request.pages.size());
+}
+
+bool Scheduler::start(Place place) {
+  Request& request = place->second;
+  share_prefix(request);
+  // The whole prompt is taken at once: one that stopped halfway would have been computed in vain.
+  const int needed = missing_pages(request);
+  if (!could_make_room(place, needed)) {
+    release_pages(request);
+    return false;
+  }
+  while (stats_.running == limits_.running || pool_.available() < needed) preempt_after(place);
+  for (int i = 0; i < needed; ++i) request.pages.push_back(pool_.take());
+  ++stats_.running;
+  if (!std::exchange(request.has_started, true)) {
+    stats_.prefix_rows_sought += request.prompt_rows;
+    stats_.prefix_rows_found += request.computed_rows;
+  }
   return true;
 }
 
-void Scheduler::commit(const Chunk& chunk) {
-  const auto request = std::ranges::find(running_, chunk.request, &Request::id);
-  expect(request != running_.end(), "a chunk of a running request");
-  request->computed_rows += chunk.rows;
-  if (chunk.yields_token) ++request->known_rows;
+void Scheduler::share_prefix(Request& request) {
+  const int page_size = limits_.page_size;
+  // The newest row is always computed, for its logits.
+  const auto most =
+      std::min<std::size_t>((request.known_rows - 1) / page_size, request.page_keys.size());
+  while (request.pages.size() < most) {
+    const std::optional<int> page = pool_.share(request.page_keys[request.pages.size()]);
+    if (!page) break;
+    request.pages.push_back(*page);
+  }
+  request.computed_rows = static_cast<int>(request.pages.size()) * page_size;
+  for (; request.span_around(request.computed_rows); request.computed_rows -= page_size) {
+    pool_.release(request.pages.back());
+    request.pages.pop_back();
+  }
 }
 
-void Scheduler::remove(RequestId request) {
-  std::erase_if(waiting_, [&](const Request& waiting) { return waiting.id == request; });
-  const auto running = std::ranges::find(running_, request, &Request::id);
-  if (running == running_.end()) return;
-  // The next request gets the same pages first, and leaves untouched memory untouched.
-  free_pages_.insert(free_pages_.end(), running->pages.rbegin(), running->pages.rend());
-  running_.erase(running);
+bool Scheduler::could_make_room(Place place, int pages) const {
+  int seats = limits_.running - stats_.running;
+  pages -= pool_.available();
+  std::unordered_map<int, int> releases;  // Of each page.
+  for (++place; place != requests_.end() && (seats < 1 || pages > 0); ++place) {
+    if (place->second.is_running()) ++seats;
+    for (const int page : place->second.pages) {
+      if (++releases[page] == pool_.holders(page)) --pages;
+    }
+  }
+  return seats >= 1 && pages <= 0;
+}
+
+bool Scheduler::grow(Place place) {
+  Request& request = place->second;
+  if (missing_pages(request) == 0) return true;
+  while (pool_.available() == 0) {
+    if (preempt_after(place)) continue;
+    preempt(request);
+    return false;
+  }
+  request.pages.push_back(pool_.take());
+  return true;
+}
+
+bool Scheduler::preempt_after(Place place) {
+  for (auto last = std::prev(requests_.end()); last != place; --last) {
+    if (!last->second.is_running()) continue;
+    preempt(last->second);
+    return true;
+  }
+  return false;
+}
+
+void Scheduler::preempt(Request& request) {
+  release_pages(request);
+  --stats_.running;
+  ++stats_.preemptions;
+}
+
+void Scheduler::release_pages(Request& request) {
+  // The last first: it is then the first to be evicted, and a page is no use without those before.
+  for (; !request.pages.empty(); request.pages.pop_back()) pool_.release(request.pages.back());
+  request.computed_rows = 0;
+}
+
+void Scheduler::commit(const Chunk& chunk) {
+  Request& request = requests_.at(chunk.request);
+  expect(request.is_running() && request.computed_rows == chunk.first_row, "the planned chunk");
+  request.computed_rows += chunk.rows;
+  const int full_pages =
+      std::min<int>(request.computed_rows / limits_.page_size, request.page_keys.size());
+  for (int i = chunk.first_row / limits_.page_size; i < full_pages; ++i) {
+    pool_.publish(request.pages[i], request.page_keys[i]);
+  }
+}
+
+void Scheduler::extend(RequestId id, const std::optional<Digest>& page_key) {
+  Request& request = requests_.at(id);
+  expect(request.known_rows < request.most_rows, "no more rows than were promised");
+  ++request.known_rows;
+  if (page_key) request.page_keys.push_back(*page_key);
+}
+
+void Scheduler::remove(RequestId id) {
+  Request& request = requests_.at(id);
+  if (request.is_running()) --stats_.running;
+  release_pages(request);
+  requests_.erase(id);
+}
+
+SchedulerStats Scheduler::stats() const {
+  SchedulerStats stats = stats_;
+  stats.waiting = static_cast<int>(requests_.size()) - stats.running;
+  stats.pages_held = limits_.pages - pool_.available();
+  return stats;
 }
 
 }  // namespace stillframe

@@ -1,19 +1,47 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
-#include <deque>
-#include <list>
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "scheduler/page_pool.h"
+
 namespace stillframe {
 
-using RequestId = std::int64_t;
+/// Also a request's rank: the lowest priority goes first, and then the earliest.
+struct RequestId {
+  int priority;
+  std::int64_t arrival;
+
+  auto operator<=>(const RequestId&) const = default;
+};
 
 struct SchedulerLimits {
   int pages;
-  int page_size;    ///< Rows to a page.
-  int step_tokens;  ///< Rows to a step, over all requests.
+  int page_size;                       ///< Rows to a page.
+  int running;                         ///< Requests that may hold pages at once.
+  std::optional<int> longest_chunk{};  ///< Rows of one request to a step.
+};
+
+/// Rows [first, end).
+struct RowSpan {
+  int first;
+  int end;
+};
+
+/// All that the scheduler knows of a request.
+struct RequestShape {
+  int prompt_rows;
+  int most_rows;  ///< With all that may be generated.
+  int priority = 0;
+  /// Of the prompt's full pages, each standing for all rows up to its end. Without them, nothing is
+  /// shared with other requests.
+  std::vector<Digest> page_keys{};
+  /// Rows that see each other both ways, so that no chunk or cache hit may end among them.
+  std::vector<RowSpan> indivisible{};
 };
 
 /// The rows of one request that a step computes.
@@ -21,46 +49,81 @@ struct Chunk {
   RequestId request;
   int first_row;
   int rows;
-  std::span<const int> pages;  ///< All of the request's. Valid until it is removed.
+  std::span<const int> pages;  ///< All of the request's. Valid until the next plan, or its removal.
   bool yields_token;           ///< Whether it ends at the request's newest row.
 };
 
-/// Decides what each step computes: first come, first served, with prompts cut into chunks and
-/// requests joining as soon as there is room. It changes only its own books, so the same calls
-/// always give the same plans.
+struct SchedulerStats {
+  int running = 0;
+  int waiting = 0;
+  int pages_held = 0;
+  // Since the start:
+  std::int64_t preemptions = 0;
+  std::int64_t prefix_rows_sought = 0;
+  std::int64_t prefix_rows_found = 0;
+};
+
+/// Decides what each step computes. It changes only its own books, so the same calls always give
+/// the same plans.
+///
+/// Nothing can wait for ever: every request would fit alone, and one may take pages only from those
+/// that rank after it, so the first always gets what it needs.
 class Scheduler {
  public:
-  explicit Scheduler(SchedulerLimits limits);
+  explicit Scheduler(SchedulerLimits limits) : limits_(limits), pool_(limits.pages) {}
 
-  /// `most_rows` counts the prompt and all that may be generated, and must fit the pages.
-  void add(RequestId request, int prompt_rows, int most_rows);
+  /// Whether a request of this many rows could finish, were it alone.
+  bool fits(int most_rows) const;
+  RequestId add(RequestShape shape);
 
-  /// Never empty while there is a request.
-  std::vector<Chunk> plan();
-  /// Records that a chunk was computed. A token that it yielded is the request's next row.
+  /// Never empty while there is a request. The chunks come to `budget` rows at most, except that
+  /// one may run on to the end of an indivisible span.
+  std::vector<Chunk> plan(int budget);
+  /// Records that a chunk was computed.
   void commit(const Chunk& chunk);
+  /// Adds the token that a chunk yielded as the next row, with the key of the page that it fills.
+  void extend(RequestId id, const std::optional<Digest>& page_key = {});
 
-  /// Ends a request, whether finished or not, and frees its pages.
-  void remove(RequestId request);
+  /// Ends a request, whether finished or not.
+  void remove(RequestId id);
 
-  int free_pages() const { return static_cast<int>(free_pages_.size()); }
+  SchedulerStats stats() const;
 
  private:
-  struct Request {
-    RequestId id;
-    int pages_needed;
+  struct Request : RequestShape {
     int known_rows;
     int computed_rows = 0;
     std::vector<int> pages{};
-  };
+    bool has_started = false;
 
-  /// Starts the first waiting request, if its pages are free.
-  bool admit_next();
+    bool is_running() const { return !pages.empty(); }
+    bool is_generating() const { return is_running() && known_rows == computed_rows + 1; }
+    /// The span that a cut before `row` would divide.
+    const RowSpan* span_around(int row) const;
+  };
+  using Place = std::map<RequestId, Request>::iterator;
+
+  /// How many of a running request's next rows to compute, given room for `room`.
+  int chunk_rows(const Request& request, int room, bool may_overrun) const;
+  int missing_pages(const Request& request) const;
+
+  /// Gives a waiting request pages for all of its known rows, if they can be had.
+  bool start(Place place);
+  void share_prefix(Request& request);
+  /// Whether preempting all that rank after `place` would leave a seat and `pages` pages.
+  bool could_make_room(Place place, int pages) const;
+  /// Gives a running request a page for its newest row, or else preempts it.
+  bool grow(Place place);
+  /// Preempts the last running request, if that ranks after `place`.
+  bool preempt_after(Place place);
+  void preempt(Request& request);
+  void release_pages(Request& request);
 
   SchedulerLimits limits_;
-  std::vector<int> free_pages_;  // Taken from the back.
-  std::deque<Request> waiting_;
-  std::list<Request> running_;
+  PagePool pool_;
+  std::map<RequestId, Request> requests_;
+  std::int64_t arrivals_ = 0;
+  SchedulerStats stats_;
 };
 
 }  // namespace stillframe

@@ -65,10 +65,19 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
   parsed_ = std::make_shared<Parsed>(Parsed{std::move(body), std::move(origin), std::move(scope)});
 }
 
-MarkedText ChatTemplate::render(std::span<const Message> messages,
-                                bool add_generation_prompt) const {
+MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_generation_prompt,
+                                const Arguments& arguments) const {
   const jinja::Value conversation = to_value(messages);
   jinja::Scope variables = parsed_->variables;
+  for (const auto& [name, value] : arguments) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      variables[name] = MarkedText::plain(*text);
+    } else if (const auto* number = std::get_if<std::int64_t>(&value)) {
+      variables[name] = *number;
+    } else {
+      variables[name] = std::get<bool>(value);
+    }
+  }
   variables["messages"] = conversation;
   variables["add_generation_prompt"] = add_generation_prompt;
   return jinja::render(parsed_->body, std::move(variables),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <span>
@@ -26,10 +27,14 @@ class ChatTemplate {
   /// Strings that the template may use by name, such as bos_token.
   using Variables = std::map<std::string, std::string>;
 
+  /// What one conversation adds to those. It stays plain text.
+  using Arguments = std::map<std::string, std::variant<bool, std::int64_t, std::string>>;
+
   /// `origin` names the template in errors.
   ChatTemplate(std::string_view source, std::string origin, const Variables& variables = {});
 
-  MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true) const;
+  MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true,
+                    const Arguments& arguments = {}) const;
 
  private:
   struct Parsed;

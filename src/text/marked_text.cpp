@@ -34,6 +34,15 @@ std::size_t MarkedText::find_markup(std::string_view needle, std::size_t offset)
   return found;
 }
 
+std::size_t MarkedText::rfind_plain(std::string_view needle) const {
+  // Markup is blanked with a byte that UTF-8 does not have.
+  std::string plain = text_;
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    if (is_markup_[i]) plain[i] = '\xFF';
+  }
+  return plain.rfind(needle);
+}
+
 MarkedText MarkedText::substr(std::size_t offset, std::size_t length) const {
   expect(offset <= text_.size(), "an offset inside the text");
   MarkedText result;

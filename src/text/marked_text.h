@@ -22,6 +22,8 @@ class MarkedText {
   bool is_markup(std::size_t offset, std::size_t length) const;
   /// The first place from `offset` on where `needle` stands wholly in markup, or npos.
   std::size_t find_markup(std::string_view needle, std::size_t offset = 0) const;
+  /// The last place where `needle` stands with no markup in it, or npos.
+  std::size_t rfind_plain(std::string_view needle) const;
 
   MarkedText substr(std::size_t offset, std::size_t length = std::string::npos) const;
   MarkedText& operator+=(const MarkedText& other);

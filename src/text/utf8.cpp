@@ -1,6 +1,7 @@
 #include "text/utf8.h"
 
 #include <utf8proc.h>
+#include <algorithm>
 
 #include <array>
 #include <bit>
@@ -82,6 +83,12 @@ std::string to_valid_utf8(std::string_view bytes) {
     bytes.remove_prefix(character.length);
   }
   return text;
+}
+
+std::string printable(std::string_view bytes) {
+  std::string line = to_valid_utf8(bytes);
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
+  return line;
 }
 
 std::string Utf8Stream::push(std::string_view bytes) {

@@ -1,4 +1,4 @@
-#include "engine/placement.h"
+#include "engine/prompt/placement.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "checkpoint/random_weights.h"
-#include "engine/pruning.h"
+#include "engine/prompt/pruning.h"
 #include "models/qwen/layouts.h"
 #include "prune/registry.h"
 

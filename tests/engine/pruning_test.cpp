@@ -1,4 +1,4 @@
-#include "engine/pruning.h"
+#include "engine/prompt/pruning.h"
 
 #include <cmath>
 

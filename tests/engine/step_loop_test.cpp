@@ -1,9 +1,9 @@
-#include "engine/step_loop.h"
+#include "engine/compute/step_loop.h"
 
 #include <gmock/gmock.h>
 
 #include "checkpoint/random_weights.h"
-#include "engine/sampler.h"
+#include "engine/answer/sampler.h"
 #include "models/llama/decoder.h"
 #include "platform/cpu/cpu_platform.h"
 #include "support/errors.h"

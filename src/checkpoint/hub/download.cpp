@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/writable_file.h"
 #include "checkpoint/hub/checksum.h"
-#include "checkpoint/hub/writable_file.h"
 
 namespace stillframe {
 namespace {

@@ -1,7 +1,5 @@
 #include "checkpoint/hub/http.h"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -9,23 +7,10 @@
 #include <new>
 
 #include "base/error.h"
+#include "checkpoint/hub/curl.h"
 
 namespace stillframe {
 namespace {
-
-struct CurlFree {
-  void operator()(CURL* p) const noexcept { curl_easy_cleanup(p); }
-  void operator()(curl_slist* p) const noexcept { curl_slist_free_all(p); }
-  void operator()(char* p) const noexcept { curl_free(p); }
-};
-template <class T>
-using Curl = std::unique_ptr<T, CurlFree>;
-
-template <class T>
-Curl<T> own(T* allocated) {
-  if (allocated == nullptr) throw std::bad_alloc{};
-  return Curl<T>(allocated);
-}
 
 constexpr int kPartialContent = 206;
 constexpr int kLastReply = -1;
@@ -146,9 +131,9 @@ class HttpClient::Session {
  private:
   CertificateAuthorities authorities_;
   // Sizes and ranges must count the file's own bytes, not those of a compressed form.
-  Curl<curl_slist> headers_ = own(curl_slist_append(nullptr, "Accept-Encoding: identity"));
+  Curl<curl_slist> headers_ = own_curl(curl_slist_append(nullptr, "Accept-Encoding: identity"));
   std::array<char, CURL_ERROR_SIZE> failure_{};
-  Curl<CURL> curl_ = own(curl_easy_init());  // Last, because it points into the others.
+  Curl<CURL> curl_ = own_curl(curl_easy_init());  // Last, because it points into the others.
 };
 
 std::string HttpReply::header(const std::string& name) const {
@@ -190,7 +175,7 @@ HttpReply HttpClient::get(const std::string& url, std::int64_t first,
 }
 
 std::string url_escape(const std::string& text) {
-  return own(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size()))).get();
+  return own_curl(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size()))).get();
 }
 
 }  // namespace stillframe

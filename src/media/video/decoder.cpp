@@ -4,18 +4,17 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/video.h"
 
 namespace stillframe {
 namespace {
 
 Av<AVCodecContext> open_codec(const Source& source, const AVCodecParameters& parameters,
                               int threads) {
-  // More threads gain little, and each holds frames of its own. FFmpeg's own choice stops here too.
-  constexpr int kMaxThreads = 16;
   const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
   Av<AVCodecContext> codec = own(avcodec_alloc_context3(decoder));
   int status = avcodec_parameters_to_context(codec.get(), &parameters);
-  codec->thread_count = std::min(threads, kMaxThreads);
+  codec->thread_count = std::min(threads, kMaxDecoderThreads);
   codec->max_pixels = kMaxPixels;  // The size may change after the header.
   if (status >= 0) status = avcodec_open2(codec.get(), decoder, nullptr);
   if (status < 0) {

@@ -58,15 +58,14 @@ class LlamaDecoder final : public Decoder {
 
   int row_width() const override { return config_.width * (1 + config_.deep_features); }
 
+  int vocabulary() const override { return config_.vocabulary; }
+
   nn::KvLayout kv_layout() const override {
     return {config_.layers, config_.heads.kv_heads, config_.heads.size};
   }
 
   void embed(TokenId token, std::span<float> row) const override {
-    if (token >= config_.vocabulary) {
-      fail("tokenizer.json: token {} is past the model's vocabulary of {}", token,
-           config_.vocabulary);
-    }
+    expect(token >= 0 && token < config_.vocabulary, "a token of the vocabulary");
     embed_tokens_.read(token, row.first(config_.width));
     std::ranges::fill(row.subspan(config_.width), 0.0F);
   }

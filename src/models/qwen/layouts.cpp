@@ -91,6 +91,29 @@ Size fit_size(Size size, const Scaling& scaling, int frames) {
   return snapped(nearest);
 }
 
+MediaExtent largest_extent(const Scaling& scaling, std::optional<Size> source, int frames,
+                           bool frames_share_pixels) {
+  const int token = scaling.patch_size * scaling.merge_size;
+  // The limit itself, and not what some sample would come to: a square falls short of it.
+  double area = std::min<double>(scaling.max_pixels, kMaxPixels);
+  if (source) {
+    const double rounded = 1.0 * round_up(source->width, token) * round_up(source->height, token);
+    area = std::min(area, std::max(rounded, 2 * scaling.min_pixels));
+  }
+  const int depth = frames > 1 ? scaling.frames : 1;
+  const int slices = (frames - 1) / depth + 1;
+  const double all =
+      frames_share_pixels ? std::min(area * slices, scaling.max_pixels / depth) : area * slices;
+  const int token_patches = scaling.merge_size * scaling.merge_size;
+  const auto patches_in = [&](double pixels) {
+    return token_patches * static_cast<std::int64_t>(std::max(1.0, pixels / (token * token)));
+  };
+  return {.slice_patches = patches_in(std::min(area, all)),
+          .patches = patches_in(all),
+          .patch_pixels = depth * scaling.patch_size * scaling.patch_size,
+          .token_patches = token_patches};
+}
+
 MediaLayout lay_out_image(Size size, const Scaling& scaling) {
   MediaLayout layout = empty_layout(size, scaling, 1, 1);
   layout.add_slices();
@@ -101,7 +124,8 @@ MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scal
                                      FrameSampling sampling, double positions_per_second) {
   const Ticks ticks(video);
   const int capped = std::min(frames_at_rate(ticks, sampling), sampling.max_frames);
-  const int count = capped < scaling.frames ? capped : capped - capped % scaling.frames;
+  const bool pads = capped < scaling.frames || video.is_sampled;
+  const int count = pads ? capped : capped - capped % scaling.frames;
   const double step = static_cast<double>(ticks.count()) / count;
   std::vector<int> sampled(count);
   for (int i = 0; i < count; ++i) {
@@ -143,8 +167,7 @@ MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling&
   // The template's own pair of markers stays around all of these, as in transformers since 5.10.
   for (int first = 0; first < count; first += scaling.frames) {
     const int last = std::min(first + scaling.frames, count) - 1;
-    const double time =
-        (sampled[first] / ticks.per_second() + sampled[last] / ticks.per_second()) / 2;
+    const double time = (ticks.seconds_at(sampled[first]) + ticks.seconds_at(sampled[last])) / 2;
     layout.add_markup(fmt::format("<{:.1f} seconds><|vision_start|>", time));
     layout.add_slices();
     layout.add_markup("<|vision_end|>");

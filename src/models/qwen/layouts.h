@@ -21,6 +21,10 @@ struct Scaling {
 /// the limits are on all of them together. Refuses a picture that is too thin.
 Size fit_size(Size size, const Scaling& scaling, int frames = 1);
 
+/// A bound for any image or video of up to `frames` frames that is no larger than `source`.
+MediaExtent largest_extent(const Scaling& scaling, std::optional<Size> source, int frames,
+                           bool frames_share_pixels);
+
 MediaLayout lay_out_image(Size size, const Scaling& scaling);
 
 /// Qwen2-VL and Qwen2.5-VL: one run of tokens. Time is in its positions, at `positions_per_second`;

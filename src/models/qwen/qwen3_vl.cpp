@@ -44,6 +44,8 @@ class Qwen3Vl final : public QwenVl {
     return lay_out_video_with_timestamps(video, scaling, sampling);
   }
 
+  bool frames_share_pixels() const override { return true; }
+
   StackShape tower_shape() const override {
     return {tower().layers, tower().layers, tower().width, tower().heads, mlp_.hidden, false};
   }

@@ -66,17 +66,14 @@ QwenVl::QwenVl(const Config& model, const ProcessorSettings& settings, llama::De
                 .max_frames = settings.video.count("max_frames", 768),
                 .min_frames = settings.video.count("min_frames", 4)} {}
 
-ChatTemplate::Part QwenVl::template_part(MediaKind kind) const {
-  return {.type = kind == MediaKind::kImage ? "image" : "video"};
-}
+ChatTemplate::Part QwenVl::template_part(MediaKind kind) const { return {.type = name_of(kind)}; }
 
 std::string_view QwenVl::placeholder(MediaKind kind) const {
   return kind == MediaKind::kImage ? "<|image_pad|>" : "<|video_pad|>";
 }
 
-MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options) const {
-  const bool is_image = media.kind == MediaKind::kImage;
-  Scaling scaling = is_image ? image_scaling_ : video_scaling_;
+Scaling QwenVl::scaling_for(MediaKind kind, const MediaOptions& options) const {
+  Scaling scaling = kind == MediaKind::kImage ? image_scaling_ : video_scaling_;
   const auto first_given = [](std::optional<int> older, std::optional<int> newer, double own) {
     return older ? *older : newer ? *newer : own;
   };
@@ -84,7 +81,20 @@ MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options)
   // Whoever lowers the most below the model's own least still means it.
   scaling.min_pixels = first_given(options.min_pixels, options.shortest_edge,
                                    std::min(scaling.min_pixels, scaling.max_pixels));
+  return scaling;
+}
 
+MediaExtent QwenVl::largest(MediaKind kind, const MediaOptions& options,
+                            std::optional<Size> source) const {
+  const bool is_video = kind == MediaKind::kVideo;
+  return largest_extent(scaling_for(kind, options), source,
+                        is_video ? options.num_frames.value_or(sampling_.max_frames) : 1,
+                        is_video && frames_share_pixels());
+}
+
+MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options) const {
+  const bool is_image = media.kind == MediaKind::kImage;
+  const Scaling scaling = scaling_for(media.kind, options);
   const FrameSampling sampling{.fps = options.fps.value_or(sampling_.fps),
                                .max_frames = options.num_frames.value_or(sampling_.max_frames),
                                .min_frames = sampling_.min_frames};

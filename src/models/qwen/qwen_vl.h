@@ -39,6 +39,8 @@ class QwenVl : public Family {
   ChatTemplate::Part template_part(MediaKind kind) const final;
   std::string_view placeholder(MediaKind kind) const final;
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
+  MediaExtent largest(MediaKind kind, const MediaOptions& options,
+                      std::optional<Size> source) const final;
   ModelCosts costs() const final { return {tower_shape().costs(), decoder_.costs()}; }
   Network load(const nn::Loader& loader) const final;
 
@@ -51,10 +53,14 @@ class QwenVl : public Family {
 
   virtual MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling,
                                     FrameSampling sampling) const = 0;
+  /// Whether a video's pixel limits hold for all of its frames together.
+  virtual bool frames_share_pixels() const { return false; }
   virtual StackShape tower_shape() const = 0;
   virtual TowerParts load_tower(const nn::Loader& visual) const = 0;
 
  private:
+  Scaling scaling_for(MediaKind kind, const MediaOptions& options) const;
+
   llama::DecoderConfig decoder_;
   TowerConfig tower_;
   Scaling image_scaling_;

@@ -75,6 +75,13 @@ class SmolVlm final : public Family {
     return layout;
   }
 
+  // Every picture is scaled to one size, so that of the source makes no difference.
+  MediaExtent largest(MediaKind kind, const MediaOptions& options,
+                      std::optional<Size> /*source*/) const override {
+    if (kind == MediaKind::kImage) return lay_out({.size = {1, 1}}, options).extent();  // A square.
+    return tower_.slice().extent(options.num_frames.value_or(sampling_.max_frames));
+  }
+
   ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {

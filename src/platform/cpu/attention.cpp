@@ -28,6 +28,7 @@ void attend(const Tensor& queries, const PagedStore& store,
 
   std::vector<Task> tasks;
   int first_row = 0;
+  double task_ops = 1;
   for (const AttentionSequence& sequence : sequences) {
     const int rows = static_cast<int>(sequence.visible.size());
     const int total = rows * heads_per_key;
@@ -37,10 +38,14 @@ void attend(const Tensor& queries, const PagedStore& store,
       }
     }
     first_row += rows;
+    if (rows == 0) continue;
+    const auto [first_key, last_key] = sequence.visible.back();
+    const double keys = last_key - first_key + 1;
+    task_ops = std::max(task_ops, 4 * keys * shape.head_size * std::min(kMaxQueries, total));
   }
   expect(first_row == queries.rows(), "a key range for each query");
 
-  threads.run(static_cast<int>(tasks.size()), [&](int index) {
+  threads.run_in_waves(static_cast<int>(tasks.size()), task_ops, [&](int index) {
     const Task& task = tasks[index];
     Query block[kMaxQueries];
     for (int i = 0; i < task.count; ++i) {

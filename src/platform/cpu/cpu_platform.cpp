@@ -14,7 +14,8 @@ namespace {
 
 class CpuPlatform final : public HostPlatform {
  public:
-  explicit CpuPlatform(const CpuOptions& options) : options_(options), threads_(options.threads) {
+  explicit CpuPlatform(const CpuOptions& options)
+      : options_(options), threads_(options.threads, [this] { interlude(); }) {
     hwy::DisableTargets(options.instructions.targets_above);
   }
 
@@ -30,6 +31,8 @@ class CpuPlatform final : public HostPlatform {
   }
 
   std::int64_t kv_bytes(KvShape shape) const override { return PagedStore::bytes(shape); }
+
+  void limit_workspace(std::int64_t bytes) override { pool_.limit_growth(bytes); }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
     if (!quantizes(precision)) return std::make_unique<FloatMatrix>(weights, threads_);

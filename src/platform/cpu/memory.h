@@ -1,9 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <limits>
 #include <memory>
-#include <mutex>
 #include <new>
 #include <vector>
 
@@ -31,9 +30,24 @@ class BufferPool {
  public:
   std::shared_ptr<void> take(std::size_t bytes);
 
+  /// Idle buffers are freed from now on, the oldest first, as far as it takes to hold no more than
+  /// `bytes` beyond what is in use now.
+  void limit_growth(std::size_t bytes);
+
+  /// In use or idle.
+  std::size_t bytes_held() const { return held_; }
+
  private:
-  std::mutex mutex_;
-  std::array<std::vector<AlignedArray<std::byte>>, 64> idle_;  // Buffers of 2^index bytes.
+  struct Buffer {
+    AlignedArray<std::byte> memory;
+    std::size_t bytes;
+  };
+
+  void make_room_for(std::size_t bytes);
+
+  std::vector<Buffer> idle_;  // In the order that they came back.
+  std::size_t held_ = 0;
+  std::size_t limit_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace stillframe::cpu

@@ -100,6 +100,7 @@ class ReferencePlatform final : public HostPlatform {
 
   Tensor linear(const Tensor& x, const PackedMatrix& matrix,
                 const LinearOptions& options) override {
+    interlude();
     const Tensor& weights = static_cast<const PlainMatrix&>(matrix).weights;
     expect(x.columns() == weights.columns(), "as many inputs as the weights have");
     Tensor y = allocate(x.rows(), weights.rows());
@@ -162,6 +163,7 @@ class ReferencePlatform final : public HostPlatform {
 
   Tensor attend(const Tensor& queries, const KvStore& any_store,
                 std::span<const AttentionSequence> sequences, float scale) override {
+    interlude();
     const auto& store = static_cast<const PlainKvStore&>(any_store);
     const int head_size = store.shape.head_size;
     const int heads = queries.columns() / head_size;

@@ -1,0 +1,13 @@
+# Writes `output` as C++ initializers, {"name", "text"}, one for each text file in `folder`.
+function(embed_files folder output)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(initializers "")
+  foreach(file ${files})
+    cmake_path(GET file FILENAME name)
+    file(READ ${file} text)
+    string(APPEND initializers "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(WRITE ${output}.new "${initializers}")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+endfunction()

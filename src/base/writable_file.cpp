@@ -1,0 +1,46 @@
+#include "base/writable_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace stillframe {
+
+WritableFile::WritableFile(std::filesystem::path path) : path_(std::move(path)) {
+  std::filesystem::create_directories(path_.parent_path());
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) throw_errno();
+}
+
+WritableFile::~WritableFile() { close(descriptor_); }
+
+void WritableFile::write(std::int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+      offset += count;
+    } else if (errno != EINTR) {
+      throw_errno();
+    }
+  }
+}
+
+void WritableFile::sync() const {
+  if (fsync(descriptor_) != 0) throw_errno();
+}
+
+bool WritableFile::try_lock() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno == EWOULDBLOCK) return false;
+  throw_errno();
+}
+
+void WritableFile::throw_errno() const {
+  const std::error_code cause(errno, std::generic_category());
+  throw std::filesystem::filesystem_error("cannot write", path_, cause);
+}
+
+}  // namespace stillframe

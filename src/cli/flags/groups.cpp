@@ -1,0 +1,319 @@
+#include "cli/flags/groups.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <limits>
+
+#include "base/file.h"
+#include "cli/flags/checks.h"
+#include "cli/flags/usage_error.h"
+#include "engine/prompt/media_item.h"
+#include "openai/media_kwargs.h"
+#include "prune/registry.h"
+
+namespace stillframe::cli {
+namespace {
+
+std::string methods(MediaKind kind, std::string_view usual) {
+  return fmt::format("{}; by default {}", fmt::join(pruner_names(kind), ", "), usual);
+}
+
+/// Applies the flags for one kind of media over what the JSON chose.
+void set_pruning(const PruningOptions& flags, PruningOptions& pruning) {
+  pruning.rate = flags.rate;
+  if (flags.method) pruning.method = flags.method;
+}
+
+/// What is wrong with a flag's own value is wrong usage.
+template <class Read>
+void as_usage(const Read& read) try {
+  read();
+} catch (const Error& error) {
+  throw UsageError(error.what());
+}
+
+std::optional<int> read_context_length(const std::string& text) {
+  if (text == "auto" || text == "-1") return std::nullopt;
+  const std::int64_t length = parse_amount(text).value_or(0);
+  if (length < 1 || length > std::numeric_limits<int>::max()) {
+    fail("--max-model-len: must be a number above 0, such as 4096 or 32K, not {}", text);
+  }
+  return static_cast<int>(length);
+}
+
+/// Either a count, or an object with a count and sizes.
+MediaLimit read_limit(const Config& limits, MediaKind kind) {
+  MediaLimit limit;
+  const Config sizes = limits.has_section(name_of(kind)) ? limits.section(name_of(kind)) : Config();
+  limit.count = limits.has_section(name_of(kind)) ? sizes.get("count", limit.count)
+                                                  : limits.get(name_of(kind), limit.count);
+  if (limit.count < 0) limits.reject(name_of(kind), "must be a count of 0 or more");
+  for (const std::string& key : sizes.keys()) {
+    if (key == "num_frames" && kind == MediaKind::kVideo) {
+      limit.frames = sizes.count(key);
+    } else if (key == "width" || key == "height") {
+      limit.size = Size{sizes.count("width"), sizes.count("height")};
+      check_pixel_limit("--limit-mm-per-prompt", *limit.size);
+    } else if (key != "count") {
+      sizes.reject(key, "is not known");
+    }
+  }
+  return limit;
+}
+
+void add_seconds(CLI::App& command, const std::string& name, int& seconds,
+                 const std::string& help) {
+  command.add_option(name, seconds, help)
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(positive());
+}
+
+int in_seconds(std::chrono::seconds time) { return static_cast<int>(time.count()); }
+
+}  // namespace
+
+CommonFlags::CommonFlags(CLI::App& command, CommonArguments& arguments) : arguments_(arguments) {
+  ModelOptions& model = arguments.model;
+  command.option_defaults()->group("Model");
+  command.add_option("--model", model.model, "A Hugging Face name, or a folder")
+      ->capture_default_str();
+  command.add_option("--revision", model.revision, "A branch, tag or commit on the hub");
+  command.add_option("--max-model-len", max_model_len_, "A shorter context")->type_name("TOKENS");
+  command.add_option("--chat-template", chat_template_, "A Jinja file, or the template itself");
+
+  command.option_defaults()->group("Media");
+  command.add_option("--fps", fps_, "Frames to sample for each second of video")->check(positive());
+  command.add_option("--num-frames", num_frames_, "The most frames to sample from a video")
+      ->check(positive());
+  command.add_option("--media-io-kwargs", media_io_, R"({"video": {"fps": F, "num_frames": N}})")
+      ->type_name("JSON");
+  command
+      .add_option("--mm-processor-kwargs", processor_,
+                  R"({"max_pixels": N} for Qwen, {"do_image_splitting": false} for SmolVLM2)")
+      ->type_name("JSON");
+
+  command.option_defaults()->group("Pruning");
+  command.add_option("--video-pruning-rate", video_pruning_.rate, "The share of tokens to drop")
+      ->check(share());
+  command.add_option("--video-pruning-method", video_pruning_.method,
+                     methods(MediaKind::kVideo, "evs"));
+  command.add_option("--image-pruning-rate", image_pruning_.rate, "The share of tokens to drop")
+      ->check(share());
+  command.add_option("--image-pruning-method", image_pruning_.method,
+                     methods(MediaKind::kImage, "diversity"));
+}
+
+void CommonFlags::finish() const {
+  as_usage([&] {
+    if (max_model_len_) arguments_.model.max_model_len = read_context_length(*max_model_len_);
+    auto parsed = openai::parse_media_kwargs(Config::parse(media_io_, "--media-io-kwargs"),
+                                             Config::parse(processor_, "--mm-processor-kwargs"));
+    MediaOptions& options = parsed.options;
+    if (fps_) options.fps = fps_;
+    if (num_frames_) options.num_frames = num_frames_;
+    set_pruning(video_pruning_, options.video_pruning);
+    set_pruning(image_pruning_, options.image_pruning);
+    check_media_options(options);
+    openai::warn_of_idle_pruning(parsed);
+    arguments_.media = options;
+    std::ranges::move(parsed.warnings, std::back_inserter(arguments_.warnings));
+  });
+  if (chat_template_) {
+    const bool is_source = chat_template_->find('{') != std::string::npos;
+    arguments_.model.chat_template = is_source ? *chat_template_ : read_file(*chat_template_);
+  }
+}
+
+EngineFlags::EngineFlags(CLI::App& command, EngineOptions& options) : options_(options) {
+  command.option_defaults()->group("Engine");
+  command.add_option("--device", options.device, "reference is plain loops")
+      ->check(CLI::IsMember({"auto", "cpu", "reference"}));
+  command.add_option("--load-format", load_format_, "dummy is random weights, for benchmarks")
+      ->check(CLI::IsMember({"auto", "safetensors", "dummy"}));
+  command.add_option("--threads", options.threads, "By default, the cores allowed")
+      ->check(positive());
+  command.add_option("-q,--quantization", quantization_, "By default int8; none is float32")
+      ->check(CLI::IsMember({"int8", "none"}));
+  command.add_option("--dtype", dtype_, "Naming a type makes none the default quantization")
+      ->check(CLI::IsMember({"auto", "float32", "float", "float16", "half", "bfloat16"}));
+  command
+      .add_option("--max-num-batched-tokens", options.max_num_batched_tokens, "Tokens to a step")
+      ->capture_default_str()
+      ->transform(amount("512 or 8K"))
+      ->check(positive());
+
+  command.option_defaults()->group("Memory");
+  add_size(command, "--max-memory", options.max_memory, "The limit on all memory");
+  command
+      .add_option("--gpu-memory-utilization", options.memory_utilization,
+                  "Otherwise, the limit as a share of what is free")
+      ->capture_default_str()
+      ->check(number_that_is("in (0, 1]", [](double value) { return value > 0 && value <= 1; }));
+}
+
+void EngineFlags::finish() const {
+  const bool quantized = quantization_ ? quantization_ == "int8" : dtype_ == "auto";
+  options_.quantization = quantized ? Quantization::kInt8 : Quantization::kNone;
+  if (load_format_ == "dummy") options_.load_format = LoadFormat::kDummy;
+}
+
+ServiceFlags::ServiceFlags(CLI::App& command, ServiceArguments& arguments)
+    : arguments_(arguments),
+      common_(command, arguments),
+      engine_(command, arguments.engine),
+      download_seconds_(in_seconds(arguments.service.access.download_timeout)) {
+  add_memory_flags(command);
+
+  EngineOptions& engine = arguments.engine;
+  const CLI::Range count(1, 1 << 16);
+  command.option_defaults()->group("Scheduling");
+  command.add_option("--max-num-seqs", engine.max_num_seqs, "Answers under way at once")
+      ->capture_default_str()
+      ->check(count);
+  command
+      .add_option("--max-queued-requests", arguments.service.workload.queue_length,
+                  "Requests in progress beyond those")
+      ->capture_default_str()
+      ->check(CLI::Range(0, 1 << 16));
+  command
+      .add_option("--long-prefill-token-threshold", long_prefill_, "Tokens of one prompt to a step")
+      ->check(not_negative());
+  command.add_option("--scheduling-policy", policy_, "priority lets a request name its own")
+      ->check(CLI::IsMember({"fcfs", "priority"}));
+  command.add_flag("--enable-prefix-caching,!--no-enable-prefix-caching",
+                   engine.enable_prefix_caching, "On by default");
+  add_request_flags(command);
+}
+
+void ServiceFlags::add_memory_flags(CLI::App& command) {
+  EngineOptions& engine = arguments_.engine;
+  command.option_defaults()->group("Memory");
+  add_size(command, "--kv-cache-memory-bytes", engine.kv_cache_bytes, "For keys and values");
+  add_size(command, "--media-memory", engine.media_bytes, "For media that is being worked on");
+  command.add_option("--mm-processor-cache-gb", cache_gibibytes_, "For encoded media, in GiB")
+      ->check(CLI::Range(0.0, 1e6));
+  add_size(command, "--max-request-size", arguments_.service.workload.largest_body,
+           "The largest body")
+      ->default_str("128MiB")
+      ->check(CLI::Range(kKibibyte, kGibibyte));
+  command
+      .add_option(
+          "--limit-mm-per-prompt", limits_,
+          R"({"image": 4, "video": {"count": 1, "num_frames": 32, "width": 640, "height": 360}})")
+      ->type_name("JSON");
+  command.add_flag("--language-model-only,!--no-language-model-only", is_text_only_,
+                   "Allow no media");
+}
+
+void ServiceFlags::add_request_flags(CLI::App& command) {
+  service::ServiceOptions& service = arguments_.service;
+  command.option_defaults()->group("Requests");
+  command.add_option("--served-model-name", service.model_names, "The names that requests may use");
+  command
+      .add_option("--generation-config", generation_config_,
+                  "auto takes sampling defaults from the model")
+      ->check(CLI::IsMember({"auto", "vllm"}));
+  command
+      .add_option("--override-generation-config", generation_overrides_, R"({"temperature": 0})")
+      ->type_name("JSON");
+  command.add_option("--max-logprobs", service.max_logprobs)
+      ->capture_default_str()
+      ->check(not_negative());
+  command.add_flag("--enable-prompt-tokens-details,!--no-enable-prompt-tokens-details",
+                   service.reports_cached_tokens, "Report cached tokens in usage");
+  command.add_option("--seed", seed_)->group("");
+
+  command
+      .add_option("--allowed-local-media-path", local_folder_,
+                  "The folder that file: URLs may name")
+      ->type_name("FOLDER");
+  command.add_option("--allowed-media-domains", domains_,
+                     "The only hosts and ranges to fetch from; by default any public address");
+  add_size(command, "--max-download-size", service.access.largest_download, "Of one image or video")
+      ->default_str("256MiB");
+  add_seconds(command, "--download-timeout", download_seconds_, "For one image or video");
+}
+
+void ServiceFlags::finish(const std::vector<std::string>& words) const {
+  if (words.size() > 1) throw UsageError("give one model, not " + words[0] + " and " + words[1]);
+  if (!words.empty()) arguments_.model.model = words.front();
+  common_.finish();
+  engine_.finish();
+  if (seed_) arguments_.ignored_flags.emplace_back("--seed");  // A request names its own.
+
+  EngineOptions& engine = arguments_.engine;
+  if (cache_gibibytes_) engine.encoder_cache_bytes = std::llround(*cache_gibibytes_ * kGibibyte);
+  if (long_prefill_ > 0) engine.long_prefill_token_threshold = long_prefill_;
+
+  service::ServiceOptions& service = arguments_.service;
+  if (service.model_names.empty()) service.model_names = {arguments_.model.model};
+  service.has_priorities = policy_ == "priority";
+  service.uses_generation_config = generation_config_ == "auto";
+  service.workload.media = arguments_.media;
+  as_usage([&] {
+    service.generation_overrides =
+        Config::parse(generation_overrides_, "--override-generation-config");
+    const Config limits = Config::parse(limits_, "--limit-mm-per-prompt");
+    for (const std::string& key : limits.keys()) {
+      if (key != "image" && key != "video" && key != "audio") limits.reject(key, "is not known");
+    }
+    service.workload.images = read_limit(limits, MediaKind::kImage);
+    service.workload.videos = read_limit(limits, MediaKind::kVideo);
+    if (is_text_only_) service.workload.images.count = service.workload.videos.count = 0;
+    finish_access();
+  });
+}
+
+void ServiceFlags::finish_access() const {
+  service::MediaAccess& access = arguments_.service.access;
+  access.addresses = service::AddressRules(domains_);
+  access.download_timeout = std::chrono::seconds(download_seconds_);
+  if (local_folder_.empty()) return;
+  if (std::error_code ignored; !std::filesystem::is_directory(local_folder_, ignored)) {
+    fail("--allowed-local-media-path: {} is not a folder", local_folder_);
+  }
+  access.local_folder = std::filesystem::canonical(local_folder_);
+}
+
+ListeningFlags::ListeningFlags(CLI::App& command, ServeArguments& arguments)
+    : arguments_(arguments),
+      idle_seconds_(in_seconds(arguments.listening.idle_timeout)),
+      stall_seconds_(in_seconds(arguments.routing.stall_timeout)),
+      shutdown_seconds_(in_seconds(arguments.shutdown_timeout)) {
+  server::Access& access = arguments.routing.access;
+  command.option_defaults()->group("Server");
+  command.add_option("--host", arguments.listening.host, "0.0.0.0 listens for other machines too")
+      ->capture_default_str();
+  command.add_option("--port", arguments.listening.port, "0 takes any that is free")
+      ->capture_default_str()
+      ->check(CLI::Range(0, 65535));
+  command.add_option("--api-key", access.api_keys,
+                     "The keys that clients may use; also VLLM_API_KEY");
+  command.add_flag("--public-metrics", access.public_metrics, "Serve /metrics without a key");
+  command.add_option("--allowed-origins", origins_, R"(Other sites whose pages may call: ["*"])")
+      ->type_name("JSON");
+  add_seconds(command, "--idle-timeout", idle_seconds_, "How long a client may keep silent");
+  add_seconds(command, "--stall-timeout", stall_seconds_, "When a stuck engine fails /health");
+  add_seconds(command, "--shutdown-timeout", shutdown_seconds_,
+              "How long SIGTERM waits for requests");
+}
+
+void ListeningFlags::finish() const {
+  server::Access& access = arguments_.routing.access;
+  if (const char* key = std::getenv("VLLM_API_KEY"); key && *key && access.api_keys.empty()) {
+    access.api_keys = {key};
+  }
+  // An unset variable in a script must not leave the server open.
+  if (std::ranges::count(access.api_keys, "") > 0) throw UsageError("--api-key: is empty");
+  as_usage([&] {
+    const Config wrapped = Config::parse(R"({"list": )" + origins_ + "}", "--allowed-origins");
+    access.origins = wrapped.get<std::vector<std::string>>("list");
+  });
+  arguments_.listening.idle_timeout = std::chrono::seconds(idle_seconds_);
+  arguments_.routing.stall_timeout = std::chrono::seconds(stall_seconds_);
+  arguments_.shutdown_timeout = std::chrono::seconds(shutdown_seconds_);
+}
+
+}  // namespace stillframe::cli

@@ -1,0 +1,152 @@
+#include "cli/flags/vllm_flags.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "checkpoint/json.h"
+#include "cli/flags/usage_error.h"
+#include "stillframe/error.h"
+
+namespace stillframe::cli {
+namespace {
+
+using nlohmann::json;
+
+// clang-format off
+/// Each also with "--no-".
+constexpr auto kHarmlessSwitches = std::to_array<std::string_view>({
+    "async-scheduling", "disable-cascade-attn", "disable-chunked-mm-input",
+    "disable-custom-all-reduce", "disable-fastapi-docs", "disable-frontend-multiprocessing",
+    "disable-log-requests", "disable-log-stats", "disable-mm-preprocessor-cache",
+    "disable-uvicorn-access-log", "enable-chunked-prefill", "enable-log-requests",
+    "enable-request-id-headers", "enable-server-load-tracking", "enforce-eager",
+    "skip-mm-profiling", "trust-remote-code", "trust-request-mm-kwargs", "use-tqdm-on-load"});
+
+constexpr auto kHarmlessOptions = std::to_array<std::string_view>({
+    "--api-server-count", "--attention-backend", "--block-size", "--compilation-config", "-cc",
+    "--distributed-executor-backend", "--max-cudagraph-capture-size", "--max-log-len",
+    "--max-parallel-loading-workers", "--max-seq-len-to-capture", "--mm-encoder-attn-backend",
+    "--mm-encoder-tp-mode", "--mm-processor-cache-type", "--num-scheduler-steps",
+    "--prefix-caching-hash-algo", "--swap-space", "--uvicorn-log-level"});
+
+constexpr auto kJsonOptions = std::to_array<std::string_view>({
+    "--limit-mm-per-prompt", "--media-io-kwargs", "--mm-processor-kwargs",
+    "--override-generation-config"});
+// clang-format on
+
+/// The values with which a flag asks for what Stillframe does anyway. Empty for any other flag.
+std::vector<std::string_view> harmless_values(std::string_view flag) {
+  if (flag.ends_with("-parallel-size") || flag == "-tp" || flag == "-pp" || flag == "-dp")
+    return {"1"};
+  if (flag == "--kv-cache-dtype") return {"auto"};
+  if (flag == "--cpu-offload-gb") return {"0"};
+  if (flag == "--task" || flag == "--runner") return {"auto", "generate"};
+  if (flag == "--tokenizer-mode") return {"auto", "hf", "slow"};
+  if (flag == "--chat-template-content-format") return {"auto", "openai"};
+  return {};
+}
+
+bool is_harmless_switch(std::string_view flag) {
+  if (flag.size() == 3 && flag.starts_with("-O")) return true;  // A level of compilation.
+  return flag.starts_with("--") &&
+         std::ranges::count(kHarmlessSwitches, flag.substr(flag.starts_with("--no-") ? 5 : 2)) > 0;
+}
+
+/// --name.dotted.keys=value
+struct Flag {
+  explicit Flag(const std::string& word) {
+    const std::size_t equals = std::min(word.find('='), word.size());
+    const std::size_t dot = std::min(word.find('.'), equals);
+    name = word.substr(0, dot);
+    std::ranges::replace(name, '_', '-');
+    pointer = word.substr(dot, equals - dot);
+    std::ranges::replace(pointer, '.', '/');
+    if (equals < word.size()) value = word.substr(equals + 1);
+  }
+
+  std::string name;
+  std::string pointer;  ///< "/dotted/keys"
+  std::optional<std::string> value;
+};
+
+json json_or_text(const std::string& text) {
+  const json value = json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (text == "True" || text == "False") return text == "True";
+  return value.is_discarded() ? json(text) : value;
+}
+
+/// As in image=4,video=1, which is how older versions took --limit-mm-per-prompt.
+json from_pairs(std::string_view text) {
+  json object;
+  while (!text.empty()) {
+    const std::string_view pair = text.substr(0, text.find(','));
+    const std::size_t equals = pair.find('=');
+    object[std::string(pair.substr(0, equals))] =
+        json_or_text(std::string(pair.substr(equals + 1)));
+    text.remove_prefix(std::min(pair.size() + 1, text.size()));
+  }
+  return object;
+}
+
+void gather(const Flag& flag, const std::string& text, json& object) {
+  try {
+    if (!flag.pointer.empty()) {
+      object[json::json_pointer(flag.pointer)] = json_or_text(text);
+    } else if (text.find('{') == std::string::npos && text.find('=') != std::string::npos) {
+      object.merge_patch(from_pairs(text));
+    } else {
+      object.merge_patch(parse_json_object(text, flag.name));
+    }
+  } catch (const json::exception&) {
+    throw UsageError(fmt::format("{}: its keys and its value do not go together", flag.name));
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace
+
+Translation translate_vllm_flags(std::span<const char* const> words) {
+  Translation translation;
+  std::map<std::string, json> objects;
+  for (auto next = words.begin(); next != words.end();) {
+    const std::string word = *next++;
+    const Flag flag(word);
+    const auto value = [&]() -> std::string {
+      if (!flag.value && next == words.end()) throw UsageError(flag.name + " needs a value");
+      return flag.value ? *flag.value : *next++;
+    };
+    if (!word.starts_with('-')) {
+      translation.words.push_back(word);
+    } else if (std::ranges::count(kJsonOptions, flag.name) > 0) {
+      gather(flag, value(), objects[flag.name]);
+    } else if (is_harmless_switch(flag.name)) {
+      translation.ignored.push_back(flag.name);
+    } else if (const auto values = harmless_values(flag.name);
+               !values.empty() || std::ranges::count(kHarmlessOptions, flag.name) > 0) {
+      if (const std::string given = value();
+          !values.empty() && !std::ranges::count(values, given)) {
+        throw UsageError(fmt::format("{} {} is not supported; it can only be {}", flag.name, given,
+                                     fmt::join(values, " or ")));
+      }
+      translation.ignored.push_back(flag.name);
+    } else if (flag.name.find("lora") != std::string::npos) {
+      throw UsageError(flag.name + ": LoRA is not supported; merge the adapter into the model");
+    } else {
+      translation.words.push_back(flag.name + word.substr(flag.name.size()));
+    }
+  }
+  // Straight after the command, where no list of values can swallow them.
+  for (const auto& [name, object] : objects) {
+    translation.words.insert(translation.words.begin() + (translation.words.empty() ? 0 : 1),
+                             {name, object.dump()});
+  }
+  return translation;
+}
+
+}  // namespace stillframe::cli

@@ -1,0 +1,35 @@
+#include "cli/load_service.h"
+
+#include <malloc.h>
+
+#include <csignal>
+
+#include "cli/memory_table.h"
+
+namespace stillframe::cli {
+namespace {
+
+/// By default glibc keeps freed blocks of up to 32 MiB, in a heap for each of many threads, and a
+/// process that has long held little would still stand at the sum of their peaks.
+void return_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 256 * kKibibyte);
+  mallopt(M_ARENA_MAX, 2);
+}
+
+}  // namespace
+
+std::unique_ptr<service::Service> load_service(ServiceArguments arguments, Console& console) {
+  return_freed_memory();
+  std::signal(SIGPIPE, SIG_IGN);  // TLS may write to a download's socket after its peer has gone.
+
+  console.warn(arguments.warnings);
+  arguments.model.on_progress = console.progress_listener();
+  const auto model = std::make_shared<const Model>(arguments.model);
+  const Workload& workload = arguments.service.workload;
+  const MemoryPlan plan = plan_memory(*model, arguments.engine, workload);
+  for (const std::string& line : MemoryTable(model, plan, workload).lines()) console.note(line);
+  console.note("");
+  return std::make_unique<service::Service>(model, arguments.engine, plan, arguments.service);
+}
+
+}  // namespace stillframe::cli

@@ -1,0 +1,90 @@
+#include "cli/memory_table.h"
+
+#include <algorithm>
+
+#include "openai/json.h"
+
+namespace stillframe::cli {
+namespace {
+
+using openai::Json;
+
+std::string describe(const Capacity& capacity) {
+  if (!capacity.largest) return "none fits";
+  const MediaReport& media = *capacity.largest;
+  const std::string frames =
+      media.kind == MediaKind::kVideo ? fmt::format("{} frames of ", media.times.size()) : "";
+  return fmt::format("{}{}x{}, as {} tokens", frames, media.width, media.height, media.tokens);
+}
+
+Json to_json(const MemoryPart& part) {
+  return {{"bytes", part.bytes}, {"arithmetic", part.arithmetic}, {"flags", part.flags}};
+}
+
+Json to_json(const Capacity& capacity) {
+  const MediaReport media = capacity.largest.value_or(MediaReport());
+  return {{"width", media.width},
+          {"height", media.height},
+          {"frames", media.times.size()},
+          {"tokens", media.tokens},
+          {"obstacle", capacity.obstacle.empty() ? Json() : Json(capacity.obstacle)}};
+}
+
+}  // namespace
+
+MemoryTable::MemoryTable(std::shared_ptr<const Model> model, MemoryPlan plan,
+                         const Workload& workload)
+    : model_(std::move(model)),
+      plan_(std::move(plan)),
+      image_(find_capacity(model_, plan_, workload, MediaKind::kImage)),
+      video_(find_capacity(model_, plan_, workload, MediaKind::kVideo)) {}
+
+std::vector<std::string> MemoryTable::lines() const {
+  std::vector<std::string> lines{
+      fmt::format("The memory plan for {} on {}", model_->repository->name(), plan_.device), ""};
+  const auto add_part = [&](const MemoryPart& part) {
+    lines.push_back(
+        fmt::format("{:18}{:>10}  {}", part.name, format_bytes(part.bytes), part.arithmetic));
+    if (!part.flags.empty()) lines.push_back(fmt::format("{:30}{}", "", part.flags));
+  };
+  for (const MemoryPart* part : plan_.parts()) add_part(*part);
+  add_part({"total", plan_.total(), "at most: memory is touched only as it is used"});
+  add_part(plan_.limit);
+
+  lines.emplace_back();
+  const auto add_largest = [&](std::string_view name, const std::string& size,
+                               std::string_view obstacle) {
+    lines.push_back(fmt::format("{:18}{}", name, size));
+    if (!obstacle.empty()) lines.push_back(fmt::format("{:18}beyond that, {}", "", obstacle));
+  };
+  const int context = model_->context_length;
+  add_largest("longest context", fmt::format("{} tokens", std::min(context, plan_.kv_rows())),
+              plan_.kv_rows() < context ? "the KV cache is too small" : "");
+  add_largest("largest image", describe(image_), image_.obstacle);
+  add_largest("largest video", describe(video_), video_.obstacle);
+  add_largest("largest request", format_bytes(plan_.largest_body()), "");
+  return lines;
+}
+
+std::string MemoryTable::json() const {
+  Json parts;
+  for (const MemoryPart* part : plan_.parts()) {
+    std::string key(part->name);
+    std::ranges::transform(key, key.begin(), [](unsigned char letter) {
+      return letter == ' ' ? '_' : std::tolower(letter);
+    });
+    parts[key] = to_json(*part);
+  }
+  return openai::dump({{"model", model_->repository->name()},
+                       {"device", plan_.device},
+                       {"parts", std::move(parts)},
+                       {"total_bytes", plan_.total()},
+                       {"limit", to_json(plan_.limit)},
+                       {"kv_tokens", plan_.kv_rows()},
+                       {"longest_context", std::min(model_->context_length, plan_.kv_rows())},
+                       {"largest_image", to_json(image_)},
+                       {"largest_video", to_json(video_)},
+                       {"largest_request_bytes", plan_.largest_body()}});
+}
+
+}  // namespace stillframe::cli

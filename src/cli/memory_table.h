@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/memory/capacity.h"
+
+namespace stillframe::cli {
+
+/// A memory plan, explained.
+class MemoryTable {
+ public:
+  MemoryTable(std::shared_ptr<const Model> model, MemoryPlan plan, const Workload& workload);
+
+  std::vector<std::string> lines() const;
+  std::string json() const;
+
+ private:
+  std::shared_ptr<const Model> model_;
+  MemoryPlan plan_;
+  Capacity image_;
+  Capacity video_;
+};
+
+}  // namespace stillframe::cli

@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <future>
+
+#include "cli/commands.h"
+#include "cli/load_service.h"
+
+namespace stillframe::cli {
+namespace {
+
+/// SIGTERM and SIGINT, as something to wait for. Threads that start later leave them alone.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  /// Whether `holds` came true before a signal came.
+  bool wait_until(const std::function<bool()>& holds) const {
+    constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 20'000'000};
+    while (!holds()) {
+      if (sigtimedwait(&signals_, nullptr, &kTick) > 0) return false;
+    }
+    return true;
+  }
+
+  void wait() const {
+    while (sigwaitinfo(&signals_, nullptr) < 0) {
+    }
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+/// The usual 1024 would run out before the server's own limit on connections.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void note_safe_defaults(const ServeArguments& arguments, Console& console) {
+  const server::Access& access = arguments.routing.access;
+  std::vector<std::string_view> differences;
+  if (arguments.listening.host == http::ListenOptions().host) {
+    differences.emplace_back("only this machine can connect (--host 0.0.0.0)");
+  }
+  if (!access.public_metrics) {
+    differences.emplace_back("any --api-key also covers /metrics (--public-metrics)");
+  }
+  if (arguments.service.access.addresses.are_default()) {
+    differences.emplace_back(
+        "media is not fetched from private addresses (--allowed-media-domains)");
+  }
+  if (access.origins.empty()) {
+    differences.emplace_back("pages of other sites cannot call (--allowed-origins)");
+  }
+  if (!differences.empty()) console.note("Unlike vLLM:");
+  for (const std::string_view difference : differences)
+    console.note(fmt::format("  {}", difference));
+}
+
+/// Returns whether all requests have ended.
+bool drain(server::Router& router, http::Server& server, const StopSignals& signals,
+           std::chrono::seconds timeout, Console& console) {
+  const auto wait_for_requests = [&](std::chrono::seconds time) {
+    const Stopwatch stopwatch;
+    signals.wait_until(
+        [&] { return router.requests_in_progress() == 0 || stopwatch.elapsed() > time; });
+    return router.requests_in_progress() == 0;
+  };
+  router.drain();
+  console.note(fmt::format("Draining {} requests, for up to {} s; another signal cancels them",
+                           router.requests_in_progress(), timeout.count()));
+  if (wait_for_requests(timeout)) return true;
+  server.stop_exchanges();
+  return wait_for_requests(std::chrono::seconds(5));
+}
+
+}  // namespace
+
+void serve(ServeArguments arguments, Console& console) {
+  const StopSignals signals;
+  allow_all_descriptors();
+  arguments.routing.log = [&console](std::string_view line) { console.note(line); };
+
+  std::unique_ptr<service::Service> service;
+  server::Router router(arguments.routing);
+  // Before the model, so that a port in use shows at once and /health can say what is going on.
+  http::Server server(arguments.listening,
+                      [&router](const http::Request& request) { return router.decide(request); });
+  console.note(fmt::format("Listening on {}", server.url()));
+  note_safe_defaults(arguments, console);
+
+  auto loading = std::async(std::launch::async, [&] { return load_service(arguments, console); });
+  const auto is_loaded = [&] {
+    return loading.wait_for(std::chrono::seconds()) == std::future_status::ready;
+  };
+  // Nothing is lost by leaving now: a download resumes.
+  if (!signals.wait_until(is_loaded)) std::quick_exit(EXIT_SUCCESS);
+  service = loading.get();
+  router.open(*service, arguments.engine.max_num_seqs + arguments.service.workload.queue_length);
+  console.note(fmt::format("Ready: {} on {}, at {}", service->options().model_names.front(),
+                           service->runner().device(), server.url()));
+
+  signals.wait();
+  if (drain(router, server, signals, arguments.shutdown_timeout, console)) return;
+  console.note("stillframe: some requests would not end");
+  std::quick_exit(EXIT_FAILURE);
+}
+
+}  // namespace stillframe::cli

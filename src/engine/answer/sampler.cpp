@@ -1,0 +1,150 @@
+#include "engine/answer/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+#include "base/indices.h"
+
+namespace stillframe {
+namespace {
+
+struct Candidate {
+  TokenId token;
+  double weight;
+};
+
+bool is_likelier(const Candidate& a, const Candidate& b) {
+  return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
+}
+
+double total_weight(std::span<const Candidate> candidates) {
+  double total = 0;
+  for (const Candidate& candidate : candidates) total += candidate.weight;
+  return total;
+}
+
+/// How many candidates, from the first on, it takes to reach `weight`.
+std::size_t count_to_reach(std::span<const Candidate> candidates, double weight) {
+  std::size_t count = 1;
+  while (count < candidates.size() && (weight -= candidates[count - 1].weight) > 0) ++count;
+  return count;
+}
+
+void keep_nucleus(std::vector<Candidate>& candidates, double top_p) {
+  const double total = total_weight(candidates);
+  // Those under this weigh less than 1 - top_p together, so they need not even be sorted.
+  const double floor = (1 - top_p) * total / static_cast<double>(candidates.size()) / 2;
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.weight < floor; });
+  std::ranges::sort(candidates, is_likelier);
+  candidates.resize(count_to_reach(candidates, top_p * total));
+}
+
+}  // namespace
+
+float log_sum_exp(std::span<const float> logits) {
+  const float highest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - highest);
+  if (!std::isfinite(sum)) fail("the model's output is not a number; its weights may be damaged");
+  return highest + static_cast<float>(std::log(sum));
+}
+
+std::vector<TokenId> likeliest(std::span<const float> logits, int count) {
+  if (count == 0) return {};
+  std::vector<TokenId> tokens = indices_below(logits.size());
+  const auto end = tokens.begin() + std::min<std::ptrdiff_t>(count, std::ssize(tokens));
+  std::partial_sort(tokens.begin(), end, tokens.end(), [&](TokenId a, TokenId b) {
+    return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;
+  });
+  return {tokens.begin(), end};
+}
+
+void check_sampling_options(const SamplingOptions& options, int vocabulary) {
+  const auto require = [](std::string_view name, double value, bool holds, std::string_view range) {
+    if (!holds || !std::isfinite(value)) fail("{}: must be {}, not {}", name, range, value);
+  };
+  const int max_tokens = options.max_tokens.value_or(std::numeric_limits<int>::max());
+  require("max_tokens", max_tokens, max_tokens >= 1, "at least 1");
+  require("min_tokens", options.min_tokens,
+          options.min_tokens >= 0 && options.min_tokens <= max_tokens, "from 0 to max_tokens");
+  require("temperature", options.temperature, options.temperature >= 0, "0 or more");
+  require("top_p", options.top_p, options.top_p > 0 && options.top_p <= 1, "in (0, 1]");
+  require("min_p", options.min_p, options.min_p >= 0 && options.min_p <= 1, "in [0, 1]");
+  require("top_k", options.top_k, options.top_k >= 0, "0 (for all) or more");
+  require("top_logprobs", options.top_logprobs, options.top_logprobs >= 0, "0 or more");
+  require("repetition_penalty", options.repetition_penalty, options.repetition_penalty > 0,
+          "above 0");
+  for (const auto& [name, penalty] : {std::pair{"presence_penalty", options.presence_penalty},
+                                      {"frequency_penalty", options.frequency_penalty}}) {
+    require(name, penalty, std::abs(penalty) <= 2, "in [-2, 2]");
+  }
+  const auto require_token = [&](std::string_view name, TokenId token) {
+    require(name, token, token >= 0 && token < vocabulary,
+            fmt::format("token ids below {}", vocabulary));
+  };
+  for (const TokenId token : options.stop_token_ids) require_token("stop_token_ids", token);
+  for (const auto& [token, bias] : options.logit_bias) {
+    require_token("logit_bias", token);
+    require("logit_bias", bias, std::abs(bias) <= 100, "in [-100, 100]");
+  }
+  if (std::ranges::count(options.stop, "") > 0) fail("stop: must not hold an empty string");
+}
+
+Sampler::Sampler(const SamplingOptions& options, std::span<const TokenId> prompt)
+    : options_(options), random_(options.seed ? *options.seed : std::random_device()()) {
+  if (options.repetition_penalty != 1) seen_.insert(prompt.begin(), prompt.end());
+}
+
+TokenId Sampler::operator()(std::span<const float> logits, std::span<const TokenId> barred) {
+  const std::vector<float> scores = adjusted(logits, barred);
+  const TokenId token =
+      options_.temperature == 0
+          ? static_cast<TokenId>(std::ranges::max_element(scores) - scores.begin())
+          : draw(scores);
+  seen_.insert(token);
+  ++times_chosen_[token];
+  return token;
+}
+
+std::vector<float> Sampler::adjusted(std::span<const float> logits,
+                                     std::span<const TokenId> barred) const {
+  std::vector<float> scores(logits.begin(), logits.end());
+  for (const auto& [token, bias] : options_.logit_bias) scores[token] += bias;
+  constexpr double kHuge = 1e30;  // An extreme penalty must not make a score infinite.
+  for (const TokenId token : seen_) {
+    const double score = scores[token];
+    const double penalty = options_.repetition_penalty;
+    scores[token] = static_cast<float>(
+        std::clamp(score > 0 ? score / penalty : score * penalty, -kHuge, kHuge));
+  }
+  for (const auto& [token, times] : times_chosen_) {
+    scores[token] -=
+        static_cast<float>(options_.presence_penalty + times * options_.frequency_penalty);
+  }
+  for (const TokenId token : barred) {
+    if (token >= 0 && token < std::ssize(scores))
+      scores[token] = std::numeric_limits<float>::lowest();
+  }
+  return scores;
+}
+
+TokenId Sampler::draw(std::span<const float> scores) {
+  const double highest = std::ranges::max(scores);
+  std::vector<Candidate> candidates;
+  for (TokenId token = 0; token < std::ssize(scores); ++token) {
+    const double weight = std::exp((scores[token] - highest) / options_.temperature);
+    if (weight > 0 && weight >= options_.min_p) candidates.push_back({token, weight});
+  }
+  if (options_.top_k > 0 && options_.top_k < std::ssize(candidates)) {
+    std::ranges::partial_sort(candidates, candidates.begin() + options_.top_k, is_likelier);
+    candidates.resize(options_.top_k);
+  }
+  if (options_.top_p < 1) keep_nucleus(candidates, options_.top_p);
+
+  const double drawn = std::uniform_real_distribution(0.0, total_weight(candidates))(random_);
+  return candidates[count_to_reach(candidates, drawn) - 1].token;
+}
+
+}  // namespace stillframe

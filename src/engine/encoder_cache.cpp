@@ -1,0 +1,80 @@
+#include "engine/encoder_cache.h"
+
+#include "base/cancellation.h"
+
+namespace stillframe {
+namespace {
+
+/// An item that only the cache holds can gain a holder only under the cache's lock.
+bool is_in_use(const EncoderCache::Item& item) { return item.use_count() > 1; }
+
+}  // namespace
+
+EncoderCache::Item EncoderCache::find(const Digest& key) {
+  const std::scoped_lock lock(mutex_);
+  return find_locked(key);
+}
+
+EncoderCache::Item EncoderCache::find_locked(const Digest& key) {
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return nullptr;
+  items_.splice(items_.end(), items_, found->second);
+  return items_.back();
+}
+
+EncoderCache::Item EncoderCache::find_or_encode(const Digest& key, const std::stop_token& stop,
+                                                const std::function<EncodedItem()>& encode) {
+  for (std::unique_lock lock(mutex_);;) {
+    if (Item item = find_locked(key)) return item;
+    const auto [entry, is_ours] = attempts_.try_emplace(key, std::make_shared<Attempt>());
+    if (is_ours) break;
+    const std::shared_ptr<Attempt> attempt = entry->second;
+    if (!attempt_ended_.wait(lock, stop, [&] { return attempt->has_ended; })) throw Cancelled();
+    if (attempt->result) return attempt->result;
+  }
+  Item item;
+  try {
+    item = std::make_shared<const EncodedItem>(encode());
+  } catch (...) {
+    end_attempt(key, nullptr);
+    throw;
+  }
+  end_attempt(key, item);
+  return item;
+}
+
+void EncoderCache::end_attempt(const Digest& key, const Item& result) {
+  const std::scoped_lock lock(mutex_);
+  *attempts_.extract(key).mapped() = {.has_ended = true, .result = result};
+  attempt_ended_.notify_all();
+  if (result) keep(result);
+}
+
+void EncoderCache::keep(const Item& item) {
+  const std::int64_t room = capacity_ - item->bytes();
+  if (bytes_ > room && bytes_in_use() > room) return;
+  for (auto other = items_.begin(); bytes_ > room;) {
+    if (is_in_use(*other)) {
+      ++other;
+      continue;
+    }
+    bytes_ -= (*other)->bytes();
+    by_key_.erase((*other)->key);
+    other = items_.erase(other);
+  }
+  bytes_ += item->bytes();
+  by_key_[item->key] = items_.insert(items_.end(), item);
+}
+
+std::int64_t EncoderCache::bytes_in_use() const {
+  std::int64_t bytes = 0;
+  for (const Item& item : items_) bytes += is_in_use(item) ? item->bytes() : 0;
+  return bytes;
+}
+
+EncoderCacheStats EncoderCache::stats() const {
+  const std::scoped_lock lock(mutex_);
+  return {bytes_, bytes_in_use()};
+}
+
+}  // namespace stillframe

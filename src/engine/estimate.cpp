@@ -1,0 +1,68 @@
+#include "engine/estimate.h"
+
+#include <algorithm>
+
+#include "base/indices.h"
+#include "checkpoint/random_weights.h"
+#include "nn/batch.h"
+
+namespace stillframe {
+namespace {
+
+constexpr int kTrialRows = 384;
+constexpr int kTrialWidth = 512;
+
+/// The best of a few runs, since the first also starts threads and touches memory.
+template <class Trial>
+double seconds_for(const Trial& trial) {
+  Stopwatch::Clock::duration best = Stopwatch::Clock::duration::max();
+  for (int run = 0; run < 3; ++run) {
+    const Stopwatch stopwatch;
+    trial();
+    best = std::min(best, stopwatch.elapsed());
+  }
+  return std::chrono::duration<double>(best).count();
+}
+
+double product_ops_per_second(Platform& platform, const Tensor& x, Precision precision) {
+  const auto weights =
+      platform.pack(RandomWeights().get("", {kTrialWidth, kTrialWidth}), precision);
+  return 2.0 * kTrialRows * kTrialWidth * kTrialWidth /
+         seconds_for([&] { platform.download(platform.linear(x, *weights, {}).slice(0, 1)); });
+}
+
+double attention_ops_per_second(Platform& platform, const Tensor& x) {
+  constexpr int kHeadSize = 64;
+  std::vector<int> rows = indices_below(kTrialRows);
+  const auto pages = std::span(rows).first(kTrialRows / kPageSize);
+  nn::Batch batch;
+  batch.add_two_way(pages, rows, kTrialRows);
+  const auto store =
+      platform.make_kv_store({kTrialRows / kPageSize, kTrialWidth / kHeadSize, kHeadSize});
+  platform.write_kv(*store, x, x, batch.slots());
+  return 4.0 * kTrialRows * kTrialRows * kTrialWidth / seconds_for([&] {
+           platform.download(platform.attend(x, *store, batch.sequences(), 1).slice(0, 1));
+         });
+}
+
+}  // namespace
+
+std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platform& platform) {
+  const auto [tower, decoder] = plan.model->family->costs();
+  const double rows = plan.most_rows;
+  double tower_ops = 0;
+  double attention_ops = decoder.attention_ops * rows * rows / 2;
+  for (const MediaItem& item : plan.items) {
+    const double patches = item.layout().slice.patches();
+    tower_ops += item.layout().slices * patches * tower.product_ops;
+    attention_ops += item.layout().slices * patches * patches * tower.attention_ops;
+  }
+  const Tensor x =
+      platform.upload(RandomWeights().get("", {kTrialRows, kTrialWidth}).read_all(), kTrialWidth);
+  return std::chrono::duration<double>(
+      tower_ops / product_ops_per_second(platform, x, Precision::kCoarse) +
+      rows * decoder.product_ops / product_ops_per_second(platform, x, Precision::kFine) +
+      attention_ops / attention_ops_per_second(platform, x));
+}
+
+}  // namespace stillframe

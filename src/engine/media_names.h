@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/digest.h"
+#include "stillframe/media.h"
+
+namespace stillframe {
+
+/// What content each of the most recent uuids was sent with. Caches go by the content alone, so a
+/// wrong uuid can never change the answer to a request that brings its own media.
+class MediaNames {
+ public:
+  struct Content {
+    Digest digest;
+    MediaKind kind;
+  };
+
+  void remember(std::string_view uuid, std::string_view salt, Content content) {
+    constexpr std::size_t kMostNames = 16384;
+    const Digest key = key_of(uuid, salt);
+    const std::scoped_lock lock(mutex_);
+    if (contents_.insert_or_assign(key, content).second) order_.push_back(key);
+    if (order_.size() <= kMostNames) return;
+    contents_.erase(order_.front());
+    order_.pop_front();
+  }
+
+  std::optional<Content> find(std::string_view uuid, std::string_view salt) const {
+    const Digest key = key_of(uuid, salt);
+    const std::scoped_lock lock(mutex_);
+    const auto found = contents_.find(key);
+    return found == contents_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  static Digest key_of(std::string_view uuid, std::string_view salt) {
+    return Hasher().add_text(uuid).add_text(salt).finish();
+  }
+
+  mutable std::mutex mutex_;
+  std::unordered_map<Digest, Content, Digest::Hash> contents_;
+  std::deque<Digest> order_;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,176 @@
+#include "engine/media_pipeline.h"
+
+#include "base/cancellation.h"
+#include "engine/memory/admission.h"
+
+namespace stillframe {
+
+using Stage = Progress::Stage;
+
+/// One call of `encode`.
+class MediaPipeline::Run {
+ public:
+  Run(MediaPipeline& pipeline, PromptPlan& plan, const RequestOptions& request)
+      : pipeline_(pipeline), plan_(plan), request_(request), work_(plan.items.size()) {}
+
+  Outcome operator()() && {
+    plan_.require_room(pipeline_.memory_.kv_rows());
+    identify();
+    take_cached();
+    admit(plan_, pipeline_.memory_);
+    timings_.media = plan_.time_taken + stopwatch_.lap();
+
+    const MediaNeeds needs = media_needs(plan_, pipeline_.memory_);
+    MemoryBudget::Lease lease =
+        pipeline_.budget_.take(needs.peak(), request_.stop, request_.priority);
+    timings_.queue += stopwatch_.lap();
+
+    take_cached();  // Others may have encoded them during the wait.
+    // Everything is decoded first: that is quick, and a bad file then costs no encoding.
+    decode();
+    lease.shrink_to(needs.held + needs.extra_workspace);
+    timings_.media += stopwatch_.lap();
+
+    for (std::size_t i = 0; i < work_.size(); ++i) encode(plan_.items[i], work_[i]);
+    plan_.assemble();
+    plan_.require_room(pipeline_.memory_.kv_rows());  // A pruner may not have been able to count.
+    lease.shrink_to(own_bytes_);
+    return {std::move(lease), timings_, reports()};
+  }
+
+ private:
+  struct Work {
+    Digest key{};
+    Slices slices{};
+    int patches_encoded = 0;
+  };
+
+  void identify() {
+    if (!pipeline_.uses_keys_) return;
+    for (std::size_t i = 0; i < work_.size(); ++i) {
+      const MediaItem& item = plan_.items[i];
+      const auto& [footage, uuid] = item.input();
+      const Digest content = footage->digest();
+      work_[i].key = item.key(content, request_.cache_salt);
+      if (uuid) pipeline_.names_.remember(*uuid, request_.cache_salt, {content, item.kind()});
+    }
+  }
+
+  void take_cached() {
+    bool found_any = false;
+    for (std::size_t i = 0; i < work_.size(); ++i) {
+      if (plan_.items[i].encoded()) continue;
+      if (EncoderCache::Item found = pipeline_.cache_.find(work_[i].key)) {
+        plan_.items[i].adopt(std::move(found));
+        found_any = true;
+      }
+    }
+    if (found_any) plan_.assemble();
+  }
+
+  void decode() {
+    for (std::size_t i = 0; i < work_.size(); ++i) {
+      MediaItem& item = plan_.items[i];
+      if (item.encoded()) continue;
+      work_[i].slices = item.decode_slices(pipeline_.memory_.costs.threads, [&](int done) {
+        throw_if_stopped(request_.stop);
+        request_.report({Stage::kDecode, item.name(), done, item.layout().slices});
+      });
+    }
+    plan_.assemble();
+    admit(plan_, pipeline_.memory_);
+  }
+
+  void encode(MediaItem& item, Work& work) {
+    if (item.encoded()) return;
+    const auto make = [&] {
+      std::vector<float> embeddings = run_tower(item, std::move(work.slices));
+      work.patches_encoded = static_cast<int>(item.layout().extent().patches);
+      timings_.encoder += stopwatch_.lap();
+      KeptTokens kept =
+          item.pruning().apply(std::move(embeddings), pipeline_.memory_.costs.row_width);
+      timings_.prune += stopwatch_.lap();
+      return item.package(work.key, std::move(kept));
+    };
+    item.adopt(pipeline_.uses_keys_ ? pipeline_.cache_.find_or_encode(work.key, request_.stop, make)
+                                    : std::make_shared<const EncodedItem>(make()));
+    work.slices.clear();
+    own_bytes_ += item.encoded()->bytes();  // The cache may not have kept it.
+    timings_.queue += stopwatch_.lap();
+  }
+
+  /// Returns [the item's tokens, the decoder's row width].
+  std::vector<float> run_tower(const MediaItem& item, Slices slices) {
+    const MediaLayout& layout = item.layout();
+    const MediaCosts& costs = pipeline_.memory_.costs;
+    const std::size_t floats = layout.extent().tokens() * costs.row_width;
+    std::vector<float> embeddings;
+    embeddings.reserve(floats);
+
+    Jobs jobs(request_.stop);
+    const auto before_slice = [&](int index) {
+      if (index == 0) timings_.queue += stopwatch_.lap();
+      jobs.post(
+          [&, index] { request_.report({Stage::kEncode, item.name(), index, layout.slices}); });
+    };
+    const auto on_rows = [&](std::span<const float> rows) {
+      embeddings.insert(embeddings.end(), rows.begin(), rows.end());
+    };
+    pipeline_.worker_.start(Encoding{.shape = layout.slice,
+                                     .slices = std::move(slices),
+                                     .activation_bytes = costs.activations(layout.extent()),
+                                     .priority = request_.priority,
+                                     .before_slice = before_slice,
+                                     .on_rows = on_rows},
+                            jobs.link());
+    jobs.wait();
+    expect(embeddings.size() == floats, "as many rows as the layout promised");
+    return embeddings;
+  }
+
+  std::vector<MediaReport> reports() const {
+    std::vector<MediaReport> reports;
+    for (std::size_t i = 0; i < work_.size(); ++i) {
+      reports.emplace_back(plan_.items[i].report()).patches_encoded = work_[i].patches_encoded;
+      ++pipeline_.items_sought_;
+      if (work_[i].patches_encoded == 0) ++pipeline_.items_found_;
+    }
+    return reports;
+  }
+
+  MediaPipeline& pipeline_;
+  PromptPlan& plan_;
+  const RequestOptions& request_;
+  std::vector<Work> work_;  // One for each item.
+  std::int64_t own_bytes_ = 0;
+  Stopwatch stopwatch_;
+  Timings timings_;
+};
+
+MediaPipeline::MediaPipeline(const MemoryPlan& memory, Worker& worker, bool uses_keys)
+    : memory_(memory),
+      worker_(worker),
+      uses_keys_(uses_keys),
+      budget_(memory.media.bytes),
+      cache_(memory.encoder_cache.bytes) {}
+
+MediaPipeline::Outcome MediaPipeline::encode(PromptPlan& plan, const RequestOptions& request) {
+  return Run(*this, plan, request)();
+}
+
+MediaInput MediaPipeline::recall(std::string name, const std::string& uuid,
+                                 const MediaOptions& options, std::string_view salt) {
+  if (const auto content = names_.find(uuid, salt)) {
+    const auto [digest, kind] = *content;
+    if (const auto item = cache_.find(item_key(digest, kind, options, {options, kind}, salt))) {
+      return {absent_footage(std::move(name), item->info, digest), uuid};
+    }
+  }
+  fail("{}: its uuid is not in the cache with these options; send the media with it", name);
+}
+
+MediaStats MediaPipeline::stats() const {
+  return {budget_.used(), cache_.stats(), items_sought_, items_found_};
+}
+
+}  // namespace stillframe

@@ -1,0 +1,35 @@
+#include "engine/memory/admission.h"
+
+namespace stillframe {
+
+MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory) {
+  const MediaCosts& costs = memory.costs;
+  MediaNeeds needs;
+  for (const MediaItem& item : prompt.items) {
+    if (item.encoded()) continue;
+    const MediaExtent extent = item.layout().extent();
+    needs.held += costs.held(extent);
+    needs.decoding = std::max(needs.decoding, costs.decoding(item.kind(), item.size(), extent));
+    needs.extra_workspace =
+        std::max(needs.extra_workspace, costs.workspace(extent) - memory.encoder_workspace.bytes);
+  }
+  return needs;
+}
+
+void admit(const PromptPlan& prompt, const MemoryPlan& memory) {
+  prompt.require_room(memory.kv_rows());
+  const MediaNeeds needs = media_needs(prompt, memory);
+  const std::int64_t excess = needs.peak() - memory.media.bytes;
+  if (excess <= 0) return;
+
+  const bool is_source_at_fault = needs.decoding > std::max(needs.held, needs.extra_workspace);
+  const std::string remedies =
+      is_source_at_fault ? "scale the source down" : prompt.media_remedies();
+  fail(
+      "the prompt's media needs {} of memory, which is {} more than there is for it; {}, or raise "
+      "--media-memory or --max-memory",
+      format_bytes(needs.peak()), format_bytes(excess),
+      remedies.empty() ? "give fewer files" : remedies);
+}
+
+}  // namespace stillframe

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+
+#include "engine/memory/memory_plan.h"
+#include "engine/prompt/prompt_plan.h"
+
+namespace stillframe {
+
+/// What a prompt takes of the plan's media memory, for the items that are not encoded yet.
+struct MediaNeeds {
+  std::int64_t held = 0;
+  std::int64_t decoding = 0;
+  std::int64_t extra_workspace = 0;  ///< For a slice that is larger than the plan foresaw.
+
+  std::int64_t peak() const { return held + std::max(decoding, extra_workspace); }
+};
+
+MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory);
+
+/// Refuses a prompt that could not finish even alone. Nothing else is ever a reason to refuse one.
+void admit(const PromptPlan& prompt, const MemoryPlan& memory);
+
+}  // namespace stillframe

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/memory/media_costs.h"
+#include "engine/memory/workload.h"
+#include "engine/model.h"
+
+namespace stillframe {
+
+/// Bounds on the media of any prompt of a workload. They follow from the limits themselves, and not
+/// from a sample that the next request could outdo.
+struct LargestMedia {
+  std::int64_t slice_patches = 0;
+  std::int64_t workspace_bytes = 0;
+  std::int64_t prompt_tokens = 0;  ///< Before pruning.
+  std::int64_t prompt_bytes = 0;
+  Size source{};  ///< That takes the most to decode.
+  std::int64_t decoding_bytes = 0;
+};
+
+LargestMedia largest_media(const Model& model, const Workload& workload, const MediaCosts& costs);
+
+}  // namespace stillframe

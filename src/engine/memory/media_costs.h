@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/numbers.h"
+#include "media/footage.h"
+#include "models/extent.h"
+#include "platform/operations.h"
+
+namespace stillframe {
+
+/// The bytes that an image or video takes at each stage, in one model on one platform.
+struct MediaCosts {
+  static constexpr std::int64_t kFloat = sizeof(float);
+
+  int row_width;
+  std::int64_t patch_floats;      ///< Of the tower's activations.
+  std::int64_t store_page_bytes;  ///< Of one layer of the tower's keys and values.
+  int threads;                    ///< That decode a video.
+
+  static std::int64_t pictures(const MediaExtent& extent) {
+    return kPixelBytes * extent.patches * extent.patch_pixels;
+  }
+
+  /// Its pictures, and its rows both before and after pruning.
+  std::int64_t held(const MediaExtent& extent) const {
+    return pictures(extent) + 2 * kFloat * extent.tokens() * row_width;
+  }
+
+  /// While it is decoded, with the steps by which one frame is resized.
+  std::int64_t decoding(MediaKind kind, Size source, MediaExtent extent) const {
+    if (kind == MediaKind::kVideo) extent.patches = extent.slice_patches;
+    return decoding_bytes(kind, source, threads) + 2 * pictures(extent);
+  }
+
+  /// The platform's tensors while a slice is encoded.
+  std::int64_t activations(const MediaExtent& extent) const {
+    return kFloat * extent.slice_patches * (patch_floats + kPixelBytes * extent.patch_pixels);
+  }
+
+  /// Those, the slice's pixels as floats on their way there, and its keys and values.
+  std::int64_t workspace(const MediaExtent& extent) const {
+    return activations(extent) + kFloat * extent.slice_patches * kPixelBytes * extent.patch_pixels +
+           ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * store_page_bytes;
+  }
+};
+
+}  // namespace stillframe

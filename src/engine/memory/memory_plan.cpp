@@ -1,0 +1,209 @@
+#include "engine/memory/memory_plan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/device.h"
+#include "engine/memory/largest_media.h"
+#include "engine/memory/sharing.h"
+
+namespace stillframe {
+namespace {
+
+constexpr std::int64_t kFloat = sizeof(float);
+
+void check(const EngineOptions& options) {
+  for (const auto& [flag, value] :
+       {std::pair{"--max-num-batched-tokens", options.max_num_batched_tokens},
+        {"--max-num-seqs", options.max_num_seqs},
+        {"--long-prefill-token-threshold", options.long_prefill_token_threshold.value_or(1)}}) {
+    if (value < 1) fail("{}: must be at least 1, not {}", flag, value);
+  }
+  for (const auto& [flag, bytes] : {std::pair{"--kv-cache-memory-bytes", options.kv_cache_bytes},
+                                    {"--media-memory", options.media_bytes},
+                                    {"--mm-processor-cache-gb", options.encoder_cache_bytes}}) {
+    if (bytes && *bytes < 0) fail("{}: must be 0 or more, not {}", flag, *bytes);
+  }
+  if (!(options.memory_utilization > 0 && options.memory_utilization <= 1)) {
+    fail("--gpu-memory-utilization: must be in (0, 1], not {}", options.memory_utilization);
+  }
+}
+
+MemoryPart plan_limit(const AvailableMemory& free, const EngineOptions& options) {
+  const std::string available = fmt::format(
+      "the {} that is free{}", format_bytes(free.bytes),
+      free.container_limit ? " of the container's " + format_bytes(*free.container_limit) : "");
+  MemoryPart limit{.name = "limit", .flags = "--max-memory, --gpu-memory-utilization"};
+  if (!options.max_memory) {
+    limit.bytes = std::llround(options.memory_utilization * static_cast<double>(free.bytes));
+    limit.arithmetic = fmt::format("{:g} x {}", options.memory_utilization, available);
+  } else if (*options.max_memory > free.bytes) {
+    limit.bytes = free.bytes;
+    limit.arithmetic =
+        fmt::format("{}, since {} is not", available, format_bytes(*options.max_memory));
+  } else {
+    limit.bytes = *options.max_memory;
+    limit.arithmetic = "as given, out of " + available;
+  }
+  return limit;
+}
+
+MemoryPart plan_program(const Model& model, int requests) {
+  // Measured on Debian 12, with room to spare: the libraries, and a thread with its buffers.
+  constexpr std::int64_t kLibraries = 96 * kMebibyte;
+  constexpr std::int64_t kToken = 512;
+  constexpr std::int64_t kRequest = 256 * kKibibyte;
+  const int tokens = model.tokenizer.size();
+  return {"program", kLibraries + tokens * kToken + requests * kRequest,
+          fmt::format("{} of code and libraries + {} words x {} + {} requests x {}",
+                      format_bytes(kLibraries), tokens, format_bytes(kToken), requests,
+                      format_bytes(kRequest)),
+          "--max-num-seqs, --max-queued-requests"};
+}
+
+/// Fills in the parts that cannot be cut, and the units of the others.
+MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, int queue_length) {
+  const std::unique_ptr<Platform> platform = open_device(options);
+  const nn::Loader loader = nn::Loader::measuring(*platform);
+  const auto [tower, decoder] = model.family->load(loader);
+  const ModelCosts costs = model.family->costs();
+
+  MemoryPlan plan{};
+  plan.device = platform->description();
+  plan.limit = plan_limit(platform->free_memory(), options);
+  plan.program = plan_program(model, options.max_num_seqs + queue_length);
+  plan.weights = {"weights", loader.bytes(),
+                  fmt::format("{:.1f} million x {:.2f} B; token embeddings are read from the file",
+                              static_cast<double>(loader.parameters()) / 1e6,
+                              static_cast<double>(loader.bytes()) / loader.parameters()),
+                  "--quantization"};
+
+  const std::int64_t rows = std::min<std::int64_t>(
+      options.max_num_batched_tokens, std::int64_t{options.max_num_seqs} * model.context_length);
+  const std::int64_t answers = std::min<std::int64_t>(rows, options.max_num_seqs);
+  // A row's input and an answer's logits are held both by the platform and by the host.
+  const std::int64_t copies =
+      kFloat * (rows * decoder->row_width() + answers * decoder->vocabulary());
+  plan.decoder_activation_bytes = kFloat * rows * costs.decoder.floats + copies;
+  plan.decoder_workspace = {
+      "decoder workspace", plan.decoder_activation_bytes + copies,
+      fmt::format("{} rows x {} + {} answers x {} of logits", rows,
+                  format_bytes(kFloat * (costs.decoder.floats + 2 * decoder->row_width())), answers,
+                  format_bytes(2 * kFloat * decoder->vocabulary())),
+      "--max-num-batched-tokens, --max-num-seqs"};
+
+  const nn::KvLayout kv = decoder->kv_layout();
+  plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
+  plan.costs = {.row_width = decoder->row_width(),
+                .patch_floats = costs.tower.floats,
+                .store_page_bytes = platform->kv_bytes(tower->kv_layout().layer_shape(1)),
+                .threads = thread_count(options)};
+  return plan;
+}
+
+std::int64_t least_bytes(const MemoryPlan& fixed) { return fixed.total() + fixed.kv_page_bytes; }
+
+[[noreturn]] void refuse_model(const Model& model, const EngineOptions& options,
+                               const MemoryPlan& fixed) {
+  const std::int64_t least = least_bytes(fixed);
+  const std::int64_t leanest = least_bytes(plan_fixed_parts(model, {.max_num_seqs = 1}, 0));
+  const bool is_capped = options.max_memory == fixed.limit.bytes;
+  std::string remedy = is_capped ? "raise that" : "choose a smaller one with --model";
+  if (leanest <= fixed.limit.bytes) {
+    remedy = fmt::format("it needs as little as {} with {}", format_bytes(leanest),
+                         options.device == "reference" ? "--device cpu --quantization int8"
+                         : options.quantization == Quantization::kNone
+                             ? "--quantization int8"
+                             : "a lower --max-num-seqs, --max-queued-requests or "
+                               "--max-num-batched-tokens");
+  }
+  fail("{}: the model needs {} of memory, which is {} more than {}; {}", model.repository->name(),
+       format_bytes(least), format_bytes(least - fixed.limit.bytes),
+       is_capped ? "--max-memory" : "is free", remedy);
+}
+
+MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
+                           std::int64_t page_bytes) {
+  // Cached prefixes fill whatever they are given, which on a shared machine should not be all.
+  constexpr int kUsualContexts = 4;
+  const int contexts =
+      options.max_memory ? options.max_num_seqs : std::min(options.max_num_seqs, kUsualContexts);
+  return {"KV cache", page_bytes * contexts * ceil_div(model.context_length, kPageSize),
+          fmt::format("{} contexts x {} tokens x {}", contexts, model.context_length,
+                      format_bytes(page_bytes / kPageSize)),
+          "--kv-cache-memory-bytes, --max-model-len, --max-memory"};
+}
+
+void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workload) {
+  const LargestMedia largest = largest_media(model, workload, plan.costs);
+  plan.encoder_workspace.bytes = largest.workspace_bytes;
+  plan.encoder_workspace.arithmetic =
+      fmt::format("{} patches in the largest picture x {}", largest.slice_patches,
+                  format_bytes(largest.workspace_bytes / std::max(largest.slice_patches, {1})));
+
+  // Two, so that one can be decoded while the other is encoded.
+  plan.media.bytes = 2 * largest.prompt_bytes + largest.decoding_bytes;
+  plan.media.arithmetic = fmt::format(
+      "2 prompts x {} of pictures and rows, for {} tokens + {} to decode {}x{}",
+      format_bytes(largest.prompt_bytes), largest.prompt_tokens,
+      format_bytes(largest.decoding_bytes), largest.source.width, largest.source.height);
+  if (largest.prompt_tokens == 0) {
+    plan.media.arithmetic = plan.encoder_workspace.arithmetic = "no media is allowed";
+    plan.encoder_cache.bytes = 0;
+  }
+
+  const int bodies = 2 * MemoryPlan::kParsingFactor;
+  plan.requests.bytes = bodies * workload.largest_body;
+  plan.requests.arithmetic =
+      fmt::format("{} x the largest body of {}: half to hold uploads and downloads, half to parse",
+                  bodies, format_bytes(workload.largest_body));
+}
+
+}  // namespace
+
+std::int64_t MemoryPlan::total() const {
+  std::int64_t sum = 0;
+  for (const MemoryPart* part : parts()) sum += part->bytes;
+  return sum;
+}
+
+MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
+                       const std::optional<Workload>& workload) {
+  check(options);
+  MemoryPlan plan = plan_fixed_parts(model, options, workload ? workload->queue_length : 0);
+  if (least_bytes(plan) > plan.limit.bytes) refuse_model(model, options, plan);
+  const std::int64_t spare = plan.limit.bytes - plan.total();
+
+  plan.kv_cache = wanted_kv_cache(model, options, plan.kv_page_bytes);
+  plan.encoder_workspace = {.name = "encoder workspace",
+                            .flags = "--mm-processor-kwargs (max_pixels), --limit-mm-per-prompt"};
+  plan.media = {"media", spare, "all that is left",
+                "--media-memory, --limit-mm-per-prompt, --num-frames, --max-model-len"};
+  constexpr int kCachedRows = 65536;
+  const std::int64_t row_bytes = kFloat * plan.costs.row_width;
+  plan.encoder_cache = {"encoder cache", kCachedRows * row_bytes,
+                        fmt::format("{} tokens x {}", kCachedRows, format_bytes(row_bytes)),
+                        "--mm-processor-cache-gb"};
+  plan.requests = {.name = "requests", .flags = "--max-request-size"};
+  if (workload) plan_workload(plan, model, *workload);
+
+  share_out(spare, {{&plan.kv_cache, 3, options.kv_cache_bytes},
+                    {&plan.media, 3, options.media_bytes},
+                    {&plan.encoder_workspace, 2},
+                    {&plan.encoder_cache, 1, options.encoder_cache_bytes},
+                    {&plan.requests, 1}});
+
+  constexpr std::int64_t kMostPages = 1 << 21;
+  plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));
+  if (plan.kv_pages == 0) {
+    fail(
+        "the KV cache's {} do not hold one page of {}; raise --kv-cache-memory-bytes or "
+        "--max-memory",
+        format_bytes(plan.kv_cache.bytes), format_bytes(plan.kv_page_bytes));
+  }
+  plan.kv_cache.bytes = plan.kv_pages * plan.kv_page_bytes;
+  plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_rows());
+  return plan;
+}
+
+}  // namespace stillframe

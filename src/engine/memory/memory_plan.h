@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/memory/media_costs.h"
+#include "engine/memory/workload.h"
+#include "engine/model.h"
+#include "stillframe/engine.h"
+
+namespace stillframe {
+
+struct MemoryPart {
+  std::string_view name;
+  std::int64_t bytes = 0;
+  std::string arithmetic{};
+  std::string_view flags{};  ///< That change it.
+};
+
+/// The most that each part of the engine will ever hold. It is computed from the model's config
+/// alone, before the weights are downloaded. Memory is touched only as it is used.
+struct MemoryPlan {
+  /// Of `requests`, half holds bodies and downloads. The other half is for parsing, which takes up
+  /// to this many times a body's size.
+  static constexpr int kParsingFactor = 4;
+
+  std::string device;
+  MemoryPart limit;  ///< On the total.
+  MemoryPart program;
+  MemoryPart weights;
+  MemoryPart decoder_workspace;
+  MemoryPart encoder_workspace;
+  MemoryPart kv_cache;
+  MemoryPart media;
+  MemoryPart encoder_cache;
+  MemoryPart requests;
+
+  int kv_pages;
+  std::int64_t kv_page_bytes;
+  std::int64_t decoder_activation_bytes;  ///< The platform's share of `decoder_workspace`.
+  MediaCosts costs;
+
+  std::array<const MemoryPart*, 8> parts() const {
+    return {&program,  &weights, &decoder_workspace, &encoder_workspace,
+            &kv_cache, &media,   &encoder_cache,     &requests};
+  }
+  std::int64_t total() const;
+  int kv_rows() const { return kv_pages * kPageSize; }
+  std::int64_t largest_body() const { return requests.bytes / 2 / kParsingFactor; }
+};
+
+/// Refuses a model that does not fit. Without a workload to size it for, media may take all that
+/// the other parts leave.
+MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
+                       const std::optional<Workload>& workload = {});
+
+}  // namespace stillframe

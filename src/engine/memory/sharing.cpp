@@ -1,0 +1,37 @@
+#include "engine/memory/sharing.h"
+
+#include <algorithm>
+
+namespace stillframe {
+
+void share_out(std::int64_t bytes, std::vector<Claim> claims) {
+  int shares = 0;
+  for (const auto& [part, own_shares, given] : claims) {
+    if (!given) {
+      shares += own_shares;
+      continue;
+    }
+    if (*given > bytes) {
+      fail("{}: {} is {} more than the memory limit leaves",
+           part->flags.substr(0, part->flags.find(',')), format_bytes(*given),
+           format_bytes(*given - bytes));
+    }
+    bytes -= part->bytes = *given;
+    part->arithmetic = "as given";
+  }
+  std::erase_if(claims, [](const Claim& claim) { return claim.given.has_value(); });
+
+  // The most modest first, so that what it leaves goes to the others.
+  std::ranges::sort(claims, {},
+                    [](const Claim& claim) { return claim.part->bytes / claim.shares; });
+  for (const auto& [part, own_shares, given] : claims) {
+    if (const std::int64_t fair = bytes / shares * own_shares; part->bytes > fair) {
+      part->arithmetic += fmt::format(" = {}, cut to fit the limit", format_bytes(part->bytes));
+      part->bytes = fair;
+    }
+    bytes -= part->bytes;
+    shares -= own_shares;
+  }
+}
+
+}  // namespace stillframe

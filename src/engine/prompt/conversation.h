@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "media/footage.h"
+#include "text/chat_template.h"
+
+namespace stillframe {
+
+struct MediaInput {
+  std::shared_ptr<const Footage> footage;
+  std::optional<std::string> uuid{};  ///< The name by which its sender may later leave it out.
+};
+
+/// A `Message` whose media may come in any form.
+struct Turn {
+  std::string role = "user";
+  std::vector<std::variant<std::string, MediaInput>> content{};
+};
+
+struct Conversation {
+  enum class Ending {
+    kNewTurn,   ///< With the opening of the assistant's next turn.
+    kClosed,    ///< With the last turn's own closing.
+    kOpenTurn,  ///< Within the last turn, which the answer continues.
+  };
+
+  std::vector<Turn> turns;
+  Ending ending = Ending::kNewTurn;
+  ChatTemplate::Arguments template_arguments{};
+};
+
+}  // namespace stillframe

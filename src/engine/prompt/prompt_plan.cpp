@@ -1,0 +1,182 @@
+#include "engine/prompt/prompt_plan.h"
+
+#include <fmt/format.h>
+
+#include <limits>
+#include <map>
+
+#include "text/utf8.h"
+
+namespace stillframe {
+namespace {
+
+constexpr std::size_t kNowhere = std::string::npos;
+
+MarkedText plain_text(const std::string& text) {
+  if (const std::size_t at = find_invalid_utf8(text); at != kNowhere) {
+    fail("the message is not valid UTF-8, from byte {} on", at);
+  }
+  return MarkedText::plain(text);
+}
+
+/// Cuts the rendered conversation at each item's placeholder.
+std::vector<MarkedText> split_at_placeholders(const MarkedText& text,
+                                              const std::vector<MediaItem>& items,
+                                              const Family& family) {
+  std::vector<MarkedText> texts;
+  std::size_t start = 0;
+  for (const MediaItem& item : items) {
+    const std::string_view placeholder = family.placeholder(item.kind());
+    const std::size_t at = text.find_markup(placeholder, start);
+    if (at == kNowhere) {
+      fail("{}: the chat template writes no {} for it", item.name(), placeholder);
+    }
+    texts.push_back(text.substr(start, at - start));
+    start = at + placeholder.size();
+  }
+  texts.push_back(text.substr(start));
+
+  for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
+    for (const MarkedText& rest : texts) {
+      if (rest.find_markup(family.placeholder(kind)) == kNowhere) continue;
+      fail("the chat template writes a {} that stands for no file", family.placeholder(kind));
+    }
+  }
+  return texts;
+}
+
+/// Cuts off whatever the template wrote after the last turn's text.
+MarkedText left_open(const MarkedText& rendered, const Turn& last) {
+  const auto* text = std::get_if<std::string>(&last.content.back());
+  // A template may trim the text.
+  const std::size_t end = text ? text->find_last_not_of(" \t\r\n") + 1 : 0;
+  for (const std::size_t length : {text ? text->size() : 0, end}) {
+    const std::size_t at = length > 0 ? rendered.rfind_plain(text->substr(0, length)) : kNowhere;
+    if (at != kNowhere) return rendered.substr(0, at + length);
+  }
+  fail("the last message cannot be continued: the prompt does not end with its text");
+}
+
+}  // namespace
+
+PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
+                       const MediaOptions& options)
+    : model(std::move(for_model)) {
+  const Stopwatch stopwatch;
+  const Family& family = *model->family;
+  check_media_options(options);
+  if (conversation.turns.empty()) fail("the conversation has no messages");
+
+  std::vector<ChatTemplate::Message> turns;
+  for (const Turn& message : conversation.turns) {
+    if (message.content.empty()) fail("a message from '{}' has no content", message.role);
+    std::vector<ChatTemplate::Part> parts;
+    for (const auto& part : message.content) {
+      if (const auto* text = std::get_if<std::string>(&part)) {
+        parts.push_back({.type = "text", .text = plain_text(*text)});
+      } else {
+        const MediaItem& item = items.emplace_back(std::get<MediaInput>(part), family, options);
+        parts.push_back(family.template_part(item.kind()));
+      }
+    }
+    turns.push_back({message.role, std::move(parts)});
+  }
+  using enum Conversation::Ending;
+  MarkedText text = model->chat_template.render(turns, conversation.ending == kNewTurn,
+                                                conversation.template_arguments);
+  if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
+  texts = split_at_placeholders(text, items, family);
+  assemble();
+  time_taken = stopwatch.elapsed();
+}
+
+PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, std::vector<TokenId> tokens)
+    : model(std::move(for_model)), rows(static_cast<int>(tokens.size())), most_rows(rows) {
+  if (tokens.empty()) fail("the prompt is empty");
+  segments.emplace_back(std::move(tokens));
+}
+
+void PromptPlan::assemble() {
+  if (items.empty() && !segments.empty()) return;
+  segments.clear();
+  std::int64_t counted = 0;
+  std::int64_t uncounted = 0;
+  // Adjacent texts are tokenised as one, since a token may span the seam.
+  MarkedText pending = texts.front();
+  const auto end_text = [&] {
+    std::vector<TokenId> tokens = model->tokenize(std::exchange(pending, {}));
+    counted += std::ssize(tokens);
+    segments.emplace_back(std::move(tokens));
+  };
+  for (int item = 0; item < std::ssize(items); ++item) {
+    const MediaLayout& layout = items[item].layout();
+    for (const auto& piece : layout.pieces) {
+      if (const auto* text = std::get_if<MarkedText>(&piece)) {
+        pending += *text;
+        continue;
+      }
+      end_text();
+      segments.emplace_back(MediaSegment{item, layout.grid(), std::get<SliceRun>(piece)});
+    }
+    const std::optional<int> kept = items[item].kept_count();
+    (kept ? counted : uncounted) += kept.value_or(layout.grid().size());
+    pending += texts[item + 1];
+  }
+  end_text();
+
+  constexpr std::int64_t kMost = std::numeric_limits<int>::max();
+  rows = static_cast<int>(std::min(counted, kMost));
+  most_rows = static_cast<int>(std::min(counted + uncounted, kMost));
+  if (most_rows == 0) fail("the chat template gives an empty prompt");
+}
+
+std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit) const {
+  const int limit = std::min(model->context_length, memory_limit.value_or(model->context_length));
+  if (rows < limit) return std::nullopt;
+  const int excess = rows - limit + 1;
+  const bool short_of_memory = limit < model->context_length;
+
+  // Only what could make up the whole excess is worth suggesting.
+  int text_rows = items.empty() ? rows : 0;
+  if (!items.empty()) {
+    for (const MarkedText& text : texts) text_rows += std::ssize(model->tokenize(text));
+  }
+  std::vector<std::string> remedies;
+  if (2 * text_rows > rows || rows - text_rows <= excess) remedies.emplace_back("shorten the text");
+  if (rows - text_rows > excess) {
+    const std::string for_media = media_remedies();
+    remedies.push_back(for_media.empty() ? "give fewer files" : for_media);
+  }
+  if (const int longest = model->family->context_length(); !short_of_memory && rows < longest) {
+    remedies.push_back(fmt::format("raise --max-model-len (up to {})", longest));
+  }
+  if (short_of_memory) remedies.emplace_back("raise --kv-cache-memory-bytes or --max-memory");
+  return fmt::format("the prompt's {} tokens are {} too many for {} of {} to hold an answer; {}",
+                     rows, excess, short_of_memory ? "the KV cache" : "the context", limit,
+                     fmt::join(remedies, ", or "));
+}
+
+void PromptPlan::require_room(std::optional<int> memory_limit) const {
+  if (const auto reason = overflow(memory_limit)) throw Error(*reason);
+}
+
+std::string PromptPlan::media_remedies() const {
+  std::map<MediaKind, const MediaLayout*> costliest;
+  for (const MediaItem& item : items) {
+    const MediaLayout*& layout = costliest[item.kind()];
+    if (!layout || item.layout().grid().size() > layout->grid().size()) layout = &item.layout();
+  }
+  std::vector<std::string> remedies;
+  for (const auto& [kind, layout] : costliest) {
+    remedies.insert(remedies.end(), layout->remedies.begin(), layout->remedies.end());
+  }
+  return fmt::format("{}", fmt::join(remedies, ", or "));
+}
+
+std::vector<std::string> PromptPlan::warnings() const {
+  std::vector<std::string> all;
+  for (const MediaItem& item : items) std::ranges::move(item.warnings(), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace stillframe

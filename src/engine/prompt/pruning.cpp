@@ -1,0 +1,114 @@
+#include "engine/prompt/pruning.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.h"
+#include "base/indices.h"
+#include "prune/changes.h"
+#include "prune/registry.h"
+
+namespace stillframe {
+namespace {
+
+std::uint64_t hash_pixels(std::span<const std::vector<Image>> slices) {
+  std::uint64_t hash = 0;
+  for (const std::vector<Image>& frames : slices) {
+    for (const Image& frame : frames) {
+      const std::string_view bytes(reinterpret_cast<const char*>(frame.rgb.data()),
+                                   frame.rgb.size());
+      hash = hash * 31 + std::hash<std::string_view>()(bytes);
+    }
+  }
+  return hash;
+}
+
+std::vector<bool> find_changes(SliceShape shape, std::span<const std::vector<Image>> slices) {
+  ChangeDetector detector(shape.patch_size);
+  std::vector<bool> changed;
+  for (const std::vector<Image>& frames : slices) {
+    const auto tokens = changed_tokens(detector.next(frames), shape.patch_grid(), shape.merge_size);
+    changed.insert(changed.end(), tokens.begin(), tokens.end());
+  }
+  return changed;
+}
+
+}  // namespace
+
+ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind) {
+  const bool is_image = kind == MediaKind::kImage;
+  const char* const name = name_of(kind);
+  const PruningOptions& wanted = is_image ? options.image_pruning : options.video_pruning;
+  if (!(wanted.rate >= 0 && wanted.rate < 1)) {
+    fail("the {} pruning rate must be in [0, 1), not {}", name, wanted.rate);
+  }
+  method_ = wanted.method.value_or(is_image ? "diversity" : "evs");
+  const std::optional<PruningMethod> method = find_method(method_, kind);
+  if (!method) {
+    fail("there is no {} pruning method '{}'; choose from {}", name, method_,
+         fmt::join(pruner_names(kind), ", "));
+  }
+  task_.rate = wanted.rate;
+  serial_ = method->serial;
+  if (wanted.rate > 0 || !method->traits.needs_rate) pruner_ = method->pruner;
+}
+
+void ItemPruning::add_to(Hasher& hasher) const {
+  if (pruner_) hasher.add(serial_).add(task_.rate);
+}
+
+std::optional<PruningOptions> ItemPruning::settings() const {
+  if (!pruner_) return std::nullopt;
+  return PruningOptions{task_.rate, method_};
+}
+
+void ItemPruning::set_layout(const MediaLayout& layout) { task_.grid = layout.grid(); }
+
+void ItemPruning::set_slices(const MediaLayout& layout,
+                             std::span<const std::vector<Image>> slices) {
+  if (!pruner_) return;
+  task_.seed = hash_pixels(slices);
+  if (needs_changes()) task_.changed = find_changes(layout.slice, slices);
+}
+
+std::optional<int> ItemPruning::count() const {
+  if (!pruner_) return task_.grid.size();
+  const std::optional<int> count = pruner_->count(task_);
+  if (count && (*count < 0 || *count > task_.grid.size())) {
+    fail("the pruner '{}' counts {} tokens of {}", method_, *count, task_.grid.size());
+  }
+  return count;
+}
+
+KeptTokens ItemPruning::apply(std::vector<float> embeddings, int width) const {
+  if (!pruner_) return {indices_below(task_.grid.size()), std::move(embeddings)};
+  const Embeddings rows{embeddings, width};
+  Selection selection = pruner_->select(task_, rows);
+  check(selection, width);
+  if (selection.merged.empty()) {
+    selection.merged.reserve(selection.kept.size() * width);
+    for (const int index : selection.kept) {
+      selection.merged.insert(selection.merged.end(), rows[index].begin(), rows[index].end());
+    }
+  }
+  return {std::move(selection.kept), std::move(selection.merged)};
+}
+
+void ItemPruning::check(const Selection& selection, int width) const {
+  const std::vector<int>& kept = selection.kept;
+  if (std::ranges::adjacent_find(kept, std::greater_equal()) != kept.end() ||
+      (!kept.empty() && (kept.front() < 0 || kept.back() >= task_.grid.size()))) {
+    fail("the pruner '{}' must keep ascending indices below {}", method_, task_.grid.size());
+  }
+  if (const std::optional<int> promised = count(); promised && *promised != std::ssize(kept)) {
+    fail("the pruner '{}' kept {} tokens, and had counted {}", method_, kept.size(), *promised);
+  }
+  if (!selection.merged.empty() && selection.merged.size() != kept.size() * width) {
+    fail("the pruner '{}' merged {} values for {} tokens of {}", method_, selection.merged.size(),
+         kept.size(), width);
+  }
+}
+
+}  // namespace stillframe

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/digest.h"
+#include "models/layout.h"
+#include "stillframe/pruner.h"
+
+namespace stillframe {
+
+/// What is left of an item.
+struct KeptTokens {
+  std::vector<int> indices;       ///< In the item's grid, ascending.
+  std::vector<float> embeddings;  ///< [indices.size(), width]
+};
+
+/// The pruning of one image or video, which may be none. It holds a pruner to its promises, so that
+/// a faulty one fails its request and cannot corrupt it.
+class ItemPruning {
+ public:
+  /// Refuses a rate or method that is not valid for this kind of media.
+  ItemPruning(const MediaOptions& options, MediaKind kind);
+
+  /// The method and rate in force, if any.
+  std::optional<PruningOptions> settings() const;
+
+  /// Adds all of it that decides what is kept.
+  void add_to(Hasher& hasher) const;
+
+  bool needs_changes() const { return pruner_ && pruner_->traits().needs_changes; }
+
+  /// Tells it of the item's layout, and then, once they are decoded, of its slices.
+  void set_layout(const MediaLayout& layout);
+  void set_slices(const MediaLayout& layout, std::span<const std::vector<Image>> slices);
+
+  /// How many tokens will be kept, if that is known yet.
+  std::optional<int> count() const;
+
+  /// embeddings: [the grid's size, width]
+  KeptTokens apply(std::vector<float> embeddings, int width) const;
+
+ private:
+  void check(const Selection& selection, int width) const;
+
+  std::string method_;
+  std::int64_t serial_;
+  std::shared_ptr<const Pruner> pruner_;  // Null if nothing is pruned.
+  PruneTask task_;
+};
+
+}  // namespace stillframe

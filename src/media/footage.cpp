@@ -1,0 +1,148 @@
+#include "media/footage.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "media/image_file.h"
+
+namespace stillframe {
+namespace {
+
+void add_content(Hasher& hasher, const Source& source) {
+  hasher.add(source.size());
+  std::vector<std::byte> buffer(64 * kKibibyte);
+  for (std::int64_t offset = 0; offset < source.size(); offset += std::ssize(buffer)) {
+    hasher.add_bytes(std::span(buffer).first(source.read(offset, buffer)));
+  }
+}
+
+class FileFootage final : public Footage {
+ public:
+  FileFootage(std::shared_ptr<const Source> source, Animation animation)
+      : source_(std::move(source)), animation_(animation) {}
+
+  std::string name() const override { return source_->name(); }
+
+  MediaInfo probe() const override {
+    return stillframe::probe(*source_, animation_ == Animation::kAsVideo);
+  }
+
+  Digest digest() const override {
+    Hasher hasher;
+    add_content(hasher.add_text("file"), *source_);
+    return hasher.finish();
+  }
+
+  DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
+                       const DecodeOptions& options, const FrameCallback& on_frame) const override {
+    if (info.kind == MediaKind::kVideo) {
+      return decode_frames(*source_, info, frames, options.threads, on_frame);
+    }
+    on_frame(decode_image(*source_, options.background));
+    return {};
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  Animation animation_;
+};
+
+class FrameListFootage final : public Footage {
+ public:
+  FrameListFootage(std::string name, FrameList list)
+      : name_(std::move(name)), list_(std::move(list)) {
+    expect(!list_.frames.empty() && list_.frames.size() == list_.times.size(), "a time to a frame");
+  }
+
+  std::string name() const override { return name_; }
+
+  MediaInfo probe() const override {
+    const Size size = size_of(*list_.frames.front());
+    for (const auto& frame : list_.frames) {
+      if (const Size other = size_of(*frame); other != size) {
+        fail("{}: is {}x{}, and the first frame {}x{}", frame->name(), other.width, other.height,
+             size.width, size.height);
+      }
+    }
+    return {.kind = MediaKind::kVideo,
+            .size = size,
+            .frame_times = list_.times,
+            .duration = list_.duration,
+            .is_sampled = true};
+  }
+
+  Digest digest() const override {
+    Hasher hasher;
+    hasher.add_text("frames").add(list_.duration);
+    for (std::size_t i = 0; i < list_.frames.size(); ++i) {
+      add_content(hasher.add(list_.times[i]), *list_.frames[i]);
+    }
+    return hasher.finish();
+  }
+
+  DecodeOutcome decode(const MediaInfo& /*info*/, std::span<const int> frames,
+                       const DecodeOptions& options, const FrameCallback& on_frame) const override {
+    for (const int frame : frames) on_frame(decode_image(*list_.frames[frame], options.background));
+    return {};
+  }
+
+ private:
+  static Size size_of(const Source& frame) {
+    const std::optional<ImageHeader> header = read_image_header(frame);
+    if (!header) fail("{}: is not an image", frame.name());
+    return header->size;
+  }
+
+  std::string name_;
+  FrameList list_;
+};
+
+class AbsentFootage final : public Footage {
+ public:
+  AbsentFootage(std::string name, MediaInfo info, Digest digest)
+      : name_(std::move(name)), info_(std::move(info)), digest_(digest) {}
+
+  std::string name() const override { return name_; }
+  MediaInfo probe() const override { return info_; }
+  Digest digest() const override { return digest_; }
+
+  DecodeOutcome decode(const MediaInfo& /*info*/, std::span<const int> /*frames*/,
+                       const DecodeOptions& /*options*/,
+                       const FrameCallback& /*on_frame*/) const override {
+    fail("{}: has left the cache; send it again", name_);
+  }
+
+ private:
+  std::string name_;
+  MediaInfo info_;
+  Digest digest_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
+                                               Animation animation) {
+  return std::make_shared<FileFootage>(std::move(source), animation);
+}
+
+std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list) {
+  return std::make_shared<FrameListFootage>(std::move(name), std::move(list));
+}
+
+std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest) {
+  return std::make_shared<AbsentFootage>(std::move(name), std::move(info), digest);
+}
+
+std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {
+  // An image as its file has it (16-bit RGBA at worst), in RGB, and half resized.
+  constexpr int kImagePixel = 8 + 2 * kPixelBytes;
+  // A codec's reference frames and one for each thread, at 10 bits, and the conversion to RGB.
+  constexpr int kReferenceFrames = 8;
+  const int video_pixel = 3 * (kReferenceFrames + std::min(threads, kMaxDecoderThreads)) + 12;
+  return std::int64_t{size.width} * size.height *
+         (kind == MediaKind::kImage ? kImagePixel : video_pixel);
+}
+
+}  // namespace stillframe

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/digest.h"
+#include "media/probe.h"
+#include "media/source.h"
+#include "media/video.h"
+
+namespace stillframe {
+
+struct DecodeOptions {
+  int threads = 1;
+  Colour background = kWhite;  ///< Behind an image's transparent parts.
+};
+
+using FrameCallback = std::function<void(const Image&)>;
+
+/// One image or video, in whatever form it came. Any thread may use it.
+class Footage {
+ public:
+  virtual ~Footage() = default;
+
+  /// What errors and warnings call it.
+  virtual std::string name() const = 0;
+  virtual MediaInfo probe() const = 0;
+  /// Of all that decides its pictures and their times. Reads the whole content.
+  virtual Digest digest() const = 0;
+
+  /// Passes an image, or some frames of a video as `decode_frames` does.
+  virtual DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
+                               const DecodeOptions& options,
+                               const FrameCallback& on_frame) const = 0;
+};
+
+enum class Animation { kAsVideo, kFirstPicture };
+
+std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
+                                               Animation animation = Animation::kAsVideo);
+
+/// A video that its sender has sampled already, as one image file to a frame.
+struct FrameList {
+  std::vector<std::shared_ptr<const Source>> frames;
+  std::vector<double> times;  ///< Seconds, ascending.
+  double duration;
+};
+
+std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list);
+
+/// Footage whose pixels are not at hand. It can be laid out and looked up, and refuses to decode.
+std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest = {});
+
+/// A generous count of what decoding holds at once, beside the pictures that it gives.
+std::int64_t decoding_bytes(MediaKind kind, Size size, int threads);
+
+}  // namespace stillframe

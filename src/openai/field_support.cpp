@@ -1,0 +1,69 @@
+#include "openai/field_support.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace stillframe::openai {
+namespace {
+
+using nlohmann::json;
+
+// clang-format off
+constexpr auto kSupported = std::to_array<std::string_view>({
+    "add_generation_prompt", "cache_salt", "chat_template_kwargs", "continue_final_message", "echo",
+    "frequency_penalty", "ignore_eos", "image_pruning_method", "image_pruning_rate",
+    "include_stop_str_in_output", "logit_bias", "logprobs", "max_completion_tokens", "max_tokens",
+    "media_io_kwargs", "messages", "min_p", "min_tokens", "mm_processor_kwargs", "model", "n",
+    "presence_penalty", "priority", "prompt", "repetition_penalty", "request_id",
+    "return_token_ids", "return_token_strs", "return_tokens_as_token_ids", "seed",
+    "skip_special_tokens", "stop", "stop_token_ids", "stream", "stream_options", "temperature",
+    "tokens", "top_k", "top_logprobs", "top_p", "video_pruning_method", "video_pruning_rate"});
+
+// No answer depends on these. No tokenizer here adds tokens of its own.
+constexpr auto kHarmless = std::to_array<std::string_view>({
+    "add_special_tokens", "include_reasoning", "length_penalty", "metadata", "parallel_tool_calls",
+    "prediction", "prompt_cache_key", "safety_identifier", "service_tier",
+    "spaces_between_special_tokens", "store", "user"});
+
+constexpr auto kUnsupported = std::to_array<std::string_view>({
+    "allowed_token_ids", "audio", "bad_words", "best_of", "chat_template", "documents",
+    "function_call", "functions", "guided_choice", "guided_grammar", "guided_json", "guided_regex",
+    "kv_transfer_params", "logits_processors", "logprob_token_ids", "modalities", "prompt_embeds",
+    "prompt_logprobs", "reasoning_effort", "repetition_detection", "response_format",
+    "structural_tag", "structured_outputs", "suffix", "thinking_token_budget", "tool_choice",
+    "tools", "truncate_prompt_tokens", "use_beam_search", "verbosity", "vllm_xargs",
+    "web_search_options"});
+// clang-format on
+
+/// Clients send many fields with values that mean the same as leaving them out.
+bool asks_for_nothing(const Config& body, std::string_view key) {
+  const json& value = *body.raw(key);
+  if (key == "response_format") return value == json{{"type", "text"}};
+  if (key == "tool_choice" || key == "function_call") return value == "none" || value == "auto";
+  if (key == "modalities") return value == json::array({"text"});
+  if (key == "best_of") return value == body.get("n", 1);
+  if (key == "reasoning_effort") return value == "none";
+  if (key == "web_search_options" || key == "guided_json") return false;
+  return value == false || value == "" || (value.is_structured() && value.empty());
+}
+
+}  // namespace
+
+std::vector<std::string> check_field_support(const Config& body) {
+  constexpr std::size_t kMostWarnings = 16;
+  std::vector<std::string> warnings;
+  for (const std::string& key : body.keys()) {
+    const auto is_in = [&](const auto& names) { return std::ranges::count(names, key) > 0; };
+    if (is_in(kUnsupported)) {
+      if (!asks_for_nothing(body, key)) body.reject(key, "is not supported");
+    } else if (!is_in(kSupported) && !is_in(kHarmless) && warnings.size() < kMostWarnings) {
+      warnings.push_back(fmt::format("{:.100} is not known, and was ignored", key));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace stillframe::openai

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checkpoint/config.h"
+
+namespace stillframe::openai {
+
+/// Refuses a field of OpenAI's or vLLM's that would change the answer and is not supported. Returns
+/// a warning for each field that neither is known to have.
+std::vector<std::string> check_field_support(const Config& body);
+
+}  // namespace stillframe::openai

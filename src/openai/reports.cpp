@@ -1,0 +1,45 @@
+#include "openai/reports.h"
+
+#include <cmath>
+
+namespace stillframe::openai {
+namespace {
+
+Json timings_json(const Timings& timings) {
+  const auto ms = [](Timings::Duration time) { return std::round(time.count() * 1000) / 1000; };
+  return {{"queue", ms(timings.queue)},          {"media", ms(timings.media)},
+          {"encoder", ms(timings.encoder)},      {"prune", ms(timings.prune)},
+          {"prefill", ms(timings.prefill)},      {"first_token", ms(timings.first_token)},
+          {"generation", ms(timings.generation)}};
+}
+
+}  // namespace
+
+Json media_json(const MediaReport& media) {
+  return {{"kind", name_of(media.kind)},
+          {"width", media.width},
+          {"height", media.height},
+          {"duration", media.duration},
+          {"times", media.times},
+          {"tokens", media.tokens},
+          {"patches", media.patches},
+          {"pruning", media.pruning
+                          ? Json{{"method", *media.pruning->method}, {"rate", media.pruning->rate}}
+                          : Json()}};
+}
+
+Json extension_json(const Completion& completion) {
+  Json media = Json::array();
+  for (const MediaReport& report : completion.media) {
+    Json entry = media_json(report);
+    entry["tokens_kept"] = report.tokens_kept;
+    entry["patches_encoded"] = report.patches_encoded;
+    media.push_back(std::move(entry));
+  }
+  return {{"timings_ms", timings_json(completion.timings)},
+          {"media", std::move(media)},
+          {"kv_bytes", completion.kv_bytes},
+          {"warnings", completion.warnings}};
+}
+
+}  // namespace stillframe::openai

@@ -1,0 +1,46 @@
+#include "server/access.h"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+
+namespace stillframe::server {
+namespace {
+
+bool starts_in_any_case(const std::string& text, std::string_view start) {
+  return strncasecmp(text.c_str(), start.data(), start.size()) == 0;
+}
+
+Digest digest_of(std::string_view key) { return Hasher().add_text(key).finish(); }
+
+}  // namespace
+
+bool Access::has_key(const http::Request& request) const {
+  if (api_keys.empty()) return true;
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string authorization = request.header("authorization");
+  if (!starts_in_any_case(authorization, kScheme)) return false;
+  // By digest, so that the time of a comparison tells nothing about a key.
+  return std::ranges::count(api_keys, digest_of(authorization.substr(kScheme.size())), digest_of) >
+         0;
+}
+
+http::Headers Access::cross_origin_headers(const http::Request& request) const {
+  const std::string origin = request.header("origin");
+  const auto listed = std::ranges::find_if(
+      origins, [&](const std::string& allowed) { return allowed == origin || allowed == "*"; });
+  if (origin.empty() || listed == origins.end()) return {};
+  return {{"Access-Control-Allow-Origin", *listed},
+          {"Access-Control-Allow-Headers", "*, Authorization"},
+          {"Access-Control-Expose-Headers", "Retry-After, X-Request-Id"},
+          {"Vary", "Origin"}};
+}
+
+bool could_be_forged(const http::Request& request) {
+  return !request.header("origin").empty() &&
+         !starts_in_any_case(request.header("content-type"), "application/json");
+}
+
+}  // namespace stillframe::server

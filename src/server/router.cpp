@@ -1,0 +1,214 @@
+#include "server/router.h"
+
+#include <fmt/chrono.h>
+
+#include "openai/errors.h"
+#include "openai/json.h"
+#include "openai/responses.h"
+#include "server/page.h"
+
+namespace stillframe::server {
+namespace {
+
+using enum openai::Status;
+
+http::Reply json_reply(int status, std::string body) {
+  http::Reply reply{status, {{"Content-Type", "application/json"}}, std::move(body)};
+  if (status == kTooManyRequests || status == kUnavailable) reply.headers["Retry-After"] = "1";
+  if (status == kUnauthorized) reply.headers["WWW-Authenticate"] = "Bearer";
+  return reply;
+}
+
+}  // namespace
+
+std::string ill_health(bool is_loaded, bool is_draining, std::chrono::duration<double> stalled_for,
+                       std::chrono::seconds stall_timeout) {
+  if (is_draining) return "the server is shutting down";
+  if (!is_loaded) return "the model is loading";
+  if (stalled_for <= stall_timeout) return {};
+  return fmt::format("the engine has been stalled for {:.0f} s", stalled_for.count());
+}
+
+/// One request's id, headers and line in the log.
+class Router::Visit {
+ public:
+  Visit(const http::Request& request, const RouterOptions& options)
+      : options_(&options),
+        target_(fmt::format("{:.16} {:.200}", request.method, request.path)),
+        id_(request.header("x-request-id")),
+        headers_(options.access.cross_origin_headers(request)) {
+    if (!service::is_usable_id(id_)) id_ = openai::random_id();
+  }
+
+  const std::string& id() const { return id_; }
+
+  http::Headers headers() const {
+    http::Headers headers = headers_;
+    headers["X-Request-Id"] = id_;
+    return headers;
+  }
+
+  /// Without a line in the log, which probes and dashboards would fill.
+  http::Reply reply(http::Reply reply) const {
+    reply.headers.merge(headers());
+    return reply;
+  }
+
+  http::Reply end(service::Outcome outcome) {
+    id_ = outcome.id;
+    const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(stopwatch_.elapsed());
+    options_->log(fmt::format("{:%FT%TZ} id={} {} status={} total_ms={} {}",
+                              fmt::gmtime(std::time(nullptr)), id_, target_, outcome.status,
+                              time.count(), outcome.summary));
+    const bool was_cancelled = outcome.status == service::Service::kCancelled;
+    return reply(
+        json_reply(was_cancelled ? kUnavailable : outcome.status, std::move(outcome.body)));
+  }
+
+  http::Reply refuse(int status, std::string_view message) {
+    return end(service::refusal(status, id_, message));
+  }
+
+ private:
+  const RouterOptions* options_;
+  std::string target_;
+  std::string id_;
+  http::Headers headers_;
+  Stopwatch stopwatch_;
+};
+
+class Router::ServiceExchange final : public http::Exchange {
+ public:
+  ServiceExchange(Router& router, Visit visit, openai::Endpoint endpoint)
+      : router_(router),
+        service_(*router.service_),
+        visit_(std::move(visit)),
+        endpoint_(endpoint),
+        lease_(service_.uploads()) {
+    ++router_.in_progress_;
+  }
+
+  ~ServiceExchange() override {
+    if (!has_ended_) visit_.refuse(service::Service::kCancelled, "the body did not arrive");
+    lease_.shrink_to(0);
+    --router_.in_progress_;  // Last: the service may go as soon as this is 0.
+  }
+
+  std::optional<http::Reply> check_size(std::int64_t bytes) {
+    const std::int64_t most = service_.runner().memory().largest_body();
+    if (bytes <= most) return std::nullopt;
+    return refuse(kTooLarge, fmt::format("the body is larger than {} (--max-request-size)",
+                                         format_bytes(most)));
+  }
+
+  std::optional<http::Reply> make_room(std::int64_t bytes) override {
+    if (auto refusal = check_size(bytes)) return refusal;
+    if (lease_.try_grow_to(bytes)) return std::nullopt;
+    return refuse(kTooManyRequests, "other uploads fill the memory for requests; try again");
+  }
+
+  http::Headers stream_headers() const override { return stream_headers_; }
+
+  http::Reply run(std::string body, std::stop_token stop,
+                  std::function<void(std::string)> send_event) override {
+    has_ended_ = true;
+    return visit_.end(service_.handle({endpoint_, visit_.id(), std::move(body), std::move(lease_),
+                                       std::move(stop), std::move(send_event)}));
+  }
+
+  http::Reply refuse(int status, std::string_view message) {
+    has_ended_ = true;
+    return visit_.refuse(status, message);
+  }
+
+ private:
+  Router& router_;
+  service::Service& service_;
+  Visit visit_;
+  const http::Headers stream_headers_ = visit_.headers();
+  openai::Endpoint endpoint_;
+  MemoryBudget::Lease lease_;
+  bool has_ended_ = false;
+};
+
+void Router::open(service::Service& service, int most_requests) {
+  most_requests_ = most_requests;
+  service_ = &service;
+}
+
+http::Decision Router::decide(const http::Request& request) {
+  Visit visit(request, options_);
+  const std::string& path = request.path;
+  const bool reads = request.method == "GET" || request.method == "HEAD";
+  if (path == "/health" || path == "/ping") return visit.reply(health());
+  if (request.method == "OPTIONS") return visit.reply({kOk, {{"Allow", "GET, HEAD, POST"}}});
+  if (auto file = reads ? page_file(path) : std::nullopt) return visit.reply(*std::move(file));
+
+  const Access& access = options_.access;
+  if (!access.has_key(request) && !(access.public_metrics && path == "/metrics")) {
+    return visit.refuse(kUnauthorized, "a valid key is needed, as 'Authorization: Bearer KEY'");
+  }
+  if (!service_) return visit.reply(health());
+
+  if (const auto endpoint = openai::endpoint_at(path)) {
+    if (request.method == "POST") return begin(request, std::move(visit), *endpoint);
+  } else if (auto reply = describe(path); !reply) {
+    return visit.refuse(kNotFound, "there is nothing at this path");
+  } else if (reads) {
+    return visit.reply(*std::move(reply));
+  }
+  http::Reply refusal = visit.refuse(kMethodNotAllowed, "this path does not take that method");
+  refusal.headers["Allow"] = openai::endpoint_at(path) ? "POST" : "GET, HEAD";
+  return refusal;
+}
+
+http::Reply Router::health() const {
+  const service::Service* const service = service_;
+  const auto stalled_for = service ? service->runner().stalled_for() : Stopwatch::Clock::duration();
+  const std::string cause = ill_health(service, is_draining_, stalled_for, options_.stall_timeout);
+  return cause.empty() ? http::Reply{kOk}
+                       : json_reply(kUnavailable, openai::error_json(kUnavailable, cause));
+}
+
+http::Decision Router::begin(const http::Request& request, Visit visit, openai::Endpoint endpoint) {
+  if (could_be_forged(request)) {
+    return visit.refuse(kUnsupportedMediaType, "Content-Type must be application/json");
+  }
+  if (in_progress_ >= most_requests_) {
+    return visit.refuse(kTooManyRequests, "the queue is full (--max-queued-requests); try again");
+  }
+  // Counted before the look at `is_draining_`, so that a drain cannot miss it.
+  auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint);
+  if (is_draining_) return exchange->refuse(kUnavailable, "the server is shutting down");
+  if (auto refusal = exchange->check_size(request.content_length.value_or(0)))
+    return *std::move(refusal);
+  return exchange;
+}
+
+std::optional<http::Reply> Router::describe(std::string_view path) const {
+  service::Service& service = *service_;
+  const auto json = [](const openai::Json& body) { return json_reply(kOk, openai::dump(body)); };
+  if (path == "/version") return json({{"version", STILLFRAME_VERSION}});
+  if (path == "/load") return json({{"server_load", in_progress_.load()}});
+  if (path == "/metrics") {
+    return http::Reply{kOk,
+                       {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                       service.metrics_text()};
+  }
+  const Model& model = *service.runner().model();
+  openai::Json cards = openai::Json::array();
+  for (const std::string& name : service.options().model_names) {
+    cards.push_back({{"id", name},
+                     {"object", "model"},
+                     {"created", started_},
+                     {"owned_by", "stillframe"},
+                     {"root", model.repository->name()},
+                     {"parent", nullptr},
+                     {"max_model_len", model.context_length}});
+    if (path == "/v1/models/" + name) return json(cards.back());
+  }
+  if (path == "/v1/models") return json({{"object", "list"}, {"data", std::move(cards)}});
+  return std::nullopt;
+}
+
+}  // namespace stillframe::server

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <ctime>
+#include <functional>
+
+#include "server/access.h"
+#include "service/service.h"
+
+namespace stillframe::server {
+
+struct RouterOptions {
+  Access access{};
+  /// Health fails once the engine has had work for this long without getting any further.
+  std::chrono::seconds stall_timeout{60};
+  std::function<void(std::string_view line)> log{};  ///< Called from any thread.
+};
+
+/// Why a server in this state is not healthy; empty if it is.
+std::string ill_health(bool is_loaded, bool is_draining, std::chrono::duration<double> stalled_for,
+                       std::chrono::seconds stall_timeout);
+
+/// Decides what becomes of each request. It answers from the start, while the model still loads.
+class Router {
+ public:
+  explicit Router(RouterOptions options) : options_(std::move(options)) {}
+
+  /// Begins to pass requests on, up to `most_requests` at once.
+  void open(service::Service& service, int most_requests);
+  /// Refuses all new ones from now on.
+  void drain() { is_draining_ = true; }
+  int requests_in_progress() const { return in_progress_; }
+
+  http::Decision decide(const http::Request& request);
+
+ private:
+  class Visit;
+  class ServiceExchange;
+
+  http::Reply health() const;
+  http::Decision begin(const http::Request& request, Visit visit, openai::Endpoint endpoint);
+  /// The reply to a GET of `path`, if that is a route.
+  std::optional<http::Reply> describe(std::string_view path) const;
+
+  RouterOptions options_;
+  std::time_t started_ = std::time(nullptr);
+  int most_requests_ = 0;
+  std::atomic<service::Service*> service_ = nullptr;
+  std::atomic<bool> is_draining_ = false;
+  std::atomic<int> in_progress_ = 0;
+};
+
+}  // namespace stillframe::server

@@ -1,0 +1,141 @@
+#include "service/media/download.h"
+
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <cstring>
+#include <exception>
+
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "checkpoint/hub/curl.h"
+#include "service/media/url.h"
+
+namespace stillframe::service {
+namespace {
+
+IpAddress address_of(const curl_sockaddr& peer) {
+  IpAddress address = *parse_address("0.0.0.0");
+  const auto* const bytes = reinterpret_cast<const char*>(&peer) + offsetof(curl_sockaddr, addr);
+  if (peer.family == AF_INET6) {
+    std::memcpy(address.data(), bytes + offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr));
+  } else {
+    std::memcpy(&address[12], bytes + offsetof(sockaddr_in, sin_addr), sizeof(in_addr));
+  }
+  return address;
+}
+
+/// One request on a connection of its own. Exceptions wait until libcurl's C frames have returned.
+class Transfer {
+ public:
+  Transfer(const std::string& url, const DownloadOptions& options, std::chrono::milliseconds time)
+      : options_(options) {
+    const std::optional<std::string> host = host_of(url);
+    if (!host) fail("its URL is not valid");
+    host_ = *host;
+    std::string escaped;
+    for (const char letter : url) escaped += letter == ' ' ? "%20" : std::string(1, letter);
+
+    set(CURLOPT_URL, escaped.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PROXY, "");
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_USERAGENT, "stillframe/" STILLFRAME_VERSION);
+    set(CURLOPT_TIMEOUT_MS, std::max<long>(time.count(), 1));
+    set(CURLOPT_FAILONERROR, 1L);
+    set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
+    set(CURLOPT_OPENSOCKETDATA, this);
+    set(CURLOPT_WRITEFUNCTION, &receive);
+    set(CURLOPT_WRITEDATA, this);
+    set(CURLOPT_XFERINFOFUNCTION, &should_stop);
+    set(CURLOPT_XFERINFODATA, this);
+    set(CURLOPT_NOPROGRESS, 0L);
+  }
+
+  /// Returns where it is redirected to, if anywhere.
+  std::optional<std::string> perform() {
+    const CURLcode code = curl_easy_perform(curl_.get());
+    throw_if_stopped(options_.stop);
+    if (failure_) std::rethrow_exception(failure_);
+    if (code != CURLE_OK && was_refused_ && !has_connected_) {
+      fail("{} is not an address that this server fetches from (--allowed-media-domains)", host_);
+    }
+    if (code == CURLE_OPERATION_TIMEDOUT) {
+      fail("{} took more than {} s (--download-timeout)", host_, options_.timeout.count());
+    }
+    if (const char* target = info<const char*>(CURLINFO_REDIRECT_URL)) return target;
+    const long status = info<long>(CURLINFO_RESPONSE_CODE);
+    if (status >= 300) fail("{} answered with HTTP {}", host_, status);
+    if (code != CURLE_OK) fail("the download from {} failed: {}", host_, curl_easy_strerror(code));
+    return std::nullopt;
+  }
+
+  std::string body() && { return std::move(body_); }
+
+ private:
+  template <class T>
+  void set(CURLoption option, T value) {
+    expect(curl_easy_setopt(curl_.get(), option, value) == CURLE_OK, "an option that libcurl has");
+  }
+
+  template <class T>
+  T info(CURLINFO which) const {
+    T value{};
+    curl_easy_getinfo(curl_.get(), which, &value);
+    return value;
+  }
+
+  static curl_socket_t open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* peer) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    const bool is_allowed = transfer.options_.rules.allow(transfer.host_, address_of(*peer));
+    (is_allowed ? transfer.has_connected_ : transfer.was_refused_) = true;
+    return is_allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol)
+                      : CURL_SOCKET_BAD;
+  }
+
+  static std::size_t receive(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    if (transfer.info<long>(CURLINFO_RESPONSE_CODE) / 100 != 2) return size;
+    try {
+      const auto stated = transfer.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+      const auto bytes = std::max<std::int64_t>(stated, transfer.body_.size() + size);
+      transfer.options_.make_room(bytes);
+      transfer.body_.reserve(bytes);
+      transfer.body_.append(data, size);
+    } catch (...) {
+      transfer.failure_ = std::current_exception();
+      return CURL_WRITEFUNC_ERROR;
+    }
+    return size;
+  }
+
+  static int should_stop(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return static_cast<Transfer*>(self)->options_.stop.stop_requested() ? 1 : 0;
+  }
+
+  const DownloadOptions& options_;
+  Curl<CURL> curl_ = own_curl(curl_easy_init());
+  std::string host_;
+  std::string body_;
+  bool was_refused_ = false;
+  bool has_connected_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::string download(std::string url, const DownloadOptions& options) {
+  constexpr int kMostRedirects = 5;
+  const Stopwatch stopwatch;
+  for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    const auto left = options.timeout - stopwatch.elapsed();
+    Transfer transfer(url, options, std::chrono::ceil<std::chrono::milliseconds>(left));
+    std::optional<std::string> target = transfer.perform();
+    if (!target) return std::move(transfer).body();
+    url = *std::move(target);
+  }
+  fail("its URL redirects more than {} times", kMostRedirects);
+}
+
+}  // namespace stillframe::service

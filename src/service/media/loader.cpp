@@ -1,0 +1,154 @@
+#include "service/media/loader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/indices.h"
+#include "openai/errors.h"
+#include "service/media/download.h"
+#include "service/media/url.h"
+
+namespace stillframe::service {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The times of the first `count` of a list's `total` frames.
+FrameList time_frames(const std::string& name, int count, int total,
+                      const openai::ParsedMediaOptions& media) {
+  const auto& [given_indices, total_num_frames, duration] = media.timing;
+  const std::vector<int> indices = given_indices.value_or(indices_below(total));
+  if (std::ssize(indices) != total && std::ssize(indices) != count) {
+    fail("{}: has {} frames, and frames_indices {}", name, total, indices.size());
+  }
+  if (indices.front() < 0 || !std::ranges::is_sorted(indices)) {
+    fail("{}: frames_indices must be 0 or more, and ascending", name);
+  }
+  const double fps =
+      std::isfinite(media.options.fps.value_or(1)) ? media.options.fps.value_or(1) : 1;
+  const double end = (indices[count - 1] + 1.0) / fps;
+  const double whole = duration.value_or(total_num_frames ? *total_num_frames / fps : end);
+
+  FrameList list{.frames = {}, .times = {}, .duration = count < total ? end : whole};
+  for (int i = 0; i < count; ++i) list.times.push_back(indices[i] / fps);
+  constexpr double kLongest = 1e8;
+  if (!(list.duration > 0 && list.duration >= list.times.back() && list.duration < kLongest)) {
+    fail(
+        "{}: a video of {:g} s cannot have a frame at {:g} s; check fps, frames_indices and "
+        "duration",
+        name, list.duration, list.times.back());
+  }
+  return list;
+}
+
+}  // namespace
+
+bool MediaLoader::is_remote(const openai::MediaPart& part) {
+  const std::string scheme = part.url ? scheme_of(*part.url) : "";
+  return scheme == "http" || scheme == "https";
+}
+
+std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) {
+  const std::string& url = *part.url;
+  const std::string scheme = scheme_of(url);
+  std::shared_ptr<const Source> source;
+  if (is_remote(part)) {
+    source = from_network(part.name, url);
+  } else if (scheme == "file") {
+    source = from_file(part.name, url);
+  } else if (scheme == "data") {
+    const std::string_view header = std::string_view(url).substr(0, url.find(','));
+    if (header.size() == url.size() || !header.ends_with(";base64")) {
+      fail("{}: a data URL must be of the form data:TYPE;base64,DATA", part.name);
+    }
+    // But for this one, the stated type counts for nothing: the content says what it is.
+    const std::string_view digits = std::string_view(url).substr(header.size() + 1);
+    if (header.substr(scheme.size()).starts_with(":video/jpeg;"))
+      return from_frames(part.name, digits);
+    source = from_base64(part.name, digits);
+  } else {
+    fail("{}: its URL must start with data:, http:, https: or file:", part.name);
+  }
+  const bool is_image = part.kind == MediaKind::kImage;
+  return footage_of_file(stoppable(std::move(source), stop_),
+                         is_image ? Animation::kFirstPicture : Animation::kAsVideo);
+}
+
+std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
+                                                       std::string_view digits) const {
+  std::optional<std::string> bytes = decode_base64(digits);
+  if (!bytes) fail("{}: its data is not valid base64", name);
+  return source_of_bytes(name, *std::move(bytes));
+}
+
+std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
+                                                        std::string_view list) {
+  constexpr int kUsualFrames = 32;  // As in vLLM.
+  const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
+  const int count = std::min(total, options_.options.num_frames.value_or(kUsualFrames));
+  if (count < total) {
+    options_.warnings.push_back(
+        fmt::format("{}: only the first {} of its {} frames are used "
+                    "(media_io_kwargs.video.num_frames sets the cap)",
+                    name, count, total));
+  }
+  std::vector<std::shared_ptr<const Source>> sources;
+  for (int i = 0; i < count; ++i) {
+    const std::string_view digits = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(digits.size() + 1, list.size()));
+    sources.push_back(stoppable(from_base64(fmt::format("{}, frame {}", name, i), digits), stop_));
+  }
+  FrameList frames = time_frames(name, count, total, options_);
+  frames.frames = std::move(sources);
+  return footage_of_frames(name, std::move(frames));
+}
+
+std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
+                                                     const std::string& url) const {
+  if (!access_.local_folder)
+    fail("{}: file: URLs need the server's --allowed-local-media-path", name);
+  const std::optional<std::string> path = local_path_of(url);
+  if (!path) fail("{}: its URL is not of the form file:///path", name);
+
+  // One answer for all that is not a file in there, so that none tells what exists elsewhere.
+  std::error_code error;
+  const fs::path real = fs::canonical(*path, error);
+  const fs::path& folder = *access_.local_folder;
+  if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
+    fail("{}: there is no {} beneath the server's --allowed-local-media-path", name, *path);
+  }
+  try {
+    return open_source(real);
+  } catch (const Error& cause) {
+    fail("{}: {}", name, cause.what());
+  }
+}
+
+std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
+                                                        const std::string& url) {
+  const std::int64_t held = lease_.bytes();
+  const auto make_room = [&](std::int64_t bytes) {
+    if (bytes > access_.largest_download) {
+      fail("it is larger than {} (--max-download-size)", format_bytes(access_.largest_download));
+    }
+    if (held + bytes > most_bytes_) {
+      fail("the request's media is larger than the {} that there is for it (--max-request-size)",
+           format_bytes(most_bytes_));
+    }
+    if (!lease_.try_grow_to(held + bytes)) {
+      throw openai::StatusError(openai::kTooManyRequests, "there is no room for its download now");
+    }
+  };
+  std::string bytes;
+  try {
+    bytes = download(url, {access_.addresses, access_.download_timeout, stop_, make_room});
+  } catch (const openai::StatusError& error) {
+    throw openai::StatusError(error.status(), fmt::format("{}: {}", name, error.what()));
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
+  return source_of_bytes(name, std::move(bytes));
+}
+
+}  // namespace stillframe::service

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+
+#include "base/memory_budget.h"
+#include "base/numbers.h"
+#include "media/footage.h"
+#include "openai/requests.h"
+#include "service/media/address_rules.h"
+
+namespace stillframe::service {
+
+/// What a request's URLs may reach.
+struct MediaAccess {
+  std::optional<std::filesystem::path> local_folder{};  ///< Canonical.
+  AddressRules addresses{};
+  std::int64_t largest_download = 256 * kMebibyte;
+  std::chrono::seconds download_timeout{60};
+};
+
+/// Turns the URLs of one request into footage.
+class MediaLoader {
+ public:
+  /// Downloads make `lease` grow, to `most_bytes` at most. Adds its warnings to `options`.
+  MediaLoader(const MediaAccess& access, openai::ParsedMediaOptions& options,
+              MemoryBudget::Lease& lease, std::int64_t most_bytes, std::stop_token stop)
+      : access_(access),
+        options_(options),
+        lease_(lease),
+        most_bytes_(most_bytes),
+        stop_(std::move(stop)) {}
+
+  /// Whether loading it waits for the network.
+  static bool is_remote(const openai::MediaPart& part);
+
+  /// The part has a URL.
+  std::shared_ptr<const Footage> load(const openai::MediaPart& part);
+
+ private:
+  std::shared_ptr<const Source> from_base64(const std::string& name, std::string_view digits) const;
+  std::shared_ptr<const Footage> from_frames(const std::string& name, std::string_view list);
+  std::shared_ptr<const Source> from_file(const std::string& name, const std::string& url) const;
+  std::shared_ptr<const Source> from_network(const std::string& name, const std::string& url);
+
+  const MediaAccess& access_;
+  openai::ParsedMediaOptions& options_;
+  MemoryBudget::Lease& lease_;
+  std::int64_t most_bytes_;
+  std::stop_token stop_;
+};
+
+}  // namespace stillframe::service

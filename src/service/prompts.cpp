@@ -1,0 +1,85 @@
+#include "service/prompts.h"
+
+#include <algorithm>
+
+#include "text/utf8.h"
+
+namespace stillframe::service {
+
+ChatLoader::ChatLoader(openai::Chat chat, const Workload& workload)
+    : chat_(std::move(chat)), conversation_{{}, chat_.ending, chat_.template_arguments} {
+  std::vector<MediaKind> kinds;
+  for (openai::ChatMessage& message : chat_.messages) {
+    Turn& turn = conversation_.turns.emplace_back(Turn{message.role});
+    for (auto& part : message.content) {
+      if (const auto* media = std::get_if<openai::MediaPart>(&part)) {
+        kinds.push_back(media->kind);
+        turn.content.emplace_back(MediaInput{});
+      } else {
+        turn.content.emplace_back(std::move(std::get<std::string>(part)));
+      }
+    }
+  }
+  check_counts(kinds, workload);
+  has_media_ = !kinds.empty();
+}
+
+void ChatLoader::load(Where where,
+                      const std::function<MediaInput(const openai::MediaPart&)>& load_part) {
+  for (std::size_t turn = 0; turn < chat_.messages.size(); ++turn) {
+    auto& parts = chat_.messages[turn].content;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const auto* media = std::get_if<openai::MediaPart>(&parts[i]);
+      if (!media || MediaLoader::is_remote(*media) != (where == Where::kRemote)) continue;
+      conversation_.turns[turn].content[i] = load_part(*media);
+      parts[i] = std::string();  // Frees the URL, which may hold the whole file.
+    }
+  }
+}
+
+void check_counts(std::span<const MediaKind> kinds, const Workload& workload) {
+  for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
+    const auto count = std::ranges::count(kinds, kind);
+    if (const int most = workload.limit(kind).count; count > most) {
+      fail("at most {} {}(s) may be in one prompt, and this has {} (--limit-mm-per-prompt)", most,
+           name_of(kind), count);
+    }
+  }
+}
+
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model) {
+  const auto* text = std::get_if<std::string>(&prompt);
+  return text ? model.tokenize(MarkedText::markup(*text)) : std::get<std::vector<int>>(prompt);
+}
+
+std::string text_of(const openai::RawPrompt& prompt, const Model& model) {
+  if (const auto* text = std::get_if<std::string>(&prompt)) return *text;
+  std::string bytes;
+  for (const TokenId token : std::get<std::vector<int>>(prompt)) {
+    if (token < 0 || token >= model.tokenizer.size()) {
+      fail("token {} is outside the vocabulary of {}", token, model.tokenizer.size());
+    }
+    bytes += model.tokenizer.bytes(token);
+  }
+  return to_valid_utf8(bytes);
+}
+
+std::vector<TokenId> tokens_of(const PromptPlan& plan) {
+  const auto placeholder = [&](MediaKind kind) {
+    return plan.model->tokenizer.added_token(plan.model->family->placeholder(kind));
+  };
+  std::vector<TokenId> tokens;
+  for (const Segment& segment : plan.segments) {
+    if (const auto* media = std::get_if<MediaSegment>(&segment)) {
+      // A family with no token for video shows its frames as images.
+      const TokenId token = placeholder(plan.items[media->item].kind())
+                                .value_or(placeholder(MediaKind::kImage).value_or(0));
+      tokens.insert(tokens.end(), media->run.times.size() * media->grid.group_size(), token);
+    } else {
+      std::ranges::copy(std::get<std::vector<TokenId>>(segment), std::back_inserter(tokens));
+    }
+  }
+  return tokens;
+}
+
+}  // namespace stillframe::service

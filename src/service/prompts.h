@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/runner.h"
+#include "openai/requests.h"
+#include "service/media/loader.h"
+
+namespace stillframe::service {
+
+/// A chat on its way to being a conversation, as its media is loaded.
+class ChatLoader {
+ public:
+  /// Refuses more media than the workload allows, before any is loaded.
+  ChatLoader(openai::Chat chat, const Workload& workload);
+
+  enum class Where { kAtHand, kRemote };
+  void load(Where where, const std::function<MediaInput(const openai::MediaPart&)>& load_part);
+
+  bool has_media() const { return has_media_; }
+  const Conversation& conversation() const { return conversation_; }
+
+ private:
+  openai::Chat chat_;
+  Conversation conversation_;
+  bool has_media_ = false;
+};
+
+/// Refuses more images or videos than the workload allows.
+void check_counts(std::span<const MediaKind> kinds, const Workload& workload);
+
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model);
+std::string text_of(const openai::RawPrompt& prompt, const Model& model);
+
+/// With a placeholder for each token of media, before pruning.
+std::vector<TokenId> tokens_of(const PromptPlan& plan);
+
+}  // namespace stillframe::service

@@ -1,0 +1,260 @@
+#include "service/service.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/cancellation.h"
+#include "checkpoint/json.h"
+#include "engine/answer/complete.h"
+#include "openai/errors.h"
+#include "openai/json.h"
+#include "openai/responses.h"
+#include "openai/sampling_fields.h"
+#include "service/prompts.h"
+
+namespace stillframe::service {
+
+using openai::Endpoint;
+
+/// Takes one call from its body to its outcome.
+class Handler {
+ public:
+  Handler(Service& service, Call call)
+      : service_(service), model_(service.runner_.model()), call_(std::move(call)) {}
+
+  Outcome operator()() && {
+    try {
+      return answer();
+    } catch (const Cancelled& cancelled) {
+      service_.metrics_.count_abort();
+      return failure(Service::kCancelled, cancelled.what());
+    } catch (const openai::StatusError& error) {
+      return failure(error.status(), error.what());
+    } catch (const Error& error) {
+      return failure(openai::kBadRequest, openai::with_field_names(error.what()));
+    } catch (const std::exception& error) {
+      return failure(openai::kInternalError, error.what());
+    }
+  }
+
+ private:
+  Outcome answer() {
+    std::vector<PromptPlan> plans = read();
+    if (call_.endpoint == Endpoint::kChat || call_.endpoint == Endpoint::kCompletions) {
+      return generate(std::move(plans));
+    }
+    return {openai::kOk, call_.id,
+            call_.endpoint == Endpoint::kTokenize
+                ? tokenized(plans.empty() ? tokens_of(raw_prompts().front(), *model_)
+                                          : tokens_of(plans.front()))
+                : openai::dump({{"prompt", text_of(raw_prompts().front(), *model_)}})};
+  }
+
+  /// Parsing and probing take memory for a moment, and so only a few requests do it at once.
+  MemoryBudget::Lease turn_to_parse(std::int64_t bytes) {
+    constexpr std::int64_t kNegligible = 64 * kKibibyte;
+    MemoryBudget& budget = service_.parsing_;
+    return budget.take(bytes < kNegligible ? 0 : std::min(bytes, budget.capacity()), call_.stop);
+  }
+
+  std::vector<PromptPlan> read() {
+    MemoryBudget::Lease turn = turn_to_parse(MemoryPlan::kParsingFactor * std::ssize(call_.body));
+    const Stopwatch stopwatch;
+    request_ = openai::parse_request(
+        call_.endpoint, {parse_untrusted_json(std::exchange(call_.body, {}), "the request"), ""},
+        service_.defaults_);
+    check_request();
+    if (auto* chat = std::get_if<openai::Chat>(&request_.prompt)) {
+      ChatLoader loader(std::move(*chat), service_.options_.workload);
+      load(loader, ChatLoader::Where::kAtHand);
+      const auto time_taken = stopwatch.elapsed();
+      turn.shrink_to(0);
+
+      const Stopwatch fetching;
+      load(loader, ChatLoader::Where::kRemote);
+      fetch_time_ = fetching.elapsed();
+      std::vector<PromptPlan> plans;
+      plans.emplace_back(lay_out(loader)).time_taken += time_taken;
+      return plans;
+    }
+    std::vector<PromptPlan> plans;
+    if (call_.endpoint != Endpoint::kCompletions) return plans;
+    for (const auto& prompt : raw_prompts()) plans.emplace_back(model_, tokens_of(prompt, *model_));
+    return plans;
+  }
+
+  void check_request() {
+    const ServiceOptions& options = service_.options_;
+    if (request_.id && is_usable_id(*request_.id)) call_.id = *request_.id;
+    if (const std::string name = request_.model.value_or("");
+        !name.empty() && std::ranges::count(options.model_names, name) == 0) {
+      throw openai::StatusError(
+          openai::kNotFound, fmt::format("the model '{:.200}' does not exist; this server has {}",
+                                         name, fmt::join(options.model_names, ", ")));
+    }
+    if (request_.priority != 0 && !options.has_priorities) {
+      fail("priority needs the server's --scheduling-policy priority");
+    }
+    request_.format.stream = request_.format.stream && call_.send_event;
+    request_.format.cached_tokens = options.reports_cached_tokens;
+  }
+
+  void load(ChatLoader& chat, ChatLoader::Where where) {
+    MediaLoader loader(service_.options_.access, request_.media, call_.lease,
+                       service_.uploads_.capacity(), call_.stop);
+    chat.load(where, [&](const openai::MediaPart& part) {
+      return part.url ? MediaInput{loader.load(part), part.uuid}
+                      : service_.runner_.recall(part.name, *part.uuid, request_.media.options,
+                                                request_.cache_salt);
+    });
+  }
+
+  PromptPlan lay_out(const ChatLoader& chat) {
+    constexpr std::int64_t kProbeBytes = 64 * kMebibyte;  // FFmpeg decodes a frame or two.
+    const MemoryBudget::Lease turn = turn_to_parse(
+        chat.has_media() ? kProbeBytes : MemoryPlan::kParsingFactor * call_.lease.bytes());
+    PromptPlan plan(model_, chat.conversation(), request_.media.options);
+    // Again, now that the content has said what each one is.
+    std::vector<MediaKind> kinds(plan.items.size());
+    std::ranges::transform(plan.items, kinds.begin(), &MediaItem::kind);
+    check_counts(kinds, service_.options_.workload);
+    return plan;
+  }
+
+  const std::vector<openai::RawPrompt>& raw_prompts() const {
+    return std::get<std::vector<openai::RawPrompt>>(request_.prompt);
+  }
+
+  std::string tokenized(const std::vector<TokenId>& tokens) const {
+    openai::Json strings;
+    for (const TokenId token : request_.token_strings ? std::span(tokens) : std::span<TokenId>()) {
+      strings.push_back(model_->tokenizer.bytes(token));
+    }
+    return openai::dump({{"count", tokens.size()},
+                         {"max_model_len", model_->context_length},
+                         {"tokens", tokens},
+                         {"token_strs", std::move(strings)}});
+  }
+
+  openai::Response make_response(std::span<const PromptPlan> plans) const {
+    std::vector<openai::PromptEcho> echoes(plans.size());
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      if (request_.echo) echoes[i].text = text_of(raw_prompts()[i], *model_);
+      if (request_.format.token_ids) echoes[i].token_ids = tokens_of(plans[i]);
+    }
+    return openai::Response({.id = call_.id,
+                             .model = service_.options_.model_names.front(),
+                             .format = request_.format,
+                             .choices = request_.choices,
+                             .prompts = std::move(echoes),
+                             .warnings = request_.media.warnings});
+  }
+
+  Outcome generate(std::vector<PromptPlan> plans) {
+    for (const PromptPlan& plan : plans) plan.require_room();
+    openai::Response response = make_response(plans);
+    std::vector<Stopwatch> since_token(plans.size() * request_.choices);
+    const auto on_step = [&](int choice, const AnswerStep& step, const Completion& so_far) {
+      call_.lease.shrink_to(0);  // The media's bytes are gone by now.
+      Metrics& metrics = service_.metrics_;
+      if (const auto gap = since_token[choice].lap(); so_far.tokens.size() > 1) {
+        metrics.count_next_token(gap);
+      } else {
+        metrics.count_first_token(choice % request_.choices == 0 ? so_far.prompt_tokens : 0,
+                                  since_arrival_.elapsed());
+      }
+      if (step.finish_reason) metrics.count_answer(so_far, since_arrival_.elapsed());
+      if (!request_.format.stream) return;
+      is_streaming_ = true;
+      for (std::string& chunk : response.chunks(choice, step, so_far))
+        call_.send_event(std::move(chunk));
+    };
+    const RequestOptions options{.priority = request_.priority,
+                                 .cache_salt = request_.cache_salt,
+                                 .is_awaited = call_.send_event != nullptr,
+                                 .stop = call_.stop};
+    const std::vector<Completion> completions = complete(
+        service_.runner_, std::move(plans), request_.sampling, request_.choices, options, on_step);
+    if (is_streaming_) call_.send_event("[DONE]");
+    return {openai::kOk, call_.id, is_streaming_ ? "" : response.whole(completions),
+            summarize(completions)};
+  }
+
+  std::string summarize(std::span<const Completion> completions) const {
+    std::size_t generated = 0;
+    for (const Completion& completion : completions) generated += completion.tokens.size();
+    const Completion& first = completions.front();
+    const Timings& timings = first.timings;
+    return fmt::format(
+        "prompt_tokens={} cached_tokens={} completion_tokens={} items={} finish={} fetch_ms={:.0f} "
+        "queue_ms={:.0f} media_ms={:.0f} encoder_ms={:.0f} prune_ms={:.0f} prefill_ms={:.0f} "
+        "first_token_ms={:.0f} generation_ms={:.0f}",
+        first.prompt_tokens, first.cached_tokens, generated, first.media.size(),
+        name_of(first.finish_reason), fetch_time_.count(), timings.queue.count(),
+        timings.media.count(), timings.encoder.count(), timings.prune.count(),
+        timings.prefill.count(), timings.first_token.count(), timings.generation.count());
+  }
+
+  Outcome failure(int status, std::string_view message) const {
+    Outcome outcome = refusal(status, call_.id, message);
+    if (is_streaming_) {
+      call_.send_event(std::exchange(outcome.body, {}));
+      call_.send_event("[DONE]");
+    }
+    return outcome;
+  }
+
+  Service& service_;
+  const std::shared_ptr<const Model>& model_;
+  Call call_;
+  Stopwatch since_arrival_;
+  Timings::Duration fetch_time_{};
+  openai::Request request_;
+  bool is_streaming_ = false;
+};
+
+namespace {
+
+openai::Defaults read_defaults(const Model& model, const ServiceOptions& options) {
+  const SamplingOptions sampling =
+      openai::default_sampling(options.uses_generation_config ? model.generation_config : Config(),
+                               options.generation_overrides);
+  check_sampling_options(sampling, model.tokenizer.size());
+  return {sampling, options.workload.media, options.max_logprobs};
+}
+
+}  // namespace
+
+Service::Service(std::shared_ptr<const Model> model, const EngineOptions& engine, MemoryPlan memory,
+                 ServiceOptions options)
+    : options_(std::move(options)),
+      defaults_(read_defaults(*model, options_)),
+      runner_(std::move(model), engine, std::move(memory)),
+      uploads_(runner_.memory().requests.bytes / 2),
+      parsing_(runner_.memory().requests.bytes / 2),
+      metrics_(options_.model_names.front()) {}
+
+Outcome Service::handle(Call call) {
+  ++calls_;
+  Outcome outcome = Handler(*this, std::move(call))();
+  --calls_;
+  return outcome;
+}
+
+Outcome refusal(int status, std::string id, std::string_view message) {
+  // A client that is still there to read this was cancelled by the server's shutdown.
+  const int told = status == Service::kCancelled ? openai::kUnavailable : status;
+  return {status, std::move(id), openai::error_json(told, message),
+          "error=" + openai::dump(message)};
+}
+
+bool is_usable_id(std::string_view id) {
+  constexpr std::size_t kLongest = 128;
+  return !id.empty() && id.size() <= kLongest && std::ranges::all_of(id, [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '-' || letter == '_' || letter == '.' || letter == ':';
+  });
+}
+
+}  // namespace stillframe::service

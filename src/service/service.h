@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/runner.h"
+#include "openai/requests.h"
+#include "service/media/loader.h"
+#include "service/metrics.h"
+
+namespace stillframe::service {
+
+struct ServiceOptions {
+  std::vector<std::string> model_names{};  ///< Responses have the first.
+  Workload workload{};
+  MediaAccess access{};
+  bool uses_generation_config = true;
+  Config generation_overrides{};
+  int max_logprobs = 20;
+  bool has_priorities = false;
+  bool reports_cached_tokens = false;
+};
+
+/// One request to an endpoint.
+struct Call {
+  openai::Endpoint endpoint;
+  std::string id;
+  std::string body;
+  MemoryBudget::Lease lease;  ///< Of `Service::uploads`, for the body.
+  std::stop_token stop{};
+  /// Takes the events of a stream. Without it, nobody is watching, and no request streams.
+  std::function<void(std::string)> send_event{};
+};
+
+struct Outcome {
+  int status;
+  std::string id;
+  std::string body{};     ///< Nothing if it was sent as events.
+  std::string summary{};  ///< For a log: the counts and the stage times, or the error.
+};
+
+Outcome refusal(int status, std::string id, std::string_view message);
+
+/// The OpenAI API over a loaded model, whether its requests come from a socket or from a file. Any
+/// number of threads may use it at once.
+class Service {
+ public:
+  /// The status that nginx logs for a client that has left.
+  static constexpr int kCancelled = 499;
+
+  Service(std::shared_ptr<const Model> model, const EngineOptions& engine, MemoryPlan memory,
+          ServiceOptions options);
+
+  const ServiceOptions& options() const { return options_; }
+  const Runner& runner() const { return runner_; }
+  /// What the bodies and downloads of all requests may hold.
+  MemoryBudget& uploads() { return uploads_; }
+
+  /// Returns when the request has ended. Whatever goes wrong is in the outcome.
+  Outcome handle(Call call);
+
+  std::string metrics_text() { return metrics_.scrape(runner_.stats(), runner_.memory(), calls_); }
+
+ private:
+  friend class Handler;
+
+  ServiceOptions options_;
+  openai::Defaults defaults_;
+  Runner runner_;
+  MemoryBudget uploads_;
+  MemoryBudget parsing_;
+  Metrics metrics_;
+  std::atomic<int> calls_ = 0;
+};
+
+/// Whether a client's own id for a request is safe to repeat in a header and a log.
+bool is_usable_id(std::string_view id);
+
+}  // namespace stillframe::service
