@@ -1,0 +1,71 @@
+// What a stream's last chunk says about the work behind the answer.
+
+import { $, element } from "./dom.js";
+
+const STAGES = {
+  queue: "Queue",
+  media: "Media",
+  encoder: "Encoder",
+  prune: "Prune",
+  prefill: "Prefill",
+  generation: "Generation",
+};
+
+const count = (number) => number.toLocaleString("en");
+const share = (part, whole) => `${count(part)} of ${count(whole)}`;
+const duration = (ms) => (ms < 999.5 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
+
+function showStages(timings) {
+  const stages = Object.entries(STAGES);
+  const total = stages.reduce((sum, [stage]) => sum + timings[stage], 0);
+  for (const [stage, label] of stages) {
+    const time = duration(timings[stage]);
+    const segment = element("span", { className: stage, title: `${label}: ${time}` });
+    segment.style.width = `${(100 * timings[stage]) / total}%`;
+    $("bar").append(segment);
+    const swatch = element("i", { className: `swatch ${stage}` });
+    $("stages").append(
+      element("li", {}, swatch, label, element("span", { className: "time" }, time)),
+    );
+  }
+}
+
+function rowOf(item, name) {
+  const frames = item.times.length === 1 ? "1 frame" : `${item.times.length} frames`;
+  const detail = item.kind === "video" ? frames : `${item.width} × ${item.height}`;
+  const patches = item.patches_encoded
+    ? share(item.patches_encoded, item.patches)
+    : "none: from the cache";
+  return element(
+    "tr",
+    {},
+    element("td", {}, name, element("small", {}, ` · ${detail}`)),
+    element("td", {}, share(item.tokens_kept, item.tokens)),
+    element("td", {}, patches),
+  );
+}
+
+export function clearReport() {
+  for (const id of ["warnings", "bar", "stages", "items"]) $(id).replaceChildren();
+  $("report").hidden = $("skipped").hidden = true;
+  $("overlay").removeAttribute("src");
+}
+
+export function showReport({ stillframe, usage }, files) {
+  const { timings_ms: timings, media, warnings, overlay } = stillframe;
+  $("warnings").append(...warnings.map((warning) => element("li", {}, warning)));
+
+  // The first token comes from the prefill, so it does not count towards the speed.
+  const speed = (1000 * (usage.completion_tokens - 1)) / timings.generation;
+  $("first-token").textContent = duration(timings.first_token);
+  $("speed").textContent = Number.isFinite(speed) ? speed.toFixed(speed < 100 ? 1 : 0) : "–";
+  $("prompt-tokens").textContent = count(usage.prompt_tokens);
+  showStages(timings);
+
+  $("items").append(...media.map((item, i) => rowOf(item, files[i].name)));
+  $("media").hidden = !media.length;
+  $("report").hidden = false;
+
+  if (overlay) $("overlay").src = overlay;
+  $("skipped").hidden = !overlay;
+}
