@@ -1,6 +1,7 @@
 #include "engine/answer/sampler.h"
 
 #include <cmath>
+#include <set>
 
 #include "support/errors.h"
 
@@ -21,6 +22,38 @@ TEST(Sampler, IsGreedyAtAndNearZero) {
   const std::vector<float> logits{1, 3, 2};
   EXPECT_EQ(Sampler({.temperature = 0})(logits), 1);
   EXPECT_EQ(Sampler({.temperature = 1e-300})(logits), 1);
+}
+
+TEST(Sampler, FiltersKeepJustTheLikeliest) {
+  const auto drawn = [](SamplingOptions options) {
+    const std::vector<float> logits{std::log(0.15F), std::log(0.5F), std::log(0.05F),
+                                    std::log(0.3F)};
+    options.temperature = 1;
+    options.seed = 1;
+    Sampler sampler(options);
+    std::set<TokenId> tokens;
+    for (int i = 0; i < 500; ++i) tokens.insert(sampler(logits));
+    return tokens;
+  };
+  EXPECT_EQ(drawn({}), std::set({0, 1, 2, 3}));
+  EXPECT_EQ(drawn({.top_k = 3}), std::set({0, 1, 3}));
+  EXPECT_EQ(drawn({.top_p = 0.79}), std::set({1, 3}));
+  EXPECT_EQ(drawn({.top_p = 0.81}), std::set({0, 1, 3}));
+  EXPECT_EQ(drawn({.top_p = 1e-9}), std::set({1}));
+  EXPECT_EQ(drawn({.top_p = 0.6, .top_k = 2}), std::set({1}));  // 0.5 of 0.8 is enough.
+  EXPECT_EQ(drawn({.min_p = 0.5}), std::set({1, 3}));
+}
+
+TEST(Sampler, PenaltiesCountTheirOwnTokens) {
+  const auto answer = [](const SamplingOptions& options, std::vector<float> logits) {
+    Sampler sampler(options, std::vector{0});
+    return std::vector{sampler(logits), sampler(logits), sampler(logits), sampler(logits)};
+  };
+  EXPECT_EQ(answer({.presence_penalty = 1}, {3, 2.5, 0}), std::vector({0, 1, 0, 0}));
+  EXPECT_EQ(answer({.frequency_penalty = 1}, {3, 2.5, 0}), std::vector({0, 1, 0, 1}));
+  EXPECT_EQ(answer({.repetition_penalty = 2}, {3, 2.5, 0}), std::vector({1, 0, 0, 0}));
+  EXPECT_EQ(answer({.repetition_penalty = 2}, {-1, -1.5, -9}), std::vector({1, 0, 0, 0}));
+  EXPECT_EQ(answer({.logit_bias = {{2, 4}}}, {3, 2.5, 0}), std::vector({2, 2, 2, 2}));
 }
 
 TEST(Sampler, RanksTiesByIdAndStopsAtTheVocabulary) {

@@ -1,83 +1,114 @@
 #include "scheduler/scheduler.h"
 
-#include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
-
-#include <map>
+#include <gmock/gmock.h>
 
 namespace stillframe {
 namespace {
 
-TEST(Scheduler, CutsAPromptIntoChunksAndThenTakesOneRowAStep) {
-  Scheduler scheduler({.pages = 4, .page_size = 16, .step_tokens = 20});
-  scheduler.add(7, 45, 50);
-  for (const auto& [first_row, rows, yields] :
-       {std::tuple{0, 20, false}, {20, 20, false}, {40, 5, true}, {45, 1, true}}) {
-    const std::vector<Chunk> chunks = scheduler.plan();
-    ASSERT_EQ(chunks.size(), 1);
-    EXPECT_EQ(std::tuple(chunks[0].first_row, chunks[0].rows, chunks[0].yields_token),
-              std::tuple(first_row, rows, yields));
-    scheduler.commit(chunks[0]);
+using testing::ElementsAre;
+using testing::FieldsAre;
+
+constexpr int kPage = 4;
+
+/// (arrival, first row, rows) of each chunk. A token that is yielded becomes the next row.
+std::vector<std::tuple<int, int, int>> step(Scheduler& scheduler, int budget) {
+  std::vector<std::tuple<int, int, int>> done;
+  for (const Chunk& chunk : scheduler.plan(budget)) {
+    scheduler.commit(chunk);
+    if (chunk.yields_token) scheduler.extend(chunk.request);
+    done.emplace_back(chunk.request.arrival, chunk.first_row, chunk.rows);
   }
+  return done;
 }
 
-TEST(Scheduler, ASmallRequestDoesNotOvertakeOneThatWaitsForPages) {
-  Scheduler scheduler({.pages = 4, .page_size = 16, .step_tokens = 1000});
-  scheduler.add(0, 32, 32);
-  scheduler.add(1, 48, 48);
-  scheduler.add(2, 1, 1);
-  EXPECT_EQ(scheduler.plan().size(), 1);
-  scheduler.remove(0);
-  EXPECT_EQ(scheduler.plan().size(), 2);
+std::vector<Digest> keys(std::initializer_list<std::uint8_t> names) {
+  std::vector<Digest> digests;
+  for (const std::uint8_t name : names) digests.push_back({{name}});
+  return digests;
 }
 
-TEST(Scheduler, ForgetsARequestThatIsRemovedWhileItWaits) {
-  Scheduler scheduler({.pages = 1, .page_size = 16, .step_tokens = 8});
-  scheduler.add(0, 4, 4);
-  scheduler.remove(0);
-  EXPECT_TRUE(scheduler.plan().empty());
+TEST(Scheduler, CutsPromptsIntoChunksAndLetsTheNextOneJoin) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  scheduler.add({10, 20});
+  scheduler.add({9, 20});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 8)));
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 8, 2), FieldsAre(1, 0, 6)));
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 10, 1), FieldsAre(1, 6, 3)));
 }
 
-RC_GTEST_PROP(Scheduler, FinishesEveryRequestWithinItsLimits, ()) {
-  const SchedulerLimits limits{.pages = *rc::gen::inRange(1, 12),
-                               .page_size = *rc::gen::inRange(1, 9),
-                               .step_tokens = *rc::gen::inRange(1, 40)};
-  struct Books {
-    int most_rows;
-    int computed = 0;
-  };
-  Scheduler scheduler(limits);
-  std::map<RequestId, Books> requests;
-  const int count = *rc::gen::inRange(1, 10);
-  for (RequestId id = 0; id < count; ++id) {
-    const int most_rows = *rc::gen::inRange(1, limits.pages * limits.page_size + 1);
-    scheduler.add(id, *rc::gen::inRange(1, most_rows + 1), most_rows);
-    requests.emplace(id, Books{most_rows});
-  }
+TEST(Scheduler, AShortPromptPassesALongOneWhoseChunksAreCapped) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8, .longest_chunk = 5});
+  scheduler.add({100, 200});
+  scheduler.add({3, 20});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 5), FieldsAre(1, 0, 3)));
+}
 
-  std::map<int, RequestId> page_owners;
-  while (!requests.empty()) {
-    const std::vector<Chunk> chunks = scheduler.plan();
-    RC_ASSERT(!chunks.empty());
-    int step_rows = 0;
-    for (const Chunk& chunk : chunks) {
-      Books& books = requests.at(chunk.request);
-      RC_ASSERT(chunk.rows > 0 && chunk.first_row == books.computed);
-      books.computed += chunk.rows;
-      step_rows += chunk.rows;
-      RC_ASSERT(books.computed <= std::ssize(chunk.pages) * limits.page_size);
-      for (const int page : chunk.pages) {
-        RC_ASSERT(page_owners.emplace(page, chunk.request).first->second == chunk.request);
-      }
-      scheduler.commit(chunk);
-      if (books.computed < books.most_rows) continue;
-      scheduler.remove(chunk.request);
-      requests.erase(chunk.request);
-      std::erase_if(page_owners, [&](const auto& owner) { return owner.second == chunk.request; });
-    }
-    RC_ASSERT(step_rows <= limits.step_tokens);
+TEST(Scheduler, AnUrgentPromptLeavesARowForEachAnswerUnderWay) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  scheduler.add({2, 20});
+  step(scheduler, 8);
+  scheduler.add({.prompt_rows = 50, .most_rows = 60, .priority = -1});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(1, 0, 7), FieldsAre(0, 2, 1)));
+}
+
+TEST(Scheduler, TheLastIsPreemptedAndComputedAgain) {
+  Scheduler scheduler({.pages = 2, .page_size = kPage, .running = 8});
+  const RequestId first = scheduler.add({4, 8});
+  scheduler.add({3, 8});
+  step(scheduler, 8);
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 4, 1)));
+  EXPECT_THAT(scheduler.stats(), FieldsAre(1, 1, 2, 1, 7, 0));
+  scheduler.remove(first);
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(1, 0, 4)));
+}
+
+TEST(Scheduler, AnUrgentRequestTakesASeatAndAnEqualOneWaits) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 1});
+  scheduler.add({2, 20});
+  step(scheduler, 8);
+  scheduler.add({2, 20});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 2, 1)));
+  scheduler.add({.prompt_rows = 2, .most_rows = 20, .priority = -1});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(2, 0, 2)));
+}
+
+TEST(Scheduler, NobodyIsPreemptedInVain) {
+  Scheduler scheduler({.pages = 4, .page_size = kPage, .running = 8});
+  scheduler.add({.prompt_rows = 5, .most_rows = 8, .priority = -2});
+  scheduler.add({1, 4});
+  step(scheduler, 8);
+  scheduler.add({.prompt_rows = 9, .most_rows = 9, .priority = -1});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 5, 1), FieldsAre(1, 1, 1)));
+}
+
+TEST(Scheduler, APrefixOutlivesItsRequestButNeverCoversTheLastRow) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  const RequestId first = scheduler.add({12, 20, 0, keys({1, 2, 3})});
+  step(scheduler, 100);
+  scheduler.remove(first);
+  scheduler.add({12, 20, 0, keys({1, 2, 3})});
+  scheduler.add({13, 20, 0, keys({1, 9, 8})});
+  EXPECT_THAT(step(scheduler, 100), ElementsAre(FieldsAre(1, 8, 4), FieldsAre(2, 4, 9)));
+}
+
+TEST(Scheduler, APrefixIsEvictedFromItsEnd) {
+  Scheduler scheduler({.pages = 4, .page_size = kPage, .running = 8});
+  for (const RequestShape& shape : {RequestShape{13, 16, 0, keys({1, 2, 3})}, RequestShape{7, 8}}) {
+    const RequestId id = scheduler.add(shape);
+    step(scheduler, 100);
+    scheduler.remove(id);
   }
-  RC_ASSERT(scheduler.free_pages() == limits.pages);
+  scheduler.add({13, 16, 0, keys({1, 2, 3})});
+  EXPECT_THAT(step(scheduler, 100), ElementsAre(FieldsAre(2, 8, 5)));
+}
+
+TEST(Scheduler, NoChunkOrHitEndsInsideAnIndivisibleSpan) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  scheduler.add({20, 30, 0, keys({1, 2, 3, 4, 5}), {{5, 14}}});
+  EXPECT_THAT(step(scheduler, 6), ElementsAre(FieldsAre(0, 0, 5)));
+  EXPECT_THAT(step(scheduler, 6), ElementsAre(FieldsAre(0, 5, 9)));
+  scheduler.add({15, 30, 0, keys({1, 2, 3}), {{5, 14}}});
+  EXPECT_THAT(step(scheduler, 100), ElementsAre(FieldsAre(0, 14, 6), FieldsAre(1, 4, 11)));
 }
 
 }  // namespace

@@ -1,0 +1,33 @@
+#include <gmock/gmock.h>
+
+#include "platform/cpu/memory.h"
+#include "platform/cpu/threads.h"
+
+namespace stillframe::cpu {
+namespace {
+
+TEST(Threads, WavesCoverEveryTaskOnceWithAnInterludeBeforeEach) {
+  std::vector<int> runs(11);
+  std::vector<std::ptrdiff_t> done_by_interlude;
+  const Threads threads(2, [&] { done_by_interlude.push_back(std::ranges::count(runs, 1)); });
+  threads.run_in_waves(11, 5e8, [&](int task) { ++runs[task]; });
+  EXPECT_THAT(runs, testing::Each(1));
+  EXPECT_THAT(done_by_interlude, testing::ElementsAre(0, 3, 7));
+}
+
+TEST(BufferPool, RecyclesWithinItsLimit) {
+  BufferPool pool;
+  const auto weights = pool.take(1 << 20);
+  pool.limit_growth(100'000);
+  const void* const first = pool.take(50'000).get();
+  EXPECT_EQ(pool.take(50'001).get(), first);
+  for (std::size_t bytes = 1000; bytes < 90'000; bytes += 1000) {
+    pool.take(bytes);
+    EXPECT_LE(pool.bytes_held(), (1 << 20) + 100'000U);
+  }
+  pool.limit_growth(0);
+  EXPECT_EQ(pool.bytes_held(), 1U << 20);
+}
+
+}  // namespace
+}  // namespace stillframe::cpu
