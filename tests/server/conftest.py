@@ -1,0 +1,26 @@
+from functools import partial
+
+import pytest
+
+from harness.server import Server
+from server.calling import SMALL
+from server.mock_media import MockMedia
+
+
+@pytest.fixture(scope="session")
+def serve(tiny_model):
+    """Starts a server of the tiny model, with more flags."""
+    return partial(Server, tiny_model, *SMALL)
+
+
+@pytest.fixture(scope="module")
+def server(serve, request):
+    """One for each file, with that file's FLAGS."""
+    with serve(*getattr(request.module, "FLAGS", ())) as server:
+        yield server
+
+
+@pytest.fixture
+def media(photo):
+    with MockMedia(photo.read_bytes()) as mock:
+        yield mock
