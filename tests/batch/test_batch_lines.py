@@ -1,0 +1,141 @@
+"""One run: each line gets its own result, in order."""
+
+import re
+
+import pytest
+
+from batch.batch_files import line, outcomes
+from harness.server import CHAT, PATIENCE, Server, question, wait_until
+from server.calling import COMPLETIONS, HELLO, SMALL, about, text_of
+from server.mock_media import MockMedia
+
+
+def test_results_are_the_servers(batch, tiny_model, photo, clip):
+    requests = [
+        (CHAT, question(clip, "What?", max_tokens=5, video_pruning_rate=0.5)),
+        (CHAT, question(photo, "Was ist das? 🙂", max_tokens=5, return_token_ids=True)),
+        (CHAT, HELLO | {"temperature": 1, "seed": 3, "n": 2, "top_k": 5}),
+        (COMPLETIONS, {"prompt": ["One", "Two"], "temperature": 0}),
+    ]
+    batch.write(*(line(f"r{i}", body, url=url) for i, (url, body) in enumerate(requests)))
+    results = batch.run("--dtype", "float32", "--enforce-eager")
+
+    assert outcomes(results) == [(f"r{i}", 200) for i in range(4)]
+    assert len({result["id"] for result in results}) == 4
+    with Server(tiny_model, *SMALL) as server:
+        for result, (url, body) in zip(results, requests, strict=True):
+            assert result.keys() == {"id", "custom_id", "response", "error", "stillframe"}
+            assert result["response"].keys() == {"status_code", "request_id", "body"}
+            assert result["error"] is None
+            ours, (_, theirs) = result["response"]["body"], server.call(url, body)
+            assert ours.keys() == theirs.keys()
+            for key in ("object", "model", "choices", "usage"):
+                assert ours[key] == theirs[key]
+
+
+def test_results_are_written_as_they_finish_and_ordered_at_the_end(batch, photo):
+    with MockMedia(photo.read_bytes()) as media:
+        batch.write(line("slow", about(media.url("hold"))), line("quick"))
+        with batch.running() as process:
+            wait_until(batch.results)
+            assert outcomes(batch.results()) == [("quick", 200)]
+            media.release()
+            assert process.wait(PATIENCE) == 0
+    assert outcomes(batch.results()) == [("slow", 200), ("quick", 200)]
+    assert sorted(batch.output.parent.iterdir()) == [batch.input, batch.output]
+
+
+def test_a_bad_line_fails_alone(batch):
+    bad = [
+        ("not json", None, 400),
+        ("[1, 2]", None, 400),
+        ("[" * 100_000, None, 400),
+        (line(None), None, 400),
+        (line("method", method="GET"), "method", 400),
+        (line("url", url="/v1/embeddings"), "url", 400),
+        (line("body", "Hello"), "body", 400),
+        (line("field", HELLO | {"top_p": 2}), "field", 400),
+        (line("media", about("data:image/png;base64,AAAA")), "media", 400),
+        (line("long", question(" a" * 3000)), "long", 400),
+        (line("model", HELLO | {"model": "another"}), "model", 404),
+        (line("bytes").replace("Tell", "\udcff"), None, 400),
+    ]
+    lines = [line("first"), "", *(text for text, *_ in bad), line("last")]
+    batch.input.write_text("\n".join(lines), errors="surrogateescape")
+    results = batch.run()
+
+    assert outcomes(results) == [("first", 200), *(tuple(rest) for _, *rest in bad), ("last", 200)]
+    for number, result in enumerate(results[1:-1], start=3):
+        assert result["response"]["body"] is None
+        assert result["error"]["message"]
+        assert f"{batch.input}:{number}: " in batch.log
+    assert f"2 of {len(bad) + 2} lines succeeded and {len(bad)} failed" in batch.log
+
+
+def test_a_line_beyond_the_size_limit_fails_alone(batch):
+    batch.write(line("large", HELLO | {"user": "a" * 2**20}), line("small"))
+    large, small = batch.run("--max-request-size", "1MiB")
+    assert "--max-request-size" in large["error"]["message"]
+    assert small["error"] is None
+
+
+def test_a_line_that_asks_for_a_stream_gets_the_whole(batch):
+    batch.write(line("streamed", HELLO | {"stream": True}), line("whole", HELLO))
+    streamed, whole = (result["response"]["body"] for result in batch.run())
+    assert (streamed["object"], text_of(streamed)) == ("chat.completion", text_of(whole))
+
+
+def test_a_byte_order_mark_crlf_and_blank_lines(batch):
+    names = ["a", "é\N{LINE SEPARATOR}", "c"]
+    batch.input.write_text("\ufeff{}\r\n\r\n \t\r\n  {}\r\n{}".format(*map(line, names)))
+    assert outcomes(batch.run()) == [(name, 200) for name in names]
+
+
+def test_duplicate_lines_each_get_an_answer(batch):
+    sampled = line("same", HELLO | {"temperature": 1})
+    batch.write(sampled, line("other"), sampled)
+    first, _, third = results = batch.run()
+    assert outcomes(results) == [("same", 200), ("other", 200), ("same", 200)]
+    assert text_of(first["response"]["body"]) != text_of(third["response"]["body"])
+    assert batch.run() == results
+
+
+def test_more_lines_than_places_with_progress(batch):
+    batch.write(*(line(str(i)) for i in range(40)))
+    results = batch.run("--max-num-seqs", 3, "--max-queued-requests", 0)
+    assert outcomes(results) == [(str(i), 200) for i in range(40)]
+    assert "The memory plan" in batch.log
+    assert re.search(r"^1 of 40 lines, 0 failed, about .* left$", batch.log, re.M)
+    assert batch.log.splitlines()[-1].startswith("40 of 40 lines succeeded")
+
+
+@pytest.mark.parametrize(
+    "content", [None, b"\n \n", line("a").encode("utf-16")], ids=["absent", "empty", "utf-16"]
+)
+def test_an_unusable_input_leaves_the_output_alone(batch, content):
+    if content is not None:
+        batch.input.write_bytes(content)
+    batch.output.write_text("precious\n")
+    assert batch.attempt() == 1
+    assert str(batch.input) in batch.log
+    assert batch.output.read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("alias", ["itself", "symlink_to", "hardlink_to"])
+def test_the_output_may_not_be_the_input(batch, alias):
+    batch.write(line("a"))
+    if alias == "itself":
+        batch.output = batch.input
+    else:
+        getattr(batch.output, alias)(batch.input)
+    assert batch.attempt() == 1
+    assert "input" in batch.log
+    assert batch.input.read_text() == line("a") + "\n"
+
+
+@pytest.mark.parametrize(("name", "at_fault"), [(".", "."), ("in.jsonl/out.jsonl", "in.jsonl")])
+def test_an_unusable_output_is_named(batch, tmp_path, name, at_fault):
+    batch.write(line("a"))
+    batch.output = tmp_path / name
+    assert batch.attempt() == 1
+    assert str(tmp_path / at_fault) in batch.log
