@@ -3,7 +3,7 @@
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from harness.server import wait_until
+from harness.server import PATIENCE, wait_until
 
 
 def start_browser():
@@ -22,6 +22,7 @@ def start_browser():
     ):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.timeouts = {"script": 1000 * PATIENCE}
     # Told where the driver is, Selenium downloads nothing.
     return webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver"))
 
@@ -67,8 +68,11 @@ class Page:
         self["#ask"].click()
 
     def finish(self):
-        wait_until(self["#ask"].is_enabled)
-        return self.text("#answer")
+        """Waits inside the browser, since polling from here would slow the answer."""
+        script = """const [ask, answer, done] = arguments;
+            const look = () => ask.disabled ? setTimeout(look, 20) : done(answer.textContent);
+            look();"""
+        return self.browser.execute_async_script(script, self["#ask"], self["#answer"])
 
     def ask(self, question="Why?"):
         self.start(question)

@@ -10,7 +10,7 @@ MAX_TOKENS = 400
 
 
 def answer_of(reply):
-    return reply["choices"][0]["message"]["content"]
+    return reply["choices"][0]["message"]["content"].lstrip()
 
 
 def test_dropped_files_get_the_answer_that_the_api_gives(page, server, clip, photo):
@@ -32,7 +32,7 @@ def test_dropped_files_get_the_answer_that_the_api_gives(page, server, clip, pho
     ]
 
     assert page.ask("What is this?") == answer
-    assert page.texts("#items td:nth-child(3)") == ["none: from the cache"] * 2
+    assert page.texts("#items td:nth-child(3)") == ["from the cache"] * 2
 
 
 def test_options_reach_the_model(page, server, clip, photo):

@@ -100,7 +100,7 @@ def stand_in(server, page):
 def test_an_answer_grows_as_text_wherever_the_stream_is_split(page, stand_in):
     second = words(MARKUP)
     middle = second.index("é".encode()) + 1
-    stand_in.say(words("First ") + second[:middle], end=False)
+    stand_in.say(words(" First ") + second[:middle], end=False)
     page.start()
     wait_until(lambda: page.text("#answer") == "First ")
     assert not page["#waiting"].is_displayed()

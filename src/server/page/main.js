@@ -37,7 +37,10 @@ function startTimer() {
 
 function showChunk(chunk, files) {
   const [choice] = chunk.choices;
-  $("answer").append(choice?.delta.content ?? "");
+  const text = choice?.delta.content ?? "";
+  // Some models open with a space, which would indent the first line.
+  const shown = $("answer").hasChildNodes() ? text : text.trimStart();
+  if (shown) $("answer").append(shown);
   if (choice?.finish_reason === "length") {
     $("note").textContent = "The answer was cut off at the length limit.";
   }

@@ -35,11 +35,11 @@ function rowOf(item, name) {
   const detail = item.kind === "video" ? frames : `${item.width} × ${item.height}`;
   const patches = item.patches_encoded
     ? share(item.patches_encoded, item.patches)
-    : "none: from the cache";
+    : "from the cache";
   return element(
     "tr",
     {},
-    element("td", {}, name, element("small", {}, ` · ${detail}`)),
+    element("td", {}, name, " ", element("small", {}, detail)),
     element("td", {}, share(item.tokens_kept, item.tokens)),
     element("td", {}, patches),
   );
