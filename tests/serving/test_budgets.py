@@ -18,6 +18,7 @@ from .traffic import (
     oracle_prompt,
     plan,
     probe,
+    refusal,
     serve,
     together,
     wait_until_idle,
@@ -92,7 +93,8 @@ def test_clips_that_each_fill_most_of_the_encoder_cache(qwen, tmp_path):
 
 def test_requests_take_turns_at_media_memory_that_holds_one(qwen, clip, upright_clip):
     bodies = [probe(clip, upright_clip, QUESTION, cache_salt=str(i)) for i in range(12)]
-    with serve(qwen, "--media-memory", "2MiB", *kv_flag(qwen, 320)) as server:
+    with serve(qwen, "--media-memory", "2MiB") as server:
+        assert "--media-memory" in refusal(server, probe(*[clip, upright_clip] * 2, QUESTION))
         replies = together(server, bodies)
         wait_until_idle(server)
     for reply in replies:
