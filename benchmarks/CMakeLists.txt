@@ -1,2 +1,4 @@
-add_executable(quantization_error quantization_error.cpp)
-target_link_libraries(quantization_error PRIVATE stillframe::engine)
+foreach(program quantization_error remembering_server reuse_error)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE stillframe::service)
+endforeach()

@@ -3,11 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-
-#include "engine/answer/sampler.h"
+#include "divergence.h"
 #include "engine/runner.h"
 
 namespace stillframe {
@@ -17,41 +13,11 @@ constexpr int kAnswerTokens = 64;
 constexpr int kFrames = 16;
 constexpr double kTarget = 0.01;
 
-double divergence(std::span<const float> true_logits, std::span<const float> logits) {
-  const double true_total = log_sum_exp(true_logits);
-  const double total = log_sum_exp(logits);
-  double sum = 0;
-  for (std::size_t i = 0; i < logits.size(); ++i) {
-    const double true_logprob = true_logits[i] - true_total;
-    sum += std::exp(true_logprob) * (true_logprob - (logits[i] - total));
-  }
-  return sum;
-}
-
 void generate(Runner& runner, const PromptPlan& plan, int max_tokens, ChooseToken choose) {
   const ReadyPrompt prompt = runner.make_ready(plan, {});
   Jobs jobs({});
   runner.start({prompt.rows, max_tokens, std::move(choose)}, jobs);
   jobs.wait();
-}
-
-/// One for each token of the answer, which ends at its stop token if that comes first.
-std::vector<double> divergences(Runner& exact, Runner& rounded, const PromptPlan& plan) {
-  const std::vector<TokenId>& stop_tokens = plan.model->stop_tokens;
-  std::vector<std::vector<float>> true_logits;
-  generate(
-      exact, plan, kAnswerTokens, [&](std::span<const float> logits) -> std::optional<TokenId> {
-        true_logits.emplace_back(logits.begin(), logits.end());
-        const TokenId token = likeliest(logits, 1).front();
-        return std::ranges::count(stop_tokens, token) > 0 ? std::nullopt : std::optional(token);
-      });
-  std::vector<double> result;
-  generate(rounded, plan, static_cast<int>(true_logits.size()), [&](std::span<const float> logits) {
-    const std::vector<float>& truth = true_logits[result.size()];
-    result.push_back(divergence(truth, logits));
-    return likeliest(truth, 1).front();
-  });
-  return result;
 }
 
 bool meets_target(std::span<char*> files) {
@@ -66,12 +32,14 @@ bool meets_target(std::span<char*> files) {
   for (const std::filesystem::path file : files) {
     const Turn turn{
         .content = {MediaInput{footage_of_file(open_source(file))}, "Describe this in detail."}};
-    const auto steps = divergences(exact, rounded, {model, {{turn}}, {.num_frames = kFrames}});
-    const double mean = std::reduce(steps.begin(), steps.end()) / static_cast<double>(steps.size());
-    fmt::print("{:40} {:6} {:8.4f} {:8.4f}{}\n", file.filename().string(), steps.size(), mean,
-               std::ranges::max(steps), mean <= kTarget ? "" : "  MISSED");
+    const PromptPlan plan(model, {{turn}}, {.num_frames = kFrames});
+    const auto steps = divergences(kAnswerTokens, model->stop_tokens,
+                                   std::bind_front(generate, std::ref(exact), plan),
+                                   std::bind_front(generate, std::ref(rounded), plan));
+    fmt::print("{:40} {:6} {:8.4f} {:8.4f}{}\n", file.filename().string(), steps.size(),
+               mean(steps), std::ranges::max(steps), mean(steps) <= kTarget ? "" : "  MISSED");
     std::fflush(stdout);
-    met = met && mean <= kTarget;
+    met = met && mean(steps) <= kTarget;
   }
   return met;
 }

@@ -78,6 +78,9 @@ struct Completion {
   Timings timings{};
   std::vector<MediaReport> media{};
   std::vector<std::string> warnings{};  ///< The prompt's, and those that decoding added.
+  /// If `draws_overlay` was set and there is media: a contact sheet of what the model was given,
+  /// with reused patches tinted blue and pruned tokens darkened.
+  std::string overlay_png{};
 };
 
 }  // namespace stillframe

@@ -40,6 +40,13 @@ struct MediaOptions {
   Colour background = kWhite;  ///< Behind the transparent parts of an image.
   PruningOptions video_pruning{};
   PruningOptions image_pruning{};
+  /// Encodes only the patches of a video that changed, which approximates. Unless `video_pruning`
+  /// has a rate or a method, it also keeps only the tokens that changed.
+  bool video_reuse = false;
+  /// The root-mean-square difference, in levels of 255, above which a patch has changed. It is just
+  /// over the noise of compressed video from a fixed camera.
+  double video_reuse_threshold = 8;
+  bool draws_overlay = false;  ///< See `Completion::overlay_png`.
 };
 
 /// What a model sees of one image or video, and what that costs.
@@ -52,7 +59,12 @@ struct MediaReport {
   int tokens = 0;               ///< Without the text around them.
   int patches = 0;
   std::optional<PruningOptions> pruning{};  ///< What is in force, if anything.
-  int tokens_kept = 0;                      ///< This and the next are known only after a run.
+  std::optional<double> reuse_threshold{};  ///< If reuse is in force.
+  // Of a video that has been decoded, whether or not reuse is in force:
+  int patches_changed = 0;     ///< All of the first frame's count.
+  int patches_with_reuse = 0;  ///< That reuse encodes: those, and some around them.
+  // After a run:
+  int tokens_kept = 0;
   int patches_encoded = 0;
 };
 

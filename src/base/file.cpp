@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 
 #include "base/error.h"
@@ -53,6 +54,16 @@ std::string read_file(const std::filesystem::path& path) {
   std::string content(file.size(), '\0');
   content.resize(file.read(0, std::as_writable_bytes(std::span(content))));
   return content;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  file << content;
+  file.close();
+  if (!file) {
+    const std::string cause = std::generic_category().message(errno);
+    fail("{}: cannot be written: {}", path.string(), cause);
+  }
 }
 
 }  // namespace stillframe

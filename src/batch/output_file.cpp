@@ -20,6 +20,20 @@ std::unique_ptr<WritableFile> open_locked(const fs::path& path) {
   return file;
 }
 
+/// Nothing unless it is one of our results.
+std::optional<std::string> key_of(const Json& result) {
+  const Json::json_pointer place("/stillframe/key");
+  if (!result.contains(place) || !result[place].is_string()) return std::nullopt;
+  return result[place];
+}
+
+/// With a line break.
+std::string read_line(const File& file, std::int64_t offset, std::int64_t length) {
+  std::string text(length + 1, '\n');
+  file.read(offset, std::as_writable_bytes(std::span(text).first(length)));
+  return text;
+}
+
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path, std::span<const InputLine> lines) : lines_(lines) {
@@ -29,30 +43,39 @@ OutputFile::OutputFile(const fs::path& path, std::span<const InputLine> lines) :
   path_ = fs::weakly_canonical(fs::absolute(path));
   file_ = open_locked(path_);
   read_earlier_results();
-  put_in_order();
 }
 
 void OutputFile::read_earlier_results() {
   std::unordered_set<std::string_view> wanted;
   for (const InputLine& line : lines_) wanted.insert(line.key);
 
-  const fs::path aside = path_.string() + ".old";
-  std::optional<WritableFile> others;
   std::ifstream stream(path_, std::ios::binary);
   std::int64_t offset = 0;
   for (std::string text; std::getline(stream, text); offset += std::ssize(text) + 1) {
     const Json result = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-    if (text.starts_with(kLineStart) || kLineStart.starts_with(text)) {
-      // A line that a kill cut off is lost already, and a failure is worth another try.
-      if (!result.is_object() || !result.value("error", Json()).is_null()) continue;
-      const std::string key = result.value(Json::json_pointer("/stillframe/key"), "");
-      if (wanted.contains(key) && places_.try_emplace(key, offset, std::ssize(text)).second)
-        continue;
-    }
-    if (!others) others.emplace(set_aside_.emplace(aside));
-    others->write(static_cast<std::int64_t>(fs::file_size(aside)), text + "\n");
+    const bool was_cut_off = result.is_discarded() && stream.eof() &&
+                             (text.starts_with(kLineStart) || kLineStart.starts_with(text));
+    const std::optional<std::string> key = key_of(result);
+    // A failure is worth another try.
+    if (text.empty() || was_cut_off || (key && !result.value("error", Json()).is_null())) continue;
+    const Place place{offset, std::ssize(text)};
+    if (!key || !wanted.contains(*key) || !places_.emplace(*key, place).second)
+      others_.push_back(place);
   }
-  if (others) others->sync();
+}
+
+std::optional<fs::path> OutputFile::clear_others() {
+  std::optional<fs::path> aside;
+  if (!others_.empty()) {
+    const File old(path_);
+    const WritableFile file(aside.emplace(path_.string() + ".old"));
+    for (const auto [offset, length] : std::exchange(others_, {})) {
+      file.write(static_cast<std::int64_t>(fs::file_size(*aside)), read_line(old, offset, length));
+    }
+    file.sync();
+  }
+  put_in_order();
+  return aside;
 }
 
 bool OutputFile::has(const InputLine& line) const {
@@ -94,8 +117,7 @@ void OutputFile::put_in_order() {
     const auto found = places_.find(line.key);
     if (found == places_.end()) continue;
     Place& place = found->second;
-    std::string text(place.length + 1, '\n');
-    old.read(place.offset, std::as_writable_bytes(std::span(text).first(place.length)));
+    const std::string text = read_line(old, place.offset, place.length);
     ordered->write(place.offset = size_, text);
     size_ += std::ssize(text);
   }

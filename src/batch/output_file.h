@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "base/writable_file.h"
 #include "batch/input_file.h"
@@ -18,12 +19,14 @@ namespace stillframe::batch {
 /// known, with the key of its input line, and they are put in the input's order at the end.
 class OutputFile {
  public:
-  /// Keeps the successes that the file already has for these lines, which must outlive this.
+  /// Finds the successes that the file already has for these lines, which must outlive this. It
+  /// changes nothing yet.
   OutputFile(const std::filesystem::path& path, std::span<const InputLine> lines);
 
   bool has(const InputLine& line) const;
-  /// Where anything else that the file held has been moved to, if there was any.
-  const std::optional<std::filesystem::path>& set_aside() const { return set_aside_; }
+
+  /// Leaves just those in the file. Returns where it moved anything else of value.
+  std::optional<std::filesystem::path> clear_others();
 
   /// Any thread may call it.
   void add(const InputLine& line, const std::optional<std::string>& custom_id,
@@ -41,7 +44,7 @@ class OutputFile {
 
   std::filesystem::path path_;
   std::span<const InputLine> lines_;
-  std::optional<std::filesystem::path> set_aside_;
+  std::vector<Place> others_;
   mutable std::mutex mutex_;
   std::unique_ptr<WritableFile> file_;
   std::int64_t size_ = 0;

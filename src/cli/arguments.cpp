@@ -53,6 +53,10 @@ class AskFlags {
   explicit AskFlags(CLI::App& command)
       : common_(command, arguments_), engine_(command, arguments_.engine) {
     add_json_flag(command, arguments_);
+    command
+        .add_option("--save-overlay", arguments_.overlay_file, "Show what was reused and pruned")
+        ->type_name("FILE.png")
+        ->group("Reuse and pruning");
     command.option_defaults()->group("Answer");
     SamplingOptions& sampling = arguments_.sampling;
     sampling.max_tokens = kDefaultMaxTokens;
@@ -81,6 +85,20 @@ class AskFlags {
                        " looks like a file; put a question after it, or -- before it");
     }
 
+    arguments_.media.draws_overlay = arguments_.overlay_file.has_value();
+    if (arguments_.overlay_file && arguments_.files.empty()) {
+      throw UsageError("--save-overlay needs an image or a video");
+    }
+    if (arguments_.overlay_file &&
+        std::filesystem::path(*arguments_.overlay_file).extension() != ".png") {
+      throw UsageError("--save-overlay needs a name that ends in .png");
+    }
+    for (const MediaFile& file : arguments_.files) {
+      if (std::error_code ignored;
+          equivalent(file.path, arguments_.overlay_file.value_or(""), ignored)) {
+        throw UsageError("--save-overlay would write over " + file.path.string());
+      }
+    }
     if (top_logprobs_ && !arguments_.json) {
       arguments_.warnings.emplace_back("--top-logprobs shows only with --json");
     }

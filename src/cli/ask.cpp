@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "cli/commands.h"
 #include "openai/responses.h"
 
@@ -27,13 +28,28 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
 }
 
 /// Says so if the wait will be long, while there is still time to press Ctrl-C.
-void forewarn(const Prompt& prompt, const EngineOptions& options, Console& console) {
-  const auto [time, remedies] = Engine::estimate(prompt, options);
+void forewarn(const Prompt& prompt, const AskArguments& arguments, Console& console) {
+  const auto [time, remedies] = Engine::estimate(prompt, arguments.engine);
   if (time < std::chrono::seconds(30)) return;
   console.warn(prompt.warnings());
-  console.note(fmt::format("note: this prompt of {} tokens will take about {} here{}{}",
-                           prompt.tokens(), roughly(time),
-                           remedies.empty() ? "" : "; to shorten it, ", remedies));
+  console.note(fmt::format("note: this prompt of {} tokens will take {} {} here{}{}",
+                           prompt.tokens(), arguments.media.video_reuse ? "up to" : "about",
+                           roughly(time), remedies.empty() ? "" : "; to shorten it, ", remedies));
+}
+
+void suggest_reuse(const Completion& completion, Console& console) {
+  double encoded = 0;
+  double avoidable = 0;
+  for (const MediaReport& media : completion.media) {
+    encoded += media.patches_encoded;
+    if (media.kind == MediaKind::kVideo)
+      avoidable += media.patches_encoded - media.patches_with_reuse;
+  }
+  if (avoidable <= 0.4 * encoded) return;
+  console.note(
+      fmt::format("note: much of this stands still; --video-reuse would skip {:.0f}% of the "
+                  "encoder's work, at some cost in accuracy",
+                  100 * avoidable / encoded));
 }
 
 /// Prints an answer as it comes, without the space that models put before their first word.
@@ -71,7 +87,7 @@ void ask(AskArguments arguments, Console& console) {
   const Prompt prompt = processor.prepare({message}, arguments.media);
   stopwatch.lap();
   console.warn(arguments.warnings);
-  forewarn(prompt, arguments.engine, console);
+  forewarn(prompt, arguments, console);
   Engine engine(processor, arguments.engine);
   start_up += stopwatch.lap();
 
@@ -95,6 +111,8 @@ void ask(AskArguments arguments, Console& console) {
     console.note(fmt::format("warning: the answer was cut short by {}",
                              at_flag ? "--max-tokens" : "the end of the context"));
   }
+  if (arguments.overlay_file) write_file(*arguments.overlay_file, completion.overlay_png);
+  suggest_reuse(completion, console);
   console.note(closing_line(completion, start_up, engine.device()));
 }
 

@@ -27,6 +27,7 @@ struct AskArguments : CommonArguments {
   EngineOptions engine;
   SamplingOptions sampling;
   bool logprobs = false;
+  std::optional<std::string> overlay_file;
 };
 
 struct InspectArguments : CommonArguments {

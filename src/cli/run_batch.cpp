@@ -37,21 +37,23 @@ void run_batch(BatchArguments arguments, Console& console) {
     fail("{}: is the input too", arguments.output.string());
   }
   batch::OutputFile output(arguments.output, input.lines());
-  if (output.set_aside()) {
-    console.note(fmt::format("note: lines that answer other requests or settings were moved to {}",
-                             output.set_aside()->string()));
-  }
   std::vector<batch::InputLine> left = input.lines();
   const std::size_t total = left.size();
   const std::size_t earlier =
       std::erase_if(left, [&](const auto& line) { return output.has(line); });
   if (earlier > 0) console.note(fmt::format("Resuming: {} of {} lines are done", earlier, total));
 
+  arguments.service.workload.queue_length = 0;
+  const auto service = left.empty() ? nullptr : load_service(arguments, console);
+  // Only now, so that a run that cannot start leaves the file as it was.
+  if (const auto aside = output.clear_others()) {
+    console.note(fmt::format("note: lines that answer other requests or settings were moved to {}",
+                             aside->string()));
+  }
+
   std::size_t done = 0;
   std::size_t failed = 0;
-  if (!left.empty()) {
-    arguments.service.workload.queue_length = 0;
-    const auto service = load_service(arguments, console);
+  if (service) {
     const Stopwatch stopwatch;
     const auto on_line = [&](const batch::InputLine& line, const service::Outcome& outcome) {
       if (outcome.status != openai::kOk) {

@@ -28,7 +28,7 @@ class MediaPipeline::Run {
     take_cached();  // Others may have encoded them during the wait.
     // Everything is decoded first: that is quick, and a bad file then costs no encoding.
     decode();
-    lease.shrink_to(needs.held + needs.extra_workspace);
+    lease.shrink_to(needs.held + needs.encoding);
     timings_.media += stopwatch_.lap();
 
     for (std::size_t i = 0; i < work_.size(); ++i) encode(plan_.items[i], work_[i]);
@@ -72,10 +72,14 @@ class MediaPipeline::Run {
     for (std::size_t i = 0; i < work_.size(); ++i) {
       MediaItem& item = plan_.items[i];
       if (item.encoded()) continue;
-      work_[i].slices = item.decode_slices(pipeline_.memory_.costs.threads, [&](int done) {
-        throw_if_stopped(request_.stop);
-        request_.report({Stage::kDecode, item.name(), done, item.layout().slices});
-      });
+      Slices& slices = work_[i].slices;
+      item.decode_slices(
+          pipeline_.memory_.costs.threads, [&](int index, std::vector<Image> frames) {
+            throw_if_stopped(request_.stop);
+            slices.resize(index);
+            slices.push_back(std::move(frames));
+            request_.report({Stage::kDecode, item.name(), index + 1, item.layout().slices});
+          });
     }
     plan_.assemble();
     admit(plan_, pipeline_.memory_);
@@ -84,13 +88,16 @@ class MediaPipeline::Run {
   void encode(MediaItem& item, Work& work) {
     if (item.encoded()) return;
     const auto make = [&] {
-      std::vector<float> embeddings = run_tower(item, std::move(work.slices));
-      work.patches_encoded = static_cast<int>(item.layout().extent().patches);
+      std::optional<Overlay> overlay = item.start_overlay(work.slices);
+      timings_.media += stopwatch_.lap();
+      std::vector<float> embeddings = run_tower(item, work, overlay);
       timings_.encoder += stopwatch_.lap();
       KeptTokens kept =
           item.pruning().apply(std::move(embeddings), pipeline_.memory_.costs.row_width);
       timings_.prune += stopwatch_.lap();
-      return item.package(work.key, std::move(kept));
+      EncodedItem encoded = item.package(work.key, std::move(kept), std::move(overlay));
+      timings_.media += stopwatch_.lap();
+      return encoded;
     };
     item.adopt(pipeline_.uses_keys_ ? pipeline_.cache_.find_or_encode(work.key, request_.stop, make)
                                     : std::make_shared<const EncodedItem>(make()));
@@ -100,7 +107,7 @@ class MediaPipeline::Run {
   }
 
   /// Returns [the item's tokens, the decoder's row width].
-  std::vector<float> run_tower(const MediaItem& item, Slices slices) {
+  std::vector<float> run_tower(const MediaItem& item, Work& work, std::optional<Overlay>& overlay) {
     const MediaLayout& layout = item.layout();
     const MediaCosts& costs = pipeline_.memory_.costs;
     const std::size_t floats = layout.extent().tokens() * costs.row_width;
@@ -116,12 +123,21 @@ class MediaPipeline::Run {
     const auto on_rows = [&](std::span<const float> rows) {
       embeddings.insert(embeddings.end(), rows.begin(), rows.end());
     };
+    work.patches_encoded = static_cast<int>(layout.extent().patches);
+    const auto on_patches = [&](int index, std::vector<int> encoded) {
+      jobs.post([&, index, encoded = std::move(encoded)] {
+        work.patches_encoded -= layout.slice.patches() - static_cast<int>(encoded.size());
+        if (overlay) overlay->mark_reused(index, encoded);
+      });
+    };
     pipeline_.worker_.start(Encoding{.shape = layout.slice,
-                                     .slices = std::move(slices),
+                                     .slices = std::move(work.slices),
+                                     .patches = item.patches_to_encode(),
                                      .activation_bytes = costs.activations(layout.extent()),
                                      .priority = request_.priority,
                                      .before_slice = before_slice,
-                                     .on_rows = on_rows},
+                                     .on_rows = on_rows,
+                                     .on_patches = on_patches},
                             jobs.link());
     jobs.wait();
     expect(embeddings.size() == floats, "as many rows as the layout promised");
@@ -151,7 +167,7 @@ MediaPipeline::MediaPipeline(const MemoryPlan& memory, Worker& worker, bool uses
     : memory_(memory),
       worker_(worker),
       uses_keys_(uses_keys),
-      budget_(memory.media.bytes),
+      budget_(memory.media_budget()),
       cache_(memory.encoder_cache.bytes) {}
 
 MediaPipeline::Outcome MediaPipeline::encode(PromptPlan& plan, const RequestOptions& request) {

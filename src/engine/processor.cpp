@@ -60,11 +60,7 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   PromptPlan plan(model_, open_files({{.content = {file}}}), options);
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
-  if (item.pruning().needs_changes()) {
-    item.decode_slices(allowed_cores(), [](int) {});
-  } else {
-    item.decode(allowed_cores(), [](int, const Image&) {});
-  }
+  item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});
   plan.assemble();
   Inspection inspection{item.report(), plan.most_rows, item.warnings()};
   if (const auto reason = plan.overflow()) inspection.warnings.push_back(*reason);

@@ -2,6 +2,7 @@
 
 #include "checkpoint/random_weights.h"
 #include "engine/device.h"
+#include "media/image_file.h"
 
 namespace stillframe {
 namespace {
@@ -44,6 +45,14 @@ void check_tokens(const PromptPlan& plan, int vocabulary) {
   }
 }
 
+std::string draw_overlay(const PromptPlan& plan) {
+  std::vector<const Overlay*> overlays;
+  for (const MediaItem& item : plan.items) {
+    if (const auto& overlay = item.encoded()->overlay) overlays.push_back(&*overlay);
+  }
+  return overlays.empty() ? "" : encode_png(contact_sheet(overlays));
+}
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options, MemoryPlan memory)
@@ -61,7 +70,10 @@ ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
   check_tokens(plan, vocabulary());
   auto [lease, timings, reports] = media_.encode(plan, request);
 
-  const Stopwatch stopwatch;
+  Stopwatch stopwatch;
+  std::string overlay_png = draw_overlay(plan);
+  timings.media += stopwatch.lap();
+
   std::vector<std::vector<int>> kept;
   std::vector<std::shared_ptr<const EncodedItem>> items;
   for (const MediaItem& item : plan.items) {
@@ -80,7 +92,8 @@ ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
           .report = {.prompt_tokens = length,
                      .timings = timings,
                      .media = std::move(reports),
-                     .warnings = plan.warnings()}};
+                     .warnings = plan.warnings(),
+                     .overlay_png = std::move(overlay_png)}};
 }
 
 }  // namespace stillframe

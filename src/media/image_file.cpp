@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "media/source_cursor.h"
 
 namespace stillframe {
@@ -144,21 +142,18 @@ Image decode_image(const Source& source, Colour background) {
   return std::move(*decoded);
 }
 
-void save_png(const Image& image, const std::filesystem::path& path) {
+std::string encode_png(const Image& image) {
   start_vips();
   void* bytes = nullptr;
   std::size_t size = 0;
   view_of(image).write_to_buffer(".png", &bytes, &size);
   const std::unique_ptr<char, GFree> png(static_cast<char*>(bytes));
+  return {png.get(), size};
+}
 
-  // Not left to libvips, which reads brackets at the end of a file name as options.
-  std::ofstream file(path, std::ios::binary);
-  file.write(png.get(), static_cast<std::streamsize>(size));
-  file.close();
-  if (!file) {
-    const std::string cause = std::generic_category().message(errno);
-    fail("{}: cannot be written: {}", path.string(), cause);
-  }
+// Not left to libvips, which reads brackets at the end of a file name as options.
+void save_png(const Image& image, const std::filesystem::path& path) {
+  write_file(path, encode_png(image));
 }
 
 }  // namespace stillframe

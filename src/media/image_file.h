@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "media/image.h"
 #include "media/source.h"
@@ -22,6 +23,7 @@ std::optional<ImageHeader> read_image_header(const Source& source);
 /// an animation or a file of several pages, the first picture.
 Image decode_image(const Source& source, Colour background = kWhite);
 
+std::string encode_png(const Image& image);
 void save_png(const Image& image, const std::filesystem::path& path);
 
 }  // namespace stillframe

@@ -9,9 +9,10 @@ namespace {
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(const std::filesystem::path& path) : file_(path) {}
+  FileSource(const std::filesystem::path& path, std::string name)
+      : file_(path), name_(std::move(name)) {}
 
-  std::string name() const override { return file_.path().string(); }
+  std::string name() const override { return name_; }
   std::int64_t size() const override { return file_.size(); }
   std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
     return file_.read(offset, out);
@@ -19,6 +20,7 @@ class FileSource final : public Source {
 
  private:
   File file_;
+  std::string name_;
 };
 
 class BytesSource final : public Source {
@@ -57,9 +59,10 @@ class StoppableSource final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_source(const std::filesystem::path& path) {
-  auto source = std::make_shared<const FileSource>(path);
-  if (source->size() == 0) fail("{}: is empty", source->name());
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name) {
+  auto source =
+      std::make_shared<const FileSource>(path, name.empty() ? path.string() : std::move(name));
+  if (source->size() == 0) fail("{}: is empty", path.string());
   return source;
 }
 

@@ -22,7 +22,8 @@ class Source {
   virtual std::size_t read(std::int64_t offset, std::span<std::byte> out) const = 0;
 };
 
-std::shared_ptr<const Source> open_source(const std::filesystem::path& path);
+/// By default its name is its path.
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name = {});
 
 std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes);
 

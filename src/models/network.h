@@ -26,6 +26,8 @@ class VisionTower {
   virtual ~VisionTower() = default;
 
   virtual nn::KvLayout kv_layout() const = 0;
+  /// Of the rows that `encode` gives.
+  virtual int patch_width() const = 0;
 
   /// One row for each given patch. The patches that are left out take part through what `kv` holds
   /// of them, so a full encode is just the case of all patches.

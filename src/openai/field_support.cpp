@@ -20,7 +20,8 @@ constexpr auto kSupported = std::to_array<std::string_view>({
     "presence_penalty", "priority", "prompt", "repetition_penalty", "request_id",
     "return_token_ids", "return_token_strs", "return_tokens_as_token_ids", "seed",
     "skip_special_tokens", "stop", "stop_token_ids", "stream", "stream_options", "temperature",
-    "tokens", "top_k", "top_logprobs", "top_p", "video_pruning_method", "video_pruning_rate"});
+    "tokens", "top_k", "top_logprobs", "top_p", "video_pruning_method", "video_pruning_rate",
+    "video_reuse", "video_reuse_threshold", "return_overlay"});
 
 // No answer depends on these. No tokenizer here adds tokens of its own.
 constexpr auto kHarmless = std::to_array<std::string_view>({

@@ -100,6 +100,10 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
 
 void warn_of_idle_pruning(ParsedMediaOptions& parsed) {
   const MediaOptions& options = parsed.options;
+  if (options.video_reuse_threshold != MediaOptions().video_reuse_threshold &&
+      !options.video_reuse && options.video_pruning.method != "changed") {
+    parsed.warnings.emplace_back("the video reuse threshold changes no answer while reuse is off");
+  }
   for (const auto& [kind, own, other] :
        {std::tuple{MediaKind::kVideo, options.video_pruning, options.image_pruning},
         {MediaKind::kImage, options.image_pruning, options.video_pruning}}) {

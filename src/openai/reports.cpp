@@ -16,16 +16,22 @@ Json timings_json(const Timings& timings) {
 }  // namespace
 
 Json media_json(const MediaReport& media) {
-  return {{"kind", name_of(media.kind)},
-          {"width", media.width},
-          {"height", media.height},
-          {"duration", media.duration},
-          {"times", media.times},
-          {"tokens", media.tokens},
-          {"patches", media.patches},
-          {"pruning", media.pruning
-                          ? Json{{"method", *media.pruning->method}, {"rate", media.pruning->rate}}
-                          : Json()}};
+  Json entry{{"kind", name_of(media.kind)},
+             {"width", media.width},
+             {"height", media.height},
+             {"duration", media.duration},
+             {"times", media.times},
+             {"tokens", media.tokens},
+             {"patches", media.patches},
+             {"pruning", media.pruning ? Json{{"method", *media.pruning->method},
+                                              {"rate", media.pruning->rate}}
+                                       : Json()}};
+  entry["reuse"] = media.reuse_threshold ? Json{{"threshold", *media.reuse_threshold}} : Json();
+  if (media.kind == MediaKind::kVideo) {
+    entry["changed_share"] = std::round(1e4 * media.patches_changed / media.patches) / 1e4;
+    entry["patches_with_reuse"] = media.patches_with_reuse;
+  }
+  return entry;
 }
 
 Json extension_json(const Completion& completion) {

@@ -118,7 +118,11 @@ ParsedMediaOptions read_media_fields(const Config& body, const MediaOptions& def
       pruning->method = std::move(method);
     }
   }
-  check_media_options(parsed.options);
+  MediaOptions& options = parsed.options;
+  options.video_reuse = body.get("video_reuse", options.video_reuse);
+  options.video_reuse_threshold = body.get("video_reuse_threshold", options.video_reuse_threshold);
+  options.draws_overlay = body.get("return_overlay", false);
+  check_media_options(options);
   warn_of_idle_pruning(parsed);
   return parsed;
 }
@@ -156,6 +160,7 @@ void read_generation(const Config& body, const Defaults& defaults, Request& requ
   Format& format = request.format;
   format.token_ids = body.get("return_token_ids", false);
   format.tokens_as_ids = body.get("return_tokens_as_token_ids", false);
+  format.overlay = request.media.options.draws_overlay;
   format.stream = body.get("stream", false);
   const Config stream_options = body.section("stream_options");
   format.usage_at_end = stream_options.get("include_usage", false);

@@ -46,6 +46,7 @@ struct Format {
   bool token_ids = false;
   bool tokens_as_ids = false;
   bool cached_tokens = false;
+  bool overlay = false;
   bool stream = false;
   bool usage_at_end = false;
   bool usage_throughout = false;

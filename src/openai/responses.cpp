@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/base64.h"
 #include "openai/errors.h"
 #include "openai/reports.h"
 #include "text/utf8.h"
@@ -124,6 +125,9 @@ Json report_json(const Completion& completion, const ResponseOptions& options) {
   Json& warnings = report["warnings"] = options.warnings;
   for (const std::string& warning : completion.warnings) {
     warnings.push_back(options.names_fields ? with_field_names(warning) : warning);
+  }
+  if (options.format.overlay && !completion.overlay_png.empty()) {
+    report["overlay"] = "data:image/png;base64," + encode_base64(completion.overlay_png);
   }
   return report;
 }

@@ -62,7 +62,10 @@ SamplingOptions default_sampling(const Config& generation_config, const Config& 
 
 SamplingOptions read_sampling_fields(const Config& fields, SamplingOptions options) {
   for (const char* key : {"max_tokens", "max_completion_tokens"}) {
-    if (fields.contains(key)) options.max_tokens = fields.get<int>(key);
+    if (!fields.contains(key)) continue;
+    options.max_tokens = fields.get<int>(key);
+    if (options.max_tokens < 1)
+      fields.reject(key, fmt::format("must be at least 1, not {}", *options.max_tokens));
   }
   if (const auto seed = fields.find<std::int64_t>("seed"); seed && *seed != -1)
     options.seed = *seed;

@@ -55,6 +55,11 @@ void add_memory_cases(Cases& cases) {
                      const std::vector<int> rows{4, 0, 0, 6, 2, 1};
                      return platform.gather(in.tensor(7, 21), rows).join_rows(2);
                    }});
+  cases.push_back({"scatter", [](Platform& platform, Inputs& in) {
+                     Tensor x = in.tensor(7, 21);
+                     platform.scatter(x, std::vector{6, 0, 3}, in.tensor(3, 21));
+                     return x;
+                   }});
   cases.push_back({"join columns", [](Platform& platform, Inputs& in) {
                      const Tensor parts[] = {in.tensor(6, 9), in.tensor(6, 1), in.tensor(6, 32)};
                      return platform.join_columns(parts);

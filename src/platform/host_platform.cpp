@@ -30,6 +30,14 @@ Tensor HostPlatform::gather(const Tensor& x, std::span<const int> rows) {
   return y;
 }
 
+void HostPlatform::scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) {
+  expect(values.rows() == std::ssize(rows) && values.columns() == x.columns(), "a value to a row");
+  for (int row = 0; row < values.rows(); ++row) {
+    expect(rows[row] >= 0 && rows[row] < x.rows(), "a row of the tensor");
+    std::copy_n(host_row(values, row), x.columns(), host_row(x, rows[row]));
+  }
+}
+
 Tensor HostPlatform::join_columns(std::span<const Tensor> parts) {
   int columns = 0;
   for (const Tensor& part : parts) {

@@ -21,6 +21,7 @@ class HostPlatform : public Platform {
   Tensor upload(std::span<const float> values, int columns) override;
   std::vector<float> download(const Tensor& x) override;
   Tensor gather(const Tensor& x, std::span<const int> rows) override;
+  void scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) override;
   Tensor join_columns(std::span<const Tensor> parts) override;
   Tensor add(const Tensor& x, const Tensor& y) override;
 

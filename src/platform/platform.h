@@ -51,6 +51,8 @@ class Platform {
   virtual std::vector<float> download(const Tensor& x) = 0;
   /// The given rows of `x`, in the given order.
   virtual Tensor gather(const Tensor& x, std::span<const int> rows) = 0;
+  /// Writes row i of `values` over row rows[i] of `x`. No row is given twice.
+  virtual void scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) = 0;
   /// The parts side by side.
   virtual Tensor join_columns(std::span<const Tensor> parts) = 0;
   virtual Tensor add(const Tensor& x, const Tensor& y) = 0;

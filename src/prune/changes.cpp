@@ -18,14 +18,22 @@ struct Patch {
   std::ptrdiff_t line_bytes() const { return side * kPixelBytes; }
 };
 
+Patch patch_at(Size size, int side, int index) {
+  const int columns = size.width / side;
+  const std::ptrdiff_t stride = size.width * kPixelBytes;
+  return {(index / columns * stride + index % columns * kPixelBytes) * side, stride, side};
+}
+
 double mean_squared_difference(const Image& a, const Image& b, const Patch& patch) {
   std::int64_t sum = 0;
   for (int line = 0; line < patch.side; ++line) {
     const std::ptrdiff_t start = patch.line_start(line);
+    int line_sum = 0;  // Narrow, so that the loop is vectorised well.
     for (std::ptrdiff_t i = start; i < start + patch.line_bytes(); ++i) {
       const int difference = a.rgb[i] - b.rgb[i];
-      sum += difference * difference;
+      line_sum += difference * difference;
     }
+    sum += line_sum;
   }
   return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
 }
@@ -37,20 +45,9 @@ void copy_patch(const Image& from, Image& to, const Patch& patch) {
   }
 }
 
-/// Whether `patch` differs between `frames` and `reference`. If so, `reference` takes its pixels.
-bool refresh_if_changed(std::span<const Image> frames, std::span<Image> reference,
-                        const Patch& patch, double threshold) {
-  // A short slice repeats its last frame, as it does on its way into the encoder.
-  const auto frame = [&](std::size_t i) -> const Image& {
-    return frames[std::min(i, frames.size() - 1)];
-  };
-  bool changed = false;
-  for (std::size_t i = 0; i < reference.size() && !changed; ++i) {
-    changed = mean_squared_difference(frame(i), reference[i], patch) > threshold * threshold;
-  }
-  if (!changed) return false;
-  for (std::size_t i = 0; i < reference.size(); ++i) copy_patch(frame(i), reference[i], patch);
-  return true;
+/// A short slice repeats its last frame, as it does on its way into the encoder.
+const Image& frame_at(std::span<const Image> frames, std::size_t index) {
+  return frames[std::min(index, frames.size() - 1)];
 }
 
 }  // namespace
@@ -75,16 +72,24 @@ std::vector<bool> ChangeDetector::next(std::span<const Image> frames) {
   std::vector<bool> changed(static_cast<std::size_t>(rows) * columns, true);
   if (is_first) return changed;
 
-  const std::ptrdiff_t stride = size.width * kPixelBytes;
-  for (int row = 0; row < rows; ++row) {
-    for (int column = 0; column < columns; ++column) {
-      const Patch patch{.first_byte = (row * stride + column * kPixelBytes) * patch_size_,
-                        .stride = stride,
-                        .side = patch_size_};
-      changed[row * columns + column] = refresh_if_changed(frames, reference_, patch, threshold_);
+  for (int index = 0; index < rows * columns; ++index) {
+    const Patch patch = patch_at(size, patch_size_, index);
+    bool differs = false;
+    for (std::size_t i = 0; i < reference_.size() && !differs; ++i) {
+      differs = mean_squared_difference(frame_at(frames, i), reference_[i], patch) >
+                threshold_ * threshold_;
     }
+    changed[index] = differs;
+    if (differs) refresh(frames, index);
   }
   return changed;
+}
+
+void ChangeDetector::refresh(std::span<const Image> frames, int patch) {
+  for (std::size_t i = 0; i < reference_.size(); ++i) {
+    copy_patch(frame_at(frames, i), reference_[i],
+               patch_at(reference_[i].size, patch_size_, patch));
+  }
 }
 
 std::vector<bool> changed_tokens(const std::vector<bool>& changed_patches, Size patch_grid,

@@ -7,20 +7,20 @@
 
 namespace stillframe {
 
-/// Root-mean-square difference, in levels of 255, above which a patch has changed. It is just over
-/// the noise of compressed video from a fixed camera.
-inline constexpr double kDefaultChangeThreshold = 8;
-
 /// Follows one video's slices in order. A patch is compared with its pixels when it last counted as
 /// changed, not with the slice before, so that slow drift is caught too.
 class ChangeDetector {
  public:
-  explicit ChangeDetector(int patch_size, double threshold = kDefaultChangeThreshold);
+  /// `threshold` is a root-mean-square difference, in levels of 255.
+  ChangeDetector(int patch_size, double threshold);
 
   /// For each patch, row by row, whether it changed; all did in the first slice. `frames` are those
   /// of one slice, all of one size, and a patch has changed if it has in any of them. The last
   /// slice may have fewer frames than the first.
   std::vector<bool> next(std::span<const Image> frames);
+
+  /// Makes the patch compare with these pixels from now on, as if it had changed.
+  void refresh(std::span<const Image> frames, int patch);
 
  private:
   int patch_size_;

@@ -56,6 +56,14 @@ Request request_of(const Parser& parser) {
   return request;
 }
 
+Reply refusal(int status, std::string_view message) {
+  return {status, {{"Content-Type", "application/json"}}, openai::error_json(status, message)};
+}
+
+Reply not_http(const beast::error_code& error) {
+  return refusal(openai::kBadRequest, "the request is not valid HTTP: " + error.message());
+}
+
 /// What an exchange's thread has sent and the connection has yet to write. Only the listener's
 /// thread touches it.
 struct Outbox {
@@ -93,13 +101,7 @@ class Connection {
     const auto [error, size] =
         co_await beast::http::async_read_header(stream_, buffer_, parser, kWithError);
     if (error == beast::http::error::end_of_stream) co_return false;
-    if (error) {
-      const std::string cause = "the request is not valid HTTP: " + error.message();
-      Reply refusal{openai::kBadRequest,
-                    {{"Content-Type", "application/json"}},
-                    openai::error_json(openai::kBadRequest, cause)};
-      co_return co_await write(std::move(refusal), parser, false);
-    }
+    if (error) co_return co_await write(not_http(error), parser, false);
 
     Decision decision = shared_.decide(request_of(parser));
     if (auto* reply = std::get_if<Reply>(&decision)) {
@@ -107,8 +109,8 @@ class Connection {
     }
     Exchange& exchange = *std::get<std::unique_ptr<Exchange>>(decision);
     std::string body;
-    if (std::optional<Reply> refusal = co_await read_body(parser, exchange, body)) {
-      co_return co_await write(*std::move(refusal), parser, false);
+    if (std::optional<Reply> reply = co_await read_body(parser, exchange, body)) {
+      co_return co_await write(*std::move(reply), parser, false);
     }
     co_return co_await run(exchange, std::move(body), parser);
   }
@@ -124,7 +126,8 @@ class Connection {
     std::vector<char> piece(kPieceBytes);
     buffer_.reserve(kPieceBytes);  // Beast reads no more at once than the buffer has room for.
     body.reserve(parser.content_length().value_or(0));
-    while (!parser.is_done()) {
+    const std::stop_callback on_shutdown(shared_.shutdown.get_token(), [&] { stream_.cancel(); });
+    while (!parser.is_done() && !shared_.shutdown.stop_requested()) {
       const std::chrono::seconds earned(std::ssize(body) / kSlowestBytesPerSecond);
       stream_.expires_after(shared_.idle_timeout -
                             std::max(stopwatch.elapsed() - earned, Stopwatch::Clock::duration()));
@@ -132,14 +135,16 @@ class Connection {
       parser.get().body().size = piece.size();
       const auto [error, size] =
           co_await beast::http::async_read_some(stream_, buffer_, parser, kWithError);
-      if (error && error != beast::http::error::need_buffer) throw beast::system_error(error);
+      if (error == asio::error::operation_aborted) break;
+      if (error && error != beast::http::error::need_buffer) co_return not_http(error);
       const std::size_t received = piece.size() - parser.get().body().size;
-      if (auto refusal = exchange.make_room(static_cast<std::int64_t>(body.size() + received))) {
-        co_return refusal;
+      if (auto reply = exchange.make_room(static_cast<std::int64_t>(body.size() + received))) {
+        co_return reply;
       }
       body.append(piece.data(), received);
     }
     buffer_.shrink_to_fit();
+    if (!parser.is_done()) co_return refusal(openai::kUnavailable, "the server is shutting down");
     co_return std::nullopt;
   }
 
@@ -256,7 +261,9 @@ class Server::Listener {
   ~Listener() { io_.stop(); }
 
   const tcp::endpoint& endpoint() const { return endpoint_; }
-  void stop_exchanges() { shared_.shutdown.request_stop(); }
+  void stop_exchanges() {
+    asio::post(io_, [this] { shared_.shutdown.request_stop(); });
+  }
 
  private:
   awaitable<void> accept() {

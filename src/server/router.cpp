@@ -6,11 +6,14 @@
 #include "openai/json.h"
 #include "openai/responses.h"
 #include "server/page.h"
+#include "service/media/url.h"
 
 namespace stillframe::server {
 namespace {
 
 using enum openai::Status;
+
+constexpr std::string_view kLoading = "the model is loading";
 
 http::Reply json_reply(int status, std::string body) {
   http::Reply reply{status, {{"Content-Type", "application/json"}}, std::move(body)};
@@ -24,7 +27,7 @@ http::Reply json_reply(int status, std::string body) {
 std::string ill_health(bool is_loaded, bool is_draining, std::chrono::duration<double> stalled_for,
                        std::chrono::seconds stall_timeout) {
   if (is_draining) return "the server is shutting down";
-  if (!is_loaded) return "the model is loading";
+  if (!is_loaded) return std::string(kLoading);
   if (stalled_for <= stall_timeout) return {};
   return fmt::format("the engine has been stalled for {:.0f} s", stalled_for.count());
 }
@@ -112,8 +115,9 @@ class Router::ServiceExchange final : public http::Exchange {
   http::Reply run(std::string body, std::stop_token stop,
                   std::function<void(std::string)> send_event) override {
     has_ended_ = true;
+    const auto rename = [this](const std::string& id) { stream_headers_["X-Request-Id"] = id; };
     return visit_.end(service_.handle({endpoint_, visit_.id(), std::move(body), std::move(lease_),
-                                       std::move(stop), std::move(send_event)}));
+                                       std::move(stop), std::move(send_event), rename}));
   }
 
   http::Reply refuse(int status, std::string_view message) {
@@ -125,7 +129,7 @@ class Router::ServiceExchange final : public http::Exchange {
   Router& router_;
   service::Service& service_;
   Visit visit_;
-  const http::Headers stream_headers_ = visit_.headers();
+  http::Headers stream_headers_ = visit_.headers();  // Settled before the first event.
   openai::Endpoint endpoint_;
   MemoryBudget::Lease lease_;
   bool has_ended_ = false;
@@ -148,7 +152,7 @@ http::Decision Router::decide(const http::Request& request) {
   if (!access.has_key(request) && !(access.public_metrics && path == "/metrics")) {
     return visit.refuse(kUnauthorized, "a valid key is needed, as 'Authorization: Bearer KEY'");
   }
-  if (!service_) return visit.reply(health());
+  if (!service_) return reads ? visit.reply(health()) : visit.refuse(kUnavailable, kLoading);
 
   if (const auto endpoint = openai::endpoint_at(path)) {
     if (request.method == "POST") return begin(request, std::move(visit), *endpoint);
@@ -205,7 +209,7 @@ std::optional<http::Reply> Router::describe(std::string_view path) const {
                      {"root", model.repository->name()},
                      {"parent", nullptr},
                      {"max_model_len", model.context_length}});
-    if (path == "/v1/models/" + name) return json(cards.back());
+    if (service::unescaped(path) == "/v1/models/" + name) return json(cards.back());
   }
   if (path == "/v1/models") return json({{"object", "list"}, {"data", std::move(cards)}});
   return std::nullopt;

@@ -87,7 +87,10 @@ class Handler {
 
   void check_request() {
     const ServiceOptions& options = service_.options_;
-    if (request_.id && is_usable_id(*request_.id)) call_.id = *request_.id;
+    if (request_.id && is_usable_id(*request_.id)) {
+      call_.id = *request_.id;
+      if (call_.on_own_id) call_.on_own_id(call_.id);
+    }
     if (const std::string name = request_.model.value_or("");
         !name.empty() && std::ranges::count(options.model_names, name) == 0) {
       throw openai::StatusError(
@@ -130,7 +133,7 @@ class Handler {
   std::string tokenized(const std::vector<TokenId>& tokens) const {
     openai::Json strings;
     for (const TokenId token : request_.token_strings ? std::span(tokens) : std::span<TokenId>()) {
-      strings.push_back(model_->tokenizer.bytes(token));
+      strings.push_back(model_->tokenizer.spelling(token));
     }
     return openai::dump({{"count", tokens.size()},
                          {"max_model_len", model_->context_length},

@@ -33,6 +33,8 @@ struct Call {
   std::stop_token stop{};
   /// Takes the events of a stream. Without it, nobody is watching, and no request streams.
   std::function<void(std::string)> send_event{};
+  /// Hears of an id that the body names in place of `id`, before any event.
+  std::function<void(const std::string&)> on_own_id{};
 };
 
 struct Outcome {

@@ -40,7 +40,12 @@ std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
 
 std::string_view Tokenizer::bytes(TokenId token) const {
   if (token < 0 || token >= size()) return {};
-  return stages_->token_bytes[token];
+  return stages_->words[token].bytes;
+}
+
+std::string_view Tokenizer::spelling(TokenId token) const {
+  if (token < 0 || token >= size()) return {};
+  return stages_->words[token].spelling;
 }
 
 bool Tokenizer::is_special(TokenId token) const { return stages_->added_tokens.is_special(token); }
@@ -49,6 +54,6 @@ std::optional<TokenId> Tokenizer::added_token(std::string_view text) const {
   return stages_->added_tokens.spelled(text);
 }
 
-int Tokenizer::size() const { return static_cast<int>(stages_->token_bytes.size()); }
+int Tokenizer::size() const { return static_cast<int>(stages_->words.size()); }
 
 }  // namespace stillframe

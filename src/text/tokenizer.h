@@ -26,6 +26,8 @@ class Tokenizer {
 
   /// What the token stands for, which may be part of a character. Empty for an unknown id.
   std::string_view bytes(TokenId token) const;
+  /// How the vocabulary writes it: "Ġthe" for " the".
+  std::string_view spelling(TokenId token) const;
   bool is_special(TokenId token) const;
   /// The added token that is spelled like this.
   std::optional<TokenId> added_token(std::string_view text) const;

@@ -69,9 +69,9 @@ std::optional<std::string> spelled_bytes(std::string_view spelling) {
   return bytes;
 }
 
-void set_token_bytes(TokenId token, std::string bytes, TokenizerStages& stages) {
-  if (token >= std::ssize(stages.token_bytes)) stages.token_bytes.resize(token + 1);
-  stages.token_bytes[token] = std::move(bytes);
+void set_word(TokenId token, std::string bytes, std::string spelling, TokenizerStages& stages) {
+  if (token >= std::ssize(stages.words)) stages.words.resize(token + 1);
+  stages.words[token] = {std::move(bytes), std::move(spelling)};
 }
 
 void read_added_tokens(const Json& entries, TokenizerStages& stages) {
@@ -82,7 +82,7 @@ void read_added_tokens(const Json& entries, TokenizerStages& stages) {
     }
     const TokenId token = as_token_id(entry.at("id").get<std::uint64_t>(), spelling);
     stages.added_tokens.add(spelling, token, entry.at("special").get<bool>());
-    set_token_bytes(token, spelling, stages);
+    set_word(token, spelling, spelling, stages);
   }
 }
 
@@ -125,7 +125,7 @@ Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
     if (stages.added_tokens.is_special(token)) continue;
 
     const std::optional<std::string> bytes = spelled_bytes(spelling);
-    set_token_bytes(token, bytes.value_or(spelling), stages);
+    set_word(token, bytes.value_or(spelling), spelling, stages);
     if (bytes && bytes->size() == 1) stages.encoder.add_byte(bytes->front(), token);
     if (bytes && ignores_merges) stages.encoder.add_whole_word(*bytes, token);
   }

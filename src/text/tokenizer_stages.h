@@ -17,7 +17,11 @@ struct TokenizerStages {
   std::vector<Splitter> splitters;
   BytePairEncoder encoder;
   /// The way back: what each token stands for, by id.
-  std::vector<std::string> token_bytes;
+  struct Word {
+    std::string bytes;
+    std::string spelling;
+  };
+  std::vector<Word> words;
 };
 
 /// Refuses, by name, any stage or option that would change the tokens and is not implemented.

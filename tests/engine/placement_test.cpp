@@ -55,7 +55,9 @@ std::vector<int> draw_kept(const MediaLayout& layout, MediaKind kind) {
   std::vector<std::vector<Image>> slices(layout.slices, {black_image(layout.slice.pixels)});
   for (auto& frames : slices) frames[0].rgb[*rc::gen::inRange<int>(0, 48)] = 255;
   pruning.set_layout(layout);
-  pruning.set_slices(layout, slices);
+  Surveyor surveyor(layout.slice, kind, 8);
+  for (const std::vector<Image>& frames : slices) surveyor.add(frames);
+  pruning.set_survey(std::move(surveyor).finish());
   const std::string seed = std::to_string(*rc::gen::arbitrary<int>());
   return pruning.apply(RandomWeights().get(seed, {layout.grid().size(), kWidth}).read_all(), kWidth)
       .indices;

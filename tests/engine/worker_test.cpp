@@ -21,6 +21,7 @@ class EndlessTower final : public VisionTower {
       : platform_(loader.platform()), layer_(loader, {8, 8, false, Precision::kExact}) {}
 
   nn::KvLayout kv_layout() const override { return {1, 1, 8}; }
+  int patch_width() const override { return 8; }
   Tensor project(const Tensor& patches, Size /*grid*/) const override { return patches; }
   Tensor encode(std::span<const SlicePatches> /*slices*/,
                 const nn::KvCache& /*kv*/) const override {

@@ -24,13 +24,13 @@ std::vector<bool> next(ChangeDetector& detector, const std::vector<Image>& frame
 }
 
 TEST(ChangeDetector, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   EXPECT_THAT(next(detector, {strip({50, 50, 50, 50})}), ElementsAre(true, true, true, true));
   EXPECT_THAT(next(detector, {strip({50, 58, 59, 41})}), ElementsAre(false, false, true, true));
 }
 
 TEST(ChangeDetector, CatchesSlowDriftAndThenStartsAgain) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   std::vector<bool> history;
   for (const std::uint8_t level : {0, 5, 10, 15, 20}) {
     history.push_back(next(detector, {strip({level})}).front());
@@ -39,7 +39,7 @@ TEST(ChangeDetector, CatchesSlowDriftAndThenStartsAgain) {
 }
 
 TEST(ChangeDetector, TakesTheRootMeanSquareOverEachWholePatch) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   Image frame = black_image({5, 5});
   next(detector, {frame});
   const auto red = [&](int x, int y) -> auto& { return frame.rgb[(y * 5 + x) * kPixelBytes]; };
@@ -51,7 +51,7 @@ TEST(ChangeDetector, TakesTheRootMeanSquareOverEachWholePatch) {
 }
 
 TEST(ChangeDetector, SeesAChangeInAnyFrameOfASlice) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   next(detector, {strip({0, 0, 0}), strip({0, 0, 0})});
   const std::vector<Image> slice{strip({9, 0, 0}), strip({0, 9, 0})};
   EXPECT_THAT(next(detector, slice), ElementsAre(true, true, false));
@@ -59,7 +59,7 @@ TEST(ChangeDetector, SeesAChangeInAnyFrameOfASlice) {
 }
 
 TEST(ChangeDetector, RepeatsTheLastFrameOfAShortSlice) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   next(detector, {strip({0, 0, 0}), strip({0, 0, 90})});
   EXPECT_THAT(next(detector, {strip({0, 90, 0})}), ElementsAre(false, true, true));
 }
@@ -71,7 +71,7 @@ TEST(ChangeDetector, SeesAnyDifferenceAtAThresholdOfZero) {
 }
 
 TEST(ChangeDetector, RejectsAFrameOfAnotherSize) {
-  ChangeDetector detector(kPatchSize);
+  ChangeDetector detector(kPatchSize, 8);
   next(detector, {strip({0, 0})});
   EXPECT_THROW(next(detector, {strip({0})}), std::logic_error);
 }

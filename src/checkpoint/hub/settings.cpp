@@ -85,20 +85,20 @@ std::string read_token(const fs::path& home) {
   return token;
 }
 
-CertificateAuthorities read_authorities() {
+}  // namespace
+
+CertificateAuthorities authorities_from_environment() {
   return {
       .bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}).value_or(""),
       .folder = variable({"SSL_CERT_DIR"}).value_or("")};
 }
-
-}  // namespace
 
 HubSettings HubSettings::from_environment() {
   const fs::path home = hub_home();
   return {.endpoint = read_endpoint(),
           .cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home / "hub"),
           .token = read_token(home),
-          .authorities = read_authorities(),
+          .authorities = authorities_from_environment(),
           .offline = is_switched_on("HF_HUB_OFFLINE"),
           .lookup_timeout = timeout("HF_HUB_ETAG_TIMEOUT", 10s),
           .stall_timeout = timeout("HF_HUB_DOWNLOAD_TIMEOUT", 30s)};

@@ -22,4 +22,7 @@ struct HubSettings {
   static HubSettings from_environment();
 };
 
+/// By the variables that Python's HTTP clients read.
+CertificateAuthorities authorities_from_environment();
+
 }  // namespace stillframe

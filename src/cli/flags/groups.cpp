@@ -94,7 +94,14 @@ CommonFlags::CommonFlags(CLI::App& command, CommonArguments& arguments) : argume
                   R"({"max_pixels": N} for Qwen, {"do_image_splitting": false} for SmolVLM2)")
       ->type_name("JSON");
 
-  command.option_defaults()->group("Pruning");
+  command.option_defaults()->group("Reuse and pruning");
+  command.add_flag("--video-reuse,!--no-video-reuse", video_reuse_, "Encode only what changed");
+  command
+      .add_option("--video-reuse-threshold", reuse_threshold_,
+                  "What counts as a change, in levels of 255")
+      ->capture_default_str()
+      ->check(
+          number_that_is("from 0 to 255", [](double value) { return value >= 0 && value <= 255; }));
   command.add_option("--video-pruning-rate", video_pruning_.rate, "The share of tokens to drop")
       ->check(share());
   command.add_option("--video-pruning-method", video_pruning_.method,
@@ -115,6 +122,8 @@ void CommonFlags::finish() const {
     if (num_frames_) options.num_frames = num_frames_;
     set_pruning(video_pruning_, options.video_pruning);
     set_pruning(image_pruning_, options.image_pruning);
+    options.video_reuse = video_reuse_;
+    options.video_reuse_threshold = reuse_threshold_;
     check_media_options(options);
     openai::warn_of_idle_pruning(parsed);
     arguments_.media = options;

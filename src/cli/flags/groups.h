@@ -28,6 +28,8 @@ class CommonFlags {
   std::optional<int> num_frames_;
   PruningOptions video_pruning_;
   PruningOptions image_pruning_;
+  bool video_reuse_ = false;
+  double reuse_threshold_ = MediaOptions().video_reuse_threshold;
   std::string media_io_ = "{}";
   std::string processor_ = "{}";
 };

@@ -5,9 +5,18 @@
 #include "base/numbers.h"
 
 namespace stillframe {
+namespace {
+
+int patches_in(const Encoding& encoding, int slice) {
+  return encoding.patches.empty() ? encoding.shape.patches()
+                                  : static_cast<int>(encoding.patches[slice].size());
+}
+
+}  // namespace
 
 void Encoder::add(Encoding encoding, JobLink link) {
-  const std::int64_t patches = std::ssize(encoding.slices) * encoding.shape.patches();
+  std::int64_t patches = 0;
+  for (int i = 0; i < std::ssize(encoding.slices); ++i) patches += patches_in(encoding, i);
   const Rank rank{encoding.priority, patches_encoded_ + patches, arrivals_++};
   jobs_.emplace(rank, Job{std::move(encoding), std::move(link)});
 }
@@ -18,21 +27,32 @@ std::int64_t Encoder::activation_bytes() const {
 
 void Encoder::encode_next_slice() {
   const auto place = jobs_.begin();
-  auto& [encoding, link, slices_done] = place->second;
+  auto& [encoding, link, slices_done, cache] = place->second;
   std::exception_ptr failure;
   current_ = &place->second;
   try {
     encoding.before_slice(slices_done);
-    encoding.on_rows(encode(std::exchange(encoding.slices[slices_done], {}), encoding.shape));
+    encoding.on_rows(platform_.download(encode_next(place->second)));
   } catch (...) {
     failure = std::current_exception();
   }
   current_ = nullptr;
-  patches_encoded_ += encoding.shape.patches();
+  patches_encoded_ += patches_in(encoding, slices_done);
   if (failure || ++slices_done == std::ssize(encoding.slices)) finish(place, failure);
 }
 
-std::vector<float> Encoder::encode(std::span<const Image> frames, SliceShape shape) {
+Tensor Encoder::encode_next(Job& job) {
+  Encoding& encoding = job.encoding;
+  const std::vector<Image> frames = std::exchange(encoding.slices[job.slices_done], {});
+  if (encoding.patches.empty()) return encode_whole(frames, encoding.shape);
+  if (!job.cache) job.cache.emplace(tower_, platform_, encoding.shape);
+  std::vector<int> patches = encoding.patches[job.slices_done];
+  Tensor rows = job.cache->encode(frames, patches);
+  encoding.on_patches(job.slices_done, std::move(patches));
+  return rows;
+}
+
+Tensor Encoder::encode_whole(std::span<const Image> frames, SliceShape shape) {
   if (const int pages = ceil_div(shape.patches(), kPageSize); !kv_ || pages != std::ssize(pages_)) {
     kv_.reset();
     kv_ = nn::KvCache::scratch(platform_, tower_.kv_layout(), pages);
@@ -40,7 +60,7 @@ std::vector<float> Encoder::encode(std::span<const Image> frames, SliceShape sha
   }
   const std::vector<int> patches = indices_below(shape.patches());
   const SlicePatches slice{frames, patches, pages_};
-  return platform_.download(tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patch_grid()));
+  return tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patch_grid());
 }
 
 void Encoder::sweep() {

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "engine/compute/jobs.h"
-#include "models/layout.h"
-#include "models/network.h"
+#include "models/patch_cache.h"
 
 namespace stillframe {
 
@@ -15,10 +14,14 @@ namespace stillframe {
 struct Encoding {
   SliceShape shape;
   Slices slices;
+  /// Of each slice, those to give a `PatchCache`. Empty to encode all of every slice without one.
+  std::vector<std::vector<int>> patches{};
   std::int64_t activation_bytes;
   int priority = 0;
   std::function<void(int index)> before_slice;
   std::function<void(std::span<const float>)> on_rows;  ///< [tokens, the decoder's row width]
+  /// With reuse, after each slice: the patches that were encoded.
+  std::function<void(int index, std::vector<int>)> on_patches{};
 };
 
 /// Runs a tower on one slice at a time, so that its workspace does not grow with a clip or with the
@@ -51,10 +54,12 @@ class Encoder {
     Encoding encoding;
     JobLink link;
     int slices_done = 0;
+    std::optional<PatchCache> cache{};
   };
   using Place = std::map<Rank, Job>::iterator;
 
-  std::vector<float> encode(std::span<const Image> frames, SliceShape shape);
+  Tensor encode_next(Job& job);
+  Tensor encode_whole(std::span<const Image> frames, SliceShape shape);
   void finish(Place place, const std::exception_ptr& failure = nullptr);
 
   const VisionTower& tower_;

@@ -10,8 +10,11 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory) {
     const MediaExtent extent = item.layout().extent();
     needs.held += costs.held(extent);
     needs.decoding = std::max(needs.decoding, costs.decoding(item.kind(), item.size(), extent));
-    needs.extra_workspace =
-        std::max(needs.extra_workspace, costs.workspace(extent) - memory.encoder_workspace.bytes);
+    if (item.draws_overlay()) needs.held += Overlay::most_bytes(item.layout().slices);
+    const std::int64_t extra_workspace =
+        std::max<std::int64_t>(costs.workspace(extent) - memory.encoder_workspace.bytes, 0);
+    needs.encoding =
+        std::max(needs.encoding, extra_workspace + (item.reuses() ? costs.patch_cache(extent) : 0));
   }
   return needs;
 }
@@ -19,10 +22,10 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory) {
 void admit(const PromptPlan& prompt, const MemoryPlan& memory) {
   prompt.require_room(memory.kv_rows());
   const MediaNeeds needs = media_needs(prompt, memory);
-  const std::int64_t excess = needs.peak() - memory.media.bytes;
+  const std::int64_t excess = needs.peak() - memory.media_budget();
   if (excess <= 0) return;
 
-  const bool is_source_at_fault = needs.decoding > std::max(needs.held, needs.extra_workspace);
+  const bool is_source_at_fault = needs.decoding > std::max(needs.held, needs.encoding);
   const std::string remedies =
       is_source_at_fault ? "scale the source down" : prompt.media_remedies();
   fail(

@@ -11,9 +11,10 @@ namespace stillframe {
 struct MediaNeeds {
   std::int64_t held = 0;
   std::int64_t decoding = 0;
-  std::int64_t extra_workspace = 0;  ///< For a slice that is larger than the plan foresaw.
+  /// A patch cache, and workspace for a slice that is larger than the plan foresaw.
+  std::int64_t encoding = 0;
 
-  std::int64_t peak() const { return held + std::max(decoding, extra_workspace); }
+  std::int64_t peak() const { return held + std::max(decoding, encoding); }
 };
 
 MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory);

@@ -16,6 +16,7 @@ struct MediaCosts {
   int row_width;
   std::int64_t patch_floats;      ///< Of the tower's activations.
   std::int64_t store_page_bytes;  ///< Of one layer of the tower's keys and values.
+  std::int64_t cache_page_bytes;  ///< Of a `PatchCache`.
   int threads;                    ///< That decode a video.
 
   static std::int64_t pictures(const MediaExtent& extent) {
@@ -27,10 +28,11 @@ struct MediaCosts {
     return pictures(extent) + 2 * kFloat * extent.tokens() * row_width;
   }
 
-  /// While it is decoded, with the steps by which one frame is resized.
+  /// While it is decoded, with the steps by which one frame is resized and compared.
   std::int64_t decoding(MediaKind kind, Size source, MediaExtent extent) const {
     if (kind == MediaKind::kVideo) extent.patches = extent.slice_patches;
-    return decoding_bytes(kind, source, threads) + 2 * pictures(extent);
+    return decoding_bytes(kind, source, threads) +
+           (kind == MediaKind::kVideo ? 4 : 2) * pictures(extent);
   }
 
   /// The platform's tensors while a slice is encoded.
@@ -42,6 +44,10 @@ struct MediaCosts {
   std::int64_t workspace(const MediaExtent& extent) const {
     return activations(extent) + kFloat * extent.slice_patches * kPixelBytes * extent.patch_pixels +
            ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * store_page_bytes;
+  }
+
+  std::int64_t patch_cache(const MediaExtent& extent) const {
+    return ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * cache_page_bytes;
   }
 };
 

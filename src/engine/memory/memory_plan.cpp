@@ -6,6 +6,7 @@
 #include "engine/device.h"
 #include "engine/memory/largest_media.h"
 #include "engine/memory/sharing.h"
+#include "models/patch_cache.h"
 
 namespace stillframe {
 namespace {
@@ -97,6 +98,7 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   plan.costs = {.row_width = decoder->row_width(),
                 .patch_floats = costs.tower.floats,
                 .store_page_bytes = platform->kv_bytes(tower->kv_layout().layer_shape(1)),
+                .cache_page_bytes = PatchCache::bytes_per_page(*tower, *platform),
                 .threads = thread_count(options)};
   return plan;
 }
@@ -147,6 +149,12 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
       "2 prompts x {} of pictures and rows, for {} tokens + {} to decode {}x{}",
       format_bytes(largest.prompt_bytes), largest.prompt_tokens,
       format_bytes(largest.decoding_bytes), largest.source.width, largest.source.height);
+  if (workload.media.video_reuse) {
+    plan.patch_cache.bytes = plan.costs.patch_cache({.slice_patches = largest.frame_patches});
+    plan.patch_cache.arithmetic =
+        fmt::format("{} patches in the largest frame x {}", largest.frame_patches,
+                    format_bytes(plan.costs.cache_page_bytes / kPageSize));
+  }
   if (largest.prompt_tokens == 0) {
     plan.media.arithmetic = plan.encoder_workspace.arithmetic = "no media is allowed";
     plan.encoder_cache.bytes = 0;
@@ -179,6 +187,8 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                             .flags = "--mm-processor-kwargs (max_pixels), --limit-mm-per-prompt"};
   plan.media = {"media", spare, "all that is left",
                 "--media-memory, --limit-mm-per-prompt, --num-frames, --max-model-len"};
+  plan.patch_cache = {"patch cache", 0, "off; a request that asks for reuse takes it from media",
+                      "--video-reuse, --mm-processor-kwargs (max_pixels)"};
   constexpr int kCachedRows = 65536;
   const std::int64_t row_bytes = kFloat * plan.costs.row_width;
   plan.encoder_cache = {"encoder cache", kCachedRows * row_bytes,
@@ -190,6 +200,7 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
   share_out(spare, {{&plan.kv_cache, 3, options.kv_cache_bytes},
                     {&plan.media, 3, options.media_bytes},
                     {&plan.encoder_workspace, 2},
+                    {&plan.patch_cache, 2},
                     {&plan.encoder_cache, 1, options.encoder_cache_bytes},
                     {&plan.requests, 1}});
 

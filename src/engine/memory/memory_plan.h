@@ -35,6 +35,7 @@ struct MemoryPlan {
   MemoryPart encoder_workspace;
   MemoryPart kv_cache;
   MemoryPart media;
+  MemoryPart patch_cache;
   MemoryPart encoder_cache;
   MemoryPart requests;
 
@@ -43,11 +44,13 @@ struct MemoryPlan {
   std::int64_t decoder_activation_bytes;  ///< The platform's share of `decoder_workspace`.
   MediaCosts costs;
 
-  std::array<const MemoryPart*, 8> parts() const {
-    return {&program,  &weights, &decoder_workspace, &encoder_workspace,
-            &kv_cache, &media,   &encoder_cache,     &requests};
+  std::array<const MemoryPart*, 9> parts() const {
+    return {&program, &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
+            &media,   &patch_cache, &encoder_cache,     &requests};
   }
   std::int64_t total() const;
+  /// What requests take their media memory from, patch caches included.
+  std::int64_t media_budget() const { return media.bytes + patch_cache.bytes; }
   int kv_rows() const { return kv_pages * kPageSize; }
   std::int64_t largest_body() const { return requests.bytes / 2 / kParsingFactor; }
 };

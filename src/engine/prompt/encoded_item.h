@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/digest.h"
+#include "engine/prompt/overlay.h"
 #include "engine/prompt/pruning.h"
 #include "media/probe.h"
 
@@ -14,11 +16,15 @@ struct EncodedItem {
   Digest key;
   MediaInfo info;  ///< As decoding found it. Its warnings lack the item's name.
   KeptTokens kept;
+  int patches_changed = 0;
+  int patches_with_reuse = 0;
+  std::optional<Overlay> overlay{};
 
   std::int64_t bytes() const {
     constexpr std::int64_t kBookkeeping = 1024;
     return kBookkeeping + sizeof(double) * info.frame_times.size() +
-           sizeof(int) * kept.indices.size() + sizeof(float) * kept.embeddings.size();
+           sizeof(int) * kept.indices.size() + sizeof(float) * kept.embeddings.size() +
+           (overlay ? overlay->bytes() : 0);
   }
 };
 

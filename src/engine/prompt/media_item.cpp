@@ -14,6 +14,9 @@ void check_media_options(const MediaOptions& options) {
                                     {"longest_edge", options.longest_edge}}) {
     if (value && *value < 1) fail("{} must be at least 1, not {}", name, *value);
   }
+  if (!(options.video_reuse_threshold >= 0 && options.video_reuse_threshold <= UINT8_MAX)) {
+    fail("the video reuse threshold must be from 0 to 255, not {}", options.video_reuse_threshold);
+  }
   const auto least = options.min_pixels ? options.min_pixels : options.shortest_edge;
   const auto most = options.max_pixels ? options.max_pixels : options.longest_edge;
   if (least && most && least > most) {
@@ -28,12 +31,14 @@ void check_media_options(const MediaOptions& options) {
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind) {
   // Taken apart, so that a new option does not compile until it has been thought of here.
   const auto& [fps, num_frames, split_images, min_pixels, max_pixels, shortest_edge, longest_edge,
-               background, video_pruning, image_pruning] = options;
-  hasher.add(kind).add(background).add_optional(split_images);
+               background, video_pruning, image_pruning, video_reuse, video_reuse_threshold,
+               draws_overlay] = options;
+  hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
   for (const auto& limit : {min_pixels, max_pixels, shortest_edge, longest_edge}) {
     hasher.add_optional(limit);
   }
-  if (kind == MediaKind::kVideo) hasher.add_optional(fps).add_optional(num_frames);
+  if (kind == MediaKind::kImage) return;
+  hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
 }
 
 Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& options,
@@ -79,7 +84,14 @@ MediaReport MediaItem::report() const {
                      .tokens = layout_.grid().size(),
                      .patches = layout_.slices * layout_.slice.patches(),
                      .pruning = pruning_.settings(),
-                     .tokens_kept = encoded_ ? *kept_count() : 0};
+                     .patches_changed = static_cast<int>(survey_.changed_patches),
+                     .patches_with_reuse = static_cast<int>(survey_.patches_with_reuse)};
+  if (reuses()) report.reuse_threshold = options_.video_reuse_threshold;
+  if (encoded_) {
+    report.patches_changed = encoded_->patches_changed;
+    report.patches_with_reuse = encoded_->patches_with_reuse;
+    report.tokens_kept = *kept_count();
+  }
   for (const int frame : layout_.frames) report.times.push_back(info_.frame_times[frame]);
   return report;
 }
@@ -114,21 +126,51 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
   fail("{}: the video is too damaged to sample frames from", name());
 }
 
-Slices MediaItem::decode_slices(int threads, const std::function<void(int)>& on_progress) {
-  Slices slices;
+void MediaItem::decode_slices(int threads,
+                              const std::function<void(int, std::vector<Image>)>& on_slice) {
+  std::optional<Surveyor> surveyor;
+  std::vector<Image> frames;
+  int slices = 0;
+  const auto end_slice = [&] {
+    surveyor->add(frames);
+    on_slice(slices++, std::exchange(frames, {}));
+  };
   decode(threads, [&](int index, Image picture) {
-    if (index == 0) slices.clear();
-    if (index % layout_.slice.frames == 0) slices.emplace_back();
-    slices.back().push_back(std::move(picture));
-    on_progress(static_cast<int>(slices.size()));
+    if (index == 0) {
+      surveyor.emplace(layout_.slice, kind(), options_.video_reuse_threshold);
+      frames.clear();
+      slices = 0;
+    }
+    frames.push_back(std::move(picture));
+    if (std::ssize(frames) == layout_.slice.frames) end_slice();
   });
-  expect(std::ssize(slices) == layout_.slices, "the slices that the layout promised");
-  pruning_.set_slices(layout_, slices);
-  return slices;
+  if (!frames.empty()) end_slice();
+  expect(slices == layout_.slices, "the slices that the layout promised");
+  survey_ = std::move(*surveyor).finish();
+  pruning_.set_survey(survey_);
 }
 
-EncodedItem MediaItem::package(const Digest& key, KeptTokens kept) const {
-  EncodedItem item{key, info_, std::move(kept)};
+std::vector<std::vector<int>> MediaItem::patches_to_encode() const {
+  const bool saves = reuses() && survey_.patches_with_reuse < layout_.extent().patches;
+  return saves ? survey_.planned_patches : std::vector<std::vector<int>>();
+}
+
+std::optional<Overlay> MediaItem::start_overlay(const Slices& slices) const {
+  if (!draws_overlay()) return std::nullopt;
+  const bool is_tiled = kind() == MediaKind::kImage && layout_.slices > 1;
+  return Overlay(layout_, slices, is_tiled ? layout_.slice.pixels : size());
+}
+
+EncodedItem MediaItem::package(const Digest& key, KeptTokens kept,
+                               std::optional<Overlay> overlay) const {
+  if (overlay) overlay->mark_pruned(kept.indices);
+  const MediaReport counts = report();
+  EncodedItem item{key,
+                   info_,
+                   std::move(kept),
+                   counts.patches_changed,
+                   counts.patches_with_reuse,
+                   std::move(overlay)};
   item.info.index = nullptr;
   const std::string prefix = name() + ": ";
   for (std::string& warning : item.info.warnings) {

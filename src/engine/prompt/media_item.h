@@ -34,6 +34,8 @@ class MediaItem {
   Size size() const { return info_.size; }
   const MediaLayout& layout() const { return layout_; }
   const ItemPruning& pruning() const { return pruning_; }
+  bool reuses() const { return kind() == MediaKind::kVideo && options_.video_reuse; }
+  bool draws_overlay() const { return options_.draws_overlay; }
   MediaReport report() const;
   std::vector<std::string> warnings() const;
 
@@ -48,11 +50,17 @@ class MediaItem {
   /// than it promised is laid out again, once, and the pictures then start over from index 0.
   void decode(int threads, const std::function<void(int index, Image)>& on_picture);
 
-  /// Decodes and keeps everything, which may also settle how much is pruned.
-  Slices decode_slices(int threads, const std::function<void(int slices_done)>& on_progress);
+  /// Likewise with whole slices. It also surveys them, which may settle how much is pruned.
+  void decode_slices(int threads,
+                     const std::function<void(int index, std::vector<Image>)>& on_slice);
+
+  /// Once it is decoded: the patches of each slice to encode. Empty if that is all of them.
+  std::vector<std::vector<int>> patches_to_encode() const;
+  /// Nothing unless the options ask for one.
+  std::optional<Overlay> start_overlay(const Slices& slices) const;
 
   /// What any request may use in place of this item's pixels.
-  EncodedItem package(const Digest& key, KeptTokens kept) const;
+  EncodedItem package(const Digest& key, KeptTokens kept, std::optional<Overlay> overlay) const;
   /// Takes the rows, and the layout that they were made with.
   void adopt(std::shared_ptr<const EncodedItem> encoded);
   /// Null until then.
@@ -67,6 +75,7 @@ class MediaItem {
   MediaInfo info_;
   ItemPruning pruning_;
   MediaLayout layout_{};
+  Survey survey_;
   std::shared_ptr<const EncodedItem> encoded_;
 };
 

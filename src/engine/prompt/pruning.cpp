@@ -7,35 +7,9 @@
 
 #include "base/error.h"
 #include "base/indices.h"
-#include "prune/changes.h"
 #include "prune/registry.h"
 
 namespace stillframe {
-namespace {
-
-std::uint64_t hash_pixels(std::span<const std::vector<Image>> slices) {
-  std::uint64_t hash = 0;
-  for (const std::vector<Image>& frames : slices) {
-    for (const Image& frame : frames) {
-      const std::string_view bytes(reinterpret_cast<const char*>(frame.rgb.data()),
-                                   frame.rgb.size());
-      hash = hash * 31 + std::hash<std::string_view>()(bytes);
-    }
-  }
-  return hash;
-}
-
-std::vector<bool> find_changes(SliceShape shape, std::span<const std::vector<Image>> slices) {
-  ChangeDetector detector(shape.patch_size);
-  std::vector<bool> changed;
-  for (const std::vector<Image>& frames : slices) {
-    const auto tokens = changed_tokens(detector.next(frames), shape.patch_grid(), shape.merge_size);
-    changed.insert(changed.end(), tokens.begin(), tokens.end());
-  }
-  return changed;
-}
-
-}  // namespace
 
 ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind) {
   const bool is_image = kind == MediaKind::kImage;
@@ -44,7 +18,8 @@ ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind) {
   if (!(wanted.rate >= 0 && wanted.rate < 1)) {
     fail("the {} pruning rate must be in [0, 1), not {}", name, wanted.rate);
   }
-  method_ = wanted.method.value_or(is_image ? "diversity" : "evs");
+  const char* const for_video = options.video_reuse && wanted.rate == 0 ? "changed" : "evs";
+  method_ = wanted.method.value_or(is_image ? "diversity" : for_video);
   const std::optional<PruningMethod> method = find_method(method_, kind);
   if (!method) {
     fail("there is no {} pruning method '{}'; choose from {}", name, method_,
@@ -66,11 +41,9 @@ std::optional<PruningOptions> ItemPruning::settings() const {
 
 void ItemPruning::set_layout(const MediaLayout& layout) { task_.grid = layout.grid(); }
 
-void ItemPruning::set_slices(const MediaLayout& layout,
-                             std::span<const std::vector<Image>> slices) {
-  if (!pruner_) return;
-  task_.seed = hash_pixels(slices);
-  if (needs_changes()) task_.changed = find_changes(layout.slice, slices);
+void ItemPruning::set_survey(const Survey& survey) {
+  task_.seed = survey.seed;
+  if (needs_changes()) task_.changed = survey.changed_tokens;
 }
 
 std::optional<int> ItemPruning::count() const {

@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/digest.h"
+#include "engine/prompt/survey.h"
 #include "models/layout.h"
 #include "stillframe/pruner.h"
 
@@ -33,9 +33,9 @@ class ItemPruning {
 
   bool needs_changes() const { return pruner_ && pruner_->traits().needs_changes; }
 
-  /// Tells it of the item's layout, and then, once they are decoded, of its slices.
+  /// Tells it of the item's layout, and then, once it is decoded, of its pixels.
   void set_layout(const MediaLayout& layout);
-  void set_slices(const MediaLayout& layout, std::span<const std::vector<Image>> slices);
+  void set_survey(const Survey& survey);
 
   /// How many tokens will be kept, if that is known yet.
   std::optional<int> count() const;

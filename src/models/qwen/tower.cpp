@@ -32,6 +32,10 @@ class Tower final : public VisionTower {
   }
 
   /// A row holds the last layer's output, and then each tap's.
+  int patch_width() const override {
+    return config_.width * static_cast<int>(1 + parts_.taps.size());
+  }
+
   Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     PackedPatches packed;
     for (const SlicePatches& slice : slices) pack(slice, packed);

@@ -57,6 +57,8 @@ class Tower final : public VisionTower {
     return {config_.layers, config_.heads.kv_heads, config_.heads.size};
   }
 
+  int patch_width() const override { return config_.width; }
+
   Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     nn::Batch batch;
     const PatchShape shape{config_.patch_size};

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "checkpoint/hub/curl.h"
+#include "checkpoint/hub/settings.h"
 #include "service/media/url.h"
 
 namespace stillframe::service {
@@ -51,6 +52,9 @@ class Transfer {
     set(CURLOPT_XFERINFOFUNCTION, &should_stop);
     set(CURLOPT_XFERINFODATA, this);
     set(CURLOPT_NOPROGRESS, 0L);
+    const auto [bundle, folder] = authorities_from_environment();
+    if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
+    if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
   }
 
   /// Returns where it is redirected to, if anywhere.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/indices.h"
 #include "openai/errors.h"
@@ -119,7 +120,7 @@ std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
     fail("{}: there is no {} beneath the server's --allowed-local-media-path", name, *path);
   }
   try {
-    return open_source(real);
+    return open_source(real, name);
   } catch (const Error& cause) {
     fail("{}: {}", name, cause.what());
   }

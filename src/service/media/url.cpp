@@ -1,11 +1,7 @@
 #include "service/media/url.h"
 
-#include <openssl/evp.h>
-
-#include <algorithm>
 #include <cctype>
 
-#include "base/numbers.h"
 #include "checkpoint/hub/curl.h"
 
 namespace stillframe::service {
@@ -38,28 +34,15 @@ std::optional<std::string> host_of(const std::string& url) {
   return part_of(url, CURLUPART_HOST, 0);
 }
 
-std::optional<std::string> local_path_of(const std::string& url) {
-  return part_of(url, CURLUPART_PATH, CURLU_URLDECODE);
+std::string unescaped(std::string_view text) {
+  int length = 0;
+  const Curl<char> plain =
+      own_curl(curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &length));
+  return {plain.get(), static_cast<std::size_t>(length)};
 }
 
-std::optional<std::string> decode_base64(std::string_view text) {
-  std::string digits;
-  digits.reserve(text.size() + 3);
-  digits = text;
-  std::erase_if(digits, [](char digit) { return digit <= ' ' && std::isspace(digit & 0xFF); });
-  digits.resize(digits.find_last_not_of('=') + 1);
-  const std::size_t size = digits.size() * 3 / 4;
-  if (digits.size() % 4 == 1 || digits.find('=') != std::string::npos) return std::nullopt;
-  digits.resize(round_up<std::size_t>(digits.size(), 4), '=');
-
-  std::string bytes(digits.size() / 4 * 3, '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(digits.data()),
-                      static_cast<int>(digits.size())) != std::ssize(bytes)) {
-    return std::nullopt;
-  }
-  bytes.resize(size);
-  return bytes;
+std::optional<std::string> local_path_of(const std::string& url) {
+  return part_of(url, CURLUPART_PATH, CURLU_URLDECODE);
 }
 
 }  // namespace stillframe::service

@@ -12,10 +12,10 @@ std::string scheme_of(std::string_view url);
 /// Nothing if the URL is not valid.
 std::optional<std::string> host_of(const std::string& url);
 
+/// With each %XX as its byte.
+std::string unescaped(std::string_view text);
+
 /// The path that a file: URL names. Nothing if it is not valid.
 std::optional<std::string> local_path_of(const std::string& url);
-
-/// Skips white space, and needs no padding. Nothing if the text is not base64.
-std::optional<std::string> decode_base64(std::string_view text);
 
 }  // namespace stillframe::service

@@ -1,0 +1,101 @@
+// What reuse costs a single frame: the KL divergence from the full encoder along its caption of
+// every third sampled frame, both in float32 and with all tokens. Exits with 1 if a clip misses a
+// target.
+
+#include <fmt/core.h>
+
+#include "base/indices.h"
+#include "checkpoint/weights.h"
+#include "divergence.h"
+#include "engine/compute/step_loop.h"
+#include "engine/device.h"
+#include "engine/prompt/prompt_plan.h"
+#include "models/patch_cache.h"
+
+namespace stillframe {
+namespace {
+
+constexpr int kCaptionTokens = 24;
+constexpr int kEvery = 3;
+constexpr double kTarget = 0.025;
+
+class Bench {
+ public:
+  /// Returns whether it meets the target.
+  bool measure(const std::filesystem::path& file) {
+    MediaItem clip({footage_of_file(open_source(file))}, *model_->family, {.video_reuse = true});
+    Slices slices;
+    clip.decode_slices(1, [&](int index, std::vector<Image> frames) {
+      slices.resize(index);
+      slices.push_back(std::move(frames));
+    });
+    std::vector<std::vector<int>> planned = clip.patches_to_encode();
+    const SliceShape shape = clip.layout().slice;
+    if (planned.empty()) planned.assign(slices.size(), indices_below(shape.patches()));
+
+    PatchCache reusing(*network_.tower, *platform_, shape);
+    PatchCache whole(*network_.tower, *platform_, shape);
+    std::vector<double> errors;
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      const std::vector<float> rows = platform_->download(reusing.encode(slices[i], planned[i]));
+      if (i % kEvery != kEvery - 1) continue;
+      std::vector<int> all = indices_below(shape.patches());
+      const std::vector<float> true_rows = platform_->download(whole.encode(slices[i], all));
+      errors.push_back(mean(divergences(kCaptionTokens, model_->stop_tokens,
+                                        std::bind_front(&Bench::caption, this, true_rows),
+                                        std::bind_front(&Bench::caption, this, rows))));
+    }
+    if (errors.size() < 2) fail("{}: needs {} sampled frames", file.string(), 2 * kEvery);
+
+    const MediaReport report = clip.report();
+    const std::size_t half = errors.size() / 2;
+    fmt::print("{:36} {:6} {:6.2f} {:7.4f} {:7.4f} {:7.4f} {:7.4f}{}\n", file.filename().string(),
+               slices.size(), 1.0 * report.patches_with_reuse / report.patches, mean(errors),
+               mean(std::span(errors).first(half)), mean(std::span(errors).subspan(half)),
+               std::ranges::max(errors), mean(errors) <= kTarget ? "" : "  MISSED");
+    std::fflush(stdout);
+    return mean(errors) <= kTarget;
+  }
+
+ private:
+  /// Of a picture whose rows are `embeddings`.
+  void caption(const std::vector<float>& embeddings, int max_tokens, ChooseToken choose) {
+    const std::vector<int> kept = indices_below(embeddings.size() / network_.decoder->row_width());
+    Rows rows(place_rows(prompt_.segments, {&kept, 1}, model_->family->position_scheme()),
+              {std::make_shared<EncodedItem>(EncodedItem{{}, {}, {kept, embeddings}})});
+    loop_.add({std::move(rows), max_tokens, std::move(choose)});
+    while (!loop_.idle()) {
+      for (const auto& [link, failure] : loop_.step()) {
+        if (failure) std::rethrow_exception(failure);
+      }
+    }
+  }
+
+  std::shared_ptr<const Model> model_ = std::make_shared<const Model>(ModelOptions{});
+  std::unique_ptr<Platform> platform_ = open_device({.quantization = Quantization::kNone});
+  std::unique_ptr<Weights> weights_ = open_safetensors(*model_->repository);
+  Network network_ = model_->family->load(nn::Loader(*platform_, *weights_));
+  StepLoop loop_{
+      *network_.decoder, model_->family->costs().decoder, *platform_, {{16, kPageSize, 1}, 256}};
+  PromptPlan prompt_{model_,
+                     {{{.content = {MediaInput{absent_footage("a frame", {.size = {1, 1}})},
+                                    "Describe this image."}}}},
+                     {.split_images = false}};
+};
+
+}  // namespace
+}  // namespace stillframe
+
+int main(int argc, char** argv) try {
+  if (argc < 2) stillframe::fail("usage: reuse_error VIDEO...");
+  stillframe::Bench bench;
+  fmt::print("KL from the full encoder; the target is a mean of {}\n", stillframe::kTarget);
+  fmt::print("{:36} {:>6} {:>6} {:>7} {:>7} {:>7} {:>7}\n", "file", "frames", "work", "mean",
+             "early", "late", "worst");
+  bool met = true;
+  for (const char* file : std::span(argv + 1, argv + argc)) met = bench.measure(file) && met;
+  return met ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,67 @@
+#include "models/patch_cache.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/indices.h"
+#include "base/numbers.h"
+
+namespace stillframe {
+
+std::int64_t PatchCache::bytes_per_page(const VisionTower& tower, const Platform& platform) {
+  const nn::KvLayout layout = tower.kv_layout();
+  return layout.layers * platform.kv_bytes(layout.layer_shape(1)) +
+         std::int64_t{sizeof(float)} * kPageSize * tower.patch_width();
+}
+
+int PatchCache::count_encoded(int given, int all) {
+  return given + std::min({given, all / 16, all - given});
+}
+
+PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape shape)
+    : tower_(tower),
+      platform_(platform),
+      shape_(shape),
+      pages_(indices_below(ceil_div(shape.patches(), kPageSize))),
+      kv_(platform, tower.kv_layout(), static_cast<int>(pages_.size())),
+      squared_lengths_(shape.patches()) {}
+
+Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches) {
+  expect(outputs_ || std::ssize(patches) == shape_.patches(), "a whole slice first");
+  if (patches.empty()) return rows_;
+  add_longest(patches);
+
+  const SlicePatches slice{frames, patches, pages_};
+  const Tensor fresh = tower_.encode({&slice, 1}, kv_);
+  measure(patches, fresh);
+  if (outputs_) {
+    platform_.scatter(outputs_, patches, fresh);
+  } else {
+    outputs_ = fresh;
+  }
+  return rows_ = tower_.project(outputs_, shape_.patch_grid());
+}
+
+void PatchCache::add_longest(std::vector<int>& patches) const {
+  const int given = static_cast<int>(patches.size());
+  std::vector<int> others;
+  std::ranges::set_difference(indices_below(shape_.patches()), patches, std::back_inserter(others));
+  const auto end = others.begin() + (count_encoded(given, shape_.patches()) - given);
+  std::ranges::nth_element(others, end, {},
+                           [&](int patch) { return std::pair(-squared_lengths_[patch], patch); });
+  patches.insert(patches.end(), others.begin(), end);
+  std::ranges::sort(patches);
+}
+
+void PatchCache::measure(std::span<const int> patches, const Tensor& outputs) {
+  const std::vector<float> values = platform_.download(outputs);
+  auto row = values.begin();
+  for (const int patch : patches) {
+    const float sum = std::transform_reduce(row, row + outputs.columns(), row, 0.0F);
+    squared_lengths_[patch] = std::isnan(sum) ? 0 : sum;  // A NaN has no place in an order.
+    row += outputs.columns();
+  }
+}
+
+}  // namespace stillframe
