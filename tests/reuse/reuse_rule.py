@@ -1,0 +1,103 @@
+"""The rule of docs/reuse.md, in the plainest terms.
+
+A video's pixels are (slices, frames, rows, columns, values): levels of 255, patch by patch. A set
+of patches is a (rows, columns) mask.
+"""
+
+import contextlib
+from dataclasses import dataclass
+
+import torch
+from torch.nn.functional import pad
+
+
+def as_patches(frames, frames_per_slice, side):
+    """From (frames, height, width, 3) bytes."""
+    frames = torch.cat([frames, *[frames[-1:]] * (-len(frames) % frames_per_slice)])
+    patches = frames.unfold(1, side, side).unfold(2, side, side).flatten(3)
+    return patches.unflatten(0, (-1, frames_per_slice)).double()
+
+
+def level(pixels):
+    return pixels.mean(dim=(0, 3)) + 8
+
+
+def with_neighbours(mask):
+    wide = pad(mask, (1, 1, 1, 1))
+    return mask | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Tests change the last two, to show that a clip depends on them."""
+
+    threshold: float = 8
+    gain_limit: float = 0.1
+    summaries: bool = True
+
+    def changed(self, video):
+        """Step 1 as the `changed` pruner applies it: a mask for each slice."""
+        return self._follow(video, lambda changed: changed)
+
+    def listed(self, video):
+        """Steps 1 to 3: a mask for each slice."""
+
+        def to_list(changed):
+            listed = with_neighbours(changed)
+            return torch.ones_like(listed) if 5 * listed.sum() > 4 * listed.numel() else listed
+
+        return self._follow(video, to_list)
+
+    def with_summaries(self, listed, lengths):
+        """Step 4, on flat masks."""
+        count = min(int(listed.sum()), len(listed) // 16) if self.summaries else 0
+        longest = lengths.argsort(descending=True, stable=True)
+        return listed.index_fill(0, longest[~listed[longest]][:count], True)
+
+    def _follow(self, video, renewed_after):
+        reference = video[0]
+        exposures = torch.ones_like(level(reference))
+        masks = [torch.ones_like(exposures, dtype=torch.bool)]
+        for pixels in video[1:]:
+            guesses = (level(pixels) / level(reference) * exposures).flatten()
+            exposure = guesses.sort().values[len(guesses) // 2]
+            gain = (exposure / exposures).clamp(1 - self.gain_limit, 1 + self.gain_limit)
+            adjusted = (reference * gain[..., None] + 0.5).floor().clamp(max=255)
+            changed = self._differs(pixels, reference) & self._differs(pixels, adjusted)
+            masks.append(renewed := renewed_after(changed))
+            reference = torch.where(renewed[..., None], pixels, reference)
+            exposures = torch.where(renewed, exposure, exposures)
+        return torch.stack(masks)
+
+    def _differs(self, pixels, reference):
+        return ((pixels - reference).square().mean(dim=3) > self.threshold**2).any(dim=0)
+
+
+@dataclass(frozen=True)
+class Tower:
+    """transformers' tower, which computes every patch; hooks then put back the reused ones."""
+
+    projections: list  # The modules that make keys and values.
+    outputs: list  # Those whose results, side by side, are a patch's output.
+    patch_of_row: torch.Tensor  # The patch, counted along the grid's rows, in each of their rows.
+
+    def encode(self, run, slices, listed, rule):
+        """Steps 4 and 5: `run`'s results, joined, and the patches encoded in each slice."""
+        stored, results, encoded = {}, [], []
+
+        def put_back(module, _, fresh):
+            is_encoded = encoded[-1][self.patch_of_row, None]
+            stored[module] = torch.where(is_encoded, fresh, stored.get(module, fresh))
+            return stored[module].clone()
+
+        with contextlib.ExitStack() as hooks, torch.no_grad():
+            for module in {*self.projections, *self.outputs}:
+                hooks.enter_context(module.register_forward_hook(put_back))
+            for inputs, mask in zip(slices, listed.flatten(1), strict=True):
+                if stored:
+                    outputs = torch.cat([stored[module] for module in self.outputs], dim=-1)
+                    lengths = outputs.norm(dim=-1).flatten()[self.patch_of_row.argsort()]
+                    mask = rule.with_summaries(mask, lengths)
+                encoded.append(mask)
+                results.append(run(inputs))
+        return torch.cat(results), torch.stack(encoded).view_as(listed)
