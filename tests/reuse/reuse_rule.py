@@ -22,6 +22,10 @@ def level(pixels):
     return pixels.mean(dim=(0, 3)) + 8
 
 
+def detail(pixels):
+    return 4 + pixels.unflatten(3, (3, -1)).var(dim=4, correction=0).mean()
+
+
 def with_neighbours(mask):
     wide = pad(mask, (1, 1, 1, 1))
     return mask | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]
@@ -29,22 +33,30 @@ def with_neighbours(mask):
 
 @dataclass(frozen=True)
 class Rule:
-    """Tests change the last two, to show that a clip depends on them."""
+    """Tests change the last three, to show that a clip depends on them."""
 
     threshold: float = 8
     gain_limit: float = 0.1
+    detail_limit: float = 1.5
     summaries: bool = True
 
     def changed(self, video):
         """Step 1 as the `changed` pruner applies it: a mask for each slice."""
-        return self._follow(video, lambda changed: changed)
+        return self._follow(video, lambda changed, _: changed)
 
     def listed(self, video):
         """Steps 1 to 3: a mask for each slice."""
+        last_whole = video[0]
 
-        def to_list(changed):
+        def to_list(changed, pixels):
+            nonlocal last_whole
             listed = with_neighbours(changed)
-            return torch.ones_like(listed) if 5 * listed.sum() > 4 * listed.numel() else listed
+            ratio = detail(pixels) / detail(last_whole)
+            is_unlike = listed.any() and max(ratio, 1 / ratio) > self.detail_limit
+            if is_unlike or 5 * listed.sum() > 4 * listed.numel():
+                last_whole = pixels
+                return torch.ones_like(listed)
+            return listed
 
         return self._follow(video, to_list)
 
@@ -64,7 +76,7 @@ class Rule:
             gain = (exposure / exposures).clamp(1 - self.gain_limit, 1 + self.gain_limit)
             adjusted = (reference * gain[..., None] + 0.5).floor().clamp(max=255)
             changed = self._differs(pixels, reference) & self._differs(pixels, adjusted)
-            masks.append(renewed := renewed_after(changed))
+            masks.append(renewed := renewed_after(changed, pixels))
             reference = torch.where(renewed[..., None], pixels, reference)
             exposures = torch.where(renewed, exposure, exposures)
         return torch.stack(masks)

@@ -92,6 +92,15 @@ class Stage:
             self._patches(frame, 3, 3)[:] = self._patches(self.exposure_inside(0), 3, 3)
         return frame
 
+    def sharpening(self, time):
+        """Stripes on a blank wall, which add their variance to the whole slice's by these steps."""
+        frame = np.full_like(self._background(0), 128)
+        variance = [0, 1.2, 3, 5, 2, 0.3][int(time)]
+        stripes = self._patches(frame, 3, 3)
+        stripes[::2] += (variance * self.patches) ** 0.5
+        stripes[1::2] -= (variance * self.patches) ** 0.5
+        return frame
+
     def faint(self, time):
         frame = self._background(0) // 2
         self._patches(frame, 3, 3)[2:-2, 2:-2] += 3 * (time >= 2)

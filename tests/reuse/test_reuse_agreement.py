@@ -46,6 +46,13 @@ def test_the_edges_of_the_rule(server, oracle, clip_of, scene, later):
     assert_matches(expected, server.chat(probe(clip_of(scene))), "changed")
 
 
+def test_a_change_of_detail_falls_back(server, oracle, clip_of):
+    clip = clip_of("sharpening")
+    expected = oracle.expect(clip, Rule(threshold=2))
+    assert expected.encoded.flatten(1).all(dim=1).nonzero().flatten().tolist() == [0, 2, 5]
+    assert_matches(expected, server.chat(probe(clip, video_reuse_threshold=2)), "changed")
+
+
 def test_evs_prunes_what_reuse_encoded(server, oracle, clip_of):
     # So few are kept that none is a wholly reused token, whose scores differ only by rounding.
     clip, rate = clip_of("moving"), 0.75
