@@ -60,7 +60,8 @@ class Run {
   service::Call read_call(const InputLine& line, std::optional<std::string>& custom_id) {
     const std::int64_t most = service_.runner().memory().largest_body();
     if (line.length > most)
-      fail("the line is larger than {} (--max-request-size)", format_bytes(most));
+      fail("the line is larger than {} (--max-request-size, within --max-memory)",
+           format_bytes(most));
     MemoryBudget::Lease lease =
         service_.uploads().take(MemoryPlan::kParsingFactor * line.length, stop_.get_token());
     const Config fields(parse_untrusted_json(input_.read(line), "the line"), "");

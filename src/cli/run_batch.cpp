@@ -15,7 +15,9 @@ Digest digest_settings(const BatchArguments& arguments) {
   const ModelOptions& model = arguments.model;
   Hasher hasher;
   hasher.add_text(model.model).add_text(model.revision).add_text(model.chat_template.value_or(""));
-  hasher.add(arguments.engine.quantization).add(arguments.engine.load_format);
+  hasher.add_optional(model.max_model_len)
+      .add(arguments.engine.quantization)
+      .add(arguments.engine.load_format);
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
     const auto pruning = ItemPruning(arguments.media, kind).settings().value_or(PruningOptions());
     add_view_options(hasher, arguments.media, kind);

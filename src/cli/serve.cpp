@@ -50,7 +50,7 @@ void allow_all_descriptors() {
 void note_safe_defaults(const ServeArguments& arguments, Console& console) {
   const server::Access& access = arguments.routing.access;
   std::vector<std::string_view> differences;
-  if (arguments.listening.host == http::ListenOptions().host) {
+  if (access.is_local) {
     differences.emplace_back("only this machine can connect (--host 0.0.0.0)");
   }
   if (!access.public_metrics) {
@@ -62,6 +62,10 @@ void note_safe_defaults(const ServeArguments& arguments, Console& console) {
   }
   if (access.origins.empty()) {
     differences.emplace_back("pages of other sites cannot call (--allowed-origins)");
+  }
+  if (arguments.service.trusts_media_kwargs) {
+    differences.emplace_back(
+        "requests may set their own media options (--no-trust-request-mm-kwargs)");
   }
   if (!differences.empty()) console.note("Unlike vLLM:");
   for (const std::string_view difference : differences)

@@ -66,13 +66,17 @@ Model::Model(const ModelOptions& options)
       stop_tokens(read_stop_tokens(generation_config, tokenizer_config, tokenizer)),
       on_progress(options.on_progress) {}
 
-std::vector<TokenId> Model::tokenize(const MarkedText& text) const {
+void Model::check_length(const MarkedText& text) const {
   // Prose has about 4 bytes to a token, and only runs of one character come near 32.
   const std::int64_t most = std::max(kMebibyte, std::int64_t{32} * context_length);
   if (std::ssize(text.str()) > most) {
     fail("the prompt's {} of text are too much for the context of {} tokens; shorten the text",
          format_bytes(std::ssize(text.str())), context_length);
   }
+}
+
+std::vector<TokenId> Model::tokenize(const MarkedText& text) const {
+  check_length(text);
   return tokenizer.encode(text);
 }
 

@@ -13,6 +13,8 @@ struct Model {
   explicit Model(const ModelOptions& options);
 
   /// Refuses at once a text that is far too long for the context, and would take long to split.
+  void check_length(const MarkedText& text) const;
+  /// After that check.
   std::vector<TokenId> tokenize(const MarkedText& text) const;
 
   std::unique_ptr<const Repository> repository;

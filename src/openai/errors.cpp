@@ -9,6 +9,8 @@ std::string_view type_of(int status) {
   switch (status) {
     case kUnauthorized:
       return "AuthenticationError";
+    case kForbidden:
+      return "PermissionDeniedError";
     case kNotFound:
       return "NotFoundError";
     case kTooManyRequests:

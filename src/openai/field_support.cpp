@@ -6,6 +6,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "openai/media_kwargs.h"
+
 namespace stillframe::openai {
 namespace {
 
@@ -54,7 +56,6 @@ bool asks_for_nothing(const Config& body, std::string_view key) {
 }  // namespace
 
 std::vector<std::string> check_field_support(const Config& body) {
-  constexpr std::size_t kMostWarnings = 16;
   std::vector<std::string> warnings;
   for (const std::string& key : body.keys()) {
     const auto is_in = [&](const auto& names) { return std::ranges::count(names, key) > 0; };

@@ -83,7 +83,8 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
                                   std::initializer_list<std::string_view> known) {
     for (const std::string& key : settings.keys()) {
       if (std::ranges::find(known, key) != known.end()) continue;
-      parsed.warnings.push_back(fmt::format("{}.{} is not known, and was ignored", path, key));
+      if (parsed.warnings.size() == kMostWarnings) return;
+      parsed.warnings.push_back(fmt::format("{}.{:.100} is not known, and was ignored", path, key));
     }
   };
   warn_of_others(media_io, "media_io_kwargs", {"image", "video"});

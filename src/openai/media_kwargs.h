@@ -9,6 +9,9 @@
 
 namespace stillframe::openai {
 
+/// Of unknown settings in one place.
+inline constexpr std::size_t kMostWarnings = 16;
+
 /// Where the frames of a `video/jpeg` list stood in their video, whose rate is then `fps`.
 struct FrameListTiming {
   std::optional<std::vector<int>> frames_indices{};

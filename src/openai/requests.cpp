@@ -79,7 +79,21 @@ ChatTemplate::Arguments read_template_arguments(const Config& fields) {
   return arguments;
 }
 
+/// Each takes far more memory on its way through the template than its text in the body.
+void check_part_count(const Config& body) {
+  constexpr std::size_t kMostParts = 8192;
+  const json* messages = body.raw("messages");
+  if (!messages || !messages->is_array()) return;
+  std::size_t parts = 0;
+  for (const json& message : *messages) {
+    parts += message.contains("content") ? std::max<std::size_t>(message["content"].size(), 1) : 1;
+  }
+  if (parts > kMostParts)
+    body.reject("messages", fmt::format("may hold {} parts in all", kMostParts));
+}
+
 Chat read_chat(const Config& body) {
+  check_part_count(body);
   using enum Conversation::Ending;
   const bool continues = body.get("continue_final_message", false);
   const bool opens = body.get("add_generation_prompt", !continues);
@@ -144,6 +158,10 @@ void read_generation(const Config& body, const Defaults& defaults, Request& requ
   if (!request.format.is_chat && !body.is_null("max_tokens"))
     sampling.max_tokens = kCompletionTokens;
   request.sampling = read_sampling_fields(body, sampling);
+  // As in vLLM, the server's max_new_tokens is a cap as well as a default.
+  if (const auto most = defaults.sampling.max_tokens) {
+    request.sampling.max_tokens = std::min(*request.sampling.max_tokens, *most);
+  }
   read_logprobs(body, defaults.max_logprobs, request);
 
   const auto* raw = std::get_if<std::vector<RawPrompt>>(&request.prompt);
@@ -184,6 +202,11 @@ Request parse_request(Endpoint endpoint, const Config& body, const Defaults& def
   request.model = body.find<std::string>("model");
   request.id = body.find<std::string>("request_id");
   request.cache_salt = body.get<std::string>("cache_salt", "");
+  if (request.cache_salt.size() > 1024) body.reject("cache_salt", "may be 1024 bytes at most");
+  for (const char* key : {"media_io_kwargs", "mm_processor_kwargs"}) {
+    if (defaults.trusts_media_kwargs || body.section(key).keys().empty()) continue;
+    body.reject(key, "needs the server's --trust-request-mm-kwargs");
+  }
   request.token_strings = body.get("return_token_strs", false);
   request.media = read_media_fields(body, defaults.media);
   request.media.warnings.insert(request.media.warnings.end(), unknown.begin(), unknown.end());

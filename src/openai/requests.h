@@ -57,6 +57,7 @@ struct Defaults {
   SamplingOptions sampling;
   MediaOptions media;
   int max_logprobs = 20;
+  bool trusts_media_kwargs = true;
 };
 
 struct Request {

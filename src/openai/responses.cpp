@@ -188,11 +188,12 @@ std::vector<std::string> Response::chunks(int choice, const AnswerStep& step,
   const bool is_last = step.finish_reason.has_value();
   add_chunk(choice_json({choice, so_far, so_far.tokens.size() - 1, step.text, is_last}, options_),
             tokens);
+  if (is_last && choice == 0) report_ = dump(report_json(so_far, options_));
   if (is_last && --unfinished_ == 0) {
     if (format.usage_at_end) {
       chunks.emplace_back(envelope(options_, created_))["usage"] = usage_json(usage_, format);
     }
-    chunks.back()["stillframe"] = report_json(so_far, options_);
+    chunks.back()["stillframe"] = Json::parse(report_);
   }
 
   std::vector<std::string> texts(chunks.size());

@@ -53,6 +53,7 @@ class Response {
   // Of a stream so far.
   int unfinished_;
   Usage usage_;
+  std::string report_;  // The first choice's.
 };
 
 /// One entry of "stillframe"."media", less the counts that need a run, and with its warnings.

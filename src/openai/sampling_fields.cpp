@@ -38,8 +38,8 @@ std::map<int, float> read_logit_bias(const Config& biases) {
 
 /// Each is looked for after every token, on the thread that all requests share.
 void check_stops(const Config& fields, const SamplingOptions& options) {
-  constexpr std::size_t kMostStops = 256;
-  constexpr std::size_t kLongestStop = 1024;
+  constexpr std::size_t kMostStops = 64;
+  constexpr std::size_t kLongestStop = 256;
   const auto is_long = [](const std::string& stop) { return stop.size() > kLongestStop; };
   if (options.stop.size() > kMostStops || std::ranges::any_of(options.stop, is_long)) {
     fields.reject("stop", fmt::format("may hold {} strings of {} bytes", kMostStops, kLongestStop));
@@ -78,6 +78,10 @@ SamplingOptions read_sampling_fields(const Config& fields, SamplingOptions optio
   read(fields, "min_tokens", options.min_tokens);
   read(fields, "include_stop_str_in_output", options.include_stop_str_in_output);
   read(fields, "skip_special_tokens", options.skip_special_tokens);
+  constexpr std::size_t kMostBiases = 1024;
+  if (fields.section("logit_bias").keys().size() > kMostBiases) {
+    fields.reject("logit_bias", fmt::format("may hold {} tokens", kMostBiases));
+  }
   options.logit_bias = read_logit_bias(fields.section("logit_bias"));
   check_stops(fields, options);
   return options;

@@ -1,7 +1,9 @@
 #include "prune/changes.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <numeric>
 
 #include "base/error.h"
 
@@ -24,18 +26,47 @@ Patch patch_at(Size size, int side, int index) {
   return {(index / columns * stride + index % columns * kPixelBytes) * side, stride, side};
 }
 
-double mean_squared_difference(const Image& a, const Image& b, const Patch& patch) {
+double mean_of(const Image& image, const Patch& patch) {
+  std::int64_t sum = 0;
+  for (int line = 0; line < patch.side; ++line) {
+    const auto start = image.rgb.begin() + patch.line_start(line);
+    sum += std::accumulate(start, start + patch.line_bytes(), 0);
+  }
+  return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
+}
+
+/// Between `now` and `before` times `gain`, rounded to a level.
+double mean_squared_difference(const Image& now, const Image& before, const Patch& patch,
+                               float gain) {
   std::int64_t sum = 0;
   for (int line = 0; line < patch.side; ++line) {
     const std::ptrdiff_t start = patch.line_start(line);
     int line_sum = 0;  // Narrow, so that the loop is vectorised well.
     for (std::ptrdiff_t i = start; i < start + patch.line_bytes(); ++i) {
-      const int difference = a.rgb[i] - b.rgb[i];
-      line_sum += difference * difference;
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call.
+      const int expected = std::min(static_cast<int>(before.rgb[i] * gain + 0.5F), UINT8_MAX);
+      line_sum += (now.rgb[i] - expected) * (now.rgb[i] - expected);
     }
     sum += line_sum;
   }
   return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
+}
+
+double variance_of(const Image& image, const Patch& patch) {
+  std::array<std::int64_t, kPixelBytes> sums{};
+  std::int64_t squares = 0;
+  for (int line = 0; line < patch.side; ++line) {
+    const std::uint8_t* const bytes = &image.rgb[patch.line_start(line)];
+    squares += std::inner_product(bytes, bytes + patch.line_bytes(), bytes, 0);
+    for (int x = 0; x < patch.side; ++x) {
+      for (int channel = 0; channel < kPixelBytes; ++channel)
+        sums[channel] += bytes[x * kPixelBytes + channel];
+    }
+  }
+  const double pixels = patch.side * patch.side;
+  const auto squared_sums =
+      std::inner_product(sums.begin(), sums.end(), sums.begin(), std::int64_t{0});
+  return (squares - squared_sums / pixels) / pixels / kPixelBytes;
 }
 
 void copy_patch(const Image& from, Image& to, const Patch& patch) {
@@ -67,22 +98,48 @@ std::vector<bool> ChangeDetector::next(std::span<const Image> frames) {
   for (const Image& frame : frames) expect(frame.size == size, "frames of one size");
 
   // Pixels past the last whole patch never reach the encoder.
-  const int rows = size.height / patch_size_;
-  const int columns = size.width / patch_size_;
-  std::vector<bool> changed(static_cast<std::size_t>(rows) * columns, true);
-  if (is_first) return changed;
-
-  for (int index = 0; index < rows * columns; ++index) {
-    const Patch patch = patch_at(size, patch_size_, index);
-    bool differs = false;
-    for (std::size_t i = 0; i < reference_.size() && !differs; ++i) {
-      differs = mean_squared_difference(frame_at(frames, i), reference_[i], patch) >
-                threshold_ * threshold_;
+  const int patches = (size.height / patch_size_) * (size.width / patch_size_);
+  constexpr double kDimmest =
+      8;  // Added to each level, since a ratio of near-blacks means nothing.
+  levels_.assign(patches, kDimmest);
+  for (int patch = 0; patch < patches; ++patch) {
+    for (std::size_t i = 0; i < reference_.size(); ++i) {
+      levels_[patch] += mean_of(frame_at(frames, i), patch_at(size, patch_size_, patch)) /
+                        static_cast<double>(reference_.size());
     }
-    changed[index] = differs;
-    if (differs) refresh(frames, index);
+  }
+  std::vector<bool> changed(patches, true);
+  if (is_first) {
+    for (const double level : levels_) lights_.push_back({level, exposure_});
+    return changed;
+  }
+
+  exposure_ = estimate_exposure();
+  for (int patch = 0; patch < patches; ++patch) {
+    const auto gain = static_cast<float>(std::clamp(exposure_ / lights_[patch].exposure, 0.9, 1.1));
+    changed[patch] = differs(frames, patch, 1) && differs(frames, patch, gain);
+    if (changed[patch]) refresh(frames, patch);
   }
   return changed;
+}
+
+double ChangeDetector::estimate_exposure() const {
+  std::vector<double> votes(levels_.size());
+  std::ranges::transform(levels_, lights_, votes.begin(), [](double level, const Light& light) {
+    return level / light.level * light.exposure;
+  });
+  const auto median = votes.begin() + std::ssize(votes) / 2;
+  std::ranges::nth_element(votes, median);
+  return *median;
+}
+
+bool ChangeDetector::differs(std::span<const Image> frames, int patch, float gain) const {
+  const Patch place = patch_at(reference_.front().size, patch_size_, patch);
+  for (std::size_t i = 0; i < reference_.size(); ++i) {
+    const double error = mean_squared_difference(frame_at(frames, i), reference_[i], place, gain);
+    if (error > threshold_ * threshold_) return true;
+  }
+  return false;
 }
 
 void ChangeDetector::refresh(std::span<const Image> frames, int patch) {
@@ -90,6 +147,18 @@ void ChangeDetector::refresh(std::span<const Image> frames, int patch) {
     copy_patch(frame_at(frames, i), reference_[i],
                patch_at(reference_[i].size, patch_size_, patch));
   }
+  lights_[patch] = {levels_[patch], exposure_};
+}
+
+double detail_of(std::span<const Image> frames, int patch_size) {
+  const Size size = frames.front().size;
+  const int patches = (size.height / patch_size) * (size.width / patch_size);
+  double sum = 0;
+  for (const Image& frame : frames) {
+    for (int patch = 0; patch < patches; ++patch)
+      sum += variance_of(frame, patch_at(size, patch_size, patch));
+  }
+  return sum / patches / static_cast<double>(frames.size());
 }
 
 std::vector<bool> changed_tokens(const std::vector<bool>& changed_patches, Size patch_grid,

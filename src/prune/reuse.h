@@ -14,12 +14,14 @@ class ReusePlanner {
       : patch_size_(patch_size), detector_(patch_size, threshold) {}
 
   /// Ascending: the patches that differ from when they were last listed, and those beside them. All
-  /// of them at first, and when little else would be left, as after a cut or with a moving camera.
+  /// of them at first, after a cut, with a moving camera, and when the scene's subject comes or
+  /// goes.
   std::vector<int> next(std::span<const Image> frames);
 
  private:
   int patch_size_;
   ChangeDetector detector_;
+  double scene_detail_ = 1;  // Of the last slice that was listed whole.
 };
 
 }  // namespace stillframe

@@ -31,15 +31,17 @@ std::vector<Chunk> Scheduler::plan(int budget) {
   std::vector<Chunk> chunks;
   bool is_blocked = false;  // Once one request has to wait, none may start past it.
   bool has_prefill = false;
+  // A row is kept back for each answer under way. One that is then preempted wastes its row, once.
+  auto kept_back = std::ranges::count_if(
+      requests_, [](const auto& entry) { return entry.second.is_generating(); });
   for (auto place = requests_.begin(); place != requests_.end() && budget > 0; ++place) {
     Request& request = place->second;
     if (is_blocked && !request.is_running()) continue;
     int room = budget;
-    if (!request.is_generating()) {
-      // A row is kept back for each answer under way, unless that would stall the first request.
-      room -= static_cast<int>(std::count_if(
-          place, requests_.end(), [](const auto& other) { return other.second.is_generating(); }));
-      if (chunks.empty()) room = std::max(room, 1);
+    if (request.is_generating()) {
+      --kept_back;
+    } else {
+      room = std::max(budget - static_cast<int>(kept_back), chunks.empty() ? 1 : 0);
     }
     const bool is_ready = request.is_running() ? grow(place) : room > 0 && start(place);
     is_blocked = is_blocked || !is_ready;
@@ -79,7 +81,9 @@ bool Scheduler::start(Place place) {
     release_pages(request);
     return false;
   }
-  while (stats_.running == limits_.running || pool_.available() < needed) preempt_after(place);
+  while (stats_.running == limits_.running || pool_.available() < needed) {
+    expect(preempt_after(place), "a request to preempt");
+  }
   for (int i = 0; i < needed; ++i) request.pages.push_back(pool_.take());
   ++stats_.running;
   if (!std::exchange(request.has_started, true)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "service/media/address_rules.h"
 
 namespace stillframe::server {
 namespace {
@@ -25,6 +26,16 @@ bool Access::has_key(const http::Request& request) const {
   // By digest, so that the time of a comparison tells nothing about a key.
   return std::ranges::count(api_keys, digest_of(authorization.substr(kScheme.size())), digest_of) >
          0;
+}
+
+bool Access::could_be_rebound(const http::Request& request) const {
+  if (!is_local || !api_keys.empty() || request.header("origin").empty() ||
+      !cross_origin_headers(request).empty()) {
+    return false;
+  }
+  const std::string host = request.header("host");
+  const std::string name = host.substr(0, host.find(':'));
+  return name != "localhost" && !name.starts_with('[') && !service::parse_address(name);
 }
 
 http::Headers Access::cross_origin_headers(const http::Request& request) const {

@@ -13,7 +13,10 @@ struct Access {
   std::vector<std::string> api_keys{};  ///< With none, anyone.
   bool public_metrics = false;
   std::vector<std::string> origins{};  ///< Of other sites whose pages may call; "*" for all.
+  bool is_local = false;               ///< Whether only this machine can connect.
 
+  /// Any site can make its own name lead to this machine, and its page then passes for ours.
+  bool could_be_rebound(const http::Request& request) const;
   bool has_key(const http::Request& request) const;
   /// What lets the page that sent a request read its reply. Empty unless that is one of `origins`.
   http::Headers cross_origin_headers(const http::Request& request) const;

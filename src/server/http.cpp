@@ -179,7 +179,9 @@ class Connection {
     if (is_broken) co_return false;
     stream_.socket().cancel();
     if (!is_streaming) co_return co_await write(*std::move(outbox.reply), parser, true);
-    co_return is_chunked&& co_await send("0\r\n\r\n") && parser.keep_alive();
+    if (!is_chunked) co_return false;
+    const bool has_ended = co_await send("0\r\n\r\n");
+    co_return has_ended&& parser.keep_alive();
   }
 
   std::jthread start(Exchange& exchange, std::string body, std::stop_token stop, Outbox& outbox) {

@@ -6,6 +6,7 @@
 #include "openai/json.h"
 #include "openai/responses.h"
 #include "server/page.h"
+#include "service/answer_memory.h"
 #include "service/media/url.h"
 
 namespace stillframe::server {
@@ -100,13 +101,15 @@ class Router::ServiceExchange final : public http::Exchange {
   std::optional<http::Reply> check_size(std::int64_t bytes) {
     const std::int64_t most = service_.runner().memory().largest_body();
     if (bytes <= most) return std::nullopt;
-    return refuse(kTooLarge, fmt::format("the body is larger than {} (--max-request-size)",
-                                         format_bytes(most)));
+    return refuse(
+        kTooLarge,
+        fmt::format("the body is larger than {} (--max-request-size, within --max-memory)",
+                    format_bytes(most)));
   }
 
   std::optional<http::Reply> make_room(std::int64_t bytes) override {
     if (auto refusal = check_size(bytes)) return refusal;
-    if (lease_.try_grow_to(bytes)) return std::nullopt;
+    if (bytes <= service::kRequestAllowance || lease_.try_grow_to(bytes)) return std::nullopt;
     return refuse(kTooManyRequests, "other uploads fill the memory for requests; try again");
   }
 
@@ -116,8 +119,13 @@ class Router::ServiceExchange final : public http::Exchange {
                   std::function<void(std::string)> send_event) override {
     has_ended_ = true;
     const auto rename = [this](const std::string& id) { stream_headers_["X-Request-Id"] = id; };
-    return visit_.end(service_.handle({endpoint_, visit_.id(), std::move(body), std::move(lease_),
-                                       std::move(stop), std::move(send_event), rename}));
+    return visit_.end(service_.handle({.endpoint = endpoint_,
+                                       .id = visit_.id(),
+                                       .body = std::move(body),
+                                       .lease = std::move(lease_),
+                                       .stop = std::move(stop),
+                                       .send_event = std::move(send_event),
+                                       .on_own_id = rename}));
   }
 
   http::Reply refuse(int status, std::string_view message) {
@@ -177,6 +185,10 @@ http::Reply Router::health() const {
 http::Decision Router::begin(const http::Request& request, Visit visit, openai::Endpoint endpoint) {
   if (could_be_forged(request)) {
     return visit.refuse(kUnsupportedMediaType, "Content-Type must be application/json");
+  }
+  if (options_.access.could_be_rebound(request)) {
+    return visit.refuse(
+        kForbidden, "a page may call by this host name only with --api-key or --allowed-origins");
   }
   if (in_progress_ >= most_requests_) {
     return visit.refuse(kTooManyRequests, "the queue is full (--max-queued-requests); try again");

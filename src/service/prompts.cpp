@@ -68,6 +68,12 @@ std::vector<TokenId> tokens_of(const PromptPlan& plan) {
   const auto placeholder = [&](MediaKind kind) {
     return plan.model->tokenizer.added_token(plan.model->family->placeholder(kind));
   };
+  std::int64_t media_tokens = 0;
+  for (const MediaItem& item : plan.items) media_tokens += item.layout().extent().tokens();
+  if (const int most = std::max(plan.model->context_length, 1 << 18); media_tokens > most) {
+    fail("the prompt's {} tokens of media are more than the {} that can be listed", media_tokens,
+         most);
+  }
   std::vector<TokenId> tokens;
   for (const Segment& segment : plan.segments) {
     if (const auto* media = std::get_if<MediaSegment>(&segment)) {

@@ -12,6 +12,7 @@
 #include "openai/json.h"
 #include "openai/responses.h"
 #include "openai/sampling_fields.h"
+#include "service/answer_memory.h"
 #include "service/prompts.h"
 
 namespace stillframe::service {
@@ -54,13 +55,13 @@ class Handler {
 
   /// Parsing and probing take memory for a moment, and so only a few requests do it at once.
   MemoryBudget::Lease turn_to_parse(std::int64_t bytes) {
-    constexpr std::int64_t kNegligible = 64 * kKibibyte;
     MemoryBudget& budget = service_.parsing_;
-    return budget.take(bytes < kNegligible ? 0 : std::min(bytes, budget.capacity()), call_.stop);
+    return budget.take(bytes < kRequestAllowance ? 0 : std::min(bytes, budget.capacity()),
+                       call_.stop);
   }
 
   std::vector<PromptPlan> read() {
-    MemoryBudget::Lease turn = turn_to_parse(MemoryPlan::kParsingFactor * std::ssize(call_.body));
+    MemoryBudget::Lease turn = turn_to_parse(parsing_bytes_);
     const Stopwatch stopwatch;
     request_ = openai::parse_request(
         call_.endpoint, {parse_untrusted_json(std::exchange(call_.body, {}), "the request"), ""},
@@ -81,7 +82,10 @@ class Handler {
     }
     std::vector<PromptPlan> plans;
     if (call_.endpoint != Endpoint::kCompletions) return plans;
-    for (const auto& prompt : raw_prompts()) plans.emplace_back(model_, tokens_of(prompt, *model_));
+    for (const auto& prompt : raw_prompts()) {
+      throw_if_stopped(call_.stop);
+      plans.emplace_back(model_, tokens_of(prompt, *model_)).require_room();
+    }
     return plans;
   }
 
@@ -116,8 +120,8 @@ class Handler {
 
   PromptPlan lay_out(const ChatLoader& chat) {
     constexpr std::int64_t kProbeBytes = 64 * kMebibyte;  // FFmpeg decodes a frame or two.
-    const MemoryBudget::Lease turn = turn_to_parse(
-        chat.has_media() ? kProbeBytes : MemoryPlan::kParsingFactor * call_.lease.bytes());
+    const MemoryBudget::Lease turn =
+        turn_to_parse(parsing_bytes_ + (chat.has_media() ? kProbeBytes : 0));
     PromptPlan plan(model_, chat.conversation(), request_.media.options);
     // Again, now that the content has said what each one is.
     std::vector<MediaKind> kinds(plan.items.size());
@@ -130,7 +134,8 @@ class Handler {
     return std::get<std::vector<openai::RawPrompt>>(request_.prompt);
   }
 
-  std::string tokenized(const std::vector<TokenId>& tokens) const {
+  std::string tokenized(const std::vector<TokenId>& tokens) {
+    const MemoryBudget::Lease turn = turn_to_parse(std::ssize(tokens) * 128);
     openai::Json strings;
     for (const TokenId token : request_.token_strings ? std::span(tokens) : std::span<TokenId>()) {
       strings.push_back(model_->tokenizer.spelling(token));
@@ -156,11 +161,13 @@ class Handler {
   }
 
   Outcome generate(std::vector<PromptPlan> plans) {
-    for (const PromptPlan& plan : plans) plan.require_room();
+    plans.front().require_room();
     openai::Response response = make_response(plans);
+    AnswerMemory memory(service_.uploads_, request_, plans);
     std::vector<Stopwatch> since_token(plans.size() * request_.choices);
     const auto on_step = [&](int choice, const AnswerStep& step, const Completion& so_far) {
       call_.lease.shrink_to(0);  // The media's bytes are gone by now.
+      memory.add_token();
       Metrics& metrics = service_.metrics_;
       if (const auto gap = since_token[choice].lap(); so_far.tokens.size() > 1) {
         metrics.count_next_token(gap);
@@ -181,6 +188,7 @@ class Handler {
     const std::vector<Completion> completions = complete(
         service_.runner_, std::move(plans), request_.sampling, request_.choices, options, on_step);
     if (is_streaming_) call_.send_event("[DONE]");
+    const MemoryBudget::Lease turn = turn_to_parse(memory.writing_bytes());
     return {openai::kOk, call_.id, is_streaming_ ? "" : response.whole(completions),
             summarize(completions)};
   }
@@ -212,6 +220,9 @@ class Handler {
   Service& service_;
   const std::shared_ptr<const Model>& model_;
   Call call_;
+  // Small values take many times their text, and their number has a limit.
+  std::int64_t parsing_bytes_ = MemoryPlan::kParsingFactor * std::ssize(call_.body) +
+                                std::min(32 * std::ssize(call_.body), 64 * kMebibyte);
   Stopwatch since_arrival_;
   Timings::Duration fetch_time_{};
   openai::Request request_;
@@ -225,7 +236,7 @@ openai::Defaults read_defaults(const Model& model, const ServiceOptions& options
       openai::default_sampling(options.uses_generation_config ? model.generation_config : Config(),
                                options.generation_overrides);
   check_sampling_options(sampling, model.tokenizer.size());
-  return {sampling, options.workload.media, options.max_logprobs};
+  return {sampling, options.workload.media, options.max_logprobs, options.trusts_media_kwargs};
 }
 
 }  // namespace

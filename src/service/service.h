@@ -20,6 +20,7 @@ struct ServiceOptions {
   bool uses_generation_config = true;
   Config generation_overrides{};
   int max_logprobs = 20;
+  bool trusts_media_kwargs = true;
   bool has_priorities = false;
   bool reports_cached_tokens = false;
 };

@@ -62,7 +62,8 @@ TEST(Sampler, RanksTiesByIdAndStopsAtTheVocabulary) {
 
 TEST(Sampler, RefusesLogitsThatAreNotNumbers) {
   for (const float bad : {NAN, INFINITY}) {
-    EXPECT_THAT([&] { log_sum_exp(std::vector<float>{1, bad, 2}); }, fails_with("not a number"));
+    EXPECT_THAT([&] { log_sum_exp(std::vector<float>{1, bad, 2}); },
+                testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("not a number")));
   }
 }
 

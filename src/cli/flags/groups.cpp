@@ -232,6 +232,9 @@ void ServiceFlags::add_request_flags(CLI::App& command) {
       ->check(not_negative());
   command.add_flag("--enable-prompt-tokens-details,!--no-enable-prompt-tokens-details",
                    service.reports_cached_tokens, "Report cached tokens in usage");
+  command.add_flag("--trust-request-mm-kwargs,!--no-trust-request-mm-kwargs",
+                   service.trusts_media_kwargs,
+                   "Whether a request may set its own media options; on by default");
   command.add_option("--seed", seed_)->group("");
 
   command
@@ -314,6 +317,8 @@ void ListeningFlags::finish() const {
   if (const char* key = std::getenv("VLLM_API_KEY"); key && *key && access.api_keys.empty()) {
     access.api_keys = {key};
   }
+  const std::string& host = arguments_.listening.host;
+  access.is_local = host == "localhost" || host == "::1" || host.starts_with("127.");
   // An unset variable in a script must not leave the server open.
   if (std::ranges::count(access.api_keys, "") > 0) throw UsageError("--api-key: is empty");
   as_usage([&] {

@@ -25,7 +25,7 @@ constexpr auto kHarmlessSwitches = std::to_array<std::string_view>({
     "disable-log-requests", "disable-log-stats", "disable-mm-preprocessor-cache",
     "disable-uvicorn-access-log", "enable-chunked-prefill", "enable-log-requests",
     "enable-request-id-headers", "enable-server-load-tracking", "enforce-eager",
-    "skip-mm-profiling", "trust-remote-code", "trust-request-mm-kwargs", "use-tqdm-on-load"});
+    "skip-mm-profiling", "trust-remote-code", "use-tqdm-on-load"});
 
 constexpr auto kHarmlessOptions = std::to_array<std::string_view>({
     "--api-server-count", "--attention-backend", "--block-size", "--compilation-config", "-cc",

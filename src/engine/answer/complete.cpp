@@ -10,13 +10,14 @@ namespace {
 /// request's own.
 class Choice {
  public:
-  Choice(const Runner& runner, const ReadyPrompt& prompt, const SamplingOptions& sampling)
+  Choice(const Runner& runner, const ReadyPrompt& prompt, const SamplingOptions& sampling,
+         Completion report)
       : max_tokens_(std::min(sampling.max_tokens.value_or(prompt.room), prompt.room)),
         page_bytes_(runner.memory().kv_page_bytes),
         answer_(*runner.model(), sampling, prompt.rows.tokens(), max_tokens_),
-        completion_(prompt.report) {}
+        completion_(std::move(report)) {}
 
-  const Completion& completion() const { return completion_; }
+  Completion& completion() { return completion_; }
 
   Generation generation(Rows rows, const RequestOptions& request, Jobs& jobs,
                         std::function<void(const AnswerStep&)> on_step) {
@@ -39,8 +40,12 @@ class Choice {
         request.report({Progress::Stage::kPrefill, "", rows_done, completion_.prompt_tokens});
       });
     };
-    return {std::move(rows), max_tokens_,      choose,
-            before_chunk,    request.priority, request.is_awaited};
+    return {.rows = std::move(rows),
+            .max_tokens = max_tokens_,
+            .choose = choose,
+            .before_chunk = before_chunk,
+            .priority = request.priority,
+            .is_awaited = request.is_awaited};
   }
 
  private:
@@ -92,10 +97,12 @@ std::vector<Completion> complete(Runner& runner, std::vector<PromptPlan> plans,
   std::deque<Choice> all;
   Jobs jobs(request.stop);
   for (int index = 0; index < choices * std::ssize(prompts); ++index) {
-    const ReadyPrompt& prompt = prompts[index / choices];
+    ReadyPrompt& prompt = prompts[index / choices];
+    const Completion plain{.prompt_tokens = prompt.report.prompt_tokens,
+                           .timings = prompt.report.timings};
     SamplingOptions own = sampling;
     if (own.seed) *own.seed += index % choices;
-    Choice& choice = all.emplace_back(runner, prompt, own);
+    Choice& choice = all.emplace_back(runner, prompt, own, std::exchange(prompt.report, plain));
     const auto tell = [&on_step, &choice, index](const AnswerStep& step) {
       if (on_step) on_step(index, step, choice.completion());
     };
@@ -105,7 +112,7 @@ std::vector<Completion> complete(Runner& runner, std::vector<PromptPlan> plans,
 
   std::vector<Completion> completions;
   completions.reserve(all.size());
-  for (const Choice& choice : all) completions.push_back(choice.completion());
+  for (Choice& choice : all) completions.push_back(std::move(choice.completion()));
   return completions;
 }
 

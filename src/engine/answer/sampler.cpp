@@ -47,7 +47,10 @@ float log_sum_exp(std::span<const float> logits) {
   const float highest = std::ranges::max(logits);
   double sum = 0;
   for (const float logit : logits) sum += std::exp(logit - highest);
-  if (!std::isfinite(sum)) fail("the model's output is not a number; its weights may be damaged");
+  if (!std::isfinite(sum)) {
+    // Not an `Error`: the request is not at fault.
+    throw std::runtime_error("the model's output is not a number; its weights may be damaged");
+  }
   return highest + static_cast<float>(std::log(sum));
 }
 

@@ -84,6 +84,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
   using enum Conversation::Ending;
   MarkedText text = model->chat_template.render(turns, conversation.ending == kNewTurn,
                                                 conversation.template_arguments);
+  model->check_length(text);
   if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
   texts = split_at_placeholders(text, items, family);
   assemble();

@@ -87,6 +87,8 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
                                                         std::string_view list) {
   constexpr int kUsualFrames = 32;  // As in vLLM.
   const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
+  constexpr int kMostFrames = 8192;
+  if (total > kMostFrames) fail("{}: a list may hold {} frames, not {}", name, kMostFrames, total);
   const int count = std::min(total, options_.options.num_frames.value_or(kUsualFrames));
   if (count < total) {
     options_.warnings.push_back(

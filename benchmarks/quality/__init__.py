@@ -1,0 +1,1 @@
+"""The parts of reuse_quality.py."""

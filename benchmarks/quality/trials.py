@@ -1,0 +1,130 @@
+"""Puts the questions about one video to the model, in each setting."""
+
+import base64
+import io
+import json
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.command import BIN_FOLDER
+from quality.events import FRAMES, Question, Video
+
+FULL = "full model"
+REUSE = "reuse"
+FEWER = "fewer frames"
+REPEATED = "repeated frames"
+RANDOM = "random pruning"
+PRUNERS = ("evs", "vidcom2", "vcast", "diversity", "pooling")
+
+
+@dataclass(frozen=True)
+class Result:
+    video: int
+    clip: str
+    task: str
+    chance: float
+    setting: str
+    answer: str
+    correct: bool
+    seconds: float  # To the first token of the video's first question.
+
+
+class Engine:
+    """The default model behind `remembering_server`."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [BIN_FOLDER / "remembering_server"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def ask(
+        self, frames: Sequence[str], question: Question, fields: dict[str, Any]
+    ) -> tuple[Any, float]:
+        """The reply, and the seconds to its first token had the tower remembered nothing."""
+        video = {
+            "type": "video_url",
+            "video_url": {"url": "data:video/jpeg;base64," + ",".join(frames)},
+        }
+        body = {
+            "messages": [
+                {"role": "user", "content": [video, {"type": "text", "text": question.text}]},
+                {"role": "assistant", "content": question.opening},
+            ],
+            "continue_final_message": True,
+            "temperature": 0,
+            "max_tokens": 4,
+            **fields,
+        }
+        assert self.process.stdin
+        assert self.process.stdout
+        print(json.dumps(body), file=self.process.stdin, flush=True)
+        reply = json.loads(self.process.stdout.readline())
+        tower_ms = float(self.process.stdout.readline())
+        if "error" in reply:
+            raise RuntimeError(reply["error"]["message"])
+        timings = reply["stillframe"]["timings_ms"]
+        return reply, (timings["first_token"] - timings["encoder"] + tower_ms) / 1000
+
+
+def encode_frames(video: Video) -> list[str]:
+    encoded = []
+    for frame in video.frames:
+        jpeg = io.BytesIO()
+        frame.save(jpeg, "JPEG", quality=95, subsampling=0)
+        encoded.append(base64.b64encode(jpeg.getvalue()).decode())
+    return encoded
+
+
+class Trial:
+    def __init__(self, engine: Engine, number: int, clip: str, video: Video) -> None:
+        self.engine, self.number, self.clip, self.video = engine, number, clip, video
+        self.frames = encode_frames(video)
+        self.results: list[Result] = []
+
+    def run(self, setting: str, shown: Sequence[int] = range(FRAMES), **fields: Any) -> Any:
+        """Returns what the reply says of the video."""
+        frames = [self.frames[i] for i in shown]
+        replies = [self.engine.ask(frames, question, fields) for question in self.video.questions]
+        for question, (reply, _) in zip(self.video.questions, replies, strict=True):
+            answer = reply["choices"][0]["message"]["content"]
+            correct = question.answer.lower() in answer.lower()
+            self.results.append(
+                Result(
+                    self.number,
+                    self.clip,
+                    question.task,
+                    question.chance,
+                    setting,
+                    answer,
+                    correct,
+                    replies[0][1],
+                )
+            )
+        return replies[0][0]["stillframe"]["media"][0]
+
+    def run_reuse_and_controls(self, with_pruners: bool) -> None:
+        """Each control is given what reuse spent on this video: its patches, or its tokens."""
+        reuse = self.run(REUSE, video_reuse=True)
+        count = round(FRAMES * reuse["patches_encoded"] / reuse["patches"])
+        sampled = list(spread(count))
+        timing = {"frames_indices": sampled, "total_num_frames": FRAMES}
+        self.run(FEWER, sampled, media_io_kwargs={"video": timing})
+        self.run(REPEATED, [sampled[i * count // FRAMES] for i in range(FRAMES)])
+        rate = 1 - reuse["tokens_kept"] / reuse["tokens"]
+        self.run(RANDOM, video_pruning_method="random", video_pruning_rate=rate)
+        if not with_pruners:
+            return
+        self.run("reuse, all tokens", video_reuse=True, video_pruning_method="none")
+        self.run("changed", video_pruning_method="changed")
+        for method in PRUNERS:
+            self.run(method, video_pruning_method=method, video_pruning_rate=rate)
+
+
+def spread(count: int) -> Iterator[int]:
+    """The middle frame of each of `count` equal parts."""
+    return ((2 * i + 1) * FRAMES // (2 * count) for i in range(count))

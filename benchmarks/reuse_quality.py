@@ -1,0 +1,62 @@
+"""Scores reuse, each pruner and three controls on events drawn onto clips from fixed cameras."""
+
+import argparse
+import dataclasses
+import itertools
+import json
+import random
+import sys
+from pathlib import Path
+
+from quality.events import STYLES, draw_video, read_windows
+from quality.report import report
+from quality.trials import FULL, REUSE, Engine, Result, Trial
+
+WINDOWS_PER_CLIP = 2
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clips", type=Path, nargs="+")
+    parser.add_argument("--videos", type=int, default=132, help="to draw; each has two questions")
+    parser.add_argument("--pruners-every", type=int, default=1, metavar="N", help="videos")
+    parser.add_argument("--thresholds", type=float, nargs="*", help="compare just these, to tune")
+    parser.add_argument("--results", type=Path, help="keeps each answer, and resumes from them")
+    parser.add_argument("--plot", type=Path)
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    saved = arguments.results
+    lines = saved.read_text().splitlines() if saved and saved.exists() else []
+    results = [Result(**json.loads(line)) for line in lines]
+    done = {result.video for result in results}
+
+    windows = [
+        (clip.name, w) for clip in arguments.clips for w in read_windows(clip, WINDOWS_PER_CLIP)
+    ]
+    styles = itertools.cycle([name for name, style in STYLES.items() for _ in range(style.share)])
+    engine = Engine()
+    for number, style in zip(range(arguments.videos), styles, strict=False):
+        if number in done:
+            continue
+        clip, window = windows[number % len(windows)]
+        trial = Trial(engine, number, clip, draw_video(window, style, random.Random(number)))
+        trial.run(FULL)
+        if arguments.thresholds is None:
+            trial.run_reuse_and_controls(number // len(windows) % arguments.pruners_every == 0)
+        for threshold in arguments.thresholds or []:
+            trial.run(
+                f"{REUSE} at {threshold:g}", video_reuse=True, video_reuse_threshold=threshold
+            )
+        results += trial.results
+        if saved:
+            with saved.open("a") as file:
+                file.writelines(json.dumps(dataclasses.asdict(r)) + "\n" for r in trial.results)
+        print(f"{number + 1} of {arguments.videos} videos", file=sys.stderr)
+    sys.exit(0 if report(results, arguments.plot) else 1)
+
+
+if __name__ == "__main__":
+    main()
