@@ -5,9 +5,13 @@
 #   make test, make lint, make sanitize            checks; `make format` mends the layout
 #   make bench [FILE=clip.mp4]                     speed and memory, beside transformers
 #   make bench-pruning                             what pruning saves, on Qwen2.5-VL-3B's shapes
+#   make bench-serving [FILE=clip.mp4]             caches, batching and pauses; `make soak`: memory
+#   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
+#   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
 
-.PHONY: run build build-all test lint format sanitize bench bench-pruning accuracy
+.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy
+.PHONY: bench bench-pruning bench-serving bench-reuse quality soak
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -58,11 +62,33 @@ sanitize: $(PYTHON_TOOLS)
 	ctest --preset sanitize
 	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights'
 
+# OpenMP is not instrumented, so the small model of the soak runs on one compute thread.
+sanitize-threads: $(PYTHON_TOOLS)
+	@scripts/install-packages build draw test
+	cmake --preset sanitize-threads --log-level WARNING
+	cmake --build --preset sanitize-threads
+	build/sanitize-threads/bin/base_test
+	build/sanitize-threads/bin/engine_test
+	STILLFRAME_BIN=build/sanitize-threads/bin $(VENV)/python benchmarks/soak.py --no-memory-check
+
 bench: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
 	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
 
 bench-pruning: build $(PYTHON_TOOLS)
 	@$(VENV)/python benchmarks/pruning.py
+
+bench-serving: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
+	@$(VENV)/python benchmarks/serving.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
+
+soak: build $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/soak.py
+
+bench-reuse: build-all $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/reuse_speed.py $(FILES)
+	@build/bin/reuse_error $(FILES)
+
+quality: build-all $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/reuse_quality.py $(FILES) --plot build/quality.png
 
 accuracy: build-all $(PYTHON_TOOLS) $(SHORT_CLIP)
 	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))

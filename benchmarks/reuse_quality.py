@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import itertools
 import json
 import random
 import sys
@@ -18,8 +17,10 @@ WINDOWS_PER_CLIP = 2
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, nargs="+")
-    parser.add_argument("--videos", type=int, default=132, help="to draw; each has two questions")
-    parser.add_argument("--pruners-every", type=int, default=1, metavar="N", help="videos")
+    parser.add_argument("--videos", type=int, default=120, help="to draw; each has two questions")
+    parser.add_argument(
+        "--pruners-every", type=int, default=1, metavar="N", help="rounds of videos"
+    )
     parser.add_argument("--thresholds", type=float, nargs="*", help="compare just these, to tune")
     parser.add_argument("--results", type=Path, help="keeps each answer, and resumes from them")
     parser.add_argument("--plot", type=Path)
@@ -36,16 +37,19 @@ def main() -> None:
     windows = [
         (clip.name, w) for clip in arguments.clips for w in read_windows(clip, WINDOWS_PER_CLIP)
     ]
-    styles = itertools.cycle([name for name, style in STYLES.items() for _ in range(style.share)])
+    styles = [name for name, style in STYLES.items() for _ in range(style.share)]
     engine = Engine()
-    for number, style in zip(range(arguments.videos), styles, strict=False):
+    for number in range(arguments.videos):
         if number in done:
             continue
-        clip, window = windows[number % len(windows)]
+        # Each round has every style, and moves them on to other windows.
+        turn, place = divmod(number, len(styles))
+        style = styles[place]
+        clip, window = windows[(turn + place) % len(windows)]
         trial = Trial(engine, number, clip, draw_video(window, style, random.Random(number)))
         trial.run(FULL)
         if arguments.thresholds is None:
-            trial.run_reuse_and_controls(number // len(windows) % arguments.pruners_every == 0)
+            trial.run_reuse_and_controls(turn % arguments.pruners_every == 0)
         for threshold in arguments.thresholds or []:
             trial.run(
                 f"{REUSE} at {threshold:g}", video_reuse=True, video_reuse_threshold=threshold

@@ -1,4 +1,4 @@
-"""Times the first token with and without --video-reuse, in turns, and how reuse scales with frames."""
+"""Times the first token with and without --video-reuse, and how reuse scales with frames."""
 
 import argparse
 import statistics

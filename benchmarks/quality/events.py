@@ -14,13 +14,11 @@ WORDS = (
     *("HORSE", "HOTEL", "LEMON", "MAGIC", "MONEY", "MUSIC", "NIGHT", "OCEAN", "PIANO", "PIZZA"),
     *("QUEEN", "RADIO", "RIVER", "ROBOT", "SNAKE", "STORM", "SUGAR", "TIGER", "TRAIN", "ZEBRA"),
 )
-COLOURS = {
-    "red": (230, 20, 20),
+COLOURS = {  # Each keeps its name when it is pale, which red does not.
     "green": (20, 190, 40),
     "blue": (20, 60, 235),
     "yellow": (250, 230, 10),
     "purple": (140, 30, 200),
-    "pink": (255, 110, 190),
 }
 
 
@@ -28,15 +26,19 @@ COLOURS = {
 class Style:
     share: int  # Of the videos. Styles that touch few frames are cheap, and get more.
     size: float = 1
-    opacity: float = 1
+    opacity: tuple[float, float] = (1, 1)  # The least and the most.
 
+
+# Drawn so faintly that reuse is not meant to see it. It shows that limit, outside the verdict.
+BELOW_THRESHOLD = "below threshold"
 
 STYLES = {
     "brief": Style(3),
     "small": Style(3, size=0.45),
-    "faint": Style(3, opacity=0.2),
-    "fading in": Style(1, opacity=0.35),
+    "faint": Style(3, opacity=(0.08, 0.25)),
+    "fading in": Style(1, opacity=(0.2, 0.4)),
     "disappearing": Style(1),
+    BELOW_THRESHOLD: Style(1, opacity=(0.03, 0.05)),
 }
 
 
@@ -73,12 +75,13 @@ def read_windows(clip: Path, count: int) -> list[list[Image.Image]]:
 
 def opacities(style: str, rng: random.Random) -> list[float]:
     """Of the event in each frame."""
+    opacity = rng.uniform(*STYLES[style].opacity)
     if style == "fading in":
-        return [STYLES[style].opacity * i / (FRAMES - 1) for i in range(FRAMES)]
+        return [opacity * i / (FRAMES - 1) for i in range(FRAMES)]
     moment = rng.randrange(1, FRAMES)
     if style == "disappearing":  # There from the start, and gone well before the end.
         return [float(i <= moment % 3) for i in range(FRAMES)]
-    return [STYLES[style].opacity * (i == moment) for i in range(FRAMES)]
+    return [opacity * (i == moment) for i in range(FRAMES)]
 
 
 def draw_word(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from quality.events import BELOW_THRESHOLD
 from quality.trials import FEWER, FULL, RANDOM, REPEATED, REUSE, Result
 
 TOLERANCE = 2  # Points of accuracy that reuse may lose.
@@ -60,7 +61,7 @@ def report_tasks(results: Sequence[Result]) -> set[str]:
     for task, own in sorted(grouped(results, lambda r: r.task).items()):
         settings = grouped(own, lambda r: r.setting)
         full = accuracy(settings[FULL])
-        if full.value >= 50 and full.low > 100 * own[0].chance:
+        if full.value >= 50 and full.low > 100 * own[0].chance and BELOW_THRESHOLD not in task:
             feasible.add(task)
         others = [
             f"{s} {accuracy(rs).value:.0f}"
@@ -100,7 +101,8 @@ def report(results: Sequence[Result], plot_file: Path | None) -> bool:
     print(f"\n{'setting':20} {'questions':>9}  {'accuracy':22} {'against the full model':26} time")
     for setting, score in scores.items():
         print(
-            f"{setting:20} {score.questions:9}  {score.accuracy!s:22} {score.gain!s:26} {score.time:.2f}"
+            f"{setting:20} {score.questions:9}  {score.accuracy!s:22} {score.gain!s:26}"
+            f" {score.time:.2f}"
         )
     if plot_file:
         plot(scores, plot_file)

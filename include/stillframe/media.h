@@ -45,7 +45,7 @@ struct MediaOptions {
   bool video_reuse = false;
   /// The root-mean-square difference, in levels of 255, above which a patch has changed. It is just
   /// over the noise of compressed video from a fixed camera.
-  double video_reuse_threshold = 8;
+  double video_reuse_threshold = 7;
   bool draws_overlay = false;  ///< See `Completion::overlay_png`.
 };
 

@@ -12,7 +12,7 @@ constexpr double kFallbackShare = 0.8;
 
 /// When the one thing worth seeing comes or goes, every patch of a plain background changes its
 /// meaning: those of an empty road would go on speaking of a car.
-constexpr double kNewSceneRatio = 1.5;
+constexpr double kNewSceneRatio = 1.6;
 constexpr double kLeastDetail = 4;  // Keeps the noise of a blank picture out of that ratio.
 
 /// A thing's edge may reach into the next patch by too little to count as a change there.

@@ -60,6 +60,18 @@ TEST(Sampler, RanksTiesByIdAndStopsAtTheVocabulary) {
   EXPECT_THAT(likeliest(std::vector<float>{1, 5, 1, 5}, 9), testing::ElementsAre(1, 3, 0, 2));
 }
 
+TEST(Sampler, TheSoftmaxTotalEqualsThatOfAPlainLoop) {
+  std::mt19937 random(1);
+  for (const int size : {1, 7, 513, 150'001}) {
+    std::vector<float> logits(size);
+    for (float& logit : logits) logit = std::normal_distribution<float>(0, 3)(random);
+    logits.front() = 20;
+    double sum = 0;
+    for (const double logit : logits) sum += std::exp(logit);
+    EXPECT_NEAR(log_sum_exp(logits), std::log(sum), 1e-5) << size;
+  }
+}
+
 TEST(Sampler, RefusesLogitsThatAreNotNumbers) {
   for (const float bad : {NAN, INFINITY}) {
     EXPECT_THAT([&] { log_sum_exp(std::vector<float>{1, bad, 2}); },

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "checkpoint/random_weights.h"
+#include "models/patch_cache.h"
 #include "models/qwen/tower.h"
 #include "models/smolvlm/tower.h"
 #include "platform/cpu/cpu_platform.h"
@@ -93,6 +94,21 @@ TEST_P(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
 
   encode({{other_picture, all, pages}});
   EXPECT_THAT(values(encode({{picture, some, pages}})), Not(Pointwise(FloatNear(1e-2F), expected)));
+}
+
+TEST_P(TowerTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges) {
+  const SliceShape shape{{24, 24}, 4, 2};
+  const auto whole = [&](const std::vector<Image>& frames) {
+    return values(tower->project(encode({{frames, all, pages}}), shape.patch_grid()));
+  };
+  PatchCache cache(*tower, *platform, shape);
+  const auto cached = [&](const std::vector<Image>& frames, std::vector<int> patches) {
+    return values(cache.encode(frames, patches));
+  };
+  EXPECT_THAT(cached(picture, all), Pointwise(FloatNear(1e-5F), whole(picture)));
+  EXPECT_THAT(cached(picture, {}), Pointwise(FloatNear(1e-5F), whole(picture)));
+  EXPECT_THAT(cached(picture, {2, 16, 17}), Pointwise(FloatNear(1e-5F), whole(picture)));
+  EXPECT_THAT(cached(other_picture, all), Pointwise(FloatNear(1e-5F), whole(other_picture)));
 }
 
 TEST_P(TowerTest, PackedSlicesDoNotSeeEachOther) {

@@ -35,9 +35,9 @@ def with_neighbours(mask):
 class Rule:
     """Tests change the last three, to show that a clip depends on them."""
 
-    threshold: float = 8
+    threshold: float = 7
     gain_limit: float = 0.1
-    detail_limit: float = 1.5
+    detail_limit: float = 1.6
     summaries: bool = True
 
     def changed(self, video):

@@ -31,7 +31,7 @@ def test_the_pruner_that_is_selected(server, clip_of, fields, method):
     entry = report(server.chat(probe(clip_of("still"), **fields)))
     assert (entry["pruning"] or {}).get("method") == method
     assert (entry["tokens_kept"] < entry["tokens"]) == (method not in {None, "none"})
-    assert entry["reuse"] == ({"threshold": 8} if fields.get("video_reuse", True) else None)
+    assert entry["reuse"] == ({"threshold": 7} if fields.get("video_reuse", True) else None)
 
 
 @one_family
@@ -87,7 +87,7 @@ def test_a_request_overrides_the_servers_flags(model, server, clip_of):
     del body["video_reuse"]
     with Server(model, *FLOAT32, "--video-reuse", "--video-reuse-threshold", 70) as reusing:
         assert_same(reusing.chat(body), server.chat(probe(clip, video_reuse_threshold=70)))
-        for fields in ({"video_reuse": False}, {"video_reuse_threshold": 8}):
+        for fields in ({"video_reuse": False}, {"video_reuse_threshold": 7}):
             assert_same(reusing.chat({**body, **fields}), server.chat(probe(clip, **fields)))
 
 

@@ -1,14 +1,27 @@
 #include "engine/answer/sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include "base/error.h"
 #include "base/indices.h"
+#include "platform/cpu/row_kernels.h"
 
 namespace stillframe {
 namespace {
+
+/// In lanes, so that the loop is vectorised. A NaN is passed over.
+float highest_of(std::span<const float> values) {
+  std::array<float, 16> lanes;
+  lanes.fill(-std::numeric_limits<float>::infinity());
+  for (; values.size() >= lanes.size(); values = values.subspan(lanes.size())) {
+    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = std::max(lanes[i], values[i]);
+  }
+  for (const float value : values) lanes[0] = std::max(lanes[0], value);
+  return std::ranges::max(lanes);
+}
 
 struct Candidate {
   TokenId token;
@@ -44,9 +57,8 @@ void keep_nucleus(std::vector<Candidate>& candidates, double top_p) {
 }  // namespace
 
 float log_sum_exp(std::span<const float> logits) {
-  const float highest = std::ranges::max(logits);
-  double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - highest);
+  const float highest = highest_of(logits);
+  const double sum = cpu::sum_exp(logits, highest);
   if (!std::isfinite(sum)) {
     // Not an `Error`: the request is not at fault.
     throw std::runtime_error("the model's output is not a number; its weights may be damaged");
@@ -104,7 +116,7 @@ TokenId Sampler::operator()(std::span<const float> logits, std::span<const Token
   const std::vector<float> scores = adjusted(logits, barred);
   const TokenId token =
       options_.temperature == 0
-          ? static_cast<TokenId>(std::ranges::max_element(scores) - scores.begin())
+          ? static_cast<TokenId>(std::ranges::find(scores, highest_of(scores)) - scores.begin())
           : draw(scores);
   seen_.insert(token);
   ++times_chosen_[token];
@@ -134,7 +146,7 @@ std::vector<float> Sampler::adjusted(std::span<const float> logits,
 }
 
 TokenId Sampler::draw(std::span<const float> scores) {
-  const double highest = std::ranges::max(scores);
+  const double highest = highest_of(scores);
   std::vector<Candidate> candidates;
   for (TokenId token = 0; token < std::ssize(scores); ++token) {
     const double weight = std::exp((scores[token] - highest) / options_.temperature);

@@ -1,6 +1,7 @@
 #include "platform/cpu/row_kernels.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "platform/host_platform.h"
 
@@ -45,6 +46,22 @@ void rotate_row(float* x, int width, const float* rotation, int head_size) {
   }
 }
 
+double sum_exp(std::span<const float> x, float highest) {
+  // In short runs, lest a large term swallow all the small ones after it.
+  constexpr std::size_t kRun = 512;
+  double sum = 0;
+  for (std::size_t first = 0; first < x.size(); first += kRun) {
+    sum += sum_along(
+        static_cast<int>(std::min(kRun, x.size() - first)), [&](auto tag, int i) HWY_ATTR {
+          const auto below = hn::Sub(hn::LoadU(tag, &x[first + i]), hn::Set(tag, highest));
+          const auto power =
+              power_of_two(tag, hn::Mul(below, hn::Set(tag, std::numbers::log2e_v<float>)));
+          return hn::MulAdd(below, hn::Zero(tag), power);  // Brings back any NaN.
+        });
+  }
+  return sum;
+}
+
 }  // namespace stillframe::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -53,6 +70,11 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(normalize_row);
 HWY_EXPORT(rotate_row);
+HWY_EXPORT(sum_exp);
+
+double sum_exp(std::span<const float> x, float highest) {
+  return HWY_DYNAMIC_DISPATCH(sum_exp)(x, highest);
+}
 
 void normalize_row(const float* x, int width, const NormOptions& options, float* out) {
   HWY_DYNAMIC_DISPATCH(normalize_row)(x, width, options, out);

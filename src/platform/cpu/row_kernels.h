@@ -11,4 +11,7 @@ void normalize_row(const float* x, int width, const NormOptions& options, float*
 /// rotation: head_size / 2 cosines, then their sines.
 void rotate_row(float* x, int width, const float* rotation, int head_size);
 
+/// The sum of exp(x - highest). It is not finite if any of `x` is not.
+double sum_exp(std::span<const float> x, float highest);
+
 }  // namespace stillframe::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <exception>
 #include <functional>
@@ -22,16 +23,20 @@ class Threads {
   void run(int tasks, const Task& task) const {
     if (tasks == 1) return task(0);
     std::exception_ptr failure;
-    // Guided: long runs of neighbours suit the prefetcher, and the short ones at the end even out
-    // a core that falls behind.
-#pragma omp parallel for schedule(guided) num_threads(count_)
-    for (int i = 0; i < tasks; ++i) {
-      try {
-        task(i);
-      } catch (...) {
-#pragma omp critical
-        failure = std::current_exception();
+    // Long runs of neighbours suit the prefetcher, and the short ones at the end even out a core
+    // that falls behind. Debian's libomp formats a trace string for each run of its own guided
+    // loop.
+    std::atomic<int> next = 0;
+#pragma omp parallel num_threads(count_)
+    try {
+      for (int first = next; first < tasks; first = next) {
+        const int end = first + std::max(1, (tasks - first) / (2 * count_));
+        if (!next.compare_exchange_weak(first, end)) continue;
+        for (int i = first; i < end; ++i) task(i);
       }
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
     }
     if (failure) std::rethrow_exception(failure);
   }

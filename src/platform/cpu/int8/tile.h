@@ -11,7 +11,7 @@ namespace stillframe::cpu {
 ///   broadcast(word), load(bytes)
 ///   add_dots(sums, weights, levels): each lane plus the dot product of its four bytes of each
 ///   add_scaled(sums, step, weight_steps, first, out): out = (first ? 0 : out) + sums * both steps
-template <class Isa, int Rows = Isa::kRows>
+template <class Isa, bool FetchesAhead, int Rows = Isa::kRows>
 void multiply_in_tiles(const Int8Product& product, int row = 0) {
   using Ints = typename Isa::Ints;
   constexpr int kVectors = Isa::kVectors;
@@ -20,7 +20,15 @@ void multiply_in_tiles(const Int8Product& product, int row = 0) {
   const int group_size = product.group_size;
   const std::int64_t depth = groups * group_size;
 
+  // Only a panel's first tile waits for memory, which matters when there are few. Each then fetches
+  // its share of the panel that comes next, so that the memory and the arithmetic overlap.
+  const std::int64_t panel_bytes = kWidth * (depth + groups * sizeof(float));
+  const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
+  const int fetch_step = 4 * kWidth / tiles + 1;
+
   for (; row + Rows <= product.rows; row += Rows) {
+    const std::uint8_t* ahead =
+        product.panel + panel_bytes + panel_bytes * (row / Isa::kRows) / tiles;
     const std::int8_t* levels = product.levels + row * depth;
     const GroupScale* scales = product.scales + row * groups;
     const std::uint8_t* panel = product.panel;
@@ -32,6 +40,7 @@ void multiply_in_tiles(const Int8Product& product, int row = 0) {
         for (Ints& sum : sums[r]) sum = Isa::broadcast(scales[r * groups + group].correction);
       }
       for (const std::int8_t* end = levels + group_size; levels != end; levels += 4) {
+        if constexpr (FetchesAhead) __builtin_prefetch(ahead += fetch_step, 0, 2);
         Ints weights[kVectors];
         for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes) weights[v] = Isa::load(panel);
         for (int r = 0; r < Rows; ++r) {
@@ -54,14 +63,17 @@ void multiply_in_tiles(const Int8Product& product, int row = 0) {
       panel += kWidth * sizeof(float);
     }
   }
-  if constexpr (Rows > 1) multiply_in_tiles<Isa, Rows - 1>(product, row);
+  if constexpr (Rows > 1) multiply_in_tiles<Isa, FetchesAhead, Rows - 1>(product, row);
 }
 
 template <class Isa>
 constexpr Int8Kernel make_kernel() {
   return {.panel_width = Isa::kVectors * Isa::kLanes,
           .max_level = Isa::kMaxLevel,
-          .multiply = [](const Int8Product& product) { multiply_in_tiles<Isa>(product); }};
+          .multiply = [](const Int8Product& product) {
+            product.rows <= 6 * Isa::kRows ? multiply_in_tiles<Isa, true>(product)
+                                           : multiply_in_tiles<Isa, false>(product);
+          }};
 }
 
 }  // namespace stillframe::cpu
