@@ -40,7 +40,7 @@ def compare(clip: Path, runs: int) -> bool:
         f"{'' if met else '  MISSED'}",
         flush=True,
     )
-    return met
+    return bool(met)
 
 
 def growth(clip: Path) -> bool:

@@ -69,7 +69,7 @@ def read_windows(clip: Path, count: int) -> list[list[Image.Image]]:
         for frame in container.decode(video=0):
             for window, moments in zip(windows, wanted, strict=True):
                 while len(window) < FRAMES and (frame.time or 0) >= moments[len(window)]:
-                    window.append(frame.to_image())
+                    window.append(Image.fromarray(frame.to_ndarray(format="rgb24")))
     return windows
 
 

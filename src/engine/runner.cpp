@@ -75,6 +75,7 @@ ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
   timings.media += stopwatch.lap();
 
   std::vector<std::vector<int>> kept;
+  kept.reserve(plan.items.size());
   std::vector<std::shared_ptr<const EncodedItem>> items;
   for (const MediaItem& item : plan.items) {
     kept.push_back(items.emplace_back(item.encoded())->kept.indices);

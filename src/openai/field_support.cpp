@@ -50,7 +50,8 @@ bool asks_for_nothing(const Config& body, std::string_view key) {
   if (key == "best_of") return value == body.get("n", 1);
   if (key == "reasoning_effort") return value == "none";
   if (key == "web_search_options" || key == "guided_json") return false;
-  return value == false || value == "" || (value.is_structured() && value.empty());
+  if (value.is_string()) return value.get_ref<const std::string&>().empty();
+  return value == false || (value.is_structured() && value.empty());
 }
 
 }  // namespace

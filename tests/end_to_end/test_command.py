@@ -31,6 +31,7 @@ def test_the_completion_reports_each_file_and_stage(tiny_model, clip, photo):
     )
 
     report = completion["stillframe"]
+    assert 1 / 3 < report["media"][0].pop("changed_share") < 1
     assert report["media"][0] == {
         "kind": "video",
         "width": 320,
@@ -40,7 +41,9 @@ def test_the_completion_reports_each_file_and_stage(tiny_model, clip, photo):
         "tokens": 3 * TOKENS_PER_TILE,
         "tokens_kept": 3 * TOKENS_PER_TILE,
         "pruning": None,
+        "reuse": None,
         "patches": 3 * 64,
+        "patches_with_reuse": 3 * 64,
         "patches_encoded": 3 * 64,
     }
     assert report["media"][1]["kind"] == "image"

@@ -25,8 +25,9 @@ std::vector<bool> next(ChangeDetector& detector, const std::vector<Image>& frame
 
 TEST(ChangeDetector, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
   ChangeDetector detector(kPatchSize, 8);
-  EXPECT_THAT(next(detector, {strip({50, 50, 50, 50})}), ElementsAre(true, true, true, true));
-  EXPECT_THAT(next(detector, {strip({50, 58, 59, 41})}), ElementsAre(false, false, true, true));
+  EXPECT_THAT(next(detector, {strip({50, 50, 50, 50, 50})}), Each(true));
+  EXPECT_THAT(next(detector, {strip({50, 50, 58, 59, 41})}),
+              ElementsAre(false, false, false, true, true));
 }
 
 TEST(ChangeDetector, CatchesSlowDriftAndThenStartsAgain) {

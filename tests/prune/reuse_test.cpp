@@ -25,7 +25,7 @@ Image texture(int contrast) {
 Image inverted(Image image, int patch) {
   for (int y = 0; y < kPatch; ++y) {
     const int first = ((patch / kSide * kPatch + y) * kSide + patch % kSide) * kPatch * kPixelBytes;
-    for (int i = 0; i < kPatch * kPixelBytes; i += 2) image.rgb[first + i] ^= 0x3F;
+    for (int i = 0; i < kPatch * kPixelBytes; i += 2) image.rgb[first + i] ^= 0x7F;
   }
   return image;
 }

@@ -94,8 +94,9 @@ class Stage:
 
     def sharpening(self, time):
         """Stripes on a blank wall, which add their variance to the whole slice's by these steps."""
-        frame = np.full_like(self._background(0), 128)
-        variance = [0, 1.2, 3, 5, 2, 0.3][int(time)]
+        # A little grain, or the outputs of blank patches would tie for the longest.
+        frame = 128 + np.random.default_rng(0).integers(-1, 2, self._background(0).shape) * 1.0
+        variance = [0, 1.2, 4.5, 6, 2.5, 0.3][int(time)]
         stripes = self._patches(frame, 3, 3)
         stripes[::2] += (variance * self.patches) ** 0.5
         stripes[1::2] -= (variance * self.patches) ** 0.5

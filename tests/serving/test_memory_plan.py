@@ -60,7 +60,8 @@ def test_the_parts_are_explained_and_add_up_without_weights(weightless, usual):
     assert not list(weightless.glob("*.safetensors"))
     assert set(usual["parts"]) >= PARTS
     assert sum(sizes(usual).values()) == usual["total_bytes"] <= usual["limit"]["bytes"]
-    for part in usual["parts"].values():
+    assert sizes(usual)["patch_cache"] == 0
+    for part in plan(weightless, "--video-reuse")["parts"].values():
         assert part["bytes"] > 0
         assert " x " in part["arithmetic"]
         assert part["flags"].startswith("--")
