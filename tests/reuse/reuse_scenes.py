@@ -98,8 +98,9 @@ class Stage:
         frame = 128 + np.random.default_rng(0).integers(-1, 2, self._background(0).shape) * 1.0
         variance = [0, 1.2, 4.5, 6, 2.5, 0.3][int(time)]
         stripes = self._patches(frame, 3, 3)
-        stripes[::2] += (variance * self.patches) ** 0.5
-        stripes[1::2] -= (variance * self.patches) ** 0.5
+        # Two pixels wide, since finer ones would not survive SmolVLM's resizing.
+        signs = np.where(np.arange(len(stripes)) % 4 < 2, 1, -1)
+        stripes += signs[:, None, None] * (variance * self.patches) ** 0.5
         return frame
 
     def faint(self, time):
