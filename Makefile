@@ -63,6 +63,7 @@ sanitize: $(PYTHON_TOOLS)
 	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights'
 
 # OpenMP is not instrumented, so the small model of the soak runs on one compute thread.
+sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
 sanitize-threads: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test
 	cmake --preset sanitize-threads --log-level WARNING
