@@ -44,13 +44,14 @@ def compare(clip: Path, runs: int) -> bool:
 
 
 def growth(clip: Path) -> bool:
-    """The longer clip is the shorter one ten times over, so that each part changes as much."""
+    """The short clip has frames from all over `clip`, and the long one is that ten times over."""
+    spread = f"fps={FEW_FRAMES / run_json('inspect', clip)['duration']},setpts=N/TB,fps=1"
     with tempfile.TemporaryDirectory() as folder:
         short, long = Path(folder, "short.mkv"), Path(folder, "long.mkv")
         ffmpeg: list[str | Path] = ["ffmpeg", "-v", "error"]
         sample: list[str | Path] = [
             "-vf",
-            "fps=1",
+            spread,
             "-frames:v",
             str(FEW_FRAMES),
             "-c:v",
