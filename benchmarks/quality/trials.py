@@ -89,6 +89,8 @@ class Trial:
     def run(self, setting: str, shown: Sequence[int] = range(FRAMES), **fields: Any) -> Any:
         """Returns what the reply says of the video."""
         frames = [self.frames[i] for i in shown]
+        # Controls that miss the event see the same frames in many videos, and a hit takes no time.
+        fields["cache_salt"] = f"{self.number} {setting}"
         replies = [self.engine.ask(frames, question, fields) for question in self.video.questions]
         for question, (reply, _) in zip(self.video.questions, replies, strict=True):
             answer = reply["choices"][0]["message"]["content"]
