@@ -45,13 +45,15 @@ def compare(clip: Path, runs: int) -> bool:
 
 def growth(clip: Path) -> bool:
     """The short clip has frames from all over `clip`, and the long one is that ten times over."""
-    spread = f"fps={FEW_FRAMES / run_json('inspect', clip)['duration']},setpts=N/TB,fps=1"
+    spread = f"fps={FEW_FRAMES / run_json('inspect', clip)['duration']},settb=1,setpts=N"
     with tempfile.TemporaryDirectory() as folder:
         short, long = Path(folder, "short.mkv"), Path(folder, "long.mkv")
         ffmpeg: list[str | Path] = ["ffmpeg", "-v", "error"]
         sample: list[str | Path] = [
             "-vf",
             spread,
+            "-r",
+            "1",
             "-frames:v",
             str(FEW_FRAMES),
             "-c:v",
