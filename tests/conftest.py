@@ -1,5 +1,6 @@
 """Fixtures import the slow libraries themselves, so that a test that needs none starts at once."""
 
+import functools
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +9,9 @@ import pytest
 
 from harness import DEFAULT_MODEL
 from harness.command import BIN_FOLDER
+
+# An answer that runs to the end of this context would outlast any test.
+LONG_CONTEXT = 2**18
 
 
 @pytest.fixture(scope="session")
@@ -66,3 +70,41 @@ def photo(draw):
 def clip(draw):
     source = "testsrc2=size=320x180:rate=10:duration=6"
     return draw("clip.mp4", source, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
+
+
+@pytest.fixture(scope="session")
+def long_model_of(request, tmp_path_factory):
+    """A tiny model of a Qwen family, or of "smolvlm", with a long context."""
+    from end_to_end.tiny_model import edit_json
+    from qwen.tiny_qwen import save_tiny_qwen
+
+    @functools.cache
+    def model_of(family):
+        folder = tmp_path_factory.mktemp(family)
+        if family == "smolvlm":
+            shutil.copytree(request.getfixturevalue("tiny_model"), folder, dirs_exist_ok=True)
+        else:
+            save_tiny_qwen(family, folder)
+        edit_json(
+            folder / "config.json",
+            lambda config: config["text_config"].update(max_position_embeddings=LONG_CONTEXT),
+        )
+        return folder
+
+    return model_of
+
+
+@pytest.fixture(scope="session")
+def media_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(scope="module")
+def one_torch_thread():
+    """On tensors this small, more threads only wait for each other."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)

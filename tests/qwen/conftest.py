@@ -2,7 +2,6 @@ import functools
 import shutil
 
 import pytest
-import torch
 
 from qwen.drawing import drifting, save_clip, save_photo
 from qwen.qwen_oracle import QwenOracle
@@ -12,12 +11,8 @@ pytest.register_assert_rewrite("qwen.asking")
 
 
 @pytest.fixture(scope="module", autouse=True)
-def one_torch_thread():
-    """On tensors this small, more threads only wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+def _small_tensors(one_torch_thread):
+    """Every module here uses it."""
 
 
 @pytest.fixture(params=FAMILIES)
@@ -50,11 +45,6 @@ def oracle(oracle_of, model):
 def model_copy(model, tmp_path):
     """A model that a test may change."""
     return shutil.copytree(model, tmp_path / "model")
-
-
-@pytest.fixture(scope="session")
-def media_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("media")
 
 
 @pytest.fixture(scope="session")

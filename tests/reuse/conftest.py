@@ -2,26 +2,17 @@ import contextlib
 import functools
 
 import pytest
-import torch
 
-from end_to_end.tiny_model import edit_json
 from harness.server import Server
-from qwen.tiny_qwen import save_tiny_qwen
 from reuse.reuse_oracle import QwenReuseOracle, SmolReuseOracle
 from reuse.reuse_scenes import SLICES, STAGES
 
 pytest.register_assert_rewrite("reuse.reusing")
 
-# An answer that runs to the end of this context would outlast any test.
-LONG_CONTEXT = 2**18
-
 
 @pytest.fixture(scope="module", autouse=True)
-def one_torch_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+def _small_tensors(one_torch_thread):
+    """Every module here uses it."""
 
 
 @pytest.fixture(params=STAGES)
@@ -31,19 +22,10 @@ def family(request):
 
 
 @pytest.fixture(scope="package")
-def model_of(request, tmp_path_factory):
-    @functools.cache
-    def model_of(family):
-        if family == "smolvlm":
-            return request.getfixturevalue("tiny_model")
-        folder = save_tiny_qwen(family, tmp_path_factory.mktemp(family))
-        edit_json(
-            folder / "config.json",
-            lambda config: config["text_config"].update(max_position_embeddings=LONG_CONTEXT),
-        )
-        return folder
-
-    return model_of
+def model_of(request, long_model_of):
+    return lambda family: (
+        request.getfixturevalue("tiny_model") if family == "smolvlm" else long_model_of(family)
+    )
 
 
 @pytest.fixture(scope="package")

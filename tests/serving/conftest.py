@@ -1,47 +1,22 @@
 import functools
-import shutil
 
 import pytest
-import torch
 
-from end_to_end.tiny_model import edit_json
 from qwen.drawing import drifting, save_clip, save_photo
 from qwen.qwen_oracle import QwenOracle
-from qwen.tiny_qwen import save_tiny_qwen
 
 # `traffic` is imported relatively, since `serving` names the benchmark.
 pytest.register_assert_rewrite("qwen.asking", f"{__package__}.traffic")
 
-# An answer that runs to the end of this context would outlast any test.
-LONG_CONTEXT = 2**18
-
 
 @pytest.fixture(scope="module", autouse=True)
-def one_torch_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+def _small_tensors(one_torch_thread):
+    """Every module here uses it."""
 
 
 @pytest.fixture(scope="session")
-def model_of(request, tmp_path_factory):
-    """A tiny model of a Qwen family, or of "smolvlm", with a long context."""
-
-    @functools.cache
-    def model_of(family):
-        folder = tmp_path_factory.mktemp(family)
-        if family == "smolvlm":
-            shutil.copytree(request.getfixturevalue("tiny_model"), folder, dirs_exist_ok=True)
-        else:
-            save_tiny_qwen(family, folder)
-        edit_json(
-            folder / "config.json",
-            lambda config: config["text_config"].update(max_position_embeddings=LONG_CONTEXT),
-        )
-        return folder
-
-    return model_of
+def model_of(long_model_of):
+    return long_model_of
 
 
 @pytest.fixture(scope="session")
@@ -52,11 +27,6 @@ def oracle_of(model_of):
 @pytest.fixture(scope="session")
 def qwen(model_of):
     return model_of("qwen2_5_vl")
-
-
-@pytest.fixture(scope="session")
-def media_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("media")
 
 
 @pytest.fixture(scope="session")
