@@ -94,11 +94,6 @@ def long_model_of(request, tmp_path_factory):
     return model_of
 
 
-@pytest.fixture(scope="session")
-def media_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("media")
-
-
 @pytest.fixture(scope="module")
 def one_torch_thread():
     """On tensors this small, more threads only wait for each other."""

@@ -48,6 +48,12 @@ def model_copy(model, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def media_folder(tmp_path_factory):
+    """Not shared with other folders of tests, whose files have the same names."""
+    return tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(scope="session")
 def photo(media_folder):
     """Five rows of tokens in every family."""
     return save_photo(media_folder / "photo.png", (200, 150))

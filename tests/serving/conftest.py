@@ -30,6 +30,12 @@ def qwen(model_of):
 
 
 @pytest.fixture(scope="session")
+def media_folder(tmp_path_factory):
+    """Not shared with other folders of tests, whose files have the same names."""
+    return tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture(scope="session")
 def photo(media_folder):
     """Six tokens by four in every Qwen family."""
     return save_photo(media_folder / "photo.png", (180, 120))
