@@ -21,6 +21,7 @@ set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
+add_folder(plugin PUBLIC stillframe::platform PRIVATE ${CMAKE_DL_LIBS})
 add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVATE CURL::libcurl)
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
@@ -32,7 +33,8 @@ target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
 add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
-add_folder(engine PUBLIC stillframe::models stillframe::prune stillframe::scheduler)
+add_folder(engine PUBLIC stillframe::models stillframe::plugin stillframe::prune
+  stillframe::scheduler)
 add_folder(openai PUBLIC stillframe::engine)
 add_folder(service PUBLIC stillframe::openai PRIVATE CURL::libcurl PkgConfig::prometheus)
 add_folder(batch PUBLIC stillframe::service)

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "stillframe/completion.h"
 #include "stillframe/processor.h"
@@ -22,7 +24,10 @@ enum class LoadFormat {
 };
 
 struct EngineOptions {
-  std::string device = "auto";  ///< "cpu", or "reference" for plain loops in float32.
+  /// "cpu", "reference" for plain loops in float32, or a plugin's name.
+  std::string device = "auto";
+  /// A platform's library from outside the plugin folders. "auto" then means it.
+  std::optional<std::filesystem::path> platform_plugin{};
   Quantization quantization = Quantization::kInt8;
   LoadFormat load_format = LoadFormat::kAuto;
   std::optional<int> threads{};      ///< By default, the cores that this process may use.
@@ -31,7 +36,8 @@ struct EngineOptions {
   std::optional<int> long_prefill_token_threshold{};  ///< Rows of one prompt to a step.
   bool enable_prefix_caching = true;
 
-  /// The limit on all memory: in bytes, or else as a share of what is free.
+  /// The limit on all memory: in bytes, or else as a share of what is free. If the device has
+  /// memory of its own, the bytes are the host's and the share is of all of the device's.
   std::optional<std::int64_t> max_memory{};
   double memory_utilization = 0.9;
   /// Parts of that. Each has a default that follows from the model.
@@ -67,6 +73,8 @@ class Engine {
 
   /// Where and in what precision it runs: "cpu (int8, avx2, 8 threads)".
   std::string device() const;
+  /// Of the device: a plugin that was passed over, say, or an operation that runs on the host.
+  const std::vector<std::string>& warnings() const;
 
   /// `prompt` comes from the processor that this engine was made with.
   Completion generate(const Prompt& prompt, const SamplingOptions& sampling = {},

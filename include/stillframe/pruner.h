@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -70,5 +71,8 @@ class Pruner {
 
 /// Makes `name` a pruning method, in place of any earlier one of that name.
 void register_pruner(const std::string& name, std::shared_ptr<const Pruner> pruner);
+
+/// Registers the pruner in a library (see plugin.h) under the file's stem, and returns that name.
+std::string register_pruner_plugin(const std::filesystem::path& file);
 
 }  // namespace stillframe

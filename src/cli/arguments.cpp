@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "cli/flags/checks.h"
+#include "cli/flags/excerpt_flags.h"
 #include "cli/flags/groups.h"
 #include "cli/flags/vllm_flags.h"
+#include "media/source.h"
 
 namespace stillframe::cli {
 namespace {
@@ -44,14 +46,19 @@ bool is_file_name(const std::string& word) {
                              std::all_of(extension.begin() + 1, extension.end(),
                                          [](unsigned char c) { return std::isalnum(c); });
   std::error_code ignored;
-  return std::filesystem::is_regular_file(word, ignored) ||
+  return word == "-" || std::filesystem::is_regular_file(word, ignored) ||
+         std::filesystem::is_fifo(word, ignored) ||
          (has_extension && word.find(' ') == std::string::npos);
 }
+
+MediaFile file_named(const std::string& word) { return {word == "-" ? kStandardInput : word}; }
 
 class AskFlags {
  public:
   explicit AskFlags(CLI::App& command)
-      : common_(command, arguments_), engine_(command, arguments_.engine) {
+      : common_(command, arguments_),
+        excerpt_(command, arguments_.media),
+        engine_(command, arguments_.engine) {
     add_json_flag(command, arguments_);
     command
         .add_option("--save-overlay", arguments_.overlay_file, "Show what was reused and pruned")
@@ -75,10 +82,14 @@ class AskFlags {
   Command finish(const Remains& remains) {
     const std::vector<std::string>& words = remains.words;
     common_.finish();
+    excerpt_.finish();
     engine_.finish();
     if (words.empty()) throw UsageError("give a question, after any files");
-    arguments_.files.assign(words.size() - 1, {});
-    for (std::size_t i = 0; i + 1 < words.size(); ++i) arguments_.files[i].path = words[i];
+    std::transform(words.begin(), words.end() - 1, std::back_inserter(arguments_.files),
+                   file_named);
+    if (std::ranges::count(arguments_.files, kStandardInput, &MediaFile::path) > 1) {
+      throw UsageError("standard input holds only one file");
+    }
     arguments_.question = words.back();
     if (!remains.ends_literally && is_file_name(arguments_.question)) {
       throw UsageError(arguments_.question +
@@ -110,13 +121,15 @@ class AskFlags {
  private:
   AskArguments arguments_;
   CommonFlags common_;
+  ExcerptFlags excerpt_;
   EngineFlags engine_;
   std::optional<int> top_logprobs_;
 };
 
 class InspectFlags {
  public:
-  explicit InspectFlags(CLI::App& command) : common_(command, arguments_) {
+  explicit InspectFlags(CLI::App& command)
+      : common_(command, arguments_), excerpt_(command, arguments_.media) {
     add_json_flag(command, arguments_);
     command.option_defaults()->group("Options");
     command.add_option("--save-frames", save_frames_, "Save what the model sees as PNG files")
@@ -126,8 +139,9 @@ class InspectFlags {
   Command finish(const Remains& remains) {
     const std::vector<std::string>& words = remains.words;
     common_.finish();
+    excerpt_.finish();
     if (words.size() != 1) throw UsageError("give one image or video");
-    arguments_.file = {words.front()};
+    arguments_.file = file_named(words.front());
     if (save_frames_) arguments_.save_frames = *save_frames_;
     return command_of(inspect, arguments_, remains);
   }
@@ -135,6 +149,7 @@ class InspectFlags {
  private:
   InspectArguments arguments_;
   CommonFlags common_;
+  ExcerptFlags excerpt_;
   std::optional<std::string> save_frames_;
 };
 
@@ -181,12 +196,32 @@ class BatchFlags {
   std::string output_;
 };
 
+class PlatformsFlags {
+ public:
+  explicit PlatformsFlags(CLI::App& command) {
+    command.add_option("--check", arguments_.check, "Compare every operation with the reference")
+        ->type_name("NAME");
+    add_platform_plugin_flag(command, arguments_.engine);
+    command.add_flag("--json", arguments_.json, "Print the result as JSON");
+  }
+
+  Command finish(const Remains& remains) const {
+    if (!remains.words.empty()) throw UsageError("name a platform with --check");
+    return [arguments = arguments_](Console& console) { platforms(arguments, console); };
+  }
+
+ private:
+  PlatformsArguments arguments_;
+};
+
 /// A command's files and question. They are not CLI11 positionals, because it would read a question
 /// in brackets as a list.
 std::vector<std::string> words_of(const CLI::App& command, std::span<const char* const> literal) {
   std::vector<std::string> words = command.remaining();
   for (const std::string& word : words) {
-    if (word.starts_with('-')) throw UsageError(word + " is not an option of this command");
+    if (word.starts_with('-') && word != "-") {
+      throw UsageError(word + " is not an option of this command");
+    }
   }
   words.insert(words.end(), literal.begin(), literal.end());
   return words;
@@ -224,6 +259,8 @@ Command parse_command_line(std::span<const char* const> argv) {
   ServeFlags serve_flags(add("serve", "[MODEL]", "Run an OpenAI-compatible server"), serve);
   BatchFlags batch_flags(add("run-batch", "-i IN -o OUT", "Answer an OpenAI batch file"));
   ServeFlags plan_flags(add("plan", "[MODEL]", "Explain the memory that serve would use"), plan);
+  PlatformsFlags platforms_flags(
+      add("platforms", "", "List the devices and plugins, or check one"));
 
   const auto dashes = std::ranges::find(argv, std::string_view("--"));
   const std::span literal(dashes == argv.end() ? dashes : dashes + 1, argv.end());
@@ -238,7 +275,7 @@ Command parse_command_line(std::span<const char* const> argv) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty()) {
-    throw UsageError("give a command: ask, inspect, serve, run-batch or plan");
+    throw UsageError("give a command: ask, inspect, serve, run-batch, plan or platforms");
   }
   const CLI::App& command = *app.get_subcommands().front();
   const Remains remains{words_of(command, literal), !literal.empty(), std::move(ignored)};
@@ -246,6 +283,7 @@ Command parse_command_line(std::span<const char* const> argv) {
   if (name == "ask") return ask_flags.finish(remains);
   if (name == "inspect") return inspect_flags.finish(remains);
   if (name == "run-batch") return batch_flags.finish(remains);
+  if (name == "platforms") return platforms_flags.finish(remains);
   return (name == "serve" ? serve_flags : plan_flags).finish(remains);
 }
 

@@ -91,6 +91,7 @@ void ask(AskArguments arguments, Console& console) {
   Engine engine(processor, arguments.engine);
   start_up += stopwatch.lap();
 
+  console.warn(engine.warnings());
   console.warn(prompt.warnings());
   GenerationCallbacks callbacks{.on_progress = console.progress_listener()};
   if (!arguments.json) callbacks.on_text = AnswerPrinter(console);

@@ -51,11 +51,18 @@ struct BatchArguments : ServiceArguments {
   std::filesystem::path output;
 };
 
+struct PlatformsArguments {
+  EngineOptions engine;
+  std::optional<std::string> check;
+  bool json = false;
+};
+
 void ask(AskArguments arguments, Console& console);
 void inspect(InspectArguments arguments, Console& console);
 void serve(ServeArguments arguments, Console& console);
 /// Shows what `serve` would do with the same arguments.
 void plan(ServeArguments arguments, Console& console);
 void run_batch(BatchArguments arguments, Console& console);
+void platforms(const PlatformsArguments& arguments, Console& console);
 
 }  // namespace stillframe::cli

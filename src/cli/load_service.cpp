@@ -27,6 +27,7 @@ std::unique_ptr<service::Service> load_service(ServiceArguments arguments, Conso
   const auto model = std::make_shared<const Model>(arguments.model);
   const Workload& workload = arguments.service.workload;
   const MemoryPlan plan = plan_memory(*model, arguments.engine, workload);
+  console.warn(plan.warnings);
   for (const std::string& line : MemoryTable(model, plan, workload).lines()) console.note(line);
   console.note("");
   return std::make_unique<service::Service>(model, arguments.engine, plan, arguments.service);

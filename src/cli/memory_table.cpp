@@ -47,9 +47,19 @@ std::vector<std::string> MemoryTable::lines() const {
         fmt::format("{:18}{:>10}  {}", part.name, format_bytes(part.bytes), part.arithmetic));
     if (!part.flags.empty()) lines.push_back(fmt::format("{:30}{}", "", part.flags));
   };
-  for (const MemoryPart* part : plan_.parts()) add_part(*part);
-  add_part({"total", plan_.total(), "at most: memory is touched only as it is used"});
-  add_part(plan_.limit);
+  const auto add_place = [&](Place place, const char* total) {
+    for (const MemoryPart* part : plan_.parts()) {
+      if (plan_.place_of(*part) == place) add_part(*part);
+    }
+    add_part({"total", plan_.total(place), total});
+    add_part(plan_.limit_at(place));
+  };
+  if (plan_.device_limit) {
+    lines.emplace_back("On the device");
+    add_place(Place::kDevice, "at most");
+    lines.insert(lines.end(), {"", "On the host"});
+  }
+  add_place(Place::kHost, "at most: memory is touched only as it is used");
 
   lines.emplace_back();
   const auto add_largest = [&](std::string_view name, const std::string& size,
@@ -74,12 +84,15 @@ std::string MemoryTable::json() const {
       return letter == ' ' ? '_' : std::tolower(letter);
     });
     parts[key] = to_json(*part);
+    parts[key]["place"] = plan_.place_of(*part) == Place::kHost ? "host" : "device";
   }
   return openai::dump({{"model", model_->repository->name()},
                        {"device", plan_.device},
                        {"parts", std::move(parts)},
                        {"total_bytes", plan_.total()},
                        {"limit", to_json(plan_.limit)},
+                       {"device_total_bytes", plan_.total(Place::kDevice)},
+                       {"device_limit", plan_.device_limit ? to_json(*plan_.device_limit) : Json()},
                        {"kv_tokens", plan_.kv_rows()},
                        {"longest_context", std::min(model_->context_length, plan_.kv_rows())},
                        {"largest_image", to_json(image_)},

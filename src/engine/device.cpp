@@ -1,10 +1,38 @@
 #include "engine/device.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/machine.h"
 #include "platform/cpu/cpu_platform.h"
 #include "platform/reference/reference_platform.h"
+#include "plugin/discovery.h"
 
 namespace stillframe {
+namespace {
+
+DeviceOffer cpu_offer() { return {"cpu"}; }
+
+DeviceOffer offer_of(const std::filesystem::path& file) { return {plugin::name_of(file), file}; }
+
+std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::Warn& warn) {
+  for (const DeviceOffer& offer : device_offers(options)) {
+    if (!offer.file || !offer.is_automatic || !offer.is_allowed) continue;
+    std::string obstacle;
+    try {
+      OpenDevice device = open_offer(offer, options, warn);
+      if (device.platform) return std::move(device.platform);
+      obstacle = device.absence;
+    } catch (const Error& error) {
+      obstacle = error.what();
+    }
+    if (warn) warn(fmt::format("the plugin {} was passed over: {}", offer.name, obstacle));
+  }
+  return open_offer(cpu_offer(), options).platform;
+}
+
+}  // namespace
 
 int thread_count(const EngineOptions& options) {
   constexpr int kMaxThreads = 1024;
@@ -15,13 +43,57 @@ int thread_count(const EngineOptions& options) {
   return threads;
 }
 
-std::unique_ptr<Platform> open_device(const EngineOptions& options) {
-  if (options.device == "reference") return make_reference_platform();
-  if (options.device != "auto" && options.device != "cpu") {
-    fail("--device: there is no '{}'; choose cpu or reference", options.device);
+std::vector<DeviceOffer> device_offers(const EngineOptions& options) {
+  std::vector<DeviceOffer> offers;
+  if (options.platform_plugin) offers.push_back(offer_of(*options.platform_plugin));
+  for (const auto& [name, file, is_on_request, is_allowed] : plugin::installed_plugins()) {
+    if (std::ranges::count(offers, name, &DeviceOffer::name) > 0) continue;
+    offers.push_back({name, file, !is_on_request, is_allowed});
   }
-  return make_cpu_platform(
-      {.threads = thread_count(options), .int8 = options.quantization == Quantization::kInt8});
+  offers.push_back(cpu_offer());
+  offers.push_back({.name = "reference", .is_automatic = false});
+  return offers;
+}
+
+DeviceOffer find_offer(const std::string& name, const EngineOptions& options) {
+  std::vector<DeviceOffer> offers = device_offers(options);
+  std::ranges::reverse(offers);  // So that no plugin can take a built-in name.
+  const auto found = std::ranges::find(offers, name, &DeviceOffer::name);
+  if (found != offers.end()) return *found;
+  std::vector<std::string> names(offers.size());
+  std::ranges::transform(offers, names.begin(), &DeviceOffer::name);
+  std::ranges::sort(names);
+  fail("--device: there is no '{}'; choose from {}, or give its plugin with --platform-plugin",
+       name, fmt::join(names, ", "));
+}
+
+OpenDevice open_offer(const DeviceOffer& offer, const EngineOptions& options,
+                      const plugin::Warn& warn) {
+  const int threads = thread_count(options);
+  const bool int8 = options.quantization == Quantization::kInt8;
+  if (!offer.file) {
+    return {offer.name == "reference" ? make_reference_platform()
+                                      : make_cpu_platform({.threads = threads, .int8 = int8})};
+  }
+  if (!offer.is_allowed) {
+    fail("{}: STILLFRAME_PLUGINS does not list {}", offer.file->string(), offer.name);
+  }
+  const plugin::Plugin plugin = plugin::load(*offer.file);
+  if (const auto absence = plugin::find_absence(plugin)) return {.absence = *absence};
+  const auto device = std::make_shared<const plugin::Device>(
+      plugin, StillframeOpenOptions{sizeof(StillframeOpenOptions), threads, int8});
+  return {.platform = plugin::make_platform(device, warn), .plugin = device};
+}
+
+std::unique_ptr<Platform> open_device(const EngineOptions& options, const plugin::Warn& warn) {
+  const bool is_named = options.device != "auto";
+  if (!is_named && !options.platform_plugin) return open_best(options, warn);
+  const DeviceOffer offer =
+      is_named ? find_offer(options.device, options) : offer_of(*options.platform_plugin);
+  OpenDevice device = open_offer(offer, options, warn);
+  if (device.platform) return std::move(device.platform);
+  if (warn) warn(fmt::format("{}: {}; running on the CPU", offer.name, device.absence));
+  return open_offer(cpu_offer(), options).platform;
 }
 
 }  // namespace stillframe

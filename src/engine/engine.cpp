@@ -23,6 +23,8 @@ Estimate Engine::estimate(const Prompt& prompt, const EngineOptions& options) {
 
 std::string Engine::device() const { return runner_->device(); }
 
+const std::vector<std::string>& Engine::warnings() const { return runner_->memory().warnings; }
+
 Completion Engine::generate(const Prompt& prompt, const SamplingOptions& sampling,
                             const GenerationCallbacks& callbacks) {
   const auto on_step = [&](int /*choice*/, const AnswerStep& step, const Completion& /*so_far*/) {

@@ -31,7 +31,7 @@ class MediaPipeline::Run {
     lease.shrink_to(needs.held + needs.encoding);
     timings_.media += stopwatch_.lap();
 
-    for (std::size_t i = 0; i < work_.size(); ++i) encode(plan_.items[i], work_[i]);
+    encode_all(needs.on_device);
     plan_.assemble();
     plan_.require_room(pipeline_.memory_.kv_rows());  // A pruner may not have been able to count.
     lease.shrink_to(own_bytes_);
@@ -83,6 +83,14 @@ class MediaPipeline::Run {
     }
     plan_.assemble();
     admit(plan_, pipeline_.memory_);
+  }
+
+  void encode_all(std::int64_t device_bytes) {
+    // Before any item, so that a request never shares the encode of one that still waits for this.
+    const MemoryBudget::Lease lease =
+        pipeline_.device_budget_.take(device_bytes, request_.stop, request_.priority);
+    timings_.queue += stopwatch_.lap();
+    for (std::size_t i = 0; i < work_.size(); ++i) encode(plan_.items[i], work_[i]);
   }
 
   void encode(MediaItem& item, Work& work) {
@@ -167,7 +175,8 @@ MediaPipeline::MediaPipeline(const MemoryPlan& memory, Worker& worker, bool uses
     : memory_(memory),
       worker_(worker),
       uses_keys_(uses_keys),
-      budget_(memory.media_budget()),
+      budget_(memory.media_budget(Place::kHost)),
+      device_budget_(memory.media_budget(Place::kDevice)),
       cache_(memory.encoder_cache.bytes) {}
 
 MediaPipeline::Outcome MediaPipeline::encode(PromptPlan& plan, const RequestOptions& request) {

@@ -51,6 +51,7 @@ class MediaPipeline {
   Worker& worker_;
   bool uses_keys_;
   MemoryBudget budget_;
+  MemoryBudget device_budget_;  // Empty unless the device has memory of its own.
   EncoderCache cache_;
   MediaNames names_;
   std::atomic<std::int64_t> items_sought_ = 0;

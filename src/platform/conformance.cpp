@@ -1,6 +1,7 @@
 #include "platform/conformance.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -13,22 +14,37 @@
 namespace stillframe {
 namespace {
 
+/// A wrong element is off by about 1.
+double tolerance_for(Numbers numbers, bool rounded_product) {
+  // An element of 8 deviations is rounded by up to 0.03, and may be so twice.
+  if (numbers == Numbers::kBfloat16) return 0.08;
+  // With 7-bit activations the error has a deviation near 0.017. Gates and activations stretch the
+  // tail.
+  return numbers == Numbers::kInt8 && rounded_product ? 0.2 : 1e-4;
+}
+
 /// Makes the same inputs on whichever platform it is given.
 class Inputs {
  public:
-  explicit Inputs(Platform& platform) : platform_(platform) {}
+  Inputs(Platform& platform, Numbers numbers, bool aligned)
+      : platform_(platform), numbers_(numbers), aligned_(aligned) {}
 
+  /// The platform holds them exactly, so that any error is an operation's own.
   std::vector<float> values(int count, float deviation = 1, float mean = 0) {
+    const std::uint32_t kept_bits = numbers_ == Numbers::kBfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
     std::normal_distribution<float> normal(mean, deviation);
     std::vector<float> drawn(count);
-    for (float& value : drawn) value = normal(random_);
+    for (float& value : drawn) {
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(normal(random_)) & kept_bits);
+    }
     return drawn;
   }
 
   /// Always a view into a wider tensor, so that strides and offsets are checked everywhere.
   Tensor tensor(int rows, int columns, float deviation = 1, float mean = 0) {
-    const int wider = columns + 5;
-    return platform_.upload(values(rows * wider, deviation, mean), wider).slice(3, columns);
+    const int offset = aligned_ ? 64 : 3;
+    const int wider = columns + (aligned_ ? 64 : 5);
+    return platform_.upload(values(rows * wider, deviation, mean), wider).slice(offset, columns);
   }
 
   std::vector<int> permutation(int count) {
@@ -39,6 +55,8 @@ class Inputs {
 
  private:
   Platform& platform_;
+  Numbers numbers_;
+  bool aligned_;  // A device may have other kernels for views that start on a vector's edge.
   std::mt19937 random_;
 };
 
@@ -60,14 +78,22 @@ void add_memory_cases(Cases& cases) {
                      platform.scatter(x, std::vector{6, 0, 3}, in.tensor(3, 21));
                      return x;
                    }});
+  cases.push_back({"gather and scatter whole vectors", [](Platform& platform, Inputs& in) {
+                     Tensor x = in.tensor(7, 128);
+                     const Tensor chosen = platform.gather(in.tensor(9, 128), std::vector{8, 2, 2});
+                     platform.scatter(x, std::vector{6, 0, 3}, chosen);
+                     return x;
+                   }});
   cases.push_back({"join columns", [](Platform& platform, Inputs& in) {
                      const Tensor parts[] = {in.tensor(6, 9), in.tensor(6, 1), in.tensor(6, 32)};
                      return platform.join_columns(parts);
                    }});
-  cases.push_back({"add", [](Platform& platform, Inputs& in) {
-                     const Tensor x = in.tensor(18, 35);
-                     return platform.add(x, in.tensor(18, 35));
-                   }});
+  for (const int width : {35, 128}) {
+    cases.push_back({fmt::format("add rows of {}", width), [=](Platform& platform, Inputs& in) {
+                       const Tensor x = in.tensor(18, width);
+                       return platform.add(x, in.tensor(18, width));
+                     }});
+  }
 }
 
 struct LinearCase {
@@ -103,6 +129,10 @@ void add_linear_cases(Cases& cases) {
       {.rows = 11, .inputs = 2304, .outputs = 80, .gate = true},
       {.rows = 103, .inputs = 300, .outputs = 135, .activation = Activation::kGeluTanh},
       {13, 192, 70, Activation::kGeluTanh, true, true, true},
+      {1, 1024, 256, Activation::kSilu, true, true, true},
+      {.rows = 8, .inputs = 1280, .outputs = 128, .bias = true, .residual = true},
+      {.rows = 40, .inputs = 128, .outputs = 192, .bias = true, .residual = true},
+      {.rows = 33, .inputs = 64, .outputs = 128, .activation = Activation::kSilu, .gate = true},
   };
   const std::pair<Precision, const char*> precisions[] = {
       {Precision::kExact, "exact"}, {Precision::kFine, "fine"}, {Precision::kCoarse, "coarse"}};
@@ -119,7 +149,7 @@ void add_linear_cases(Cases& cases) {
 }
 
 void add_row_cases(Cases& cases) {
-  for (const int width : {7, 64, 200}) {
+  for (const int width : {7, 64, 200, 3584}) {
     for (const NormKind kind : {NormKind::kRms, NormKind::kLayer}) {
       const bool layer = kind == NormKind::kLayer;
       cases.push_back({fmt::format("{} norm of {}", layer ? "layer" : "rms", width),
@@ -137,7 +167,7 @@ void add_row_cases(Cases& cases) {
                      const Tensor x = in.tensor(9, 3 * 20);
                      return platform.normalize(x, {NormKind::kRms, 0.1F, in.tensor(1, 20)});
                    }});
-  for (const int head_size : {8, 64, 72}) {
+  for (const int head_size : {8, 64, 72, 128}) {
     cases.push_back(
         {fmt::format("rotate heads of {}", head_size), [=](Platform& platform, Inputs& in) {
            Tensor x = in.tensor(19, 4 * head_size);
@@ -212,6 +242,7 @@ void add_attention_cases(Cases& cases) {
       {"sliding window", 2, 1, 128, {{330, 70}}, sliding},
       {"separate windows", 1, 1, 80, {{310, 310}}, windows},
       {"sharp scores", 2, 2, 8, {{520, 9}}, two_way, 30},
+      {"one query, many keys", 7, 1, 128, {{2100, 1}}, causal},
       {"widest head", 1, 1, kMaxHeadSize, {{50, 50}}, causal},
   };
   for (const AttentionCase& attention : attentions) {
@@ -224,8 +255,8 @@ struct Result {
   std::vector<float> values;
 };
 
-Result run_on(Platform& platform, const Case& test) {
-  Inputs inputs(platform);
+Result run_on(Platform& platform, const Case& test, Numbers numbers, bool aligned) {
+  Inputs inputs(platform, numbers, aligned);
   const Tensor result = test.run(platform, inputs);
   return {result.columns(), platform.download(result)};
 }
@@ -248,7 +279,14 @@ double relative_error(const Result& actual, const Result& expected) {
 
 }  // namespace
 
-std::vector<ConformanceResult> check_conformance(Platform& platform, Tolerances tolerances) {
+std::string ConformanceResult::line() const {
+  const char* const verdict = passed() ? "ok" : "FAIL";
+  if (!obstacle.empty()) return fmt::format("{:6}{}: {}", verdict, name, obstacle);
+  if (tolerance == 0) return fmt::format("{:6}{}", verdict, name);
+  return fmt::format("{:6}{}: {:.2g} of {:g}", verdict, name, error, tolerance);
+}
+
+std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers numbers) {
   Cases cases;
   add_memory_cases(cases);
   add_linear_cases(cases);
@@ -258,10 +296,17 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, Tolerances 
   const auto reference = make_reference_platform();
   std::vector<ConformanceResult> results;
   for (const Case& test : cases) {
-    results.push_back(
-        {.name = test.name,
-         .error = relative_error(run_on(platform, test), run_on(*reference, test)),
-         .tolerance = test.rounded_product ? tolerances.rounded_product : tolerances.other});
+    for (const bool aligned : {true, false}) {
+      ConformanceResult result{.name = test.name + (aligned ? "" : ", unaligned"),
+                               .tolerance = tolerance_for(numbers, test.rounded_product)};
+      const Result expected = run_on(*reference, test, numbers, aligned);
+      try {
+        result.error = relative_error(run_on(platform, test, numbers, aligned), expected);
+      } catch (const std::runtime_error& error) {
+        result.obstacle = error.what();
+      }
+      results.push_back(std::move(result));
+    }
   }
   return results;
 }

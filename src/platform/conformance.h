@@ -7,27 +7,21 @@
 
 namespace stillframe {
 
-/// The largest error that a platform may make in any one element, as a share of the root mean
-/// square of the reference's result. The defaults are float32's.
-struct Tolerances {
-  double rounded_product = 1e-4;  ///< For weights that were not packed as Precision::kExact.
-  double other = 1e-4;
-};
-
-/// With 7-bit activations the error has a deviation near 0.017, and a wrong element is off by
-/// about 1. Gates and activations stretch the tail.
-inline constexpr Tolerances kInt8Tolerances{.rounded_product = 0.2};
-
 struct ConformanceResult {
   std::string name;
-  double error;  ///< Infinite for a wrong shape or a NaN.
-  double tolerance;
+  /// The largest in any one element, as a share of the root mean square of the reference's result.
+  /// Infinite for a wrong shape or a NaN.
+  double error = 0;
+  double tolerance = 0;
+  std::string obstacle{};  ///< Why the case could not be run, if it could not.
 
-  bool passed() const { return error <= tolerance; }
+  bool passed() const { return obstacle.empty() && error <= tolerance; }
+  /// "ok    add: 1.2e-07 of 0.0001"
+  std::string line() const;
 };
 
 /// Runs every operation on `platform` and on the reference, with the same seeded inputs, in shapes
-/// that fall on and off the edges of tiles, pages and chunks.
-std::vector<ConformanceResult> check_conformance(Platform& platform, Tolerances tolerances = {});
+/// that fall on and off the edges of tiles, pages and chunks. `numbers` set the tolerances.
+std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers numbers);
 
 }  // namespace stillframe

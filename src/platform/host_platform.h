@@ -12,7 +12,6 @@ inline float* host_row(const Tensor& x, int row) {
 /// What platforms share that keep their tensors in ordinary memory, as float32.
 class HostPlatform : public Platform {
  public:
-  AvailableMemory free_memory() const override { return available_memory(); }
   /// Has nothing to limit, unless `allocate` recycles.
   void limit_workspace(std::int64_t /*bytes*/) override {}
   void set_interlude(std::function<void()> interlude) override {

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/machine.h"
 #include "base/matrix_source.h"
 #include "platform/operations.h"
 #include "platform/tensor.h"
@@ -26,6 +26,14 @@ class KvStore {
   virtual ~KvStore() = default;
 };
 
+/// The coarsest numbers that a platform computes in.
+enum class Numbers { kFloat32, kBfloat16, kInt8 };
+
+struct DeviceMemory {
+  std::int64_t total;
+  std::int64_t free;
+};
+
 /// Everything a device must offer to run a model. Operations are few and coarse, so that each can
 /// be one fused kernel. They take only objects that this platform made, from one thread at a time.
 class Platform {
@@ -34,8 +42,14 @@ class Platform {
 
   /// For people: "cpu (int8, avx512-vnni, 8 threads)".
   virtual std::string description() const = 0;
+  virtual Numbers numbers() const { return Numbers::kFloat32; }
 
-  virtual AvailableMemory free_memory() const = 0;
+  /// A stand-in that computes nothing, but refuses and warns as this platform would. Null if this
+  /// one can do everything.
+  virtual std::unique_ptr<Platform> rehearsal() const { return nullptr; }
+
+  /// Nothing if it uses the host's.
+  virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
   virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
 

@@ -15,9 +15,9 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 
-std::vector<std::string> failures(Platform& platform, Tolerances tolerances = {}) {
+std::vector<std::string> failures(Platform& platform, Numbers numbers = Numbers::kFloat32) {
   std::vector<std::string> names;
-  for (const ConformanceResult& result : check_conformance(platform, tolerances)) {
+  for (const ConformanceResult& result : check_conformance(platform, numbers)) {
     if (!result.passed()) names.push_back(fmt::format("{}: {}", result.name, result.error));
   }
   return names;
@@ -33,7 +33,7 @@ TEST(Conformance, HoldsForEachInstructionSetInFloat32) {
 TEST(Conformance, HoldsForEachInstructionSetInInt8) {
   for (const auto& instructions : cpu::supported_instruction_sets()) {
     const auto cpu = make_cpu_platform({.threads = 2, .int8 = true, .instructions = instructions});
-    EXPECT_THAT(failures(*cpu, kInt8Tolerances), IsEmpty()) << cpu->description();
+    EXPECT_THAT(failures(*cpu, Numbers::kInt8), IsEmpty()) << cpu->description();
   }
 }
 
@@ -105,8 +105,10 @@ TEST(Conformance, NamesTheOperationAtFault) {
                                          {kSeesOneKeyTooFew, "attention"},
                                          {kIgnoresEpsilon, "norm"}}) {
     FaultyPlatform platform(fault);
-    EXPECT_THAT(failures(platform, kInt8Tolerances),
-                AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
+    for (const Numbers numbers : {Numbers::kInt8, Numbers::kBfloat16}) {
+      EXPECT_THAT(failures(platform, numbers),
+                  AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
+    }
   }
 }
 

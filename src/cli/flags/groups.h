@@ -34,6 +34,8 @@ class CommonFlags {
   std::string processor_ = "{}";
 };
 
+void add_platform_plugin_flag(CLI::App& command, EngineOptions& options);
+
 /// Where and in what precision it runs.
 class EngineFlags {
  public:

@@ -13,8 +13,10 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory) {
     if (item.draws_overlay()) needs.held += Overlay::most_bytes(item.layout().slices);
     const std::int64_t extra_workspace =
         std::max<std::int64_t>(costs.workspace(extent) - memory.encoder_workspace.bytes, 0);
+    const std::int64_t encoding = extra_workspace + (item.reuses() ? costs.patch_cache(extent) : 0);
     needs.encoding =
-        std::max(needs.encoding, extra_workspace + (item.reuses() ? costs.patch_cache(extent) : 0));
+        std::max(needs.encoding, memory.device_limit ? MediaCosts::staging(extent) : encoding);
+    if (memory.device_limit) needs.on_device = std::max(needs.on_device, encoding);
   }
   return needs;
 }
@@ -22,7 +24,14 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory) {
 void admit(const PromptPlan& prompt, const MemoryPlan& memory) {
   prompt.require_room(memory.kv_rows());
   const MediaNeeds needs = media_needs(prompt, memory);
-  const std::int64_t excess = needs.peak() - memory.media_budget();
+  if (const auto excess = needs.on_device - memory.media_budget(Place::kDevice); excess > 0) {
+    const std::string remedies = prompt.media_remedies();
+    fail(
+        "the prompt's media needs {} more of the device's memory than there is for it; {}raise "
+        "--gpu-memory-utilization",
+        format_bytes(excess), remedies.empty() ? "" : remedies + ", or ");
+  }
+  const std::int64_t excess = needs.peak() - memory.media_budget(Place::kHost);
   if (excess <= 0) return;
 
   const bool is_source_at_fault = needs.decoding > std::max(needs.held, needs.encoding);

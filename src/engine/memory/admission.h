@@ -13,6 +13,8 @@ struct MediaNeeds {
   std::int64_t decoding = 0;
   /// A patch cache, and workspace for a slice that is larger than the plan foresaw.
   std::int64_t encoding = 0;
+  /// Those two, if the device has memory of its own. `encoding` is then only their way there.
+  std::int64_t on_device = 0;
 
   std::int64_t peak() const { return held + std::max(decoding, encoding); }
 };

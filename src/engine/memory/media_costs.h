@@ -40,9 +40,14 @@ struct MediaCosts {
     return kFloat * extent.slice_patches * (patch_floats + kPixelBytes * extent.patch_pixels);
   }
 
-  /// Those, the slice's pixels as floats on their way there, and its keys and values.
+  /// The slice's pixels as floats, on their way to the platform.
+  static std::int64_t staging(const MediaExtent& extent) {
+    return kFloat * extent.slice_patches * kPixelBytes * extent.patch_pixels;
+  }
+
+  /// Both of those, and its keys and values.
   std::int64_t workspace(const MediaExtent& extent) const {
-    return activations(extent) + kFloat * extent.slice_patches * kPixelBytes * extent.patch_pixels +
+    return activations(extent) + staging(extent) +
            ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * store_page_bytes;
   }
 

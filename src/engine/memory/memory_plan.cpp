@@ -1,12 +1,13 @@
 #include "engine/memory/memory_plan.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/device.h"
 #include "engine/memory/largest_media.h"
+#include "engine/memory/limits.h"
 #include "engine/memory/sharing.h"
 #include "models/patch_cache.h"
+#include "models/rehearsal.h"
 
 namespace stillframe {
 namespace {
@@ -30,25 +31,6 @@ void check(const EngineOptions& options) {
   }
 }
 
-MemoryPart plan_limit(const AvailableMemory& free, const EngineOptions& options) {
-  const std::string available = fmt::format(
-      "the {} that is free{}", format_bytes(free.bytes),
-      free.container_limit ? " of the container's " + format_bytes(*free.container_limit) : "");
-  MemoryPart limit{.name = "limit", .flags = "--max-memory, --gpu-memory-utilization"};
-  if (!options.max_memory) {
-    limit.bytes = std::llround(options.memory_utilization * static_cast<double>(free.bytes));
-    limit.arithmetic = fmt::format("{:g} x {}", options.memory_utilization, available);
-  } else if (*options.max_memory > free.bytes) {
-    limit.bytes = free.bytes;
-    limit.arithmetic =
-        fmt::format("{}, since {} is not", available, format_bytes(*options.max_memory));
-  } else {
-    limit.bytes = *options.max_memory;
-    limit.arithmetic = "as given, out of " + available;
-  }
-  return limit;
-}
-
 MemoryPart plan_program(const Model& model, int requests) {
   // Measured on Debian 12, with room to spare: the libraries, and a thread with its buffers.
   constexpr std::int64_t kLibraries = 96 * kMebibyte;
@@ -64,14 +46,17 @@ MemoryPart plan_program(const Model& model, int requests) {
 
 /// Fills in the parts that cannot be cut, and the units of the others.
 MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, int queue_length) {
-  const std::unique_ptr<Platform> platform = open_device(options);
+  MemoryPlan plan{};
+  const std::unique_ptr<Platform> platform =
+      open_device(options, [&](std::string line) { plan.warnings.push_back(std::move(line)); });
+  rehearse(*model.family, *platform);
   const nn::Loader loader = nn::Loader::measuring(*platform);
   const auto [tower, decoder] = model.family->load(loader);
   const ModelCosts costs = model.family->costs();
 
-  MemoryPlan plan{};
   plan.device = platform->description();
-  plan.limit = plan_limit(platform->free_memory(), options);
+  if (const auto own = platform->own_memory()) plan.device_limit = plan_device_limit(options, *own);
+  plan.limit = plan_host_limit(options, !plan.device_limit);
   plan.program = plan_program(model, options.max_num_seqs + queue_length);
   plan.weights = {"weights", loader.bytes(),
                   fmt::format("{:.1f} million x {:.2f} B; token embeddings are read from the file",
@@ -92,6 +77,10 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                   format_bytes(kFloat * (costs.decoder.floats + 2 * decoder->row_width())), answers,
                   format_bytes(2 * kFloat * decoder->vocabulary())),
       "--max-num-batched-tokens, --max-num-seqs"};
+  if (plan.device_limit) {
+    plan.program.bytes += copies;
+    plan.program.arithmetic += fmt::format(" + {} of rows and logits", format_bytes(copies));
+  }
 
   const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
@@ -103,15 +92,29 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   return plan;
 }
 
-std::int64_t least_bytes(const MemoryPlan& fixed) { return fixed.total() + fixed.kv_page_bytes; }
+std::int64_t least_bytes(const MemoryPlan& fixed, Place place = Place::kHost) {
+  return fixed.total(place) + (fixed.place_of(fixed.kv_cache) == place ? fixed.kv_page_bytes : 0);
+}
+
+void require_room_on_device(const Model& model, const MemoryPlan& fixed) {
+  const std::int64_t least = least_bytes(fixed, Place::kDevice);
+  const MemoryPart& limit = fixed.limit_at(Place::kDevice);
+  if (least <= limit.bytes) return;
+  fail(
+      "{}: the model needs {} on {}, which is {} more than the limit ({}); raise "
+      "--gpu-memory-utilization, or choose a smaller model",
+      model.repository->name(), format_bytes(least), fixed.device,
+      format_bytes(least - limit.bytes), limit.arithmetic);
+}
 
 [[noreturn]] void refuse_model(const Model& model, const EngineOptions& options,
                                const MemoryPlan& fixed) {
   const std::int64_t least = least_bytes(fixed);
-  const std::int64_t leanest = least_bytes(plan_fixed_parts(model, {.max_num_seqs = 1}, 0));
+  const std::int64_t leanest =
+      least_bytes(plan_fixed_parts(model, {.device = "cpu", .max_num_seqs = 1}, 0));
   const bool is_capped = options.max_memory == fixed.limit.bytes;
   std::string remedy = is_capped ? "raise that" : "choose a smaller one with --model";
-  if (leanest <= fixed.limit.bytes) {
+  if (leanest <= fixed.limit.bytes && !fixed.device_limit) {
     remedy = fmt::format("it needs as little as {} with {}", format_bytes(leanest),
                          options.device == "reference" ? "--device cpu --quantization int8"
                          : options.quantization == Quantization::kNone
@@ -125,11 +128,13 @@ std::int64_t least_bytes(const MemoryPlan& fixed) { return fixed.total() + fixed
 }
 
 MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
-                           std::int64_t page_bytes) {
+                           const MemoryPlan& fixed) {
+  const std::int64_t page_bytes = fixed.kv_page_bytes;
   // Cached prefixes fill whatever they are given, which on a shared machine should not be all.
   constexpr int kUsualContexts = 4;
-  const int contexts =
-      options.max_memory ? options.max_num_seqs : std::min(options.max_num_seqs, kUsualContexts);
+  const int contexts = options.max_memory || fixed.device_limit
+                           ? options.max_num_seqs
+                           : std::min(options.max_num_seqs, kUsualContexts);
   return {"KV cache", page_bytes * contexts * ceil_div(model.context_length, kPageSize),
           fmt::format("{} contexts x {} tokens x {}", contexts, model.context_length,
                       format_bytes(page_bytes / kPageSize)),
@@ -149,7 +154,8 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
       "2 prompts x {} of pictures and rows, for {} tokens + {} to decode {}x{}",
       format_bytes(largest.prompt_bytes), largest.prompt_tokens,
       format_bytes(largest.decoding_bytes), largest.source.width, largest.source.height);
-  if (workload.media.video_reuse) {
+  // On a device, a request that asks for reuse cannot borrow from media.
+  if (workload.media.video_reuse || plan.device_limit) {
     plan.patch_cache.bytes = plan.costs.patch_cache({.slice_patches = largest.frame_patches});
     plan.patch_cache.arithmetic =
         fmt::format("{} patches in the largest frame x {}", largest.frame_patches,
@@ -169,9 +175,15 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
 
 }  // namespace
 
-std::int64_t MemoryPlan::total() const {
+Place MemoryPlan::place_of(const MemoryPart& part) const {
+  const std::array platforms{&weights, &decoder_workspace, &encoder_workspace, &kv_cache,
+                             &patch_cache};
+  return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
+}
+
+std::int64_t MemoryPlan::total(Place place) const {
   std::int64_t sum = 0;
-  for (const MemoryPart* part : parts()) sum += part->bytes;
+  for (const MemoryPart* part : parts()) sum += place_of(*part) == place ? part->bytes : 0;
   return sum;
 }
 
@@ -179,15 +191,20 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                        const std::optional<Workload>& workload) {
   check(options);
   MemoryPlan plan = plan_fixed_parts(model, options, workload ? workload->queue_length : 0);
+  if (plan.device_limit) require_room_on_device(model, plan);
   if (least_bytes(plan) > plan.limit.bytes) refuse_model(model, options, plan);
   const std::int64_t spare = plan.limit.bytes - plan.total();
+  const std::int64_t device_spare =
+      plan.device_limit ? plan.device_limit->bytes - plan.total(Place::kDevice) : 0;
 
-  plan.kv_cache = wanted_kv_cache(model, options, plan.kv_page_bytes);
+  plan.kv_cache = wanted_kv_cache(model, options, plan);
   plan.encoder_workspace = {.name = "encoder workspace",
                             .flags = "--mm-processor-kwargs (max_pixels), --limit-mm-per-prompt"};
   plan.media = {"media", spare, "all that is left",
                 "--media-memory, --limit-mm-per-prompt, --num-frames, --max-model-len"};
-  plan.patch_cache = {"patch cache", 0, "off; a request that asks for reuse takes it from media",
+  plan.patch_cache = {"patch cache", device_spare,
+                      plan.device_limit ? "all that is left"
+                                        : "off; a request that asks for reuse takes it from media",
                       "--video-reuse, --mm-processor-kwargs (max_pixels)"};
   constexpr int kCachedRows = 65536;
   const std::int64_t row_bytes = kFloat * plan.costs.row_width;
@@ -197,20 +214,27 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
   plan.requests = {.name = "requests", .flags = "--max-request-size"};
   if (workload) plan_workload(plan, model, *workload);
 
-  share_out(spare, {{&plan.kv_cache, 3, options.kv_cache_bytes},
-                    {&plan.media, 3, options.media_bytes},
-                    {&plan.encoder_workspace, 2},
-                    {&plan.patch_cache, 2},
-                    {&plan.encoder_cache, 1, options.encoder_cache_bytes},
-                    {&plan.requests, 1}});
+  std::vector<Claim> on_host;
+  std::vector<Claim> on_device;
+  for (const Claim& claim : {Claim{&plan.kv_cache, 3, options.kv_cache_bytes},
+                             {&plan.media, 3, options.media_bytes},
+                             {&plan.encoder_workspace, 2},
+                             {&plan.patch_cache, 2},
+                             {&plan.encoder_cache, 1, options.encoder_cache_bytes},
+                             {&plan.requests, 1}}) {
+    (plan.place_of(*claim.part) == Place::kHost ? on_host : on_device).push_back(claim);
+  }
+  share_out(spare, std::move(on_host));
+  share_out(device_spare, std::move(on_device));
 
   constexpr std::int64_t kMostPages = 1 << 21;
   plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));
   if (plan.kv_pages == 0) {
     fail(
         "the KV cache's {} do not hold one page of {}; raise --kv-cache-memory-bytes or "
-        "--max-memory",
-        format_bytes(plan.kv_cache.bytes), format_bytes(plan.kv_page_bytes));
+        "{}",
+        format_bytes(plan.kv_cache.bytes), format_bytes(plan.kv_page_bytes),
+        plan.device_limit ? "--gpu-memory-utilization" : "--max-memory");
   }
   plan.kv_cache.bytes = plan.kv_pages * plan.kv_page_bytes;
   plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_rows());

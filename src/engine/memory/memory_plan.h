@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/memory/media_costs.h"
 #include "engine/memory/workload.h"
@@ -12,6 +13,8 @@
 #include "stillframe/engine.h"
 
 namespace stillframe {
+
+enum class Place { kHost, kDevice };
 
 struct MemoryPart {
   std::string_view name;
@@ -28,7 +31,9 @@ struct MemoryPlan {
   static constexpr int kParsingFactor = 4;
 
   std::string device;
-  MemoryPart limit;  ///< On the total.
+  std::vector<std::string> warnings;       ///< About the device.
+  MemoryPart limit;                        ///< On the host's total.
+  std::optional<MemoryPart> device_limit;  ///< If the device has memory of its own.
   MemoryPart program;
   MemoryPart weights;
   MemoryPart decoder_workspace;
@@ -48,9 +53,16 @@ struct MemoryPlan {
     return {&program, &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
             &media,   &patch_cache, &encoder_cache,     &requests};
   }
-  std::int64_t total() const;
+  Place place_of(const MemoryPart& part) const;
+  const MemoryPart& limit_at(Place place) const {
+    return place == Place::kHost ? limit : device_limit.value();
+  }
+  std::int64_t total(Place place = Place::kHost) const;
   /// What requests take their media memory from, patch caches included.
-  std::int64_t media_budget() const { return media.bytes + patch_cache.bytes; }
+  std::int64_t media_budget(Place place) const {
+    return (place_of(media) == place ? media.bytes : 0) +
+           (place_of(patch_cache) == place ? patch_cache.bytes : 0);
+  }
   int kv_rows() const { return kv_pages * kPageSize; }
   std::int64_t largest_body() const { return requests.bytes / 2 / kParsingFactor; }
 };

@@ -25,6 +25,8 @@ class CpuPlatform final : public HostPlatform {
                        threads_.count() == 1 ? "" : "s");
   }
 
+  Numbers numbers() const override { return options_.int8 ? Numbers::kInt8 : Numbers::kFloat32; }
+
   std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const override {
     return quantizes(precision) ? Int8Matrix::bytes(outputs, inputs, precision, int8_kernel())
                                 : FloatMatrix::bytes(outputs, inputs);

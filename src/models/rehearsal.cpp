@@ -1,0 +1,39 @@
+#include "models/rehearsal.h"
+
+#include "base/indices.h"
+#include "checkpoint/random_weights.h"
+#include "models/patch_cache.h"
+
+namespace stillframe {
+namespace {
+
+void rehearse(const VisionTower& tower, SliceShape shape, Platform& platform) {
+  const Image frame = black_image(shape.pixels);
+  PatchCache cache(tower, platform, shape);
+  for (std::vector<int> patches : {indices_below(shape.patches()), std::vector{0}}) {
+    cache.encode({&frame, 1}, patches);
+  }
+}
+
+void rehearse(const Decoder& decoder, Platform& platform) {
+  const nn::KvCache kv(platform, decoder.kv_layout(), 1);
+  const int first[] = {0};
+  const nn::Position origin[] = {{}};
+  nn::Batch batch;
+  batch.add_causal(first, 0, 1);
+  const Tensor row = platform.upload(std::vector<float>(decoder.row_width()), decoder.row_width());
+  decoder.forward({.rows = row, .positions = origin, .batch = batch, .output_rows = first}, kv);
+}
+
+}  // namespace
+
+void rehearse(const Family& family, const Platform& platform) {
+  const std::unique_ptr<Platform> stand_in = platform.rehearsal();
+  if (!stand_in) return;
+  const RandomWeights weights;
+  const auto [tower, decoder] = family.load(nn::Loader(*stand_in, weights));
+  rehearse(*tower, family.lay_out({.size = {64, 64}}, {}).slice, *stand_in);
+  rehearse(*decoder, *stand_in);
+}
+
+}  // namespace stillframe

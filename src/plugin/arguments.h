@@ -1,0 +1,48 @@
+#pragma once
+
+// The engine's types as the boundary spells them, and the boundary's arguments in words.
+
+#include <string>
+
+#include "platform/operations.h"
+#include "stillframe/plugin.h"
+
+namespace stillframe::plugin {
+
+// These cross the boundary as they are.
+static_assert(static_cast<int>(Precision::kExact) == STILLFRAME_EXACT &&
+              static_cast<int>(Precision::kFine) == STILLFRAME_FINE &&
+              static_cast<int>(Precision::kCoarse) == STILLFRAME_COARSE);
+static_assert(static_cast<int>(Activation::kNone) == STILLFRAME_NO_ACTIVATION &&
+              static_cast<int>(Activation::kGelu) == STILLFRAME_GELU &&
+              static_cast<int>(Activation::kGeluTanh) == STILLFRAME_GELU_TANH &&
+              static_cast<int>(Activation::kQuickGelu) == STILLFRAME_QUICK_GELU &&
+              static_cast<int>(Activation::kSilu) == STILLFRAME_SILU);
+static_assert(static_cast<int>(NormKind::kRms) == STILLFRAME_RMS_NORM &&
+              static_cast<int>(NormKind::kLayer) == STILLFRAME_LAYER_NORM);
+
+inline StillframeTensor view_of(const Tensor& x) {
+  return {static_cast<StillframeMemory*>(x.memory()), x.offset(), x.stride(), x.rows(),
+          x.columns()};
+}
+
+inline StillframeSequence view_of_sequence(const AttentionSequence& sequence) {
+  static_assert(sizeof(KeyRange) == sizeof(StillframeKeyRange) &&
+                offsetof(KeyRange, last) == offsetof(StillframeKeyRange, last));
+  return {sequence.pages.data(),
+          reinterpret_cast<const StillframeKeyRange*>(sequence.visible.data()),
+          static_cast<int>(sequence.pages.size()), static_cast<int>(sequence.visible.size())};
+}
+
+// Each gives what follows the operation's name in a message: "for heads of 72".
+std::string describe(const StillframePack& arguments);
+std::string describe(const StillframeLinear& arguments);
+std::string describe(const StillframeKvShape& arguments);
+std::string describe(const StillframeWriteKv& arguments);
+std::string describe(const StillframeAttend& arguments);
+std::string describe(const StillframeNormalize& arguments);
+std::string describe(const StillframeRotate& arguments);
+std::string describe(const StillframeCopyRows& arguments);
+std::string describe(const StillframeAdd& arguments);
+
+}  // namespace stillframe::plugin

@@ -1,0 +1,69 @@
+#include "plugin/plugin.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "base/error.h"
+
+namespace stillframe::plugin {
+namespace {
+
+/// dlopen maps a library without looking at its length, and dies of SIGBUS on half of one.
+bool is_cut_off(const std::filesystem::path& file) {
+  ElfW(Ehdr) header{};
+  std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+  return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+         header.e_shoff + header.e_shnum * header.e_shentsize > file_size(file);
+}
+
+const StillframePlugin& enter(const std::filesystem::path& file) {
+  if (is_cut_off(file)) fail("{}: the library is cut off; copy it again", file.string());
+  // All symbols now, so that a missing one shows here and not in the middle of a request.
+  void* const library = dlopen(absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    std::string_view cause = dlerror();
+    const std::string own_name = absolute(file).string() + ": ";
+    if (cause.starts_with(own_name)) cause.remove_prefix(own_name.size());
+    fail("{}: cannot be loaded as a plugin: {}", file.string(), cause);
+  }
+  const auto entry =
+      reinterpret_cast<decltype(&stillframe_plugin)>(dlsym(library, "stillframe_plugin"));
+  if (!entry) fail("{}: is no plugin: it does not export stillframe_plugin", file.string());
+  const StillframePlugin* const plugin = entry();
+  if (!plugin) fail("{}: is no plugin: stillframe_plugin returned null", file.string());
+  return *plugin;
+}
+
+void check_version(const StillframePlugin& plugin, const std::filesystem::path& file) {
+  if (plugin.major == STILLFRAME_PLUGIN_MAJOR && plugin.minor <= STILLFRAME_PLUGIN_MINOR) return;
+  fail(
+      "{}: was built for version {}.{} of the plugin interface, and Stillframe {} has {}.{}; {} "
+      "rebuild the plugin against this Stillframe's plugin.h",
+      file.string(), plugin.major, plugin.minor, STILLFRAME_VERSION, STILLFRAME_PLUGIN_MAJOR,
+      STILLFRAME_PLUGIN_MINOR,
+      plugin.major < STILLFRAME_PLUGIN_MAJOR ? "get a newer one, or" : "upgrade Stillframe, or");
+}
+
+/// Reads no further than the table goes, and no half of a field.
+template <class Table>
+std::optional<Table> at_full_length(const Table* table) {
+  if (!table) return std::nullopt;
+  Table full{};
+  std::memcpy(&full, table, std::min(table->size - table->size % alignof(Table), sizeof full));
+  return full;
+}
+
+}  // namespace
+
+Plugin load(const std::filesystem::path& file) {
+  const StillframePlugin& entry = enter(file);
+  check_version(entry, file);
+  const StillframePlugin tables = *at_full_length(&entry);
+  return {name_of(file), file, at_full_length(tables.platform), at_full_length(tables.pruner)};
+}
+
+}  // namespace stillframe::plugin
