@@ -28,7 +28,11 @@ struct PruningOptions {
 struct MediaOptions {
   /// Frames sampled for each second of video. With infinity, only `num_frames` limits them.
   std::optional<double> fps{};
-  std::optional<int> num_frames{};     ///< The most frames sampled from one video.
+  std::optional<int> num_frames{};  ///< The most frames sampled from one video.
+  /// The part of each video to use, in seconds from its first frame. The times that the model is
+  /// given, and those in a `MediaReport`, remain those of the whole video.
+  std::optional<double> start{};
+  std::optional<double> end{};
   std::optional<bool> split_images{};  ///< Whether a large image is also shown as tiles.
   /// Limits on a picture's area, in a model that takes pictures at their own size.
   std::optional<int> min_pixels{};
@@ -37,7 +41,7 @@ struct MediaOptions {
   /// which the two above override.
   std::optional<int> shortest_edge{};
   std::optional<int> longest_edge{};
-  Colour background = kWhite;  ///< Behind the transparent parts of an image.
+  Colour background = kWhite;  ///< Behind the transparent parts of an image or video.
   PruningOptions video_pruning{};
   PruningOptions image_pruning{};
   /// Encodes only the patches of a video that changed, which approximates. Unless `video_pruning`
@@ -54,7 +58,7 @@ struct MediaReport {
   MediaKind kind = MediaKind::kImage;
   int width = 0;  ///< As a player shows it.
   int height = 0;
-  double duration = 0;          ///< Seconds; 0 for an image.
+  double duration = 0;          ///< Of the whole video, in seconds; 0 for an image.
   std::vector<double> times{};  ///< Of the sampled frames, in seconds.
   int tokens = 0;               ///< Without the text around them.
   int patches = 0;

@@ -18,6 +18,12 @@ void add_content(Hasher& hasher, const Source& source) {
   }
 }
 
+std::vector<int> in_whole_video(const MediaInfo& info, std::span<const int> frames) {
+  std::vector<int> numbers(frames.begin(), frames.end());
+  for (int& number : numbers) number += info.excerpt ? info.excerpt->first_frame : 0;
+  return numbers;
+}
+
 class FileFootage final : public Footage {
  public:
   FileFootage(std::shared_ptr<const Source> source, Animation animation)
@@ -25,8 +31,8 @@ class FileFootage final : public Footage {
 
   std::string name() const override { return source_->name(); }
 
-  MediaInfo probe() const override {
-    return stillframe::probe(*source_, animation_ == Animation::kAsVideo);
+  MediaInfo probe(TimeRange range) const override {
+    return excerpt_of(name(), stillframe::probe(*source_, animation_), range);
   }
 
   Digest digest() const override {
@@ -38,7 +44,7 @@ class FileFootage final : public Footage {
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                        const DecodeOptions& options, const FrameCallback& on_frame) const override {
     if (info.kind == MediaKind::kVideo) {
-      return decode_frames(*source_, info, frames, options.threads, on_frame);
+      return decode_frames(*source_, info, in_whole_video(info, frames), options, on_frame);
     }
     on_frame(decode_image(*source_, options.background));
     return {};
@@ -58,7 +64,7 @@ class FrameListFootage final : public Footage {
 
   std::string name() const override { return name_; }
 
-  MediaInfo probe() const override {
+  MediaInfo probe(TimeRange range) const override {
     const Size size = size_of(*list_.frames.front());
     for (const auto& frame : list_.frames) {
       if (const Size other = size_of(*frame); other != size) {
@@ -66,11 +72,12 @@ class FrameListFootage final : public Footage {
              size.width, size.height);
       }
     }
-    return {.kind = MediaKind::kVideo,
-            .size = size,
-            .frame_times = list_.times,
-            .duration = list_.duration,
-            .is_sampled = true};
+    const MediaInfo whole{.kind = MediaKind::kVideo,
+                          .size = size,
+                          .frame_times = list_.times,
+                          .duration = list_.duration,
+                          .is_sampled = true};
+    return excerpt_of(name_, whole, range);
   }
 
   Digest digest() const override {
@@ -82,9 +89,11 @@ class FrameListFootage final : public Footage {
     return hasher.finish();
   }
 
-  DecodeOutcome decode(const MediaInfo& /*info*/, std::span<const int> frames,
+  DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                        const DecodeOptions& options, const FrameCallback& on_frame) const override {
-    for (const int frame : frames) on_frame(decode_image(*list_.frames[frame], options.background));
+    for (const int frame : in_whole_video(info, frames)) {
+      on_frame(decode_image(*list_.frames[frame], options.background));
+    }
     return {};
   }
 
@@ -105,7 +114,7 @@ class AbsentFootage final : public Footage {
       : name_(std::move(name)), info_(std::move(info)), digest_(digest) {}
 
   std::string name() const override { return name_; }
-  MediaInfo probe() const override { return info_; }
+  MediaInfo probe(TimeRange /*range*/) const override { return info_; }
   Digest digest() const override { return digest_; }
 
   DecodeOutcome decode(const MediaInfo& /*info*/, std::span<const int> /*frames*/,
@@ -120,7 +129,34 @@ class AbsentFootage final : public Footage {
   Digest digest_;
 };
 
+class ChosenFootage final : public Footage {
+ public:
+  ChosenFootage(std::shared_ptr<const Footage> footage, VideoChoice choice)
+      : footage_(std::move(footage)), choice_(choice) {}
+
+  std::string name() const override { return footage_->name(); }
+  VideoChoice choice() const override { return choice_; }
+  MediaInfo probe(TimeRange range) const override { return footage_->probe(range); }
+  Digest digest() const override { return footage_->digest(); }
+
+  DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
+                       const DecodeOptions& options, const FrameCallback& on_frame) const override {
+    return footage_->decode(info, frames, options, on_frame);
+  }
+
+ private:
+  std::shared_ptr<const Footage> footage_;
+  VideoChoice choice_;
+};
+
 }  // namespace
+
+MediaOptions VideoChoice::over(MediaOptions options) const {
+  if (start) options.start = start;
+  if (end) options.end = end;
+  if (fps) options.fps = fps;
+  return options;
+}
 
 std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
                                                Animation animation) {
@@ -133,6 +169,11 @@ std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList lis
 
 std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest) {
   return std::make_shared<AbsentFootage>(std::move(name), std::move(info), digest);
+}
+
+std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footage,
+                                           VideoChoice choice) {
+  return std::make_shared<ChosenFootage>(std::move(footage), choice);
 }
 
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {

@@ -2,23 +2,28 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/digest.h"
+#include "media/excerpt.h"
 #include "media/probe.h"
 #include "media/source.h"
 #include "media/video.h"
 
 namespace stillframe {
 
-struct DecodeOptions {
-  int threads = 1;
-  Colour background = kWhite;  ///< Behind an image's transparent parts.
-};
+/// What a sender chose for one video alone.
+struct VideoChoice {
+  std::optional<double> start{};
+  std::optional<double> end{};
+  std::optional<double> fps{};
 
-using FrameCallback = std::function<void(const Image&)>;
+  /// The options for all media, with these in the place of theirs.
+  MediaOptions over(MediaOptions options) const;
+};
 
 /// One image or video, in whatever form it came. Any thread may use it.
 class Footage {
@@ -27,17 +32,18 @@ class Footage {
 
   /// What errors and warnings call it.
   virtual std::string name() const = 0;
-  virtual MediaInfo probe() const = 0;
+  virtual VideoChoice choice() const { return {}; }
+  /// Describes an image, or what a video shows within `range`.
+  virtual MediaInfo probe(TimeRange range) const = 0;
   /// Of all that decides its pictures and their times. Reads the whole content.
   virtual Digest digest() const = 0;
 
-  /// Passes an image, or some frames of a video as `decode_frames` does.
+  /// Passes an image, or some frames of a video as `decode_frames` does. Here they are indices into
+  /// `info.frame_times`.
   virtual DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                                const DecodeOptions& options,
                                const FrameCallback& on_frame) const = 0;
 };
-
-enum class Animation { kAsVideo, kFirstPicture };
 
 std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
                                                Animation animation = Animation::kAsVideo);
@@ -52,7 +58,11 @@ struct FrameList {
 std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list);
 
 /// Footage whose pixels are not at hand. It can be laid out and looked up, and refuses to decode.
+/// `info` stands for whatever range is asked for.
 std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest = {});
+
+std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footage,
+                                           VideoChoice choice);
 
 /// A generous count of what decoding holds at once, beside the pictures that it gives.
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads);

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "media/limits.h"
 #include "media/source_cursor.h"
 
 namespace stillframe {
@@ -80,6 +81,7 @@ std::optional<Result> with_image(const Source& source, const Use& use) {
   const std::string_view loader = find_loader(input);
   cursor.rethrow_failure();
   if (loader.empty()) return std::nullopt;
+  check_byte_limit(source.name(), source.size(), kMaxImageBytes, "an image");
   try {
     // "memory": a large image would otherwise be unpacked into a temporary file.
     const VImage image = VImage::new_from_source(

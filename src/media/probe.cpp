@@ -7,9 +7,9 @@
 
 namespace stillframe {
 
-MediaInfo probe(const Source& source, bool animated_gif_is_video) {
+MediaInfo probe(const Source& source, Animation animation) {
   const std::optional<ImageHeader> header = read_image_header(source);
-  if (!header || (animated_gif_is_video && header->is_gif && header->pictures > 1)) {
+  if (!header || (animation == Animation::kAsVideo && header->is_gif && header->pictures > 1)) {
     return scan_video(source);
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,14 @@ namespace stillframe {
 
 struct VideoIndex;
 
-/// What can be known of an image or video without decoding its pixels.
+/// Where a part of a video lies in the whole.
+struct Excerpt {
+  int first_frame;
+  double start;  ///< Seconds.
+  double whole_duration;
+};
+
+/// What can be known of an image, a video or a part of one, short of decoding it.
 struct MediaInfo {
   MediaKind kind = MediaKind::kImage;
   Size size;  ///< As a player shows it.
@@ -21,15 +29,25 @@ struct MediaInfo {
   double duration = 0;      ///< Seconds until the last frame ends.
   bool is_sampled = false;  ///< Its sender chose the frames, and a model is to see each of them.
   std::vector<std::string> warnings{};
-  /// Where `decode_frames` finds each frame. Null for an image.
+  /// Where FFmpeg finds each frame of the whole video. Null for what libvips decodes.
   std::shared_ptr<const VideoIndex> index{};
+  /// Set if the times and the duration above are those of a part, counted from its own start.
+  std::optional<Excerpt> excerpt{};
 
   int frame_count() const { return static_cast<int>(frame_times.size()); }
   /// Frames a second, on average.
   double frame_rate() const { return frame_count() / duration; }
+
+  // On the clock of the whole video, which is the one that models and users are told of:
+  double start() const { return excerpt ? excerpt->start : 0; }
+  double time_of(int frame) const { return start() + frame_times[frame]; }
+  double whole_duration() const { return excerpt ? excerpt->whole_duration : duration; }
 };
 
+/// How to take an image file that moves, such as an animated GIF.
+enum class Animation { kAsVideo, kFirstPicture };
+
 /// Tells images from videos by content, and refuses anything else.
-MediaInfo probe(const Source& source, bool animated_gif_is_video = true);
+MediaInfo probe(const Source& source, Animation animation = Animation::kAsVideo);
 
 }  // namespace stillframe

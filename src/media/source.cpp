@@ -3,6 +3,8 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "media/limits.h"
+#include "media/pipe_source.h"
 
 namespace stillframe {
 namespace {
@@ -59,10 +61,17 @@ class StoppableSource final : public Source {
 
 }  // namespace
 
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  if (is_fifo(status) || is_socket(status)) return source_of_pipe(path);
+  return open_source(path, path.string());
+}
+
 std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name) {
-  auto source =
-      std::make_shared<const FileSource>(path, name.empty() ? path.string() : std::move(name));
+  auto source = std::make_shared<const FileSource>(path, std::move(name));
   if (source->size() == 0) fail("{}: is empty", path.string());
+  check_byte_limit(path.string(), source->size(), kMaxFileBytes, "a file");
   return source;
 }
 

@@ -22,8 +22,13 @@ class Source {
   virtual std::size_t read(std::int64_t offset, std::span<std::byte> out) const = 0;
 };
 
-/// By default its name is its path.
-std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name = {});
+inline constexpr const char* kStandardInput = "/dev/stdin";
+
+/// The user's own file, named by its path. It may be a pipe, which is waited for and read at once.
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path);
+
+/// A regular file, under another name. This never waits, and so suits a path that a client gave.
+std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name);
 
 std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes);
 

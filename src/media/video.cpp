@@ -121,8 +121,9 @@ class FrameSearch {
 }  // namespace
 
 DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
-                            std::span<const int> frames, int threads,
-                            const std::function<void(const Image&)>& on_frame) {
+                            std::span<const int> frames, const DecodeOptions& options,
+                            const FrameCallback& on_frame) {
+  const int threads = options.threads;
   expect(info.index != nullptr, "a video that was probed");
   expect(threads > 0, "a thread to decode on");
   expect(std::ranges::is_sorted(frames), "frames in ascending order");

@@ -37,7 +37,7 @@ std::vector<int> Ticks::frames_at(std::span<const int> ticks) const {
 }
 
 double Ticks::seconds_at(int tick) const {
-  return video_->is_sampled ? video_->frame_times[tick] : tick / per_second();
+  return video_->is_sampled ? video_->time_of(tick) : video_->start() + tick / per_second();
 }
 
 int Ticks::frame_at(int tick) const {

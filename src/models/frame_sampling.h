@@ -20,6 +20,7 @@ class Ticks {
 
   int count() const { return count_; }
   double per_second() const { return count_ / video_->duration; }
+  /// On the clock of the whole video.
   double seconds_at(int tick) const;
 
   /// How many frames it would have if all were of its usual length. Sampling more shows nothing

@@ -17,10 +17,14 @@ bool names_sampling(const Config& settings) {
   return settings.contains("fps") || settings.contains("num_frames");
 }
 
-void read_sampling(const Config& settings, MediaOptions& options) {
+void read_fps(const Config& settings, std::optional<double>& option) {
   if (const auto fps = settings.find<double>("fps")) {
-    options.fps = *fps == kUnlimited ? std::numeric_limits<double>::infinity() : *fps;
+    option = *fps == kUnlimited ? std::numeric_limits<double>::infinity() : *fps;
   }
+}
+
+void read_sampling(const Config& settings, MediaOptions& options) {
+  read_fps(settings, options.fps);
   if (const auto frames = settings.find<int>("num_frames")) {
     options.num_frames = *frames == kUnlimited ? std::numeric_limits<int>::max() : *frames;
   }
@@ -71,6 +75,7 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   }
   read_sampling(processor, options);
   read_sampling(video, options);
+  options = parse_video_choice(video).over(options);
   read_background(media_io.section("image"), options.background);
   if (const auto split = processor.find<bool>("do_image_splitting")) options.split_images = split;
   read_size(processor, "min_pixels", options.min_pixels);
@@ -89,14 +94,22 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   };
   warn_of_others(media_io, "media_io_kwargs", {"image", "video"});
   warn_of_others(media_io.section("image"), "media_io_kwargs.image", {"rgba_background_color"});
-  warn_of_others(video, "media_io_kwargs.video",
-                 {"duration", "fps", "frames_indices", "num_frames", "total_num_frames"});
+  warn_of_others(
+      video, "media_io_kwargs.video",
+      {"duration", "end", "fps", "frames_indices", "num_frames", "start", "total_num_frames"});
   warn_of_others(processor, "mm_processor_kwargs",
                  {"do_image_splitting", "fps", "max_pixels", "min_pixels", "num_frames",
                   "pruner_strategy", "size"});
   warn_of_others(processor.section("size"), "mm_processor_kwargs.size",
                  {"longest_edge", "shortest_edge"});
   return parsed;
+}
+
+VideoChoice parse_video_choice(const Config& settings, VideoChoice base) {
+  if (const auto start = settings.find<double>("start")) base.start = start;
+  if (const auto end = settings.find<double>("end")) base.end = end;
+  read_fps(settings, base.fps);
+  return base;
 }
 
 void warn_of_idle_pruning(ParsedMediaOptions& parsed) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checkpoint/config.h"
+#include "media/footage.h"
 #include "stillframe/media.h"
 
 namespace stillframe::openai {
@@ -29,6 +30,9 @@ struct ParsedMediaOptions {
 /// either of `fps` and `num_frames` replaces both. Where the two name one setting, the first holds.
 ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor,
                                       const MediaOptions& base = {});
+
+/// Reads `start`, `end` and `fps` over `base`.
+VideoChoice parse_video_choice(const Config& settings, VideoChoice base = {});
 
 /// Warns of a pruning method or rate that will have no effect. The options have been checked.
 void warn_of_idle_pruning(ParsedMediaOptions& parsed);

@@ -33,6 +33,8 @@ std::variant<std::string, MediaPart> read_part(const Config& part) {
                   .url = part.has_section(key) ? part.section(key).find<std::string>("url")
                                                : part.find<std::string>(key),
                   .uuid = part.find<std::string>("uuid")};
+  media.choice = parse_video_choice(part);
+  if (part.has_section(key)) media.choice = parse_video_choice(part.section(key), media.choice);
   if (media.url == "") media.url.reset();
   if (!media.url && !media.uuid) part.reject(key, "has no url");
   return media;
@@ -105,6 +107,23 @@ Chat read_chat(const Config& body) {
     chat.messages.push_back(read_message(message));
   }
   return chat;
+}
+
+void check_video_choices(const Chat& chat, const MediaOptions& options, const Defaults& defaults) {
+  for (const ChatMessage& message : chat.messages) {
+    for (const auto& part : message.content) {
+      const auto* media = std::get_if<MediaPart>(&part);
+      if (media == nullptr) continue;
+      if (media->choice.fps && !defaults.trusts_media_kwargs) {
+        fail("{}: its fps needs the server's --trust-request-mm-kwargs", media->name);
+      }
+      try {
+        check_media_options(media->choice.over(options));
+      } catch (const Error& error) {
+        fail("{}: {}", media->name, error.what());
+      }
+    }
+  }
 }
 
 /// A text, a list of token ids, or a list of either.
@@ -215,6 +234,7 @@ Request parse_request(Endpoint endpoint, const Config& body, const Defaults& def
       endpoint == Endpoint::kChat || (endpoint == Endpoint::kTokenize && !body.contains("prompt"));
   if (request.format.is_chat) {
     request.prompt = read_chat(body);
+    check_video_choices(std::get<Chat>(request.prompt), request.media.options, defaults);
   } else if (endpoint == Endpoint::kCompletions) {
     request.prompt = read_raw_prompts(body);
   } else {

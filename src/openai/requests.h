@@ -23,6 +23,7 @@ struct MediaPart {
   MediaKind kind;    ///< As it was sent.
   std::optional<std::string> url;
   std::optional<std::string> uuid;
+  VideoChoice choice{};
 };
 
 struct ChatMessage {

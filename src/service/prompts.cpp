@@ -31,7 +31,9 @@ void ChatLoader::load(Where where,
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const auto* media = std::get_if<openai::MediaPart>(&parts[i]);
       if (!media || MediaLoader::is_remote(*media) != (where == Where::kRemote)) continue;
-      conversation_.turns[turn].content[i] = load_part(*media);
+      MediaInput input = load_part(*media);
+      input.footage = with_choice(std::move(input.footage), media->choice);
+      conversation_.turns[turn].content[i] = std::move(input);
       parts[i] = std::string();  // Frees the URL, which may hold the whole file.
     }
   }

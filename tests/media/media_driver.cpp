@@ -40,7 +40,7 @@ json decode_video(const Source& source, const MediaInfo& info, const json& reque
   std::iota(all.begin(), all.end(), 0);
   const int threads = request.value("threads", 1);
   const DecodeOutcome outcome =
-      decode_frames(source, info, request.value("frames", all), threads, emit);
+      decode_frames(source, info, request.value("frames", all), {.threads = threads}, emit);
   json reply = describe(info);
   reply["decode_warnings"] = outcome.warnings;
   reply["frames_decoded"] = outcome.frames_decoded;

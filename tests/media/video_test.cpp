@@ -44,7 +44,7 @@ class Video : public testing::Test {
   /// The numbers of the frames that arrive.
   std::vector<int> decode(const std::vector<int>& frames) {
     std::vector<int> numbers;
-    outcome = decode_frames(clip, info, frames, 2,
+    outcome = decode_frames(clip, info, frames, {.threads = 2},
                             [&](const Image& image) { numbers.push_back(image.rgb.back()); });
     return numbers;
   }
@@ -72,7 +72,7 @@ TEST_F(Video, PassesEachWantedFrameAsOftenAsItIsWanted) {
 TEST_F(Video, StopsWhenTheCallbackThrows) {
   int calls = 0;
   const auto cancel = [&](const Image&) { fail("cancelled at call {}", ++calls); };
-  EXPECT_THAT([&] { decode_frames(clip, info, std::vector{1, 2, 3}, 2, cancel); },
+  EXPECT_THAT([&] { decode_frames(clip, info, std::vector{1, 2, 3}, {.threads = 2}, cancel); },
               fails_with("cancelled"));
   EXPECT_EQ(calls, 1);
 }

@@ -1,12 +1,19 @@
 #include "engine/prompt/media_item.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace stillframe {
 
 void check_media_options(const MediaOptions& options) {
   if (options.fps && !(*options.fps > 0)) fail("fps must be above 0, not {}", *options.fps);
+  if (options.start && !(*options.start >= 0 && std::isfinite(*options.start))) {
+    fail("start must be 0 s or more, not {}", *options.start);
+  }
+  if (const double start = options.start.value_or(0); options.end && !(*options.end > start)) {
+    fail("end ({:g} s) must be after start ({:g} s)", *options.end, start);
+  }
   for (const auto& [name, value] : {std::pair{"num_frames", options.num_frames},
                                     {"min_pixels", options.min_pixels},
                                     {"max_pixels", options.max_pixels},
@@ -30,14 +37,15 @@ void check_media_options(const MediaOptions& options) {
 
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind) {
   // Taken apart, so that a new option does not compile until it has been thought of here.
-  const auto& [fps, num_frames, split_images, min_pixels, max_pixels, shortest_edge, longest_edge,
-               background, video_pruning, image_pruning, video_reuse, video_reuse_threshold,
-               draws_overlay] = options;
+  const auto& [fps, num_frames, start, end, split_images, min_pixels, max_pixels, shortest_edge,
+               longest_edge, background, video_pruning, image_pruning, video_reuse,
+               video_reuse_threshold, draws_overlay] = options;
   hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
   for (const auto& limit : {min_pixels, max_pixels, shortest_edge, longest_edge}) {
     hasher.add_optional(limit);
   }
   if (kind == MediaKind::kImage) return;
+  hasher.add_optional(start).add_optional(end);
   hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
 }
 
@@ -52,9 +60,9 @@ Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& optio
 MediaItem::MediaItem(MediaInput input, const Family& family, const MediaOptions& options)
     : input_(std::move(input)),
       family_(&family),
-      options_(options),
-      info_(input_.footage->probe()),
-      pruning_(options, info_.kind) {
+      options_(input_.footage->choice().over(options)),
+      info_(input_.footage->probe(range())),
+      pruning_(options_, info_.kind) {
   lay_out();
 }
 
@@ -80,7 +88,7 @@ MediaReport MediaItem::report() const {
   MediaReport report{.kind = info_.kind,
                      .width = info_.size.width,
                      .height = info_.size.height,
-                     .duration = info_.duration,
+                     .duration = info_.whole_duration(),
                      .tokens = layout_.grid().size(),
                      .patches = layout_.slices * layout_.slice.patches(),
                      .pruning = pruning_.settings(),
@@ -92,7 +100,7 @@ MediaReport MediaItem::report() const {
     report.patches_with_reuse = encoded_->patches_with_reuse;
     report.tokens_kept = *kept_count();
   }
-  for (const int frame : layout_.frames) report.times.push_back(info_.frame_times[frame]);
+  for (const int frame : layout_.frames) report.times.push_back(info_.time_of(frame));
   return report;
 }
 
@@ -118,7 +126,7 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
           for (Image& picture : layout_.cut(frame)) on_picture(index++, std::move(picture));
         });
     const bool is_corrected = outcome.corrected.has_value();
-    if (is_corrected) info_ = *std::move(outcome.corrected);
+    if (is_corrected) info_ = excerpt_of(name(), *std::move(outcome.corrected), range());
     std::ranges::move(outcome.warnings, std::back_inserter(info_.warnings));
     if (!is_corrected) return;
     lay_out();

@@ -25,7 +25,7 @@ Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& optio
 /// One image or video of a request, probed and laid out, and in the end encoded.
 class MediaItem {
  public:
-  /// `family` must outlive the item.
+  /// `family` must outlive the item. What its sender chose for this item holds over `options`.
   MediaItem(MediaInput input, const Family& family, const MediaOptions& options);
 
   const MediaInput& input() const { return input_; }
@@ -67,6 +67,7 @@ class MediaItem {
   const std::shared_ptr<const EncodedItem>& encoded() const { return encoded_; }
 
  private:
+  TimeRange range() const { return {options_.start, options_.end}; }
   void lay_out();
 
   MediaInput input_;

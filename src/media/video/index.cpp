@@ -9,6 +9,7 @@ namespace stillframe {
 
 void set_index(MediaInfo& info, VideoIndex index) {
   expect(!index.frames.empty(), "a video with a frame");
+  info.excerpt.reset();
   info.frame_times.clear();
   double end = index.packets[index.frames.front()].end;
   for (const int packet : index.frames) {

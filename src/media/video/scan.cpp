@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/limits.h"
 #include "media/video/demuxer.h"
 #include "media/video/index.h"
 
@@ -117,6 +118,7 @@ MediaInfo scan_video(const Source& source) {
   check_pixel_limit(name, {codec.width, codec.height});
   check_pixel_limit(name, info.size);
   set_index(info, std::move(index));
+  check_length_limits(name, info.frame_count(), info.duration);
   if (info.duration <= 0) fail("{}: the video's timestamps are damaged", name);
 
   // Muxers round the length they state, and some leave out how long the last frame lasts.

@@ -136,13 +136,17 @@ MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scal
 
   const double slice_seconds = scaling.frames * video.duration / count;
   const double per_slice = positions_per_second > 0 ? slice_seconds * positions_per_second : 1;
+  // A part keeps the positions that it has in the whole video, since they are how time is told.
+  const double first = video.start() * positions_per_second;
   std::vector<int> times(ceil_div(count, scaling.frames));
   constexpr double kLatest = 1 << 24;  // Where float32 stops telling positions apart.
-  if (per_slice * static_cast<double>(times.size()) > kLatest) {
-    fail("{:.0f} s is too long for this model's positions", video.duration);
+  if (first + per_slice * static_cast<double>(times.size()) > kLatest) {
+    fail("{:.0f} s is too long for this model's positions", video.start() + video.duration);
   }
   // Only the product is cut to an integer. One that is a rounding error short has got there.
-  for (int i = 0; i < std::ssize(times); ++i) times[i] = static_cast<int>(i * per_slice + 1e-9);
+  for (int i = 0; i < std::ssize(times); ++i) {
+    times[i] = static_cast<int>(first + i * per_slice + 1e-9);
+  }
   layout.add_slices(std::move(times));
   return layout;
 }

@@ -110,13 +110,13 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
   layout.frames.erase(std::unique(layout.frames.begin(), layout.frames.end()), layout.frames.end());
   explain_sampling(layout, sampling, wanted);
 
-  const int length = whole_seconds(video.duration);
+  const int length = whole_seconds(video.whole_duration());
   layout.add_markup(fmt::format(
       "You are provided the following series of {} frames from a {}:{:02}:{:02} [H:MM:SS] video.\n",
       number_words(static_cast<int>(layout.frames.size())), length / 3600, length / 60 % 60,
       length % 60));
   for (const int frame : layout.frames) {
-    const int time = whole_seconds(video.frame_times[frame]);
+    const int time = whole_seconds(video.time_of(frame));
     layout.add_markup(fmt::format("\nFrame from {:02}:{:02}:", time / 60, time % 60));
     add_whole_view(layout);
   }
