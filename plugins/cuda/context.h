@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+
+#include "card.h"
+#include "handles.h"
+#include "kernels/kernels.h"
+#include "pool.h"
+#include "staging.h"
+
+namespace stillframe::cuda {
+
+/// What every operation works with. All work goes to one stream, which is what orders it.
+struct Context {
+  /// A matrix without gaps, for the length of one operation.
+  struct Scratch {
+    Pool::Lease memory;
+    View view;
+  };
+
+  Card card = find_card();
+  Stream stream = make_stream();
+  Queue queue{stream.get(), card.major >= 9};
+  Pool pool{stream.get()};
+  Staging staging{stream.get(), 32 << 20};
+
+  Scratch scratch(int rows, int columns);
+
+  /// A copy on the card.
+  template <class T>
+  Pool::Lease send(std::span<const T> array) {
+    if (array.empty()) return {};
+    Pool::Lease memory = pool.take(static_cast<std::int64_t>(array.size_bytes()));
+    staging.send(memory.as<void>(), std::as_bytes(array));
+    return memory;
+  }
+
+  void upload(View to, const float* values);
+  void download(View from, float* values);
+};
+
+}  // namespace stillframe::cuda

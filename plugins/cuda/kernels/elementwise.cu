@@ -1,0 +1,110 @@
+// Kernels in which a thread handles one run, and needs no other thread.
+
+#include "kernels/epilogue.cuh"
+#include "kernels/launch.cuh"
+#include "kernels/runs.cuh"
+
+namespace stillframe::cuda {
+namespace {
+
+/// Rows that are cut into heads, and heads into runs: a thread for each.
+struct Runs {
+  struct Place {
+    int row;
+    int head;
+    int column;  ///< Within the head.
+  };
+
+  Runs(int row_count, int head_count, int head_width)
+      : rows(row_count), heads(head_count), per_head(ceil_div(head_width, kRun)) {}
+
+  Grid grid() const { return flat_grid(std::int64_t{rows} * heads * per_head); }
+
+  /// The last threads get a row beyond the end.
+  __device__ Place own() const {
+    const int head = flat_index() / per_head;
+    return {head / heads, head % heads, flat_index() % per_head * kRun};
+  }
+
+  int rows;
+  int heads;
+  int per_head;
+};
+
+__global__ void copy_rows_kernel(Runs runs, RowCopy copy) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const int to = copy.to_rows ? load<int>(copy.to_rows + own.row) : own.row;
+  const int from = copy.from_rows ? load<int>(copy.from_rows + own.row) : own.row;
+  store_run(copy.to, to, own.column, load_run(copy.from, from, own.column));
+}
+
+__global__ void epilogue_kernel(Runs runs, View out, View x, Epilogue epilogue) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const uint4 product = load_run(x, own.row, own.column);
+  const uint4 bias = load_run(epilogue.bias, 0, own.column);
+  const uint4 gate = load_run(epilogue.gate, own.row, own.column);
+  const uint4 residual = load_run(epilogue.residual, own.row, own.column);
+  store_run(out, own.row, own.column, make_run([&](int i) {
+              return finish(epilogue, element(product, i), element(bias, i), element(gate, i),
+                            element(residual, i));
+            }));
+}
+
+__global__ void rotate_kernel(Runs runs, View x, View rotations) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const int half = rotations.columns / 2;
+  const int count = half - own.column;
+  Bf16* const pairs = x.at(own.row, own.head * rotations.columns + own.column);
+  const uint4 a = load_run(pairs, count);
+  const uint4 b = load_run(pairs + half, count);
+  const uint4 cosines = load_run(rotations.at(own.row, own.column), count);
+  const uint4 sines = load_run(rotations.at(own.row, half + own.column), count);
+  store_run(pairs, count, make_run([&](int i) {
+              return element(a, i) * element(cosines, i) - element(b, i) * element(sines, i);
+            }));
+  store_run(pairs + half, count, make_run([&](int i) {
+              return element(b, i) * element(cosines, i) + element(a, i) * element(sines, i);
+            }));
+}
+
+__global__ void write_kv_kernel(Runs runs, KvView kv, View keys, View values, const int* slots) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const int column = own.head * kv.head_size + own.column;
+  const uint4 key = load_run(keys.at(own.row, column), kv.head_size - own.column);
+  const uint4 value = load_run(values.at(own.row, column), kv.head_size - own.column);
+  const std::int64_t offset = kv.offset(own.head, load<int>(slots + own.row)) + own.column;
+  store(kv.keys + offset, key);
+  store(kv.values + offset, value);
+}
+
+}  // namespace
+
+void copy_rows(Queue queue, const RowCopy& copy) {
+  const Runs runs(copy.count, 1, copy.to.columns);
+  launch(queue, runs.grid(), copy_rows_kernel, runs, copy);
+}
+
+void apply_epilogue(Queue queue, View out, View x, const Epilogue& epilogue) {
+  const Runs runs(out.rows, 1, out.columns);
+  launch(queue, runs.grid(), epilogue_kernel, runs, out, x, epilogue);
+}
+
+void rotate(Queue queue, View x, View rotations) {
+  const Runs runs(x.rows, x.columns / rotations.columns, rotations.columns / 2);
+  launch(queue, runs.grid(), rotate_kernel, runs, x, rotations);
+}
+
+void write_kv(Queue queue, const KvView& kv, View keys, View values, const int* slots) {
+  const Runs runs(keys.rows, kv.heads, kv.head_size);
+  launch(queue, runs.grid(), write_kv_kernel, runs, kv, keys, values, slots);
+}
+
+}  // namespace stillframe::cuda

@@ -1,0 +1,92 @@
+#pragma once
+
+// Each function here queues one kernel. Views may have any alignment and width unless it says so.
+
+#include <cuda_runtime.h>
+
+#include "kernels/attention_tiles.h"
+#include "stillframe/plugin.h"
+#include "view.h"
+
+namespace stillframe::cuda {
+
+struct Queue {
+  cudaStream_t stream;
+  bool overlaps_kernels;  ///< See `await_earlier_kernels`.
+};
+
+/// Either list may be null. If `to` is wider than `from`, the rest of its row becomes zero.
+struct RowCopy {
+  View to;
+  View from;
+  int count;
+  const int* to_rows = nullptr;
+  const int* from_rows = nullptr;
+};
+void copy_rows(Queue queue, const RowCopy& copy);
+
+/// activation(x + bias) * gate + residual
+struct Epilogue {
+  View bias{};
+  int activation = STILLFRAME_NO_ACTIVATION;
+  View gate{};
+  View residual{};
+};
+/// `x` may be `out` itself, or wider than it.
+void apply_epilogue(Queue queue, View out, View x, const Epilogue& epilogue);
+
+inline constexpr int kThinRows = 8;
+inline constexpr int kThinOutputs = 16;
+/// out = epilogue(x weights'), for at most kThinRows. `x` and `weights` are aligned and equally
+/// wide, the weights have a multiple of kThinOutputs rows, and nothing in the queue writes them.
+void multiply_thin(Queue queue, View out, View x, View weights, const Epilogue& epilogue);
+
+struct Norm {
+  View out;
+  View x;
+  View weight;
+  View bias;
+  bool centers;
+  float epsilon;
+};
+void normalize(Queue queue, const Norm& norm);
+
+void rotate(Queue queue, View x, View rotations);
+
+/// One layer's keys and values, each [heads, slots, stored_size()].
+struct KvView {
+  Bf16* keys;
+  Bf16* values;
+  int slots;
+  int heads;
+  int head_size;
+
+  /// Zeros fill a head up to whole runs.
+  constexpr int stored_size() const { return round_up(head_size, kRun); }
+  constexpr std::int64_t offset(int head, int slot) const {
+    return (std::int64_t{head} * slots + slot) * stored_size();
+  }
+};
+void write_kv(Queue queue, const KvView& kv, View keys, View values, const int* slots);
+
+struct Attention {
+  View out;
+  View queries;
+  KvView kv;
+  int group;  ///< Query heads to each of the store's.
+  float scale;
+
+  // An AttentionPlan, in the card's memory.
+  const AttentionTile* tiles;
+  const SplitRow* split_rows;
+  const StillframeKeyRange* visible;
+  const int* stretches;
+
+  // What the parts of split tiles leave to be merged.
+  float* partial_sums;     ///< [partials, heads, stored_size]: of values, by weight.
+  float2* partial_scales;  ///< [partials, heads]: the highest score, and the sum of the weights.
+};
+void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows);
+void merge_parts(Queue queue, const Attention& attention, int split_row_count);
+
+}  // namespace stillframe::cuda

@@ -1,0 +1,230 @@
+// The C boundary: handles, views and errors are translated here, and nothing else happens.
+
+#include "stillframe/plugin.h"
+
+#include <exception>
+#include <string>
+
+#include "attention.h"
+#include "context.h"
+#include "cublas.h"
+#include "linear.h"
+#include "weights.h"
+
+namespace cuda = stillframe::cuda;
+
+struct StillframeDevice {
+  explicit StillframeDevice(int threads) : packer(context, threads) {}
+
+  cuda::Context context;
+  cuda::Cublas cublas{context};
+  cuda::PagedAttention attention{context};
+  cuda::WeightPacker packer;
+  std::string description = "bfloat16, " + context.card.name;
+};
+
+struct StillframeMemory : cuda::Pool::Lease {};
+struct StillframeMatrix : cuda::Weights {};
+struct StillframeKvStore : cuda::KvStore {};
+
+namespace stillframe::cuda {
+namespace {
+
+StillframeError catching(auto work) noexcept {
+  thread_local std::string message;
+  try {
+    work();
+    return nullptr;
+  } catch (const std::exception& error) {
+    message = error.what();
+    return message.c_str();
+  }
+}
+
+/// The runtime keeps the current card for each thread, and any thread may call.
+StillframeError on_card(auto work) noexcept {
+  return catching([&] {
+    check(cudaSetDevice(kCardIndex), "use the card");
+    work();
+  });
+}
+
+/// Makes `Operation`, which throws, a function of the table.
+template <auto Operation, class... Arguments>
+StillframeError guarded(Arguments... arguments) noexcept {
+  return on_card([&] { Operation(arguments...); });
+}
+
+template <class Object>
+void release(StillframeDevice* /*device*/, Object* object) noexcept {
+  delete object;
+}
+
+View view_of(const StillframeTensor& tensor) {
+  if (tensor.memory == nullptr) return {};
+  // A single row may come with any stride, but cuBLASLt wants one that holds it.
+  return {tensor.memory->as<Bf16>() + tensor.offset,
+          tensor.rows == 1 ? tensor.columns : tensor.stride, tensor.rows, tensor.columns};
+}
+
+void open(const StillframeOpenOptions* options, StillframeDevice** device,
+          StillframeDeviceInfo* info) {
+  auto opened = std::make_unique<StillframeDevice>(options->threads);
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &total_bytes), "measure the card's memory");
+  info->description = opened->description.c_str();
+  info->total_bytes = static_cast<std::int64_t>(total_bytes);
+  info->free_bytes = static_cast<std::int64_t>(free_bytes);
+  info->numbers = STILLFRAME_BFLOAT16;
+  *device = opened.release();
+}
+
+template <class Arguments>
+std::size_t size_if(const void* arguments, bool (*accepts)(const Arguments&)) {
+  return accepts(*static_cast<const Arguments*>(arguments)) ? sizeof(Arguments) : 0;
+}
+
+std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const void* arguments) {
+  switch (operation) {
+    case STILLFRAME_PACK:
+      return size_if<StillframePack>(arguments, [](const auto& pack) {
+        return pack.precision >= STILLFRAME_EXACT && pack.precision <= STILLFRAME_COARSE;
+      });
+    case STILLFRAME_LINEAR:
+      return size_if<StillframeLinear>(arguments, [](const auto& layer) {
+        return layer.activation >= STILLFRAME_NO_ACTIVATION && layer.activation <= STILLFRAME_SILU;
+      });
+    case STILLFRAME_MAKE_KV_STORE:
+      return size_if<StillframeKvShape>(
+          arguments, [](const auto& shape) { return PagedAttention::supports(shape); });
+    case STILLFRAME_ATTEND:
+      return size_if<StillframeAttend>(
+          arguments, [](const auto& call) { return PagedAttention::supports(call.head_size); });
+    case STILLFRAME_NORMALIZE:
+      return size_if<StillframeNormalize>(arguments, [](const auto& norm) {
+        return norm.kind == STILLFRAME_RMS_NORM || norm.kind == STILLFRAME_LAYER_NORM;
+      });
+    case STILLFRAME_WRITE_KV:
+      return sizeof(StillframeWriteKv);
+    case STILLFRAME_ROTATE:
+      return sizeof(StillframeRotate);
+    case STILLFRAME_COPY_ROWS:
+      return sizeof(StillframeCopyRows);
+    case STILLFRAME_ADD:
+      return sizeof(StillframeAdd);
+    default:
+      return 0;
+  }
+}
+
+void allocate(StillframeDevice* device, std::int64_t count, StillframeMemory** memory) {
+  *memory = new StillframeMemory{device->context.pool.take(count * std::int64_t{sizeof(Bf16)})};
+}
+
+void upload(StillframeDevice* device, const StillframeTensor* to, const float* values) {
+  device->context.upload(view_of(*to), values);
+}
+
+void download(StillframeDevice* device, const StillframeTensor* from, float* values) {
+  device->context.download(view_of(*from), values);
+}
+
+void pack(StillframeDevice* device, const StillframePack* source, StillframeMatrix** matrix) {
+  *matrix = new StillframeMatrix{device->packer.pack(*source)};
+}
+
+void run_linear(StillframeDevice* device, const StillframeLinear* call) {
+  linear(device->context, device->cublas, view_of(call->out), view_of(call->x), *call->weights,
+         {.bias = view_of(call->bias),
+          .activation = static_cast<int>(call->activation),
+          .gate = view_of(call->gate),
+          .residual = view_of(call->residual)});
+}
+
+void make_kv_store(StillframeDevice* device, const StillframeKvShape* shape,
+                   StillframeKvStore** store) {
+  *store = new StillframeKvStore{device->attention.make_store(*shape)};
+}
+
+void run_write_kv(StillframeDevice* device, const StillframeWriteKv* call) {
+  device->attention.write(*call->store, view_of(call->keys), view_of(call->values),
+                          std::span(call->slots, call->keys.rows));
+}
+
+void run_attend(StillframeDevice* device, const StillframeAttend* call) {
+  device->attention.attend(view_of(call->out), view_of(call->queries), *call->store,
+                           std::span(call->sequences, call->sequence_count), call->scale);
+}
+
+void run_normalize(StillframeDevice* device, const StillframeNormalize* call) {
+  normalize(device->context.queue, {.out = view_of(call->out),
+                                    .x = view_of(call->x),
+                                    .weight = view_of(call->weight),
+                                    .bias = view_of(call->bias),
+                                    .centers = call->kind == STILLFRAME_LAYER_NORM,
+                                    .epsilon = call->epsilon});
+}
+
+void run_rotate(StillframeDevice* device, const StillframeRotate* call) {
+  rotate(device->context.queue, view_of(call->x), view_of(call->rotations));
+}
+
+void run_copy_rows(StillframeDevice* device, const StillframeCopyRows* call) {
+  if (call->count == 0) return;
+  const auto send = [&](const int* rows) {
+    return device->context.send(std::span(rows, rows == nullptr ? 0 : call->count));
+  };
+  const Pool::Lease to_rows = send(call->to_rows);
+  const Pool::Lease from_rows = send(call->from_rows);
+  copy_rows(device->context.queue, {.to = view_of(call->to),
+                                    .from = view_of(call->from),
+                                    .count = static_cast<int>(call->count),
+                                    .to_rows = to_rows.as<int>(),
+                                    .from_rows = from_rows.as<int>()});
+}
+
+void run_add(StillframeDevice* device, const StillframeAdd* call) {
+  apply_epilogue(device->context.queue, view_of(call->out), view_of(call->x),
+                 {.residual = view_of(call->y)});
+}
+
+constexpr StillframePlatform kPlatform{
+    .size = sizeof(StillframePlatform),
+    .find_device = [] { return catching(find_card); },
+    .open = guarded<open>,
+    .close = [](StillframeDevice* device) { delete device; },
+    .supports = supports,
+    .allocate = guarded<allocate>,
+    .release = release,
+    .upload = guarded<upload>,
+    .download = guarded<download>,
+    .packed_bytes = [](StillframeDevice*,
+                       const StillframePack* source) { return WeightPacker::bytes(*source); },
+    .pack = guarded<pack>,
+    .release_matrix = release,
+    .linear = guarded<run_linear>,
+    .kv_bytes = [](StillframeDevice*,
+                   const StillframeKvShape* shape) { return PagedAttention::store_bytes(*shape); },
+    .make_kv_store = guarded<make_kv_store>,
+    .release_kv_store = release,
+    .write_kv = guarded<run_write_kv>,
+    .attend = guarded<run_attend>,
+    .normalize = guarded<run_normalize>,
+    .rotate = guarded<run_rotate>,
+    .copy_rows = guarded<run_copy_rows>,
+    .add = guarded<run_add>,
+    .limit_workspace = [](StillframeDevice* device,
+                          std::int64_t bytes) { device->context.pool.limit(bytes); },
+};
+
+constexpr StillframePlugin kPlugin{.size = sizeof(StillframePlugin),
+                                   .major = STILLFRAME_PLUGIN_MAJOR,
+                                   .minor = STILLFRAME_PLUGIN_MINOR,
+                                   .platform = &kPlatform,
+                                   .pruner = nullptr};
+
+}  // namespace
+}  // namespace stillframe::cuda
+
+const StillframePlugin* stillframe_plugin() { return &cuda::kPlugin; }

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+
+#include "handles.h"
+
+namespace stillframe::cuda {
+
+/// The card's memory for one stream. Work on a stream is done in order, so a block can be handed
+/// out again as soon as it is released, and a step like the last one costs no call to the driver.
+class Pool {
+  struct Block {
+    CardMemory memory;
+    std::int64_t bytes;
+  };
+  using Blocks = std::list<Block>;  // Blocks move between lists without allocating, or throwing.
+
+ public:
+  /// A block, until this is destroyed.
+  class Lease {
+   public:
+    Lease() = default;
+    Lease(Lease&& other) noexcept = default;
+    Lease& operator=(Lease&& other) noexcept {
+      std::swap(pool_, other.pool_);
+      block_.swap(other.block_);
+      return *this;
+    }
+    ~Lease() {
+      if (!block_.empty()) pool_->give_back(block_);
+    }
+
+    template <class T>
+    T* as() const {
+      return block_.empty() ? nullptr : static_cast<T*>(block_.front().memory.get());
+    }
+
+   private:
+    friend Pool;
+    Pool* pool_ = nullptr;
+    Blocks block_;
+  };
+
+  explicit Pool(cudaStream_t stream) : stream_(stream) {}
+
+  Lease take(std::int64_t bytes);
+
+  /// For weights and pages: of the exact size, and neither counted nor kept by the pool.
+  CardMemory take_outright(std::int64_t bytes);
+
+  /// From now on, idle blocks are kept only while all blocks together take at most `bytes` more
+  /// than those that are in use now.
+  void limit(std::int64_t bytes);
+
+  /// Eight sizes to each doubling, so that steps of nearly equal size share their blocks.
+  static std::int64_t block_size(std::int64_t bytes);
+
+ private:
+  void give_back(Blocks& block) noexcept;
+  void trim_to(std::int64_t bytes) noexcept;
+
+  cudaStream_t stream_;
+  Blocks idle_;  // The latest to be released comes first.
+  std::int64_t idle_bytes_ = 0;
+  std::int64_t leased_bytes_ = 0;
+  std::int64_t ceiling_ = 64 << 20;  // Until there is a plan.
+};
+
+}  // namespace stillframe::cuda

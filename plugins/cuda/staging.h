@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <span>
+
+#include "handles.h"
+#include "view.h"
+
+namespace stillframe::cuda {
+
+/// A ring of pinned memory between the host's arrays and the card. What is sent may be overwritten
+/// as soon as the call returns, and the host waits only when it is a whole ring ahead of the card.
+class Staging {
+ public:
+  Staging(cudaStream_t stream, std::size_t bytes);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  void send(void* to, std::span<const std::byte> bytes);
+  /// Rounds to nearest.
+  void send(Bf16* to, std::span<const float> values);
+  /// Waits for all the work that is queued.
+  void receive(const Bf16* from, std::span<float> values);
+
+ private:
+  static constexpr std::size_t kSlabs = 4;
+
+  /// `fill` writes the piece that starts at the given byte.
+  void send_pieces(void* to, std::size_t bytes,
+                   const std::function<void(std::size_t, std::span<std::byte>)>& fill);
+  /// Room that no queued copy uses: for `bytes`, or a whole slab if that is less.
+  std::span<std::byte> reserve(std::size_t bytes);
+
+  cudaStream_t stream_;
+  std::size_t slab_bytes_;
+  PinnedMemory memory_;
+  std::array<Event, kSlabs> copied_;  // After the last copy that uses each slab.
+  std::size_t slab_ = 0;
+  std::size_t used_ = 0;
+};
+
+}  // namespace stillframe::cuda

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+
+#include "context.h"
+
+namespace stillframe::cuda {
+
+/// [outputs, inputs], filled up with zeros to sizes that the tensor cores take.
+struct Weights {
+  CardMemory memory;
+  View view;
+};
+
+class WeightPacker {
+ public:
+  WeightPacker(Context& context, int threads);
+
+  static std::int64_t bytes(const StillframePack& source);
+
+  /// Reads, rounds and sends panels of rows on several threads.
+  Weights pack(const StillframePack& source);
+
+ private:
+  Context& context_;
+  int threads_;
+  std::deque<Staging> stagings_;  // One for each thread that has been needed so far.
+};
+
+}  // namespace stillframe::cuda
