@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/numbers.h"
 
 namespace stillframe {
 namespace {
@@ -50,7 +51,12 @@ std::size_t File::read(std::int64_t offset, std::span<std::byte> out) const {
 }
 
 std::string read_file(const std::filesystem::path& path) {
+  constexpr std::int64_t kLargest = 64 * kMebibyte;  // A quarter of a million tokens take half.
   const File file(path);
+  if (file.size() > kLargest) {
+    fail("{}: is larger than the limit of {} for a text file", path.string(),
+         format_bytes(kLargest));
+  }
   std::string content(file.size(), '\0');
   content.resize(file.read(0, std::as_writable_bytes(std::span(content))));
   return content;

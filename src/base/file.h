@@ -29,6 +29,7 @@ class File {
   std::int64_t size_ = 0;
 };
 
+/// For settings, templates and vocabularies: it refuses a file too large to be one.
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 

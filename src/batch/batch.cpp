@@ -64,7 +64,7 @@ class Run {
            format_bytes(most));
     MemoryBudget::Lease lease =
         service_.uploads().take(MemoryPlan::kParsingFactor * line.length, stop_.get_token());
-    const Config fields(parse_untrusted_json(input_.read(line), "the line"), "");
+    const Config fields(parse_json_object(input_.read(line), "the line"), "");
     custom_id = fields.get<std::string>("custom_id");
     if (fields.get<std::string>("method", "POST") != "POST")
       fields.reject("method", "must be POST");

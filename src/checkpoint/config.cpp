@@ -84,7 +84,7 @@ Config::Config(json object, std::string origin)
 Config Config::load(const std::filesystem::path& file) { return parse(read_file(file), file); }
 
 Config Config::parse(std::string_view json, std::string origin) {
-  nlohmann::json object = parse_json_object(json, origin);
+  nlohmann::json object = parse_python_json_object(json, origin);
   return {std::move(object), std::move(origin)};
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "checkpoint/json_mistakes.h"
 
 namespace stillframe {
 namespace {
@@ -44,52 +45,73 @@ std::string tag_non_finite_numbers(std::string_view text) {
   return tagged;
 }
 
-/// Turns each tagged number into a number as soon as it has been parsed.
-bool untag_number(int, nlohmann::json::parse_event_t event, nlohmann::json& value) {
+/// Not by the parser's callback, with which it takes time quadratic in the number of objects.
+void untag_numbers(nlohmann::json& container) {
   using Limits = std::numeric_limits<double>;
-  if (event != nlohmann::json::parse_event_t::object_end || !value.contains(kFloatTag)) return true;
-  const nlohmann::json word = value.at(kFloatTag);
-  if (word == "Infinity") value = Limits::infinity();
-  if (word == "-Infinity") value = -Limits::infinity();
-  if (word == "NaN") value = Limits::quiet_NaN();
-  return true;
-}
-
-template <class Parse>
-nlohmann::json parse_object(std::string_view text, std::string_view origin, const Parse& parse) {
-  if (text.empty()) fail("{}: is empty", origin);
-  nlohmann::json value;
-  try {
-    value = parse();
-  } catch (const nlohmann::json::exception& error) {
-    fail("{}: is not valid JSON: {}", origin, cause_of(error));
+  for (nlohmann::json& value : container) {
+    if (!value.is_structured()) continue;
+    untag_numbers(value);
+    const auto word = value.find(kFloatTag);
+    if (word == value.end()) continue;
+    if (*word == "Infinity") {
+      value = Limits::infinity();
+    } else if (*word == "-Infinity") {
+      value = -Limits::infinity();
+    } else if (*word == "NaN") {
+      value = Limits::quiet_NaN();
+    }
   }
-  if (!value.is_object()) fail("{}: must be a JSON object, not {}", origin, describe(value));
-  return value;
 }
 
-}  // namespace
-
-nlohmann::json parse_json_object(std::string_view text, std::string_view origin) {
-  return parse_object(text, origin, [&] {
-    return nlohmann::json::parse(tag_non_finite_numbers(text), untag_number);
-  });
-}
-
-nlohmann::json parse_untrusted_json(std::string_view text, std::string_view origin) {
+void check_limits(std::string_view text, std::string_view origin) {
   int depth = 0;
   int values = 0;
-  for (std::size_t at = 0; at < text.size();) {
+  // A bracket that closes nothing is as far as the parser will get.
+  for (std::size_t at = 0; at < text.size() && depth >= 0;) {
     const char mark = text[at];
     at += mark == '"' ? string_length(text.substr(at)) : 1;
     const bool opens = mark == '[' || mark == '{';
     if (mark == ']' || mark == '}') --depth;
-    if (opens && ++depth > kMaxJsonDepth) fail("{}: nests deeper than {}", origin, kMaxJsonDepth);
+    if (opens && ++depth > kMaxJsonDepth) {
+      fail("{}: nests deeper than the limit of {} levels", origin, kMaxJsonDepth);
+    }
     if ((opens || mark == ',') && ++values > kMaxJsonValues) {
-      fail("{}: holds more than {} values", origin, kMaxJsonValues);
+      fail("{}: holds more than the limit of {} values", origin, kMaxJsonValues);
     }
   }
-  return parse_object(text, origin, [&] { return nlohmann::json::parse(text); });
+}
+
+}  // namespace
+
+nlohmann::json parse_json(std::string_view text, std::string_view origin) {
+  if (text.empty()) fail("{}: is empty", origin);
+  check_limits(text, origin);
+  try {
+    return nlohmann::json::parse(text);
+  } catch (const nlohmann::json::parse_error& error) {
+    const std::string_view cause = cause_of(error);
+    const std::optional<std::string_view> mistake = name_json_mistake(text, error.byte - 1);
+    // The parser explains a fault inside a string well enough.
+    if (!mistake || cause.find("invalid string") != std::string_view::npos)
+      fail("{}: is not valid JSON: {}", origin, cause);
+    const std::string_view place = cause.substr(0, cause.find(':'));
+    fail("{}: is not valid JSON: {}: {}", origin, place, *mistake);
+  } catch (const nlohmann::json::out_of_range&) {
+    fail("{}: is not valid JSON: a number is too large", origin);
+  }
+}
+
+nlohmann::json parse_json_object(std::string_view text, std::string_view origin) {
+  nlohmann::json value = parse_json(text, origin);
+  if (!value.is_object()) fail("{}: must be a JSON object, not {}", origin, describe(value));
+  return value;
+}
+
+nlohmann::json parse_python_json_object(std::string_view text, std::string_view origin) {
+  check_limits(text, origin);  // Tagging can make a text several times as long.
+  nlohmann::json object = parse_json_object(tag_non_finite_numbers(text), origin);
+  untag_numbers(object);
+  return object;
 }
 
 std::string describe(const nlohmann::json& value) {
@@ -97,8 +119,10 @@ std::string describe(const nlohmann::json& value) {
   if (value.is_object()) return "an object";
   if (value.is_array()) return "a list";
   if (value.is_number_float()) return fmt::format("{}", value.get<double>());
-  const std::string text = value.dump();
-  return text.size() <= kLongestQuote ? text : "a long string";
+  if (value.is_string() && value.get_ref<const std::string&>().size() > kLongestQuote) {
+    return "a long string";
+  }
+  return value.dump();
 }
 
 }  // namespace stillframe

@@ -64,7 +64,7 @@ class Handler {
     MemoryBudget::Lease turn = turn_to_parse(parsing_bytes_);
     const Stopwatch stopwatch;
     request_ = openai::parse_request(
-        call_.endpoint, {parse_untrusted_json(std::exchange(call_.body, {}), "the request"), ""},
+        call_.endpoint, {parse_json_object(std::exchange(call_.body, {}), "the request"), ""},
         service_.defaults_);
     check_request();
     if (auto* chat = std::get_if<openai::Chat>(&request_.prompt)) {
@@ -257,7 +257,13 @@ Outcome Service::handle(Call call) {
   return outcome;
 }
 
-Outcome refusal(int status, std::string id, std::string_view message) {
+Outcome refusal(int status, std::string id, std::string_view cause) {
+  // It may quote a key or a name from the request, which can be as long as the body.
+  constexpr std::size_t kEnds = 1000;
+  const std::string message =
+      cause.size() <= 2 * kEnds
+          ? std::string(cause)
+          : fmt::format("{}...{}", cause.substr(0, kEnds), cause.substr(cause.size() - kEnds));
   // A client that is still there to read this was cancelled by the server's shutdown.
   const int told = status == Service::kCancelled ? openai::kUnavailable : status;
   return {status, std::move(id), openai::error_json(told, message),

@@ -45,7 +45,7 @@ struct Outcome {
   std::string summary{};  ///< For a log: the counts and the stage times, or the error.
 };
 
-Outcome refusal(int status, std::string id, std::string_view message);
+Outcome refusal(int status, std::string id, std::string_view cause);
 
 /// The OpenAI API over a loaded model, whether its requests come from a socket or from a file. Any
 /// number of threads may use it at once.

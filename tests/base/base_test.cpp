@@ -25,6 +25,13 @@ TEST(File, NamesWhatCannotBeOpened) {
   EXPECT_THAT([&] { read_file(folder.path()); }, fails_with("is a folder"));
 }
 
+TEST(File, RefusesToReadAHugeFileAsText) {
+  const TempFolder folder;
+  const auto path = folder.write("config.json", "{}");
+  std::filesystem::resize_file(path, 64 * kMebibyte + 1);
+  EXPECT_THAT([&] { read_file(path); }, fails_with("config.json", "limit of 64.0 MiB"));
+}
+
 TEST(MatrixSource, StackedPartsReadAcrossTheirSeams) {
   const MatrixSource whole =
       stack({matrix_of({1, 2, 3, 4}, 2), matrix_of({5, 6}, 2), matrix_of({7, 8, 9, 10}, 2)});

@@ -135,6 +135,11 @@ def test_depth_and_values_are_limited(server, value, status):
     assert server.call(CHAT, HELLO | {"metadata": json.loads(value)})[0] == status
 
 
+def test_a_refusal_does_not_repeat_all_of_a_long_key(server):
+    message = refusal(server, HELLO | {"logit_bias": {"é" * 100_000: 1}})
+    assert re.fullmatch(r"logit_bias\.é.{1,2000}é is not a token id", message)
+
+
 def test_fields_that_ask_for_nothing_change_nothing(server):
     nulls = {field: None for field, _ in UNSUPPORTED + OUT_OF_RANGE + WRONG_TYPE} | HELLO
     idle = {"tools": [], "tool_choice": "none", "response_format": {"type": "text"}, "best_of": 1}
