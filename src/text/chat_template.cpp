@@ -36,18 +36,6 @@ jinja::Value to_value(std::span<const ChatTemplate::Message> messages) try {
   fail("the conversation is too long: {}", error.what());
 }
 
-/// Enough to go through the whole conversation many times for each message and each part of one.
-std::int64_t work_limit(std::span<const ChatTemplate::Message> messages, std::int64_t weight) {
-  constexpr std::int64_t kWorkForAnyConversation = std::int64_t{64} << 20;
-  constexpr std::int64_t kPassesPerPiece = 64;
-  std::int64_t pieces = std::ssize(messages);
-  for (const ChatTemplate::Message& message : messages) {
-    const auto* parts = std::get_if<std::vector<ChatTemplate::Part>>(&message.content);
-    if (parts != nullptr) pieces += std::ssize(*parts);
-  }
-  return kWorkForAnyConversation + kPassesPerPiece * pieces * weight;
-}
-
 }  // namespace
 
 struct ChatTemplate::Parsed {
@@ -67,7 +55,6 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
 
 MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_generation_prompt,
                                 const Arguments& arguments) const {
-  const jinja::Value conversation = to_value(messages);
   jinja::Scope variables = parsed_->variables;
   for (const auto& [name, value] : arguments) {
     if (const auto* text = std::get_if<std::string>(&value)) {
@@ -78,10 +65,9 @@ MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_gene
       variables[name] = std::get<bool>(value);
     }
   }
-  variables["messages"] = conversation;
+  variables["messages"] = to_value(messages);
   variables["add_generation_prompt"] = add_generation_prompt;
-  return jinja::render(parsed_->body, std::move(variables),
-                       work_limit(messages, conversation.weight()), parsed_->origin);
+  return jinja::render(parsed_->body, std::move(variables), parsed_->origin);
 }
 
 }  // namespace stillframe

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/search.h"
 
 namespace stillframe {
 
@@ -40,7 +41,7 @@ std::size_t MarkedText::rfind_plain(std::string_view needle) const {
   for (std::size_t i = 0; i < plain.size(); ++i) {
     if (is_markup_[i]) plain[i] = '\xFF';
   }
-  return plain.rfind(needle);
+  return find_last(plain, needle);
 }
 
 MarkedText MarkedText::substr(std::size_t offset, std::size_t length) const {

@@ -7,8 +7,16 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Far above any real file. Copying and comparing JSON values is recursive.
-constexpr std::size_t kMaxDepth = 32;
+// As for other JSON. The two tables do not count as values.
+constexpr std::size_t kMaxDepth = 64;
+constexpr int kMaxValues = 1 << 19;
+
+template <class Table, class... Fields>
+void add_entry(Table& table, std::string_view name, Fields&&... fields) {
+  if (table.size() == kTokenLimit)
+    fail("{} holds more than the limit of {} entries", name, kTokenLimit);
+  table.emplace_back(std::forward<Fields>(fields)...);
+}
 
 /// Takes the JSON parser's events, and sends each to the tree or to one of the flat tables.
 class FileBuilder final : public Json::json_sax_t {
@@ -23,18 +31,19 @@ class FileBuilder final : public Json::json_sax_t {
 
   bool number_unsigned(std::uint64_t value) override {
     if (place_ != Place::kVocabulary) return add(value);
-    file_.vocabulary.emplace_back(key_, value);
+    add_entry(file_.vocabulary, "model.vocab", key_, value);
     return true;
   }
 
   /// Older files write a merge as "a b", newer ones as ["a", "b"].
   bool string(std::string& value) override {
     if (place_ == Place::kMergePair) {
+      if (pair_.size() == 2) fail_on_merge();
       pair_.push_back(value);
     } else if (place_ == Place::kMerges) {
       const std::size_t space = value.find(' ');
       if (space == std::string::npos) fail_on_merge();
-      file_.merges.emplace_back(value.substr(0, space), value.substr(space + 1));
+      add_entry(file_.merges, "model.merges", value.substr(0, space), value.substr(space + 1));
     } else {
       add(value);
     }
@@ -70,7 +79,7 @@ class FileBuilder final : public Json::json_sax_t {
   bool end_array() override {
     if (place_ != Place::kMergePair) return close();
     if (pair_.size() != 2) fail_on_merge();
-    file_.merges.emplace_back(std::move(pair_[0]), std::move(pair_[1]));
+    add_entry(file_.merges, "model.merges", std::move(pair_[0]), std::move(pair_[1]));
     place_ = Place::kMerges;
     return true;
   }
@@ -93,6 +102,7 @@ class FileBuilder final : public Json::json_sax_t {
   Json& next_slot() {
     if (place_ == Place::kVocabulary) fail("the id of {:?} is not a whole number", key_);
     if (place_ != Place::kTree) fail_on_merge();
+    if (++values_ > kMaxValues) fail("holds more than the limit of {} values", kMaxValues);
     if (open_.empty()) return file_.settings;
     Json& container = *open_.back().json;
     return container.is_array() ? container.emplace_back() : container[key_];
@@ -104,7 +114,7 @@ class FileBuilder final : public Json::json_sax_t {
   }
 
   void open(Json container) {
-    if (open_.size() == kMaxDepth) fail("nested more than {} deep", kMaxDepth);
+    if (open_.size() == kMaxDepth) fail("nests deeper than the limit of {} levels", kMaxDepth);
     Json& slot = next_slot();
     slot = std::move(container);
     open_.push_back({&slot, key_});
@@ -123,6 +133,7 @@ class FileBuilder final : public Json::json_sax_t {
   TokenizerFile& file_;
   Place place_ = Place::kTree;
   std::vector<OpenContainer> open_;
+  int values_ = 0;
   std::string key_;
   std::vector<std::string> pair_;
 };

@@ -9,6 +9,9 @@
 
 namespace stillframe {
 
+/// Far above any vocabulary. It keeps a corrupt file from sizing the tables.
+inline constexpr std::size_t kTokenLimit = 1 << 21;
+
 /// A parsed tokenizer.json. Its two large tables are kept flat, because building and freeing a
 /// JSON tree of them would take longer than all the rest of loading.
 struct TokenizerFile {

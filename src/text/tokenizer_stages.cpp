@@ -19,9 +19,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Far above any vocabulary. It keeps a corrupt id from sizing the tables.
-constexpr TokenId kTokenLimit = 1 << 22;
-
 /// GPT-2's pattern, which `use_regex` stands for.
 constexpr std::string_view kByteLevelPattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";

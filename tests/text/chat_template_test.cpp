@@ -7,6 +7,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "support/errors.h"
+#include "text/repeat.h"
 #include "text/utf8.h"
 
 namespace stillframe {
@@ -28,12 +29,6 @@ std::string show_marks(const MarkedText& text) {
     was_plain = is_plain;
   }
   return was_plain ? shown + "»" : shown;
-}
-
-std::string repeat(std::string_view text, int count) {
-  std::string repeated;
-  for (int i = 0; i < count; ++i) repeated += text;
-  return repeated;
 }
 
 using Cases = std::vector<std::pair<std::string, std::string>>;
@@ -124,26 +119,49 @@ TEST(ChatTemplate, RefusesDeepNesting) {
   });
 }
 
-TEST(ChatTemplate, RefusesEndlessWork) {
+TEST(ChatTemplate, RefusesAValueThatKeepsGrowing) {
   const std::string long_text = "{% set x = 'a' %}" + repeat("{% set x = x + x %}", 16);
+  const std::string cause = "larger than the limit of 32.0 MiB";
   expect_refusals({
-      {repeat("{% for i in range(99) %}", 9) + repeat("{% endfor %}", 9), "too much work"},
-      {long_text + repeat("{% set x = x + x %}", 64), "too much work"},
-      {repeat("{% set x = [x, x] %}", 64), "too much work"},
-      {long_text + "{{ x.replace('a', x) }}", "larger than 32.0 MiB"},
-      {long_text + "{{ x | join(x) }}", "larger than 32.0 MiB"},
+      {long_text + repeat("{% set x = x + x %}", 64), cause},
+      {repeat("{% set x = [x, x] %}", 64), cause},
+      {long_text + "{{ x.replace('a', x) }}", cause},
+      {long_text + "{{ x | join(x) }}", cause},
       {"{{ range(1000000000) }}", "more than 100000 items"},
   });
 }
 
+// But for the first, each makes few values: its work lies inside one operation.
+TEST(ChatTemplate, RefusesEndlessWork) {
+  const std::string setup = "{% set x = messages[0].content %}{% set r = range(99999) %}";
+  const std::string text(1 << 20, 'a');
+  for (const std::string& source : {
+           repeat("{% for i in range(99) %}", 9) + repeat("{% endfor %}", 9),
+           "{% for i in r %}" + repeat("{% generation %}{% endgeneration %}", 999) + "{% endfor %}",
+           std::string("{{ r | select('in', r) }}"),
+           std::string("{{ x.strip(x.replace('a', 'b', 9999) + x) }}"),
+           std::string("{% for i in r %}{{ x | length }}{% endfor %}"),
+           std::string("{% for i in r %}{{ 'b' in x }}{% endfor %}"),
+           std::string("{% for i in r %}{{ x.startswith(x) }}{% endfor %}"),
+       }) {
+    EXPECT_THAT([&] { render(setup + source, text); }, fails_with("too much work", "256.0 MiB"))
+        << source.substr(0, 60);
+  }
+}
+
+TEST(ChatTemplate, RefusesASourceFarLongerThanAnyTemplate) {
+  EXPECT_THAT([] { render(std::string((256 << 10) + 1, 'a')); },
+              fails_with("chat.jinja: ", "limit of 256.0 KiB"));
+}
+
 TEST(ChatTemplate, ALongConversationIsNotMistakenForEndlessWork) {
   const std::vector<ChatTemplate::Message> messages(
-      2000, {"user", MarkedText::plain(std::string(1000, 'a'))});
+      8192, {"user", MarkedText::plain(std::string(1000, 'a'))});
   const ChatTemplate chat(
       "{% for m in messages %}{% if messages[loop.index0].role == messages[0].role %}"
       "{{ m.content | trim }}{% endif %}{% endfor %}",
       "chat.jinja");
-  EXPECT_EQ(chat.render(messages).str().size(), 2'000'000U);
+  EXPECT_EQ(chat.render(messages).str().size(), 8'192'000U);
 }
 
 TEST(ChatTemplate, RefusesAConversationFarBeyondAnyContext) {

@@ -5,6 +5,7 @@
 
 #include "support/errors.h"
 #include "support/temp_folder.h"
+#include "text/repeat.h"
 
 namespace stillframe {
 namespace {
@@ -126,7 +127,9 @@ TEST(Tokenizer, NamesWhatIsUnsupportedOrBroken) {
       {R"("vocab")", R"("words")", "model.vocab has no tokens"},
       {R"("merges")", R"("rules")", "model.merges is not a list"},
       {R"("model")", R"("other")", "'model' not found"},
-      {"null", std::string(100'000, '['), "nested more than"},
+      {"null", std::string(100'000, '['), "limit of 64 levels"},
+      {"null", "[0" + repeat(",0", 1 << 19) + "]", "limit of 524288 values"},
+      {R"("a b",)", repeat(R"("a b",)", 1 << 21), "model.merges holds more than the limit"},
   };
   for (const Edit& edit : edits) {
     EXPECT_THAT([&] { load_edited(edit.before, edit.after); },

@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/jinja/work.h"
 
 namespace stillframe::jinja {
 
 Value Builtins::call(std::string_view name, Arguments arguments) const {
+  count_work(kValueWork);
   const auto found = by_name.find(name);
   if (found == by_name.end()) fail("the {} {:?} is not supported", kind, name);
   const auto& [parameters, run] = found->second;

@@ -8,6 +8,7 @@
 #include "text/jinja/limits.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
+#include "text/jinja/work.h"
 
 namespace stillframe::jinja {
 namespace {
@@ -51,15 +52,16 @@ Scope unpack(const std::vector<std::string>& names, const Value& item) {
     fail("cannot unpack {} values into {} names", parts.size(), names.size());
   }
   Scope scope;
-  for (std::size_t i = 0; i < names.size(); ++i) scope[names[i]] = parts[i];
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    count_work(kValueWork + names[i].size());
+    scope[names[i]] = parts[i];
+  }
   return scope;
 }
 
 class Evaluator {
  public:
-  Evaluator(Scope variables, std::int64_t work_limit) : work_left_(work_limit) {
-    scopes_.push_back(std::move(variables));
-  }
+  explicit Evaluator(Scope variables) { scopes_.push_back(std::move(variables)); }
 
   MarkedText output_of(const Block& block) {
     MarkedText outer = std::exchange(output_, {});
@@ -73,6 +75,7 @@ class Evaluator {
  private:
   Flow run(const Block& block) {
     for (const Statement& statement : block) {
+      count_work(kStepWork);
       const Flow flow =
           std::visit([&](const auto& action) { return this->run(action); }, statement.action);
       if (flow != Flow::kOnward) return flow;
@@ -92,7 +95,7 @@ class Evaluator {
   Flow run(const Generation& generation) { return run_in({}, generation.body); }
 
   Flow run(const Print& print) {
-    output_ += counted(to_text(evaluate(print.value))).text();
+    output_ += to_text(evaluate(print.value));
     check_weight(std::ssize(output_.str()));
     return Flow::kOnward;
   }
@@ -105,7 +108,7 @@ class Evaluator {
   }
 
   Flow run(const For& loop) {
-    List items = *counted(evaluate(loop.items).items()).get_if<List>();
+    List items = evaluate(loop.items).items();
     if (loop.condition) {
       std::erase_if(items, [&](const Value& item) {
         return !evaluate_in(unpack(loop.names, item), *loop.condition).is_true();
@@ -115,13 +118,14 @@ class Evaluator {
     for (Integer i = 0; i < std::ssize(items); ++i) {
       // Each pass starts afresh: what it sets is seen neither by the next nor after the loop.
       Scope scope = unpack(loop.names, items[i]);
-      scope["loop"] = counted(loop_state(items, i));
+      scope["loop"] = loop_state(items, i);
       if (run_in(std::move(scope), loop.body) == Flow::kBreak) break;
     }
     return Flow::kOnward;
   }
 
   Flow run(const Set& assignment) {
+    count_work(assignment.name.size() + assignment.attribute.size());
     const auto* expression = std::get_if<Expression>(&assignment.value);
     const Value value =
         expression ? evaluate(*expression) : output_of(std::get<Block>(assignment.value));
@@ -144,6 +148,7 @@ class Evaluator {
   }
 
   Value evaluate(const Expression& expression) {
+    count_work(kStepWork + expression.name.size() + expression.keyword.size());
     const std::vector<Expression>& operands = expression.operands;
     if (expression.kind == Kind::kConditional) {
       return evaluate(evaluate(operands[1]).is_true() ? operands[0] : operands[2]);
@@ -162,13 +167,7 @@ class Evaluator {
       }
     }
     line_ = expression.line;
-    return counted(apply(expression, std::move(arguments)));
-  }
-
-  Value counted(Value value) {
-    work_left_ -= value.weight();
-    if (work_left_ < 0) fail("the template does too much work for a conversation of this size");
-    return value;
+    return apply(expression, std::move(arguments));
   }
 
   Value apply(const Expression& expression, Arguments arguments) const {
@@ -207,6 +206,7 @@ class Evaluator {
 
   Value look_up(const std::string& name) const {
     for (const Scope& scope : std::views::reverse(scopes_)) {
+      count_work(name.size());
       if (const auto found = scope.find(name); found != scope.end()) return found->second;
     }
     // Templates ask whether transformers' functions are defined. "No" would change the prompt.
@@ -218,15 +218,14 @@ class Evaluator {
 
   std::vector<Scope> scopes_;
   MarkedText output_;
-  std::int64_t work_left_;
   int line_ = 1;
 };
 
 }  // namespace
 
-MarkedText render(const Block& body, Scope variables, std::int64_t work_limit,
-                  std::string_view origin) {
-  Evaluator evaluator(std::move(variables), work_limit);
+MarkedText render(const Block& body, Scope variables, std::string_view origin) {
+  const WorkLimit limit(kMaxWork);
+  Evaluator evaluator(std::move(variables));
   try {
     return evaluator.output_of(body);
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "text/jinja/errors.h"
+#include "text/jinja/limits.h"
 #include "text/jinja/python_strings.h"
 #include "text/utf8.h"
 
@@ -212,6 +213,9 @@ class Lexer {
 }  // namespace
 
 std::vector<Token> tokenize(std::string_view source, std::string_view origin) {
+  if (std::ssize(source) > kLongestSource) {
+    fail("{}: the template is longer than the limit of {}", origin, format_bytes(kLongestSource));
+  }
   if (const std::size_t invalid = find_invalid_utf8(source); invalid != kNowhere) {
     fail("{}: the template is not valid UTF-8 at byte {}", origin, invalid);
   }

@@ -5,8 +5,14 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-// What keeps a faulty template from exhausting the stack or the memory.
+// What keeps a faulty template from exhausting the stack, the memory or the time.
 namespace stillframe::jinja {
+
+/// Published templates have a few kilobytes.
+constexpr std::int64_t kLongestSource = 256 * kKibibyte;
+
+/// For one rendering; see work.h.
+constexpr std::int64_t kMaxWork = 256 * kMebibyte;
 
 /// How deep blocks, expressions and values may nest. All three are walked by recursion.
 constexpr int kMaxDepth = 128;
@@ -18,7 +24,8 @@ constexpr std::int64_t kValueWeight = 32;
 constexpr std::int64_t kMaxWeight = std::int64_t{32} << 20;
 
 inline void check_weight(std::int64_t weight) {
-  if (weight > kMaxWeight) fail("a text or list is larger than {}", format_bytes(kMaxWeight));
+  if (weight > kMaxWeight)
+    fail("a text or list is larger than the limit of {}", format_bytes(kMaxWeight));
 }
 
 }  // namespace stillframe::jinja

@@ -2,6 +2,7 @@
 
 #include "text/jinja/builtins.h"
 #include "text/jinja/python_strings.h"
+#include "text/jinja/work.h"
 
 namespace stillframe::jinja {
 namespace {
@@ -42,12 +43,14 @@ List alternatives(const Value& value) { return value.is<List>() ? value.items() 
 
 Value starts_with(const List& arguments) {
   return std::ranges::any_of(alternatives(arguments[1]), [&](const Value& prefix) {
+    count_work(prefix.text().str().size());
     return arguments[0].text().str().starts_with(prefix.text().str());
   });
 }
 
 Value ends_with(const List& arguments) {
   return std::ranges::any_of(alternatives(arguments[1]), [&](const Value& suffix) {
+    count_work(suffix.text().str().size());
     return arguments[0].text().str().ends_with(suffix.text().str());
   });
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/python_strings.h"
+#include "text/jinja/work.h"
 
 namespace stillframe::jinja {
 namespace {
@@ -42,15 +43,15 @@ Integer calculate(std::string_view symbol, Integer left, Integer right) {
   return result;
 }
 
-std::strong_ordering compare(std::string_view symbol, const Value& left, const Value& right) {
+std::strong_ordering order_of(std::string_view symbol, const Value& left, const Value& right) {
   if (left.is_number() && right.is_number()) return left.integer() <=> right.integer();
   if (!left.is<MarkedText>() || !right.is<MarkedText>()) fail_on_types(symbol, left, right);
-  return left.text().str() <=> right.text().str();
+  return compare(left.text().str(), right.text().str());
 }
 
 bool contains(const Value& container, const Value& wanted) {
   if (container.is<MarkedText>()) {
-    return container.text().str().find(wanted.text().str()) != std::string::npos;
+    return search(container.text().str(), wanted.text().str()) != std::string::npos;
   }
   const List items = container.items();
   return std::ranges::find(items, wanted) != items.end();
@@ -68,6 +69,7 @@ Value named_item(const Value& container, const std::string& name) {
   if (container.is<Dict>()) {
     if (const Value* found = find(container.dict(), name)) return *found;
   } else if (const auto* space = container.get_if<Namespace>()) {
+    count_work(name.size());
     if (space->attributes->contains(name)) return space->attributes->at(name);
   }
   return Undefined{name};
@@ -110,10 +112,10 @@ std::vector<Integer> slice_indices(Integer size, const Value& start, const Value
 Value apply_operator(std::string_view symbol, const Value& left, const Value& right) {
   if (symbol == "==") return left == right;
   if (symbol == "!=") return left != right;
-  if (symbol == "<") return std::is_lt(compare(symbol, left, right));
-  if (symbol == "<=") return std::is_lteq(compare(symbol, left, right));
-  if (symbol == ">") return std::is_gt(compare(symbol, left, right));
-  if (symbol == ">=") return std::is_gteq(compare(symbol, left, right));
+  if (symbol == "<") return std::is_lt(order_of(symbol, left, right));
+  if (symbol == "<=") return std::is_lteq(order_of(symbol, left, right));
+  if (symbol == ">") return std::is_gt(order_of(symbol, left, right));
+  if (symbol == ">=") return std::is_gteq(order_of(symbol, left, right));
   if (symbol == "in") return contains(right, left);
   if (symbol == "~") return join({to_text(left), to_text(right)});
   if (left.is_number() && right.is_number()) {

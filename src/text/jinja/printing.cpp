@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "text/jinja/limits.h"
 #include "text/jinja/python_strings.h"
+#include "text/jinja/work.h"
 #include "text/utf8.h"
 
 namespace stillframe::jinja {
@@ -104,6 +105,7 @@ class LiteralWriter {
   }
 
   void put(std::string_view markup) {
+    count_work(kStepWork + markup.size());
     out_ += MarkedText::markup(markup);
     check_weight(std::ssize(out_.str()));
   }
@@ -117,8 +119,9 @@ class LiteralWriter {
 
 MarkedText to_text(const Value& value) {
   if (value.is<Undefined>()) return {};
-  if (value.is<MarkedText>()) return value.text();
-  return LiteralWriter(Notation::kPython).literal(value);
+  if (!value.is<MarkedText>()) return LiteralWriter(Notation::kPython).literal(value);
+  count_work(kStepWork + value.text().str().size());
+  return value.text();
 }
 
 MarkedText to_json(const Value& value, std::optional<Integer> indent) {

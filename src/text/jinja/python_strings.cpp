@@ -2,8 +2,12 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "text/jinja/limits.h"
+#include "text/jinja/work.h"
+#include "text/search.h"
 #include "text/utf8.h"
 
 namespace stillframe::jinja {
@@ -19,10 +23,13 @@ bool is_space(char32_t code_point) {
 }
 
 bool starts_with_one_of(std::string_view text, CharacterSet set) {
+  count_work(kStepWork + set.value_or("").size());
   const Utf8Character first = first_character(text);
   if (!set) return is_space(first.code_point);
   return set->find(text.substr(0, first.length)) != std::string_view::npos;
 }
+
+bool starts_a_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 std::string_view after_first_character(std::string_view text) {
   return text.substr(first_character(text).length);
@@ -63,16 +70,17 @@ std::string_view lstrip(std::string_view text, CharacterSet unwanted) {
 }
 
 std::string_view rstrip(std::string_view text, CharacterSet unwanted) {
-  std::size_t kept = 0;
-  for (std::string_view rest = lstrip(text, unwanted); !rest.empty();) {
-    rest = after_first_character(rest);
-    kept = text.size() - rest.size();
-    rest = lstrip(rest, unwanted);
+  while (!text.empty()) {
+    std::size_t last = text.size() - 1;
+    while (last > 0 && !starts_a_character(text[last])) --last;
+    if (!starts_with_one_of(text.substr(last), unwanted)) break;
+    text = text.substr(0, last);
   }
-  return text.substr(0, kept);
+  return text;
 }
 
 MarkedText marked_part(const MarkedText& text, std::string_view view) {
+  count_work(kStepWork + view.size());
   return text.substr(view.data() - text.str().data(), view.size());
 }
 
@@ -82,6 +90,7 @@ MarkedText marked_like(const MarkedText& original, std::string_view bytes) {
 }
 
 std::vector<std::string_view> characters(std::string_view text) {
+  count_work(count_characters(text) * sizeof(std::string_view));
   std::vector<std::string_view> result;
   for (; !text.empty(); text = after_first_character(text)) {
     result.push_back(text.substr(0, first_character(text).length));
@@ -89,26 +98,43 @@ std::vector<std::string_view> characters(std::string_view text) {
   return result;
 }
 
+std::int64_t count_characters(std::string_view text) {
+  count_work(text.size());
+  return std::ranges::count_if(text, starts_a_character);
+}
+
+std::strong_ordering compare(std::string_view left, std::string_view right) {
+  count_work(1 + std::min(left.size(), right.size()));
+  return left <=> right;
+}
+
+std::size_t search(std::string_view text, std::string_view wanted) {
+  const std::size_t found = find_first(text, wanted);
+  count_work(kStepWork + std::min(found, text.size()) + wanted.size());
+  return found;
+}
+
 std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,
                               std::int64_t max_cuts) {
   if (!separator) return split_at_spaces(text, max_cuts);
   if (separator->empty()) fail("cannot search for an empty string");
   std::vector<MarkedText> parts;
-  std::size_t start = 0;
+  std::string_view rest = text.str();
   while (std::ssize(parts) != max_cuts) {
-    const std::size_t found = text.str().find(*separator, start);
+    const std::size_t found = search(rest, *separator);
     if (found == std::string::npos) break;
-    parts.push_back(text.substr(start, found - start));
+    parts.push_back(marked_part(text, rest.substr(0, found)));
     check_weight(std::ssize(parts) * kValueWeight);
-    start = found + separator->size();
+    rest.remove_prefix(found + separator->size());
   }
-  parts.push_back(text.substr(start));
+  parts.push_back(marked_part(text, rest));
   return parts;
 }
 
 MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separator) {
   MarkedText joined;
   for (const MarkedText& part : parts) {
+    count_work(kStepWork + separator.str().size() + part.str().size());
     if (&part != &parts.front()) joined += separator;
     joined += part;
     check_weight(std::ssize(joined.str()));

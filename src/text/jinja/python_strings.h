@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "text/marked_text.h"
 
 // Python's string methods. They count characters, not bytes, and each character keeps its mark.
+// All count their work.
 namespace stillframe::jinja {
 
 /// The characters to strip. Without a value, white space.
@@ -24,6 +26,11 @@ MarkedText marked_part(const MarkedText& text, std::string_view view);
 MarkedText marked_like(const MarkedText& original, std::string_view bytes);
 
 std::vector<std::string_view> characters(std::string_view text);
+std::int64_t count_characters(std::string_view text);
+
+std::strong_ordering compare(std::string_view left, std::string_view right);
+/// The offset of the first `wanted`, or npos.
+std::size_t search(std::string_view text, std::string_view wanted);
 
 /// Cuts at `separator`, or else at runs of white space. A negative `max_cuts` is no limit.
 std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,

@@ -4,6 +4,7 @@
 
 #include "text/jinja/limits.h"
 #include "text/jinja/python_strings.h"
+#include "text/jinja/work.h"
 
 namespace stillframe::jinja {
 namespace {
@@ -46,7 +47,10 @@ bool Value::is_true() const {
 }
 
 List Value::items() const {
-  if (const auto* list = get_if<List>()) return *list;
+  if (const auto* list = get_if<List>()) {
+    count_work(list->size() * kStepWork);
+    return *list;
+  }
   List visited;
   if (is<Dict>()) {
     for (const auto& [key, value] : dict()) visited.emplace_back(key);
@@ -64,7 +68,7 @@ List Value::items() const {
 Integer Value::length() const {
   if (const auto* list = get_if<List>()) return std::ssize(*list);
   if (is<Dict>()) return std::ssize(dict());
-  if (is<MarkedText>()) return std::ssize(characters(text().str()));
+  if (is<MarkedText>()) return count_characters(text().str());
   if (!is<Undefined>()) fail("{} has no length", describe());
   return 0;
 }
@@ -83,10 +87,11 @@ std::string Value::describe() const {
 }
 
 bool Value::operator==(const Value& other) const {
+  count_work(kStepWork);
   if (is_number() && other.is_number()) return integer() == other.integer();
   if (content_->held.index() != other.content_->held.index()) return false;
   if (content_ == other.content_) return true;
-  if (is<MarkedText>()) return text().str() == other.text().str();
+  if (is<MarkedText>()) return std::is_eq(compare(text().str(), other.text().str()));
   if (is<List>()) return *get_if<List>() == *other.get_if<List>();
   if (is<Dict>()) return have_equal_entries(dict(), other.dict());
   return !is<Namespace>();
@@ -94,28 +99,35 @@ bool Value::operator==(const Value& other) const {
 
 void Value::measure() {
   weight_ = kValueWeight;
+  std::size_t work = kValueWork;  // Its parts were counted when they were made.
   const auto hold = [&](const Value& part) {
     check_storable(part);
     depth_ = std::max(depth_, part.depth_ + 1);
     weight_ += part.weight_;
+    work += kStepWork;
   };
   if (const auto* list = get_if<List>()) {
     std::ranges::for_each(*list, hold);
   } else if (is<Dict>()) {
     for (const auto& [key, value] : dict()) {
       weight_ += std::ssize(key.str());
+      work += kStepWork + key.str().size();
       hold(value);
     }
   } else if (is<MarkedText>()) {
     weight_ += std::ssize(text().str());
+    work += text().str().size();
+  } else if (const auto* missing = get_if<Undefined>()) {
+    work += missing->name.size();
   }
   if (depth_ > kMaxDepth) fail("a value is nested more than {} deep", kMaxDepth);
   check_weight(weight_);
+  count_work(work);
 }
 
 const Value* find(const Dict& dict, std::string_view key) {
   for (const auto& [candidate, value] : dict) {
-    if (candidate.str() == key) return &value;
+    if (std::is_eq(compare(candidate.str(), key))) return &value;
   }
   return nullptr;
 }

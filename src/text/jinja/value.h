@@ -62,9 +62,6 @@ class Value {
   List items() const;
   /// How many of those there are.
   Integer length() const;
-  /// Roughly the bytes that it takes to print or compare the value, counting shared parts each
-  /// time.
-  std::int64_t weight() const { return weight_; }
   /// For errors: "a list", "the undefined 'name'".
   std::string describe() const;
 
@@ -78,6 +75,7 @@ class Value {
 
   std::shared_ptr<const Content> content_;
   int depth_ = 0;
+  /// Roughly the bytes that it takes to print the value, counting shared parts each time.
   std::int64_t weight_ = 0;
 };
 
