@@ -2,11 +2,17 @@
 
 #include <openssl/evp.h>
 
-#include <cctype>
+#include <array>
 
+#include "base/error.h"
 #include "base/numbers.h"
 
 namespace stillframe {
+namespace {
+
+constexpr std::string_view kWhiteSpace = " \t\n\f\r";
+
+}  // namespace
 
 std::string encode_base64(std::string_view bytes) {
   std::string digits(4 * ceil_div<std::size_t>(bytes.size(), 3) + 1, '\0');
@@ -16,23 +22,37 @@ std::string encode_base64(std::string_view bytes) {
   return digits;
 }
 
-std::optional<std::string> decode_base64(std::string_view text) {
-  std::string digits;
-  digits.reserve(text.size() + 3);
-  digits = text;
-  std::erase_if(digits, [](char digit) { return digit <= ' ' && std::isspace(digit & 0xFF); });
-  digits.resize(digits.find_last_not_of('=') + 1);
-  const std::size_t size = digits.size() * 3 / 4;
-  if (digits.size() % 4 == 1 || digits.find('=') != std::string::npos) return std::nullopt;
-  digits.resize(round_up<std::size_t>(digits.size(), 4), '=');
-
-  std::string bytes(digits.size() / 4 * 3, '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(digits.data()),
-                      static_cast<int>(digits.size())) != std::ssize(bytes)) {
-    return std::nullopt;
+std::string decode_base64(std::string_view text, std::string_view origin) {
+  // As the standard alphabet has each digit, and a space for white space.
+  static constexpr auto kDigits = [] {
+    std::array<char, 256> digits{};
+    for (char letter = 'A'; letter <= 'Z'; ++letter) digits[letter] = letter;
+    for (char letter = 'a'; letter <= 'z'; ++letter) digits[letter] = letter;
+    for (const char digit : std::string_view("0123456789+/")) digits[digit] = digit;
+    for (const char space : kWhiteSpace) digits[space] = ' ';
+    digits['-'] = '+';
+    digits['_'] = '/';
+    return digits;
+  }();
+  text = text.substr(0, text.find_last_not_of(std::string(kWhiteSpace) + '=') + 1);
+  std::string digits(text.size() + 3, '=');
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char digit = kDigits[static_cast<unsigned char>(text[at])];
+    if (digit == '\0') {
+      fail("{}: is not valid base64: it has {:?} at byte {}", origin, text.substr(at, 1), at);
+    }
+    if (digit != ' ') digits[count++] = digit;
   }
-  bytes.resize(size);
+  if (count % 4 == 1) fail("{}: is not valid base64: it is cut off", origin);
+
+  const std::size_t groups = ceil_div<std::size_t>(count, 4);
+  std::string bytes(3 * groups, '\0');
+  const int decoded = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                      reinterpret_cast<const unsigned char*>(digits.data()),
+                                      static_cast<int>(4 * groups));
+  expect(decoded == std::ssize(bytes), "three bytes from every four digits");
+  bytes.resize(count * 3 / 4);
   return bytes;
 }
 

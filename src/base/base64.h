@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,7 +7,7 @@ namespace stillframe {
 
 std::string encode_base64(std::string_view bytes);
 
-/// Skips white space, and needs no padding. Nothing if the text is not base64.
-std::optional<std::string> decode_base64(std::string_view text);
+/// Takes either alphabet, skips white space, and needs no padding. `origin` starts any error.
+std::string decode_base64(std::string_view text, std::string_view origin);
 
 }  // namespace stillframe

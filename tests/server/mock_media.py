@@ -18,9 +18,11 @@ class MockMedia:
         size=N: pad the content to so many bytes.
         unsized: state no length.
         cut: hang up half way.
+        stall: wait until `release` after the first byte.
 
     Attributes that a test may read:
         requests: the path and query of each request so far.
+        stalled: those of them that have stalled.
         connections: how many were opened, with or without a request.
     """
 
@@ -29,6 +31,7 @@ class MockMedia:
         self.tls = tls
         self.address = address
         self.requests = []
+        self.stalled = []
         self.connections = 0
         self.released = threading.Event()
         self._servers = [_Server(self, address, 0)]
@@ -96,4 +99,9 @@ class _Handler(BaseHTTPRequestHandler):
         if "unsized" not in query:
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
+        if "stall" in query:
+            self.wfile.write(body[:1])
+            mock.stalled.append(self.path)
+            mock.released.wait()
+            body = body[1:]
         self.wfile.write(body[: len(body) // 2] if "cut" in query else body)

@@ -10,6 +10,7 @@ from harness.server import media_part, question
 from server.calling import about, media_of, part, refusal, text_of
 
 FLAGS = ("--num-frames", 4, "--limit-mm-per-prompt", '{"image": 2, "video": 1}')
+URL_SAFE = str.maketrans("+/", "-_")
 
 
 def encoded(picture, kind, **options):
@@ -47,13 +48,33 @@ def near(logprob):
         lambda digits: part(f"data:video/mp4;base64,{digits}", "video"),
         lambda digits: {"image_url": f"data:;base64,{digits}"},
         lambda digits: {"image_url": {"url": f"data:image/png;base64,{digits}", "detail": "auto"}},
+        lambda digits: part(f"data:image/png;base64,{digits.translate(URL_SAFE)}"),
+        lambda digits: part(f"DATA:IMAGE/PNG;BASE64,{digits}"),
     ],
-    ids=["line breaks", "no padding", "wrong type", "parameter", "as video", "bare", "detail"],
+    ids=[
+        *("line breaks", "no padding", "wrong type", "parameter", "as video", "bare", "detail"),
+        *("URL-safe", "capitals"),
+    ],
 )
 def test_spellings_of_one_image(server, photo, spell):
     spelled = spell(base64.b64encode(photo.read_bytes()).decode())
     reply = server.chat(question(spelled, "What?", max_tokens=4))
     assert text_of(reply) == text_of(server.chat(question(photo, "What?", max_tokens=4)))
+
+
+@pytest.mark.parametrize(
+    "stated",
+    ["video/webm;codecs=vp8,opus", "application/octet-stream", "image/jpeg", "video/jpeg", "None"],
+)
+def test_the_stated_type_of_a_video_counts_for_nothing(server, clip, stated):
+    url = f"data:{stated};base64,{base64.encodebytes(clip.read_bytes()).decode()}"
+    clean = question(clip, "What is it?", max_tokens=4)
+    assert first_logprob(server, about(url, "video")) == near(first_logprob(server, clean))
+
+
+def test_bytes_that_python_printed_are_named(server, photo):
+    url = f"data:image/png;base64,{base64.b64encode(photo.read_bytes())}"
+    assert """it has "'" at byte 1""" in refusal(server, about(url))
 
 
 @pytest.mark.parametrize("stream", [False, True])

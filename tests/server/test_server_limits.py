@@ -65,6 +65,17 @@ def test_a_silent_download_times_out(serve, media):
         assert "--download-timeout" in refusal(server, about(media.url("hold")))
 
 
+def test_a_stalled_download_holds_only_what_has_arrived(serve, media):
+    # The plan has room for four of the largest bodies, and this says that it needs all of it.
+    with serve(*FETCH_FROM_MOCK, "--max-request-size", "1MiB") as server:
+        stalled = server.send(CHAT, about(media.url(f"stall&size={4 * BODY_LIMIT}")))
+        wait_until(lambda: media.stalled)
+        server.chat(HELLO)  # Time for the first byte to arrive.
+        assert server.call(CHAT, padded(BODY_LIMIT))[0] == 200
+        media.release()
+        assert result(stalled)[0] == 200
+
+
 def test_only_a_client_that_keeps_the_server_waiting_is_dropped(serve, media):
     starts = [
         b"",

@@ -103,9 +103,11 @@ class Transfer {
     if (transfer.info<long>(CURLINFO_RESPONSE_CODE) / 100 != 2) return size;
     try {
       const auto stated = transfer.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
-      const auto bytes = std::max<std::int64_t>(stated, transfer.body_.size() + size);
-      transfer.options_.make_room(bytes);
-      transfer.body_.reserve(bytes);
+      const auto arrived = static_cast<std::int64_t>(transfer.body_.size() + size);
+      const auto whole = std::max<std::int64_t>(stated, arrived);
+      transfer.options_.check_size(whole);
+      transfer.options_.make_room(arrived);
+      transfer.body_.reserve(whole);  // Takes no RAM until it is written.
       transfer.body_.append(data, size);
     } catch (...) {
       transfer.failure_ = std::current_exception();

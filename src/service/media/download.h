@@ -14,7 +14,9 @@ struct DownloadOptions {
   const AddressRules& rules;
   std::chrono::seconds timeout;  ///< For all of it.
   std::stop_token stop;
-  /// Hears how large the body is, or has become, before that much is held. May throw.
+  /// Hears how large the body is said to be, or has become. May throw.
+  std::function<void(std::int64_t bytes)> check_size;
+  /// Hears how much has arrived, before that much is held. May throw.
   std::function<void(std::int64_t bytes)> make_room;
 };
 

@@ -6,6 +6,7 @@
 #include "base/base64.h"
 #include "base/error.h"
 #include "base/indices.h"
+#include "media/image_file.h"
 #include "openai/errors.h"
 #include "service/media/download.h"
 #include "service/media/url.h"
@@ -59,15 +60,11 @@ std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) 
   } else if (scheme == "file") {
     source = from_file(part.name, url);
   } else if (scheme == "data") {
-    const std::string_view header = std::string_view(url).substr(0, url.find(','));
-    if (header.size() == url.size() || !header.ends_with(";base64")) {
-      fail("{}: a data URL must be of the form data:TYPE;base64,DATA", part.name);
-    }
+    const std::optional<DataUrl> data = split_data_url(url);
+    if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", part.name);
     // But for this one, the stated type counts for nothing: the content says what it is.
-    const std::string_view digits = std::string_view(url).substr(header.size() + 1);
-    if (header.substr(scheme.size()).starts_with(":video/jpeg;"))
-      return from_frames(part.name, digits);
-    source = from_base64(part.name, digits);
+    if (data->type == "video/jpeg") return from_frames(part.name, data->digits);
+    source = from_base64(part.name, data->digits);
   } else {
     fail("{}: its URL must start with data:, http:, https: or file:", part.name);
   }
@@ -78,9 +75,7 @@ std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) 
 
 std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
                                                        std::string_view digits) const {
-  std::optional<std::string> bytes = decode_base64(digits);
-  if (!bytes) fail("{}: its data is not valid base64", name);
-  return source_of_bytes(name, *std::move(bytes));
+  return source_of_bytes(name, decode_base64(digits, name));
 }
 
 std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
@@ -102,6 +97,8 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
     list.remove_prefix(std::min(digits.size() + 1, list.size()));
     sources.push_back(stoppable(from_base64(fmt::format("{}, frame {}", name, i), digits), stop_));
   }
+  const bool is_mislabelled = total == 1 && !read_image_header(*sources.front());
+  if (is_mislabelled) return footage_of_file(std::move(sources.front()));
   FrameList frames = time_frames(name, count, total, options_);
   frames.frames = std::move(sources);
   return footage_of_frames(name, std::move(frames));
@@ -131,7 +128,7 @@ std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
 std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
                                                         const std::string& url) {
   const std::int64_t held = lease_.bytes();
-  const auto make_room = [&](std::int64_t bytes) {
+  const auto check_size = [&](std::int64_t bytes) {
     if (bytes > access_.largest_download) {
       fail("it is larger than {} (--max-download-size)", format_bytes(access_.largest_download));
     }
@@ -139,13 +136,16 @@ std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
       fail("the request's media is larger than the {} that there is for it (--max-request-size)",
            format_bytes(most_bytes_));
     }
+  };
+  const auto make_room = [&](std::int64_t bytes) {
     if (!lease_.try_grow_to(held + bytes)) {
       throw openai::StatusError(openai::kTooManyRequests, "there is no room for its download now");
     }
   };
   std::string bytes;
   try {
-    bytes = download(url, {access_.addresses, access_.download_timeout, stop_, make_room});
+    bytes =
+        download(url, {access_.addresses, access_.download_timeout, stop_, check_size, make_room});
   } catch (const openai::StatusError& error) {
     throw openai::StatusError(error.status(), fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {

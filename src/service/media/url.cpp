@@ -34,6 +34,19 @@ std::optional<std::string> host_of(const std::string& url) {
   return part_of(url, CURLUPART_HOST, 0);
 }
 
+std::optional<DataUrl> split_data_url(std::string_view url) {
+  constexpr std::string_view kScheme = "data:";
+  constexpr std::string_view kEncoding = ";base64,";
+  constexpr std::size_t kLongestHeader = 1024;
+  std::string header(url.substr(0, kLongestHeader));
+  for (char& letter : header) letter = static_cast<char>(std::tolower(letter & 0xFF));
+  // Not up to the first comma: a browser's recording has the type video/webm;codecs=vp8,opus.
+  const std::size_t end = header.find(kEncoding);
+  if (!header.starts_with(kScheme) || end == std::string::npos) return std::nullopt;
+  return DataUrl{.type = header.substr(kScheme.size(), header.find(';') - kScheme.size()),
+                 .digits = url.substr(end + kEncoding.size())};
+}
+
 std::string unescaped(std::string_view text) {
   int length = 0;
   const Curl<char> plain =

@@ -12,6 +12,14 @@ std::string scheme_of(std::string_view url);
 /// Nothing if the URL is not valid.
 std::optional<std::string> host_of(const std::string& url);
 
+struct DataUrl {
+  std::string type;  ///< In lower case, without its parameters.
+  std::string_view digits;
+};
+
+/// The parts of data:TYPE;base64,DIGITS. Nothing if it has another form.
+std::optional<DataUrl> split_data_url(std::string_view url);
+
 /// With each %XX as its byte.
 std::string unescaped(std::string_view text);
 
