@@ -82,6 +82,7 @@ class Connection {
   /// An error of the socket ends it with an exception.
   awaitable<void> serve() {
     stream_.socket().set_option(tcp::no_delay(true));
+    stream_.socket().non_blocking(true);
     while (co_await serve_request()) {
     }
     // Closing with unread bytes would reset the connection, and the client could lose the reply.
@@ -154,12 +155,8 @@ class Connection {
     const std::stop_callback on_shutdown(shared_.shutdown.get_token(),
                                          [&] { stop.request_stop(); });
     const std::jthread thread = start(exchange, std::move(body), stop.get_token(), outbox);
-    // A read that ends with nothing is how a client's leaving shows while there is nothing to
-    // write.
-    stream_.socket().async_receive(asio::buffer(&peeked_, 1), tcp::socket::message_peek,
-                                   [stop](beast::error_code error, std::size_t) mutable {
-                                     if (error) stop.request_stop();
-                                   });
+    const auto is_running = std::make_shared<bool>(true);
+    watch_for_leaving(stop, is_running);
 
     // From here until the thread's last word has come, nothing may throw: it writes to this frame.
     const bool is_chunked = parser.get().version() >= 11;
@@ -176,12 +173,32 @@ class Connection {
       is_broken = is_broken || !co_await send(text);
       if (is_broken) stop.request_stop();
     }
+    *is_running = false;
     if (is_broken) co_return false;
     stream_.socket().cancel();
     if (!is_streaming) co_return co_await write(*std::move(outbox.reply), parser, true);
     if (!is_chunked) co_return false;
     const bool has_ended = co_await send("0\r\n\r\n");
     co_return has_ended&& parser.keep_alive();
+  }
+
+  /// While there is nothing to write, a client's leaving shows only as the end of what it sent. So
+  /// this reads on, and keeps what it finds for the next request. It ends with `is_running`, after
+  /// which the connection may be gone.
+  void watch_for_leaving(std::stop_source stop, std::shared_ptr<const bool> is_running) {
+    auto on_readable = [this, stop = std::move(stop),
+                        is_running = std::move(is_running)](beast::error_code error) mutable {
+      if (!*is_running) return;
+      const std::size_t room = std::min<std::size_t>(buffer_.max_size() - buffer_.size(), 4096);
+      if (!error && room == 0) return;
+      if (!error) buffer_.commit(stream_.socket().read_some(buffer_.prepare(room), error));
+      if (error && error != asio::error::would_block) {
+        stop.request_stop();
+      } else {
+        watch_for_leaving(std::move(stop), std::move(is_running));
+      }
+    };
+    stream_.socket().async_wait(tcp::socket::wait_read, std::move(on_readable));
   }
 
   std::jthread start(Exchange& exchange, std::string body, std::stop_token stop, Outbox& outbox) {
@@ -235,7 +252,6 @@ class Connection {
   beast::tcp_stream stream_;
   Shared& shared_;
   beast::flat_buffer buffer_{2 * kPieceBytes};
-  char peeked_ = 0;
 };
 
 awaitable<void> serve(tcp::socket socket, Shared& shared) {

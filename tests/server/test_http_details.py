@@ -6,9 +6,20 @@ import re
 import pytest
 
 from harness.command import run
-from harness.server import CHAT
-from server.calling import HELLO, connect, exchange, head, read_reply, read_to_end, text_of
+from harness.server import CHAT, wait_until
+from server.calling import (
+    FETCH_FROM_MOCK,
+    HELLO,
+    about,
+    connect,
+    exchange,
+    head,
+    read_reply,
+    read_to_end,
+    text_of,
+)
 
+FLAGS = FETCH_FROM_MOCK
 BODY = json.dumps(HELLO).encode()
 
 
@@ -30,6 +41,24 @@ def test_pipelined_requests_are_answered_in_order(server):
     with connect(server) as connection:
         connection.sendall(post(HELLO) + post({}) + post(HELLO, Connection="close"))
         assert re.findall(rb"HTTP/1.1 (\d+)", read_to_end(connection)) == [b"200", b"400", b"200"]
+
+
+def test_a_request_that_comes_during_another_waits_its_turn(server, media):
+    with connect(server) as connection:
+        connection.sendall(post(about(media.url("hold"))))
+        wait_until(lambda: media.requests)
+        # More than the server reads ahead.
+        connection.sendall(post(HELLO | {"user": "a" * 140_000}, Connection="close"))
+        media.release()
+        assert re.findall(rb"HTTP/1.1 (\d+)", read_to_end(connection)) == [b"200", b"200"]
+
+
+def test_a_stray_byte_after_the_body_does_not_hide_that_the_client_left(server, media):
+    with connect(server) as connection:
+        connection.sendall(post(about(media.url("hold"), request_id="stray")))
+        wait_until(lambda: media.requests)
+        connection.sendall(b"\n")
+    server.wait_for_line(" id=stray .* status=499 ")
 
 
 def test_an_unread_body_is_not_taken_for_a_request(server):
