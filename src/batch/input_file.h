@@ -21,8 +21,9 @@ struct InputLine {
 /// The requests of a batch, one to a line. Only their places are kept in memory.
 class InputFile {
  public:
-  /// `settings` stands for all outside the file that shapes an answer.
-  InputFile(const std::filesystem::path& path, const Digest& settings);
+  /// `settings` stands for all outside the file that shapes an answer. A line beyond `longest_line`
+  /// bytes is listed unread, to be refused in its turn.
+  InputFile(const std::filesystem::path& path, const Digest& settings, std::int64_t longest_line);
 
   /// Without the blank ones.
   const std::vector<InputLine>& lines() const { return lines_; }

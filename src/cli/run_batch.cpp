@@ -33,7 +33,8 @@ Digest digest_settings(const BatchArguments& arguments) {
 }  // namespace
 
 void run_batch(BatchArguments arguments, Console& console) {
-  const batch::InputFile input(arguments.input, digest_settings(arguments));
+  const batch::InputFile input(arguments.input, digest_settings(arguments),
+                               arguments.service.workload.largest_body);
   if (std::error_code ignored;
       std::filesystem::equivalent(arguments.input, arguments.output, ignored)) {
     fail("{}: is the input too", arguments.output.string());

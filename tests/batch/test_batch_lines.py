@@ -1,5 +1,7 @@
 """One run: each line gets its own result, in order."""
 
+import json
+import math
 import re
 
 import pytest
@@ -91,6 +93,35 @@ def test_a_byte_order_mark_crlf_and_blank_lines(batch):
     assert outcomes(batch.run()) == [(name, 200) for name in names]
 
 
+def test_files_that_were_joined_or_saved_again_resume_from_the_clean_ones_results(batch):
+    first, second = line("a"), line("b")
+    batch.write(first, second)
+    clean = batch.run()
+    batch.input.write_text(f"\ufeff{first} \r\n\r\n\ufeff\t{second}")
+    assert batch.run() == clean
+
+
+def test_a_lines_mistake_is_named(batch):
+    request = json.loads(line("a"))
+    mistakes = {
+        repr(request): "Python",
+        line("a") + ",": "more follows",
+        line("a") + line("b"): "more follows",
+        line("a")[:-1] + ",}": "comma",
+        line("a").replace('"', "\u201d"): "curly",
+        line("a").encode("utf-16-le").decode(): "UTF-16",
+        line("caf\udce9"): "UTF-8",
+        line("a")[:-1]: "end of input",
+        line(1): "custom_id must be a string, not 1",
+        line("a", HELLO | {"max_tokens": "3"}): 'max_tokens must be a whole number, not "3"',
+        line("a", HELLO | {"temperature": math.nan}): "NaN",
+        line("a", json.dumps(HELLO)): "body must be an object",
+    }
+    batch.input.write_text("\n".join(mistakes), errors="surrogateescape")
+    for result, cause in zip(batch.run(), mistakes.values(), strict=True):
+        assert cause in result["error"]["message"]
+
+
 def test_duplicate_lines_each_get_an_answer(batch):
     sampled = line("same", HELLO | {"temperature": 1})
     batch.write(sampled, line("other"), sampled)
@@ -110,14 +141,23 @@ def test_more_lines_than_places_with_progress(batch):
 
 
 @pytest.mark.parametrize(
-    "content", [None, b"\n \n", line("a").encode("utf-16")], ids=["absent", "empty", "utf-16"]
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"\n \n", "no requests"),
+        (line("a").encode("utf-16"), "UTF-16"),
+        (json.dumps(json.loads(line("a")), indent=2).encode("utf-8-sig"), "over many lines"),
+        (f"[{line('a')},\n{line('b')}]".encode(), "is a JSON list"),
+    ],
+    ids=["absent", "empty", "utf-16", "pretty", "list"],
 )
-def test_an_unusable_input_leaves_the_output_alone(batch, content):
+def test_an_unusable_input_leaves_the_output_alone(batch, content, cause):
     if content is not None:
         batch.input.write_bytes(content)
     batch.output.write_text("precious\n")
     assert batch.attempt() == 1
     assert str(batch.input) in batch.log
+    assert cause in batch.log
     assert batch.output.read_text() == "precious\n"
 
 
