@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace stillframe::openai {
@@ -50,6 +51,12 @@ void check_stops(const Config& fields, const SamplingOptions& options) {
 }
 
 }  // namespace
+
+bool is_sampling_default(std::string_view key) {
+  constexpr auto kKeys = std::to_array<std::string_view>(
+      {"max_new_tokens", "min_p", "repetition_penalty", "temperature", "top_k", "top_p"});
+  return std::ranges::count(kKeys, key) > 0;
+}
 
 SamplingOptions default_sampling(const Config& generation_config, const Config& overrides) {
   SamplingOptions options{.temperature = 1};

@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 
+#include "checkpoint/json.h"
 #include "cli/flags/checks.h"
 #include "cli/flags/groups.h"
 #include "cli/flags/usage_error.h"
 #include "engine/prompt/media_item.h"
+#include "openai/sampling_fields.h"
 
 namespace stillframe::cli {
 namespace {
@@ -139,6 +141,11 @@ void ServiceFlags::finish(const std::vector<std::string>& words) const {
   as_usage([&] {
     service.generation_overrides =
         Config::parse(generation_overrides_, "--override-generation-config");
+    for (const std::string& key : service.generation_overrides.keys()) {
+      if (openai::is_sampling_default(key)) continue;
+      arguments_.warnings.push_back(
+          fmt::format("--override-generation-config: {} is not known, and was ignored", key));
+    }
     const Config limits = Config::parse(limits_, "--limit-mm-per-prompt");
     for (const std::string& key : limits.keys()) {
       if (key != "image" && key != "video" && key != "audio") limits.reject(key, "is not known");
@@ -194,8 +201,9 @@ void ListeningFlags::finish() const {
   // An unset variable in a script must not leave the server open.
   if (std::ranges::count(access.api_keys, "") > 0) throw UsageError("--api-key: is empty");
   as_usage([&] {
-    const Config wrapped = Config::parse(R"({"list": )" + origins_ + "}", "--allowed-origins");
-    access.origins = wrapped.get<std::vector<std::string>>("list");
+    constexpr const char* kFlag = "--allowed-origins";
+    const nlohmann::json list = parse_json(origins_, kFlag);
+    access.origins = Config({{kFlag, list}}, "").get<std::vector<std::string>>(kFlag);
   });
   arguments_.listening.idle_timeout = std::chrono::seconds(idle_seconds_);
   arguments_.routing.stall_timeout = std::chrono::seconds(stall_seconds_);

@@ -7,10 +7,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <sstream>
 
+#include "base/error.h"
 #include "checkpoint/json.h"
 #include "cli/flags/usage_error.h"
-#include "stillframe/error.h"
 
 namespace stillframe::cli {
 namespace {
@@ -64,49 +65,53 @@ struct Flag {
     const std::size_t dot = std::min(word.find('.'), equals);
     name = word.substr(0, dot);
     std::ranges::replace(name, '_', '-');
-    pointer = word.substr(dot, equals - dot);
-    std::ranges::replace(pointer, '.', '/');
+    for (std::size_t at = dot; at < equals;) {
+      const std::size_t end = std::min(word.find('.', at + 1), equals);
+      keys.push_back(word.substr(at + 1, end - at - 1));
+      std::ranges::replace(keys.back(), '-', '_');
+      at = end;
+    }
     if (equals < word.size()) value = word.substr(equals + 1);
   }
 
   std::string name;
-  std::string pointer;  ///< "/dotted/keys"
+  std::vector<std::string> keys;
   std::optional<std::string> value;
 };
 
-json json_or_text(const std::string& text) {
-  const json value = json::parse(text, nullptr, /*allow_exceptions=*/false);
+/// Text needs no quotes here, so only a list or an object can be wrong.
+json json_or_text(const std::string& text, std::string_view origin) {
   if (text == "True" || text == "False") return text == "True";
-  return value.is_discarded() ? json(text) : value;
+  const bool is_json = text.starts_with('{') || text.starts_with('[') || json::accept(text);
+  return is_json ? parse_json(text, origin) : json(text);
 }
 
 /// As in image=4,video=1, which is how older versions took --limit-mm-per-prompt.
-json from_pairs(std::string_view text) {
+json from_pairs(const std::string& text, std::string_view origin) {
   json object;
-  while (!text.empty()) {
-    const std::string_view pair = text.substr(0, text.find(','));
+  std::istringstream pairs(text);
+  for (std::string pair; std::getline(pairs >> std::ws, pair, ',');) {
     const std::size_t equals = pair.find('=');
-    object[std::string(pair.substr(0, equals))] =
-        json_or_text(std::string(pair.substr(equals + 1)));
-    text.remove_prefix(std::min(pair.size() + 1, text.size()));
+    if (equals == std::string::npos) fail("{}: {:?} is not of the form key=value", origin, pair);
+    object[pair.substr(0, equals)] = json_or_text(pair.substr(equals + 1), origin);
   }
   return object;
 }
 
-void gather(const Flag& flag, const std::string& text, json& object) {
-  try {
-    if (!flag.pointer.empty()) {
-      object[json::json_pointer(flag.pointer)] = json_or_text(text);
-    } else if (text.find('{') == std::string::npos && text.find('=') != std::string::npos) {
-      object.merge_patch(from_pairs(text));
-    } else {
-      object.merge_patch(parse_json_object(text, flag.name));
-    }
-  } catch (const json::exception&) {
-    throw UsageError(fmt::format("{}: its keys and its value do not go together", flag.name));
-  } catch (const Error& error) {
-    throw UsageError(error.what());
+json read_json_flag(const Flag& flag, const std::string& text) {
+  if (flag.keys.empty()) {
+    const bool has_pairs =
+        text.find('{') == std::string::npos && text.find('=') != std::string::npos;
+    return has_pairs ? from_pairs(text, flag.name) : parse_json_object(text, flag.name);
   }
+  if (flag.keys.size() > kMaxJsonDepth) {
+    fail("{}: nests deeper than the limit of {} levels", flag.name, kMaxJsonDepth);
+  }
+  json value = json_or_text(text, flag.name);
+  for (auto key = flag.keys.rbegin(); key != flag.keys.rend(); ++key) {
+    value = json::object({{*key, std::move(value)}});
+  }
+  return value;
 }
 
 }  // namespace
@@ -124,7 +129,7 @@ Translation translate_vllm_flags(std::span<const char* const> words) {
     if (!word.starts_with('-')) {
       translation.words.push_back(word);
     } else if (std::ranges::count(kJsonOptions, flag.name) > 0) {
-      gather(flag, value(), objects[flag.name]);
+      as_usage([&] { objects[flag.name].merge_patch(read_json_flag(flag, value())); });
     } else if (is_harmless_switch(flag.name)) {
       translation.ignored.push_back(flag.name);
     } else if (const auto values = harmless_values(flag.name);
@@ -144,7 +149,7 @@ Translation translate_vllm_flags(std::span<const char* const> words) {
   // Straight after the command, where no list of values can swallow them.
   for (const auto& [name, object] : objects) {
     translation.words.insert(translation.words.begin() + (translation.words.empty() ? 0 : 1),
-                             {name, object.dump()});
+                             {name, object.dump(-1, ' ', false, json::error_handler_t::replace)});
   }
   return translation;
 }
