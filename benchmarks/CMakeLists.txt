@@ -2,3 +2,5 @@ foreach(program quantization_error remembering_server reuse_error)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE stillframe::service)
 endforeach()
+
+add_subdirectory(gpu_check)

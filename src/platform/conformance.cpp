@@ -40,11 +40,15 @@ class Inputs {
     return drawn;
   }
 
-  /// Always a view into a wider tensor, so that strides and offsets are checked everywhere.
+  /// Always a view into a wider tensor of NaNs, so that strides and offsets are checked everywhere.
   Tensor tensor(int rows, int columns, float deviation = 1, float mean = 0) {
     const int offset = aligned_ ? 64 : 3;
     const int wider = columns + (aligned_ ? 64 : 5);
-    return platform_.upload(values(rows * wider, deviation, mean), wider).slice(offset, columns);
+    std::vector<float> all(static_cast<std::size_t>(rows) * wider, NAN);
+    for (int row = 0; row < rows; ++row) {
+      std::ranges::copy(values(columns, deviation, mean), all.begin() + row * wider + offset);
+    }
+    return platform_.upload(all, wider).slice(offset, columns);
   }
 
   std::vector<int> permutation(int count) {
@@ -57,7 +61,7 @@ class Inputs {
   Platform& platform_;
   Numbers numbers_;
   bool aligned_;  // A device may have other kernels for views that start on a vector's edge.
-  std::mt19937 random_;
+  std::minstd_rand random_;
 };
 
 struct Case {
@@ -296,10 +300,10 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers num
   const auto reference = make_reference_platform();
   std::vector<ConformanceResult> results;
   for (const Case& test : cases) {
+    const Result expected = run_on(*reference, test, numbers, true);
     for (const bool aligned : {true, false}) {
       ConformanceResult result{.name = test.name + (aligned ? "" : ", unaligned"),
                                .tolerance = tolerance_for(numbers, test.rounded_product)};
-      const Result expected = run_on(*reference, test, numbers, aligned);
       try {
         result.error = relative_error(run_on(platform, test, numbers, aligned), expected);
       } catch (const std::runtime_error& error) {

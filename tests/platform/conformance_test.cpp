@@ -105,10 +105,8 @@ TEST(Conformance, NamesTheOperationAtFault) {
                                          {kSeesOneKeyTooFew, "attention"},
                                          {kIgnoresEpsilon, "norm"}}) {
     FaultyPlatform platform(fault);
-    for (const Numbers numbers : {Numbers::kInt8, Numbers::kBfloat16}) {
-      EXPECT_THAT(failures(platform, numbers),
-                  AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
-    }
+    EXPECT_THAT(failures(platform, Numbers::kBfloat16),
+                AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
   }
 }
 

@@ -73,4 +73,14 @@ struct MergerLayout {
 Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int decoder_width,
                    const MergerLayout& layout);
 
+/// The layers of Qwen2.5-VL's tower, most of which attend within windows.
+struct WindowedLayers {
+  nn::MlpShape mlp;
+  int window_tokens;  ///< To a side.
+  std::vector<int> full_attention;
+};
+
+TowerParts load_windowed(const nn::Loader& visual, const TowerConfig& config,
+                         const WindowedLayers& layers, int decoder_width);
+
 }  // namespace stillframe::qwen

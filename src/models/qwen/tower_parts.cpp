@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "models/qwen/tower.h"
 
 namespace stillframe::qwen {
@@ -36,6 +38,21 @@ Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int deco
                    layout.norm_spans_token ? joined : config.width, kNormEpsilon},
           .fc1 = {merger[layout.fc1_name], {joined, joined, true, Precision::kFine}},
           .fc2 = {merger[layout.fc2_name], {joined, decoder_width, true, Precision::kFine}}};
+}
+
+TowerParts load_windowed(const nn::Loader& visual, const TowerConfig& config,
+                         const WindowedLayers& layers, int decoder_width) {
+  TowerParts parts{.patch_embed = load_patch_embed(visual, config, false),
+                   .merger = load_merger(visual["merger"], config, decoder_width,
+                                         {"ln_q", "mlp.0", "mlp.2", NormKind::kRms}),
+                   .window_size = layers.window_tokens * config.merge_size};
+  for (int i = 0; i < config.layers; ++i) {
+    const nn::Loader block = visual["blocks"][i];
+    parts.layers.push_back(
+        {.block = load_block(block, config, NormKind::kRms, nn::GatedMlp(block["mlp"], layers.mlp)),
+         .windowed = std::ranges::count(layers.full_attention, i) == 0});
+  }
+  return parts;
 }
 
 }  // namespace stillframe::qwen

@@ -68,13 +68,12 @@ struct PlainKvStore final : KvStore {
     const double highest = std::ranges::max(weights);
     for (double& weight : weights) weight = std::exp(weight - highest);
     const double total = std::reduce(weights.begin(), weights.end());
-    for (int i = 0; i < shape.head_size; ++i) {
-      double sum = 0;
-      for (int key = visible.first; key <= visible.last; ++key) {
-        sum += weights[key - visible.first] * head_of(values, key)[i];
-      }
-      out[i] = static_cast<float>(sum / total);
+    std::vector<double> sums(shape.head_size);
+    for (int key = visible.first; key <= visible.last; ++key) {
+      const float* const value = head_of(values, key);
+      for (int i = 0; i < shape.head_size; ++i) sums[i] += weights[key - visible.first] * value[i];
     }
+    for (int i = 0; i < shape.head_size; ++i) out[i] = static_cast<float>(sums[i] / total);
   }
 };
 

@@ -1,0 +1,22 @@
+# For a machine that has a GPU and none of Stillframe's libraries. So this compiles the few sources
+# that it needs again, with fmt as headers, and takes the C++ runtime along.
+set(borrowed
+  base/error.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
+  models/llama/decoder.cpp models/patches.cpp
+  models/qwen/position_table.cpp models/qwen/tower.cpp models/qwen/tower_parts.cpp
+  nn/batch.cpp nn/linear.cpp nn/loader.cpp nn/rope.cpp nn/self_attention.cpp
+  platform/conformance.cpp platform/host_platform.cpp platform/reference/reference_platform.cpp
+  plugin/arguments.cpp plugin/caution.cpp plugin/device.cpp plugin/platform.cpp plugin/plugin.cpp)
+list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
+
+add_library(gpu_check_borrowed OBJECT ${borrowed})
+set_target_properties(gpu_check_borrowed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Linted once.
+target_include_directories(gpu_check_borrowed PUBLIC
+  $<TARGET_PROPERTY:stillframe::base,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(gpu_check_borrowed PUBLIC STILLFRAME_VERSION="${PROJECT_VERSION}")
+target_compile_options(gpu_check_borrowed PRIVATE -ffunction-sections)
+target_link_libraries(gpu_check_borrowed PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_executable(gpu_check main.cpp dummy_qwen.cpp)
+target_link_libraries(gpu_check PRIVATE gpu_check_borrowed ${CMAKE_DL_LIBS})
+target_link_options(gpu_check PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)

@@ -1,0 +1,174 @@
+#include "dummy_qwen.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/indices.h"
+#include "base/numbers.h"
+#include "checkpoint/random_weights.h"
+
+namespace stillframe {
+namespace {
+
+constexpr int kQuestionTokens = 32;
+constexpr int kStepRows = 512;  // The engine's default.
+constexpr PixelScale kPixelScale{{0.015F, 0.015F, 0.015F}, {-1.8F, -1.8F, -1.8F}};
+
+std::vector<nn::Axis> rope_axes(int time, int each_side) {
+  std::vector axes(time, nn::Axis::kTime);
+  axes.insert(axes.end(), each_side, nn::Axis::kRow);
+  axes.insert(axes.end(), each_side, nn::Axis::kColumn);
+  return axes;
+}
+
+Slices draw_noise(const QwenShapes& shapes) {
+  std::minstd_rand random;
+  Slices slices(shapes.frames / shapes.tower.frames);
+  for (int i = 0; i < shapes.frames; ++i) {
+    Image frame{shapes.frame, {}};
+    frame.rgb.resize(kPixelBytes * frame.size.width * frame.size.height);
+    std::ranges::generate(frame.rgb, [&] { return static_cast<std::uint8_t>(random()); });
+    slices[i / shapes.tower.frames].push_back(std::move(frame));
+  }
+  return slices;
+}
+
+}  // namespace
+
+QwenShapes published_shapes() {
+  return {.tower = {.patch_size = 14,
+                    .merge_size = 2,
+                    .frames = 2,
+                    .layers = 32,
+                    .width = 1280,
+                    .heads = {16, 16, 80},
+                    .rope_theta = 10000,
+                    .pixel_scale = kPixelScale},
+          .tower_layers = {.mlp = {1280, 3420, true, Activation::kSilu, Precision::kCoarse},
+                           .window_tokens = 4,
+                           .full_attention = {7, 15, 23, 31}},
+          .decoder = {.vocabulary = 152064,
+                      .layers = 28,
+                      .width = 3584,
+                      .mlp_width = 18944,
+                      .heads = {28, 4, 128},
+                      .qkv_bias = true,
+                      .rope_theta = 1e6F,
+                      .rope_axes = rope_axes(16, 24)},
+          .frame = {448, 448},
+          .frames = 16};
+}
+
+QwenShapes tiny_shapes() {
+  QwenShapes shapes = published_shapes();  // The heads keep their sizes, and so their kernels.
+  shapes.tower.layers = 2;
+  shapes.tower.width = shapes.tower_layers.mlp.width = 160;
+  shapes.tower.heads = {2, 2, 80};
+  shapes.tower_layers.mlp.hidden = 204;
+  shapes.tower_layers.window_tokens = 2;
+  shapes.tower_layers.full_attention = {1};
+  shapes.decoder.vocabulary = 320;
+  shapes.decoder.layers = 2;
+  shapes.decoder.width = 128;
+  shapes.decoder.mlp_width = 192;
+  shapes.decoder.heads = {2, 1, 128};
+  shapes.frame = {140, 84};
+  shapes.frames = 4;
+  return shapes;
+}
+
+DummyQwen::DummyQwen(const QwenShapes& shapes, Platform& platform)
+    : platform_(platform),
+      shape_{shapes.frame, shapes.tower.patch_size, shapes.tower.merge_size, shapes.tower.frames},
+      slices_(draw_noise(shapes)) {
+  const RandomWeights weights;
+  const nn::Loader loader(platform, weights);
+  network_.decoder = llama::load_decoder(shapes.decoder, loader["model"], loader["lm_head"]);
+  decoder_bytes_ = loader.bytes();
+  network_.tower = qwen::make_tower(platform, shapes.tower,
+                                    qwen::load_windowed(loader["visual"], shapes.tower,
+                                                        shapes.tower_layers, shapes.decoder.width));
+
+  const auto tokens = static_cast<int>(shape_.extent(static_cast<int>(slices_.size())).tokens());
+  pages_ = indices_below(ceil_div(tokens + kQuestionTokens + kLongestAnswer, kPageSize));
+  kv_.emplace(platform, network_.decoder->kv_layout(), static_cast<int>(pages_.size()));
+}
+
+std::vector<float> DummyQwen::encode(bool reuses) {
+  const VisionTower& tower = *network_.tower;
+  const std::vector<int> all = indices_below(shape_.patches());
+  const std::vector<int> pages = indices_below(ceil_div(shape_.patches(), kPageSize));
+  const auto scratch =
+      nn::KvCache::scratch(platform_, tower.kv_layout(), static_cast<int>(pages.size()));
+  // Which patches a `PatchCache` adds can turn on a rounding, so this keeps its own.
+  std::optional<nn::KvCache> kept;
+  if (reuses) kept.emplace(platform_, tower.kv_layout(), static_cast<int>(pages.size()));
+
+  std::vector<float> rows;
+  Tensor outputs;
+  for (const std::vector<Image>& frames : slices_) {
+    const bool is_partial = reuses && outputs;
+    const auto patches = std::span(all).subspan(is_partial ? all.size() * 2 / 3 + 1 : 0);
+    const SlicePatches slice{frames, patches, pages};
+    const Tensor fresh = tower.encode({&slice, 1}, reuses ? *kept : scratch);
+    if (is_partial) {
+      platform_.scatter(outputs, patches, fresh);
+    } else {
+      outputs = fresh;
+    }
+    const std::vector<float> tokens =
+        platform_.download(tower.project(outputs, shape_.patch_grid()));
+    rows.insert(rows.end(), tokens.begin(), tokens.end());
+  }
+  return rows;
+}
+
+std::vector<float> DummyQwen::start(bool reuses) {
+  const Decoder& decoder = *network_.decoder;
+  const std::size_t width = decoder.row_width();
+  std::vector<float> rows = encode(reuses);
+  std::vector<nn::Position> positions(rows.size() / width);
+  const TokenGrid grid = MediaLayout{shape_}.grid();
+  for (int i = 0; i < std::ssize(positions); ++i) {
+    positions[i] = {i / grid.group_size(), i / grid.columns % grid.rows, i % grid.columns};
+  }
+  for (TokenId token = 0; token < kQuestionTokens; ++token) {
+    const int place = static_cast<int>(positions.size());
+    positions.push_back({place, place, place});
+    rows.resize(rows.size() + width);
+    decoder.embed(token, std::span(rows).last(width));
+  }
+
+  std::vector<float> logits;
+  for (rows_ = 0; rows_ < std::ssize(positions);) {
+    const std::size_t count = std::min<std::size_t>(kStepRows, positions.size() - rows_);
+    logits = forward(std::span(rows).subspan(rows_ * width, count * width),
+                     std::span(positions).subspan(rows_, count));
+  }
+  return logits;
+}
+
+std::vector<float> DummyQwen::feed(TokenId token) {
+  std::vector<float> row(network_.decoder->row_width());
+  network_.decoder->embed(token, row);
+  const nn::Position position{rows_, rows_, rows_};
+  return forward(row, {&position, 1});
+}
+
+std::vector<float> DummyQwen::forward(std::span<const float> rows,
+                                      std::span<const nn::Position> positions) {
+  const int count = static_cast<int>(positions.size());
+  nn::Batch batch;
+  batch.add_causal(pages_, std::exchange(rows_, rows_ + count), count);
+  const int last[] = {count - 1};
+  const Decoder& decoder = *network_.decoder;
+  return platform_.download(
+      decoder.forward({platform_.upload(rows, decoder.row_width()), positions, batch, last}, *kv_));
+}
+
+std::int64_t DummyQwen::bytes_per_token() const {
+  const nn::KvLayout layout = network_.decoder->kv_layout();
+  return decoder_bytes_ + layout.layers * platform_.kv_bytes(layout.layer_shape(rows_ / kPageSize));
+}
+
+}  // namespace stillframe

@@ -1,0 +1,44 @@
+// A whole platform in plain C, as a start for a port. Its "device" is one core of the host, in
+// float32. platform.c has the table, and each other file a group of its functions.
+
+#pragma once
+
+#include <stillframe/plugin.h>
+
+// memory.c
+
+/// Where a view's row really is.
+float* row_of(const StillframeTensor* tensor, int64_t row);
+
+StillframeError allocate(StillframeDevice* device, int64_t count, StillframeMemory** memory);
+void release(StillframeDevice* device, StillframeMemory* memory);
+StillframeError upload(StillframeDevice* device, const StillframeTensor* to, const float* values);
+StillframeError download(StillframeDevice* device, const StillframeTensor* from, float* values);
+
+// products.c
+
+float dot(const float* a, const float* b, int count);
+
+int64_t packed_bytes(StillframeDevice* device, const StillframePack* arguments);
+StillframeError pack(StillframeDevice* device, const StillframePack* arguments,
+                     StillframeMatrix** matrix);
+void release_matrix(StillframeDevice* device, StillframeMatrix* matrix);
+StillframeError linear(StillframeDevice* device, const StillframeLinear* arguments);
+
+// attention.c
+
+enum { kMaxHeadSize = 256 };
+
+int64_t kv_bytes(StillframeDevice* device, const StillframeKvShape* shape);
+StillframeError make_kv_store(StillframeDevice* device, const StillframeKvShape* shape,
+                              StillframeKvStore** store);
+void release_kv_store(StillframeDevice* device, StillframeKvStore* store);
+StillframeError write_kv(StillframeDevice* device, const StillframeWriteKv* arguments);
+StillframeError attend(StillframeDevice* device, const StillframeAttend* arguments);
+
+// rows.c
+
+StillframeError normalize(StillframeDevice* device, const StillframeNormalize* arguments);
+StillframeError rotate(StillframeDevice* device, const StillframeRotate* arguments);
+StillframeError copy_rows(StillframeDevice* device, const StillframeCopyRows* arguments);
+StillframeError add(StillframeDevice* device, const StillframeAdd* arguments);

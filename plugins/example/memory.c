@@ -1,0 +1,51 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "example.h"
+
+/// As on a real device, the host cannot read this one's addresses: they are the host's with this
+/// bit set, and no process has anything mapped there.
+static const uintptr_t kDeviceBit = (uintptr_t)1 << 55;
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+static StillframeMemory* on_device(const float* address) {
+  return (StillframeMemory*)((uintptr_t)address | kDeviceBit);
+}
+
+static float* on_host(const StillframeMemory* address) {
+  return (float*)((uintptr_t)address & ~kDeviceBit);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+float* row_of(const StillframeTensor* tensor, int64_t row) {
+  return on_host(tensor->memory) + tensor->offset + row * tensor->stride;
+}
+
+StillframeError allocate(StillframeDevice* device, int64_t count, StillframeMemory** memory) {
+  (void)device;
+  float* const values = malloc(count * sizeof(float));
+  if (!values) return "out of memory";
+  *memory = on_device(values);
+  return NULL;
+}
+
+void release(StillframeDevice* device, StillframeMemory* memory) {
+  (void)device;
+  free(on_host(memory));
+}
+
+StillframeError upload(StillframeDevice* device, const StillframeTensor* to, const float* values) {
+  (void)device;
+  for (int64_t row = 0; row < to->rows; ++row) {
+    memcpy(row_of(to, row), values + row * to->columns, to->columns * sizeof(float));
+  }
+  return NULL;
+}
+
+StillframeError download(StillframeDevice* device, const StillframeTensor* from, float* values) {
+  (void)device;
+  for (int64_t row = 0; row < from->rows; ++row) {
+    memcpy(values + row * from->columns, row_of(from, row), from->columns * sizeof(float));
+  }
+  return NULL;
+}

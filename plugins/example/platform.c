@@ -1,0 +1,84 @@
+#include "example.h"
+
+static StillframeError find_device(void) { return NULL; }
+
+/// A real device would make its context here. This one has no state.
+static StillframeError open_device(const StillframeOpenOptions* options, StillframeDevice** device,
+                                   StillframeDeviceInfo* info) {
+  (void)options;
+  *device = NULL;
+  info->description = "float32, 1 thread";
+  info->numbers = STILLFRAME_FLOAT32;
+  return NULL;
+}
+
+static void close_device(StillframeDevice* device) { (void)device; }
+
+/// Each answer names what is known, so that whatever a later version adds gets a 0.
+static size_t supports(StillframeDevice* device, int32_t operation, const void* arguments) {
+  (void)device;
+  switch (operation) {
+    case STILLFRAME_PACK: {
+      const StillframePack* asked = arguments;
+      return asked->precision <= STILLFRAME_COARSE ? sizeof *asked : 0;
+    }
+    case STILLFRAME_LINEAR: {
+      const StillframeLinear* asked = arguments;
+      return asked->activation <= STILLFRAME_SILU ? sizeof *asked : 0;
+    }
+    case STILLFRAME_MAKE_KV_STORE: {
+      const StillframeKvShape* asked = arguments;
+      return asked->head_size <= kMaxHeadSize ? sizeof *asked : 0;
+    }
+    case STILLFRAME_NORMALIZE: {
+      const StillframeNormalize* asked = arguments;
+      return asked->kind <= STILLFRAME_LAYER_NORM ? sizeof *asked : 0;
+    }
+    case STILLFRAME_WRITE_KV:
+      return sizeof(StillframeWriteKv);
+    case STILLFRAME_ATTEND:
+      return sizeof(StillframeAttend);
+    case STILLFRAME_ROTATE:
+      return sizeof(StillframeRotate);
+    case STILLFRAME_COPY_ROWS:
+      return sizeof(StillframeCopyRows);
+    case STILLFRAME_ADD:
+      return sizeof(StillframeAdd);
+    default:
+      return 0;
+  }
+}
+
+const StillframePlugin* stillframe_plugin(void) {
+  static const StillframePlatform kPlatform = {
+      .size = sizeof kPlatform,
+      .find_device = find_device,
+      .open = open_device,
+      .close = close_device,
+      .supports = supports,
+      .allocate = allocate,
+      .release = release,
+      .upload = upload,
+      .download = download,
+      .packed_bytes = packed_bytes,
+      .pack = pack,
+      .release_matrix = release_matrix,
+      .linear = linear,
+      .kv_bytes = kv_bytes,
+      .make_kv_store = make_kv_store,
+      .release_kv_store = release_kv_store,
+      .write_kv = write_kv,
+      .attend = attend,
+      .normalize = normalize,
+      .rotate = rotate,
+      .copy_rows = copy_rows,
+      .add = add,
+  };
+  static const StillframePlugin kPlugin = {
+      .size = sizeof kPlugin,
+      .major = STILLFRAME_PLUGIN_MAJOR,
+      .minor = STILLFRAME_PLUGIN_MINOR,
+      .platform = &kPlatform,
+  };
+  return &kPlugin;
+}

@@ -1,0 +1,161 @@
+// Plugins that have been built rely on all of this. A line here may be added, and never changed,
+// but for a size that grows with a field at the end.
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <vector>
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+#include "stillframe/plugin.h"
+#pragma GCC diagnostic pop
+
+namespace {
+
+using Numbers = std::vector<std::size_t>;
+
+/// The offsets of the fields, and then the size.
+template <class Struct, class... Fields>
+Numbers layout(Fields Struct::*... fields) {
+  const Struct value{};
+  const auto* const start = reinterpret_cast<const char*>(&value);
+  return {static_cast<std::size_t>(reinterpret_cast<const char*>(&(value.*fields)) - start)...,
+          sizeof value};
+}
+
+TEST(Layout, OfOpenOptions) {
+  using T = StillframeOpenOptions;
+  EXPECT_EQ(layout(&T::size, &T::threads, &T::allows_int8), (Numbers{0, 8, 12, 16}));
+}
+
+TEST(Layout, OfDeviceInfo) {
+  using T = StillframeDeviceInfo;
+  EXPECT_EQ(layout(&T::size, &T::description, &T::total_bytes, &T::free_bytes, &T::numbers),
+            (Numbers{0, 8, 16, 24, 32, 40}));
+}
+
+TEST(Layout, OfTensor) {
+  using T = StillframeTensor;
+  EXPECT_EQ(layout(&T::memory, &T::offset, &T::stride, &T::rows, &T::columns),
+            (Numbers{0, 8, 16, 24, 28, 32}));
+}
+
+TEST(Layout, OfPack) {
+  using T = StillframePack;
+  EXPECT_EQ(layout(&T::size, &T::outputs, &T::inputs, &T::precision, &T::read, &T::source),
+            (Numbers{0, 8, 12, 16, 24, 32, 40}));
+}
+
+TEST(Layout, OfLinear) {
+  using T = StillframeLinear;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::weights, &T::activation, &T::bias, &T::gate,
+                   &T::residual),
+            (Numbers{0, 8, 40, 72, 80, 88, 120, 152, 184}));
+}
+
+TEST(Layout, OfKvShape) {
+  using T = StillframeKvShape;
+  EXPECT_EQ(layout(&T::size, &T::pages, &T::page_size, &T::heads, &T::head_size),
+            (Numbers{0, 8, 12, 16, 20, 24}));
+}
+
+TEST(Layout, OfWriteKv) {
+  using T = StillframeWriteKv;
+  EXPECT_EQ(layout(&T::size, &T::store, &T::keys, &T::values, &T::slots),
+            (Numbers{0, 8, 16, 48, 80, 88}));
+}
+
+TEST(Layout, OfKeyRange) {
+  using T = StillframeKeyRange;
+  EXPECT_EQ(layout(&T::first, &T::last), (Numbers{0, 4, 8}));
+}
+
+TEST(Layout, OfSequence) {
+  using T = StillframeSequence;
+  EXPECT_EQ(layout(&T::pages, &T::visible, &T::page_count, &T::query_count),
+            (Numbers{0, 8, 16, 20, 24}));
+}
+
+TEST(Layout, OfAttend) {
+  using T = StillframeAttend;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::queries, &T::store, &T::heads, &T::head_size,
+                   &T::sequences, &T::sequence_count, &T::scale),
+            (Numbers{0, 8, 40, 72, 80, 84, 88, 96, 100, 104}));
+}
+
+TEST(Layout, OfNormalize) {
+  using T = StillframeNormalize;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::kind, &T::epsilon, &T::weight, &T::bias),
+            (Numbers{0, 8, 40, 72, 76, 80, 112, 144}));
+}
+
+TEST(Layout, OfRotate) {
+  using T = StillframeRotate;
+  EXPECT_EQ(layout(&T::size, &T::x, &T::rotations), (Numbers{0, 8, 40, 72}));
+}
+
+TEST(Layout, OfCopyRows) {
+  using T = StillframeCopyRows;
+  EXPECT_EQ(layout(&T::size, &T::to, &T::from, &T::to_rows, &T::from_rows, &T::count),
+            (Numbers{0, 8, 40, 72, 80, 88, 96}));
+}
+
+TEST(Layout, OfAdd) {
+  using T = StillframeAdd;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::y), (Numbers{0, 8, 40, 72, 104}));
+}
+
+TEST(Layout, OfPlatform) {
+  using T = StillframePlatform;
+  EXPECT_EQ(
+      layout(&T::size, &T::find_device, &T::open, &T::close, &T::supports, &T::allocate,
+             &T::release, &T::upload, &T::download, &T::packed_bytes, &T::pack, &T::release_matrix,
+             &T::linear, &T::kv_bytes, &T::make_kv_store, &T::release_kv_store, &T::write_kv,
+             &T::attend, &T::normalize, &T::rotate, &T::copy_rows, &T::add, &T::limit_workspace),
+      (Numbers{0,  8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,
+               96, 104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184}));
+}
+
+TEST(Layout, OfPruneTask) {
+  using T = StillframePruneTask;
+  EXPECT_EQ(layout(&T::size, &T::tokens, &T::groups, &T::rows, &T::columns, &T::rate, &T::seed,
+                   &T::changed),
+            (Numbers{0, 8, 12, 16, 20, 24, 32, 40, 48}));
+}
+
+TEST(Layout, OfSelection) {
+  using T = StillframeSelection;
+  EXPECT_EQ(layout(&T::size, &T::embeddings, &T::width, &T::kept_count, &T::kept, &T::merged),
+            (Numbers{0, 8, 16, 20, 24, 32, 40}));
+}
+
+TEST(Layout, OfPruner) {
+  using T = StillframePruner;
+  EXPECT_EQ(layout(&T::size, &T::traits, &T::select, &T::count), (Numbers{0, 8, 16, 24, 32}));
+}
+
+TEST(Layout, OfPlugin) {
+  using T = StillframePlugin;
+  EXPECT_EQ(layout(&T::size, &T::major, &T::minor, &T::platform, &T::pruner),
+            (Numbers{0, 8, 12, 16, 24, 32}));
+}
+
+TEST(Layout, OfConstants) {
+  EXPECT_EQ((Numbers{STILLFRAME_FLOAT32, STILLFRAME_BFLOAT16, STILLFRAME_INT8}),
+            (Numbers{0, 1, 2}));
+  EXPECT_EQ((Numbers{STILLFRAME_EXACT, STILLFRAME_FINE, STILLFRAME_COARSE}), (Numbers{0, 1, 2}));
+  EXPECT_EQ((Numbers{STILLFRAME_NO_ACTIVATION, STILLFRAME_GELU, STILLFRAME_GELU_TANH,
+                     STILLFRAME_QUICK_GELU, STILLFRAME_SILU}),
+            (Numbers{0, 1, 2, 3, 4}));
+  EXPECT_EQ((Numbers{STILLFRAME_RMS_NORM, STILLFRAME_LAYER_NORM}), (Numbers{0, 1}));
+  EXPECT_EQ((Numbers{STILLFRAME_PACK, STILLFRAME_LINEAR, STILLFRAME_MAKE_KV_STORE,
+                     STILLFRAME_WRITE_KV, STILLFRAME_ATTEND, STILLFRAME_NORMALIZE,
+                     STILLFRAME_ROTATE, STILLFRAME_COPY_ROWS, STILLFRAME_ADD}),
+            (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9}));
+  EXPECT_EQ((Numbers{STILLFRAME_PRUNES_IMAGES, STILLFRAME_PRUNES_VIDEOS, STILLFRAME_NEEDS_RATE,
+                     STILLFRAME_NEEDS_CHANGES, STILLFRAME_MERGES}),
+            (Numbers{1, 2, 4, 8, 16}));
+}
+
+}  // namespace
