@@ -113,7 +113,8 @@ class Handler {
                        service_.uploads_.capacity(), call_.stop);
     chat.load(where, [&](const openai::MediaPart& part) {
       return part.url ? MediaInput{loader.load(part), part.uuid}
-                      : service_.runner_.recall(part.name, *part.uuid, request_.media.options,
+                      : service_.runner_.recall(part.name, *part.uuid,
+                                                part.choice.over(request_.media.options),
                                                 request_.cache_salt);
     });
   }
