@@ -19,9 +19,11 @@ class PagedAttention {
  public:
   explicit PagedAttention(Context& context) : context_(context) {}
 
-  static bool supports(int head_size) { return head_size <= kMaxHeadSize; }
   static bool supports(const StillframeKvShape& shape) {
-    return supports(shape.head_size) && shape.page_size % kStretch == 0;
+    return shape.head_size <= kMaxHeadSize && shape.page_size % kStretch == 0;
+  }
+  static bool supports(const StillframeAttend& call) {
+    return call.head_size <= kMaxHeadSize && call.scale > 0;
   }
 
   static std::int64_t store_bytes(const StillframeKvShape& shape);

@@ -96,11 +96,9 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
         return layer.activation >= STILLFRAME_NO_ACTIVATION && layer.activation <= STILLFRAME_SILU;
       });
     case STILLFRAME_MAKE_KV_STORE:
-      return size_if<StillframeKvShape>(
-          arguments, [](const auto& shape) { return PagedAttention::supports(shape); });
+      return size_if<StillframeKvShape>(arguments, PagedAttention::supports);
     case STILLFRAME_ATTEND:
-      return size_if<StillframeAttend>(
-          arguments, [](const auto& call) { return PagedAttention::supports(call.head_size); });
+      return size_if<StillframeAttend>(arguments, PagedAttention::supports);
     case STILLFRAME_NORMALIZE:
       return size_if<StillframeNormalize>(arguments, [](const auto& norm) {
         return norm.kind == STILLFRAME_RMS_NORM || norm.kind == STILLFRAME_LAYER_NORM;

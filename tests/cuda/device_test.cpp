@@ -56,6 +56,11 @@ TEST_F(Card, RefusesWhatItDoesNotKnow) {
   EXPECT_FALSE(takes(24, 64));
   EXPECT_FALSE(takes(16, 257));
 
+  StillframeAttend attend{};
+  attend.size = sizeof attend;
+  attend.scale = -1;
+  EXPECT_FALSE(device->supports(STILLFRAME_ATTEND, attend));
+
   StillframeLinear layer{};
   layer.size = sizeof layer;
   EXPECT_TRUE(device->supports(STILLFRAME_LINEAR, layer));

@@ -262,9 +262,9 @@ TEST_F(Kernels, APartMayHoldNoKeyOfSomeRow) {
   EXPECT_EQ(emulation::counts.kernels, 3);
 }
 
-TEST_F(Kernels, ScoresMayBeFarBeyondTheRangeOfExp) {
+TEST_F(Kernels, ScoresMayRiseALittleOrBeyondTheRangeOfExp) {
   emulation::machine.multiprocessors = 132;
-  for (const float sharpness : {300.0F, 0.0F, -300.0F}) {
+  for (const float sharpness : {8.0F, 300.0F}) {
     EXPECT_TRUE((Attending{1, 2, 16, {causal(400, 2), causal(90, 90)}, sharpness}.is_right()));
   }
 }

@@ -14,6 +14,7 @@ namespace {
 constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 constexpr int kLanesPerRow = kThreads / kStretch;  // When rows are copied.
+constexpr float kHeadroom = 8;                     // Weights stay below two to this power.
 
 /// Heads that are narrower than `Width` are filled up with zeros.
 template <int Width, int Rows, int Keys>
@@ -100,8 +101,10 @@ class WarpRows {
   __device__ void step(int first_key, const Bf16* stage) {
     if (first_key > seen_.last || first_key + S::kKeys <= seen_.first) return;
     Scores scores = {};
-    score(stage, scores);
-    for_each_half([&](int band, int half, int) { weigh(first_key, band, half, scores[band]); });
+    compute_scores(stage, scores);
+    mask(first_key, scores);
+    raise_bases(scores);
+    turn_into_weights(scores);
     add_values(stage + S::kKeys * S::kPitch, scores);
   }
 
@@ -121,12 +124,21 @@ class WarpRows {
 
  private:
   using Scores = float[S::kBands][S::kKeys / 8][4];
+  static constexpr int kOwnScores = S::kKeys / 4;  // Of one row.
 
   struct Half {
     StillframeKeyRange visible{};
-    float highest = -FLT_MAX;  ///< Finite, so that a row that has seen no key yet gets no NaN.
-    float total = 0;           ///< Of this lane's weights, until `finish`.
+    /// A weight is 2^(score - base). Finite, so that a row that has seen no key yet gets no NaN.
+    float base = -FLT_MAX;
+    float total = 0;  ///< Of this lane's weights, until `finish`.
   };
+
+  /// The lane's number `i` of one row, among results of the tensor cores that lie side by side.
+  __device__ static float& of_half(float (*results)[4], int half, int i) {
+    return results[i / 2][2 * half + i % 2];
+  }
+
+  __device__ float log2_scale() const { return attention_.scale * kLog2E; }
 
   /// Rows beyond the tile's end repeat its last, and are not written.
   __device__ int nearest_row(int row) const {
@@ -156,7 +168,7 @@ class WarpRows {
     }
   }
 
-  __device__ void score(const Bf16* keys, Scores& scores) const {
+  __device__ void compute_scores(const Bf16* keys, Scores& scores) const {
     const Bf16* const own_query = buffer_ + lane_ % 16 * S::kPitch + lane_ / 16 * 8;
     const Bf16* const own_key = keys + (lane_ / 16 * 8 + lane_ % 8) * S::kPitch + lane_ / 8 % 2 * 8;
 #pragma unroll
@@ -178,38 +190,61 @@ class WarpRows {
     }
   }
 
-  /// Turns one row's scores into weights, and brings its earlier sums to the same scale.
-  __device__ void weigh(int first_key, int band, int half, float (&scores)[S::kKeys / 8][4]) {
-    constexpr int kOwnScores = S::kKeys / 4;
-    const auto score_of = [&](int i) -> float& { return scores[i / 2][2 * half + i % 2]; };
-    Half& own = halves_[band][half];
-
-#pragma unroll
-    for (int i = 0; i < kOwnScores; ++i) score_of(i) *= attention_.scale * kLog2E;
-    if (own.visible.first > first_key || own.visible.last < first_key + S::kKeys - 1) {
+  /// Most steps lie within every row's range, and skip this.
+  __device__ void mask(int first_key, Scores& scores) const {
+    bool sees_all = true;
+    for_each_half([&](int band, int half, int) {
+      const StillframeKeyRange visible = halves_[band][half].visible;
+      sees_all &= visible.first <= first_key && visible.last >= first_key + S::kKeys - 1;
+    });
+    if (sees_all) return;
+    for_each_half([&](int band, int half, int) {
+      const StillframeKeyRange visible = halves_[band][half].visible;
 #pragma unroll
       for (int i = 0; i < kOwnScores; ++i) {
         const int key = first_key + i / 2 * 8 + lane_ % 4 * 2 + i % 2;
-        if (key < own.visible.first || key > own.visible.last) score_of(i) = -INFINITY;
+        if (key < visible.first || key > visible.last) of_half(scores[band], half, i) = -INFINITY;
       }
-    }
+    });
+  }
 
-    float highest = own.highest;
+  /// A softmax is the same from any base, so a row keeps its own until a score is far above it.
+  /// That spares most steps from scaling the sums.
+  __device__ void raise_bases(Scores& scores) {
+    float bases[S::kBands][2];
+    bool any_rises = false;
+    for_each_half([&](int band, int half, int) {
+      float highest = -INFINITY;
 #pragma unroll
-    for (int i = 0; i < kOwnScores; ++i) highest = fmaxf(highest, score_of(i));
-    highest = fmaxf(highest, __shfl_xor_sync(kAllLanes, highest, 1));
-    highest = fmaxf(highest, __shfl_xor_sync(kAllLanes, highest, 2));
+      for (int i = 0; i < kOwnScores; ++i) highest = fmaxf(highest, of_half(scores[band], half, i));
+      highest = fmaxf(highest, __shfl_xor_sync(kAllLanes, highest, 1));
+      highest = fmaxf(highest, __shfl_xor_sync(kAllLanes, highest, 2)) * log2_scale();
+      const float base = halves_[band][half].base;
+      const bool rises = highest > base + kHeadroom;
+      bases[band][half] = rises ? highest : base;
+      any_rises |= rises;
+    });
+    if (!any_rises) return;
+    for_each_half([&](int band, int half, int) {
+      Half& own = halves_[band][half];
+      const float shrink = fast_exp2(own.base - bases[band][half]);
+      own.base = bases[band][half];
+      own.total *= shrink;
+#pragma unroll
+      for (int i = 0; i < S::kWidth / 4; ++i) of_half(sums_[band], half, i) *= shrink;
+    });
+  }
 
-    const float shrink = fast_exp2(own.highest - highest);
-    own.highest = highest;
-    own.total *= shrink;
+  __device__ void turn_into_weights(Scores& scores) {
+    for_each_half([&](int band, int half, int) {
+      Half& own = halves_[band][half];
 #pragma unroll
-    for (int i = 0; i < S::kWidth / 4; ++i) sums_[band][i / 2][2 * half + i % 2] *= shrink;
-#pragma unroll
-    for (int i = 0; i < kOwnScores; ++i) {
-      score_of(i) = fast_exp2(score_of(i) - highest);
-      own.total += score_of(i);
-    }
+      for (int i = 0; i < kOwnScores; ++i) {
+        float& score = of_half(scores[band], half, i);
+        score = fast_exp2(fmaf(score, log2_scale(), -own.base));
+        own.total += score;
+      }
+    });
   }
 
   /// Two results of the tensor cores, side by side, are laid out just as their left operand is.
@@ -258,8 +293,7 @@ class WarpRows {
       if (first_ + row >= tile_.rows) return;
       const int partial = (tile_.first_partial + (first_ + row) * tile_.parts) * kv.heads + head_;
       const Half& own = halves_[band][half];
-      if (lane_ % 4 == 0)
-        store(attention_.partial_scales + partial, float2{own.highest, own.total});
+      if (lane_ % 4 == 0) store(attention_.partial_scales + partial, float2{own.base, own.total});
       float* const to = attention_.partial_sums + partial * kv.stored_size() + lane_ % 4 * 2;
 #pragma unroll
       for (int i = 0; i < S::kWidth / 8; ++i) {

@@ -73,8 +73,8 @@ struct Attention {
   View out;
   View queries;
   KvView kv;
-  int group;  ///< Query heads to each of the store's.
-  float scale;
+  int group;    ///< Query heads to each of the store's.
+  float scale;  ///< Positive.
 
   // An AttentionPlan, in the card's memory.
   const AttentionTile* tiles;
@@ -84,7 +84,7 @@ struct Attention {
 
   // What the parts of split tiles leave to be merged.
   float* partial_sums;     ///< [partials, heads, stored_size]: of values, by weight.
-  float2* partial_scales;  ///< [partials, heads]: the highest score, and the sum of the weights.
+  float2* partial_scales;  ///< [partials, heads]: the weights' base, and their sum.
 };
 void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows);
 void merge_parts(Queue queue, const Attention& attention, int split_row_count);

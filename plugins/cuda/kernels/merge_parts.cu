@@ -13,22 +13,22 @@ constexpr int kSlabRuns = 4;
 constexpr int kSlab = kSlabRuns * kRun;
 
 struct Partial {
-  float highest = -FLT_MAX;
+  float base = -FLT_MAX;
   float total = 0;
   float sums[kRun] = {};
 
   __device__ void add(const Partial& other) {
-    const float top = fmaxf(highest, other.highest);
-    const float own_scale = fast_exp2(highest - top);
-    const float other_scale = fast_exp2(other.highest - top);
-    highest = top;
+    const float top = fmaxf(base, other.base);
+    const float own_scale = fast_exp2(base - top);
+    const float other_scale = fast_exp2(other.base - top);
+    base = top;
     total = total * own_scale + other.total * other_scale;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) sums[i] = sums[i] * own_scale + other.sums[i] * other_scale;
   }
 
   __device__ Partial of_other_lane(int distance) const {
-    Partial other{__shfl_xor_sync(kAllLanes, highest, distance),
+    Partial other{__shfl_xor_sync(kAllLanes, base, distance),
                   __shfl_xor_sync(kAllLanes, total, distance)};
 #pragma unroll
     for (int i = 0; i < kRun; ++i) other.sums[i] = __shfl_xor_sync(kAllLanes, sums[i], distance);
