@@ -43,10 +43,14 @@ class FileFootage final : public Footage {
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                        const DecodeOptions& options, const FrameCallback& on_frame) const override {
-    if (info.kind == MediaKind::kVideo) {
-      return decode_frames(*source_, info, in_whole_video(info, frames), options, on_frame);
+    const bool is_video = info.kind == MediaKind::kVideo;
+    const std::vector<int> numbers = is_video ? in_whole_video(info, frames) : std::vector{0};
+    if (info.index) return decode_frames(*source_, info, numbers, options, on_frame);
+    if (is_video) {
+      decode_animation(*source_, numbers, options.background, on_frame);
+    } else {
+      on_frame(decode_image(*source_, options.background));
     }
-    on_frame(decode_image(*source_, options.background));
     return {};
   }
 
@@ -99,9 +103,8 @@ class FrameListFootage final : public Footage {
 
  private:
   static Size size_of(const Source& frame) {
-    const std::optional<ImageHeader> header = read_image_header(frame);
-    if (!header) fail("{}: is not an image", frame.name());
-    return header->size;
+    if (!find_image_format(frame)) fail("{}: is not an image", frame.name());
+    return read_image_header(frame).size;
   }
 
   std::string name_;

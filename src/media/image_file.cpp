@@ -21,10 +21,14 @@ namespace {
 using vips::VImage;
 
 // libvips also draws documents (PDF, SVG), and has loaders that it marks unfit for untrusted files.
-constexpr std::string_view kGifLoader = "gifload_source";
-constexpr auto kLoaders =
-    std::to_array<std::string_view>({"jpegload_source", "pngload_source", "webpload_source",
-                                     "tiffload_source", "heifload_source", kGifLoader});
+constexpr auto kLoaders = std::to_array<std::pair<std::string_view, ImageFormat>>({
+    {"jpegload_source", ImageFormat::kJpeg},
+    {"pngload_source", ImageFormat::kPng},
+    {"webpload_source", ImageFormat::kWebp},
+    {"gifload_source", ImageFormat::kGif},
+    {"tiffload_source", ImageFormat::kTiff},
+    {"heifload_source", ImageFormat::kHeif},
+});
 
 struct GFree {
   void operator()(void* memory) const noexcept { g_free(memory); }
@@ -60,34 +64,31 @@ vips::VSource as_vips_source(SourceCursor& cursor) {
   return source;
 }
 
-/// Empty if the content suits none of `kLoaders`.
-std::string_view find_loader(const vips::VSource& source) {
-  const char* type = vips_foreign_find_load_source(source.get_source());
-  if (type == nullptr) {
-    vips_error_clear();
-    return {};
-  }
-  const std::string_view loader = vips_nickname_find(g_type_from_name(type));
-  return std::ranges::count(kLoaders, loader) > 0 ? loader : std::string_view();
-}
+enum class Pictures { kFirst, kAll };
 
-/// Gives `use(image, loader)`, or nothing if the source is no image. libvips decodes only when
-/// pixels are asked for, so the image is good for just as long as that call.
-template <class Result, class Use>
-std::optional<Result> with_image(const Source& source, const Use& use) {
-  start_vips();
+/// Gives `use(image)`. libvips decodes only when pixels are asked for, so the image is good for
+/// just as long as that call. All the pictures come as one tall image, to be read from the top
+/// down.
+template <class Use>
+auto with_image(const Source& source, Pictures pictures, const Use& use) {
+  if (!find_image_format(source)) {
+    fail("{}: is not a JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC image", source.name());
+  }
+  check_byte_limit(source.name(), source.size(), kMaxImageBytes, "an image");
   SourceCursor cursor(source);
   const vips::VSource input = as_vips_source(cursor);
-  const std::string_view loader = find_loader(input);
-  cursor.rethrow_failure();
-  if (loader.empty()) return std::nullopt;
-  check_byte_limit(source.name(), source.size(), kMaxImageBytes, "an image");
   try {
-    // "memory": a large image would otherwise be unpacked into a temporary file.
-    const VImage image = VImage::new_from_source(
-        input, "", VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED)->set("memory", true));
-    check_pixel_limit(source.name(), {image.width(), image.height()});
-    return use(image.autorot(), loader);
+    vips::VOption* options = VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED);
+    if (pictures == Pictures::kAll) {
+      options->set("n", -1)->set("access", VIPS_ACCESS_SEQUENTIAL);
+    } else {
+      options->set("memory", true);  // A large one would be unpacked into a temporary file.
+    }
+    const VImage image = VImage::new_from_source(input, "", options);
+    const int height =
+        pictures == Pictures::kAll ? vips_image_get_page_height(image.get_image()) : image.height();
+    check_pixel_limit(source.name(), {image.width(), height});
+    return use(image);
   } catch (const vips::VError&) {
     const std::string cause = take_vips_error();
     cursor.rethrow_failure();
@@ -124,24 +125,57 @@ VImage view_of(const Image& image) {
                                  VIPS_FORMAT_UCHAR);
 }
 
+Image as_shown(const VImage& stored, Colour background) {
+  const VImage upright = stored.autorot();
+  Image pixels = black_image({upright.width(), upright.height()});
+  flattened(to_srgb(upright), background).cast(VIPS_FORMAT_UCHAR).write(view_of(pixels));
+  return pixels;
+}
+
 }  // namespace
 
-std::optional<ImageHeader> read_image_header(const Source& source) {
-  return with_image<ImageHeader>(source, [](const VImage& image, std::string_view loader) {
-    return ImageHeader{.size = {image.width(), image.height()},
-                       .pictures = vips_image_get_n_pages(image.get_image()),
-                       .is_gif = loader == kGifLoader};
+std::optional<ImageFormat> find_image_format(const Source& source) {
+  start_vips();
+  SourceCursor cursor(source);
+  const char* type = vips_foreign_find_load_source(as_vips_source(cursor).get_source());
+  if (type == nullptr) vips_error_clear();
+  cursor.rethrow_failure();
+  for (const auto& [loader, format] : kLoaders) {
+    if (type != nullptr && loader == vips_nickname_find(g_type_from_name(type))) return format;
+  }
+  return std::nullopt;
+}
+
+ImageHeader read_image_header(const Source& source) {
+  return with_image(source, Pictures::kFirst, [](const VImage& stored) {
+    const VImage upright = stored.autorot();
+    ImageHeader header{.size = {upright.width(), upright.height()},
+                       .pictures = vips_image_get_n_pages(stored.get_image())};
+    if (stored.get_typeof("delay") != 0) header.delays = stored.get_array_int("delay");
+    return header;
   });
 }
 
 Image decode_image(const Source& source, Colour background) {
-  std::optional<Image> decoded = with_image<Image>(source, [&](const VImage& image, auto) {
-    Image pixels = black_image({image.width(), image.height()});
-    flattened(to_srgb(image), background).cast(VIPS_FORMAT_UCHAR).write(view_of(pixels));
-    return pixels;
+  return with_image(source, Pictures::kFirst,
+                    [&](const VImage& stored) { return as_shown(stored, background); });
+}
+
+void decode_animation(const Source& source, std::span<const int> frames, Colour background,
+                      const std::function<void(const Image&)>& on_frame) {
+  with_image(source, Pictures::kAll, [&](const VImage& all) {
+    const int height = vips_image_get_page_height(all.get_image());
+    Image image;
+    int last = -1;
+    for (const int frame : frames) {
+      if (std::exchange(last, frame) != frame) {
+        // Copied, since turning it would ask for its rows in another order.
+        image =
+            as_shown(all.crop(0, frame * height, all.width(), height).copy_memory(), background);
+      }
+      on_frame(image);
+    }
   });
-  if (!decoded) fail("{}: is not a JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC image", source.name());
-  return std::move(*decoded);
 }
 
 std::string encode_png(const Image& image) {

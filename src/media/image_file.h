@@ -1,8 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "media/image.h"
 #include "media/source.h"
@@ -10,18 +13,26 @@
 
 namespace stillframe {
 
+enum class ImageFormat { kJpeg, kPng, kWebp, kGif, kTiff, kHeif };
+
+/// Empty unless the content starts as JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC does.
+std::optional<ImageFormat> find_image_format(const Source& source);
+
 struct ImageHeader {
-  Size size;         ///< Upright.
-  int pictures = 1;  ///< Pages, or frames of an animation.
-  bool is_gif = false;
+  Size size;                  ///< Upright.
+  int pictures = 1;           ///< Pages, or frames of an animation.
+  std::vector<int> delays{};  ///< Of an animation: milliseconds for each picture.
 };
 
-/// Empty unless the content is JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC.
-std::optional<ImageHeader> read_image_header(const Source& source);
+ImageHeader read_image_header(const Source& source);
 
 /// The picture as a viewer shows it: upright, in sRGB, with transparency over `background`. Of
 /// an animation or a file of several pages, the first picture.
 Image decode_image(const Source& source, Colour background = kWhite);
+
+/// Passes some frames of an animation in the same way. `frames` ascend, and one may repeat.
+void decode_animation(const Source& source, std::span<const int> frames, Colour background,
+                      const std::function<void(const Image&)>& on_frame);
 
 std::string encode_png(const Image& image);
 void save_png(const Image& image, const std::filesystem::path& path);

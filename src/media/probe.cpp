@@ -3,20 +3,46 @@
 #include <fmt/core.h>
 
 #include "media/image_file.h"
+#include "media/limits.h"
+#include "media/video/moving_images.h"
 #include "media/video/scan.h"
 
 namespace stillframe {
+namespace {
+
+/// FFmpeg has no decoder for these, so they stay with libvips.
+MediaInfo describe_animated_webp(const Source& source, const ImageHeader& header) {
+  MediaInfo info{.kind = MediaKind::kVideo, .size = header.size};
+  std::int64_t milliseconds = 0;
+  for (const int delay : header.delays) {
+    info.frame_times.push_back(milliseconds / 1000.0);
+    milliseconds += delay > 10 ? delay : 100;  // As browsers play it.
+  }
+  info.duration = milliseconds / 1000.0;
+  check_length_limits(source.name(), info.frame_count(), info.duration);
+  return info;
+}
+
+}  // namespace
 
 MediaInfo probe(const Source& source, Animation animation) {
-  const std::optional<ImageHeader> header = read_image_header(source);
-  if (!header || (animation == Animation::kAsVideo && header->is_gif && header->pictures > 1)) {
-    return scan_video(source);
-  }
+  using enum ImageFormat;
+  const std::optional<ImageFormat> format = find_image_format(source);
+  const bool wants_video = animation == Animation::kAsVideo;
+  const bool is_stream =
+      (format == kPng && is_animated_png(source)) || (format == kJpeg && is_motion_jpeg(source));
+  if (!format || (is_stream && wants_video)) return scan_video(source);
 
-  MediaInfo info{.kind = MediaKind::kImage, .size = header->size};
-  if (header->pictures > 1) {
+  const ImageHeader header = read_image_header(source);
+  if (wants_video && header.pictures > 1) {
+    if (format == kGif) return scan_video(source);
+    if (format == kWebp && !header.delays.empty()) return describe_animated_webp(source, header);
+  }
+  MediaInfo info{.kind = MediaKind::kImage, .size = header.size};
+  if (is_stream || header.pictures > 1) {
     info.warnings.push_back(fmt::format("{}: holds {} pictures, of which only the first is used",
-                                        source.name(), header->pictures));
+                                        source.name(),
+                                        is_stream ? "several" : std::to_string(header.pictures)));
   }
   return info;
 }

@@ -6,6 +6,7 @@
 // appended to the file PIXELS as raw RGB. The reply is JSON on standard output; a refusal is
 // {"error": message}.
 
+#include <atomic>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -13,16 +14,35 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "media/footage.h"
 #include "media/image_file.h"
-#include "media/probe.h"
 #include "media/resize.h"
-#include "media/video.h"
 
 namespace stillframe {
 namespace {
 
 using nlohmann::json;
 using Emit = std::function<void(const Image&)>;
+
+class CountedSource final : public Source {
+ public:
+  explicit CountedSource(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+  std::string name() const override { return source_->name(); }
+  std::int64_t size() const override { return source_->size(); }
+  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
+    const std::size_t count = source_->read(offset, out);
+    bytes_read_ += count;
+    return count;
+  }
+
+  /// Since the last call.
+  std::size_t take_count() const { return bytes_read_.exchange(0); }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  mutable std::atomic<std::size_t> bytes_read_ = 0;
+};
 
 json describe(const MediaInfo& info) {
   return {{"kind", info.kind == MediaKind::kImage ? "image" : "video"},
@@ -34,21 +54,41 @@ json describe(const MediaInfo& info) {
 }
 
 /// Decodes "frames", or all of them. After a correction it starts again with all that are left.
-json decode_video(const Source& source, const MediaInfo& info, const json& request,
+json decode_video(const Footage& footage, const MediaInfo& info, const json& request,
                   const Emit& emit) {
   std::vector<int> all(info.frame_count());
   std::iota(all.begin(), all.end(), 0);
   const int threads = request.value("threads", 1);
   const DecodeOutcome outcome =
-      decode_frames(source, info, request.value("frames", all), {.threads = threads}, emit);
+      footage.decode(info, request.value("frames", all), {.threads = threads}, emit);
   json reply = describe(info);
   reply["decode_warnings"] = outcome.warnings;
   reply["frames_decoded"] = outcome.frames_decoded;
   if (outcome.corrected) {
     expect(request.contains("do"), "one correction to be enough");
-    reply["corrected"] = decode_video(source, *outcome.corrected, {{"threads", threads}}, emit);
+    reply["corrected"] = decode_video(footage, *outcome.corrected, {{"threads", threads}}, emit);
   }
   return reply;
+}
+
+/// Decodes each of "choices" by itself, and gives hashes in the place of pictures.
+json hash_choices(const Footage& footage, const MediaInfo& info, const CountedSource& source,
+                  const json& request) {
+  json replies = json::array();
+  for (const json& choice : request.at("choices")) {
+    std::vector<std::size_t> hashes;
+    const DecodeOutcome outcome =
+        footage.decode(info, choice.at("frames").get<std::vector<int>>(),
+                       {.threads = choice.at("threads")}, [&](const Image& image) {
+                         hashes.push_back(std::hash<std::string_view>()(
+                             {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}));
+                       });
+    replies.push_back({{"hashes", hashes},
+                       {"warnings", outcome.warnings},
+                       {"frames_decoded", outcome.frames_decoded},
+                       {"bytes_read", source.take_count()}});
+  }
+  return replies;
 }
 
 Image resize_image(const Source& source, const json& request) {
@@ -61,13 +101,19 @@ Image resize_image(const Source& source, const json& request) {
 }
 
 json perform(const json& request, const Emit& emit) {
-  const auto source = open_source(request.at("file").get<std::string>());
-  const MediaInfo info = probe(*source);
+  const auto source =
+      std::make_shared<CountedSource>(open_source(request.at("file").get<std::string>()));
   const std::string action = request.at("do");
-  if (action == "video") return decode_video(*source, info, request, emit);
-  if (action == "image") emit(decode_image(*source));
+  const auto footage =
+      footage_of_file(source, action == "image" ? Animation::kFirstPicture : Animation::kAsVideo);
+  const MediaInfo info = footage->probe({});
+  const std::size_t bytes_probed = source->take_count();
+  json reply = action == "video" ? decode_video(*footage, info, request, emit) : describe(info);
+  if (action == "image") footage->decode(info, {}, {}, emit);
   if (action == "resize") emit(resize_image(*source, request));
-  return describe(info);
+  if (action == "hash") reply["choices"] = hash_choices(*footage, info, *source, request);
+  reply["bytes_probed"] = bytes_probed;
+  return reply;
 }
 
 json answer(const json& request, const std::string& pixels_path) {

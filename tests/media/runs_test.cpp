@@ -23,7 +23,9 @@ std::vector<VideoIndex::Packet> packets_of(std::string_view letters) {
 using Runs = std::vector<Run>;
 
 Runs plan(std::string_view letters, const std::vector<int>& wanted, int shortest_gap = 1) {
-  return plan_runs(packets_of(letters), wanted, shortest_gap);
+  VideoIndex index;
+  index.packets = packets_of(letters);
+  return plan_runs(index, wanted, shortest_gap);
 }
 
 TEST(Runs, GoFromAKeyframeToTheLastFrameWantedAfterIt) {
@@ -37,12 +39,27 @@ TEST(Runs, JoinAcrossShortGaps) {
 }
 
 TEST(Runs, StartAGroupEarlierForAFrameShownBeforeItsKeyframe) {
-  EXPECT_EQ(plan("K...K...Kb..", {9}), (Runs{{4, 9}}));
-  EXPECT_EQ(plan("K...K...Kb..", {10}), (Runs{{8, 10}}));
+  EXPECT_EQ(plan("K...K...Kb..", {9}), (Runs{{4, 11}}));
+  EXPECT_EQ(plan("K...K...Kb..", {10}), (Runs{{8, 11}}));
+}
+
+TEST(Runs, GoOnUntilTheKeyframeOfAnOpenGroupIsOut) {
+  EXPECT_EQ(plan("K...Kb....................", {6}), (Runs{{4, 20}}));
+  EXPECT_EQ(plan("K...Kb....................", {23}), (Runs{{4, 23}}));
 }
 
 TEST(Runs, VisitEarlierPacketsThatSetUpTheDecoder) {
   EXPECT_EQ(plan("S..S..K..S..", {7}), (Runs{{0, 0}, {3, 3}, {6, 7}}));
+}
+
+TEST(Runs, ReachAGroupBackAndSomePacketsOnWithoutDisplayTimes) {
+  VideoIndex index;
+  index.packets = packets_of(".K...K...K...K..................");
+  index.first_keyframe = 1;
+  index.has_display_times = false;
+  EXPECT_EQ(plan_runs(index, std::vector{10}, 1), (Runs{{5, 26}}));
+  EXPECT_EQ(plan_runs(index, std::vector{2}, 1), (Runs{{1, 18}}));
+  EXPECT_EQ(plan_runs(index, std::vector{30}, 1), (Runs{{9, 31}}));
 }
 
 TEST(Runs, StartAtTheFirstPacketWithoutAKeyframe) {

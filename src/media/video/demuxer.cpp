@@ -3,73 +3,82 @@
 #include <algorithm>
 #include <mutex>
 #include <span>
-#include <string_view>
+#include <vector>
 
 #include "base/error.h"
+#include "base/numbers.h"
+#include "media/limits.h"
+#include "media/video/container.h"
 
 namespace stillframe {
 namespace {
 
-int read_source(void* cursor, std::uint8_t* out, int bytes) {
-  const std::int64_t count = static_cast<SourceCursor*>(cursor)->read(out, bytes);
-  if (count < 0) return AVERROR(EIO);
-  return count == 0 ? AVERROR_EOF : static_cast<int>(count);
+void start_ffmpeg() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    av_log_set_level(AV_LOG_QUIET);
+    // A few bytes of a header can ask for a table of any size. This holds the largest RGBA frame.
+    av_max_alloc(4 * kMaxPixels + 16 * kMebibyte);
+  });
 }
 
-std::int64_t seek_source(void* opaque, std::int64_t offset, int whence) {
-  auto& cursor = *static_cast<SourceCursor*>(opaque);
-  if ((whence & AVSEEK_SIZE) != 0) return cursor.source().size();
-  return cursor.seek(offset, whence & ~AVSEEK_FORCE);
-}
-
-Av<AVIOContext> open_io(SourceCursor& cursor) {
-  constexpr int kBufferBytes = 64 << 10;
-  Av<std::uint8_t> buffer = own(static_cast<std::uint8_t*>(av_malloc(kBufferBytes)));
-  Av<AVIOContext> io = own(avio_alloc_context(buffer.get(), kBufferBytes, /*write_flag=*/0, &cursor,
-                                              read_source, nullptr, seek_source));
-  io->buffer = buffer.release();  // Freed with `io` from here on.
-  return io;
-}
+bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
 }  // namespace
 
+PacketMark mark_of(const AVPacket& packet) {
+  return {.position = packet.pos,
+          .stamp = packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts,
+          .size = packet.size,
+          .has_new_settings =
+              av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr};
+}
+
 Demuxer::Demuxer(const Source& source)
-    : cursor_(source), io_(open_io(cursor_)), packet_(own(av_packet_alloc())) {
-  static std::once_flag silenced;
-  std::call_once(silenced, av_log_set_level, AV_LOG_QUIET);
+    : io_(source), packet_(own(av_packet_alloc())), ahead_(own(av_packet_alloc())) {
+  start_ffmpeg();
   open_container();
+  has_table_ = is_one_of(container(), "mov");
+  if (!has_table_) study_streams();
   choose_stream();
+  if (has_table_) {
+    format_->flags |= AVFMT_FLAG_NOPARSE;  // A parser would look at data that was not read.
+    for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+      if (stream != stream_) stream->discard = AVDISCARD_ALL;
+    }
+  } else if (stream_->codecpar->codec_id == AV_CODEC_ID_H264) {
+    field_parser_.emplace(*stream_->codecpar);
+  }
 }
 
 void Demuxer::open_container() {
-  const std::string name = cursor_.source().name();
-  // FFmpeg is given no file name, so the content alone decides the format.
-  const AVInputFormat* container = nullptr;
-  const int score = av_probe_input_buffer2(io_.get(), &container, "", nullptr, 0, 0);
-  cursor_.rethrow_failure();
-  // A low score is a guess: a PDF with a photo in it gets one as motion JPEG.
-  if (score <= AVPROBE_SCORE_RETRY) fail("{}: is not an image or a video", name);
-
-  // FFmpeg calls its readers of still images "bmp_pipe", "svg_pipe" and so on.
-  if (const std::string_view reader = container->name; reader.ends_with("_pipe")) {
-    fail("{}: {} images are not supported; convert it to PNG or JPEG", name,
-         reader.substr(0, reader.rfind('_')));
-  }
-
+  const AVInputFormat& container = find_container(io_.context(), io_.cursor());
   format_ = own(avformat_alloc_context());
-  format_->pb = io_.get();
-  // Playlists name other files and addresses. Opening any takes a protocol, and none is allowed.
-  if (av_opt_set(format_.get(), "protocol_whitelist", "none", 0) < 0) throw std::bad_alloc();
+  format_->pb = &io_.context();
+  // A MOV may name other files. Opening any takes a protocol, and none is allowed.
+  check_allocation(av_opt_set(format_.get(), "protocol_whitelist", "none", 0));
 
   AVFormatContext* format = format_.release();  // A failure to open frees it and leaves null.
-  int status = avformat_open_input(&format, "", container, nullptr);
+  const int status = avformat_open_input(&format, "", &container, nullptr);
   format_.reset(format);
-  if (status >= 0) status = avformat_find_stream_info(format, nullptr);
-  cursor_.rethrow_failure();
+  io_.cursor().rethrow_failure();
   if (status < 0) {
-    fail("{}: cannot be read as {}: it is damaged, cut off or refers to other files", name,
-         container->long_name != nullptr ? container->long_name : container->name);
+    fail("{}: cannot be read as {}: it is damaged or cut off", io_.cursor().source().name(),
+         container.long_name != nullptr ? container.long_name : container.name);
   }
+}
+
+// FFmpeg learns what a header leaves out by decoding a little, so its decoders get the limit too.
+void Demuxer::study_streams() {
+  std::vector<AVDictionary*> options(format_->nb_streams);
+  for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+    check_frame_size(*stream);
+  }
+  for (AVDictionary*& option : options) av_dict_set_int(&option, "max_pixels", kMaxPixels, 0);
+  // It also fails over a stream that is of no use here, and decoding will tell about the video.
+  avformat_find_stream_info(format_.get(), options.data());
+  for (AVDictionary*& option : options) av_dict_free(&option);
+  io_.cursor().rethrow_failure();
 }
 
 void Demuxer::choose_stream() {
@@ -83,40 +92,142 @@ void Demuxer::choose_stream() {
   }
   const int best = av_find_best_stream(format_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   if (best < 0) {
-    fail("{}: {}", cursor_.source().name(),
+    fail("{}: {}", io_.cursor().source().name(),
          has_sound ? "holds sound but no video" : "is not an image or a video");
   }
   stream_ = format_->streams[best];
+  check_frame_size(*stream_);
 }
 
-AVRational Demuxer::pixel_aspect() const {
-  return av_guess_sample_aspect_ratio(format_.get(), stream_, nullptr);
-}
-
-AVRational Demuxer::nominal_rate() const {
-  return av_guess_frame_rate(format_.get(), stream_, nullptr);
-}
-
-AVPacket* Demuxer::next() {
-  while (true) {
-    av_packet_unref(packet_.get());
-    const int status = av_read_frame(format_.get(), packet_.get());
-    cursor_.rethrow_failure();
-    if (status < 0) return nullptr;
-
-    if (const std::int64_t start = std::max(packet_->pts, packet_->dts); start != AV_NOPTS_VALUE) {
-      const double tick = av_q2d(format_->streams[packet_->stream_index]->time_base);
-      seconds_read_ = std::max(seconds_read_, tick * start + tick * packet_->duration);
-    }
-    // An empty packet is no frame, and a decoder would take it for the end of the stream.
-    if (packet_->stream_index == stream_->index && packet_->size > 0) return packet_.get();
+void Demuxer::check_frame_size(const AVStream& stream) const {
+  const std::string name = io_.cursor().source().name();
+  check_pixel_limit(name, {stream.codecpar->width, stream.codecpar->height});
+  // A decoder forgets a size that it has refused.
+  if (const AVCodecParserContext* parser = av_stream_get_parser(&stream)) {
+    check_pixel_limit(name, {parser->width, parser->height});
   }
 }
 
-double Demuxer::seconds_unread() const {
-  const bool stated = format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
-                      format_->duration != AV_NOPTS_VALUE;
-  return stated ? static_cast<double>(format_->duration) / AV_TIME_BASE - seconds_read_ : 0;
+AVRational Demuxer::pixel_aspect(AVFrame& frame) const {
+  return av_guess_sample_aspect_ratio(format_.get(), stream_, &frame);
+}
+
+AVRational Demuxer::nominal_rate() const {
+  const AVRational rate = av_guess_frame_rate(format_.get(), stream_, nullptr);
+  return rate.num > 0 ? rate : stream_->avg_frame_rate;
+}
+
+bool Demuxer::clock_may_jump() const { return is_one_of(container(), "mpeg,mpegts"); }
+
+std::int64_t Demuxer::frames_listed() const {
+  const std::int64_t entries = avformat_index_get_entries_count(stream_);
+  // Elsewhere the count is a guess: an AVI that was written to a pipe states a billion frames.
+  return has_table_ ? std::max(entries, stream_->nb_frames) : entries;
+}
+
+double Demuxer::stated_seconds() const {
+  if (has_table_) return std::max(av_q2d(stream_->time_base) * stream_->duration, 0.0);
+  if (stream_->nb_frames > kMaxFrames) return 0;  // See above.
+  const bool is_stated = format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
+                         format_->duration != AV_NOPTS_VALUE;
+  return is_stated ? static_cast<double>(format_->duration) / AV_TIME_BASE : 0;
+}
+
+bool Demuxer::fell_short(double slack) const {
+  return has_table_ ? packets_read_ < avformat_index_get_entries_count(stream_)
+                    : stated_seconds() - seconds_read_ > slack;
+}
+
+bool Demuxer::read(AVPacket& packet) {
+  while (true) {
+    av_packet_unref(&packet);
+    const int status = av_read_frame(format_.get(), &packet);
+    io_.cursor().rethrow_failure();
+    // MPEG-TS says this after a stretch that holds no packet, and can go on.
+    if (status == AVERROR(EAGAIN) && avio_feof(&io_.context()) == 0) continue;
+    if (status < 0) return false;
+
+    if (const std::int64_t start = std::max(packet.pts, packet.dts); start != AV_NOPTS_VALUE) {
+      const double tick = av_q2d(format_->streams[packet.stream_index]->time_base);
+      seconds_read_ = std::max(seconds_read_, tick * start + tick * packet.duration);
+    }
+    if (packet.stream_index != stream_->index) continue;
+    ++packets_read_;
+    // An empty packet is no frame, and a decoder would take it for the end of the stream.
+    if (packet.size > 0) return true;
+  }
+}
+
+AVPacket* Demuxer::next() {
+  if (ahead_->size > 0) {
+    std::swap(packet_, ahead_);
+    av_packet_unref(ahead_.get());
+  } else if (!read(*packet_)) {
+    return nullptr;
+  }
+  if (field_parser_) join_second_field();
+  // VP8 keeps a frame that is only ever referred to in a packet of its own (RFC 6386, 9.1).
+  constexpr int kShowFrame = 0x10;
+  if (stream_->codecpar->codec_id == AV_CODEC_ID_VP8 && !has_table_ &&
+      (packet_->data[0] & kShowFrame) == 0) {
+    packet_->flags |= AV_PKT_FLAG_DISCARD;
+  }
+  return packet_.get();
+}
+
+// Camcorders and broadcasts code the two fields of an H.264 frame apart, and FFmpeg gives a packet
+// for each. Its decoder takes them just as well together.
+void Demuxer::join_second_field() {
+  const AVPictureStructure first = field_parser_->structure_of(*packet_);
+  const bool is_top = first == AV_PICTURE_STRUCTURE_TOP_FIELD;
+  if ((!is_top && first != AV_PICTURE_STRUCTURE_BOTTOM_FIELD) || !read(*ahead_)) return;
+  const AVPictureStructure other =
+      is_top ? AV_PICTURE_STRUCTURE_BOTTOM_FIELD : AV_PICTURE_STRUCTURE_TOP_FIELD;
+  // A recording may start on a second field. The pairs fall into step at a keyframe.
+  const bool starts_anew = is_keyframe(*ahead_) && !is_keyframe(*packet_);
+  if (starts_anew || field_parser_->structure_of(*ahead_) != other) return;
+
+  const int first_size = packet_->size;
+  check_allocation(av_grow_packet(packet_.get(), ahead_->size));
+  std::copy_n(ahead_->data, ahead_->size, packet_->data + first_size);
+  packet_->duration += ahead_->duration;
+  packet_->flags |= ahead_->flags & AV_PKT_FLAG_CORRUPT;
+  av_packet_unref(ahead_.get());
+}
+
+const AVPacket* Demuxer::next_header() {
+  if (has_table_) {
+    const AVIndexEntry* entry = avformat_index_get_entry(stream_, packets_read_);
+    io_.pass_over(entry != nullptr ? entry->pos : 0, entry != nullptr ? entry->size : 0);
+  }
+  return next();
+}
+
+bool Demuxer::seek(std::int64_t stamp) {
+  av_packet_unref(ahead_.get());
+  const int status = av_seek_frame(format_.get(), stream_->index, stamp, AVSEEK_FLAG_BACKWARD);
+  io_.cursor().rethrow_failure();
+  return status >= 0;
+}
+
+AVPacket* Demuxer::jump_to(const PacketMark& keyframe) {
+  // These have no index or no clock to rely on, but can be joined where a packet starts.
+  const bool by_bytes = is_raw(container()) || is_one_of(container(), "flv,ivf,mpeg,mpegts");
+  if (by_bytes) {
+    // A program stream's packets do not start where frames do, and its parser must fall into step.
+    const std::int64_t lead = is_one_of(container(), "mpeg") ? 64 * kKibibyte : 0;
+    const std::int64_t position = std::max<std::int64_t>(keyframe.position - lead, 0);
+    if (av_seek_frame(format_.get(), -1, position, AVSEEK_FLAG_BYTE) < 0) return nullptr;
+  } else if (!seek(keyframe.stamp)) {
+    return nullptr;
+  }
+  av_packet_unref(ahead_.get());
+  while (next() != nullptr && packet_->pos <= keyframe.position) {
+    PacketMark found = mark_of(*packet_);
+    if (by_bytes) found.stamp = keyframe.stamp;
+    if (found == keyframe) return packet_.get();
+  }
+  return nullptr;
 }
 
 }  // namespace stillframe

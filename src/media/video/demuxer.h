@@ -1,41 +1,70 @@
 #pragma once
 
+#include <optional>
+
 #include "media/source.h"
-#include "media/source_cursor.h"
 #include "media/video/ffmpeg.h"
+#include "media/video/index.h"
+#include "media/video/parser.h"
+#include "media/video/source_io.h"
 
 namespace stillframe {
 
-/// The packets of a source's video stream, in the order they are stored. Every demuxer of one
-/// source gives the same packets, so a packet's number identifies it.
+PacketMark mark_of(const AVPacket& packet);
+
+/// The packets of a source's video stream, one to a frame, in the order they are stored. Every
+/// demuxer of one source gives the same packets, so a packet's number identifies it.
 class Demuxer {
  public:
-  /// Refuses a source without a video stream.
+  /// Refuses a source without a video stream, and one whose frames are over the limit of pixels.
   explicit Demuxer(const Source& source);
 
+  const AVInputFormat& container() const { return *format_->iformat; }
   const AVStream& stream() const { return *stream_; }
-  /// A pixel's width over its height; 0 if the file does not say.
-  AVRational pixel_aspect() const;
+  /// A pixel's width over its height; 0 if neither the container nor the frame says.
+  AVRational pixel_aspect(AVFrame& frame) const;
   /// Frames a second, going by the headers; 0 if they do not say.
   AVRational nominal_rate() const;
-  bool clock_may_restart() const { return (format_->iformat->flags & AVFMT_TS_DISCONT) != 0; }
+  /// Whether pieces may have been joined byte for byte, each with a clock of its own.
+  bool clock_may_jump() const;
+  /// How many frames the container has listed so far. It may list none, or only keyframes.
+  std::int64_t frames_listed() const;
+  /// The length that the header claims, or 0.
+  double stated_seconds() const;
 
   /// Valid until the next call. Null at the end, or where the container can be read no further.
   AVPacket* next();
+  /// Likewise, for a pass over all packets that looks at none of their data. Where the container
+  /// has a table of its packets, that data is not read.
+  const AVPacket* next_header();
 
-  /// By how many seconds the packets read so far, of any stream, fall short of the stated length.
-  double seconds_unread() const;
+  /// Gives that keyframe as `next` would. FFmpeg's seeking may land before it or after it, so this
+  /// reads on until it meets the very packet. Null if it never does, and the place is then lost.
+  AVPacket* jump_to(const PacketMark& keyframe);
+  /// Goes to the last keyframe before this time of the stream's clock, or thereabouts.
+  bool seek(std::int64_t stamp);
+
+  /// Once all packets are read: whether the container promised more, by over `slack` seconds.
+  bool fell_short(double slack) const;
 
  private:
   void open_container();
+  void study_streams();
   void choose_stream();
+  void check_frame_size(const AVStream& stream) const;
+  bool read(AVPacket& packet);
+  void join_second_field();
 
-  SourceCursor cursor_;
-  Av<AVIOContext> io_;
+  SourceIo io_;
   Av<AVFormatContext> format_;
-  Av<AVPacket> packet_;
+  /// MP4 and MOV describe each stream in full, and list the place and times of every packet.
+  bool has_table_ = false;
   AVStream* stream_ = nullptr;
-  double seconds_read_ = 0;
+  std::optional<Parser> field_parser_;
+  Av<AVPacket> packet_;
+  Av<AVPacket> ahead_;  ///< Read, but not yet given. Empty if there is none.
+  int packets_read_ = 0;
+  double seconds_read_ = 0;  ///< The latest time in any stream.
 };
 
 }  // namespace stillframe

@@ -4,7 +4,12 @@
 
 extern "C" {
 #include <libavcodec/avcodec.h>
+#include <libavfilter/avfilter.h>
+#include <libavfilter/buffersink.h>
+#include <libavfilter/buffersrc.h>
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
+#include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
@@ -22,6 +27,8 @@ namespace stillframe {
 
 struct AvFree {
   void operator()(AVCodecContext* codec) const noexcept { avcodec_free_context(&codec); }
+  void operator()(AVCodecParserContext* parser) const noexcept { av_parser_close(parser); }
+  void operator()(AVFilterGraph* graph) const noexcept { avfilter_graph_free(&graph); }
   void operator()(AVFormatContext* format) const noexcept { avformat_close_input(&format); }
   void operator()(AVFrame* frame) const noexcept { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const noexcept { av_packet_free(&packet); }
@@ -43,31 +50,51 @@ Av<Handle> own(Handle* handle) {
   return Av<Handle>(handle);
 }
 
+/// For a call that fails only when memory runs out.
+inline void check_allocation(int status) {
+  if (status < 0) throw std::bad_alloc();
+}
+
 inline std::string describe_av_error(int status) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(status, text.data(), text.size());
   return text.data();
 }
 
+inline bool is_interlaced(const AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_INTERLACED  // FFmpeg 6.1
+  return (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+#else
+  return frame.interlaced_frame != 0;
+#endif
+}
+
 /// Row-major, 3x3; see libavutil/display.h.
 using DisplayMatrix = std::array<std::int32_t, 9>;
+
+inline std::optional<DisplayMatrix> display_matrix(const std::uint8_t* data, std::size_t size) {
+  DisplayMatrix matrix;
+  if (size < sizeof matrix) return std::nullopt;
+  std::memcpy(matrix.data(), data, sizeof matrix);
+  return matrix;
+}
+
+inline std::optional<DisplayMatrix> display_matrix(const AVFrame& frame) {
+  const AVFrameSideData* entry = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
+  return entry != nullptr ? display_matrix(entry->data, entry->size) : std::nullopt;
+}
 
 inline std::optional<DisplayMatrix> display_matrix(const AVStream& stream) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)  // FFmpeg 6.1
   const AVPacketSideData* entry =
       av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data,
                               AV_PKT_DATA_DISPLAYMATRIX);
-  if (entry == nullptr) return std::nullopt;
-  const std::uint8_t* data = entry->data;
-  const std::size_t size = entry->size;
+  return entry != nullptr ? display_matrix(entry->data, entry->size) : std::nullopt;
 #else
   std::size_t size = 0;
   const std::uint8_t* data = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
+  return display_matrix(data, size);
 #endif
-  DisplayMatrix matrix;
-  if (size < sizeof matrix) return std::nullopt;
-  std::memcpy(matrix.data(), data, sizeof matrix);
-  return matrix;
 }
 
 }  // namespace stillframe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "media/probe.h"
@@ -13,21 +14,36 @@ struct Orientation {
   bool mirror_y = false;
 };
 
+/// What it takes to jump to a packet, and to know it on landing.
+struct PacketMark {
+  std::int64_t position = -1;  ///< In the file; -1 if the container does not say.
+  std::int64_t stamp = 0;      ///< In ticks of the container's clock.
+  int size = 0;
+  bool has_new_settings = false;  ///< For the decoder. They may be stored apart from the packet.
+
+  bool operator==(const PacketMark&) const = default;
+};
+
 /// What one pass over a video's packets found.
 struct VideoIndex {
   struct Packet {
+    PacketMark mark{};
     double start = 0;  ///< Seconds on the container's clock.
     double end = 0;
     bool keyframe = false;
-    bool shown = true;             ///< False where an edit list cuts the frame out.
+    bool shown = true;             ///< False if it gives no picture, or an edit list cuts it out.
     bool sets_up_decoder = false;  ///< Holds settings that later keyframes may not repeat.
+    bool damaged = false;          ///< As far as the container can tell.
   };
 
   std::vector<Packet> packets;  ///< In decoding order.
   std::vector<int> frames;      ///< The packet of each frame, in display order.
-  /// False if the packets say only when to decode them (AVI, raw streams). Which one holds a given
-  /// frame is then unknown, and frames are found by counting them from the start.
+  int first_keyframe = 0;       ///< Where decoding starts. 0 if no packet is marked as one.
+  /// False if the packets say only when to decode them (AVI, raw streams). The frames after a
+  /// keyframe then take the places of the packets after it, in the order they leave the decoder.
   bool has_display_times = true;
+  bool is_interlaced = false;  ///< Going by its start.
+  bool may_be_transparent = true;
   Orientation orientation;
 };
 

@@ -1,5 +1,7 @@
 #include "media/video/rgb_converter.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -8,8 +10,47 @@
 namespace stillframe {
 namespace {
 
+Size turned(Size size, Orientation orientation) {
+  return orientation.transpose ? Size{size.height, size.width} : size;
+}
+
+/// The largest size of the frame's shape within `window`.
+Size fitted(const AVFrame& frame, Size window) {
+  const AVRational pixel = frame.sample_aspect_ratio;
+  const double aspect = (pixel.num > 0 ? av_q2d(pixel) : 1) * frame.width / frame.height;
+  const double width = aspect * window.height;
+  // Streams that adapt their size round it to whole blocks, and mean the same shape.
+  if (std::abs(width - window.width) <= std::max(0.03 * window.width, 1.0)) return window;
+  const auto whole = [](double side) { return std::max(static_cast<int>(std::lround(side)), 1); };
+  return width < window.width ? Size{whole(width), window.height}
+                              : Size{window.width, whole(window.width / aspect)};
+}
+
+/// Without a tag, players go by the size: high definition has always been BT.709.
+AVColorSpace matrix_of(const AVFrame& frame, Light light) {
+  if (frame.colorspace != AVCOL_SPC_UNSPECIFIED) return frame.colorspace;
+  if (light.is_hdr() || light.primaries == AVCOL_PRI_BT2020) return AVCOL_SPC_BT2020_NCL;
+  const auto [short_side, long_side] = std::minmax(frame.width, frame.height);
+  return long_side >= 1280 || short_side > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+}
+
+/// Makes each row of RGBA a row of RGB, in place.
+void flatten(AVFrame& frame, Colour background) {
+  for (std::ptrdiff_t y = 0; y < frame.height; ++y) {
+    std::uint8_t* out = frame.data[0] + y * frame.linesize[0];
+    const std::uint8_t* in = out;
+    for (int x = 0; x < frame.width; ++x, in += 4) {
+      const int alpha = in[3];
+      for (int channel = 0; channel < kPixelBytes; ++channel) {
+        *out++ = (in[channel] * alpha + background[channel] * (255 - alpha) + 127) / 255;
+      }
+    }
+  }
+}
+
+/// Into the middle of `image`.
 void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
-  const auto [width, height] = image.size;
+  const auto [width, height] = turned({frame.width, frame.height}, orientation);
   // Bytes through the frame for one pixel right, and one pixel down, in the image.
   std::ptrdiff_t right = kPixelBytes;
   std::ptrdiff_t down = frame.linesize[0];
@@ -18,9 +59,11 @@ void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
   if (orientation.mirror_x) top_left += (width - 1) * std::exchange(right, -right);
   if (orientation.mirror_y) top_left += (height - 1) * std::exchange(down, -down);
 
+  const int left = (image.size.width - width) / 2;
+  const int top = (image.size.height - height) / 2;
   for (int y = 0; y < height; ++y) {
     const std::uint8_t* in = top_left + y * down;
-    std::uint8_t* out = &image.rgb[kPixelBytes * width * y];
+    std::uint8_t* out = &image.rgb[kPixelBytes * image.size.width * (top + y) + kPixelBytes * left];
     if (right == kPixelBytes) {
       std::memcpy(out, in, kPixelBytes * width);
     } else {
@@ -32,38 +75,51 @@ void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
 
 }  // namespace
 
-RgbConverter::RgbConverter(std::string name, Size size, Orientation orientation)
+RgbConverter::RgbConverter(std::string name, Size size, Orientation orientation,
+                           std::optional<Colour> background)
     : name_(std::move(name)),
       orientation_(orientation),
-      unturned_(own(av_frame_alloc())),
-      image_(black_image(size)) {
-  unturned_->format = AV_PIX_FMT_RGB24;
-  unturned_->width = orientation.transpose ? size.height : size.width;
-  unturned_->height = orientation.transpose ? size.width : size.height;
-  if (const int status = av_frame_get_buffer(unturned_.get(), /*align=*/0); status < 0) {
-    fail("{}: cannot hold a frame of {}x{} ({})", name_, size.width, size.height,
-         describe_av_error(status));
-  }
-}
+      background_(background),
+      image_(black_image(size)) {}
 
 const Image& RgbConverter::convert(const AVFrame& frame) {
+  const Light light{frame.color_primaries, frame.color_trc};
   const Input input{.size = {frame.width, frame.height},
+                    .shown_size = fitted(frame, turned(image_.size, orientation_)),
                     .format = static_cast<AVPixelFormat>(frame.format),
-                    .matrix = frame.colorspace,
-                    .range = frame.color_range};
-  if (input != input_) build_scaler(input);
+                    .matrix = matrix_of(frame, light),
+                    .range = frame.color_range,
+                    .light = light};
+  if (input != input_) set_up(input);
+  const AVFrame& scaled = mapper_ ? *unmapped_ : *unturned_;
   const int rows = sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height,
-                             unturned_->data, unturned_->linesize);
-  expect(rows == unturned_->height, "a whole frame from the scaler");
+                             scaled.data, scaled.linesize);
+  expect(rows == scaled.height, "a whole frame from the scaler");
+  if (mapper_) mapper_->map(scaled, *unturned_);
+  if (background_ && unturned_->format == AV_PIX_FMT_RGBA) flatten(*unturned_, *background_);
   copy_turned(*unturned_, orientation_, image_);
   return image_;
 }
 
-void RgbConverter::build_scaler(const Input& input) {
-  // Bilinear, and BT.601 for an untagged video of any size: what torchcodec shows a model.
-  scaler_.reset(sws_getContext(input.size.width, input.size.height, input.format, unturned_->width,
-                               unturned_->height, AV_PIX_FMT_RGB24, SWS_BILINEAR, nullptr, nullptr,
-                               nullptr));
+void RgbConverter::set_up(const Input& input) {
+  const bool has_alpha =
+      background_ && (av_pix_fmt_desc_get(input.format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+  unturned_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
+  mapper_.reset();
+  if (input.light.is_hdr() || input.light.is_wide()) {
+    mapper_.emplace(name_, input.light);
+    unmapped_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
+  }
+  build_scaler(input, mapper_ ? *unmapped_ : *unturned_);
+  if (input.shown_size != turned(image_.size, orientation_)) std::ranges::fill(image_.rgb, 0);
+  input_ = input;
+}
+
+void RgbConverter::build_scaler(const Input& input, const AVFrame& output) {
+  // Bilinear: what torchcodec shows a model.
+  scaler_.reset(sws_getContext(input.size.width, input.size.height, input.format, output.width,
+                               output.height, static_cast<AVPixelFormat>(output.format),
+                               SWS_BILINEAR, nullptr, nullptr, nullptr));
   if (!scaler_) {
     fail("{}: frames of {}x{} {} cannot be converted to RGB", name_, input.size.width,
          input.size.height, av_get_pix_fmt_name(input.format));
@@ -78,7 +134,18 @@ void RgbConverter::build_scaler(const Input& input) {
   sws_setColorspaceDetails(scaler_.get(), matrix, static_cast<int>(full_range), matrix,
                            /*dstRange=*/1, /*brightness=*/0, /*contrast=*/kUnchanged,
                            /*saturation=*/kUnchanged);
-  input_ = input;
+}
+
+Av<AVFrame> RgbConverter::new_frame(Size size, AVPixelFormat format) const {
+  Av<AVFrame> frame = own(av_frame_alloc());
+  frame->format = format;
+  frame->width = size.width;
+  frame->height = size.height;
+  if (const int status = av_frame_get_buffer(frame.get(), /*align=*/0); status < 0) {
+    fail("{}: cannot hold a frame of {}x{} ({})", name_, size.width, size.height,
+         describe_av_error(status));
+  }
+  return frame;
 }
 
 }  // namespace stillframe

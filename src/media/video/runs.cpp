@@ -7,24 +7,51 @@ namespace {
 
 /// A frame stored after a keyframe but shown before it may refer to the group before, so it starts
 /// from that group's keyframe.
-int entry_point(std::span<const VideoIndex::Packet> packets, int target) {
+int entry_point(const VideoIndex& index, int target) {
+  const std::vector<VideoIndex::Packet>& packets = index.packets;
   int entry = target;
-  while (entry > 0 && !(packets[entry].keyframe && packets[entry].start <= packets[target].start)) {
+  while (entry > index.first_keyframe &&
+         !(packets[entry].keyframe && packets[entry].start <= packets[target].start)) {
     --entry;
   }
   return entry;
 }
 
+bool has_open_groups(const VideoIndex& index) {
+  const auto opens = [](const VideoIndex::Packet& packet, const VideoIndex::Packet& next) {
+    return packet.keyframe && next.start < packet.start;
+  };
+  return std::ranges::adjacent_find(index.packets, opens) != index.packets.end();
+}
+
+Run run_to(const VideoIndex& index, int target, bool is_open) {
+  const auto past_reordering = [&](int packet) {
+    constexpr int kMostReordering = 16;
+    return std::min(packet + kMostReordering, static_cast<int>(index.packets.size()) - 1);
+  };
+  const int entry = entry_point(index, target);
+  // Without times, any frame of the group may be one that refers to the group before, and the frame
+  // that takes the target's place may be stored later.
+  if (!index.has_display_times) {
+    return {entry_point(index, std::max(entry - 1, index.first_keyframe)), past_reordering(target)};
+  }
+  // If a run ends before the keyframe of an open group has left it, FFmpeg's H.264 decoder takes
+  // the frames after that for unfinished, and drops them.
+  return {entry, is_open && target != entry ? std::max(target, past_reordering(entry)) : target};
+}
+
 }  // namespace
 
-std::vector<Run> plan_runs(std::span<const VideoIndex::Packet> packets,
-                           std::span<const int> wanted_packets, int shortest_gap) {
+std::vector<Run> plan_runs(const VideoIndex& index, std::span<const int> wanted_packets,
+                           int shortest_gap) {
   if (wanted_packets.empty()) return {};
+  const bool is_open = has_open_groups(index);
   std::vector<Run> needs;
-  for (const int packet : wanted_packets) needs.push_back({entry_point(packets, packet), packet});
+  for (const int packet : wanted_packets) needs.push_back(run_to(index, packet, is_open));
   const int last_wanted = std::ranges::max(wanted_packets);
-  for (int packet = 0; packet < last_wanted; ++packet) {
-    if (packets[packet].sets_up_decoder) needs.push_back({entry_point(packets, packet), packet});
+  for (int packet = index.first_keyframe; packet < last_wanted; ++packet) {
+    if (index.packets[packet].sets_up_decoder)
+      needs.push_back({entry_point(index, packet), packet});
   }
   std::ranges::sort(needs, {}, &Run::first);
 

@@ -20,7 +20,7 @@ struct Run {
 ///
 ///     packets   K . . w . . K . . . . . K . w . w . K . .     K keyframe, w wanted
 ///     runs      [-----]                 [-------]
-std::vector<Run> plan_runs(std::span<const VideoIndex::Packet> packets,
-                           std::span<const int> wanted_packets, int shortest_gap);
+std::vector<Run> plan_runs(const VideoIndex& index, std::span<const int> wanted_packets,
+                           int shortest_gap);
 
 }  // namespace stillframe

@@ -7,15 +7,18 @@
 
 #include "base/error.h"
 #include "media/limits.h"
+#include "media/video/container.h"
+#include "media/video/decoder.h"
 #include "media/video/demuxer.h"
-#include "media/video/index.h"
+#include "media/video/index_packets.h"
 
 namespace stillframe {
 namespace {
 
 /// To the nearest quarter turn.
-Orientation orientation_of(const AVStream& stream) {
-  const std::optional<DisplayMatrix> matrix = display_matrix(stream);
+Orientation orientation_of(const AVStream& stream, const AVFrame& frame) {
+  std::optional<DisplayMatrix> matrix = display_matrix(stream);
+  if (!matrix) matrix = display_matrix(frame);
   if (!matrix) return {};
   // The stored point (x, y) is shown at (a x + c y, b x + d y).
   const double a = (*matrix)[0];
@@ -27,73 +30,83 @@ Orientation orientation_of(const AVStream& stream) {
 }
 
 /// Pixels are made square by changing the stored width.
-Size display_size(const Demuxer& demuxer, Orientation orientation) {
-  Size size{demuxer.stream().codecpar->width, demuxer.stream().codecpar->height};
-  if (const AVRational aspect = demuxer.pixel_aspect(); aspect.num > 0) {
+Size display_size(const AVFrame& frame, Orientation orientation) {
+  Size size{frame.width, frame.height};
+  if (const AVRational aspect = frame.sample_aspect_ratio; aspect.num > 0) {
     size.width = static_cast<int>(
         std::clamp<std::int64_t>(av_rescale(size.width, aspect.num, aspect.den), 1, INT_MAX));
   }
   return orientation.transpose ? Size{size.height, size.width} : size;
 }
 
-/// A packet as the container describes it. Times are in ticks of the stream's clock.
-struct PacketHeader {
-  std::int64_t pts;
-  std::int64_t dts;
-  std::int64_t duration;
-  int flags;
-  bool has_new_settings;
-  bool restarts_clock;  ///< As where two recordings were joined byte for byte.
-};
-
-std::vector<PacketHeader> read_headers(Demuxer& demuxer) {
-  constexpr AVRational kRateIfUnknown{25, 1};
-  const AVRational rate = demuxer.nominal_rate().num > 0 ? demuxer.nominal_rate() : kRateIfUnknown;
-  const std::int64_t nominal_duration =
-      std::max<std::int64_t>(av_rescale_q(1, av_inv_q(rate), demuxer.stream().time_base), 1);
-
-  std::vector<PacketHeader> headers;
-  while (const AVPacket* packet = demuxer.next()) {
-    const bool goes_back =
-        !headers.empty() && packet->dts != AV_NOPTS_VALUE && packet->dts < headers.back().dts;
-    const auto* settings = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr);
-    headers.push_back({.pts = packet->pts,
-                       .dts = packet->dts,
-                       .duration = packet->duration > 0 ? packet->duration : nominal_duration,
-                       .flags = packet->flags,
-                       .has_new_settings = settings != nullptr,
-                       .restarts_clock = goes_back && demuxer.clock_may_restart()});
-  }
-  return headers;
+/// From the first packet to about the last keyframe, without reading what lies between.
+double seconds_to_last_keyframe(const Source& source) {
+  Demuxer demuxer(source);
+  const AVPacket* packet = demuxer.next();
+  if (packet == nullptr) return 0;
+  const std::int64_t first = mark_of(*packet).stamp;
+  packet = demuxer.seek(INT64_MAX / 2) ? demuxer.next() : nullptr;
+  const std::int64_t last = packet != nullptr ? mark_of(*packet).stamp : AV_NOPTS_VALUE;
+  if (first == AV_NOPTS_VALUE || last == AV_NOPTS_VALUE) return 0;
+  return av_q2d(demuxer.stream().time_base) * (static_cast<double>(last) - first);
 }
 
-VideoIndex index_packets(const std::vector<PacketHeader>& headers, AVRational tick) {
-  VideoIndex index;
-  index.has_display_times = std::ranges::count(headers, AV_NOPTS_VALUE, &PacketHeader::pts) == 0;
-  const auto seconds = [&](double ticks) { return ticks * tick.num / tick.den; };
-  double latest_end = 0;
-  double offset = 0;
-  for (const PacketHeader& header : headers) {
-    const std::int64_t stamp = index.has_display_times ? header.pts : header.dts;
-    if (stamp != AV_NOPTS_VALUE && header.restarts_clock) offset = latest_end - stamp;
-    const double start = stamp == AV_NOPTS_VALUE ? latest_end : offset + stamp;
-    const double end = start + header.duration;
-    latest_end = std::max(latest_end, end);
-    const bool shown = (header.flags & AV_PKT_FLAG_DISCARD) == 0;
-    if (shown) index.frames.push_back(static_cast<int>(index.packets.size()));
-    index.packets.push_back({.start = seconds(start),
-                             .end = seconds(end),
-                             .keyframe = (header.flags & AV_PKT_FLAG_KEY) != 0,
-                             .shown = shown,
-                             .sets_up_decoder = header.has_new_settings});
+/// Refuses what it can before the packets are read. A stated length alone may be wrong.
+void check_header(const Source& source, const Demuxer& demuxer) {
+  const AVCodecID codec = demuxer.stream().codecpar->codec_id;
+  if (avcodec_find_decoder(codec) == nullptr) {
+    fail("{}: FFmpeg has no decoder for its video codec ({})", source.name(),
+         avcodec_get_name(codec));
   }
-  // x264 gives its version in the first keyframe alone, and FFmpeg needs it to undo old x264 bugs.
-  const auto first_keyframe = std::ranges::find(index.packets, true, &VideoIndex::Packet::keyframe);
-  if (first_keyframe != index.packets.end()) first_keyframe->sets_up_decoder = true;
+  check_length_limits(source.name(), demuxer.frames_listed(), 0);
+  if (demuxer.stated_seconds() > kMaxSeconds) {
+    check_length_limits(source.name(), 0, seconds_to_last_keyframe(source));
+  }
+}
 
-  std::ranges::sort(index.frames, {},
-                    [&](int packet) { return std::pair(index.packets[packet].start, packet); });
-  return index;
+/// A recording may start between keyframes, or with frames that refer to what it lacks. A player
+/// shows none of them. Returns how many seconds they take.
+double hide_frames_before(VideoIndex& index, int first_decoded) {
+  const double first_stored = index.packets[index.frames.front()].start;
+  const double start = index.packets[first_decoded].start;
+  const int first_keyframe = index.first_keyframe;
+  for (int number = 0; number < std::ssize(index.packets); ++number) {
+    VideoIndex::Packet& packet = index.packets[number];
+    if (number < first_keyframe || packet.start < start) packet.shown = false;
+  }
+  std::erase_if(index.frames, [&](int packet) { return !index.packets[packet].shown; });
+  return start - first_stored;
+}
+
+/// Only a decoded frame tells for sure how the video looks, and where it starts.
+void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex& index,
+                       MediaInfo& info) {
+  const std::string name = source.name();
+  Decoder decoder(source, index, /*threads=*/1);
+  decoder.start_at_beginning();
+  const AVFrame* frame = decoder.next();
+  const double lost =
+      frame != nullptr ? hide_frames_before(index, static_cast<int>(frame->pts)) : 0;
+  if (frame == nullptr || index.frames.empty()) {
+    fail("{}: no frame of the video can be decoded", name);
+  }
+  if (lost > 1) {
+    info.warnings.push_back(fmt::format(
+        "{}: its first {:.1f} s cannot be decoded, so times count from after that", name, lost));
+  }
+  const bool is_untimed = is_raw(demuxer.container()) || is_one_of(demuxer.container(), "mpjpeg");
+  if (is_untimed && decoder.codec().framerate.num == 0 && index.frames.size() > 1) {
+    info.warnings.push_back(fmt::format("{}: it states no frame rate, so {:g} a second is assumed",
+                                        name, av_q2d(demuxer.nominal_rate())));
+  }
+
+  index.is_interlaced =
+      is_interlaced(*frame) || demuxer.stream().codecpar->field_order > AV_FIELD_PROGRESSIVE;
+  // Screen recorders leave the fourth byte of a pixel at 0 in AVI, and players never look at it.
+  index.may_be_transparent = !is_one_of(demuxer.container(), "avi");
+  index.orientation = orientation_of(demuxer.stream(), *frame);
+  info.size = display_size(*frame, index.orientation);
+  check_pixel_limit(name, info.size);
 }
 
 }  // namespace
@@ -101,36 +114,28 @@ VideoIndex index_packets(const std::vector<PacketHeader>& headers, AVRational ti
 MediaInfo scan_video(const Source& source) {
   const std::string name = source.name();
   Demuxer demuxer(source);
-  const AVCodecParameters& codec = *demuxer.stream().codecpar;
-  if (avcodec_find_decoder(codec.codec_id) == nullptr) {
-    fail("{}: FFmpeg has no decoder for its video codec ({})", name,
-         avcodec_get_name(codec.codec_id));
+  check_header(source, demuxer);
+  VideoIndex index = index_packets(name, demuxer);
+  const bool ends_inside_packet = !index.packets.empty() && index.packets.back().damaged;
+  if (ends_inside_packet) {
+    index.packets.pop_back();
+    std::erase(index.frames, std::ssize(index.packets));
   }
+  if (index.frames.empty()) fail("{}: no frame of the video can be decoded", name);
 
-  const std::vector<PacketHeader> headers = read_headers(demuxer);
-  VideoIndex index = index_packets(headers, demuxer.stream().time_base);
-  if (index.frames.empty() || codec.width <= 0 || codec.height <= 0) {
-    fail("{}: no frame of the video can be decoded", name);
-  }
-  index.orientation = orientation_of(demuxer.stream());
-
-  MediaInfo info{.kind = MediaKind::kVideo, .size = display_size(demuxer, index.orientation)};
-  check_pixel_limit(name, {codec.width, codec.height});
-  check_pixel_limit(name, info.size);
+  MediaInfo info{.kind = MediaKind::kVideo, .size = {}};
+  study_first_frame(source, demuxer, index, info);
   set_index(info, std::move(index));
+  if (is_one_of(demuxer.container(), "bmp_pipe")) {
+    return {.kind = MediaKind::kImage, .size = info.size, .index = info.index};
+  }
+  if (!(info.duration > 0)) fail("{}: the video's timestamps are damaged", name);
   check_length_limits(name, info.frame_count(), info.duration);
-  if (info.duration <= 0) fail("{}: the video's timestamps are damaged", name);
 
   // Muxers round the length they state, and some leave out how long the last frame lasts.
-  const double slack_seconds = 0.5 + 1 / info.frame_rate();
-  const bool ends_inside_packet = (headers.back().flags & AV_PKT_FLAG_CORRUPT) != 0;
-  if (ends_inside_packet || demuxer.seconds_unread() > slack_seconds) {
+  if (ends_inside_packet || demuxer.fell_short(/*slack=*/0.5 + 1 / info.frame_rate())) {
     info.warnings.push_back(
         fmt::format("{}: the file is cut off; using the {:.1f} s it holds", name, info.duration));
-  }
-  if (codec.color_trc == AVCOL_TRC_SMPTE2084 || codec.color_trc == AVCOL_TRC_ARIB_STD_B67) {
-    info.warnings.push_back(
-        fmt::format("{}: HDR video is not tone-mapped, so its colours will look pale", name));
   }
   return info;
 }

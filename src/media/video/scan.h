@@ -5,7 +5,8 @@
 
 namespace stillframe {
 
-/// Describes a video from its packets. A header's frame count and length may be missing or wrong.
+/// Describes a video from its packets and its first frame. A header's frame count and length may be
+/// missing or wrong.
 MediaInfo scan_video(const Source& source);
 
 }  // namespace stillframe

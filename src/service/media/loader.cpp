@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 
 /// The times of the first `count` of a list's `total` frames.
 FrameList time_frames(const std::string& name, int count, int total,
-                      const openai::ParsedMediaOptions& media) {
-  const auto& [given_indices, total_num_frames, duration] = media.timing;
+                      const openai::FrameListTiming& timing, const MediaOptions& options) {
+  const auto& [given_indices, total_num_frames, duration] = timing;
   const std::vector<int> indices = given_indices.value_or(indices_below(total));
   if (std::ssize(indices) != total && std::ssize(indices) != count) {
     fail("{}: has {} frames, and frames_indices {}", name, total, indices.size());
@@ -27,8 +27,7 @@ FrameList time_frames(const std::string& name, int count, int total,
   if (indices.front() < 0 || !std::ranges::is_sorted(indices)) {
     fail("{}: frames_indices must be 0 or more, and ascending", name);
   }
-  const double fps =
-      std::isfinite(media.options.fps.value_or(1)) ? media.options.fps.value_or(1) : 1;
+  const double fps = std::isfinite(options.fps.value_or(1)) ? options.fps.value_or(1) : 1;
   const double end = (indices[count - 1] + 1.0) / fps;
   const double whole = duration.value_or(total_num_frames ? *total_num_frames / fps : end);
 
@@ -63,7 +62,7 @@ std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) 
     const std::optional<DataUrl> data = split_data_url(url);
     if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", part.name);
     // But for this one, the stated type counts for nothing: the content says what it is.
-    if (data->type == "video/jpeg") return from_frames(part.name, data->digits);
+    if (data->type == "video/jpeg") return from_frames(part, data->digits);
     source = from_base64(part.name, data->digits);
   } else {
     fail("{}: its URL must start with data:, http:, https: or file:", part.name);
@@ -78,8 +77,9 @@ std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
   return source_of_bytes(name, decode_base64(digits, name));
 }
 
-std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
+std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart& part,
                                                         std::string_view list) {
+  const std::string& name = part.name;
   constexpr int kUsualFrames = 32;  // As in vLLM.
   const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
   constexpr int kMostFrames = 8192;
@@ -97,9 +97,10 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const std::string& name,
     list.remove_prefix(std::min(digits.size() + 1, list.size()));
     sources.push_back(stoppable(from_base64(fmt::format("{}, frame {}", name, i), digits), stop_));
   }
-  const bool is_mislabelled = total == 1 && !read_image_header(*sources.front());
+  const bool is_mislabelled = total == 1 && !find_image_format(*sources.front());
   if (is_mislabelled) return footage_of_file(std::move(sources.front()));
-  FrameList frames = time_frames(name, count, total, options_);
+  FrameList frames =
+      time_frames(name, count, total, options_.timing, part.choice.over(options_.options));
   frames.frames = std::move(sources);
   return footage_of_frames(name, std::move(frames));
 }

@@ -41,7 +41,7 @@ class MediaLoader {
 
  private:
   std::shared_ptr<const Source> from_base64(const std::string& name, std::string_view digits) const;
-  std::shared_ptr<const Footage> from_frames(const std::string& name, std::string_view list);
+  std::shared_ptr<const Footage> from_frames(const openai::MediaPart& part, std::string_view list);
   std::shared_ptr<const Source> from_file(const std::string& name, const std::string& url) const;
   std::shared_ptr<const Source> from_network(const std::string& name, const std::string& url);
 

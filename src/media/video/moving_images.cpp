@@ -1,0 +1,65 @@
+#include "media/video/moving_images.h"
+
+#include <vector>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "media/image_file.h"
+#include "media/video/container.h"
+#include "media/video/parser.h"
+
+namespace stillframe {
+namespace {
+
+/// The start of a source, followed by the padding that FFmpeg reads into.
+class Head {
+ public:
+  Head(const Source& source, std::int64_t most_bytes)
+      : padded_(std::min(source.size(), most_bytes) + AV_INPUT_BUFFER_PADDING_SIZE) {
+    source.read(0, std::as_writable_bytes(bytes()));
+  }
+
+  std::span<std::uint8_t> bytes() {
+    return std::span(padded_).first(padded_.size() - AV_INPUT_BUFFER_PADDING_SIZE);
+  }
+
+ private:
+  std::vector<std::uint8_t> padded_;
+};
+
+std::optional<Size> size_of(std::span<const std::uint8_t> jpeg) try {
+  return read_image_header(*source_of_bytes("", {jpeg.begin(), jpeg.end()})).size;
+} catch (const Error&) {
+  return std::nullopt;  // Such as the video that a phone puts behind a photo.
+}
+
+}  // namespace
+
+bool is_animated_png(const Source& png) {
+  Head head(png, kMebibyte);  // As much as `find_container` looks at.
+  const AVProbeData data{.filename = "",
+                         .buf = head.bytes().data(),
+                         .buf_size = static_cast<int>(head.bytes().size()),
+                         .mime_type = nullptr};
+  const AVInputFormat* container = av_probe_input_format(&data, /*is_opened=*/1);
+  return container != nullptr && is_one_of(*container, "apng");
+}
+
+bool is_motion_jpeg(const Source& jpeg) {
+  constexpr std::size_t kFewestFrames = 3;
+  Head head(jpeg, 16 * kMebibyte);  // That many frames of 4K.
+  std::span<const std::uint8_t> rest = head.bytes();
+  Parser parser(AV_CODEC_ID_MJPEG);
+  std::optional<Size> first;
+  for (std::size_t frames = 0; frames < kFewestFrames; ++frames) {
+    const std::span<const std::uint8_t> before = rest;
+    std::span<const std::uint8_t> frame = parser.parse(rest);
+    if (frame.empty() && frames + 1 == kFewestFrames) frame = before;  // No next one ends it.
+    const std::optional<Size> size = frame.empty() ? std::nullopt : size_of(frame);
+    if (frames == 0) first = size;
+    if (!size || size != first) return false;
+  }
+  return true;
+}
+
+}  // namespace stillframe
