@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <string>
 
 #include "checkpoint/config.h"
@@ -47,9 +48,9 @@ void read_tensor(const Weights& weights, const TensorEntry& tensor, std::string_
 void read_weights(const std::string& path, std::string_view content) {
   const std::vector<TensorEntry> tensors = read_safetensors_header(File(path));
   std::int64_t start = std::ssize(content);
-  for (auto tensor = tensors.rbegin(); tensor != tensors.rend(); ++tensor) {
-    expect(tensor->bytes >= 0 && tensor->offset == start - tensor->bytes, "tensors end to end");
-    start = tensor->offset;
+  for (const TensorEntry& tensor : std::views::reverse(tensors)) {
+    expect(tensor.bytes >= 0 && tensor.offset == start - tensor.bytes, "tensors end to end");
+    start = tensor.offset;
   }
   expect(start > 8, "tensors after the header");
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <ranges>
 #include <sstream>
 
 #include "base/error.h"
@@ -108,8 +109,8 @@ json read_json_flag(const Flag& flag, const std::string& text) {
     fail("{}: nests deeper than the limit of {} levels", flag.name, kMaxJsonDepth);
   }
   json value = json_or_text(text, flag.name);
-  for (auto key = flag.keys.rbegin(); key != flag.keys.rend(); ++key) {
-    value = json::object({{*key, std::move(value)}});
+  for (const std::string& key : std::views::reverse(flag.keys)) {
+    value = json::object({{key, std::move(value)}});
   }
   return value;
 }
