@@ -41,5 +41,7 @@ set_target_properties(stillframe_cuda PROPERTIES
   CUDA_RUNTIME_LIBRARY None
   LINKER_LANGUAGE CXX
   INSTALL_RPATH_USE_LINK_PATH ON
-  # clang-tidy cannot read nvcc's commands. It sees these sources as tests/cuda builds them.
+  # tests/cuda builds these sources for the warnings and for clang-tidy, which cannot read nvcc's
+  # commands. Here a warning from another toolkit should not stop a user's build.
+  COMPILE_WARNING_AS_ERROR OFF
   EXPORT_COMPILE_COMMANDS OFF)

@@ -1,6 +1,6 @@
 #include "attention.h"
 
-#include <cstring>
+#include <algorithm>
 
 namespace stillframe::cuda {
 namespace {
@@ -8,10 +8,10 @@ namespace {
 template <class T>
 void append(std::vector<int>& key, const T* array, int count) {
   key.push_back(count);
-  if (count == 0) return;
+  const std::span bytes = std::as_bytes(std::span(array, count));
   const std::size_t start = key.size();
-  key.resize(start + count * (sizeof(T) / sizeof(key[0])));
-  std::memcpy(&key[start], array, count * sizeof(T));
+  key.resize(start + bytes.size() / sizeof(int));
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(key).subspan(start)).begin());
 }
 
 }  // namespace

@@ -221,5 +221,18 @@ TEST_F(Steps, ArraysAreKnownByTheirContentsAndNotByTheirAddresses) {
   }
 }
 
+TEST_F(Steps, TheSameRangesServeAnotherNumberOfHeads) {
+  const std::vector<float> values = draw(kWidth);
+  const Tensor one = platform->upload(values, kWidth);
+  platform->write_kv(*store, one, one, std::vector{0});
+  const KeyRange only{0, 0};
+  const AttentionSequence sequence{pages, {&only, 1}};
+  for (const int heads : {1, 3}) {
+    const Tensor queries = platform->upload(draw(heads * kWidth), heads * kWidth);
+    const Tensor attended = platform->attend(queries, *store, {&sequence, 1}, 1);
+    EXPECT_EQ(platform->download(attended.slice((heads - 1) * kWidth, kWidth)), values);
+  }
+}
+
 }  // namespace
 }  // namespace stillframe
