@@ -31,14 +31,14 @@ double product_ops_per_second(Platform& platform, const Tensor& x, Precision pre
          seconds_for([&] { platform.download(platform.linear(x, *weights, {}).slice(0, 1)); });
 }
 
-double attention_ops_per_second(Platform& platform, const Tensor& x) {
+double attention_ops_per_second(Platform& platform, const Tensor& x, Precision precision) {
   constexpr int kHeadSize = 64;
   std::vector<int> rows = indices_below(kTrialRows);
   const auto pages = std::span(rows).first(kTrialRows / kPageSize);
   nn::Batch batch;
   batch.add_two_way(pages, rows, kTrialRows);
-  const auto store =
-      platform.make_kv_store({kTrialRows / kPageSize, kTrialWidth / kHeadSize, kHeadSize});
+  const auto store = platform.make_kv_store(
+      {kTrialRows / kPageSize, kTrialWidth / kHeadSize, kHeadSize, precision});
   platform.write_kv(*store, x, x, batch.slots());
   return 4.0 * kTrialRows * kTrialRows * kTrialWidth / seconds_for([&] {
            platform.download(platform.attend(x, *store, batch.sequences(), 1).slice(0, 1));
@@ -51,7 +51,7 @@ std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platf
   const auto [tower, decoder] = plan.model->family->costs();
   const double rows = plan.most_rows;
   double tower_ops = 0;
-  double attention_ops = decoder.attention_ops * rows * rows / 2;
+  double attention_ops = 0;
   for (const MediaItem& item : plan.items) {
     const double patches = item.layout().slice.patches();
     tower_ops += item.layout().slices * patches * tower.product_ops;
@@ -62,7 +62,9 @@ std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platf
   return std::chrono::duration<double>(
       tower_ops / product_ops_per_second(platform, x, Precision::kCoarse) +
       rows * decoder.product_ops / product_ops_per_second(platform, x, Precision::kFine) +
-      attention_ops / attention_ops_per_second(platform, x));
+      attention_ops / attention_ops_per_second(platform, x, Precision::kCoarse) +
+      rows * rows / 2 * decoder.attention_ops /
+          attention_ops_per_second(platform, x, Precision::kFine));
 }
 
 }  // namespace stillframe

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <span>
 #include <vector>
 
@@ -24,14 +23,22 @@ class Batch {
   void add_two_way(std::span<const int> pages, std::span<const int> rows, int length);
 
   /// Some rows of a sequence, each with the keys that it sees.
-  void add(std::span<const int> pages, std::span<const int> rows, std::vector<KeyRange> visible);
+  void add(std::span<const int> pages, std::span<const int> rows,
+           std::span<const KeyRange> visible);
+
+  /// Keeps its memory, so that the next step allocates none.
+  void clear();
 
   std::span<const int> slots() const { return slots_; }
   std::span<const AttentionSequence> sequences() const { return sequences_; }
 
  private:
+  void add_row(std::span<const int> pages, int row, KeyRange visible);
+  /// Makes a sequence of the last `rows` rows.
+  void close_sequence(std::span<const int> pages, std::size_t rows);
+
   std::vector<int> slots_;
-  std::deque<std::vector<KeyRange>> visible_;  // What `sequences_` points into.
+  std::vector<KeyRange> visible_;  // What `sequences_` points into.
   std::vector<AttentionSequence> sequences_;
 };
 

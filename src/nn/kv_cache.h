@@ -11,8 +11,9 @@ struct KvLayout {
   int layers;
   int heads;
   int head_size;
+  Precision precision = Precision::kExact;
 
-  KvShape layer_shape(int pages) const { return {pages, heads, head_size}; }
+  KvShape layer_shape(int pages) const { return {pages, heads, head_size, precision}; }
 };
 
 /// Pages of keys and values for each layer. A page number means the same place in all of them.

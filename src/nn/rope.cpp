@@ -1,6 +1,7 @@
 #include "nn/rope.h"
 
 #include <cmath>
+#include <memory_resource>
 
 namespace stillframe::nn {
 namespace {
@@ -30,7 +31,9 @@ Rope Rope::axial(Platform& platform, float theta, int head_size) {
 
 Tensor Rope::operator()(std::span<const Position> positions) const {
   const int half = static_cast<int>(pairs_.size());
-  std::vector<float> rotations(positions.size() * 2 * half);
+  float room[64 * 128];  // Enough that a step of generation allocates nothing.
+  std::pmr::monotonic_buffer_resource memory(room, sizeof room);
+  std::pmr::vector<float> rotations(positions.size() * 2 * half, &memory);
   float* row = rotations.data();
   for (const Position& position : positions) {
     for (int i = 0; i < half; ++i) {

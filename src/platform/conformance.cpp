@@ -71,6 +71,9 @@ struct Case {
 };
 using Cases = std::vector<Case>;
 
+constexpr std::pair<Precision, const char*> kPrecisions[] = {
+    {Precision::kExact, "exact"}, {Precision::kFine, "fine"}, {Precision::kCoarse, "coarse"}};
+
 void add_memory_cases(Cases& cases) {
   cases.push_back({"upload and download", [](Platform&, Inputs& in) { return in.tensor(5, 19); }});
   cases.push_back({"gather and join rows", [](Platform& platform, Inputs& in) {
@@ -138,10 +141,8 @@ void add_linear_cases(Cases& cases) {
       {.rows = 40, .inputs = 128, .outputs = 192, .bias = true, .residual = true},
       {.rows = 33, .inputs = 64, .outputs = 128, .activation = Activation::kSilu, .gate = true},
   };
-  const std::pair<Precision, const char*> precisions[] = {
-      {Precision::kExact, "exact"}, {Precision::kFine, "fine"}, {Precision::kCoarse, "coarse"}};
   for (const LinearCase& shape : shapes) {
-    for (const auto& [precision, name] : precisions) {
+    for (const auto& [precision, name] : kPrecisions) {
       cases.push_back(
           {fmt::format("linear {}x{}x{}, {}", shape.rows, shape.inputs, shape.outputs, name),
            [shape, precision](Platform& platform, Inputs& in) {
@@ -195,10 +196,10 @@ struct AttentionCase {
   std::function<KeyRange(int position, int keys)> mask;
   float sharpness = 1;
 
-  Tensor operator()(Platform& platform, Inputs& in) const {
+  Tensor run(Platform& platform, Inputs& in, Precision precision) const {
     int page_count = 0;
     for (const Sequence& sequence : sequences) page_count += ceil_div(sequence.keys, kPageSize);
-    const auto store = platform.make_kv_store({page_count, key_heads, head_size});
+    const auto store = platform.make_kv_store({page_count, key_heads, head_size, precision});
     const int width = key_heads * head_size;
 
     // What a page held for its last user must not show, even if it was not a number.
@@ -235,6 +236,7 @@ void add_attention_cases(Cases& cases) {
   const auto sliding = [](int position, int) {
     return KeyRange{std::max(0, position - 20), position};
   };
+  const auto long_sliding = [](int position, int) { return KeyRange{position - 777, position}; };
   const auto windows = [](int position, int keys) {
     const int first = position - position % 24;
     return KeyRange{first, std::min(first + 24, keys) - 1};
@@ -243,14 +245,24 @@ void add_attention_cases(Cases& cases) {
       {"causal prefill", 6, 2, 64, {{83, 83}}, causal},
       {"packed prefill and generation", 4, 1, 32, {{1, 1}, {600, 1}, {290, 50}, {16, 2}}, causal},
       {"two-way, some rows", 2, 2, 72, {{300, 53}, {64, 64}}, two_way},
+      {"two-way, grouped heads", 4, 2, 64, {{384, 21}, {400, 9}}, two_way},
       {"sliding window", 2, 1, 128, {{330, 70}}, sliding},
       {"separate windows", 1, 1, 80, {{310, 310}}, windows},
       {"sharp scores", 2, 2, 8, {{520, 9}}, two_way, 30},
       {"one query, many keys", 7, 1, 128, {{2100, 1}}, causal},
+      {"one query, some of many keys", 2, 2, 16, {{1000, 1}}, long_sliding},
       {"widest head", 1, 1, kMaxHeadSize, {{50, 50}}, causal},
   };
   for (const AttentionCase& attention : attentions) {
-    cases.push_back({"attention, " + attention.name, attention});
+    for (const auto& [precision, name] : kPrecisions) {
+      // Rounded keys move a score by a share of the largest, which sharp scores cannot bear.
+      if (attention.sharpness > 1 && precision == Precision::kCoarse) continue;
+      cases.push_back({fmt::format("attention, {}, {}", attention.name, name),
+                       [attention, precision](Platform& platform, Inputs& in) {
+                         return attention.run(platform, in, precision);
+                       },
+                       precision != Precision::kExact});
+    }
   }
 }
 

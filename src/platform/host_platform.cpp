@@ -12,13 +12,10 @@ Tensor HostPlatform::upload(std::span<const float> values, int columns) {
   return x;
 }
 
-std::vector<float> HostPlatform::download(const Tensor& x) {
-  std::vector<float> values;
-  values.reserve(static_cast<std::size_t>(x.rows()) * x.columns());
-  for (int row = 0; row < x.rows(); ++row) {
-    values.insert(values.end(), host_row(x, row), host_row(x, row) + x.columns());
-  }
-  return values;
+void HostPlatform::download_to(const Tensor& x, std::span<float> out) {
+  expect(std::ssize(out) == std::int64_t{x.rows()} * x.columns(), "room for the tensor");
+  float* next = out.data();
+  for (int row = 0; row < x.rows(); ++row) next = std::copy_n(host_row(x, row), x.columns(), next);
 }
 
 Tensor HostPlatform::gather(const Tensor& x, std::span<const int> rows) {

@@ -18,7 +18,7 @@ class HostPlatform : public Platform {
     interlude_ = std::move(interlude);
   }
   Tensor upload(std::span<const float> values, int columns) override;
-  std::vector<float> download(const Tensor& x) override;
+  void download_to(const Tensor& x, std::span<float> out) override;
   Tensor gather(const Tensor& x, std::span<const int> rows) override;
   void scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) override;
   Tensor join_columns(std::span<const Tensor> parts) override;

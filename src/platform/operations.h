@@ -8,7 +8,7 @@
 
 namespace stillframe {
 
-/// How much rounding a layer's product can take, on a platform that quantizes.
+/// How much rounding a product can take, on a platform that quantizes.
 enum class Precision {
   kExact,   ///< None.
   kFine,    ///< A scale for each few inputs. Decoders need this.
@@ -52,6 +52,7 @@ struct KvShape {
   int pages;
   int heads;
   int head_size;
+  Precision precision = Precision::kExact;  ///< That attention over it can take.
 };
 
 /// The keys that one query sees, both ends included, counted from the start of its sequence. This

@@ -62,7 +62,13 @@ class Platform {
   virtual void set_interlude(std::function<void()> interlude) = 0;
 
   virtual Tensor upload(std::span<const float> values, int columns) = 0;
-  virtual std::vector<float> download(const Tensor& x) = 0;
+  /// out: [rows, columns]
+  virtual void download_to(const Tensor& x, std::span<float> out) = 0;
+  std::vector<float> download(const Tensor& x) {
+    std::vector<float> values(static_cast<std::size_t>(x.rows()) * x.columns());
+    download_to(x, values);
+    return values;
+  }
   /// The given rows of `x`, in the given order.
   virtual Tensor gather(const Tensor& x, std::span<const int> rows) = 0;
   /// Writes row i of `values` over row rows[i] of `x`. No row is given twice.

@@ -29,6 +29,15 @@ class Tensor {
     return view;
   }
 
+  /// A view of some of the rows.
+  Tensor slice_rows(int first_row, int count) const {
+    expect(first_row >= 0 && first_row + count <= rows_, "rows within the tensor");
+    Tensor view = *this;
+    view.offset_ += first_row * stride_;
+    view.rows_ = count;
+    return view;
+  }
+
   /// A view in which each `count` consecutive rows stand side by side as one.
   Tensor join_rows(int count) const {
     expect(stride_ == columns_ && rows_ % count == 0, "whole groups of contiguous rows");

@@ -116,11 +116,10 @@ class PluginPlatform final : public Platform {
     return x;
   }
 
-  std::vector<float> download(const Tensor& x) override {
-    std::vector<float> values(static_cast<std::size_t>(x.rows()) * x.columns());
+  void download_to(const Tensor& x, std::span<float> out) override {
+    expect(std::ssize(out) == std::int64_t{x.rows()} * x.columns(), "room for the tensor");
     const StillframeTensor from = view_of(x);
-    if (!is_rehearsal_) device_->call("download", &Table::download, &from, values.data());
-    return values;
+    if (!is_rehearsal_) device_->call("download", &Table::download, &from, out.data());
   }
 
   Tensor gather(const Tensor& x, std::span<const int> rows) override {

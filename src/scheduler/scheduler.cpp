@@ -26,9 +26,9 @@ RequestId Scheduler::add(RequestShape shape) {
   return id;
 }
 
-std::vector<Chunk> Scheduler::plan(int budget) {
+const std::vector<Chunk>& Scheduler::plan(int budget) {
   expect(budget > 0, "room for a row");
-  std::vector<Chunk> chunks;
+  chunks_.clear();
   bool is_blocked = false;  // Once one request has to wait, none may start past it.
   bool has_prefill = false;
   // A row is kept back for each answer under way. One that is then preempted wastes its row, once.
@@ -41,7 +41,7 @@ std::vector<Chunk> Scheduler::plan(int budget) {
     if (request.is_generating()) {
       --kept_back;
     } else {
-      room = std::max(budget - static_cast<int>(kept_back), chunks.empty() ? 1 : 0);
+      room = std::max(budget - static_cast<int>(kept_back), chunks_.empty() ? 1 : 0);
     }
     const bool is_ready = request.is_running() ? grow(place) : room > 0 && start(place);
     is_blocked = is_blocked || !is_ready;
@@ -50,13 +50,13 @@ std::vector<Chunk> Scheduler::plan(int budget) {
 
     has_prefill = has_prefill || !request.is_generating();
     budget -= std::min(rows, room);
-    chunks.push_back({.request = place->first,
-                      .first_row = request.computed_rows,
-                      .rows = rows,
-                      .pages = request.pages,
-                      .yields_token = request.computed_rows + rows == request.known_rows});
+    chunks_.push_back({.request = place->first,
+                       .first_row = request.computed_rows,
+                       .rows = rows,
+                       .pages = request.pages,
+                       .yields_token = request.computed_rows + rows == request.known_rows});
   }
-  return chunks;
+  return chunks_;
 }
 
 int Scheduler::chunk_rows(const Request& request, int room, bool may_overrun) const {

@@ -77,8 +77,8 @@ class Scheduler {
   RequestId add(RequestShape shape);
 
   /// Never empty while there is a request. The chunks come to `budget` rows at most, except that
-  /// one may run on to the end of an indivisible span.
-  std::vector<Chunk> plan(int budget);
+  /// one may run on to the end of an indivisible span. Valid until the next plan.
+  const std::vector<Chunk>& plan(int budget);
   /// Records that a chunk was computed.
   void commit(const Chunk& chunk);
   /// Adds the token that a chunk yielded as the next row, with the key of the page that it fills.
@@ -122,6 +122,7 @@ class Scheduler {
   SchedulerLimits limits_;
   PagePool pool_;
   std::map<RequestId, Request> requests_;
+  std::vector<Chunk> chunks_;
   std::int64_t arrivals_ = 0;
   SchedulerStats stats_;
 };

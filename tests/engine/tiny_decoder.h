@@ -52,9 +52,10 @@ struct TinyDecoder {
     return log;
   }
 
+  bool int8 = false;
   // One thread, because the thread sanitizer cannot see OpenMP's barriers.
-  std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 1, .int8 = false});
-  RandomWeights weights;
+  std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 1, .int8 = int8});
+  RandomWeights weights{};
   nn::Loader loader{*platform, weights};
   std::unique_ptr<const Decoder> decoder =
       load_decoder(config(), loader["model"], loader["lm_head"]);

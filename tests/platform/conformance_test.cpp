@@ -13,7 +13,6 @@ using testing::AllOf;
 using testing::Each;
 using testing::IsEmpty;
 using testing::Not;
-using testing::StartsWith;
 
 std::vector<std::string> failures(Platform& platform, Numbers numbers = Numbers::kFloat32) {
   std::vector<std::string> names;
@@ -39,7 +38,9 @@ TEST(Conformance, HoldsForEachInstructionSetInInt8) {
 
 TEST(Conformance, TellsInt8FromFloat32) {
   const auto cpu = make_cpu_platform({.threads = 1, .int8 = true});
-  EXPECT_THAT(failures(*cpu), AllOf(Not(IsEmpty()), Each(StartsWith("linear"))));
+  EXPECT_THAT(
+      failures(*cpu),
+      AllOf(Not(IsEmpty()), Each(testing::ContainsRegex("^(linear|attention).*, (fine|coarse)"))));
 }
 
 /// The reference, with the kind of mistake that a port makes.

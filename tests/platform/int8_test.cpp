@@ -1,10 +1,13 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <cstring>
+#include <numeric>
 #include <random>
 
+#include "base/indices.h"
+#include "base/numbers.h"
 #include "platform/cpu/cpu_platform.h"
 #include "platform/cpu/int8/quantize.h"
 #include "platform/cpu/memory.h"
@@ -13,37 +16,81 @@
 namespace stillframe::cpu {
 namespace {
 
-/// One group in which every weight and every activation has the same level.
-std::vector<float> uniform_product(const Int8Kernel& kernel, int weight, int level) {
-  constexpr int kRows = 7;
-  const int weight_bytes = kMaxGroupSize * kernel.panel_width;
-  const std::vector<float> steps(kernel.panel_width, 1);
-  const auto panel = allocate_aligned<std::uint8_t>(weight_bytes + steps.size() * sizeof(float));
-  std::memset(panel.get(), weight + kWeightOffset, weight_bytes);
-  std::memcpy(&panel[weight_bytes], steps.data(), steps.size() * sizeof(float));
-
-  const std::vector levels(kRows * kMaxGroupSize, static_cast<std::int8_t>(level));
-  const std::vector<GroupScale> scales(kRows, {1, -kWeightOffset * level * kMaxGroupSize});
-  const auto sums = allocate_aligned<float>(kRows * kernel.panel_width);
-  kernel.multiply({.rows = kRows,
-                   .groups = 1,
-                   .group_size = kMaxGroupSize,
-                   .levels = levels.data(),
-                   .scales = scales.data(),
-                   .panel = panel.get(),
-                   .sums = sums.get()});
-  return {sums.get(), sums.get() + kRows * kernel.panel_width};
+/// A row whose rotation is `wanted`. The rotation is its own inverse, but for its signs.
+std::vector<float> rotated_back(const std::vector<float>& wanted) {
+  std::vector<float> row(wanted.size());
+  for (int i = 0; i < std::ssize(row); ++i) {
+    for (int j = 0; j < kRotationSize; ++j) {
+      const float sign = std::popcount(static_cast<unsigned>(i & j)) % 2 ? -1 : 1;
+      row[i] += rotation_factor(i) * sign * wanted[i - i % kRotationSize + j];
+    }
+  }
+  return row;
 }
 
-TEST(Int8, KernelsAreExactAtTheLargestLevels) {
+struct Group {
+  std::vector<std::int8_t> levels;
+  GroupScale scale{};
+
+  Group(const std::vector<float>& rotated, LevelRange range) : levels(rotated.size()) {
+    const int size = static_cast<int>(rotated.size());
+    std::vector<float> factors(size);
+    for (int i = 0; i < size; ++i) factors[i] = rotation_factor(i);
+    quantize_row(rotated_back(rotated).data(), {size, {1, size}, range, factors.data()},
+                 levels.data(), &scale);
+  }
+};
+
+/// The kernel's dot product of the levels, from each place of a whole tile and of a part of one.
+std::vector<float> dot_products(const Int8Kernel& kernel, const Group& inputs,
+                                const Group& weights) {
+  constexpr int kRows = 7;
+  const int size = static_cast<int>(inputs.levels.size());
+  const int width = kernel.panel_width;
+  const auto panel = allocate_aligned<std::uint8_t>(width * (size + sizeof(float)));
+  for (int i = 0; i < size * width; ++i) {
+    panel[i] = weights.levels[i / (4 * width) * 4 + i % 4] + kernel.range.max;
+  }
+  std::fill_n(reinterpret_cast<float*>(&panel[size * width]), width, 1.0F);
+
+  std::vector<std::int8_t> levels(kRows * size);
+  for (int i = 0; i < kRows * size; ++i) levels[i] = inputs.levels[i % size];
+  const std::vector<GroupScale> scales(kRows, {1, inputs.scale.correction});
+  const auto sums = allocate_aligned<float>(kRows * width);
+  kernel.multiply({.rows = kRows,
+                   .groups = 1,
+                   .group_size = size,
+                   .levels = levels.data(),
+                   .scales = scales.data(),
+                   .scale_stride = kRows,
+                   .panel = panel.get(),
+                   .fetches_next_panel = false,
+                   .sums = sums.get()});
+  return {sums.get(), sums.get() + kRows * width};
+}
+
+// A sum is largest when both sides point the same way. Equal values all round in one direction,
+// which lengthens them most; a few of them reach the largest level.
+TEST(Int8, NoSumOverflowsOnTheWorstInputs) {
   for (const InstructionSet& set : supported_instruction_sets()) {
     const Int8Kernel& kernel = *set.int8_kernel;
-    for (const int weight : {-127, 127}) {
-      for (const int level : {-kernel.max_level, kernel.max_level}) {
-        for (const float sum : uniform_product(kernel, weight, level)) {
-          ASSERT_EQ(sum, weight * level * kMaxGroupSize) << set.name;
+    for (const int size : {kRotationSize, kernel.coarse_group_size}) {
+      int largest = 0;
+      for (int count = 1; count <= size; count += 1 + count / 130) {
+        std::vector<float> values(size);
+        std::fill_n(values.begin(), count, 1.0F);
+        const Group weights(values, kernel.range);
+        for (const float factor : {1e-17F, -3.0F, 1e15F}) {
+          std::fill_n(values.begin(), count, factor);
+          const Group inputs(values, kernel.range);
+          const int exact = std::transform_reduce(inputs.levels.begin(), inputs.levels.end(),
+                                                  weights.levels.begin(), 0);
+          ASSERT_THAT(dot_products(kernel, inputs, weights), testing::Each(exact))
+              << set.name << ", " << count << " of " << size;
+          largest = std::max(largest, std::abs(exact));
         }
       }
+      EXPECT_GT(largest, 0.95 * 2 * INT16_MAX) << "the halves never came near their limit";
     }
   }
 }
@@ -61,27 +108,97 @@ std::vector<float> product(Platform& platform, const std::vector<float>& x,
                                            *platform.pack(weights, Precision::kFine), {}));
 }
 
-// A channel that is large, but whose weights are small, would round away the others in its group.
-TEST(Int8, AnOutlierChannelLeavesTheOthersTheirPrecision) {
-  constexpr int kInputs = 64;
-  constexpr int kOutputs = 256;
-  std::mt19937 random(1);
-  std::vector<float> x = normal_values(16 * kInputs, random);
-  std::vector<float> weights = normal_values(kOutputs * kInputs, random);
-  for (std::size_t i = 5; i < x.size(); i += kInputs) x[i] = 50;
-  for (std::size_t i = 5; i < weights.size(); i += kInputs) weights[i] = 0;
-  const MatrixSource source = matrix_of(weights, kInputs);
-
-  const auto exact = product(*make_reference_platform(), x, source);
-  const auto rounded = product(*make_cpu_platform({.threads = 1, .int8 = true}), x, source);
+double relative_error(const std::vector<float>& actual, const std::vector<float>& exact) {
   double error = 0;
   double size = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {
-    error += std::pow(rounded[i] - exact[i], 2);
+    error += std::pow(actual[i] - exact[i], 2);
     size += std::pow(exact[i], 2);
   }
-  // Without the rotation, a step of 50 / 127 would give 0.11 at best.
-  EXPECT_LT(std::sqrt(error / size), 0.07);
+  return std::sqrt(error / size);
+}
+
+void scale_column(std::vector<float>& values, int width, int column, float factor) {
+  for (std::size_t i = column; i < values.size(); i += width) values[i] *= factor;
+}
+
+TEST(Int8, AnOutlierChannelLeavesTheOthersTheirPrecision) {
+  constexpr int kInputs = 64;
+  for (const auto& [activation, weight] :
+       {std::pair{1000.0F, 0.001F}, {1000.0F, 0.0F}, {0.001F, 1000.0F}, {1000.0F, 1.0F}}) {
+    std::mt19937 random(1);
+    std::vector<float> x = normal_values(16 * kInputs, random);
+    std::vector<float> weights = normal_values(256 * kInputs, random);
+    scale_column(x, kInputs, 5, activation);
+    scale_column(weights, kInputs, 5, weight);
+    const MatrixSource source = matrix_of(weights, kInputs);
+    EXPECT_LT(relative_error(product(*make_cpu_platform({.threads = 1, .int8 = true}), x, source),
+                             product(*make_reference_platform(), x, source)),
+              0.02)
+        << activation << " times " << weight;
+  }
+}
+
+/// One head, as in a tower. A ragged count of keys ends both a page and a group early.
+struct Head {
+  static constexpr int kSize = 64;
+  static constexpr int kKeys = 300;
+
+  std::vector<float> attend(Platform& platform) const {
+    const auto store =
+        platform.make_kv_store({ceil_div(kKeys, kPageSize), 1, kSize, Precision::kCoarse});
+    const std::vector<int> places = indices_below(kKeys);
+    platform.write_kv(*store, platform.upload(keys, kSize), platform.upload(values, kSize), places);
+    const std::vector<KeyRange> visible(queries.size() / kSize, {0, kKeys - 1});
+    const AttentionSequence sequence{places, visible};
+    return platform.download(
+        platform.attend(platform.upload(queries, kSize), *store, {&sequence, 1}, 0.125F));
+  }
+
+  std::mt19937 random{1};
+  std::vector<float> queries = normal_values(20 * kSize, random);
+  std::vector<float> keys = normal_values(kKeys * kSize, random);
+  std::vector<float> values = normal_values(kKeys * kSize, random);
+};
+
+TEST(Int8, AttentionBearsOutlierChannels) {
+  Head head;
+  scale_column(head.keys, Head::kSize, 3, 1000);
+  scale_column(head.queries, Head::kSize, 3, 0.001F);
+  scale_column(head.keys, Head::kSize, 9, 0.001F);
+  scale_column(head.queries, Head::kSize, 9, 1000);
+  for (std::size_t i = 20; i < head.keys.size(); i += Head::kSize) head.keys[i] += 100;
+  scale_column(head.values, Head::kSize, 7, 1000);
+
+  auto rounded = head.attend(*make_cpu_platform({.threads = 1, .int8 = true}));
+  auto exact = head.attend(*make_reference_platform());
+  for (auto* result : {&rounded, &exact}) scale_column(*result, Head::kSize, 7, 0.001F);
+  EXPECT_THAT(relative_error(rounded, exact),
+              testing::AllOf(testing::Gt(0.005), testing::Lt(0.04)));
+}
+
+// Even weights on equal values point the same way, and so do keys that are their queries.
+TEST(Int8, AttentionDoesNotOverflowOnTheWorstInputs) {
+  Head even;
+  std::ranges::fill(even.queries, 0.0F);
+  std::ranges::fill(even.values, -2.0F);
+  Head aligned;
+  for (float& key : aligned.keys) key = key < 0 ? -1 : 1;
+  std::transform(aligned.keys.begin(), aligned.keys.begin() + std::ssize(aligned.queries),
+                 aligned.queries.begin(), [](float key) { return 3 * key; });
+  for (const Head& head : {even, aligned}) {
+    EXPECT_LT(relative_error(head.attend(*make_cpu_platform({.threads = 1, .int8 = true})),
+                             head.attend(*make_reference_platform())),
+              0.03);
+  }
+}
+
+TEST(Int8, AttentionDoesNotRoundANanAway) {
+  for (const auto part : {&Head::queries, &Head::keys, &Head::values}) {
+    Head head;
+    (head.*part)[5] = NAN;
+    EXPECT_TRUE(std::isnan(head.attend(*make_cpu_platform({.threads = 1, .int8 = true}))[5]));
+  }
 }
 
 TEST(Int8, ANanIsNotRoundedAway) {

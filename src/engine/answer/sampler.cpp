@@ -68,12 +68,20 @@ float log_sum_exp(std::span<const float> logits) {
 
 std::vector<TokenId> likeliest(std::span<const float> logits, int count) {
   if (count == 0) return {};
-  std::vector<TokenId> tokens = indices_below(logits.size());
-  const auto end = tokens.begin() + std::min<std::ptrdiff_t>(count, std::ssize(tokens));
-  std::partial_sort(tokens.begin(), end, tokens.end(), [&](TokenId a, TokenId b) {
+  const auto is_better = [&](TokenId a, TokenId b) {
     return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;
-  });
-  return {tokens.begin(), end};
+  };
+  // A heap with the worst on top, which most tokens only have to lose to.
+  std::vector<TokenId> best = indices_below(std::min<std::size_t>(count, logits.size()));
+  std::ranges::make_heap(best, is_better);
+  for (TokenId token = count; token < std::ssize(logits); ++token) {
+    if (!is_better(token, best.front())) continue;
+    std::ranges::pop_heap(best, is_better);
+    best.back() = token;
+    std::ranges::push_heap(best, is_better);
+  }
+  std::ranges::sort_heap(best, is_better);
+  return best;
 }
 
 void check_sampling_options(const SamplingOptions& options, int vocabulary) {
@@ -113,19 +121,19 @@ Sampler::Sampler(const SamplingOptions& options, std::span<const TokenId> prompt
 }
 
 TokenId Sampler::operator()(std::span<const float> logits, std::span<const TokenId> barred) {
-  const std::vector<float> scores = adjusted(logits, barred);
+  thread_local std::vector<float> scores;  // One for all answers, which take turns.
+  scores.assign(logits.begin(), logits.end());
+  adjust(scores, barred);
   const TokenId token =
       options_.temperature == 0
           ? static_cast<TokenId>(std::ranges::find(scores, highest_of(scores)) - scores.begin())
           : draw(scores);
-  seen_.insert(token);
-  ++times_chosen_[token];
+  if (options_.repetition_penalty != 1) seen_.insert(token);
+  if (options_.presence_penalty != 0 || options_.frequency_penalty != 0) ++times_chosen_[token];
   return token;
 }
 
-std::vector<float> Sampler::adjusted(std::span<const float> logits,
-                                     std::span<const TokenId> barred) const {
-  std::vector<float> scores(logits.begin(), logits.end());
+void Sampler::adjust(std::span<float> scores, std::span<const TokenId> barred) const {
   for (const auto& [token, bias] : options_.logit_bias) scores[token] += bias;
   constexpr double kHuge = 1e30;  // An extreme penalty must not make a score infinite.
   for (const TokenId token : seen_) {
@@ -142,14 +150,16 @@ std::vector<float> Sampler::adjusted(std::span<const float> logits,
     if (token >= 0 && token < std::ssize(scores))
       scores[token] = std::numeric_limits<float>::lowest();
   }
-  return scores;
 }
 
-TokenId Sampler::draw(std::span<const float> scores) {
-  const double highest = highest_of(scores);
-  std::vector<Candidate> candidates;
+TokenId Sampler::draw(std::span<float> scores) {
+  const auto slope = static_cast<float>(std::clamp(1 / options_.temperature, 1e-30, 1e30));
+  cpu::exponentiate(scores, highest_of(scores), slope);
+  thread_local std::vector<Candidate> candidates;
+  candidates.clear();
+  candidates.reserve(scores.size());
   for (TokenId token = 0; token < std::ssize(scores); ++token) {
-    const double weight = std::exp((scores[token] - highest) / options_.temperature);
+    const double weight = scores[token];
     if (weight > 0 && weight >= options_.min_p) candidates.push_back({token, weight});
   }
   if (options_.top_k > 0 && options_.top_k < std::ssize(candidates)) {

@@ -30,8 +30,9 @@ class Sampler {
   TokenId operator()(std::span<const float> logits, std::span<const TokenId> barred = {});
 
  private:
-  std::vector<float> adjusted(std::span<const float> logits, std::span<const TokenId> barred) const;
-  TokenId draw(std::span<const float> scores);
+  void adjust(std::span<float> scores, std::span<const TokenId> barred) const;
+  /// Overwrites the scores.
+  TokenId draw(std::span<float> scores);
 
   SamplingOptions options_;
   std::mt19937_64 random_;

@@ -49,15 +49,14 @@ std::vector<StepLoop::Ending> StepLoop::step() {
   sweep();
   if (idle()) return std::exchange(endings_, {});
   chunks_ = scheduler_.plan(budget());
-  std::vector<float> logits;
   try {
-    logits = run();
+    run();
   } catch (...) {
     for (const Chunk& chunk : chunks_) finish(chunk.request, std::current_exception());
-    chunks_.clear();
+    chunks_ = {};
   }
 
-  std::span<const float> rest = logits;
+  std::span<const float> rest = logits_;
   for (const Chunk& chunk : std::exchange(chunks_, {})) {
     const auto own = rest.first(chunk.yields_token ? decoder_.vocabulary() : 0);
     rest = rest.subspan(own.size());
@@ -88,26 +87,26 @@ int StepLoop::budget() const {
   return std::min(step_rows_, answers + pace_.rows_within(kPrefillTurn, longest));
 }
 
-std::vector<float> StepLoop::run() {
+void StepLoop::run() {
   const Stopwatch stopwatch;
-  nn::Batch batch;
-  std::vector<float> embeddings;
-  std::vector<nn::Position> positions;
-  std::vector<int> output_rows;
+  batch_.clear();
+  embeddings_.clear();
+  positions_.clear();
+  output_rows_.clear();
   double work = 0;
   for (const Chunk& chunk : chunks_) {
     const auto& [generation, link, tokens] = requests_.at(chunk.request);
     if (tokens == 0 && generation.before_chunk) generation.before_chunk(chunk.first_row);
-    generation.rows.append_to(decoder_, chunk.first_row, chunk.rows, embeddings, positions);
-    batch.add_causal(chunk.pages, chunk.first_row, chunk.rows);
-    if (chunk.yields_token) output_rows.push_back(static_cast<int>(positions.size()) - 1);
+    generation.rows.append_to(decoder_, chunk.first_row, chunk.rows, embeddings_, positions_);
+    batch_.add_causal(chunk.pages, chunk.first_row, chunk.rows);
+    if (chunk.yields_token) output_rows_.push_back(static_cast<int>(positions_.size()) - 1);
     work += chunk.rows * pace_.work(chunk.first_row + chunk.rows / 2.0);
   }
   const Tensor result = decoder_.forward(
-      {platform_.upload(embeddings, decoder_.row_width()), positions, batch, output_rows}, kv_);
-  std::vector<float> logits = result ? platform_.download(result) : std::vector<float>();
-  pace_.record(static_cast<int>(positions.size()), work, stopwatch.elapsed());
-  return logits;
+      {platform_.upload(embeddings_, decoder_.row_width()), positions_, batch_, output_rows_}, kv_);
+  logits_.resize(output_rows_.size() * decoder_.vocabulary());
+  if (result) platform_.download_to(result, logits_);
+  pace_.record(static_cast<int>(positions_.size()), work, stopwatch.elapsed());
 }
 
 void StepLoop::commit(const Chunk& chunk, std::span<const float> logits) {

@@ -62,8 +62,8 @@ class StepLoop {
 
   void sweep();
   int budget() const;
-  /// Returns a row of logits for each chunk that yields a token.
-  std::vector<float> run();
+  /// Leaves a row of logits for each chunk that yields a token.
+  void run();
   void commit(const Chunk& chunk, std::span<const float> logits);
   void finish(RequestId id, const std::exception_ptr& failure = nullptr);
 
@@ -74,8 +74,15 @@ class StepLoop {
   Scheduler scheduler_;
   Pace pace_;
   std::map<RequestId, Request> requests_;
-  std::vector<Chunk> chunks_;  // Of the step under way.
   std::vector<Ending> endings_;
+
+  // Of the step under way. They keep their memory, so that a step of generation allocates none.
+  std::span<const Chunk> chunks_;
+  nn::Batch batch_;
+  std::vector<float> embeddings_;
+  std::vector<nn::Position> positions_;
+  std::vector<int> output_rows_;
+  std::vector<float> logits_;
 };
 
 }  // namespace stillframe

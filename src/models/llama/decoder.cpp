@@ -61,7 +61,7 @@ class LlamaDecoder final : public Decoder {
   int vocabulary() const override { return config_.vocabulary; }
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kFine};
   }
 
   void embed(TokenId token, std::span<float> row) const override {

@@ -28,7 +28,7 @@ class Tower final : public VisionTower {
         rope_(nn::Rope::axial(platform, config.rope_theta, config.heads.size)) {}
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kCoarse};
   }
 
   /// A row holds the last layer's output, and then each tap's.
@@ -93,7 +93,7 @@ class Tower final : public VisionTower {
       visible.push_back(window);
     }
     packed.whole.add_two_way(slice.pages, indices, grid.width * grid.height);
-    packed.windowed.add(slice.pages, indices, std::move(visible));
+    packed.windowed.add(slice.pages, indices, visible);
     append_patches(slice.frames, patches, {config_.patch_size, config_.frames}, config_.pixel_scale,
                    packed.pixels);
     if (parts_.position_table)

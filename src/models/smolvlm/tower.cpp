@@ -54,7 +54,7 @@ class Tower final : public VisionTower {
   }
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers, config_.heads.kv_heads, config_.heads.size};
+    return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kCoarse};
   }
 
   int patch_width() const override { return config_.width; }

@@ -1,6 +1,7 @@
 #include "platform/cpu/attention.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "platform/cpu/attention_kernel.h"
 #include "platform/host_platform.h"
@@ -16,51 +17,147 @@ struct Task {
   int key_head;
   int first_query;
   int count;
+  /// A single token has too few queries to keep many threads busy, so its keys are cut into spans,
+  /// each with a task of its own. The cuts depend on neither the threads nor the batch.
+  int span;
+  int spans;
+};
+
+int count_spans(const AttentionSequence& sequence) {
+  constexpr int kShortestSpan = 256;
+  constexpr int kMostSpans = 32;
+  if (sequence.visible.size() != 1) return 1;
+  const auto [first, last] = sequence.visible.front();
+  return std::clamp((last + 1 - first) / kShortestSpan, 1, kMostSpans);
+}
+
+/// Spans meet on the edges of pages.
+KeyRange span_of(KeyRange keys, int span, int spans) {
+  const auto cut = [&](std::int64_t index) {
+    const auto key = static_cast<int>(keys.first + (keys.last + 1 - keys.first) * index / spans);
+    return index == 0 || index == spans ? key : key - key % kPageSize;
+  };
+  return {cut(span), cut(span + 1) - 1};
+}
+
+/// One call of `attend`.
+class Attention {
+ public:
+  Attention(const Tensor& queries, const PagedStore& store, float scale, const Tensor& out)
+      : queries_(queries),
+        store_(store),
+        scale_(scale),
+        out_(out),
+        head_size_(store.shape().head_size),
+        heads_per_key_(queries.columns() / (store.shape().heads * head_size_)) {}
+
+  template <class Visit>
+  void for_each_task(std::span<const AttentionSequence> sequences, const Visit& visit) const {
+    int first_row = 0;
+    for (const AttentionSequence& sequence : sequences) {
+      const int rows = static_cast<int>(sequence.visible.size());
+      const int total = rows * heads_per_key_;
+      const int spans = count_spans(sequence);
+      for (int head = 0; head < store_.shape().heads; ++head) {
+        for (int first = 0; first < total; first += kMaxQueries) {
+          const int count = std::min(kMaxQueries, total - first);
+          for (int span = 0; span < spans; ++span) {
+            visit(Task{&sequence, first_row, head, first, count, span, spans});
+          }
+        }
+      }
+      first_row += rows;
+    }
+    expect(first_row == queries_.rows(), "a key range for each query");
+  }
+
+  /// What a span leaves for `join`: for each query its output, and the logarithm of its weight.
+  int partial_floats() const { return std::min(kMaxQueries, heads_per_key_) * (head_size_ + 1); }
+
+  void run(const Task& task, float* partial) const {
+    Query block[kMaxQueries];
+    for (int i = 0; i < task.count; ++i) {
+      const KeyRange visible = task.sequence->visible[(task.first_query + i) / heads_per_key_];
+      block[i] = {place_in(queries_, task, i), visible, place_in(out_, task, i), nullptr};
+      if (task.spans == 1) continue;
+      block[i].visible = span_of(visible, task.span, task.spans);
+      block[i].out = partial + i * (head_size_ + 1);
+      block[i].log2_weight = block[i].out + head_size_;
+    }
+    attend_block({.queries = std::span(block, task.count),
+                  .store = store_,
+                  .head = task.key_head,
+                  .pages = task.sequence->pages,
+                  .scale = scale_});
+  }
+
+  /// `partials` are those of the task's spans, one after the other.
+  void join(const Task& task, const float* partials) const {
+    for (int i = 0; i < task.count; ++i) {
+      const auto of_span = [&](int span) {
+        return partials + span * partial_floats() + i * (head_size_ + 1);
+      };
+      float highest = of_span(0)[head_size_];
+      for (int s = 1; s < task.spans; ++s) highest = std::max(highest, of_span(s)[head_size_]);
+      float* const out = place_in(out_, task, i);
+      std::fill_n(out, head_size_, 0.0F);
+      float total = 0;
+      for (int s = 0; s < task.spans; ++s) {
+        const float* const part = of_span(s);
+        const float weight = std::exp2(part[head_size_] - highest);
+        for (int j = 0; j < head_size_; ++j) out[j] += weight * part[j];
+        total += weight;
+      }
+      for (int j = 0; j < head_size_; ++j) out[j] /= total;
+    }
+  }
+
+ private:
+  float* place_in(const Tensor& tensor, const Task& task, int query) const {
+    const auto [token, own_head] = std::div(task.first_query + query, heads_per_key_);
+    return host_row(tensor, task.first_row + token) +
+           (task.key_head * heads_per_key_ + own_head) * head_size_;
+  }
+
+  const Tensor& queries_;
+  const PagedStore& store_;
+  float scale_;
+  const Tensor& out_;
+  int head_size_;
+  int heads_per_key_;
 };
 
 }  // namespace
 
 void attend(const Tensor& queries, const PagedStore& store,
             std::span<const AttentionSequence> sequences, float scale, const Tensor& out,
-            const Threads& threads) {
-  const KvShape& shape = store.shape();
-  const int heads_per_key = queries.columns() / (shape.heads * shape.head_size);
-
-  std::vector<Task> tasks;
-  int first_row = 0;
+            const Threads& threads, BufferPool& pool) {
+  const Attention attention(queries, store, scale, out);
+  int count = 0;
+  int split_count = 0;
   double task_ops = 1;
-  for (const AttentionSequence& sequence : sequences) {
-    const int rows = static_cast<int>(sequence.visible.size());
-    const int total = rows * heads_per_key;
-    for (int head = 0; head < shape.heads; ++head) {
-      for (int first = 0; first < total; first += kMaxQueries) {
-        tasks.push_back({&sequence, first_row, head, first, std::min(kMaxQueries, total - first)});
-      }
-    }
-    first_row += rows;
-    if (rows == 0) continue;
-    const auto [first_key, last_key] = sequence.visible.back();
-    const double keys = last_key - first_key + 1;
-    task_ops = std::max(task_ops, 4 * keys * shape.head_size * std::min(kMaxQueries, total));
-  }
-  expect(first_row == queries.rows(), "a key range for each query");
-
-  threads.run_in_waves(static_cast<int>(tasks.size()), task_ops, [&](int index) {
-    const Task& task = tasks[index];
-    Query block[kMaxQueries];
-    for (int i = 0; i < task.count; ++i) {
-      const int token = (task.first_query + i) / heads_per_key;
-      const int head = task.key_head * heads_per_key + (task.first_query + i) % heads_per_key;
-      block[i] = {.vector = host_row(queries, task.first_row + token) + head * shape.head_size,
-                  .visible = task.sequence->visible[token],
-                  .out = host_row(out, task.first_row + token) + head * shape.head_size};
-    }
-    attend_block({.queries = std::span(block, task.count),
-                  .store = store,
-                  .head = task.key_head,
-                  .pages = task.sequence->pages,
-                  .scale = scale});
+  attention.for_each_task(sequences, [&](const Task& task) {
+    ++count;
+    split_count += task.spans > 1 ? 1 : 0;
+    const auto [first_key, last_key] = task.sequence->visible.back();
+    const double keys = (last_key - first_key + 1.0) / task.spans;
+    task_ops = std::max(task_ops, 4 * keys * store.shape().head_size * task.count);
   });
+
+  // The tasks with spans come first, so that each one's index is also that of its partial result.
+  const std::ptrdiff_t floats = attention.partial_floats();
+  const auto scratch = pool.take(count * sizeof(Task) + split_count * floats * sizeof(float));
+  auto* const tasks = static_cast<Task*>(scratch.get());
+  auto* const partials = reinterpret_cast<float*>(tasks + count);
+  Task* next[] = {tasks, tasks + split_count};
+  attention.for_each_task(sequences, [&](const Task& task) { *next[task.spans == 1]++ = task; });
+
+  threads.run_in_waves(count, task_ops, [&](int i) {
+    attention.run(tasks[i], i < split_count ? partials + i * floats : nullptr);
+  });
+  for (int i = 0; i < split_count; i += tasks[i].spans) {
+    attention.join(tasks[i], partials + i * floats);
+  }
 }
 
 }  // namespace stillframe::cpu

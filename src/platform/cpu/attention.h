@@ -11,6 +11,6 @@ namespace stillframe::cpu {
 /// leave the cache and memory does not grow with the length of a sequence.
 void attend(const Tensor& queries, const PagedStore& store,
             std::span<const AttentionSequence> sequences, float scale, const Tensor& out,
-            const Threads& threads);
+            const Threads& threads, BufferPool& pool);
 
 }  // namespace stillframe::cpu

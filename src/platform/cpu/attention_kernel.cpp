@@ -24,6 +24,7 @@ HWY_INLINE float highest_of(const float* x, int count, float floor) {
 }
 
 /// The attention of a block of queries, as far as the chunks of keys added so far.
+template <class Number>
 class RunningAttention {
  public:
   static constexpr int kChunk = 256;
@@ -60,6 +61,8 @@ class RunningAttention {
       const float share = 1 / total_[q];
       float* out = block_.queries[q].out;
       for (int i = 0; i < head_size_; ++i) out[i] = outputs_[q * stride_ + i] * share;
+      if (float* weight = block_.queries[q].log2_weight)
+        *weight = highest_[q] + std::log2(total_[q]);
     }
   }
 
@@ -71,11 +74,11 @@ class RunningAttention {
   /// Works in whole tiles. The scores past the last key mean nothing and are never read.
   void score(int origin, KeyRange keys) {
     for (int key = origin; key <= keys.last; key += kTileWidth) {
-      const float* columns[kTileVectors];
+      const Number* columns[kTileVectors];
       for (int v = 0; v < kTileVectors; ++v) {
         const int first = key + v * kLanes;
         const int page = block_.pages[std::min(first, keys.last) / kPageSize];
-        columns[v] = block_.store.keys(block_.head, page) + first % kPageSize;
+        columns[v] = block_.store.keys<Number>(block_.head, page) + first % kPageSize;
       }
       for_each_tile<kTileVectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
         tile.clear();
@@ -122,8 +125,9 @@ class RunningAttention {
       for (int key = keys.first; key <= keys.last;) {
         const int slot = key % kPageSize;
         const int depth = std::min(kPageSize - slot, keys.last + 1 - key);
-        const float* page = block_.store.values(block_.head, block_.pages[key / kPageSize]);
-        const float* values[Vectors];
+        const Number* page =
+            block_.store.values<Number>(block_.head, block_.pages[key / kPageSize]);
+        const Number* values[Vectors];
         for (int v = 0; v < Vectors; ++v) values[v] = page + slot * stride_ + column + v * kLanes;
         tile.add_product({&scores_[q * kScoreStride + key - origin], kScoreStride}, values, stride_,
                          depth);
@@ -144,17 +148,22 @@ class RunningAttention {
   int stride_;
 };
 
-void attend_block(const QueryBlock& block) {
+template <class Number>
+void attend_over(const QueryBlock& block) {
   KeyRange all = block.queries.front().visible;
   for (const Query& query : block.queries) {
     all = {std::min(all.first, query.visible.first), std::max(all.last, query.visible.last)};
   }
-  constexpr int kChunk = RunningAttention::kChunk;
-  RunningAttention attention(block);
+  constexpr int kChunk = RunningAttention<Number>::kChunk;
+  RunningAttention<Number> attention(block);
   for (int origin = all.first - all.first % kPageSize; origin <= all.last; origin += kChunk) {
     attention.add(origin, {std::max(origin, all.first), std::min(origin + kChunk - 1, all.last)});
   }
   attention.finish();
+}
+
+void attend_block(const QueryBlock& block) {
+  block.store.holds_halves() ? attend_over<Half>(block) : attend_over<float>(block);
 }
 
 }  // namespace stillframe::cpu::HWY_NAMESPACE

@@ -11,7 +11,8 @@ inline constexpr int kMaxQueries = 48;
 struct Query {
   const float* vector;  ///< [head_size]
   KeyRange visible;
-  float* out;  ///< [head_size]
+  float* out;          ///< [head_size]
+  float* log2_weight;  ///< Of all its keys before the softmax's division, unless this is null.
 };
 
 /// Up to kMaxQueries queries over one head of one sequence.

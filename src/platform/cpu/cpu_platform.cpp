@@ -4,6 +4,7 @@
 
 #include "platform/cpu/attention.h"
 #include "platform/cpu/float_matrix.h"
+#include "platform/cpu/int8/attention.h"
 #include "platform/cpu/int8/int8_matrix.h"
 #include "platform/cpu/paged_store.h"
 #include "platform/cpu/row_kernels.h"
@@ -32,13 +33,15 @@ class CpuPlatform final : public HostPlatform {
                                 : FloatMatrix::bytes(outputs, inputs);
   }
 
-  std::int64_t kv_bytes(KvShape shape) const override { return PagedStore::bytes(shape); }
+  std::int64_t kv_bytes(KvShape shape) const override {
+    return PagedStore::bytes(as_stored(shape));
+  }
 
   void limit_workspace(std::int64_t bytes) override { pool_.limit_growth(bytes); }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
-    if (!quantizes(precision)) return std::make_unique<FloatMatrix>(weights, threads_);
-    return std::make_unique<Int8Matrix>(weights, precision, int8_kernel(), threads_);
+    if (!quantizes(precision)) return std::make_unique<FloatMatrix>(weights, threads_, arena_);
+    return std::make_unique<Int8Matrix>(weights, precision, int8_kernel(), threads_, arena_);
   }
 
   Tensor linear(const Tensor& x, const PackedMatrix& weights,
@@ -69,7 +72,7 @@ class CpuPlatform final : public HostPlatform {
   }
 
   std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
-    return std::make_unique<PagedStore>(shape);
+    return std::make_unique<PagedStore>(as_stored(shape));
   }
 
   void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
@@ -77,10 +80,27 @@ class CpuPlatform final : public HostPlatform {
     static_cast<PagedStore&>(store).write(keys, values, slots, threads_);
   }
 
-  Tensor attend(const Tensor& queries, const KvStore& store,
+  Tensor attend(const Tensor& queries, const KvStore& any_store,
                 std::span<const AttentionSequence> sequences, float scale) override {
+    const auto& store = static_cast<const PagedStore&>(any_store);
+    const KvShape& shape = store.shape();
     Tensor y = allocate(queries.rows(), queries.columns());
-    cpu::attend(queries, static_cast<const PagedStore&>(store), sequences, scale, y, threads_);
+    if (shape.precision != Precision::kCoarse) {
+      cpu::attend(queries, store, sequences, scale, y, threads_, pool_);
+      return y;
+    }
+    int first = 0;
+    for (const AttentionSequence& sequence : sequences) {
+      const int rows = static_cast<int>(sequence.visible.size());
+      const Tensor own = queries.slice_rows(first, rows);
+      const Tensor out = y.slice_rows(first, rows);
+      if (suits_int8(sequence, shape, queries.columns() / (shape.heads * shape.head_size))) {
+        attend_in_int8(own, store, sequence, scale, out, int8_kernel(), threads_, pool_);
+      } else {
+        cpu::attend(own, store, {&sequence, 1}, scale, out, threads_, pool_);
+      }
+      first += rows;
+    }
     return y;
   }
 
@@ -93,11 +113,17 @@ class CpuPlatform final : public HostPlatform {
     return options_.int8 && precision != Precision::kExact;
   }
 
+  KvShape as_stored(KvShape shape) const {
+    if (!options_.int8) shape.precision = Precision::kExact;
+    return shape;
+  }
+
   const Int8Kernel& int8_kernel() const { return *options_.instructions.int8_kernel; }
 
   CpuOptions options_;
   Threads threads_;
   BufferPool pool_;
+  WeightArena arena_;
 };
 
 }  // namespace

@@ -44,9 +44,8 @@ std::int64_t FloatMatrix::bytes(int outputs, int inputs) {
   return std::int64_t{sizeof(float)} * round_up(outputs, kPanelWidth) * inputs;
 }
 
-FloatMatrix::FloatMatrix(const MatrixSource& weights, const Threads& threads)
-    : PanelMatrix(weights, kPanelWidth),
-      weights_(allocate_aligned<float>(bytes(outputs(), inputs()) / sizeof(float))) {
+FloatMatrix::FloatMatrix(const MatrixSource& weights, const Threads& threads, WeightArena& arena)
+    : PanelMatrix(weights, kPanelWidth), weights_(arena.take(bytes(outputs(), inputs()))) {
   read_panels(weights, threads, [&](int index, const float* rows) {
     float* out = panel(index);
     for (int input = 0; input < inputs(); ++input) {
@@ -63,7 +62,8 @@ void FloatMatrix::multiply(const Tensor& x, const LinearOptions& options, const 
 }
 
 float* FloatMatrix::panel(int index) const {
-  return &weights_[static_cast<std::size_t>(index) * inputs() * kPanelWidth];
+  return reinterpret_cast<float*>(weights_.get()) +
+         static_cast<std::size_t>(index) * inputs() * kPanelWidth;
 }
 
 }  // namespace stillframe::cpu

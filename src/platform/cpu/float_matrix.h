@@ -13,7 +13,7 @@ class FloatMatrix final : public PanelMatrix {
 
   static std::int64_t bytes(int outputs, int inputs);
 
-  FloatMatrix(const MatrixSource& weights, const Threads& threads);
+  FloatMatrix(const MatrixSource& weights, const Threads& threads, WeightArena& arena);
 
   void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
                 const Threads& threads, BufferPool& pool) const override;
@@ -21,7 +21,7 @@ class FloatMatrix final : public PanelMatrix {
  private:
   float* panel(int index) const;
 
-  AlignedArray<float> weights_;  // [panels, inputs, kPanelWidth]
+  std::shared_ptr<std::byte[]> weights_;  // [panels, inputs, kPanelWidth]
 };
 
 }  // namespace stillframe::cpu

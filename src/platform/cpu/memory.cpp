@@ -1,5 +1,7 @@
 #include "platform/cpu/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -15,6 +17,13 @@ std::size_t size_class(std::size_t bytes) {
 
 }  // namespace
 
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t kHugePage = 2 * kMebibyte;
+  if (std::align(kHugePage, kHugePage, memory, bytes)) {
+    madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+  }
+}
+
 std::shared_ptr<void> BufferPool::take(std::size_t bytes) {
   bytes = size_class(bytes);
   AlignedArray<std::byte> memory;
@@ -26,11 +35,14 @@ std::shared_ptr<void> BufferPool::take(std::size_t bytes) {
   } else {
     make_room_for(bytes);
     memory = allocate_aligned<std::byte>(bytes);
+    prefer_huge_pages(memory.get(), bytes);
     held_ += bytes;
   }
-  return {memory.release(), [this, bytes](std::byte* returned) {
+  return {memory.release(),
+          [this, bytes](std::byte* returned) {
             idle_.push_back({AlignedArray<std::byte>(returned), bytes});
-          }};
+          },
+          std::pmr::polymorphic_allocator<>(&counts_)};
 }
 
 void BufferPool::limit_growth(std::size_t bytes) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <memory_resource>
 #include <new>
 #include <vector>
 
@@ -23,6 +24,9 @@ AlignedArray<T> allocate_aligned(std::size_t count) {
   return AlignedArray<T>(
       static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kCacheLine})));
 }
+
+/// Asks the system for pages of 2 MiB wherever they fit. Each takes up RAM whole, once touched.
+void prefer_huge_pages(void* memory, std::size_t bytes);
 
 /// Recycles activations. The system allocator would return each one to the kernel and fault it in
 /// again, and a recycled buffer is often still in cache. Must outlive what it hands out.
@@ -45,7 +49,8 @@ class BufferPool {
 
   void make_room_for(std::size_t bytes);
 
-  std::vector<Buffer> idle_;  // In the order that they came back.
+  std::pmr::unsynchronized_pool_resource counts_;  // For the shared pointers.
+  std::vector<Buffer> idle_;                       // In the order that they came back.
   std::size_t held_ = 0;
   std::size_t limit_ = std::numeric_limits<std::size_t>::max();
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/cpu/row_kernels.h"
 #include "platform/host_platform.h"
 
 namespace stillframe::cpu {
@@ -9,38 +10,56 @@ namespace {
 
 int padded(int head_size) { return round_up<int>(head_size, kCacheLine / sizeof(float)); }
 
+/// Of one number in every slot of every head.
+std::int64_t bytes_per_channel(KvShape shape) {
+  const std::int64_t size = shape.precision == Precision::kExact ? sizeof(float) : sizeof(Half);
+  return size * shape.heads * shape.pages * kPageSize;
+}
+
+void convert(const float* x, int count, float* out) { std::copy_n(x, count, out); }
+void convert(const float* x, int count, Half* out) { round_to_halves(x, count, out); }
+
 }  // namespace
 
 std::int64_t PagedStore::bytes(KvShape shape) {
-  return std::int64_t{sizeof(float)} * shape.heads * shape.pages * kPageSize *
-         (shape.head_size + padded(shape.head_size));
+  return bytes_per_channel(shape) * (shape.head_size + padded(shape.head_size));
 }
 
 PagedStore::PagedStore(KvShape shape)
     : shape_(shape),
       value_stride_(padded(shape.head_size)),
-      keys_(allocate_aligned<float>(first_slot(shape.heads, 0) * shape.head_size)),
-      values_(allocate_aligned<float>(first_slot(shape.heads, 0) * value_stride_)) {
+      keys_(allocate_aligned<std::byte>(bytes_per_channel(shape) * shape.head_size)),
+      values_(allocate_aligned<std::byte>(bytes_per_channel(shape) * value_stride_)) {
   expect(shape.head_size <= kMaxHeadSize, "a head within kMaxHeadSize");
+}
+
+template <class Number>
+void PagedStore::write_slot(int head, int slot, const float* key, const float* value) const {
+  const int size = shape_.head_size;
+  const auto [page, place] = std::div(slot, kPageSize);
+  expect(slot >= 0 && page < shape_.pages, "a slot of the store");
+  Number converted[kMaxHeadSize];
+  convert(key, size, converted);
+  Number* const column = keys<Number>(head, page) + place;
+  for (int i = 0; i < size; ++i) column[i * kPageSize] = converted[i];
+
+  Number* const row = values<Number>(head, page) + place * value_stride_;
+  convert(value, size, row);
+  std::fill(row + size, row + value_stride_, Number{});
 }
 
 void PagedStore::write(const Tensor& new_keys, const Tensor& new_values, std::span<const int> slots,
                        const Threads& threads) const {
-  const int size = shape_.head_size;
+  const auto write_one =
+      holds_halves() ? &PagedStore::write_slot<Half> : &PagedStore::write_slot<float>;
   const int rows = new_keys.rows();
   // A page's worth of rows at a time, head by head: its keys stay in cache while they are turned.
   threads.run(ceil_div(rows, kPageSize), [&](int task) {
     for (int head = 0; head < shape_.heads; ++head) {
+      const int column = head * shape_.head_size;
       for (int row = task * kPageSize; row < std::min(rows, (task + 1) * kPageSize); ++row) {
-        const int page = slots[row] / kPageSize;
-        const int slot = slots[row] % kPageSize;
-        expect(page >= 0 && page < shape_.pages, "a slot of the store");
-        const float* key = host_row(new_keys, row) + head * size;
-        float* column = keys(head, page) + slot;
-        for (int i = 0; i < size; ++i) column[i * kPageSize] = key[i];
-        float* value = values(head, page) + slot * value_stride_;
-        std::fill(std::copy_n(host_row(new_values, row) + head * size, size, value),
-                  value + value_stride_, 0.0F);
+        (this->*write_one)(head, slots[row], host_row(new_keys, row) + column,
+                           host_row(new_values, row) + column);
       }
     }
   });

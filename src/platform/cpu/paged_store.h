@@ -1,5 +1,7 @@
 #pragma once
 
+#include <hwy/base.h>
+
 #include <cstdint>
 #include <span>
 
@@ -9,8 +11,11 @@
 
 namespace stillframe::cpu {
 
-/// Keys and values in float32. Each head's part of a page is already the right operand of its
-/// product, so attention reads the pages where they lie and packs nothing.
+using Half = hwy::float16_t;
+
+/// Keys and values: in float32 if the shape's precision is exact, and otherwise in float16. Each
+/// head's part of a page is already the right operand of its product, so attention in floats reads
+/// the pages where they lie and packs nothing.
 class PagedStore final : public KvStore {
  public:
   static std::int64_t bytes(KvShape shape);
@@ -18,30 +23,36 @@ class PagedStore final : public KvStore {
   explicit PagedStore(KvShape shape);
 
   const KvShape& shape() const { return shape_; }
+  bool holds_halves() const { return shape_.precision != Precision::kExact; }
   /// The head size, padded to whole vectors.
   int value_stride() const { return value_stride_; }
 
   /// [head_size, kPageSize]
-  float* keys(int head, int page) const {
-    return &keys_[first_slot(head, page) * shape_.head_size];
+  template <class Number>
+  Number* keys(int head, int page) const {
+    return reinterpret_cast<Number*>(keys_.get()) + first_slot(head, page) * shape_.head_size;
   }
   /// [kPageSize, value_stride]
-  float* values(int head, int page) const {
-    return &values_[first_slot(head, page) * value_stride_];
+  template <class Number>
+  Number* values(int head, int page) const {
+    return reinterpret_cast<Number*>(values_.get()) + first_slot(head, page) * value_stride_;
   }
 
   void write(const Tensor& new_keys, const Tensor& new_values, std::span<const int> slots,
              const Threads& threads) const;
 
  private:
+  template <class Number>
+  void write_slot(int head, int slot, const float* key, const float* value) const;
+
   std::size_t first_slot(int head, int page) const {
     return (static_cast<std::size_t>(head) * shape_.pages + page) * kPageSize;
   }
 
   KvShape shape_;
   int value_stride_;
-  AlignedArray<float> keys_;
-  AlignedArray<float> values_;
+  AlignedArray<std::byte> keys_;
+  AlignedArray<std::byte> values_;
 };
 
 }  // namespace stillframe::cpu

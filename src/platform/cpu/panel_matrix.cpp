@@ -57,28 +57,44 @@ HWY_INLINE hn::Vec<Tag> activate(Tag tag, Activation activation, hn::Vec<Tag> x)
   return x;
 }
 
-void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {
+template <Activation Kind>
+void finish_with(const Block& block, const LinearOptions& options, const Tensor& y) {
   const int first_column = block.panel * block.panel_width;
   const int columns = std::min(block.panel_width, y.columns() - first_column);
   const auto part_of = [&](const Tensor& tensor, int row) {
     return Strided<float>{tensor ? host_row(tensor, row) + first_column : nullptr, tensor.stride()};
   };
   const float* bias = part_of(options.bias, 0).data;
-  const Activation activation = options.activation;
   const auto gate = part_of(options.gate, block.first_row);
   const auto residual = part_of(options.residual, block.first_row);
   const auto out = part_of(y, block.first_row);
   const Strided<const float> sums{block.sums, block.panel_width};
 
-  for (int row = 0; row < block.rows; ++row) {
+  for (int row = 0, rows = block.rows; row < rows; ++row) {
     for_each_vector(columns, [&](auto tag, int i) HWY_ATTR {
       auto value = hn::LoadU(tag, sums[row] + i);
       if (bias) value = hn::Add(value, hn::LoadU(tag, bias + i));
-      value = activate(tag, activation, value);
+      value = activate(tag, Kind, value);
       if (gate.data) value = hn::Mul(value, hn::LoadU(tag, gate[row] + i));
       if (residual.data) value = hn::Add(value, hn::LoadU(tag, residual[row] + i));
       hn::StoreU(value, tag, out[row] + i);
     });
+  }
+}
+
+void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {
+  switch (options.activation) {
+    using enum Activation;
+    case kNone:
+      return finish_with<kNone>(block, options, y);
+    case kGelu:
+      return finish_with<kGelu>(block, options, y);
+    case kGeluTanh:
+      return finish_with<kGeluTanh>(block, options, y);
+    case kQuickGelu:
+      return finish_with<kQuickGelu>(block, options, y);
+    case kSilu:
+      return finish_with<kSilu>(block, options, y);
   }
 }
 
@@ -89,6 +105,20 @@ HWY_AFTER_NAMESPACE();
 namespace stillframe::cpu {
 
 HWY_EXPORT(finish_block);
+
+void fetch_block(const Block& block, const LinearOptions& options, const Tensor& y) {
+  constexpr int kLineFloats = kCacheLine / sizeof(float);
+  const int first_column = block.panel * block.panel_width;
+  const int end_column = std::min(first_column + block.panel_width, y.columns());
+  for (const Tensor* tensor : {&y, &options.gate, &options.residual}) {
+    if (!*tensor) continue;
+    for (int column = first_column; column < end_column; column += kLineFloats) {
+      for (int row = block.first_row; row < block.first_row + block.rows; ++row) {
+        __builtin_prefetch(host_row(*tensor, row) + column, 0, 2);
+      }
+    }
+  }
+}
 
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {
   HWY_DYNAMIC_DISPATCH(finish_block)(block, options, y);

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "platform/cpu/memory.h"
 #include "platform/cpu/threads.h"
+#include "platform/cpu/weight_arena.h"
 #include "platform/platform.h"
 
 namespace stillframe::cpu {
@@ -20,6 +21,10 @@ struct Block {
   int panel_width;
   alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
 };
+
+/// Starts to fetch what `finish_block` will read and write. Each row of it is far from the next, so
+/// the processor would not foresee that.
+void fetch_block(const Block& block, const LinearOptions& options, const Tensor& y);
 
 /// Applies the options to a block's sums while they are in cache, and writes them to `y`.
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y);
@@ -63,6 +68,7 @@ class PanelMatrix : public PackedMatrix {
       block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);
       block.panel = task % panels();
       block.panel_width = panel_width_;
+      fetch_block(block, options, y);
       sum(block);
       finish_block(block, options, y);
     });

@@ -46,6 +46,22 @@ void rotate_row(float* x, int width, const float* rotation, int head_size) {
   }
 }
 
+void exponentiate(std::span<float> x, float highest, float slope) {
+  for_each_vector(static_cast<int>(x.size()), [&](auto tag, int i) HWY_ATTR {
+    const auto below = hn::Sub(hn::LoadU(tag, &x[i]), hn::Set(tag, highest));
+    const auto octaves = hn::Mul(below, hn::Set(tag, slope * std::numbers::log2e_v<float>));
+    hn::StoreU(hn::IfThenElseZero(hn::Gt(octaves, hn::Set(tag, -59)), power_of_two(tag, octaves)),
+               tag, &x[i]);
+  });
+}
+
+void round_to_halves(const float* x, int count, hwy::float16_t* out) {
+  for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
+    const hn::Rebind<hwy::float16_t, decltype(tag)> halves;
+    hn::StoreU(hn::DemoteTo(halves, hn::LoadU(tag, x + i)), halves, out + i);
+  });
+}
+
 double sum_exp(std::span<const float> x, float highest) {
   // In short runs, lest a large term swallow all the small ones after it.
   constexpr std::size_t kRun = 512;
@@ -70,7 +86,17 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(normalize_row);
 HWY_EXPORT(rotate_row);
+HWY_EXPORT(round_to_halves);
 HWY_EXPORT(sum_exp);
+HWY_EXPORT(exponentiate);
+
+void exponentiate(std::span<float> x, float highest, float slope) {
+  HWY_DYNAMIC_DISPATCH(exponentiate)(x, highest, slope);
+}
+
+void round_to_halves(const float* x, int count, hwy::float16_t* out) {
+  HWY_DYNAMIC_DISPATCH(round_to_halves)(x, count, out);
+}
 
 double sum_exp(std::span<const float> x, float highest) {
   return HWY_DYNAMIC_DISPATCH(sum_exp)(x, highest);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <omp.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -17,6 +19,9 @@ class Threads {
       : count_(count), interlude_(std::move(interlude)) {}
 
   int count() const { return count_; }
+
+  /// Within a task, which of the threads runs it.
+  static int own_index() { return omp_get_thread_num(); }
 
   /// Calls task(i) for each i below `tasks`, and rethrows if any call threw.
   template <class Task>

@@ -43,34 +43,48 @@ HWY_INLINE float sum_along(int count, const Term& term) {
   return sum;
 }
 
-/// 2^x within 2e-7 of itself, for x up to 127. It stops falling at 2^-64, which is nothing beside
-/// the terms it is added to and keeps products away from slow subnormal numbers.
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
+HWY_INLINE Vector load_floats(const float* x) { return hn::Load(kFloats, x); }
+HWY_INLINE Vector load_floats(const hwy::float16_t* x) {
+  return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<hwy::float16_t, Floats>(), x));
+}
+
+/// Adding 1.5 * 2^23 rounds a number to an integer, and leaves that in the low bits.
+constexpr float kRounder = 12582912;
+
+/// 2^x for x up to 127, from a polynomial for it on [-1/2, 1/2], highest power first. It stops
+/// falling at 2^-60, which is nothing beside the terms it is added to and keeps squares and
+/// products away from slow subnormal numbers.
+template <class Tag, std::size_t Terms>
+HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x, const float (&fit)[Terms]) {
   const hn::RebindToSigned<Tag> ints;
-  x = hn::Max(hn::Set(tag, -64), x);  // In this order, x86 passes a NaN on.
-  // Adding 1.5 * 2^23 rounds x to an integer, and leaves that in the low bits.
-  const auto rounder = hn::Set(tag, 12582912.0F);
-  const auto shifted = hn::Add(x, rounder);
-  const auto fraction = hn::Sub(x, hn::Sub(shifted, rounder));
-  // A minimax fit on [-1/2, 1/2].
-  auto power = hn::Set(tag, 0.00132647271F);
-  power = hn::MulAdd(power, fraction, hn::Set(tag, 0.00967151286F));
-  power = hn::MulAdd(power, fraction, hn::Set(tag, 0.0555073375F));
-  power = hn::MulAdd(power, fraction, hn::Set(tag, 0.240222421F));
-  power = hn::MulAdd(power, fraction, hn::Set(tag, 0.693146978F));
-  power = hn::MulAdd(power, fraction, hn::Set(tag, 1));
+  x = hn::Max(hn::Set(tag, -60), x);  // In this order, x86 passes a NaN on.
+  const auto shifted = hn::Add(x, hn::Set(tag, kRounder));
+  const auto fraction = hn::Sub(x, hn::Sub(shifted, hn::Set(tag, kRounder)));
+  auto power = hn::Set(tag, fit[0]);
+  for (std::size_t i = 1; i < Terms; ++i) power = hn::MulAdd(power, fraction, hn::Set(tag, fit[i]));
   const auto exponent = hn::ShiftLeft<23>(hn::BitCast(ints, shifted));
   return hn::BitCast(tag, hn::Add(hn::BitCast(ints, power), exponent));
 }
 
-/// Rows of floats, `stride` apart.
-template <class Float>
+/// Within 2e-7 of itself.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
+  return power_of_two(
+      tag, x, {0.00132647271F, 0.00967151286F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F});
+}
+
+/// Within 0.002 of itself, which is enough for a byte.
+HWY_INLINE Vector rough_power_of_two(Vector x) {
+  return power_of_two(kFloats, x, {0.2384289F, 0.7034480F, 1.0004431F});
+}
+
+/// Rows of numbers, `stride` apart.
+template <class Number>
 struct Strided {
-  Float* data;
+  Number* data;
   std::ptrdiff_t stride;
 
-  Float* operator[](std::ptrdiff_t row) const { return data + row * stride; }
+  Number* operator[](std::ptrdiff_t row) const { return data + row * stride; }
 };
 
 // The largest tile whose sums, one row of the right operand and a broadcast fit the registers.
@@ -102,11 +116,12 @@ struct Tile {
 
   /// Adds left [Rows, depth] times right [depth, Vectors * kLanes]. Each vector of the right
   /// operand has its own address, as the vectors may lie in different pages.
-  HWY_INLINE void add_product(Strided<const float> left, const float* const (&right)[Vectors],
+  template <class Number>
+  HWY_INLINE void add_product(Strided<const float> left, const Number* const (&right)[Vectors],
                               std::ptrdiff_t right_stride, int depth) {
     for (int k = 0; k < depth; ++k) {
       Vector columns[Vectors];
-      for (int v = 0; v < Vectors; ++v) columns[v] = hn::Load(kFloats, right[v] + k * right_stride);
+      for (int v = 0; v < Vectors; ++v) columns[v] = load_floats(right[v] + k * right_stride);
       for (int r = 0; r < Rows; ++r) {
         const Vector factor = hn::Set(kFloats, left[r][k]);
         for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);

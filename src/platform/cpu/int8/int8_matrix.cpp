@@ -2,14 +2,16 @@
 
 #include <cstring>
 
+#include "platform/cpu/int8/balance.h"
 #include "platform/host_platform.h"
 
 namespace stillframe::cpu {
 namespace {
 
-Grouping choose_grouping(int inputs, Precision precision) {
+Grouping choose_grouping(int inputs, Precision precision, const Int8Kernel& kernel) {
   const int blocks = ceil_div(inputs, kRotationSize);
-  int blocks_per_group = precision == Precision::kCoarse ? kMaxGroupSize / kRotationSize : 1;
+  int blocks_per_group =
+      precision == Precision::kCoarse ? kernel.coarse_group_size / kRotationSize : 1;
   while (blocks % blocks_per_group != 0) --blocks_per_group;
   return {.count = blocks / blocks_per_group, .size = blocks_per_group * kRotationSize};
 }
@@ -22,30 +24,41 @@ std::int64_t bytes_per_output(Grouping grouping) {
 
 std::int64_t Int8Matrix::bytes(int outputs, int inputs, Precision precision,
                                const Int8Kernel& kernel) {
-  return round_up(outputs, kernel.panel_width) *
-         bytes_per_output(choose_grouping(inputs, precision));
+  const Grouping grouping = choose_grouping(inputs, precision, kernel);
+  return round_up(outputs, kernel.panel_width) * bytes_per_output(grouping) +
+         grouping.depth() * std::int64_t{sizeof(float)};
 }
 
 Int8Matrix::Int8Matrix(const MatrixSource& weights, Precision precision, const Int8Kernel& kernel,
-                       const Threads& threads)
+                       const Threads& threads, WeightArena& arena)
     : PanelMatrix(weights, kernel.panel_width),
       kernel_(kernel),
-      grouping_(choose_grouping(inputs(), precision)),
-      panels_(allocate_aligned<std::uint8_t>(bytes(outputs(), inputs(), precision, kernel))) {
+      grouping_(choose_grouping(inputs(), precision, kernel)),
+      input_factors_(grouping_.depth()),
+      panels_(arena.take(panels() * kernel.panel_width * bytes_per_output(grouping_))) {
+  const std::vector<float> gains = balancing_gains(weights, threads);
+  std::vector<float> weight_factors(grouping_.depth());
+  for (int input = 0; input < inputs(); ++input) {
+    input_factors_[input] = rotation_factor(input) * gains[input];
+    weight_factors[input] = rotation_factor(input) / gains[input];
+  }
+  const RowFormat format{inputs(), grouping_, kernel.range, weight_factors.data()};
   read_panels(weights, threads,
-              [&](int index, const float* rows) { pack_panel(rows, panel(index)); });
+              [&](int index, const float* rows) { pack_panel(rows, format, panel(index)); });
 }
 
-void Int8Matrix::pack_panel(const float* rows, std::uint8_t* out) const {
+void Int8Matrix::pack_panel(const float* rows, const RowFormat& format, std::uint8_t* out) const {
   const int width = kernel_.panel_width;
   const int depth = grouping_.depth();
   const int groups = grouping_.count;
   std::vector<std::int8_t> levels(width * depth);
   std::vector<GroupScale> scales(width * groups);
   for (int output = 0; output < width; ++output) {
-    quantize_row(rows + output * inputs(), inputs(), grouping_, INT8_MAX, &levels[output * depth],
+    quantize_row(rows + output * inputs(), format, &levels[output * depth],
                  &scales[output * groups]);
   }
+
+  for (std::int8_t& level : levels) level = static_cast<std::int8_t>(level + format.range.max);
 
   const auto append = [&out](auto word) {
     std::memcpy(out, &word, sizeof word);
@@ -56,7 +69,7 @@ void Int8Matrix::pack_panel(const float* rows, std::uint8_t* out) const {
       for (int output = 0; output < width; ++output) {
         std::uint32_t four_levels;
         std::memcpy(&four_levels, &levels[output * depth + input], sizeof four_levels);
-        append(four_levels ^ 0x01010101U * kWeightOffset);  // Flipping the top bit adds 128.
+        append(four_levels);
       }
     }
     for (int output = 0; output < width; ++output) append(scales[output * groups + group].step);
@@ -67,27 +80,37 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
                           const Threads& threads, BufferPool& pool) const {
   const std::size_t depth = grouping_.depth();
   const std::size_t groups = grouping_.count;
-  const auto scratch = pool.take(x.rows() * (depth + groups * sizeof(GroupScale)));
+  // Scales are kept block by block, so that the kernel finds a tile's side by side.
+  const std::size_t block_rows = std::min(x.rows(), Block::kMaxRows);
+  const std::size_t scale_count = round_up<std::size_t>(x.rows(), block_rows) * groups;
+  const auto scratch = pool.take(x.rows() * depth + scale_count * sizeof(GroupScale));
   auto* const levels = static_cast<std::int8_t*>(scratch.get());
-  auto* const scales = reinterpret_cast<GroupScale*>(levels + x.rows() * depth);
+  const auto scales_of = [&](int row) {
+    const std::size_t place = row % block_rows;
+    return reinterpret_cast<GroupScale*>(levels + x.rows() * depth) + (row - place) * groups +
+           place;
+  };
 
+  const RowFormat format{inputs(), grouping_, kernel_.range, input_factors_.data()};
   threads.for_each_row(x.rows(), [&](int row) {
-    quantize_row(host_row(x, row), x.columns(), grouping_, kernel_.max_level, levels + row * depth,
-                 scales + row * groups);
+    quantize_row(host_row(x, row), format, levels + row * depth, scales_of(row), block_rows);
   });
   compute_blocks(options, y, threads, [&](Block& block) {
     kernel_.multiply({.rows = block.rows,
                       .groups = grouping_.count,
                       .group_size = grouping_.size,
                       .levels = levels + block.first_row * depth,
-                      .scales = scales + block.first_row * groups,
+                      .scales = scales_of(block.first_row),
+                      .scale_stride = static_cast<std::int64_t>(block_rows),
                       .panel = panel(block.panel),
+                      .fetches_next_panel = true,
                       .sums = block.sums});
   });
 }
 
 std::uint8_t* Int8Matrix::panel(int index) const {
-  return &panels_[bytes_per_output(grouping_) * kernel_.panel_width * index];
+  return reinterpret_cast<std::uint8_t*>(panels_.get()) +
+         bytes_per_output(grouping_) * kernel_.panel_width * index;
 }
 
 }  // namespace stillframe::cpu

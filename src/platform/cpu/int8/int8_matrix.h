@@ -14,18 +14,19 @@ class Int8Matrix final : public PanelMatrix {
   static std::int64_t bytes(int outputs, int inputs, Precision precision, const Int8Kernel& kernel);
 
   Int8Matrix(const MatrixSource& weights, Precision precision, const Int8Kernel& kernel,
-             const Threads& threads);
+             const Threads& threads, WeightArena& arena);
 
   void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
                 const Threads& threads, BufferPool& pool) const override;
 
  private:
-  void pack_panel(const float* rows, std::uint8_t* out) const;
+  void pack_panel(const float* rows, const RowFormat& format, std::uint8_t* out) const;
   std::uint8_t* panel(int index) const;
 
   Int8Kernel kernel_;
   Grouping grouping_;
-  AlignedArray<std::uint8_t> panels_;  // Each as Int8Product describes it.
+  std::vector<float> input_factors_;     // [depth]
+  std::shared_ptr<std::byte[]> panels_;  // Each as Int8Product describes it.
 };
 
 }  // namespace stillframe::cpu

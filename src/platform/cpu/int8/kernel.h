@@ -8,14 +8,26 @@
 
 namespace stillframe::cpu {
 
-/// Weights are stored unsigned, as level + kWeightOffset, because x86 multiplies an unsigned byte
-/// by a signed one.
-inline constexpr int kWeightOffset = 128;
+/// What both sides of a product are rounded to, so that none of a kernel's sums can overflow.
+struct LevelRange {
+  /// Levels lie within ±max. Those of a panel are stored as level + max, because x86 multiplies an
+  /// unsigned byte by a signed one.
+  int max;
+  /// Whether the kernel sums a group in 16 bits, as two halves: inputs 0 and 1 of every four, and
+  /// inputs 2 and 3. The levels of each half then make a vector no longer than kMaxHalfLength, so
+  /// by Cauchy and Schwarz the true sum fits. What wraps around on the way comes right at the end.
+  bool is_narrow;
+};
+
+inline constexpr int kMaxHalfLength = 181;
+static_assert(kMaxHalfLength * kMaxHalfLength <= INT16_MAX);
 
 /// What turns the levels of one group of inputs, in one row, back into numbers.
 struct GroupScale {
-  float step;               ///< The value of one level.
-  std::int32_t correction;  ///< -kWeightOffset * the sum of the levels: cancels the offset.
+  float step;  ///< The value of one level.
+  /// Where the sum starts: -max * the sum of the levels, which cancels the panel's offset. If it is
+  /// narrow, that of each half in 16 bits.
+  std::int32_t correction;
 };
 
 struct Int8Product {
@@ -23,15 +35,18 @@ struct Int8Product {
   int groups;
   int group_size;
   const std::int8_t* levels;  ///< [rows, groups, group_size]
-  const GroupScale* scales;   ///< [rows, groups]
+  const GroupScale* scales;   ///< [groups, scale_stride], a row to a column.
+  std::int64_t scale_stride;
   /// For each group: bytes as [group_size / 4, panel_width, 4], then panel_width float steps.
   const std::uint8_t* panel;
-  float* sums;  ///< The result: [rows, panel_width]
+  bool fetches_next_panel;  ///< Whether the one after it is likely to be wanted, and far away.
+  float* sums;              ///< The result: [rows, panel_width]
 };
 
 struct Int8Kernel {
   int panel_width;
-  int max_level;  ///< Of activations. With it, no sum can saturate whatever the weights are.
+  int coarse_group_size;  ///< Enough inputs that applying their scale costs little.
+  LevelRange range;
   void (*multiply)(const Int8Product&);
 };
 

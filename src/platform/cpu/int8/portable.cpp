@@ -10,12 +10,12 @@ constexpr int kWidth = 16;
 /// The plain twin of the other kernels, and what runs on a processor that has none of them.
 void multiply(const Int8Product& product) {
   const std::int8_t* levels = product.levels;
-  const GroupScale* scale = product.scales;
   for (int row = 0; row < product.rows; ++row) {
     const std::uint8_t* panel = product.panel;
+    const GroupScale* scale = product.scales + row;
     float* out = product.sums + row * kWidth;
     std::fill_n(out, kWidth, 0.0F);
-    for (int group = 0; group < product.groups; ++group, ++scale) {
+    for (int group = 0; group < product.groups; ++group, scale += product.scale_stride) {
       std::int32_t sums[kWidth];
       std::ranges::fill(sums, scale->correction);
       for (int input = 0; input < product.group_size; input += 4, levels += 4) {
@@ -34,6 +34,9 @@ void multiply(const Int8Product& product) {
 
 }  // namespace
 
-const Int8Kernel portable_kernel{.panel_width = kWidth, .max_level = 127, .multiply = multiply};
+const Int8Kernel portable_kernel{.panel_width = kWidth,
+                                 .coarse_group_size = 1024,
+                                 .range = {.max = 127, .is_narrow = false},
+                                 .multiply = multiply};
 
 }  // namespace stillframe::cpu

@@ -1,51 +1,56 @@
 #include "platform/cpu/int8/quantize.h"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platform/cpu/int8/quantize.cpp"
 #include <hwy/foreach_target.h>
 
-#include "platform/cpu/vector-inl.h"
+#include "platform/cpu/int8/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
 
 constexpr int kBlockVectors = kRotationSize / kLanes;
-constexpr hn::RebindToSigned<Floats> kInts;
 
-/// Applied before the butterflies. The size makes the whole a rotation. The signs are arbitrary:
-/// without them, a block of similar values would gather in one coefficient.
-constexpr auto kInputFactors = [] {
-  constexpr std::uint64_t kSigns = 0x9E3779B97F4A7C15;
-  std::array<float, kRotationSize> factors{};
-  for (int i = 0; i < kRotationSize; ++i) factors[i] = kSigns >> i & 1 ? -0.125F : 0.125F;
-  return factors;
-}();
+/// Exchanges each lane with the one `Distance` away.
+template <int Distance, class Lanes>
+HWY_INLINE Lanes exchange(Lanes x) {
+  if constexpr (Distance == 1) {
+    return hn::Shuffle2301(x);
+  } else if constexpr (Distance == 2) {
+    return hn::Shuffle1032(x);
+  } else {
+    const auto partners = hn::Xor(hn::Iota(kInts, 0), hn::Set(kInts, Distance));
+    return hn::TableLookupLanes(x, hn::IndicesFromVec(hn::DFromV<Lanes>(), partners));
+  }
+}
+
+/// Gives each lane the sum over its half: lanes 0 and 1 of every four, or lanes 2 and 3.
+template <int Distance = 1, class Lanes>
+HWY_INLINE Lanes sum_halves(Lanes x) {
+  if constexpr (Distance < kLanes) {
+    x = sum_halves < Distance == 1 ? 4 : 2 * Distance > (hn::Add(x, exchange<Distance>(x)));
+  }
+  return x;
+}
 
 /// Turns each pair of lanes (a, b), `Distance` or more apart, into (a + b, a - b).
 template <int Distance = 1>
 HWY_INLINE Vector butterflies_within(Vector x) {
   if constexpr (Distance < kLanes) {
-    const auto lanes = hn::Iota(kInts, 0);
-    const auto distance = hn::Set(kInts, Distance);
-    const auto partners = hn::IndicesFromVec(kFloats, hn::Xor(lanes, distance));
-    const Vector signs = hn::IfThenElse(hn::RebindMask(kFloats, hn::TestBit(lanes, distance)),
-                                        hn::Set(kFloats, -1), hn::Set(kFloats, 1));
-    x = butterflies_within<2 * Distance>(hn::MulAdd(x, signs, hn::TableLookupLanes(x, partners)));
+    const auto is_second = hn::TestBit(hn::Iota(kInts, 0), hn::Set(kInts, Distance));
+    const Vector signs = hn::IfThenElse(hn::RebindMask(kFloats, is_second), hn::Set(kFloats, -1),
+                                        hn::Set(kFloats, 1));
+    x = butterflies_within<2 * Distance>(hn::MulAdd(x, signs, exchange<Distance>(x)));
   }
   return x;
 }
 
-/// Rotates one block. Returns the bits of the largest magnitude in each lane. As integers they keep
-/// their order, and a NaN ranks highest: it reaches the scale, and is not rounded away.
-HWY_INLINE auto rotate_block(const float* x, float* out) {
-  Vector block[kBlockVectors];
+HWY_INLINE void rotate_block(const float* x, const float* factors, Vector (&block)[kBlockVectors]) {
   for (int v = 0; v < kBlockVectors; ++v) {
-    const Vector factors = hn::LoadU(kFloats, &kInputFactors[v * kLanes]);
-    block[v] = butterflies_within(hn::Mul(hn::LoadU(kFloats, x + v * kLanes), factors));
+    block[v] = butterflies_within(
+        hn::Mul(hn::LoadU(kFloats, x + v * kLanes), hn::LoadU(kFloats, factors + v * kLanes)));
   }
   for (int distance = 1; distance < kBlockVectors; distance *= 2) {
     for (int v = 0; v < kBlockVectors; ++v) {
@@ -55,45 +60,66 @@ HWY_INLINE auto rotate_block(const float* x, float* out) {
       block[v + distance] = hn::Sub(a, block[v + distance]);
     }
   }
-  auto largest = hn::Zero(kInts);
-  for (int v = 0; v < kBlockVectors; ++v) {
-    hn::Store(block[v], kFloats, out + v * kLanes);
-    largest = hn::Max(largest, hn::BitCast(kInts, hn::Abs(block[v])));
-  }
-  return largest;
 }
 
-HWY_INLINE GroupScale round_group(const float* x, int size, float step, std::int8_t* levels) {
+/// Rotates the group that begins at `start`, and returns its step in every lane.
+HWY_INLINE Vector rotate_group(const float* x, int start, const RowFormat& format,
+                               const StepRule& rule, float* out) {
+  Vector magnitude = hn::Zero(kFloats);
+  Vector squares[2] = {magnitude, magnitude};  // Two, so that neither waits for itself.
+  for (int i = 0; i < format.grouping.size; i += kRotationSize) {
+    const float* values = x + start + i;
+    if (const int present = format.width - start - i; present < kRotationSize) {
+      std::fill_n(out + i, kRotationSize, 0.0F);
+      if (present > 0) std::copy_n(values, present, out + i);
+      values = out + i;
+    }
+    Vector block[kBlockVectors];
+    rotate_block(values, format.factors + start + i, block);
+    for (int v = 0; v < kBlockVectors; ++v) {
+      hn::Store(block[v], kFloats, out + i + v * kLanes);
+      magnitude = larger(magnitude, hn::Abs(block[v]));
+      squares[v % 2] = hn::MulAdd(block[v], block[v], squares[v % 2]);
+    }
+  }
+  const Vector steps = rule(magnitude, sum_halves(hn::Add(squares[0], squares[1])));
+  return hn::BitCast(kFloats, hn::MaxOfLanes(kInts, hn::BitCast(kInts, steps)));
+}
+
+/// Returns the group's correction.
+HWY_INLINE std::int32_t round_group(const float* x, float step, const RowFormat& format,
+                                    std::int8_t* levels) {
   const hn::Rebind<std::int8_t, Floats> bytes;
   const Vector per_step = hn::Set(kFloats, 1 / step);
-  auto sums = hn::Zero(kInts);
+  const int size = format.grouping.size;
+  Ints sums = hn::Zero(kInts);
   for (int i = 0; i < size; i += kLanes) {
-    const auto rounded = hn::NearestInt(hn::Mul(hn::Load(kFloats, x + i), per_step));
+    const Ints rounded = round_product(hn::Load(kFloats, x + i), per_step);
     hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, levels + i);
     sums = hn::Add(sums, rounded);
   }
-  const auto corrections = hn::Mul(hn::SumOfLanes(kInts, sums), hn::Set(kInts, -kWeightOffset));
-  return {.step = step, .correction = hn::GetLane(corrections)};
+  sums = sum_halves(sums);
+  return hn::GetLane(correction_for(format.range, sums, exchange<2>(sums)));
 }
 
-void quantize_row(const float* x, int width, Grouping grouping, int max_level, std::int8_t* levels,
-                  GroupScale* scales) {
+void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
+                  std::ptrdiff_t scale_stride) {
+  const auto [count, size] = format.grouping;
+  const StepRule rule(format.range, size);
+  // Several groups at a time, so that the long chains of their steps overlap.
+  const int batch = kMaxGroupSize / size;
   HWY_ALIGN float rotated[kMaxGroupSize];
-  for (int group = 0; group < grouping.count; ++group) {
-    const int start = group * grouping.size;
-    auto largest = hn::Zero(kInts);
-    for (int i = 0; i < grouping.size; i += kRotationSize) {
-      const float* block = x + start + i;
-      if (const int present = width - start - i; present < kRotationSize) {
-        std::fill(std::copy_n(block, present, rotated + i), rotated + i + kRotationSize, 0.0F);
-        block = rotated + i;
-      }
-      largest = hn::Max(largest, rotate_block(block, rotated + i));
+  for (int first = 0; first < count; first += batch) {
+    const int end = std::min(count, first + batch);
+    for (int group = first; group < end; ++group) {
+      scales[group * scale_stride].step = hn::GetLane(
+          rotate_group(x, group * size, format, rule, rotated + (group - first) * size));
     }
-    const float magnitude = hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, largest)));
-    // The floor keeps 1 / step finite for a group of zeros.
-    const float step = std::max(magnitude / max_level, std::numeric_limits<float>::min());
-    scales[group] = round_group(rotated, grouping.size, step, levels + start);
+    for (int group = first; group < end; ++group) {
+      GroupScale& scale = scales[group * scale_stride];
+      scale.correction =
+          round_group(rotated + (group - first) * size, scale.step, format, levels + group * size);
+    }
   }
 }
 
@@ -105,9 +131,9 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(quantize_row);
 
-void quantize_row(const float* x, int width, Grouping grouping, int max_level, std::int8_t* levels,
-                  GroupScale* scales) {
-  HWY_DYNAMIC_DISPATCH(quantize_row)(x, width, grouping, max_level, levels, scales);
+void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
+                  std::ptrdiff_t scale_stride) {
+  HWY_DYNAMIC_DISPATCH(quantize_row)(x, format, levels, scales, scale_stride);
 }
 
 }  // namespace stillframe::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "platform/cpu/int8/kernel.h"
@@ -18,12 +19,26 @@ struct Grouping {
   int depth() const { return count * size; }
 };
 
-/// Rotates a row and rounds it to levels within ±max_level.
+/// What an input is multiplied by before the butterflies, to make the whole a rotation. The signs
+/// are arbitrary: without them, a block of similar values would gather in one coefficient.
+inline float rotation_factor(int input) {
+  constexpr std::uint64_t kSigns = 0x9E3779B97F4A7C15;
+  return kSigns >> input % kRotationSize & 1 ? -0.125F : 0.125F;
+}
+
+struct RowFormat {
+  int width;
+  Grouping grouping;
+  LevelRange range;
+  const float* factors;  ///< [depth]: each input's `rotation_factor`, times any gain.
+};
+
+/// Rotates a row and rounds it to levels.
 ///
 /// Trained models carry a few channels that are far larger than the rest, and a scale that fits
 /// those would round the rest away. A Hadamard rotation spreads each over its whole block. Weights
 /// and activations get the same rotation, which leaves their dot products as they were.
-void quantize_row(const float* x, int width, Grouping grouping, int max_level, std::int8_t* levels,
-                  GroupScale* scales);
+void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
+                  std::ptrdiff_t scale_stride = 1);
 
 }  // namespace stillframe::cpu

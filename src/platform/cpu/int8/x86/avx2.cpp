@@ -4,17 +4,22 @@
 namespace stillframe::cpu {
 namespace {
 
+/// Sums in 16 bits, which takes two instructions for 32 products where 32 bits would take three.
 struct Avx2 : Avx2Vectors<Avx2> {
-  static constexpr int kRows = 4;
+  static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
-  // vpmaddubsw adds two products in 16 bits, and saturates.
-  static constexpr int kMaxLevel = 64;
-  static_assert(2 * UINT8_MAX * kMaxLevel <= INT16_MAX);
+  static constexpr int kCoarseGroupSize = 128;
+  static constexpr LevelRange kRange{.max = 90, .is_narrow = true};
+  // vpmaddubsw adds two products, and saturates where vpaddw would wrap.
+  static_assert(2 * (2 * kRange.max) * kRange.max <= INT16_MAX);
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
-    const Ints pairs = _mm256_maddubs_epi16(weights, levels);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    // The tile leaves one register for a product. A compiler free to reorder would want more.
+    asm volatile("vpaddw %1, %0, %0" : "+x"(sums) : "x"(_mm256_maddubs_epi16(weights, levels)));
+    return sums;
   }
+
+  static Ints widen(Ints sums) { return _mm256_madd_epi16(sums, _mm256_set1_epi16(1)); }
 };
 
 }  // namespace

@@ -10,7 +10,8 @@ struct Avx512Vnni {
   static constexpr int kLanes = 16;
   static constexpr int kRows = 6;
   static constexpr int kVectors = 4;
-  static constexpr int kMaxLevel = 127;
+  static constexpr int kCoarseGroupSize = 1024;
+  static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
 
   static Ints broadcast(std::int32_t word) { return _mm512_set1_epi32(word); }
 
@@ -19,6 +20,8 @@ struct Avx512Vnni {
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     return _mm512_dpbusd_epi32(sums, weights, levels);
   }
+
+  static Ints widen(Ints sums) { return sums; }
 
   static void add_scaled(Ints sums, float step, const float* weight_steps, bool first, float* out) {
     const __m512 steps = _mm512_mul_ps(_mm512_set1_ps(step), _mm512_load_ps(weight_steps));

@@ -7,11 +7,14 @@ namespace {
 struct AvxVnni : Avx2Vectors<AvxVnni> {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
-  static constexpr int kMaxLevel = 127;
+  static constexpr int kCoarseGroupSize = 1024;
+  static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     return _mm256_dpbusd_avx_epi32(sums, weights, levels);
   }
+
+  static Ints widen(Ints sums) { return sums; }
 };
 
 }  // namespace

@@ -1,0 +1,303 @@
+#include "platform/cpu/int8/attention_kernel.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <numbers>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "platform/cpu/int8/attention_kernel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "platform/cpu/int8/rounding-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace stillframe::cpu::HWY_NAMESPACE {
+
+/// Each lane's four numbers, from 0 to 255, as its four bytes.
+HWY_INLINE Ints pack_bytes(const Ints (&bytes)[4]) {
+  return hn::Or(hn::Or(bytes[0], hn::ShiftLeft<8>(bytes[1])),
+                hn::Or(hn::ShiftLeft<16>(bytes[2]), hn::ShiftLeft<24>(bytes[3])));
+}
+
+struct LaneScales {
+  Vector steps;
+  Ints corrections;
+};
+
+/// Rounds the `count` vectors of `x`, each lane as a group of its own. Calls emit(i, words) with
+/// the levels plus `offset` of vectors i to i + 3.
+template <class Emit>
+HWY_INLINE LaneScales round_lanes(const float* x, int count, LevelRange range, int offset,
+                                  const Emit& emit) {
+  Vector magnitude = hn::Zero(kFloats);
+  Vector squares[2] = {magnitude, magnitude};
+  for (int i = 0; i < count; i += 4) {
+    for (int j = 0; j < 4; ++j) {
+      const Vector value = hn::Load(kFloats, x + (i + j) * kLanes);
+      magnitude = larger(magnitude, hn::Abs(value));
+      squares[j / 2] = hn::MulAdd(value, value, squares[j / 2]);
+    }
+  }
+  const Vector steps = StepRule(range, count)(magnitude, hn::Max(squares[0], squares[1]));
+  const Vector per_step = hn::Div(hn::Set(kFloats, 1), steps);
+
+  Ints sums[2] = {hn::Zero(kInts), hn::Zero(kInts)};
+  for (int i = 0; i < count; i += 4) {
+    Ints bytes[4];
+    for (int j = 0; j < 4; ++j) {
+      const Ints level = round_product(hn::Load(kFloats, x + (i + j) * kLanes), per_step);
+      sums[j / 2] = hn::Add(sums[j / 2], level);
+      bytes[j] = hn::And(hn::Add(level, hn::Set(kInts, offset)), hn::Set(kInts, 0xFF));
+    }
+    emit(i, pack_bytes(bytes));
+  }
+  return {steps, correction_for(range, sums[0], sums[1])};
+}
+
+/// As `round_lanes`, into the rows of a product's left side. Lanes from `rows` on are dropped.
+HWY_INLINE void round_into_rows(const float* x, int count, LevelRange range, int rows,
+                                Strided<std::int8_t> levels, GroupScale* scales) {
+  HWY_ALIGN std::int32_t words[kMaxHeadSize / 4][kLanes];
+  const LaneScales lanes = round_lanes(
+      x, count, range, 0, [&](int i, Ints four) HWY_ATTR { hn::Store(four, kInts, words[i / 4]); });
+  HWY_ALIGN float steps[kLanes];
+  HWY_ALIGN std::int32_t corrections[kLanes];
+  hn::Store(lanes.steps, kFloats, steps);
+  hn::Store(lanes.corrections, kInts, corrections);
+  for (int row = 0; row < std::min(rows, kLanes); ++row) {
+    for (int i = 0; i < count / 4; ++i) std::memcpy(levels[row] + 4 * i, &words[i][row], 4);
+    scales[row] = {steps[row], corrections[row]};
+  }
+}
+
+void round_keys(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+                const RoundedHead& out) {
+  const auto keys_from = [&](int key) {
+    return Strided<const Half>{store.keys<Half>(head, pages[key / kPageSize]) + key % kPageSize,
+                               kPageSize};
+  };
+  HWY_ALIGN float sums[kMaxHeadSize][2][kLanes];
+  std::fill_n(&sums[0][0][0], out.size * 2 * kLanes, 0.0F);
+  for (int key = 0; key < out.keys; key += kLanes) {
+    const auto is_written = hn::FirstN(kFloats, out.keys - key);
+    const auto channels = keys_from(key);
+    for (int i = 0; i < out.size; ++i) {
+      const Vector x = hn::IfThenElseZero(is_written, load_floats(channels[i]));
+      hn::Store(hn::Add(x, hn::Load(kFloats, sums[i][0])), kFloats, sums[i][0]);
+      hn::Store(hn::MulAdd(x, x, hn::Load(kFloats, sums[i][1])), kFloats, sums[i][1]);
+    }
+  }
+  float means[kMaxHeadSize];
+  float gains[kMaxHeadSize];
+  for (int i = 0; i < out.size; ++i) {
+    means[i] = sum_of(hn::Load(kFloats, sums[i][0])) / out.keys;
+    const float square = sum_of(hn::Load(kFloats, sums[i][1])) / out.keys;
+    // The floors are what float32 can tell of this difference, and float16's smallest number.
+    out.spreads[i] = std::sqrt(std::max({square - means[i] * means[i], 1e-5F * square, 1e-15F}));
+    gains[i] = 1 / out.spreads[i];
+  }
+
+  HWY_ALIGN float standard[kMaxHeadSize * kLanes];
+  for (int key = 0; key < out.keys; key += kLanes) {
+    const auto channels = keys_from(key);
+    for (int i = 0; i < out.size; ++i) {
+      const Vector centred = hn::Sub(load_floats(channels[i]), hn::Set(kFloats, means[i]));
+      hn::Store(hn::Mul(centred, hn::Set(kFloats, gains[i])), kFloats, standard + i * kLanes);
+    }
+    round_into_rows(standard, out.size, range, out.keys - key,
+                    {out.key_levels + key * out.size, out.size}, out.key_scales + key);
+  }
+}
+
+void round_values(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+                  const RoundedHead& out) {
+  const Strided<std::int8_t> levels{out.value_levels, out.padded_keys()};
+  const Strided<GroupScale> scales{out.value_scales, out.size + 1};
+  HWY_ALIGN float values[kKeyGroupSize * kLanes];
+  for (int group = 0; group < out.groups(); ++group) {
+    const int first = group * kKeyGroupSize;
+    const unsigned present = std::min(kKeyGroupSize, out.keys - first);
+    std::fill(values + present * kLanes, std::end(values), 0.0F);
+    for (int channel = 0; channel < out.size; channel += kLanes) {
+      for (unsigned i = 0; i < present; ++i) {
+        const Half* const page = store.values<Half>(head, pages[(first + i) / kPageSize]);
+        hn::Store(load_floats(page + i % kPageSize * store.value_stride() + channel), kFloats,
+                  values + i * kLanes);
+      }
+      round_into_rows(values, kKeyGroupSize, range, out.size - channel,
+                      {levels[channel] + first, levels.stride}, scales[group] + channel);
+    }
+    // The weights that these meet are never negative, so they have no offset to cancel.
+    for (GroupScale& scale : std::span(scales[group], out.size)) scale.correction = 0;
+    scales[group][out.size] = {1, 0};
+  }
+  std::fill_n(levels[out.size], levels.stride, 1);
+}
+
+void round_head(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+                const RoundedHead& out) {
+  round_keys(store, head, pages, range, out);
+  round_values(store, head, pages, range, out);
+}
+
+/// One group of a kernel's panel.
+struct PanelGroup {
+  std::uint8_t* bytes;
+  int size;
+  int width;
+
+  /// Of inputs `input` to `input` + 3.
+  std::int32_t* words(int input) const {
+    return reinterpret_cast<std::int32_t*>(bytes + input * width);
+  }
+  float* steps() const { return reinterpret_cast<float*>(bytes + size * width); }
+  PanelGroup next(int count = 1) const {
+    return {bytes + count * (size + sizeof(float)) * width, size, width};
+  }
+};
+
+void round_queries(const QueryPanel& panel, const RoundedHead& head, LevelRange range,
+                   PanelGroup out) {
+  // Scores are kept in base 2, which saves a multiplication for each.
+  const float scale = panel.scale * std::numbers::log2e_v<float>;
+  HWY_ALIGN float columns[kMaxHeadSize * kLanes];
+  for (int first = 0; first < out.width; first += kLanes) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float* query = panel.queries[std::min<int>(first + lane, panel.queries.size() - 1)];
+      for (int i = 0; i < head.size; ++i) {
+        columns[i * kLanes + lane] = query[i] * head.spreads[i] * scale;
+      }
+    }
+    const auto emit = [&](int i, Ints four)
+                          HWY_ATTR { hn::Store(four, kInts, out.words(i) + first); };
+    hn::Store(round_lanes(columns, head.size, range, range.max, emit).steps, kFloats,
+              out.steps() + first);
+  }
+}
+
+/// Turns one group's scores, for the queries from `first` on, into rounded weights. They are
+/// relative to the group's highest score, which it returns.
+HWY_INLINE Vector round_weights(Strided<float> scores, int first, const StepRule& rule,
+                                PanelGroup out) {
+  const auto four_from = [&](int key) {
+    return Strided<float>{scores[key] + first, scores.stride};
+  };
+  Vector highests[4];
+  for (int j = 0; j < 4; ++j) highests[j] = hn::Load(kFloats, four_from(0)[j]);
+  for (int key = 4; key < kKeyGroupSize; key += 4) {
+    for (int j = 0; j < 4; ++j) {
+      highests[j] = hn::Max(highests[j], hn::Load(kFloats, four_from(key)[j]));
+    }
+  }
+  const Vector highest =
+      hn::Max(hn::Max(highests[0], highests[1]), hn::Max(highests[2], highests[3]));
+
+  Vector squares[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
+  for (int key = 0; key < kKeyGroupSize; key += 4) {
+    for (int j = 0; j < 4; ++j) {
+      float* const place = four_from(key)[j];
+      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, place), highest));
+      squares[j / 2] = hn::MulAdd(weight, weight, squares[j / 2]);
+      hn::Store(weight, kFloats, place);
+    }
+  }
+  const Vector steps = rule(hn::Set(kFloats, 1), larger(hn::Abs(squares[0]), hn::Abs(squares[1])));
+  hn::Store(steps, kFloats, out.steps() + first);
+
+  const Vector per_step = hn::Div(hn::Set(kFloats, 1), steps);
+  for (int key = 0; key < kKeyGroupSize; key += 4) {
+    Ints bytes[4];
+    for (int j = 0; j < 4; ++j) {
+      bytes[j] = round_product(hn::Load(kFloats, four_from(key)[j]), per_step);
+    }
+    hn::Store(pack_bytes(bytes), kInts, out.words(key) + first);
+  }
+  return highest;
+}
+
+/// Makes all groups' weights relative to the highest score of all.
+void align_groups(PanelGroup weights, Strided<float> highests, int groups) {
+  for (int first = 0; first < weights.width; first += kLanes) {
+    Vector highest = hn::Load(kFloats, highests[0] + first);
+    for (int group = 1; group < groups; ++group) {
+      highest = hn::Max(highest, hn::Load(kFloats, highests[group] + first));
+    }
+    for (int group = 0; group < groups; ++group) {
+      float* const steps = weights.next(group).steps() + first;
+      const Vector below = hn::Sub(hn::Load(kFloats, highests[group] + first), highest);
+      hn::Store(hn::Mul(hn::Load(kFloats, steps), power_of_two(kFloats, below)), kFloats, steps);
+    }
+  }
+}
+
+void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Kernel& kernel) {
+  const int width = kernel.panel_width;
+  // Each row lies far from the next, so their waits for memory would otherwise not overlap.
+  for (int i = 0; i < head.size; i += kCacheLine / sizeof(float)) {
+    for (const float* query : panel.queries) __builtin_prefetch(query + i, 0, 2);
+    for (const float* out : panel.outs) __builtin_prefetch(out + i, 0, 2);
+  }
+  alignas(kCacheLine) std::uint8_t queries[(kMaxHeadSize + sizeof(float)) * kMaxPanelWidth];
+  round_queries(panel, head, kernel.range, {queries, head.size, width});
+
+  const PanelGroup weights{panel.scratch, kKeyGroupSize, width};
+  const Strided<float> highests{reinterpret_cast<float*>(weights.next(head.groups()).bytes), width};
+  const StepRule rule({.max = UINT8_MAX, .is_narrow = kernel.range.is_narrow}, kKeyGroupSize);
+  alignas(kCacheLine) float sums[std::max(kKeyGroupSize, kMaxHeadSize + 1) * kMaxPanelWidth];
+  for (int group = 0; group < head.groups(); ++group) {
+    const std::ptrdiff_t key = group * kKeyGroupSize;
+    const int present = std::min<int>(kKeyGroupSize, head.keys - key);
+    kernel.multiply({.rows = present,
+                     .groups = 1,
+                     .group_size = head.size,
+                     .levels = head.key_levels + key * head.size,
+                     .scales = head.key_scales + key,
+                     .scale_stride = 0,
+                     .panel = queries,
+                     .fetches_next_panel = false,
+                     .sums = sums});
+    std::fill(sums + present * width, sums + kKeyGroupSize * width,
+              std::numeric_limits<float>::lowest());
+    for (int first = 0; first < width; first += kLanes) {
+      hn::Store(round_weights({sums, width}, first, rule, weights.next(group)), kFloats,
+                highests[group] + first);
+    }
+  }
+  align_groups(weights, highests, head.groups());
+
+  kernel.multiply({.rows = head.size + 1,
+                   .groups = head.groups(),
+                   .group_size = kKeyGroupSize,
+                   .levels = head.value_levels,
+                   .scales = head.value_scales,
+                   .scale_stride = head.size + 1,
+                   .panel = weights.bytes,
+                   .fetches_next_panel = false,
+                   .sums = sums});
+  for (std::size_t query = 0; query < panel.outs.size(); ++query) {
+    const float share = 1 / sums[head.size * width + query];
+    for (int i = 0; i < head.size; ++i) panel.outs[query][i] = sums[i * width + query] * share;
+  }
+}
+
+}  // namespace stillframe::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stillframe::cpu {
+
+HWY_EXPORT(round_head);
+HWY_EXPORT(attend_panel);
+
+void round_head(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+                const RoundedHead& out) {
+  HWY_DYNAMIC_DISPATCH(round_head)(store, head, pages, range, out);
+}
+
+void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Kernel& kernel) {
+  HWY_DYNAMIC_DISPATCH(attend_panel)(panel, head, kernel);
+}
+
+}  // namespace stillframe::cpu
+#endif

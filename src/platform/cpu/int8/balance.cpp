@@ -1,0 +1,46 @@
+#include "platform/cpu/int8/balance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+namespace stillframe::cpu {
+namespace {
+
+std::vector<double> column_magnitudes(const MatrixSource& weights, const Threads& threads) {
+  constexpr int kRows = 16;
+  std::vector<double> totals(weights.columns);
+  std::mutex mutex;
+  threads.run(ceil_div(weights.rows, kRows), [&](int task) {
+    const std::size_t width = weights.columns;
+    std::vector<float> rows(std::min(kRows, weights.rows - task * kRows) * width);
+    weights.read(task * kRows, rows);
+    std::vector<float> sums(width);
+    for (std::size_t first = 0; first < rows.size(); first += width) {
+      for (std::size_t i = 0; i < width; ++i) sums[i] += std::abs(rows[first + i]);
+    }
+    const std::scoped_lock lock(mutex);
+    for (std::size_t i = 0; i < width; ++i) totals[i] += sums[i];
+  });
+  return totals;
+}
+
+}  // namespace
+
+std::vector<float> balancing_gains(const MatrixSource& weights, const Threads& threads) {
+  const std::vector<double> magnitudes = column_magnitudes(weights, threads);
+  std::vector<double> sorted = magnitudes;
+  std::ranges::sort(sorted);
+  const double median = sorted[sorted.size() / 2];
+
+  std::vector<float> gains(magnitudes.size(), 1);
+  if (median == 0) return gains;
+  std::ranges::transform(magnitudes, gains.begin(), [&](double magnitude) {
+    // Toward 0, so that a column within a factor of two of the median is left alone.
+    const double octaves = std::trunc(std::clamp(std::log2(magnitude / median), -24.0, 24.0));
+    return static_cast<float>(std::exp2(octaves));
+  });
+  return gains;
+}
+
+}  // namespace stillframe::cpu
