@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(stillframe VERSION 0.1.0 LANGUAGES CXX)
 
 option(STILLFRAME_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(STILLFRAME_CUDA "Build the CUDA plugin if nvcc is on the path" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -9,8 +9,9 @@
 #   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
 #   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
+#   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
-.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy
+.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check
 .PHONY: bench bench-pruning bench-serving bench-reuse quality soak
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
@@ -23,7 +24,7 @@ export QUESTION := $(value Q)
 
 VENV := .venv/bin
 PYTHON_TOOLS := .venv/installed
-CXX_FILES = $$(find benchmarks examples include src tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $$(find benchmarks examples fuzz include plugins src tests -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
 SHORT_CLIP := build/clips/8-seconds.mp4
 LONG_CLIP := build/clips/140-seconds.mp4
 
@@ -94,6 +95,11 @@ quality: build-all $(PYTHON_TOOLS)
 accuracy: build-all $(PYTHON_TOOLS) $(SHORT_CLIP)
 	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))
 	@build/bin/quantization_error $(or $(FILES),$(SHORT_CLIP))
+
+gpu-check: build-all
+	@command -v nvcc >/dev/null || { echo "The CUDA plugin needs nvcc on the path." >&2; exit 1; }
+	mkdir -p build/gpu-check
+	cp build/bin/gpu_check build/lib/stillframe/plugins/on-request/cuda.so build/gpu-check/
 
 build/clips/%-seconds.mp4: scripts/draw-clip
 	@scripts/install-packages draw

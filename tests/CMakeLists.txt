@@ -36,6 +36,7 @@ add_folder_tests(scheduler)
 add_folder_tests(engine)
 add_folder_tests(service)
 add_folder_tests(server)
+add_subdirectory(cuda)
 
 add_library(altered_plugin MODULE plugin/altered_plugin.cpp)
 target_include_directories(altered_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
