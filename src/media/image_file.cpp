@@ -21,7 +21,7 @@ namespace {
 using vips::VImage;
 
 // libvips also draws documents (PDF, SVG), and has loaders that it marks unfit for untrusted files.
-constexpr auto kLoaders = std::to_array<std::pair<std::string_view, ImageFormat>>({
+constexpr auto kLoaders = std::to_array<std::pair<const char*, ImageFormat>>({
     {"jpegload_source", ImageFormat::kJpeg},
     {"pngload_source", ImageFormat::kPng},
     {"webpload_source", ImageFormat::kWebp},
@@ -137,11 +137,13 @@ Image as_shown(const VImage& stored, Colour background) {
 std::optional<ImageFormat> find_image_format(const Source& source) {
   start_vips();
   SourceCursor cursor(source);
-  const char* type = vips_foreign_find_load_source(as_vips_source(cursor).get_source());
-  if (type == nullptr) vips_error_clear();
-  cursor.rethrow_failure();
+  const vips::VSource input = as_vips_source(cursor);
+  // Only these are asked. One of the others would read a whole file in search of a line's end.
   for (const auto& [loader, format] : kLoaders) {
-    if (type != nullptr && loader == vips_nickname_find(g_type_from_name(type))) return format;
+    const bool suits = vips_foreign_is_a_source(loader, input.get_source()) != 0;
+    cursor.rethrow_failure();
+    if (suits) return format;
+    vips_error_clear();
   }
   return std::nullopt;
 }

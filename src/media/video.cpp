@@ -16,10 +16,9 @@ namespace {
 class Presenter {
  public:
   Presenter(const Source& source, const MediaInfo& info, std::span<const int> frames,
-            Colour background, const FrameCallback& on_frame)
+            const DecodeOptions& options, const FrameCallback& on_frame)
       : name_(source.name()),
-        converter_(name_, info.size, info.index->orientation,
-                   info.index->may_be_transparent ? std::optional(background) : std::nullopt),
+        converter_(name_, info, options),
         on_frame_(on_frame),
         pending_(frames),
         reach_(info.index->is_interlaced ? 1 : 0),
@@ -79,7 +78,7 @@ DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
   expect(std::ranges::is_sorted(frames), "frames in ascending order");
   expect(frames.empty() || (frames.front() >= 0 && frames.back() < std::ssize(info.index->frames)),
          "frames that the video has");
-  Presenter presenter(source, info, frames, options.background, on_frame);
+  Presenter presenter(source, info, frames, options, on_frame);
   return search_frames(source, info, presenter.frames_needed(), options.threads,
                        [&](int number, const AVFrame& frame) { presenter.add(number, frame); });
 }

@@ -9,7 +9,9 @@ import numpy as np
 
 
 class RefusedError(Exception):
-    pass
+    def __init__(self, message, bytes_read):
+        super().__init__(message)
+        self.bytes_read = bytes_read
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Driver:
         if "error" in reply:
             assert reply["error"].startswith(f"{file}: ")
             assert "\n" not in reply["error"]
-            raise RefusedError(reply["error"])
+            raise RefusedError(reply["error"], reply["bytes_read"])
 
         with pixels_file.open("rb") as pixels:
             reply["pictures"] = [

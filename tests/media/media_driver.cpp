@@ -4,7 +4,7 @@
 //
 // REQUEST is a JSON object with "do", "file" and that action's options. Every resulting picture is
 // appended to the file PIXELS as raw RGB. The reply is JSON on standard output; a refusal is
-// {"error": message}.
+// {"error": message, "bytes_read": count}.
 
 #include <atomic>
 #include <fstream>
@@ -100,9 +100,8 @@ Image resize_image(const Source& source, const json& request) {
   return resize_through(decode_image(source), sizes, filters.at(request.at("filter")));
 }
 
-json perform(const json& request, const Emit& emit) {
-  const auto source =
-      std::make_shared<CountedSource>(open_source(request.at("file").get<std::string>()));
+json perform(const std::shared_ptr<const CountedSource>& source, const json& request,
+             const Emit& emit) {
   const std::string action = request.at("do");
   const auto footage =
       footage_of_file(source, action == "image" ? Animation::kFirstPicture : Animation::kAsVideo);
@@ -119,15 +118,17 @@ json perform(const json& request, const Emit& emit) {
 json answer(const json& request, const std::string& pixels_path) {
   std::ofstream pixels(pixels_path, std::ios::binary);
   json sizes = json::array();
+  std::shared_ptr<const CountedSource> source;
   try {
-    json reply = perform(request, [&](const Image& image) {
+    source = std::make_shared<CountedSource>(open_source(request.at("file").get<std::string>()));
+    json reply = perform(source, request, [&](const Image& image) {
       pixels.write(reinterpret_cast<const char*>(image.rgb.data()), std::ssize(image.rgb));
       sizes.push_back({image.size.width, image.size.height});
     });
     reply["picture_sizes"] = sizes;
     return reply;
   } catch (const Error& error) {
-    return {{"error", error.what()}};
+    return {{"error", error.what()}, {"bytes_read", source ? source->take_count() : 0}};
   }
 }
 

@@ -1,4 +1,6 @@
+import io
 import struct
+import subprocess
 import zlib
 
 import numpy as np
@@ -37,6 +39,7 @@ def over_white(image):
         *[("PNG", mode) for mode in ["RGB", "L", "P", "1"]],
         *[("JPEG", mode) for mode in ["RGB", "L"]],
         *[("TIFF", mode) for mode in ["RGB", "L", "1"]],
+        *[("BMP", mode) for mode in ["RGB", "P", "1"]],
         ("GIF", "P"),
         ("WEBP", "RGB"),
     ],
@@ -50,6 +53,53 @@ def test_format_is_told_by_content(decode, tmp_path, picture, file_format, mode)
 def test_avif(decode, tmp_path, picture):
     picture.save(tmp_path / "a.avif", quality=95)
     assert difference(decode(tmp_path / "a.avif"), picture).mean() < 2
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (8, 1), (3, 2), (6, 3)])
+def test_heic_is_turned_once(decode, tmp_path, picture, orientation, turns):
+    """A phone states the turn twice: in the container, which counts, and in Exif."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    picture.save(photo := tmp_path / "a.jpg", exif=exif, quality=98)
+    subprocess.run(["heif-enc", "-q", "90", photo, "-o", file := tmp_path / "a.heic"], check=True)
+    file.write_bytes(file.read_bytes().replace(b"pixi\0", b"irot" + bytes([turns]), 1))
+    assert difference(decode(file), ImageOps.exif_transpose(Image.open(photo))).mean() < 3
+
+
+def jpeg(picture, **options):
+    picture.save(content := io.BytesIO(), "JPEG", **options)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("extra", ["gain map and depth", "second eye", "motion", "progressive"])
+def test_a_photo_with_more_behind_it_stays_a_photo(media, make, tmp_path, picture, extra):
+    behind = {
+        "gain map and depth": lambda: 2 * jpeg(picture.reduce(2).convert("L")),
+        "second eye": lambda: jpeg(ImageOps.mirror(picture)),
+        "motion": lambda: make("a.mp4").read_bytes(),
+        "progressive": bytes,
+    }[extra]()
+    (file := tmp_path / "a.jpg").write_bytes(jpeg(picture, progressive=not behind) + behind)
+    reply = media("probe", file)
+    assert (reply["kind"], reply["size"], reply["warnings"]) == ("image", [96, 64], [])
+
+
+def test_three_jpeg_files_in_a_row_are_a_video(media, tmp_path, picture):
+    (file := tmp_path / "a.mjpeg").write_bytes(3 * jpeg(picture))
+    assert len(media("probe", file)["times"]) == 3
+    [warning] = media("image", file)["warnings"]
+    assert "only the first is used" in warning
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "gif", "tiff", "bmp"])
+def test_inspect_saves_what_a_viewer_shows(inspect, tmp_path, picture, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture.resize((112, 56)).save(file := tmp_path / f"a.{suffix}", exif=exif)
+    report = inspect(file)
+    assert (report["kind"], report["times"], report["warnings"]) == ("image", [], [])
+    upright = ImageOps.exif_transpose(Image.open(file)).convert("RGB")
+    assert difference(report["pictures"], [upright]).mean() < 1.5
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 3), (300, 1), (1, 300)], ids=str)
@@ -120,12 +170,12 @@ def test_broken_colour_profile_is_taken_for_srgb(decode, tmp_path, picture):
     assert difference(decode(tmp_path / "a.jpg"), Image.open(tmp_path / "a.jpg")).max() <= 1
 
 
-@pytest.mark.parametrize("suffix", ["webp", "tiff"])
-def test_first_of_several_pictures(media, tmp_path, picture, suffix):
+@pytest.mark.parametrize(("suffix", "count"), [("webp", 2), ("tiff", 2), ("png", "several")])
+def test_first_of_several_pictures(media, tmp_path, picture, suffix, count):
     file = tmp_path / f"a.{suffix}"
     picture.save(file, save_all=True, append_images=[ImageOps.invert(picture)], lossless=True)
     reply = media("image", file)
-    assert reply["warnings"] == [f"{file}: holds 2 pictures, of which only the first is used"]
+    assert reply["warnings"] == [f"{file}: holds {count} pictures, of which only the first is used"]
     assert difference(reply["pictures"][0], picture).max() == 0
 
 
@@ -139,7 +189,7 @@ def test_animated_gif_is_a_video_whose_first_frame_is_its_image(media, tmp_path)
     assert difference(media("image", tmp_path / "a.gif")["pictures"], [first]).max() == 0
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "gif", "tiff", "avif"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "gif", "tiff", "avif", "bmp"])
 def test_cut_off_image_is_refused(media, tmp_path, suffix):
     noise = np.random.default_rng(1).integers(0, 256, (200, 300, 3), np.uint8)
     Image.fromarray(noise).save(tmp_path / f"a.{suffix}")
@@ -160,7 +210,7 @@ def test_pixel_limit_is_checked_from_the_header(media, tmp_path, picture):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "cause"), [("pdf", "not an image or a video"), ("bmp", "bmp images are not")]
+    ("suffix", "cause"), [("pdf", "not an image or a video"), ("pcx", "pcx images are not")]
 )
 def test_other_formats_are_refused(media, tmp_path, picture, suffix, cause):
     picture.save(tmp_path / f"a.{suffix}")

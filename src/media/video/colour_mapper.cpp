@@ -7,7 +7,8 @@
 
 namespace stillframe {
 
-ColourMapper::ColourMapper(std::string name, Light light) : name_(std::move(name)), light_(light) {
+ColourMapper::ColourMapper(std::string name, Light light, int threads)
+    : name_(std::move(name)), light_(light), threads_(threads) {
   if (light_.primaries == AVCOL_PRI_UNSPECIFIED) light_.primaries = AVCOL_PRI_BT2020;
   if (!light_.is_hdr()) light_.transfer = AVCOL_TRC_BT709;  // Its curve is undone and put back.
 }
@@ -22,10 +23,12 @@ std::string ColourMapper::filters(AVPixelFormat result) const {
   const std::string tone_mapping =
       light_.is_hdr() ? fmt::format("tonemap=mobius:param=0.5:desat=0:peak={},", kPeak / kWhite)
                       : "";
+  // The quick way applies HLG's gamma to each channel, and not to the brightness: too vivid.
+  const bool may_approximate = light_.transfer != AVCOL_TRC_ARIB_STD_B67;
   return fmt::format(
-      "zscale=transfer=linear:primaries=bt709:npl={},format={}f32,{}"
+      "zscale=transfer=linear:primaries=bt709:npl={}:agamma={},format={}f32,{}"
       "zscale=transfer=bt709,format={},format={}",
-      kWhite, planes, tone_mapping, planes, av_get_pix_fmt_name(result));
+      kWhite, may_approximate, planes, tone_mapping, planes, av_get_pix_fmt_name(result));
 }
 
 // In bands, since the filters hold 24 bytes of floats for each pixel that they are given.
@@ -38,7 +41,7 @@ void ColourMapper::map(const AVFrame& from, AVFrame& to) {
   band->color_range = AVCOL_RANGE_JPEG;
   band->color_primaries = light_.primaries;
   band->color_trc = light_.transfer;
-  if (!graph_) graph_.emplace(name_, filters(result), *band);
+  if (!graph_) graph_.emplace(name_, filters(result), *band, threads_);
 
   for (int next = 0; next < from.height; next += band->height) {
     const std::ptrdiff_t top = std::min(next, from.height - band->height);  // The last overlaps.

@@ -29,7 +29,7 @@ struct Light {
 class ColourMapper {
  public:
   /// `name` is what errors call the video.
-  ColourMapper(std::string name, Light light);
+  ColourMapper(std::string name, Light light, int threads);
 
   /// From planar RGB of 16 bits to packed RGB of 8, both with alpha or both without. Every call
   /// has the same size and formats.
@@ -40,6 +40,7 @@ class ColourMapper {
 
   std::string name_;
   Light light_;
+  int threads_;
   std::optional<FilterGraph> graph_;
 };
 

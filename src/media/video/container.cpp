@@ -1,6 +1,8 @@
 #include "media/video/container.h"
 
 #include "base/error.h"
+#include "media/image_file.h"
+#include "media/limits.h"
 
 namespace stillframe {
 namespace {
@@ -8,7 +10,7 @@ namespace {
 // FFmpeg has over 300 readers. Some fetch what a file names, and one draws any text as a video.
 constexpr const char* kVideoFormats =
     "asf,avi,dhav,dv,flv,gxf,ifv,ivf,live_flv,matroska,mov,mpeg,mpegts,mpjpeg,mxf,nsv,nut,nuv,ogg,"
-    "rm,swf,wtv,yuv4mpegpipe,apng,bmp_pipe,gif";
+    "rm,swf,wtv,yuv4mpegpipe,apng,gif";
 constexpr const char* kRawStreams =
     "av1,cavsvideo,dirac,dnxhd,h261,h263,h264,hevc,m4v,mjpeg,mpegvideo,obu,vc1,vvc";
 constexpr const char* kSoundFormats = "aac,ac3,aiff,amr,ape,au,caf,dts,eac3,flac,mp3,w64,wav,wv";
@@ -18,18 +20,27 @@ constexpr const char* kPlaylists = "concat,dash,hls,imf,sdp";
 
 bool is_raw(const AVInputFormat& container) { return is_one_of(container, kRawStreams); }
 
+bool is_still(const AVInputFormat& container) { return is_one_of(container, "bmp_pipe"); }
+
 const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor) {
   const std::string name = cursor.source().name();
   // FFmpeg is given no file name, so the content alone decides the format.
   const AVInputFormat* container = nullptr;
   const int score = av_probe_input_buffer2(&io, &container, "", nullptr, 0, 0);
   cursor.rethrow_failure();
+  // A lone JPEG went to libvips, and never comes here.
+  if ((score <= AVPROBE_SCORE_RETRY || is_one_of(*container, "jpeg_pipe")) &&
+      find_image_format(cursor.source()) == ImageFormat::kJpeg) {
+    return *av_find_input_format("mjpeg");
+  }
   // A low score is a guess: a PDF with a photo in it gets one as motion JPEG.
   if (score <= AVPROBE_SCORE_RETRY) fail("{}: is not an image or a video", name);
 
+  if (is_still(*container)) {
+    check_byte_limit(name, cursor.source().size(), kMaxImageBytes, "an image");
+    return *container;
+  }
   if (is_one_of(*container, kVideoFormats) || is_raw(*container)) return *container;
-  // A lone JPEG went to libvips, and never comes here.
-  if (is_one_of(*container, "jpeg_pipe")) return *av_find_input_format("mjpeg");
   if (is_one_of(*container, kSoundFormats)) fail("{}: holds sound but no video", name);
   if (is_one_of(*container, kPlaylists)) {
     fail("{}: is a playlist, which refers to other files; give the video itself", name);

@@ -46,7 +46,8 @@ Demuxer::Demuxer(const Source& source)
     for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
       if (stream != stream_) stream->discard = AVDISCARD_ALL;
     }
-  } else if (stream_->codecpar->codec_id == AV_CODEC_ID_H264) {
+  } else if (stream_->codecpar->codec_id == AV_CODEC_ID_H264 &&
+             (stream_->codecpar->field_order != AV_FIELD_PROGRESSIVE || clock_may_jump())) {
     field_parser_.emplace(*stream_->codecpar);
   }
 }
@@ -68,8 +69,21 @@ void Demuxer::open_container() {
   }
 }
 
+// FLV names a stream only with its first packet, and one that is not yet known can get no options.
+void Demuxer::meet_streams() {
+  constexpr int kMostPackets = 256;
+  const std::int64_t start = avio_tell(&io_.context());
+  for (int i = 0; i < kMostPackets && av_read_frame(format_.get(), packet_.get()) >= 0; ++i) {
+    const AVMediaType type = format_->streams[packet_->stream_index]->codecpar->codec_type;
+    av_packet_unref(packet_.get());
+    if (type == AVMEDIA_TYPE_VIDEO) break;
+  }
+  av_seek_frame(format_.get(), -1, start, AVSEEK_FLAG_BYTE);
+}
+
 // FFmpeg learns what a header leaves out by decoding a little, so its decoders get the limit too.
 void Demuxer::study_streams() {
+  if (is_one_of(container(), "flv,live_flv")) meet_streams();
   std::vector<AVDictionary*> options(format_->nb_streams);
   for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
     check_frame_size(*stream);
@@ -127,7 +141,7 @@ std::int64_t Demuxer::frames_listed() const {
 
 double Demuxer::stated_seconds() const {
   if (has_table_) return std::max(av_q2d(stream_->time_base) * stream_->duration, 0.0);
-  if (stream_->nb_frames > kMaxFrames) return 0;  // See above.
+  if (is_one_of(container(), "avi") && stream_->nb_frames > kMaxFrames) return 0;  // See above.
   const bool is_stated = format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
                          format_->duration != AV_NOPTS_VALUE;
   return is_stated ? static_cast<double>(format_->duration) / AV_TIME_BASE : 0;

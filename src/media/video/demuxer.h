@@ -21,6 +21,8 @@ class Demuxer {
 
   const AVInputFormat& container() const { return *format_->iformat; }
   const AVStream& stream() const { return *stream_; }
+  /// MP4 and MOV describe each stream in full, and list the place and times of every packet.
+  bool has_table() const { return has_table_; }
   /// A pixel's width over its height; 0 if neither the container nor the frame says.
   AVRational pixel_aspect(AVFrame& frame) const;
   /// Frames a second, going by the headers; 0 if they do not say.
@@ -49,6 +51,7 @@ class Demuxer {
 
  private:
   void open_container();
+  void meet_streams();
   void study_streams();
   void choose_stream();
   void check_frame_size(const AVStream& stream) const;
@@ -57,7 +60,6 @@ class Demuxer {
 
   SourceIo io_;
   Av<AVFormatContext> format_;
-  /// MP4 and MOV describe each stream in full, and list the place and times of every packet.
   bool has_table_ = false;
   AVStream* stream_ = nullptr;
   std::optional<Parser> field_parser_;

@@ -6,9 +6,10 @@
 
 namespace stillframe {
 
-FilterGraph::FilterGraph(std::string name, std::string_view filters, const AVFrame& like)
+FilterGraph::FilterGraph(std::string name, std::string_view filters, const AVFrame& like,
+                         int threads)
     : name_(std::move(name)), filters_(filters), graph_(own(avfilter_graph_alloc())) {
-  graph_->nb_threads = 1;
+  graph_->nb_threads = threads;
   const std::string chain =
       fmt::format("buffer@in=video_size={}x{}:pix_fmt={}:time_base=1/1,{},buffersink@out",
                   like.width, like.height, like.format, filters);

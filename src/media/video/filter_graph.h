@@ -7,11 +7,11 @@
 
 namespace stillframe {
 
-/// A chain of FFmpeg's filters that runs on the caller's thread.
+/// A chain of FFmpeg's filters.
 class FilterGraph {
  public:
   /// Takes frames of the size and format of `like`. `name` is what errors call the video.
-  FilterGraph(std::string name, std::string_view filters, const AVFrame& like);
+  FilterGraph(std::string name, std::string_view filters, const AVFrame& like, int threads = 1);
 
   /// Null marks the end.
   void push(const AVFrame* frame);

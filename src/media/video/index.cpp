@@ -19,8 +19,8 @@ void set_index(MediaInfo& info, VideoIndex index) {
   // Frames listed as they left the decoder may carry each other's times.
   std::ranges::sort(info.frame_times);
   const double start = info.frame_times.front();
-  for (double& time : info.frame_times) time -= start;
-  info.duration = end - start;
+  for (double& time : info.frame_times) time = index.seconds(time - start);
+  info.duration = index.seconds(end - start);
   info.index = std::make_shared<const VideoIndex>(std::move(index));
 }
 

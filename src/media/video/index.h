@@ -28,7 +28,7 @@ struct PacketMark {
 struct VideoIndex {
   struct Packet {
     PacketMark mark{};
-    double start = 0;  ///< Seconds on the container's clock.
+    double start = 0;  ///< In ticks.
     double end = 0;
     bool keyframe = false;
     bool shown = true;             ///< False if it gives no picture, or an edit list cuts it out.
@@ -36,6 +36,11 @@ struct VideoIndex {
     bool damaged = false;          ///< As far as the container can tell.
   };
 
+  /// Times stay whole ticks until the first is taken off them, so that 4 s is not 3.999... s.
+  double seconds(double ticks) const { return ticks * tick_numerator / tick_denominator; }
+
+  int tick_numerator = 1;
+  int tick_denominator = 1;
   std::vector<Packet> packets;  ///< In decoding order.
   std::vector<int> frames;      ///< The packet of each frame, in display order.
   int first_keyframe = 0;       ///< Where decoding starts. 0 if no packet is marked as one.

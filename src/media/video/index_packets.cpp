@@ -61,10 +61,11 @@ class Seams {
 VideoIndex index_packets(std::string_view name, Demuxer& demuxer) {
   std::deque<Header> headers = read_headers(name, demuxer);
   const AVRational tick = demuxer.stream().time_base;
-  const auto seconds = [&](double ticks) { return ticks * tick.num / tick.den; };
   const bool may_have_seams = demuxer.clock_may_jump();
 
   VideoIndex index;
+  index.tick_numerator = tick.num;
+  index.tick_denominator = tick.den;
   index.has_display_times = std::ranges::all_of(headers, &Header::has_pts);
   index.packets.reserve(headers.size());
   Seams seams(tick);
@@ -80,8 +81,8 @@ VideoIndex index_packets(std::string_view name, Demuxer& demuxer) {
     const bool shown = (header.flags & AV_PKT_FLAG_DISCARD) == 0;
     if (shown) index.frames.push_back(static_cast<int>(index.packets.size()));
     index.packets.push_back({.mark = header.mark,
-                             .start = seconds(start),
-                             .end = seconds(end),
+                             .start = start,
+                             .end = end,
                              .keyframe = (header.flags & AV_PKT_FLAG_KEY) != 0,
                              .shown = shown,
                              .sets_up_decoder = header.mark.has_new_settings,

@@ -75,12 +75,13 @@ void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
 
 }  // namespace
 
-RgbConverter::RgbConverter(std::string name, Size size, Orientation orientation,
-                           std::optional<Colour> background)
+RgbConverter::RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options)
     : name_(std::move(name)),
-      orientation_(orientation),
-      background_(background),
-      image_(black_image(size)) {}
+      orientation_(video.index->orientation),
+      background_(video.index->may_be_transparent ? std::optional(options.background)
+                                                  : std::nullopt),
+      threads_(std::min(options.threads, kMaxDecoderThreads)),
+      image_(black_image(video.size)) {}
 
 const Image& RgbConverter::convert(const AVFrame& frame) {
   const Light light{frame.color_primaries, frame.color_trc};
@@ -107,7 +108,7 @@ void RgbConverter::set_up(const Input& input) {
   unturned_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
   mapper_.reset();
   if (input.light.is_hdr() || input.light.is_wide()) {
-    mapper_.emplace(name_, input.light);
+    mapper_.emplace(name_, input.light, threads_);
     unmapped_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
   }
   build_scaler(input, mapper_ ? *unmapped_ : *unturned_);

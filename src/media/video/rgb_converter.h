@@ -4,6 +4,7 @@
 #include <string>
 
 #include "media/image.h"
+#include "media/video.h"
 #include "media/video/colour_mapper.h"
 #include "media/video/ffmpeg.h"
 #include "media/video/index.h"
@@ -14,9 +15,8 @@ namespace stillframe {
 /// bars, as in a player's window.
 class RgbConverter {
  public:
-  /// `name` is what errors call the video. Without a `background`, transparency is ignored.
-  RgbConverter(std::string name, Size size, Orientation orientation,
-               std::optional<Colour> background);
+  /// `name` is what errors call the video.
+  RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options);
 
   /// Valid until the next call.
   const Image& convert(const AVFrame& frame);
@@ -40,7 +40,8 @@ class RgbConverter {
 
   std::string name_;
   Orientation orientation_;
-  std::optional<Colour> background_;
+  std::optional<Colour> background_;  ///< Without one, transparency is ignored.
+  int threads_;
   Input input_;
   Av<SwsContext> scaler_;
   std::optional<ColourMapper> mapper_;

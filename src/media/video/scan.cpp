@@ -11,9 +11,15 @@
 #include "media/video/decoder.h"
 #include "media/video/demuxer.h"
 #include "media/video/index_packets.h"
+#include "media/video/length_estimate.h"
 
 namespace stillframe {
 namespace {
+
+[[noreturn]] void refuse_as_undecodable(const Source& source, const Demuxer& demuxer) {
+  if (is_still(demuxer.container())) fail("{}: the image is damaged or cut off", source.name());
+  fail("{}: no frame of the video can be decoded", source.name());
+}
 
 /// To the nearest quarter turn.
 Orientation orientation_of(const AVStream& stream, const AVFrame& frame) {
@@ -39,18 +45,6 @@ Size display_size(const AVFrame& frame, Orientation orientation) {
   return orientation.transpose ? Size{size.height, size.width} : size;
 }
 
-/// From the first packet to about the last keyframe, without reading what lies between.
-double seconds_to_last_keyframe(const Source& source) {
-  Demuxer demuxer(source);
-  const AVPacket* packet = demuxer.next();
-  if (packet == nullptr) return 0;
-  const std::int64_t first = mark_of(*packet).stamp;
-  packet = demuxer.seek(INT64_MAX / 2) ? demuxer.next() : nullptr;
-  const std::int64_t last = packet != nullptr ? mark_of(*packet).stamp : AV_NOPTS_VALUE;
-  if (first == AV_NOPTS_VALUE || last == AV_NOPTS_VALUE) return 0;
-  return av_q2d(demuxer.stream().time_base) * (static_cast<double>(last) - first);
-}
-
 /// Refuses what it can before the packets are read. A stated length alone may be wrong.
 void check_header(const Source& source, const Demuxer& demuxer) {
   const AVCodecID codec = demuxer.stream().codecpar->codec_id;
@@ -59,8 +53,12 @@ void check_header(const Source& source, const Demuxer& demuxer) {
          avcodec_get_name(codec));
   }
   check_length_limits(source.name(), demuxer.frames_listed(), 0);
-  if (demuxer.stated_seconds() > kMaxSeconds) {
-    check_length_limits(source.name(), 0, seconds_to_last_keyframe(source));
+  const double seconds = demuxer.stated_seconds();
+  // A table has been counted already.
+  const double rate = demuxer.has_table() ? 0 : av_q2d(demuxer.nominal_rate());
+  if (seconds > kMaxSeconds || seconds * rate > kMaxFrames) {
+    const LengthEstimate length = estimate_length(source);
+    check_length_limits(source.name(), demuxer.has_table() ? 0 : length.frames, length.seconds);
   }
 }
 
@@ -75,7 +73,7 @@ double hide_frames_before(VideoIndex& index, int first_decoded) {
     if (number < first_keyframe || packet.start < start) packet.shown = false;
   }
   std::erase_if(index.frames, [&](int packet) { return !index.packets[packet].shown; });
-  return start - first_stored;
+  return index.seconds(start - first_stored);
 }
 
 /// Only a decoded frame tells for sure how the video looks, and where it starts.
@@ -87,9 +85,7 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   const AVFrame* frame = decoder.next();
   const double lost =
       frame != nullptr ? hide_frames_before(index, static_cast<int>(frame->pts)) : 0;
-  if (frame == nullptr || index.frames.empty()) {
-    fail("{}: no frame of the video can be decoded", name);
-  }
+  if (frame == nullptr || index.frames.empty()) refuse_as_undecodable(source, demuxer);
   if (lost > 1) {
     info.warnings.push_back(fmt::format(
         "{}: its first {:.1f} s cannot be decoded, so times count from after that", name, lost));
@@ -121,12 +117,12 @@ MediaInfo scan_video(const Source& source) {
     index.packets.pop_back();
     std::erase(index.frames, std::ssize(index.packets));
   }
-  if (index.frames.empty()) fail("{}: no frame of the video can be decoded", name);
+  if (index.frames.empty()) refuse_as_undecodable(source, demuxer);
 
   MediaInfo info{.kind = MediaKind::kVideo, .size = {}};
   study_first_frame(source, demuxer, index, info);
   set_index(info, std::move(index));
-  if (is_one_of(demuxer.container(), "bmp_pipe")) {
+  if (is_still(demuxer.container())) {
     return {.kind = MediaKind::kImage, .size = info.size, .index = info.index};
   }
   if (!(info.duration > 0)) fail("{}: the video's timestamps are damaged", name);
