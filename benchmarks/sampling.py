@@ -26,16 +26,17 @@ SEEK_MODES: tuple[SeekMode, ...] = ("exact", "approximate")
 
 def draw_hour(folder: Path, group: int) -> Path:
     """Copies of one short encode, with sound, at the bit rate of a video call."""
-    short, hour = folder / "short.mp4", folder / "hour.mp4"
+    short, sound, hour = (str(folder / name) for name in ("short.mp4", "sound.m4a", "hour.mp4"))
     seconds = 25  # Whole groups of 50, 75, 150 or 250 frames.
     picture = f"testsrc2=size=1280x720:rate=30:duration={seconds},noise=alls=4:allf=t"
-    sources = ["-f", "lavfi", "-i", picture, "-f", "lavfi", "-i", f"sine=duration={seconds}"]
     coding = ["-c:v", "libx264", "-preset", "veryfast", "-b:v", "2M", "-g", str(group)]
     ffmpeg = ["ffmpeg", "-v", "error"]
-    subprocess.run([*ffmpeg, *sources, *coding, str(short)], check=True)
-    copies = ["-stream_loop", str(HOUR // seconds - 1), "-i", str(short), "-c", "copy"]
-    subprocess.run([*ffmpeg, *copies, str(hour)], check=True)
-    return hour
+    subprocess.run([*ffmpeg, "-f", "lavfi", "-i", picture, *coding, short], check=True)
+    subprocess.run([*ffmpeg, "-f", "lavfi", "-i", f"sine=duration={seconds}", sound], check=True)
+    # Each by itself: together, the sound's padding would leave a gap in the picture at each seam.
+    copies = ["-stream_loop", str(HOUR // seconds - 1), "-i"]
+    subprocess.run([*ffmpeg, *copies, short, *copies, sound, "-c", "copy", hour], check=True)
+    return Path(hour)
 
 
 def run_stillframe(clip: Path) -> tuple[float, float, list[float]]:

@@ -43,6 +43,8 @@ def huge_frames(draw):
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "flv"])
 def test_pixels_of_a_frame(media, make, huge_frames, suffix):
     file = make(f"a.{suffix}", "-c copy -bsf:v setts=ts=N*48000", f"-i {huge_frames}")
+    if suffix == "ts":  # One frame is too little to tell the format by.
+        file.write_bytes(4 * file.read_bytes())
     with pytest.raises(RefusedError, match="16000x8016 is over the limit of 128 million pixels"):
         media("probe", file)
 

@@ -1,5 +1,7 @@
 #include "media/video/moving_images.h"
 
+#include <algorithm>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -37,6 +39,8 @@ std::optional<Size> size_of(std::span<const std::uint8_t> jpeg) try {
 
 bool is_animated_png(const Source& png) {
   Head head(png, kMebibyte);  // As much as `find_container` looks at.
+  // FFmpeg tries every format that it knows, which a still picture need not wait for.
+  if (std::ranges::search(head.bytes(), std::string_view("acTL")).empty()) return false;
   const AVProbeData data{.filename = "",
                          .buf = head.bytes().data(),
                          .buf_size = static_cast<int>(head.bytes().size()),
