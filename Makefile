@@ -9,10 +9,12 @@
 #   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
 #   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
+#   make bench-refusals                            how soon an input past each limit is refused
+#   make fuzz [TARGETS=request]                    ten minutes for each of our own parsers
 #   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
-.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check
-.PHONY: bench bench-pruning bench-serving bench-reuse quality soak
+.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
+.PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals quality soak
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -100,6 +102,15 @@ gpu-check: build-all
 	@command -v nvcc >/dev/null || { echo "The CUDA plugin needs nvcc on the path." >&2; exit 1; }
 	mkdir -p build/gpu-check
 	cp build/bin/gpu_check build/lib/stillframe/plugins/on-request/cuda.so build/gpu-check/
+
+fuzz:
+	@scripts/install-packages build test
+	cmake --preset fuzz --log-level WARNING -DSTILLFRAME_TESTS=ON
+	cmake --build --preset fuzz
+	fuzz/run $(or $(FUZZ_SECONDS),600) $(TARGETS)
+
+bench-refusals: build $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/refusals.py
 
 build/clips/%-seconds.mp4: scripts/draw-clip
 	@scripts/install-packages draw

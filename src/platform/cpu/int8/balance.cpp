@@ -36,9 +36,11 @@ std::vector<float> balancing_gains(const MatrixSource& weights, const Threads& t
   std::vector<float> gains(magnitudes.size(), 1);
   if (median == 0) return gains;
   std::ranges::transform(magnitudes, gains.begin(), [&](double magnitude) {
-    // Toward 0, so that a column within a factor of two of the median is left alone.
-    const double octaves = std::trunc(std::clamp(std::log2(magnitude / median), -24.0, 24.0));
-    return static_cast<float>(std::exp2(octaves));
+    const double octaves = std::clamp(std::log2(magnitude / median), -24.0, 24.0);
+    // Nothing is known of the activations, so a small difference is split with them.
+    const double moved = octaves - std::clamp(octaves / 2, -1.0, 1.0);
+    // In coarse steps, lest the order in which the threads summed show in the answers.
+    return static_cast<float>(std::exp2(std::round(16 * moved) / 16));
   });
   return gains;
 }

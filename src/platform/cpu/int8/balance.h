@@ -11,8 +11,7 @@ namespace stillframe::cpu {
 ///
 /// Where a channel is a thousand times the rest, its weights are mostly as much smaller. A rotation
 /// cannot help with that: the channel drowns its block of activations, and the block's weights
-/// drown its own. The gains bring such columns back near the others. They are powers of two, so
-/// they change no product.
+/// drown its own. The gains bring such columns back within a factor of two of the others.
 std::vector<float> balancing_gains(const MatrixSource& weights, const Threads& threads);
 
 }  // namespace stillframe::cpu

@@ -8,7 +8,7 @@ namespace {
 struct Avx2 : Avx2Vectors<Avx2> {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
-  static constexpr int kCoarseGroupSize = 128;
+  static constexpr int kCoarseGroupSize = 256;
   static constexpr LevelRange kRange{.max = 90, .is_narrow = true};
   // vpmaddubsw adds two products, and saturates where vpaddw would wrap.
   static_assert(2 * (2 * kRange.max) * kRange.max <= INT16_MAX);
