@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from torchcodec.decoders import VideoDecoder
+from torchcodec.decoders import VideoDecoder  # type: ignore[attr-defined]
 
 from harness.command import PROGRAM
 
