@@ -66,7 +66,7 @@ struct MediaReport {
   std::optional<double> reuse_threshold{};  ///< If reuse is in force.
   // Of a video that has been decoded, whether or not reuse is in force:
   int patches_changed = 0;     ///< All of the first frame's count.
-  int patches_with_reuse = 0;  ///< That reuse encodes: those, and some around them.
+  int patches_with_reuse = 0;  ///< The most that reuse encodes: those, and some more.
   // After a run:
   int tokens_kept = 0;
   int patches_encoded = 0;

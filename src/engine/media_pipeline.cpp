@@ -20,15 +20,16 @@ class MediaPipeline::Run {
     admit(plan_, pipeline_.memory_);
     timings_.media = plan_.time_taken + stopwatch_.lap();
 
-    const MediaNeeds needs = media_needs(plan_, pipeline_.memory_);
-    MemoryBudget::Lease lease =
-        pipeline_.budget_.take(needs.peak(), request_.stop, request_.priority);
+    MemoryBudget::Lease lease = pipeline_.budget_.take(media_needs(plan_, pipeline_.memory_).peak(),
+                                                       request_.stop, request_.priority);
     timings_.queue += stopwatch_.lap();
 
     take_cached();  // Others may have encoded them during the wait.
     // Everything is decoded first: that is quick, and a bad file then costs no encoding.
     decode();
-    lease.shrink_to(needs.held + needs.encoding);
+    // A video that held less than it promised has fewer frames now, which may be larger.
+    const MediaNeeds needs = media_needs(plan_, pipeline_.memory_);
+    resize(lease, needs.held + needs.encoding);
     timings_.media += stopwatch_.lap();
 
     encode_all(needs.on_device);
@@ -83,6 +84,13 @@ class MediaPipeline::Run {
     }
     plan_.assemble();
     admit(plan_, pipeline_.memory_);
+  }
+
+  void resize(MemoryBudget::Lease& lease, std::int64_t bytes) {
+    lease.shrink_to(bytes);
+    if (lease.try_grow_to(bytes)) return;
+    lease.shrink_to(0);  // Two holders that waited for more could wait for each other.
+    lease = pipeline_.budget_.take(bytes, request_.stop, request_.priority);
   }
 
   void encode_all(std::int64_t device_bytes) {
@@ -141,6 +149,7 @@ class MediaPipeline::Run {
     pipeline_.worker_.start(Encoding{.shape = layout.slice,
                                      .slices = std::move(work.slices),
                                      .patches = item.patches_to_encode(),
+                                     .kept_tokens = item.pruning().foreseen(),
                                      .activation_bytes = costs.activations(layout.extent()),
                                      .priority = request_.priority,
                                      .before_slice = before_slice,

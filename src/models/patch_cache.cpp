@@ -27,10 +27,11 @@ PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape 
       kv_(platform, tower.kv_layout(), static_cast<int>(pages_.size())),
       squared_lengths_(shape.patches()) {}
 
-Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches) {
+Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches,
+                          const std::function<bool(int)>& is_dropped) {
   expect(outputs_ || std::ssize(patches) == shape_.patches(), "a whole slice first");
   if (patches.empty()) return rows_;
-  add_longest(patches);
+  add_longest(patches, is_dropped);
 
   const SlicePatches slice{frames, patches, pages_};
   const Tensor fresh = tower_.encode({&slice, 1}, kv_);
@@ -43,14 +44,20 @@ Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patch
   return rows_ = tower_.project(outputs_, shape_.patch_grid());
 }
 
-void PatchCache::add_longest(std::vector<int>& patches) const {
+void PatchCache::add_longest(std::vector<int>& patches,
+                             const std::function<bool(int)>& is_dropped) const {
   const int given = static_cast<int>(patches.size());
   std::vector<int> others;
   std::ranges::set_difference(indices_below(shape_.patches()), patches, std::back_inserter(others));
   const auto end = others.begin() + (count_encoded(given, shape_.patches()) - given);
   std::ranges::nth_element(others, end, {},
                            [&](int patch) { return std::pair(-squared_lengths_[patch], patch); });
-  patches.insert(patches.end(), others.begin(), end);
+  const int across = shape_.patch_grid().width;
+  const int merge = shape_.merge_size;
+  std::copy_if(others.begin(), end, std::back_inserter(patches), [&](int patch) {
+    const int token = patch / across / merge * (across / merge) + patch % across / merge;
+    return !is_dropped || !is_dropped(token);
+  });
   std::ranges::sort(patches);
 }
 

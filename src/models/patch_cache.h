@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,17 +19,18 @@ class PatchCache {
  public:
   static std::int64_t bytes_per_page(const VisionTower& tower, const Platform& platform);
 
-  /// How many of a slice's `all` patches are encoded when `given` are given.
+  /// The most of a slice's `all` patches that are encoded when `given` are given.
   static int count_encoded(int given, int all);
 
   PatchCache(const VisionTower& tower, Platform& platform, SliceShape shape);
 
   /// The slice's rows of the prompt. `patches` are ascending, and the first time all of them. It
-  /// adds the others that it encodes.
-  Tensor encode(std::span<const Image> frames, std::vector<int>& patches);
+  /// adds the others that it encodes, but none under a token that is known to be dropped.
+  Tensor encode(std::span<const Image> frames, std::vector<int>& patches,
+                const std::function<bool(int token)>& is_dropped = {});
 
  private:
-  void add_longest(std::vector<int>& patches) const;
+  void add_longest(std::vector<int>& patches, const std::function<bool(int)>& is_dropped) const;
   void measure(std::span<const int> patches, const Tensor& outputs);
 
   const VisionTower& tower_;

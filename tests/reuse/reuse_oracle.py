@@ -29,6 +29,20 @@ class Expected:
     encoded: torch.Tensor  # Likewise.
     features: torch.Tensor  # A row for each token.
     gap_with: Callable  # Of the kept tokens, their features, and a reply.
+    when_pruned: "Expected | None" = None  # By `changed`, which spares some summaries.
+
+    @classmethod
+    def of(cls, tower, run, inputs, video, rule, gap_with):
+        listed, changed = rule.listed(video), rule.changed(video)
+        tokens = cls(changed, None, None, None).changed_tokens
+        kept = tokens.repeat_interleave(MERGE, 1).repeat_interleave(MERGE, 2)
+        features, encoded = tower.encode(run, inputs, listed, rule, kept)
+        when_pruned = cls(changed, encoded, features, gap_with)
+        features, encoded = tower.encode(run, inputs, listed, rule, torch.ones_like(kept))
+        return cls(changed, encoded, features, gap_with, when_pruned)
+
+    def under(self, method):
+        return self.when_pruned if method == "changed" else self
 
     @property
     def changed_tokens(self):
@@ -74,8 +88,7 @@ class SmolReuseOracle:
             pruned = {"input_ids": ids[stays][None], "mm_encoder_outputs": outputs}
             return self.oracle.logprob_gap(pruned, reply)
 
-        features, encoded = tower.encode(run, inputs["pixel_values"][0], rule.listed(video), rule)
-        return Expected(rule.changed(video), encoded, features, gap_with)
+        return Expected.of(tower, run, inputs["pixel_values"][0], video, rule, gap_with)
 
     def _inputs(self, file):
         """With Stillframe's pixels, since transformers resizes even a frame that fits."""
@@ -131,5 +144,4 @@ class QwenReuseOracle:
             return self.oracle.gap(replace(prompt, items=[item]), reply)
 
         inputs = prompt.processed["pixel_values_videos"].chunk(slices)
-        features, encoded = tower.encode(run, inputs, rule.listed(video), rule)
-        return Expected(rule.changed(video), encoded, features, gap_with)
+        return Expected.of(tower, run, inputs, video, rule, gap_with)

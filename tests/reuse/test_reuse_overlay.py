@@ -42,7 +42,7 @@ def test_reused_patches_are_blue_and_pruned_tokens_dark(server, oracle, stage, c
         patch_centres(sheet_of(server.chat(probe(clip, return_overlay=True, **fields))), stage)
         for fields in ({"video_reuse": False}, UNPRUNED, {})
     )
-    expected = oracle.expect(clip)
+    expected = oracle.expect(clip).under("changed")
     reused = ~expected.encoded.numpy()
     pruned = ~expected.changed_tokens.numpy().repeat(MERGE, 1).repeat(MERGE, 2)
     assert np.array_equal((tinted != plain).any(axis=3), reused)

@@ -18,7 +18,7 @@ struct Survey {
   std::vector<bool> changed_tokens{};
   std::int64_t changed_patches = 0;
   std::vector<std::vector<int>> planned_patches{};  ///< Of each slice, for a `PatchCache`.
-  std::int64_t patches_with_reuse = 0;              ///< That it will then encode.
+  std::int64_t patches_with_reuse = 0;              ///< The most that it will then encode.
 };
 
 /// Surveys an item's slices as they are decoded.
