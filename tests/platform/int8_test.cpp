@@ -145,8 +145,7 @@ struct Head {
   static constexpr int kKeys = 300;
 
   std::vector<float> attend(Platform& platform) const {
-    const auto store =
-        platform.make_kv_store({ceil_div(kKeys, kPageSize), 1, kSize, Precision::kCoarse});
+    const auto store = platform.make_kv_store({ceil_div(kKeys, kPageSize), 1, kSize, precision});
     const std::vector<int> places = indices_below(kKeys);
     platform.write_kv(*store, platform.upload(keys, kSize), platform.upload(values, kSize), places);
     const std::vector<KeyRange> visible(queries.size() / kSize, {0, kKeys - 1});
@@ -155,13 +154,25 @@ struct Head {
         platform.attend(platform.upload(queries, kSize), *store, {&sequence, 1}, 0.125F));
   }
 
+  Precision precision = Precision::kCoarse;
   std::mt19937 random{1};
   std::vector<float> queries = normal_values(20 * kSize, random);
   std::vector<float> keys = normal_values(kKeys * kSize, random);
   std::vector<float> values = normal_values(kKeys * kSize, random);
 };
 
-TEST(Int8, AttentionBearsOutlierChannels) {
+class Int8Attention : public testing::TestWithParam<InstructionSet> {
+ protected:
+  static std::vector<float> attend(const Head& head) {
+    return head.attend(
+        *make_cpu_platform({.threads = 1, .int8 = true, .instructions = GetParam()}));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Int8Attention, testing::ValuesIn(supported_instruction_sets()),
+                         [](const auto& test) { return std::to_string(test.index); });
+
+TEST_P(Int8Attention, BearsOutlierChannels) {
   Head head;
   scale_column(head.keys, Head::kSize, 3, 1000);
   scale_column(head.queries, Head::kSize, 3, 0.001F);
@@ -170,34 +181,42 @@ TEST(Int8, AttentionBearsOutlierChannels) {
   for (std::size_t i = 20; i < head.keys.size(); i += Head::kSize) head.keys[i] += 100;
   scale_column(head.values, Head::kSize, 7, 1000);
 
-  auto rounded = head.attend(*make_cpu_platform({.threads = 1, .int8 = true}));
+  auto rounded = attend(head);
   auto exact = head.attend(*make_reference_platform());
   for (auto* result : {&rounded, &exact}) scale_column(*result, Head::kSize, 7, 0.001F);
   EXPECT_THAT(relative_error(rounded, exact),
               testing::AllOf(testing::Gt(0.005), testing::Lt(0.04)));
 }
 
-// Even weights on equal values point the same way, and so do keys that are their queries.
-TEST(Int8, AttentionDoesNotOverflowOnTheWorstInputs) {
+// Even weights on equal values point the same way, and so do keys that are their queries. The
+// last scores are so sharp that each query finds its own key alone.
+TEST_P(Int8Attention, DoesNotOverflowOnTheWorstInputs) {
   Head even;
   std::ranges::fill(even.queries, 0.0F);
   std::ranges::fill(even.values, -2.0F);
-  Head aligned;
-  for (float& key : aligned.keys) key = key < 0 ? -1 : 1;
-  std::transform(aligned.keys.begin(), aligned.keys.begin() + std::ssize(aligned.queries),
-                 aligned.queries.begin(), [](float key) { return 3 * key; });
-  for (const Head& head : {even, aligned}) {
-    EXPECT_LT(relative_error(head.attend(*make_cpu_platform({.threads = 1, .int8 = true})),
-                             head.attend(*make_reference_platform())),
-              0.03);
+  const auto aligned = [](float length) {
+    Head head;
+    for (float& key : head.keys) key = key < 0 ? -1 : 1;
+    std::transform(head.keys.begin(), head.keys.begin() + std::ssize(head.queries),
+                   head.queries.begin(), [&](float key) { return length * key; });
+    return head;
+  };
+  for (const Head& head : {even, aligned(3), aligned(300)}) {
+    EXPECT_LT(relative_error(attend(head), head.attend(*make_reference_platform())), 0.03);
   }
 }
 
-TEST(Int8, AttentionDoesNotRoundANanAway) {
-  for (const auto part : {&Head::queries, &Head::keys, &Head::values}) {
-    Head head;
-    (head.*part)[5] = NAN;
-    EXPECT_TRUE(std::isnan(head.attend(*make_cpu_platform({.threads = 1, .int8 = true}))[5]));
+TEST_P(Int8Attention, GivesANanForWhatFloat16CannotHold) {
+  for (const Precision precision : {Precision::kCoarse, Precision::kFine}) {
+    for (const auto& [part, number] : {std::pair{&Head::queries, NAN},
+                                       {&Head::keys, NAN},
+                                       {&Head::values, NAN},
+                                       {&Head::keys, -7e4F},
+                                       {&Head::values, 1e9F}}) {
+      Head head{.precision = precision};
+      (head.*part)[5] = number;
+      EXPECT_TRUE(std::isnan(attend(head)[5])) << number;
+    }
   }
 }
 

@@ -61,7 +61,9 @@ float log_sum_exp(std::span<const float> logits) {
   const double sum = cpu::sum_exp(logits, highest);
   if (!std::isfinite(sum)) {
     // Not an `Error`: the request is not at fault.
-    throw std::runtime_error("the model's output is not a number; its weights may be damaged");
+    throw std::runtime_error(
+        "the model's output is not a number; its weights may be damaged, or its keys and values "
+        "too large for float16, which --quantization none avoids");
   }
   return highest + static_cast<float>(std::log(sum));
 }

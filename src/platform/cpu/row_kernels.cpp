@@ -60,6 +60,9 @@ void round_to_halves(const float* x, int count, hwy::float16_t* out) {
     const hn::Rebind<hwy::float16_t, decltype(tag)> halves;
     hn::StoreU(hn::DemoteTo(halves, hn::LoadU(tag, x + i)), halves, out + i);
   });
+  constexpr float kLargest = 65504;
+  constexpr std::uint16_t kNan = 0x7E00;
+  for (int i = 0; i < count; ++i) out[i].bits = std::abs(x[i]) <= kLargest ? out[i].bits : kNan;
 }
 
 double sum_exp(std::span<const float> x, float highest) {

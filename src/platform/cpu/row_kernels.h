@@ -19,6 +19,7 @@ double sum_exp(std::span<const float> x, float highest);
 /// Turns each x into exp(slope * (x - highest)), or into 0 if that is under 2^-59.
 void exponentiate(std::span<float> x, float highest, float slope);
 
+/// What float16 cannot hold becomes a NaN, which no later step can take for a number.
 void round_to_halves(const float* x, int count, hwy::float16_t* out);
 
 }  // namespace stillframe::cpu

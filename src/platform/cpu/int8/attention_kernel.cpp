@@ -118,6 +118,14 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
   for (int group = 0; group < out.groups(); ++group) {
     const int first = group * kKeyGroupSize;
     const unsigned present = std::min(kKeyGroupSize, out.keys - first);
+    // With patch reuse the pages have long left the caches, and are not read here in their order.
+    for (int key = first + kKeyGroupSize; key < std::min(out.keys, first + 2 * kKeyGroupSize);
+         key += kPageSize) {
+      const Half* const page = store.values<Half>(head, pages[key / kPageSize]);
+      for (int i = 0; i < kPageSize * store.value_stride(); i += kCacheLine / sizeof(Half)) {
+        __builtin_prefetch(page + i, 0, 2);
+      }
+    }
     std::fill(values + present * kLanes, std::end(values), 0.0F);
     for (int channel = 0; channel < out.size; channel += kLanes) {
       for (unsigned i = 0; i < present; ++i) {
