@@ -71,6 +71,7 @@ double median_seconds(int runs, const Run& run) {
 
 void time_model(const QwenShapes& shapes, Platform& platform) {
   DummyQwen model(shapes, platform);
+  platform.limit_workspace(std::int64_t{1} << 30);  // As the engine would: freed memory is kept.
   std::vector<float> logits;
   const double first_token = median_seconds(5, [&] { logits = model.start(false); });
   fmt::print("first token: {:.4f} s for {} frames of {}x{} and {} tokens\n", first_token,

@@ -8,16 +8,20 @@ namespace {
 using std::to_string;
 
 constexpr int kOldestMajor = 8;  // The first with bfloat16 tensor cores, and cp.async.
+constexpr int kNewestCompiledMajor = 9;
 
-/// Versions are 1000 * major + 10 * minor. A driver runs any runtime of its own major version.
-void require_driver() {
+/// Versions are 1000 * major + 10 * minor.
+std::string spell(int version) {
+  return to_string(version / 1000) + "." + to_string(version % 1000 / 10);
+}
+
+void require_driver(int needed) {
   int version = 0;
   check(cudaDriverGetVersion(&version), "ask the driver for its version");
   if (version == 0) throw std::runtime_error("no NVIDIA driver is installed");
-  if (version / 1000 < CUDART_VERSION / 1000) {
-    throw std::runtime_error("the NVIDIA driver is for CUDA " + to_string(version / 1000) + "." +
-                             to_string(version % 1000 / 10) + ", and this plugin needs CUDA " +
-                             to_string(CUDART_VERSION / 1000) +
+  if (version < needed) {
+    throw std::runtime_error("the NVIDIA driver is for CUDA " + spell(version) +
+                             ", and this plugin needs CUDA " + spell(needed) +
                              "; update the driver, or build with an older toolkit");
   }
 }
@@ -25,7 +29,7 @@ void require_driver() {
 }  // namespace
 
 Card find_card() {
-  require_driver();
+  require_driver(CUDART_VERSION / 1000 * 1000);  // It runs any runtime of its own major version.
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorNoDevice) throw std::runtime_error("the NVIDIA driver finds no card");
@@ -39,6 +43,8 @@ Card find_card() {
                              to_string(properties.minor) + ", and this plugin needs " +
                              to_string(kOldestMajor) + ".0 or more");
   }
+  // A driver cannot compile the PTX of a later toolkit.
+  if (properties.major > kNewestCompiledMajor) require_driver(CUDART_VERSION);
   if (properties.memoryPoolsSupported == 0) {
     throw std::runtime_error(name + " is set up without CUDA's stream-ordered memory");
   }

@@ -7,6 +7,16 @@
 namespace stillframe {
 namespace {
 
+std::unique_ptr<Platform> open_planned_device(const EngineOptions& options,
+                                              const MemoryPlan& memory) {
+  std::unique_ptr<Platform> platform = open_device(options);
+  if (platform->description() != memory.device) {
+    fail("the memory was planned for {}, which then failed to open; see `stillframe platforms`",
+         memory.device);
+  }
+  return platform;
+}
+
 Network load_network(const Model& model, LoadFormat format, Platform& platform,
                      std::int64_t total_bytes) {
   const std::string& name = model.repository->name();
@@ -59,7 +69,7 @@ Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options,
     : model_(std::move(model)),
       memory_(std::move(memory)),
       caches_prefixes_(options.enable_prefix_caching),
-      platform_(open_device(options)),
+      platform_(open_planned_device(options, memory_)),
       network_(load_network(*model_, options.load_format, *platform_, memory_.weights.bytes)),
       worker_(network_, model_->family->costs().decoder, *platform_, step_limits(options, memory_),
               memory_.decoder_activation_bytes),
