@@ -3,7 +3,8 @@
 #   make run [FILE=clip.mp4] [Q="What happens?"]   answer a question
 #   make build                                     build/bin/stillframe
 #   make test, make lint, make sanitize            checks; `make format` mends the layout
-#   make bench [FILE=clip.mp4]                     speed and memory, beside transformers
+#   make bench [FILE=clip.mp4]                     speed and memory, beside transformers and llama.cpp
+#   make bench-sampling                            64 frames of an hour, beside torchcodec
 #   make bench-pruning                             what pruning saves, on Qwen2.5-VL-3B's shapes
 #   make bench-serving [FILE=clip.mp4]             caches, batching and pauses; `make soak`: memory
 #   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
@@ -14,7 +15,7 @@
 #   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
 .PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
-.PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals quality soak
+.PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals bench-sampling quality soak
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -75,8 +76,11 @@ sanitize-threads: $(PYTHON_TOOLS)
 	build/sanitize-threads/bin/engine_test
 	STILLFRAME_BIN=build/sanitize-threads/bin $(VENV)/python benchmarks/soak.py --no-memory-check
 
-bench: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
-	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
+bench: build-all $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
+	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}" $(BENCH)
+
+bench-sampling: build $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/sampling.py
 
 bench-pruning: build $(PYTHON_TOOLS)
 	@$(VENV)/python benchmarks/pruning.py

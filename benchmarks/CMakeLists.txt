@@ -3,4 +3,7 @@ foreach(program quantization_error remembering_server reuse_error)
   target_link_libraries(${program} PRIVATE stillframe::service)
 endforeach()
 
+add_executable(machine_limits machine_limits.cpp)
+target_link_libraries(machine_limits PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
+
 add_subdirectory(gpu_check)

@@ -1,124 +1,111 @@
-"""Times the first token beside transformers, and measures peak memory and a warm start."""
+"""Times Stillframe beside other engines and the machine's limits, and prints Markdown tables.
+
+A section replaces its own saved results, and the tables and the chart show all that are saved.
+Exits with 1 if a section that ran missed its target.
+"""
 
 import argparse
 import os
-import statistics
-import subprocess
+import platform
+import re
 import sys
-import time
-from collections.abc import Sequence
+import tempfile
 from pathlib import Path
 
-import torch
+from huggingface_hub import snapshot_download
 
+from comparison import chart, report, results
+from comparison.sections import SECTIONS, Bench, Sizes, progress
 from harness import DEFAULT_MODEL
-from harness.command import PROGRAM, run_json
-from harness.oracle import Oracle
+from peers.install import PEERS
 
-QUESTION = "What happens?"
-FRAMES = 16
-MEMORY_FRAMES = 64
-SPEEDUP_TARGET = 2.0
-MEMORY_TARGET_MB = 900
-START_TARGET_SECONDS = 2.0
-THREADS = len(os.sched_getaffinity(0))
+TRIAL = Sizes(frames=2, many_frames=3, steps=16, qwen_steps=256, is_qwen_tiny=True)
+OUTPUT = Path(__file__).parents[1] / "build" / "bench"
 
 
-def summary(seconds: Sequence[float]) -> str:
-    return f"{statistics.median(seconds):6.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("clip", type=Path, help="a video that gives 64 frames")
+    add("--only", nargs="*", choices=SECTIONS, default=SECTIONS, help="with none, print the saved")
+    add("--peers", nargs="+", choices=PEERS, default=["transformers", "llama.cpp"])
+    add("--runs", type=count, help="by default 1 to 5, by section")
+    add("--threads", type=count, default=len(os.sched_getaffinity(0)))
+    add("--trial", action="store_true", help="try it out on a few frames and tiny shapes")
+    add("--install", action="store_true", help="install the peers, and measure nothing")
+    add("--results", type=Path, help="by default build/bench/speed.json, or trial.json")
+    add("--chart", type=Path, help="by default beside the results")
+    arguments = parser.parse_args()
+    if not arguments.clip.is_file():
+        parser.error(f"{arguments.clip}: no such file")
+    arguments.results = (
+        arguments.results or OUTPUT / f"{'trial' if arguments.trial else 'speed'}.json"
+    )
+    arguments.chart = arguments.chart or arguments.results.with_suffix(".png")
+    return arguments
 
 
-def time_transformers(oracle: Oracle, clip: Path, frames: int) -> tuple[float, int]:
-    """Seconds from the file to the first token, and the prompt's length."""
-    start = time.perf_counter()
-    inputs = oracle.prepare([clip], QUESTION, num_frames=frames)
-    with torch.inference_mode():
-        oracle.model(**inputs, logits_to_keep=1).logits.argmax()
-    return time.perf_counter() - start, inputs["input_ids"].shape[1]
+def describe_conditions(arguments: argparse.Namespace) -> str:
+    name = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    processor = name[1] if name else platform.machine()
+    text = f"{processor}; threads: {arguments.threads}; `{arguments.clip.name}`."
+    return f"{text} A trial: the targets do not apply." if arguments.trial else text
 
 
-def first_token(clip: Path, runs: int) -> bool:
-    torch.set_num_threads(THREADS)
-    oracle = Oracle(DEFAULT_MODEL)
-    time_transformers(oracle, clip, frames=2)  # Its first call also pages its weights in.
+def download_model() -> Path:
+    return Path(
+        snapshot_download(DEFAULT_MODEL, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    )
 
-    theirs, processes, timings = [], [], []
-    for _ in range(runs):  # In turns, so that a noisy minute slows both.
-        seconds, tokens = time_transformers(oracle, clip, FRAMES)
-        theirs.append(seconds)
-        start = time.perf_counter()
-        completion = run_json(
-            "ask", clip, QUESTION, "--num-frames", FRAMES, "--max-tokens", 1, "--threads", THREADS
+
+def measure(arguments: argparse.Namespace, saved: results.Results) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(
+            clip=arguments.clip.resolve(),
+            model=download_model(),
+            threads=arguments.threads,
+            peer_names=arguments.peers,
+            sizes=TRIAL if arguments.trial else Sizes(),
+            results=saved,
+            scratch=Path(scratch),
         )
-        processes.append(time.perf_counter() - start)
-        timings.append(completion["stillframe"]["timings_ms"])
-        if completion["usage"]["prompt_tokens"] != tokens:
-            sys.exit(f"{clip}: the two engines sample it differently, so the times do not compare")
-
-    def stage(name: str) -> list[float]:
-        return [timing[name] / 1000 for timing in timings]
-
-    frames = len(completion["stillframe"]["media"][0]["times"])
-    print(f"First token: {frames} frames, {tokens} tokens, {THREADS} threads, median of {runs}")
-    print(f"  transformers, float32  {summary(theirs)}")
-    print(f"  Stillframe, int8       {summary(stage('first_token'))}")
-    for name in ("media", "encoder", "prefill"):
-        print(f"    {name:20} {summary(stage(name))}")
-    print(f"  its whole process      {summary(processes)}")
-    speedup = statistics.median(theirs) / statistics.median(stage("first_token"))
-    met = speedup >= SPEEDUP_TARGET
-    print(f"  {speedup:.2f} times as fast; target {SPEEDUP_TARGET:g}: {verdict(met)}", flush=True)
-    return met
-
-
-def peak_memory(clip: Path) -> bool:
-    frames = len(run_json("inspect", clip, "--num-frames", MEMORY_FRAMES)["times"])
-    if frames < MEMORY_FRAMES:
-        sys.exit(f"{clip}: gives {frames} frames, and the memory target is for {MEMORY_FRAMES}")
-    # Through GNU time: a child of this process would inherit torch's peak.
-    command = [str(PROGRAM), "ask", str(clip), QUESTION, "--num-frames", str(MEMORY_FRAMES)]
-    result = subprocess.run(
-        ["time", "--format=%M", *command], capture_output=True, text=True, check=True
-    )
-    megabytes = int(result.stderr.splitlines()[-1]) * 1024 / 1e6
-    met = megabytes < MEMORY_TARGET_MB
-    print(
-        f"Peak memory, {frames} frames: {megabytes:.0f} MB, "
-        f"{megabytes / MEMORY_TARGET_MB:.2f} of the {MEMORY_TARGET_MB} MB allowed: {verdict(met)}"
-    )
-    return met
-
-
-def warm_start(runs: int) -> bool:
-    """Times a whole process that answers one token of text: a little more than the start."""
-    seconds = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        run_json("ask", "Hi", "--max-tokens", 1)
-        seconds.append(time.perf_counter() - start)
-    share = statistics.median(seconds) / START_TARGET_SECONDS
-    print(
-        f"Warm start: {summary(seconds).strip()}, "
-        f"{share:.2f} of the {START_TARGET_SECONDS:g} s allowed: {verdict(share < 1)}"
-    )
-    return share < 1
+        with bench.loaded:
+            for name, section in SECTIONS.items():
+                if name not in arguments.only:
+                    continue
+                progress(f"== {name}")
+                saved[name] = section.measure(bench, arguments.runs or section.runs)
+                for finding in saved[name]:
+                    finding.conditions = describe_conditions(arguments)
+                    measured, target, verdict = report.check_cells(finding.check)
+                    progress(f"{finding.title}: {measured}; target {target}: {verdict}")
+                results.save(saved, arguments.results)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clip", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
-    arguments = parser.parse_args()
-    results = [
-        first_token(arguments.clip, arguments.runs),
-        peak_memory(arguments.clip),
-        warm_start(arguments.runs),
-    ]
-    return 0 if all(results) else 1
+    arguments = parse_arguments()
+    if arguments.install:
+        for name in arguments.peers:
+            PEERS[name](download_model())
+        return 0
+
+    saved = results.load(arguments.results)
+    if arguments.only:
+        measure(arguments, saved)
+    findings = [finding for name in SECTIONS for finding in saved.get(name, [])]
+    if not findings:
+        sys.exit(f"{arguments.results}: holds no results")
+    print(report.markdown(findings))
+    chart.draw(findings, arguments.chart)
+    progress(f"The results are in {arguments.results}, and the chart in {arguments.chart}")
+    is_met = all(finding.check.is_met for name in arguments.only for finding in saved[name])
+    return 0 if is_met or arguments.trial else 1
 
 
 if __name__ == "__main__":

@@ -1,0 +1,91 @@
+"""Stillframe as a warm server, timed at the client."""
+
+import json
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.command import run_json
+from harness.server import CHAT, Server, question
+from peers.worker import Prompt
+
+QUESTION = "What happens?"
+
+
+@dataclass(frozen=True)
+class Answer:
+    seconds: float
+    completion: Any
+
+    def stage_seconds(self, stage: str) -> float:
+        return float(self.completion["stillframe"]["timings_ms"][stage] / 1000)
+
+    @property
+    def video(self) -> Any:
+        return self.completion["stillframe"]["media"][0]
+
+
+class Stillframe:
+    def __init__(self, server: Server, model: Path, clip: Path) -> None:
+        self.server, self.model, self.clip = server, model, clip
+
+    def first_token(self, frames: int) -> Answer:
+        """From the file, with nothing cached. Generation may then start from this prompt."""
+        self.salt = uuid.uuid4().hex
+        return self._ask(frames, max_tokens=1)
+
+    def tokens_a_second(self, frames: int, streams: int, steps: int) -> float:
+        """After the last first_token(). An answer of one token shows what is not generation."""
+        short, long = (self._ask(frames, n=streams, max_tokens=most) for most in (1, 1 + steps))
+        tokens = [answer.completion["usage"]["completion_tokens"] for answer in (short, long)]
+        if short.video["patches_encoded"] or long.video["patches_encoded"]:
+            sys.exit("the video was not in the cache, so its encoding would count as generation")
+        return float((tokens[1] - tokens[0]) / (long.seconds - short.seconds))
+
+    def likely_tokens(self, frames: int) -> list[int]:
+        fields = {"logprobs": True, "top_logprobs": 3, "return_tokens_as_token_ids": True}
+        [choice] = self._ask(frames, max_tokens=1, **fields).completion["choices"]
+        [step] = choice["logprobs"]["content"]
+        return [int(entry["token"].removeprefix("token_id:")) for entry in step["top_logprobs"]]
+
+    def prompt(self, frames: int, scratch: Path) -> Prompt:
+        """The very pixels and tokens that the model gets with nothing reused, for a peer."""
+        folder = scratch / uuid.uuid4().hex
+        flags = ("--model", self.model, "--num-frames", frames, "--save-frames", folder)
+        if (sampled := len(run_json("inspect", self.clip, *flags)["times"])) != frames:
+            sys.exit(f"{self.clip}: gives {sampled} frames, and the target is for {frames}")
+        return {"frames": str(folder), "token_ids": self._post("/tokenize", frames)["tokens"]}
+
+    def _ask(self, frames: int, **fields: object) -> Answer:
+        start = time.perf_counter()
+        completion = self._post(CHAT, frames, cache_salt=self.salt, ignore_eos=True, **fields)
+        return Answer(time.perf_counter() - start, completion)
+
+    def _post(self, path: str, frames: int, **fields: object) -> Any:
+        video = {"type": "video_url", "video_url": {"url": self.clip.as_uri()}}
+        body = question(
+            video, QUESTION, media_io_kwargs={"video": {"num_frames": frames}}, **fields
+        )
+        connection = self.server.send(path, body)
+        connection.sock.settimeout(None)  # A large model takes minutes.
+        with connection.getresponse() as response:
+            reply = json.load(response)
+        if response.status != 200:
+            raise RuntimeError(f"status {response.status}: {reply}")
+        return reply
+
+
+@contextmanager
+def stillframe(model: Path, clip: Path, threads: int, *flags: object) -> Iterator[Stillframe]:
+    local = ("--allowed-local-media-path", clip.parent)
+    with Server(model, "--threads", threads, *local, *flags, ready=False) as server:
+        while server.call("/health")[0] != 200:  # For as long as a large model takes to load.
+            time.sleep(0.2)
+        engine = Stillframe(server, model, clip)
+        engine.first_token(frames=2)
+        yield engine

@@ -1,0 +1,78 @@
+"""transformers in float32."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.initialization import no_init_weights
+from transformers.modeling_outputs import BaseModelOutputWithPooling
+
+from peers.worker import FirstToken, Prompt, read_frames, serve, timed
+
+library: Any = transformers
+
+
+def with_dummy_weights(config: Any) -> Any:
+    """Repeats a block of random numbers, since drawing billions of them takes minutes."""
+    with no_init_weights():
+        model = library.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
+    model.tie_weights()
+    block = 0.02 * torch.randn(1_000_003)
+    for name, parameter in model.named_parameters():
+        if parameter.dim() == 1:
+            parameter.data.fill_(0 if name.endswith("bias") else 1)
+        else:
+            for piece in parameter.data.view(-1).split(len(block)):
+                piece.copy_(block[: len(piece)])
+    return model.eval()
+
+
+class Engine:
+    def __init__(self, folder: Path, threads: int) -> None:
+        torch.set_num_threads(threads)
+        self.processor = library.AutoProcessor.from_pretrained(folder)
+        if any(folder.glob("*.safetensors")):
+            self.model = library.AutoModelForImageTextToText.from_pretrained(
+                folder, dtype=torch.float32
+            )
+            # Out of the mapped file, whose pages the system may drop between runs.
+            for parameter in self.model.parameters():
+                parameter.data = parameter.data.clone()
+        else:
+            self.model = with_dummy_weights(library.AutoConfig.from_pretrained(folder))
+
+    def warm_up(self, prompt: Prompt) -> str:
+        self.first_token(prompt)
+        return f"{library.__version__}, float32"
+
+    @torch.inference_mode()
+    def first_token(self, prompt: Prompt) -> FirstToken:
+        frames = torch.from_numpy(read_frames(prompt)).permute(0, 3, 1, 2)
+        input_ids = torch.tensor([prompt["token_ids"]])
+        media_inputs = self.smolvlm if self.model.config.model_type == "smolvlm" else self.qwen
+
+        def run() -> int:
+            inputs = media_inputs(frames, input_ids)
+            return int(self.model(input_ids=input_ids, **inputs, logits_to_keep=1).logits.argmax())
+
+        return timed(run)
+
+    def smolvlm(self, frames: torch.Tensor, _: torch.Tensor) -> dict[str, Any]:
+        """Encodes a frame at a time, which suits the caches better than one batch."""
+        pixels = frames.contiguous() / 127.5 - 1
+        rows = [self.model.get_image_features(frame[None, None]).pooler_output for frame in pixels]
+        encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(rows))
+        return {"mm_encoder_outputs": {"image": encoded}}
+
+    def qwen(self, frames: torch.Tensor, input_ids: torch.Tensor) -> dict[str, Any]:
+        video = self.processor.video_processor(
+            [frames], do_resize=False, do_sample_frames=False, return_tensors="pt"
+        )
+        video_type = 2
+        types = video_type * (input_ids == self.model.config.video_token_id).int()
+        return {**video, "mm_token_type_ids": types}
+
+
+if __name__ == "__main__":
+    serve(Engine)
