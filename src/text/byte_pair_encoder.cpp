@@ -1,8 +1,11 @@
 #include "text/byte_pair_encoder.h"
 
+#include <algorithm>
 #include <functional>
 #include <queue>
 #include <utility>
+
+#include "text/utf8.h"
 
 namespace stillframe {
 namespace {
@@ -17,6 +20,14 @@ std::uint64_t pair_key(TokenId left, TokenId right) {
 }  // namespace
 
 void BytePairEncoder::add_byte(std::uint8_t byte, TokenId token) { byte_tokens_[byte] = token; }
+
+void BytePairEncoder::add_character(char32_t code_point, TokenId token) {
+  character_tokens_[code_point] = token;
+}
+
+bool BytePairEncoder::has_all_bytes() const {
+  return std::ranges::all_of(byte_tokens_, [](const auto& token) { return token.has_value(); });
+}
 
 void BytePairEncoder::add_merge(TokenId left, TokenId right, TokenId merged) {
   merges_[pair_key(left, right)] = {.rank = next_rank_++, .merged = merged};
@@ -33,8 +44,17 @@ void BytePairEncoder::encode(std::string_view word, std::vector<TokenId>& tokens
   }
   std::vector<TokenId> parts;
   parts.reserve(word.size());
-  for (const std::uint8_t byte : word) {
-    if (const auto token = byte_tokens_[byte]) parts.push_back(*token);
+  while (!word.empty()) {
+    const Utf8Character letter = first_character(word);
+    if (const auto own = character_tokens_.find(letter.code_point);
+        own != character_tokens_.end()) {
+      parts.push_back(own->second);
+    } else {
+      for (const std::uint8_t byte : word.substr(0, letter.length)) {
+        if (const auto token = byte_tokens_[byte]) parts.push_back(*token);
+      }
+    }
+    word.remove_prefix(letter.length);
   }
   apply_merges(parts);
   tokens.insert(tokens.end(), parts.begin(), parts.end());

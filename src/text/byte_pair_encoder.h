@@ -12,14 +12,18 @@
 
 namespace stillframe {
 
-/// Starts from a token for each byte of a word, and merges neighbours while a rule applies.
+/// Starts from a token for each character of a word, or else for each of its bytes, and merges
+/// neighbours while a rule applies.
 class BytePairEncoder {
  public:
   void add_byte(std::uint8_t byte, TokenId token);
+  void add_character(char32_t code_point, TokenId token);
   /// Rules apply in the order in which they were added.
   void add_merge(TokenId left, TokenId right, TokenId merged);
   /// Makes `word` one token, whatever the rules would make of it.
   void add_whole_word(std::string word, TokenId token);
+
+  bool has_all_bytes() const;
 
   /// Appends to `tokens`. A byte that has no token is dropped, as the `tokenizers` library does.
   void encode(std::string_view word, std::vector<TokenId>& tokens) const;
@@ -34,6 +38,7 @@ class BytePairEncoder {
   void apply_merges(std::vector<TokenId>& word) const;
 
   std::array<std::optional<TokenId>, 256> byte_tokens_{};
+  std::unordered_map<char32_t, TokenId> character_tokens_;
   std::unordered_map<std::uint64_t, Merge> merges_;
   int next_rank_ = 0;
   std::unordered_map<std::string, TokenId> whole_words_;

@@ -11,7 +11,9 @@ namespace {
 void encode_words(const TokenizerStages& stages, std::string_view text,
                   std::vector<TokenId>& tokens) {
   if (text.empty()) return;
-  const std::string normalized = stages.normalizes_to_nfc ? to_nfc(text) : std::string(text);
+  const std::string normalized = stages.marks_spaces        ? replaced(text, " ", kSpaceMark)
+                                 : stages.normalizes_to_nfc ? to_nfc(text)
+                                                            : std::string(text);
   std::vector<std::string_view> words{normalized};
   for (const Splitter& splitter : stages.splitters) words = splitter.split(words);
   for (const std::string_view word : words) stages.encoder.encode(word, tokens);
@@ -37,6 +39,8 @@ std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
   encode_words(*stages_, whole.substr(done), tokens);
   return tokens;
 }
+
+std::span<const TokenId> Tokenizer::opening() const { return stages_->opening; }
 
 std::string_view Tokenizer::bytes(TokenId token) const {
   if (token < 0 || token >= size()) return {};

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class Tokenizer {
 
   /// Adds no tokens of its own: the chat template writes those. Refuses invalid UTF-8.
   std::vector<TokenId> encode(const MarkedText& text) const;
+  /// What the model expects before a text that no template wrote: "<bos>", or nothing.
+  std::span<const TokenId> opening() const;
 
   /// What the token stands for, which may be part of a character. Empty for an unknown id.
   std::string_view bytes(TokenId token) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -66,6 +67,14 @@ std::optional<std::string> spelled_bytes(std::string_view spelling) {
   return bytes;
 }
 
+/// "<0x0A>", in a vocabulary of characters.
+std::optional<std::uint8_t> fallback_byte(std::string_view spelling) {
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") || spelling.back() != '>') return {};
+  std::uint8_t byte = 0;
+  const char* const end = &spelling.back();
+  return std::from_chars(end - 2, end, byte, 16).ptr == end ? std::optional(byte) : std::nullopt;
+}
+
 void set_word(TokenId token, std::string bytes, std::string spelling, TokenizerStages& stages) {
   if (token >= std::ssize(stages.words)) stages.words.resize(token + 1);
   stages.words[token] = {std::move(bytes), std::move(spelling)};
@@ -79,7 +88,8 @@ void read_added_tokens(const Json& entries, TokenizerStages& stages) {
     }
     const TokenId token = as_token_id(entry.at("id").get<std::uint64_t>(), spelling);
     stages.added_tokens.add(spelling, token, entry.at("special").get<bool>());
-    set_word(token, spelling, spelling, stages);
+    set_word(token, stages.marks_spaces ? replaced(spelling, kSpaceMark, " ") : spelling, spelling,
+             stages);
   }
 }
 
@@ -111,6 +121,25 @@ std::vector<Splitter> read_pre_tokenizer(const Json& section) {
 /// The keys point into the parsed file.
 using Vocabulary = std::unordered_map<std::string_view, TokenId>;
 
+void add_byte_level_word(const std::string& spelling, TokenId token, bool ignores_merges,
+                         TokenizerStages& stages) {
+  const std::optional<std::string> bytes = spelled_bytes(spelling);
+  set_word(token, bytes.value_or(spelling), spelling, stages);
+  if (bytes && bytes->size() == 1) stages.encoder.add_byte(bytes->front(), token);
+  if (bytes && ignores_merges) stages.encoder.add_whole_word(*bytes, token);
+}
+
+void add_character_word(const std::string& spelling, TokenId token, TokenizerStages& stages) {
+  if (const auto byte = fallback_byte(spelling)) {
+    set_word(token, {static_cast<char>(*byte)}, spelling, stages);
+    return stages.encoder.add_byte(*byte, token);
+  }
+  set_word(token, replaced(spelling, kSpaceMark, " "), spelling, stages);
+  if (spelling.empty()) return;
+  const Utf8Character letter = first_character(spelling);
+  if (letter.length == spelling.size()) stages.encoder.add_character(letter.code_point, token);
+}
+
 Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
   if (file.vocabulary.empty()) fail("model.vocab has no tokens");
   const bool ignores_merges = file.settings.at("model").value("ignore_merges", false);
@@ -121,10 +150,11 @@ Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
     // Some vocabularies repeat the special tokens. Ordinary text must not reach them that way.
     if (stages.added_tokens.is_special(token)) continue;
 
-    const std::optional<std::string> bytes = spelled_bytes(spelling);
-    set_word(token, bytes.value_or(spelling), spelling, stages);
-    if (bytes && bytes->size() == 1) stages.encoder.add_byte(bytes->front(), token);
-    if (bytes && ignores_merges) stages.encoder.add_whole_word(*bytes, token);
+    if (stages.marks_spaces) {
+      add_character_word(spelling, token, stages);
+    } else {
+      add_byte_level_word(spelling, token, ignores_merges, stages);
+    }
   }
   return vocabulary;
 }
@@ -143,31 +173,89 @@ void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, Tokeni
   }
 }
 
+/// The special tokens before the text in a TemplateProcessing stage.
+std::vector<TokenId> read_opening(const Json& post_processor) {
+  require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, post_processor, "post_processor",
+                 "type");
+  std::vector<TokenId> opening;
+  for (const Json& piece : member(post_processor, "single")) {
+    if (!piece.contains("SpecialToken")) break;
+    const std::string& name = as_string(piece.at("SpecialToken").at("id"));
+    for (const Json& id : post_processor.at("special_tokens").at(name).at("ids")) {
+      opening.push_back(as_token_id(id.get<std::uint64_t>(), name));
+    }
+  }
+  return opening;
+}
+
+void read_byte_level_stages(const Json& settings, TokenizerStages& stages) {
+  require_one_of({nullptr}, settings.at("model"), "model", "unk_token");
+  require_one_of({nullptr, "NFC"}, member(settings, "normalizer"), "normalizer", "type");
+  require_one_of({nullptr, "ByteLevel"}, member(settings, "decoder"), "decoder", "type");
+  stages.normalizes_to_nfc = member(member(settings, "normalizer"), "type") == "NFC";
+  stages.splitters = read_pre_tokenizer(member(settings, "pre_tokenizer"));
+}
+
+/// With a token for each byte, `unk_token` is never used.
+void read_byte_fallback_stages(const Json& settings, TokenizerStages& stages) {
+  const auto replacing = [](std::string_view from, std::string_view to) {
+    return Json{{"type", "Replace"}, {"pattern", {{"String", from}}}, {"content", to}};
+  };
+  const auto require = [&](std::string_view key, std::initializer_list<Json> supported) {
+    if (std::ranges::find(supported, member(settings, key)) != supported.end()) return;
+    fail("this {} is not supported along with model.byte_fallback", key);
+  };
+  require_one_of({nullptr, false}, settings.at("model"), "model", "ignore_merges");
+  require("normalizer", {replacing(" ", kSpaceMark)});
+  // No space is left by then, so it splits nothing.
+  const Json at_spaces{{"type", "Split"},
+                       {"pattern", {{"String", " "}}},
+                       {"behavior", "MergedWithPrevious"},
+                       {"invert", false}};
+  require("pre_tokenizer", {Json(), at_spaces});
+  const Json decoder{
+      {"type", "Sequence"},
+      {"decoders",
+       Json::array({replacing(kSpaceMark, " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}})}};
+  require("decoder", {decoder});
+  stages.marks_spaces = true;
+}
+
 // `truncation` and `padding` are left over from the last call before saving, and transformers
-// resets them too. A TemplateProcessing stage only adds tokens that the chat template writes.
+// resets them too.
 TokenizerStages read_stages(const TokenizerFile& file) {
   const Json& settings = file.settings;
   const Json& model = settings.at("model");
   require_one_of({"BPE"}, model, "model", "type");
-  require_one_of({nullptr, false}, model, "model", "byte_fallback");
-  require_one_of({nullptr}, model, "model", "unk_token");
   require_one_of({nullptr, 0}, model, "model", "dropout");
   require_one_of({nullptr, ""}, model, "model", "continuing_subword_prefix");
   require_one_of({nullptr, ""}, model, "model", "end_of_word_suffix");
-  require_one_of({nullptr, "NFC"}, member(settings, "normalizer"), "normalizer", "type");
-  require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, member(settings, "post_processor"),
-                 "post_processor", "type");
-  require_one_of({nullptr, "ByteLevel"}, member(settings, "decoder"), "decoder", "type");
 
   TokenizerStages stages;
-  stages.normalizes_to_nfc = member(member(settings, "normalizer"), "type") == "NFC";
-  stages.splitters = read_pre_tokenizer(member(settings, "pre_tokenizer"));
+  if (member(model, "byte_fallback") == true) {
+    read_byte_fallback_stages(settings, stages);
+  } else {
+    read_byte_level_stages(settings, stages);
+  }
+  stages.opening = read_opening(member(settings, "post_processor"));
   read_added_tokens(member(settings, "added_tokens"), stages);
   read_merges(file, read_vocabulary(file, stages), stages);
+  if (stages.marks_spaces && !stages.encoder.has_all_bytes()) {
+    fail("model.byte_fallback needs a token for each byte, from <0x00> to <0xFF>");
+  }
   return stages;
 }
 
 }  // namespace
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string::npos;) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
 
 TokenizerStages read_tokenizer_stages(const std::filesystem::path& path) {
   const std::string content = read_file(path);

@@ -127,6 +127,7 @@ TEST(ChatTemplate, RefusesAValueThatKeepsGrowing) {
       {repeat("{% set x = [x, x] %}", 64), cause},
       {long_text + "{{ x.replace('a', x) }}", cause},
       {long_text + "{{ x | join(x) }}", cause},
+      {long_text + "{{ x * 99999999999 }}", cause},
       {"{{ range(1000000000) }}", "more than 100000 items"},
   });
 }

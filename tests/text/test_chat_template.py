@@ -41,6 +41,7 @@ messages | tojson(indent=2), [[], {}, none, true] | tojson(indent=0)
 'éA bC' | capitalize, 'Éa' | lower, 'éA' | upper, 'aB'.capitalize(), 'aB'.lower(), 'aB'.upper()
 ' a  b c '.split(), ' a  b c '.split(none, 1), 'a,,b'.split(','), 'a,b,c'.split(',', maxsplit=1)
 'aaa'.replace('a', 'bb', 2), 'aba' | replace('a', ''), ''.split(','), ''.split()
+', '.join(['a', 'b']), '-'.join('añ'), ''.join([]), 'ab' * 2, 'a' * 0, 'a' * -1
 'ab'.startswith('a'), 'ab'.startswith(('x', 'b')), 'ab'.endswith('b')
 {'a': 1}.get('a'), {}.get('a'), {}.get('a', 2), {'a': 1}.keys() | list, {'a': 1}.values() | list
 'añ' | length, [1] | count, {'a': 1} | length, absent | length, 'añ' | list, absent ~ none

@@ -6,6 +6,8 @@ import random
 import pytest
 from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
 
+from harness.gemma_metadata import make_tokenizer
+
 QWEN_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -19,6 +21,7 @@ FRAGMENTS = [
     *["é", "e\u0301", "\u0323", "\u0307", "\u212b", "\u0958", "\u1100", "\u1161", "\u11a8", "가"],
     *["视频", "ビデオ", "видео", "فيديو", "वीडियो", "🎬", "👩\u200d🔬", "\U0010ffff"],
     *["<|im_start|>", "<|im_", "end|>", "<image>", "<row_1_col_1>", "<tool>", "<tool>s", "<"],
+    *["\u2581", "<bos>", "<0x41>", "<start_of_image>", " at", " seconds"],
 ]
 
 
@@ -52,9 +55,16 @@ def make_whole_word_style(tokenizer):
     return file
 
 
-@pytest.fixture(scope="module", params=[None, make_qwen_style, make_whole_word_style])
+def make_gemma_style(_):
+    file = json.loads(make_tokenizer().backend_tokenizer.to_str())
+    return file | {"post_processor": None}
+
+
+@pytest.fixture(
+    scope="module", params=[None, make_qwen_style, make_whole_word_style, make_gemma_style]
+)
 def path(request, real_model, tmp_path_factory):
-    """The default model's tokenizer.json, as it is or with other stages around its vocabulary."""
+    """The default model's tokenizer.json, or one with another family's stages."""
     original = str(real_model / "tokenizer.json")
     if request.param is None:
         return original

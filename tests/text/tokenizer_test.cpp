@@ -108,7 +108,7 @@ TEST(Tokenizer, NamesWhatIsUnsupportedOrBroken) {
   };
   const std::vector<Edit> edits{
       {R"("BPE")", R"("Unigram")", R"(model.type = "Unigram" is not supported)"},
-      {R"("BPE")", R"("BPE", "byte_fallback": true)", "model.byte_fallback = true"},
+      {R"("BPE")", R"("BPE", "byte_fallback": true)", "along with model.byte_fallback"},
       {"null", R"({"type": "NFKC"})", R"(normalizer.type = "NFKC")"},
       {R"("Split")", R"("Metaspace")", R"(pre_tokenizer.type = "Metaspace")"},
       {R"("ByteLevel", "add)", R"("Whitespace", "add)", R"("Whitespace")"},

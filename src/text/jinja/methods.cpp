@@ -38,6 +38,12 @@ Value replace(const List& arguments) {
   return join(kept, arguments[2].text());
 }
 
+Value joined(const List& arguments) {
+  std::vector<MarkedText> parts;
+  for (const Value& item : arguments[1].items()) parts.push_back(item.text());
+  return join(parts, arguments[0].text());
+}
+
 /// `startswith` and `endswith` take one string or a tuple of them.
 List alternatives(const Value& value) { return value.is<List>() ? value.items() : List{value}; }
 
@@ -88,6 +94,7 @@ const Builtins& methods() {
           {"endswith", {{{"self"}, {"suffix"}}, ends_with}},
           {"get", {{{"self"}, {"key"}, {"default", None{}}}, get}},
           {"items", {{{"self"}}, items}},
+          {"join", {{{"self"}, {"iterable"}}, joined}},
           {"keys", {{{"self"}}, keys}},
           {"lower", {{{"self"}}, recased<lower>}},
           {"lstrip", {{{"self"}, {"chars", None{}}}, stripped<lstrip>}},

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "text/jinja/limits.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/python_strings.h"
 #include "text/jinja/work.h"
@@ -65,6 +66,16 @@ Value concatenate(const Value& left, const Value& right) {
   return items;
 }
 
+MarkedText repeat(const MarkedText& text, Integer count) {
+  MarkedText repeated;
+  for (; count > 0; --count) {
+    count_work(kStepWork + text.str().size());
+    repeated += text;
+    check_weight(std::ssize(repeated.str()));
+  }
+  return repeated;
+}
+
 Value named_item(const Value& container, const std::string& name) {
   if (container.is<Dict>()) {
     if (const Value* found = find(container.dict(), name)) return *found;
@@ -122,6 +133,9 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
     return calculate(symbol, left.integer(), right.integer());
   }
   if (symbol == "+") return concatenate(left, right);
+  if (symbol == "*" && left.is<MarkedText>() && right.is_number()) {
+    return repeat(left.text(), right.integer());
+  }
   fail_on_types(symbol, left, right);
 }
 
