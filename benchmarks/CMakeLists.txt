@@ -6,4 +6,7 @@ endforeach()
 add_executable(machine_limits machine_limits.cpp)
 target_link_libraries(machine_limits PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 
+add_executable(scan_speed scan_speed.cpp)
+target_link_libraries(scan_speed PRIVATE stillframe::checkpoint stillframe::platform)
+
 add_subdirectory(gpu_check)

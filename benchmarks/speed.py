@@ -83,8 +83,9 @@ def measure(arguments: argparse.Namespace, saved: results.Results) -> None:
                 saved[name] = section.measure(bench, arguments.runs or section.runs)
                 for finding in saved[name]:
                     finding.conditions = describe_conditions(arguments)
-                    measured, target, verdict = report.check_cells(finding.check)
-                    progress(f"{finding.title}: {measured}; target {target}: {verdict}")
+                    if finding.check:
+                        measured, target, verdict = report.check_cells(finding.check)
+                        progress(f"{finding.title}: {measured}; target {target}: {verdict}")
                 results.save(saved, arguments.results)
 
 
@@ -104,7 +105,8 @@ def main() -> int:
     print(report.markdown(findings))
     chart.draw(findings, arguments.chart)
     progress(f"The results are in {arguments.results}, and the chart in {arguments.chart}")
-    is_met = all(finding.check.is_met for name in arguments.only for finding in saved[name])
+    checks = (finding.check for name in arguments.only for finding in saved[name])
+    is_met = all(check.is_met for check in checks if check)
     return 0 if is_met or arguments.trial else 1
 
 

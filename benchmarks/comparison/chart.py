@@ -20,7 +20,8 @@ def draw_column(axes: Axes, findings: Sequence[Finding]) -> float:
     y = 0.0
     for finding in findings:
         axes.text(-0.27, y + 0.6, finding.title, color=INK, weight="bold", size=10.5)
-        axes.text(-0.27, y + 1.3, outcome(finding.check), color=FAINT, size=9.5)
+        verdict = outcome(finding.check) if finding.check else ""
+        axes.text(-0.27, y + 1.3, verdict, color=FAINT, size=9.5)
         y += BARS_A_TITLE - 0.25
         scale = max(value for series in finding.series for value in series.values)
         for index, series in enumerate(finding.series):

@@ -48,7 +48,7 @@ def stage_cells(stage: Stage) -> list[str]:
 
 
 def markdown(findings: Sequence[Finding]) -> str:
-    checks = ([finding.title, *check_cells(finding.check)] for finding in findings)
+    checks = ([each.title, *check_cells(each.check)] for each in findings if each.check)
     series = (
         ["" if index else finding.title, *series_cells(series)]
         for finding in findings

@@ -55,7 +55,7 @@ class Finding:
 
     title: str
     series: list[Series]
-    check: Check
+    check: Check | None
     stages: list[Stage] = field(default_factory=list)
     conditions: str = ""
 
@@ -76,7 +76,7 @@ def load(file: Path) -> Results:
             Finding(
                 saved["title"],
                 [Series(**series) for series in saved["series"]],
-                Check(**saved["check"]),
+                saved["check"] and Check(**saved["check"]),
                 [Stage(**stage) for stage in saved["stages"]],
                 saved["conditions"],
             )

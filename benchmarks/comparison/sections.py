@@ -23,6 +23,7 @@ from peers.worker import Prompt
 FIRST_TOKEN_TARGET = 3.5
 GENERATION_TARGET = 1.5
 QWEN_TARGET = 3
+GEMMA_TARGET = 2.5
 BANDWIDTH_TARGET_PERCENT = 75
 THREADS_TARGET = 1.8
 REUSE_TARGET = 8
@@ -269,6 +270,37 @@ def qwen(bench: Bench, runs: int) -> list[Finding]:
     ]
 
 
+def gemma(bench: Bench, runs: int) -> list[Finding]:
+    """One frame is one view. The engines are loaded in turn: the weights take 17 GB in float32."""
+    from harness.gemma_metadata import save_gemma_3_4b  # It imports transformers.
+
+    model = save_gemma_3_4b(bench.scratch / "gemma")
+    bench.unload_peers()
+    progress(f"{OURS}: {runs} runs")
+    with stillframe(model, bench.clip, bench.threads, "--load-format", "dummy") as ours:
+        prompt = ours.prompt(1, bench.scratch)
+        series = first_tokens(OURS, [ours.first_token(1) for _ in range(runs)])
+    progress(f"transformers: {runs} runs")
+    with Peer(PEERS["transformers"](model), bench.threads) as peer:
+        settings = peer.call("warm_up", prompt)
+        seconds = [peer.call("first_token", prompt)["seconds"] for _ in range(runs)]
+    theirs = Series("transformers", "s", seconds, settings)
+    title = f"gemma-3-4b, first token: one view, {len(prompt['token_ids'])} tokens"
+    return [Finding(title, [series, theirs], sooner_than_fastest(series, [theirs], GEMMA_TARGET))]
+
+
+def scan(bench: Bench, _: int) -> list[Finding]:
+    limits = Limits(bench.threads)
+    timed = json.loads(subprocess.check_output([BIN_FOLDER / "scan_speed", str(bench.threads)]))
+    limits.measure()
+    name, rate = "Nemotron: the scan", limits.rates.get("float32")
+    rows = f"{timed['rows']} rows"
+    prompt = Stage(name, timed["operations"], timed["prompt_seconds"], "float32", rate, rows)
+    # The state is read, and then written.
+    step = limits.step(name, 2 * timed["state_bytes"], 1 / timed["step_seconds"])
+    return [Finding(name, [], None, [prompt, step])]
+
+
 def threads(bench: Bench, runs: int) -> list[Finding]:
     frames = bench.sizes.frames
     with (
@@ -350,6 +382,8 @@ SECTIONS = {
     "threads": Section(threads, runs=3),
     "reuse": Section(reuse, runs=1),
     "qwen": Section(qwen, runs=1),
+    "gemma": Section(gemma, runs=1),
+    "scan": Section(scan, runs=1),
     "memory": Section(memory, runs=1),
     "start": Section(start, runs=3),
 }

@@ -50,7 +50,8 @@ class Engine:
     def first_token(self, prompt: Prompt) -> FirstToken:
         frames = torch.from_numpy(read_frames(prompt)).permute(0, 3, 1, 2)
         input_ids = torch.tensor([prompt["token_ids"]])
-        media_inputs = self.smolvlm if self.model.config.model_type == "smolvlm" else self.qwen
+        families = {"smolvlm": self.smolvlm, "qwen2_5_vl": self.qwen, "gemma3": self.gemma}
+        media_inputs = families[self.model.config.model_type]
 
         def run() -> int:
             inputs = media_inputs(frames, input_ids)
@@ -64,6 +65,10 @@ class Engine:
         rows = [self.model.get_image_features(frame[None, None]).pooler_output for frame in pixels]
         encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(rows))
         return {"mm_encoder_outputs": {"image": encoded}}
+
+    def gemma(self, frames: torch.Tensor, input_ids: torch.Tensor) -> dict[str, Any]:
+        types = (input_ids == self.model.config.image_token_id).int()
+        return {"pixel_values": frames.contiguous() / 127.5 - 1, "token_type_ids": types}
 
     def qwen(self, frames: torch.Tensor, input_ids: torch.Tensor) -> dict[str, Any]:
         video = self.processor.video_processor(

@@ -34,6 +34,11 @@ struct MediaOptions {
   std::optional<double> start{};
   std::optional<double> end{};
   std::optional<bool> split_images{};  ///< Whether a large image is also shown as tiles.
+  std::optional<int> max_tiles{};      ///< Beside the view of the whole image.
+  /// Pan-and-scan cuts no tile with a side under this many pixels, nor any image whose long side is
+  /// less than this many times its short one.
+  std::optional<int> min_tile_edge{};
+  std::optional<double> min_aspect_to_split{};
   /// Limits on a picture's area, in a model that takes pictures at their own size.
   std::optional<int> min_pixels{};
   std::optional<int> max_pixels{};

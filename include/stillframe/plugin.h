@@ -21,7 +21,7 @@ extern "C" {
 #endif
 
 #define STILLFRAME_PLUGIN_MAJOR 1
-#define STILLFRAME_PLUGIN_MINOR 0
+#define STILLFRAME_PLUGIN_MINOR 1
 
 /// NULL for success, or else the cause in one line of UTF-8, which must last until the same thread
 /// calls the plugin again. No C++ exception may cross the boundary.
@@ -29,11 +29,12 @@ typedef const char* StillframeError;
 
 // ---- Devices ------------------------------------------------------------------------------------
 
-// The plugin defines these four as it likes. The engine only hands the pointers back.
+// The plugin defines these as it likes. The engine only hands the pointers back.
 typedef struct StillframeDevice StillframeDevice;
 typedef struct StillframeMemory StillframeMemory;
-typedef struct StillframeMatrix StillframeMatrix;    ///< A layer's weights.
-typedef struct StillframeKvStore StillframeKvStore;  ///< A layer's keys and values.
+typedef struct StillframeMatrix StillframeMatrix;          ///< A layer's weights.
+typedef struct StillframeKvStore StillframeKvStore;        ///< A layer's keys and values.
+typedef struct StillframeStateStore StillframeStateStore;  ///< A layer's recurrent state.
 
 typedef struct StillframeOpenOptions {
   size_t size;
@@ -93,10 +94,11 @@ typedef struct StillframePack {
 
 enum {
   STILLFRAME_NO_ACTIVATION = 0,
-  STILLFRAME_GELU = 1,        ///< x * Phi(x)
-  STILLFRAME_GELU_TANH = 2,   ///< Its approximation by tanh.
-  STILLFRAME_QUICK_GELU = 3,  ///< x * sigmoid(1.702 x)
-  STILLFRAME_SILU = 4,        ///< x * sigmoid(x)
+  STILLFRAME_GELU = 1,          ///< x * Phi(x)
+  STILLFRAME_GELU_TANH = 2,     ///< Its approximation by tanh.
+  STILLFRAME_QUICK_GELU = 3,    ///< x * sigmoid(1.702 x)
+  STILLFRAME_SILU = 4,          ///< x * sigmoid(x)
+  STILLFRAME_RELU_SQUARED = 5,  ///< max(x, 0)^2. Since 1.1.
 };
 
 /// out = activation(x W' + bias) * gate + residual. The last three tensors may be left out.
@@ -202,6 +204,46 @@ typedef struct StillframeAdd {
   StillframeTensor y;
 } StillframeAdd;
 
+/// A Mamba-2 layer remembers each sequence in one slot: for each head a matrix S of
+/// [state_size, head_size], and the last rows that its convolution was given. S sums up thousands
+/// of rows, so keep it in float32. A slot holds anything until it is written. Since 1.1.
+typedef struct StillframeStateShape {
+  size_t size;
+  int32_t slots;
+  int32_t heads;
+  int32_t head_size;
+  int32_t groups;  ///< Consecutive heads share one group's B and C.
+  int32_t state_size;
+  int32_t taps;  ///< Rows that the convolution covers, the newest included.
+} StillframeStateShape;
+
+/// Consecutive rows, which continue the state in one slot and leave theirs in the same or another.
+/// No other sequence of the call uses a slot that is written.
+typedef struct StillframeScanSequence {
+  int32_t rows;
+  int32_t from;  ///< Or -1, for a state of zeros.
+  int32_t to;
+} StillframeScanSequence;
+
+/// Mamba-2's causal convolution and selective scan. A row's channels are x of each head, B of each
+/// group, and C of each group. Each is convolved with its own taps, and goes through SiLU. Then for
+/// each head, with dt = softplus(its column of the row + step_bias):
+///   S = exp(-dt * exp(log_rates)) S + dt B x'      out = C' S + skip * x
+/// Since 1.1.
+typedef struct StillframeScan {
+  size_t size;
+  StillframeTensor out;  ///< [rows, heads * head_size]
+  StillframeTensor x;    ///< [rows, channels + heads], one sequence after the other.
+  StillframeStateStore* store;
+  StillframeTensor taps;       ///< [taps, channels], for the oldest row first.
+  StillframeTensor bias;       ///< [1, channels], of the convolution, or left out.
+  StillframeTensor step_bias;  ///< [1, heads]
+  StillframeTensor log_rates;  ///< [1, heads]
+  StillframeTensor skip;       ///< [1, heads]
+  const StillframeScanSequence* sequences;
+  int64_t sequence_count;
+} StillframeScan;
+
 /// What `supports` is asked about. The arguments are those of the function of that name.
 enum {
   STILLFRAME_PACK = 1,
@@ -213,6 +255,8 @@ enum {
   STILLFRAME_ROTATE = 7,
   STILLFRAME_COPY_ROWS = 8,
   STILLFRAME_ADD = 9,
+  STILLFRAME_MAKE_STATE_STORE = 10,
+  STILLFRAME_SCAN = 11,
 };
 
 // ---- Platforms ----------------------------------------------------------------------------------
@@ -238,7 +282,7 @@ typedef struct StillframePlatform {
   /// use, the engine takes the answer for a no: so a new argument can never go unnoticed.
   ///
   /// It is asked before a model is loaded, and again before each call. It must follow no pointer
-  /// within the arguments, and must answer alike for any number of rows or pages.
+  /// within the arguments, and must answer alike for any number of rows, pages or slots.
   size_t (*supports)(StillframeDevice* device, int32_t operation, const void* arguments);
 
   /// Room for `count` activations. It is called for every operation's output, so keep a pool.
@@ -277,6 +321,15 @@ typedef struct StillframePlatform {
   /// May be NULL. The memory plan gives the pool `bytes` beyond the activations that exist now; it
   /// should keep no more than that, unless more is in use at once.
   void (*limit_workspace)(StillframeDevice* device, int64_t bytes);
+
+  // Since 1.1. Without them, only models with Mamba-2 layers are refused.
+
+  /// What `make_state_store` will take, in proportion to the slots.
+  int64_t (*state_bytes)(StillframeDevice* device, const StillframeStateShape* shape);
+  StillframeError (*make_state_store)(StillframeDevice* device, const StillframeStateShape* shape,
+                                      StillframeStateStore** store);
+  void (*release_state_store)(StillframeDevice* device, StillframeStateStore* store);
+  StillframeError (*scan)(StillframeDevice* device, const StillframeScan* arguments);
 } StillframePlatform;
 
 // ---- Pruners ------------------------------------------------------------------------------------

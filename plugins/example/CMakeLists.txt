@@ -13,7 +13,7 @@ set(CMAKE_SHARED_MODULE_PREFIX "")  # A plugin takes its name from its file.
 find_path(STILLFRAME_INCLUDE_DIR stillframe/plugin.h REQUIRED)
 include_directories(${STILLFRAME_INCLUDE_DIR})
 
-add_library(example MODULE platform.c memory.c products.c attention.c rows.c)
+add_library(example MODULE platform.c memory.c products.c attention.c rows.c scan.c)
 target_link_libraries(example PRIVATE m)
 
 add_library(strongest MODULE strongest.c)

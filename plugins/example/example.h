@@ -42,3 +42,11 @@ StillframeError normalize(StillframeDevice* device, const StillframeNormalize* a
 StillframeError rotate(StillframeDevice* device, const StillframeRotate* arguments);
 StillframeError copy_rows(StillframeDevice* device, const StillframeCopyRows* arguments);
 StillframeError add(StillframeDevice* device, const StillframeAdd* arguments);
+
+// scan.c
+
+int64_t state_bytes(StillframeDevice* device, const StillframeStateShape* shape);
+StillframeError make_state_store(StillframeDevice* device, const StillframeStateShape* shape,
+                                 StillframeStateStore** store);
+void release_state_store(StillframeDevice* device, StillframeStateStore* store);
+StillframeError scan(StillframeDevice* device, const StillframeScan* arguments);

@@ -24,7 +24,7 @@ static size_t supports(StillframeDevice* device, int32_t operation, const void* 
     }
     case STILLFRAME_LINEAR: {
       const StillframeLinear* asked = arguments;
-      return asked->activation <= STILLFRAME_SILU ? sizeof *asked : 0;
+      return asked->activation <= STILLFRAME_RELU_SQUARED ? sizeof *asked : 0;
     }
     case STILLFRAME_MAKE_KV_STORE: {
       const StillframeKvShape* asked = arguments;
@@ -44,6 +44,10 @@ static size_t supports(StillframeDevice* device, int32_t operation, const void* 
       return sizeof(StillframeCopyRows);
     case STILLFRAME_ADD:
       return sizeof(StillframeAdd);
+    case STILLFRAME_MAKE_STATE_STORE:
+      return sizeof(StillframeStateShape);
+    case STILLFRAME_SCAN:
+      return sizeof(StillframeScan);
     default:
       return 0;
   }
@@ -73,6 +77,10 @@ const StillframePlugin* stillframe_plugin(void) {
       .rotate = rotate,
       .copy_rows = copy_rows,
       .add = add,
+      .state_bytes = state_bytes,
+      .make_state_store = make_state_store,
+      .release_state_store = release_state_store,
+      .scan = scan,
   };
   static const StillframePlugin kPlugin = {
       .size = sizeof kPlugin,

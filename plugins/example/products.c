@@ -32,6 +32,8 @@ static float activate(int64_t activation, float x) {
       return x / (1 + expf(-1.702F * x));
     case STILLFRAME_SILU:
       return x / (1 + expf(-x));
+    case STILLFRAME_RELU_SQUARED:
+      return x < 0 ? 0 : x * x;
     default:
       return x;
   }

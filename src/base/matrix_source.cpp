@@ -1,6 +1,8 @@
 #include "base/matrix_source.h"
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
 
 #include "base/error.h"
 
@@ -30,6 +32,49 @@ MatrixSource stack(std::vector<MatrixSource> parts) {
     }
   };
   return whole;
+}
+
+MatrixSource rows_of(MatrixSource source, int first, int count) {
+  return {count, source.columns,
+          [read = std::move(source.read), first](int first_row, std::span<float> out) {
+            read(first + first_row, out);
+          }};
+}
+
+MatrixSource transformed(MatrixSource source, std::function<float(float)> change) {
+  source.read = [read = std::move(source.read), change = std::move(change)](int first_row,
+                                                                            std::span<float> out) {
+    read(first_row, out);
+    std::ranges::transform(out, out.begin(), std::cref(change));
+  };
+  return source;
+}
+
+MatrixSource derived(MatrixSource source, int rows, int columns,
+                     std::function<std::vector<float>(const std::vector<float>&)> make) {
+  struct Made {
+    std::mutex mutex;
+    MatrixSource matrix;
+  };
+  return {rows, columns,
+          [source = std::move(source), make = std::move(make), made = std::make_shared<Made>(),
+           columns](int first_row, std::span<float> out) {
+            const std::scoped_lock lock(made->mutex);
+            if (!made->matrix.read) made->matrix = matrix_of(make(source.read_all()), columns);
+            made->matrix.read(first_row, out);
+          }};
+}
+
+MatrixSource transposed(MatrixSource source) {
+  const int old_rows = source.rows;
+  const int old_columns = source.columns;
+  return derived(std::move(source), old_columns, old_rows, [=](const std::vector<float>& values) {
+    std::vector<float> turned(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      turned[i % old_columns * old_rows + i / old_columns] = values[i];
+    }
+    return turned;
+  });
 }
 
 MatrixSource matrix_of(std::vector<float> values, int columns) {

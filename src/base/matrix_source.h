@@ -20,6 +20,18 @@ struct MatrixSource {
 /// The rows of `parts`, one matrix under the other.
 MatrixSource stack(std::vector<MatrixSource> parts);
 
+/// Rows [first, first + count) of `source`.
+MatrixSource rows_of(MatrixSource source, int first, int count);
+
+/// `source` with each value replaced by change(value).
+MatrixSource transformed(MatrixSource source, std::function<float(float)> change);
+
+/// A matrix that `make` works out from all values of `source`, when it is first read.
+MatrixSource derived(MatrixSource source, int rows, int columns,
+                     std::function<std::vector<float>(const std::vector<float>&)> make);
+
+MatrixSource transposed(MatrixSource source);
+
 /// A source that owns its values.
 MatrixSource matrix_of(std::vector<float> values, int columns);
 

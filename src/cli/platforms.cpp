@@ -64,6 +64,7 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
   const auto warn = [&](const std::string& line) { console.warn({&line, 1}); };
   Json all = Json::array();
   int failures = 0;
+  int skipped = 0;
   for (const Quantization quantization : {Quantization::kInt8, Quantization::kNone}) {
     options.quantization = quantization;
     const auto [platform, absence, plugin] = open_offer(offer, options, warn);
@@ -75,9 +76,11 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
     if (plugin) std::ranges::move(plugin::check_caution(*plugin), std::back_inserter(results));
     for (const ConformanceResult& result : results) {
       failures += result.passed() ? 0 : 1;
+      skipped += result.is_skipped ? 1 : 0;
       all.push_back({{"device", device},
                      {"name", result.name},
                      {"passed", result.passed()},
+                     {"skipped", result.is_skipped},
                      {"error", result.error},
                      {"tolerance", result.tolerance},
                      {"obstacle", result.obstacle.empty() ? Json() : Json(result.obstacle)}});
@@ -87,7 +90,8 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
   }
   if (arguments.json) console.print(openai::dump(all) + "\n");
   if (failures > 0) fail("{}: failed {} of {} checks", name, failures, all.size());
-  console.note(fmt::format("{} passed all {} checks", name, all.size()));
+  console.note(fmt::format("{} passed all {} checks{}", name, all.size() - skipped,
+                           skipped > 0 ? fmt::format(", and {} were skipped", skipped) : ""));
 }
 
 }  // namespace

@@ -38,8 +38,9 @@ Network load_network(const Model& model, LoadFormat format, Platform& platform,
 StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
   return {.scheduler = {.pages = memory.kv_pages,
                         .page_size = kPageSize,
-                        .running = options.max_num_seqs,
-                        .longest_chunk = options.long_prefill_token_threshold},
+                        .running = memory.running_requests,
+                        .longest_chunk = options.long_prefill_token_threshold,
+                        .snapshots = memory.snapshots},
           .rows = options.max_num_batched_tokens};
 }
 

@@ -33,6 +33,8 @@ class Family {
   virtual ChatTemplate::Part template_part(MediaKind kind) const = 0;
   /// ...and what it then writes.
   virtual std::string_view placeholder(MediaKind kind) const = 0;
+  /// The token that stands for each of its rows, where a prompt is shown as tokens.
+  virtual std::string_view media_token(MediaKind kind) const { return placeholder(kind); }
 
   virtual MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const = 0;
   /// A bound on the extent of any layout with these options, of media no larger than `source`.

@@ -47,6 +47,19 @@ int Ticks::frame_at(int tick) const {
   return static_cast<int>(next - video_->frame_times.begin()) - 1;
 }
 
+void sample_evenly(MediaLayout& layout, const MediaInfo& video, FrameSampling sampling) {
+  const Ticks ticks(video);
+  const double at_rate = std::floor(sampling.fps * video.duration + 1e-6);
+  const int wanted = static_cast<int>(std::clamp<double>(at_rate, 1, ticks.count()));
+  std::vector<int> chosen(std::min(wanted, sampling.max_frames));
+  for (std::int64_t i = 1; i < std::ssize(chosen); ++i) {
+    chosen[i] = static_cast<int>(i * (ticks.count() - 1) / (std::ssize(chosen) - 1));
+  }
+  layout.frames = ticks.frames_at(chosen);
+  layout.frames.erase(std::unique(layout.frames.begin(), layout.frames.end()), layout.frames.end());
+  explain_sampling(layout, sampling, wanted);
+}
+
 void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted) {
   if (std::ssize(layout.frames) > layout.slice.frames) {
     layout.remedies.emplace_back("lower --num-frames");

@@ -42,7 +42,15 @@ struct FrameSampling {
   double fps;  ///< Infinite if only the cap counts.
   int max_frames;
   int min_frames = 1;
+
+  FrameSampling with(const MediaOptions& options) const {
+    return {options.fps.value_or(fps), options.num_frames.value_or(max_frames), min_frames};
+  }
 };
+
+/// Gives a layout frames at the rate, or else as many as the cap, evenly from the first to the
+/// last.
+void sample_evenly(MediaLayout& layout, const MediaInfo& video, FrameSampling sampling);
 
 /// Adds to a layout that has its frames what a user should know of them. `wanted` is how many the
 /// rate alone asked for.

@@ -8,6 +8,7 @@
 
 #include "media/image.h"
 #include "models/extent.h"
+#include "stillframe/media.h"
 #include "stillframe/pruner.h"
 #include "text/marked_text.h"
 
@@ -41,6 +42,8 @@ struct SliceRun {
   std::vector<int> times;
 };
 
+enum class SizeOption { kSplit, kMaxTiles, kPanAndScan, kPixels, kShortestEdge, kLongestEdge };
+
 /// A family's recipe for one image or video, worked out before any pixel is decoded.
 struct MediaLayout {
   SliceShape slice;
@@ -68,10 +71,8 @@ struct MediaLayout {
     pieces.emplace_back(SliceRun{first, std::move(times)});
   }
 
-  /// Warns of an option that was given, and that this family has no use for.
-  void warn_if_given(bool given, std::string_view option) {
-    if (given) warnings.push_back(std::string(option) + " does not apply to this model");
-  }
+  /// Warns of each option on the size of pictures that was given, and is not among those `used`.
+  void warn_of_unused(const MediaOptions& options, std::initializer_list<SizeOption> used);
 };
 
 }  // namespace stillframe

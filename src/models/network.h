@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "base/numbers.h"
 #include "media/image.h"
 #include "nn/batch.h"
 #include "nn/kv_cache.h"
@@ -18,7 +19,7 @@ namespace stillframe {
 struct SlicePatches {
   std::span<const Image> frames;  ///< If they are fewer than a patch is deep, the last repeats.
   std::span<const int> patches;   ///< Counted row by row.
-  std::span<const int> pages;     ///< Where the keys and values of all of the slice's patches go.
+  std::span<const int> pages;     ///< For the keys and values of the whole slice: see `pages_for`.
 };
 
 class VisionTower {
@@ -28,6 +29,9 @@ class VisionTower {
   virtual nn::KvLayout kv_layout() const = 0;
   /// Of the rows that `encode` gives.
   virtual int patch_width() const = 0;
+  /// Rows of its own that it adds to each slice, and that stand for no patch.
+  virtual int class_tokens() const { return 0; }
+  int pages_for(int patches) const { return ceil_div(patches + class_tokens(), kPageSize); }
 
   /// One row for each given patch. The patches that are left out take part through what `kv` holds
   /// of them, so a full encode is just the case of all patches.
@@ -54,6 +58,8 @@ class Decoder {
   virtual int row_width() const = 0;
   virtual int vocabulary() const = 0;
   virtual nn::KvLayout kv_layout() const = 0;
+  /// If the tokens of a slice all see each other, the most that one has. Otherwise 0.
+  virtual int two_way_rows() const { return 0; }
 
   /// row: [row_width]
   virtual void embed(TokenId token, std::span<float> row) const = 0;

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "base/indices.h"
-#include "base/numbers.h"
 
 namespace stillframe {
 
@@ -23,7 +22,7 @@ PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape 
     : tower_(tower),
       platform_(platform),
       shape_(shape),
-      pages_(indices_below(ceil_div(shape.patches(), kPageSize))),
+      pages_(indices_below(tower.pages_for(shape.patches()))),
       kv_(platform, tower.kv_layout(), static_cast<int>(pages_.size())),
       squared_lengths_(shape.patches()) {}
 

@@ -7,6 +7,8 @@
 namespace stillframe {
 namespace {
 
+constexpr float kByteScale = 1.0F / 255;
+
 std::vector<float> read_channels(const Config& settings, std::string_view key) {
   auto values = settings.get<std::vector<float>>(key, {0.5F});
   if (values.size() == 1) values.resize(3, values[0]);
@@ -14,22 +16,34 @@ std::vector<float> read_channels(const Config& settings, std::string_view key) {
   return values;
 }
 
-}  // namespace
-
-PixelScale PixelScale::read(const Config& settings) {
-  const float rescale =
-      settings.get("do_rescale", true) ? settings.get("rescale_factor", 1.0F / 255) : 1;
-  if (!settings.get("do_normalize", true)) return {{rescale, rescale, rescale}, {}};
-
-  const std::vector<float> mean = read_channels(settings, "image_mean");
-  const std::vector<float> deviation = read_channels(settings, "image_std");
+PixelScale read_normalization(const Config& settings, float rescale, std::string_view mean_key,
+                              std::string_view deviation_key) {
+  const std::vector<float> mean = read_channels(settings, mean_key);
+  const std::vector<float> deviation = read_channels(settings, deviation_key);
   PixelScale scale{};
   for (int channel = 0; channel < 3; ++channel) {
-    if (deviation[channel] <= 0) settings.reject("image_std", "must be positive");
+    if (deviation[channel] <= 0) settings.reject(deviation_key, "must be positive");
     scale.gain[channel] = rescale / deviation[channel];
     scale.offset[channel] = -mean[channel] / deviation[channel];
   }
   return scale;
+}
+
+}  // namespace
+
+PixelScale PixelScale::read(const Config& settings) {
+  const float rescale =
+      settings.get("do_rescale", true) ? settings.get("rescale_factor", kByteScale) : 1;
+  if (!settings.get("do_normalize", true)) return {{rescale, rescale, rescale}, {}};
+  return read_normalization(settings, rescale, "image_mean", "image_std");
+}
+
+PixelScale PixelScale::normalizing(const Config& settings, std::string_view mean_key,
+                                   std::string_view deviation_key) {
+  for (const std::string_view key : {mean_key, deviation_key}) {
+    if (!settings.contains(key)) settings.reject(key, "is missing");
+  }
+  return read_normalization(settings, kByteScale, mean_key, deviation_key);
 }
 
 void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,

@@ -16,6 +16,9 @@ struct PixelScale {
 
   /// From an image processor's settings.
   static PixelScale read(const Config& settings);
+  /// From a mean and a deviation for each channel, on a scale of 0 to 1.
+  static PixelScale normalizing(const Config& settings, std::string_view mean_key,
+                                std::string_view deviation_key);
 
   bool operator==(const PixelScale&) const = default;
 };

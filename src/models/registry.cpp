@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "models/family.h"
+#include "models/gemma/gemma3.h"
+#include "models/nemotron/nemotron.h"
 #include "models/qwen/qwen_vl.h"
 #include "models/smolvlm/smolvlm.h"
 
@@ -26,10 +28,9 @@ void refuse_if_quantized(const Repository& repository, const Config& config) {
 std::unique_ptr<Family> open_family(const Repository& repository) {
   using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
   static const std::map<std::string, Opener> by_model_type{
-      {"qwen2_vl", open_qwen2_vl},
-      {"qwen2_5_vl", open_qwen2_5_vl},
-      {"qwen3_vl", open_qwen3_vl},
-      {"smolvlm", open_smolvlm},
+      {"gemma3", open_gemma3},     {"NemotronH_Nano_VL_V2", open_nemotron},
+      {"qwen2_vl", open_qwen2_vl}, {"qwen2_5_vl", open_qwen2_5_vl},
+      {"qwen3_vl", open_qwen3_vl}, {"smolvlm", open_smolvlm},
   };
 
   const Config config = Config::load(repository.get("config.json"));

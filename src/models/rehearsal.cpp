@@ -21,6 +21,7 @@ void rehearse(const Decoder& decoder, Platform& platform) {
   const nn::Position origin[] = {{}};
   nn::Batch batch;
   batch.add_causal(first, 0, 1);
+  batch.add_state(ScanSequence::kBlank, 0);
   const Tensor row = platform.upload(std::vector<float>(decoder.row_width()), decoder.row_width());
   decoder.forward({.rows = row, .positions = origin, .batch = batch, .output_rows = first}, kv);
 }

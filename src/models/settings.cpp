@@ -21,12 +21,27 @@ double read_positive(const Config& config, std::string_view key, double fallback
   return value;
 }
 
+nn::Heads read_heads(const Config& text, int width, nn::Heads defaults) {
+  const int count = read_count(text, "num_attention_heads", kMaxHeads, defaults.query_heads);
+  const nn::Heads heads{
+      .query_heads = count,
+      .kv_heads = text.count("num_key_value_heads", defaults.kv_heads ? defaults.kv_heads : count),
+      .size = read_count(text, "head_dim", kMaxHeadSize,
+                         defaults.size ? defaults.size : width / count)};
+  if (count % heads.kv_heads != 0) {
+    text.reject("num_key_value_heads", "must divide num_attention_heads");
+  }
+  if (heads.size < 2 || heads.size % 2 != 0) text.reject("head_dim", "must be even");
+  return heads;
+}
+
 Activation read_activation(const Config& config, std::string_view key,
                            const std::string& fallback) {
   const auto name = config.get(key, fallback);
   if (name == "silu") return Activation::kSilu;
   if (name == "gelu") return Activation::kGelu;
   if (name == "quick_gelu") return Activation::kQuickGelu;
+  if (name == "relu2") return Activation::kReluSquared;
   if (name == "gelu_pytorch_tanh") return Activation::kGeluTanh;
   config.reject(key, fmt::format("is '{}', which is not supported", name));
 }
@@ -45,9 +60,15 @@ ProcessorSettings load_processor_settings(const Repository& repository) {
   const Config image = processor.contains("image_processor")
                            ? processor.section("image_processor")
                            : Config::load(repository.get("preprocessor_config.json"));
-  if (processor.contains("video_processor")) return {image, processor.section("video_processor")};
-  const auto video = repository.find("video_preprocessor_config.json");
-  return {image, video ? Config::load(*video) : image};
+  const Config video = [&] {
+    if (processor.contains("video_processor")) return processor.section("video_processor");
+    const auto file = repository.find("video_preprocessor_config.json");
+    return file ? Config::load(*file) : image;
+  }();
+  for (const Config& settings : {image, video}) {
+    if (!settings.get("do_resize", true)) settings.reject("do_resize", "must be true");
+  }
+  return {image, video};
 }
 
 }  // namespace stillframe

@@ -12,14 +12,25 @@ struct KvLayout {
   int heads;
   int head_size;
   Precision precision = Precision::kExact;
+  int recurrent_layers = 0;  ///< Beside `layers`.
+  StateShape state{};        ///< Of each of those, but for its slots.
 
   KvShape layer_shape(int pages) const { return {pages, heads, head_size, precision}; }
+  StateShape state_shape(int slots) const {
+    StateShape shape = state;
+    shape.slots = slots;
+    return shape;
+  }
 };
 
-/// Pages of keys and values for each layer. A page number means the same place in all of them.
+/// What layers remember of their sequences: pages of keys and values for each that attends, and
+/// slots of state for each that is recurrent. A number means the same place in all layers.
 class KvCache {
  public:
-  KvCache(Platform& platform, KvLayout layout, int pages) {
+  KvCache(Platform& platform, KvLayout layout, int pages, int state_slots = 1) {
+    for (int i = 0; i < layout.recurrent_layers; ++i) {
+      states_.push_back(platform.make_state_store(layout.state_shape(state_slots)));
+    }
     for (int i = 0; i < layout.layers; ++i) {
       stores_.push_back(platform.make_kv_store(layout.layer_shape(pages)));
     }
@@ -32,9 +43,11 @@ class KvCache {
   }
 
   KvStore& layer(std::size_t index) const { return *stores_[index % stores_.size()]; }
+  StateStore& recurrent_layer(std::size_t index) const { return *states_[index]; }
 
  private:
   std::vector<std::unique_ptr<KvStore>> stores_;
+  std::vector<std::unique_ptr<StateStore>> states_;
 };
 
 }  // namespace stillframe::nn

@@ -15,6 +15,11 @@ class Norm {
                  .bias = kind == NormKind::kLayer ? loader.upload(loader.source("bias", {width}))
                                                   : Tensor()} {}
 
+  /// RMSNorm, from a weight that the checkpoint keeps in another form.
+  Norm(const Loader& loader, const MatrixSource& weight, float epsilon)
+      : platform_(&loader.platform()),
+        options_{.kind = NormKind::kRms, .epsilon = epsilon, .weight = loader.upload(weight)} {}
+
   Tensor operator()(const Tensor& x) const { return platform_->normalize(x, options_); }
 
  private:

@@ -13,10 +13,12 @@ float frequency(float theta, int index, int count) {
 
 }  // namespace
 
-Rope Rope::falling(Platform& platform, float theta, std::span<const Axis> axes) {
+Rope Rope::falling(Platform& platform, float theta, std::span<const Axis> axes, float stretch) {
   Rope rope(platform);
   const int count = static_cast<int>(axes.size());
-  for (int i = 0; i < count; ++i) rope.pairs_.push_back({axes[i], frequency(theta, i, count)});
+  for (int i = 0; i < count; ++i) {
+    rope.pairs_.push_back({axes[i], frequency(theta, i, count) / stretch});
+  }
   return rope;
 }
 

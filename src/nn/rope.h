@@ -17,8 +17,9 @@ using Position = std::array<int, 3>;
 class Rope {
  public:
   /// Frequencies fall along the head. `axes` has one for each pair: all kTime for plain RoPE, and
-  /// a mix for M-RoPE.
-  static Rope falling(Platform& platform, float theta, std::span<const Axis> axes);
+  /// a mix for M-RoPE. A `stretch` slows them all, for a longer context.
+  static Rope falling(Platform& platform, float theta, std::span<const Axis> axes,
+                      float stretch = 1);
   /// For patches: half of the pairs take all frequencies along the rows, and half along the
   /// columns.
   static Rope axial(Platform& platform, float theta, int head_size);

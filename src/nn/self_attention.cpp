@@ -25,7 +25,7 @@ Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& contex
     platform_->rotate(keys, context.rotations);
   }
   platform_->write_kv(context.store, keys, values, context.batch.slots());
-  const float scale = 1 / std::sqrt(static_cast<float>(heads_.size));
+  const float scale = layers_.scale.value_or(1 / std::sqrt(static_cast<float>(heads_.size)));
   return layers_.out_proj(
       platform_->attend(queries, context.store, context.batch.sequences(), scale),
       {.residual = residual});

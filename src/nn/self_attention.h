@@ -36,6 +36,7 @@ class SelfAttention {
     Linear out_proj;
     std::optional<Norm> q_norm{};  ///< Of each head.
     std::optional<Norm> k_norm{};
+    std::optional<float> scale{};  ///< Of the scores, if it is not 1 / sqrt(a head's size).
   };
 
   SelfAttention(Platform& platform, Heads heads, Layers layers)

@@ -23,11 +23,11 @@ constexpr auto kSupported = std::to_array<std::string_view>({
     "return_token_ids", "return_token_strs", "return_tokens_as_token_ids", "seed",
     "skip_special_tokens", "stop", "stop_token_ids", "stream", "stream_options", "temperature",
     "tokens", "top_k", "top_logprobs", "top_p", "video_pruning_method", "video_pruning_rate",
-    "video_reuse", "video_reuse_threshold", "return_overlay"});
+    "video_reuse", "video_reuse_threshold", "return_overlay", "add_special_tokens"});
 
-// No answer depends on these. No tokenizer here adds tokens of its own.
+// No answer depends on these.
 constexpr auto kHarmless = std::to_array<std::string_view>({
-    "add_special_tokens", "include_reasoning", "length_penalty", "metadata", "parallel_tool_calls",
+    "include_reasoning", "length_penalty", "metadata", "parallel_tool_calls",
     "prediction", "prompt_cache_key", "safety_identifier", "service_tier",
     "spaces_between_special_tokens", "store", "user"});
 

@@ -38,6 +38,20 @@ void read_size(const Config& settings, std::string_view key, std::optional<int>&
   }
 }
 
+/// Each family has names of its own for these.
+void read_tiling(const Config& processor, MediaOptions& options) {
+  for (const char* key : {"do_image_splitting", "do_pan_and_scan"}) {
+    if (const auto split = processor.find<bool>(key)) options.split_images = split;
+  }
+  for (const char* key : {"max_num_tiles", "pan_and_scan_max_num_crops"}) {
+    read_size(processor, key, options.max_tiles);
+  }
+  read_size(processor, "pan_and_scan_min_crop_size", options.min_tile_edge);
+  if (const auto aspect = processor.find<double>("pan_and_scan_min_ratio_to_activate")) {
+    options.min_aspect_to_split = aspect;
+  }
+}
+
 void read_background(const Config& settings, Colour& background) {
   constexpr std::string_view kKey = "rgba_background_color";
   const auto channels = settings.find<std::vector<int>>(kKey);
@@ -77,7 +91,7 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   read_sampling(video, options);
   options = parse_video_choice(video).over(options);
   read_background(media_io.section("image"), options.background);
-  if (const auto split = processor.find<bool>("do_image_splitting")) options.split_images = split;
+  read_tiling(processor, options);
   read_size(processor, "min_pixels", options.min_pixels);
   read_size(processor, "max_pixels", options.max_pixels);
   read_size(processor.section("size"), "shortest_edge", options.shortest_edge);
@@ -97,9 +111,11 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   warn_of_others(
       video, "media_io_kwargs.video",
       {"duration", "end", "fps", "frames_indices", "num_frames", "start", "total_num_frames"});
-  warn_of_others(processor, "mm_processor_kwargs",
-                 {"do_image_splitting", "fps", "max_pixels", "min_pixels", "num_frames",
-                  "pruner_strategy", "size"});
+  warn_of_others(
+      processor, "mm_processor_kwargs",
+      {"do_image_splitting", "do_pan_and_scan", "fps", "max_num_tiles", "max_pixels", "min_pixels",
+       "num_frames", "pan_and_scan_max_num_crops", "pan_and_scan_min_crop_size",
+       "pan_and_scan_min_ratio_to_activate", "pruner_strategy", "size"});
   warn_of_others(processor.section("size"), "mm_processor_kwargs.size",
                  {"longest_edge", "shortest_edge"});
   return parsed;

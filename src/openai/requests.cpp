@@ -226,6 +226,7 @@ Request parse_request(Endpoint endpoint, const Config& body, const Defaults& def
     if (defaults.trusts_media_kwargs || body.section(key).keys().empty()) continue;
     body.reject(key, "needs the server's --trust-request-mm-kwargs");
   }
+  request.adds_special_tokens = body.get("add_special_tokens", true);
   request.token_strings = body.get("return_token_strs", false);
   request.media = read_media_fields(body, defaults.media);
   request.media.warnings.insert(request.media.warnings.end(), unknown.begin(), unknown.end());

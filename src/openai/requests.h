@@ -71,6 +71,7 @@ struct Request {
   int priority = 0;
   std::string cache_salt;
   Format format;
+  bool adds_special_tokens = true;  ///< Whether a raw prompt's text gets the tokenizer's opening.
   bool echo = false;
   bool token_strings = false;  ///< For /tokenize.
 };

@@ -68,6 +68,7 @@ struct Case {
   std::string name;
   std::function<Tensor(Platform&, Inputs&)> run;
   bool rounded_product = false;
+  bool is_optional = false;
 };
 using Cases = std::vector<Case>;
 
@@ -135,6 +136,7 @@ void add_linear_cases(Cases& cases) {
       {.rows = 7, .inputs = 96, .outputs = 33, .activation = Activation::kQuickGelu},
       {.rows = 11, .inputs = 2304, .outputs = 80, .gate = true},
       {.rows = 103, .inputs = 300, .outputs = 135, .activation = Activation::kGeluTanh},
+      {.rows = 9, .inputs = 128, .outputs = 70, .activation = Activation::kReluSquared},
       {13, 192, 70, Activation::kGeluTanh, true, true, true},
       {1, 1024, 256, Activation::kSilu, true, true, true},
       {.rows = 8, .inputs = 1280, .outputs = 128, .bias = true, .residual = true},
@@ -148,7 +150,7 @@ void add_linear_cases(Cases& cases) {
            [shape, precision](Platform& platform, Inputs& in) {
              return shape.run(platform, in, precision);
            },
-           precision != Precision::kExact});
+           precision != Precision::kExact, shape.activation == Activation::kReluSquared});
     }
   }
 }
@@ -266,6 +268,57 @@ void add_attention_cases(Cases& cases) {
   }
 }
 
+struct ScanCase {
+  const char* name;
+  StateShape shape;
+  std::vector<std::vector<ScanSequence>> steps;  ///< The last one's result shows them all.
+  float step_bias = -3;
+  bool bias = true;
+
+  Tensor run(Platform& platform, Inputs& in) const {
+    const auto store = platform.make_state_store(shape);
+    const ScanWeights weights{.taps = in.tensor(shape.taps, shape.channels(), 0.1F, 0.3F),
+                              .bias = bias ? in.tensor(1, shape.channels(), 0.5F) : Tensor(),
+                              .step_bias = in.tensor(1, shape.heads, 0.5F, step_bias),
+                              .log_rates = in.tensor(1, shape.heads, 0.5F),
+                              .skip = in.tensor(1, shape.heads)};
+    const int width = shape.channels() + shape.heads;
+    // What a slot held for its last user must not show, even if it was not a number.
+    for (int slot = 0; slot < shape.slots; ++slot) {
+      const ScanSequence stale{shape.taps, ScanSequence::kBlank, slot};
+      platform.scan(platform.upload(std::vector(shape.taps * width, NAN), width), weights, *store,
+                    {&stale, 1});
+    }
+    Tensor y;
+    for (const std::vector<ScanSequence>& sequences : steps) {
+      int rows = 0;
+      for (const ScanSequence& sequence : sequences) rows += sequence.rows;
+      y = platform.scan(in.tensor(rows, width), weights, *store, sequences);
+    }
+    return y;
+  }
+};
+
+void add_scan_cases(Cases& cases) {
+  constexpr int kBlank = ScanSequence::kBlank;
+  const ScanCase scans[] = {
+      {"a prompt", {1, 4, 80, 2, 128, 4}, {{{97, kBlank, 0}}}},
+      {"row by row",
+       {1, 2, 16, 1, 8, 4},
+       {{{1, kBlank, 0}}, {{1, 0, 0}}, {{2, 0, 0}}, {{1, 0, 0}}}},
+      {"packed, from a shared slot",
+       {4, 12, 21, 2, 13, 3},
+       {{{40, kBlank, 2}}, {{1, 2, 0}, {33, 2, 3}}, {{5, 3, 3}, {1, 0, 0}, {31, kBlank, 1}}}},
+      {"long steps", {1, 3, 5, 3, kMaxStateSize, 2}, {{{64, kBlank, 0}}, {{35, 0, 0}}}, 100, false},
+  };
+  for (const ScanCase& scan : scans) {
+    cases.push_back(
+        {.name = fmt::format("scan, {}", scan.name),
+         .run = [scan](Platform& platform, Inputs& in) { return scan.run(platform, in); },
+         .is_optional = true});
+  }
+}
+
 struct Result {
   int columns;
   std::vector<float> values;
@@ -296,7 +349,7 @@ double relative_error(const Result& actual, const Result& expected) {
 }  // namespace
 
 std::string ConformanceResult::line() const {
-  const char* const verdict = passed() ? "ok" : "FAIL";
+  const char* const verdict = is_skipped ? "skip" : passed() ? "ok" : "FAIL";
   if (!obstacle.empty()) return fmt::format("{:6}{}: {}", verdict, name, obstacle);
   if (tolerance == 0) return fmt::format("{:6}{}", verdict, name);
   return fmt::format("{:6}{}: {:.2g} of {:g}", verdict, name, error, tolerance);
@@ -308,6 +361,7 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers num
   add_linear_cases(cases);
   add_row_cases(cases);
   add_attention_cases(cases);
+  add_scan_cases(cases);
 
   const auto reference = make_reference_platform();
   std::vector<ConformanceResult> results;
@@ -318,6 +372,9 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers num
                                .tolerance = tolerance_for(numbers, test.rounded_product)};
       try {
         result.error = relative_error(run_on(platform, test, numbers, aligned), expected);
+      } catch (const Error& refusal) {
+        result.obstacle = refusal.what();
+        result.is_skipped = test.is_optional;
       } catch (const std::runtime_error& error) {
         result.obstacle = error.what();
       }

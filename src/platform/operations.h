@@ -21,6 +21,7 @@ enum class Activation {
   kGeluTanh,   ///< Its approximation by tanh.
   kQuickGelu,  ///< x * sigmoid(1.702 x)
   kSilu,
+  kReluSquared,
 };
 
 /// y = activation(x W' + bias) * gate + residual. An empty tensor is left out.
@@ -68,6 +69,43 @@ struct AttentionSequence {
   /// highest visible one has been written.
   std::span<const int> pages;
   std::span<const KeyRange> visible;  ///< One to a query.
+};
+
+inline constexpr int kMaxStateSize = 256;
+
+/// A Mamba-2 layer remembers each sequence in one slot: for each head a matrix S of
+/// [state_size, head_size], and the last rows that its convolution was given.
+struct StateShape {
+  int slots;
+  int heads;
+  int head_size;
+  int groups;  ///< Consecutive heads share one group's B and C.
+  int state_size;
+  int taps;  ///< Rows that the convolution covers, the newest included.
+
+  int inner_width() const { return heads * head_size; }
+  /// x of each head, B of each group, and C of each group.
+  int channels() const { return inner_width() + 2 * groups * state_size; }
+};
+
+/// For each row: x, B and C are silu(convolution), and dt = softplus(the row's own + step_bias).
+/// Then S = exp(-dt * exp(log_rates)) S + dt B x', and y = C' S + skip * x.
+struct ScanWeights {
+  Tensor taps;       ///< [taps, channels], for the oldest row first.
+  Tensor bias;       ///< [1, channels], of the convolution, or empty.
+  Tensor step_bias;  ///< [1, heads]
+  Tensor log_rates;  ///< [1, heads]
+  Tensor skip;       ///< [1, heads]
+};
+
+/// Consecutive rows of a batch, which continue the state in one slot and leave theirs in the same
+/// or another. No other sequence of the batch uses a slot that is written.
+struct ScanSequence {
+  static constexpr int kBlank = -1;
+
+  int rows;
+  int from;  ///< Or kBlank, for a state of zeros.
+  int to;
 };
 
 }  // namespace stillframe

@@ -26,6 +26,12 @@ class KvStore {
   virtual ~KvStore() = default;
 };
 
+/// One Mamba-2 layer's slots of recurrent state.
+class StateStore {
+ public:
+  virtual ~StateStore() = default;
+};
+
 /// The coarsest numbers that a platform computes in.
 enum class Numbers { kFloat32, kBfloat16, kInt8 };
 
@@ -52,13 +58,15 @@ class Platform {
   virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
   virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
+  virtual std::int64_t state_bytes(StateShape shape) const = 0;
 
   /// From now on, memory that is kept for activations stays within `bytes` beyond the tensors that
   /// exist now, unless more is in use at once.
   virtual void limit_workspace(std::int64_t bytes) = 0;
 
-  /// `linear` and `attend` call this as they start, and every few milliseconds while they last, on
-  /// their caller's thread. It may run other operations meanwhile, or throw to abandon this one.
+  /// `linear`, `attend` and `scan` call this as they start, and every few milliseconds while they
+  /// last, on their caller's thread. It may run other operations meanwhile, or throw to abandon
+  /// this one.
   virtual void set_interlude(std::function<void()> interlude) = 0;
 
   virtual Tensor upload(std::span<const float> values, int columns) = 0;
@@ -96,6 +104,12 @@ class Platform {
   /// other. Consecutive query heads share one of the store's heads.
   virtual Tensor attend(const Tensor& queries, const KvStore& store,
                         std::span<const AttentionSequence> sequences, float scale) = 0;
+
+  virtual std::unique_ptr<StateStore> make_state_store(StateShape shape) = 0;
+  /// Mamba-2's causal convolution and selective scan. x: [rows, channels + heads], the sequences
+  /// one after the other, with each head's dt last. Returns [rows, inner_width].
+  virtual Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
+                      std::span<const ScanSequence> sequences) = 0;
 };
 
 }  // namespace stillframe

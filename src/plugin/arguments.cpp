@@ -12,7 +12,7 @@ std::string describe(const StillframePack& arguments) {
 }
 
 std::string describe(const StillframeLinear& arguments) {
-  constexpr std::array kActivations{"", "gelu", "gelu_tanh", "quick_gelu", "silu"};
+  constexpr std::array kActivations{"", "gelu", "gelu_tanh", "quick_gelu", "silu", "relu2"};
   std::vector<const char*> extras;
   if (arguments.bias.memory) extras.push_back("a bias");
   if (arguments.activation) extras.push_back(kActivations.at(arguments.activation));
@@ -53,6 +53,15 @@ std::string describe(const StillframeCopyRows& arguments) {
 
 std::string describe(const StillframeAdd& arguments) {
   return fmt::format("for rows of {}", arguments.x.columns);
+}
+
+std::string describe(const StillframeStateShape& arguments) {
+  return fmt::format("for {} heads of {} with a state of {}", arguments.heads, arguments.head_size,
+                     arguments.state_size);
+}
+
+std::string describe(const StillframeScan& arguments) {
+  return fmt::format("for {} channels", arguments.taps.columns);
 }
 
 }  // namespace stillframe::plugin

@@ -17,7 +17,8 @@ static_assert(static_cast<int>(Activation::kNone) == STILLFRAME_NO_ACTIVATION &&
               static_cast<int>(Activation::kGelu) == STILLFRAME_GELU &&
               static_cast<int>(Activation::kGeluTanh) == STILLFRAME_GELU_TANH &&
               static_cast<int>(Activation::kQuickGelu) == STILLFRAME_QUICK_GELU &&
-              static_cast<int>(Activation::kSilu) == STILLFRAME_SILU);
+              static_cast<int>(Activation::kSilu) == STILLFRAME_SILU &&
+              static_cast<int>(Activation::kReluSquared) == STILLFRAME_RELU_SQUARED);
 static_assert(static_cast<int>(NormKind::kRms) == STILLFRAME_RMS_NORM &&
               static_cast<int>(NormKind::kLayer) == STILLFRAME_LAYER_NORM);
 
@@ -34,6 +35,13 @@ inline StillframeSequence view_of_sequence(const AttentionSequence& sequence) {
           static_cast<int>(sequence.pages.size()), static_cast<int>(sequence.visible.size())};
 }
 
+inline const StillframeScanSequence* view_of(std::span<const ScanSequence> sequences) {
+  static_assert(sizeof(ScanSequence) == sizeof(StillframeScanSequence) &&
+                offsetof(ScanSequence, from) == offsetof(StillframeScanSequence, from) &&
+                offsetof(ScanSequence, to) == offsetof(StillframeScanSequence, to));
+  return reinterpret_cast<const StillframeScanSequence*>(sequences.data());
+}
+
 // Each gives what follows the operation's name in a message: "for heads of 72".
 std::string describe(const StillframePack& arguments);
 std::string describe(const StillframeLinear& arguments);
@@ -44,5 +52,7 @@ std::string describe(const StillframeNormalize& arguments);
 std::string describe(const StillframeRotate& arguments);
 std::string describe(const StillframeCopyRows& arguments);
 std::string describe(const StillframeAdd& arguments);
+std::string describe(const StillframeStateShape& arguments);
+std::string describe(const StillframeScan& arguments);
 
 }  // namespace stillframe::plugin

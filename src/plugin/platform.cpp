@@ -24,6 +24,11 @@ struct Store final : KvStore {
   KvShape shape{};
 };
 
+struct States final : StateStore {
+  std::shared_ptr<StillframeStateStore> handle;
+  StateShape shape{};
+};
+
 /// Lets a plugin read weights, and carries an exception around it.
 class WeightReader {
  public:
@@ -99,6 +104,11 @@ class PluginPlatform final : public Platform {
   std::int64_t kv_bytes(KvShape shape) const override {
     const StillframeKvShape arguments = checked_shape(shape);
     return device_->ask(&Table::kv_bytes, &arguments);
+  }
+
+  std::int64_t state_bytes(StateShape shape) const override {
+    const StillframeStateShape arguments = checked_shape(shape);
+    return device_->ask(&Table::state_bytes, &arguments);
   }
 
   void limit_workspace(std::int64_t bytes) override {
@@ -258,6 +268,35 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
+  std::unique_ptr<StateStore> make_state_store(StateShape shape) override {
+    const StillframeStateShape arguments = checked_shape(shape);
+    auto store = std::make_unique<States>();
+    store->shape = shape;
+    store->handle =
+        make("make_state_store", &Table::make_state_store, &Table::release_state_store, &arguments);
+    return store;
+  }
+
+  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+              std::span<const ScanSequence> sequences) override {
+    if (interlude_) interlude_();
+    const auto& store = static_cast<const States&>(any_store);
+    Tensor y = allocate(x.rows(), store.shape.inner_width());
+    run("scan", STILLFRAME_SCAN, &Table::scan,
+        StillframeScan{.size = sizeof(StillframeScan),
+                       .out = view_of(y),
+                       .x = view_of(x),
+                       .store = store.handle.get(),
+                       .taps = view_of(weights.taps),
+                       .bias = view_of(weights.bias),
+                       .step_bias = view_of(weights.step_bias),
+                       .log_rates = view_of(weights.log_rates),
+                       .skip = view_of(weights.skip),
+                       .sequences = view_of(sequences),
+                       .sequence_count = std::ssize(sequences)});
+    return y;
+  }
+
  private:
   template <class Arguments>
   using Operation = StillframeError (*Table::*)(StillframeDevice*, const Arguments*);
@@ -329,6 +368,16 @@ class PluginPlatform final : public Platform {
     const Table& table = device_->table();
     require("make_kv_store", STILLFRAME_MAKE_KV_STORE,
             table.kv_bytes && table.make_kv_store && table.release_kv_store, arguments);
+    return arguments;
+  }
+
+  StillframeStateShape checked_shape(StateShape shape) const {
+    const StillframeStateShape arguments{sizeof arguments, shape.slots,  shape.heads,
+                                         shape.head_size,  shape.groups, shape.state_size,
+                                         shape.taps};
+    const Table& table = device_->table();
+    require("make_state_store", STILLFRAME_MAKE_STATE_STORE,
+            table.state_bytes && table.make_state_store && table.release_state_store, arguments);
     return arguments;
   }
 

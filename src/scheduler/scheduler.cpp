@@ -13,6 +13,10 @@ const RowSpan* Scheduler::Request::span_around(int row) const {
   return found == indivisible.end() ? nullptr : &*found;
 }
 
+Scheduler::Scheduler(SchedulerLimits limits) : limits_(limits), pool_(limits.pages) {
+  if (limits.snapshots) states_.emplace(limits.running, *limits.snapshots);
+}
+
 bool Scheduler::fits(int most_rows) const {
   return ceil_div(most_rows, limits_.page_size) <= limits_.pages;
 }
@@ -55,17 +59,29 @@ const std::vector<Chunk>& Scheduler::plan(int budget) {
                        .rows = rows,
                        .pages = request.pages,
                        .yields_token = request.computed_rows + rows == request.known_rows});
+    if (states_) {
+      chunks_.back().state = states_->plan(request.state, request.computed_rows == 0,
+                                           request.computed_rows + rows == snapshot_row(request));
+    }
   }
   return chunks_;
 }
 
 int Scheduler::chunk_rows(const Request& request, int room, bool may_overrun) const {
   const int first = request.computed_rows;
-  const int rows =
-      std::min({request.known_rows - first, room, limits_.longest_chunk.value_or(room)});
+  const int snapshot = snapshot_row(request);
+  const int end = first < snapshot ? snapshot : request.known_rows;
+  const int rows = std::min({end - first, room, limits_.longest_chunk.value_or(room)});
   const RowSpan* divided = request.span_around(first + rows);
   if (!divided) return rows;
   return (divided->first == first && may_overrun ? divided->end : divided->first) - first;
+}
+
+int Scheduler::snapshot_row(const Request& request) const {
+  if (limits_.snapshots.value_or(0) == 0) return 0;
+  const int shared = std::min(request.shared_rows, request.prompt_rows - 1);
+  const int pages = std::min<int>(shared / limits_.page_size, request.page_keys.size());
+  return request.span_around(pages * limits_.page_size) ? 0 : pages * limits_.page_size;
 }
 
 int Scheduler::missing_pages(const Request& request) const {
@@ -78,7 +94,7 @@ bool Scheduler::start(Place place) {
   // The whole prompt is taken at once: one that stopped halfway would have been computed in vain.
   const int needed = missing_pages(request);
   if (!could_make_room(place, needed)) {
-    release_pages(request);
+    release_memory(request);
     return false;
   }
   while (stats_.running == limits_.running || pool_.available() < needed) {
@@ -103,11 +119,16 @@ void Scheduler::share_prefix(Request& request) {
     if (!page) break;
     request.pages.push_back(*page);
   }
-  request.computed_rows = static_cast<int>(request.pages.size()) * page_size;
-  for (; request.span_around(request.computed_rows); request.computed_rows -= page_size) {
+  for (; !request.pages.empty() && !try_to_resume(request); request.pages.pop_back()) {
     pool_.release(request.pages.back());
-    request.pages.pop_back();
   }
+  request.computed_rows = static_cast<int>(request.pages.size()) * page_size;
+}
+
+bool Scheduler::try_to_resume(Request& request) {
+  const int pages = static_cast<int>(request.pages.size());
+  if (request.span_around(pages * limits_.page_size)) return false;
+  return !states_ || states_->resume(request.state, request.page_keys[pages - 1]);
 }
 
 bool Scheduler::could_make_room(Place place, int pages) const {
@@ -145,14 +166,15 @@ bool Scheduler::preempt_after(Place place) {
 }
 
 void Scheduler::preempt(Request& request) {
-  release_pages(request);
+  release_memory(request);
   --stats_.running;
   ++stats_.preemptions;
 }
 
-void Scheduler::release_pages(Request& request) {
+void Scheduler::release_memory(Request& request) {
   // The last first: it is then the first to be evicted, and a page is no use without those before.
   for (; !request.pages.empty(); request.pages.pop_back()) pool_.release(request.pages.back());
+  if (states_) states_->release(request.state);
   request.computed_rows = 0;
 }
 
@@ -164,6 +186,10 @@ void Scheduler::commit(const Chunk& chunk) {
       std::min<int>(request.computed_rows / limits_.page_size, request.page_keys.size());
   for (int i = chunk.first_row / limits_.page_size; i < full_pages; ++i) {
     pool_.publish(request.pages[i], request.page_keys[i]);
+  }
+  if (states_) {
+    const bool is_at_snapshot = request.computed_rows == snapshot_row(request);
+    states_->commit(request.state, is_at_snapshot ? &request.page_keys[full_pages - 1] : nullptr);
   }
 }
 
@@ -177,7 +203,7 @@ void Scheduler::extend(RequestId id, const std::optional<Digest>& page_key) {
 void Scheduler::remove(RequestId id) {
   Request& request = requests_.at(id);
   if (request.is_running()) --stats_.running;
-  release_pages(request);
+  release_memory(request);
   requests_.erase(id);
 }
 

@@ -7,7 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "base/row_span.h"
 #include "scheduler/page_pool.h"
+#include "scheduler/state_pool.h"
 
 namespace stillframe {
 
@@ -24,12 +26,9 @@ struct SchedulerLimits {
   int page_size;                       ///< Rows to a page.
   int running;                         ///< Requests that may hold pages at once.
   std::optional<int> longest_chunk{};  ///< Rows of one request to a step.
-};
-
-/// Rows [first, end).
-struct RowSpan {
-  int first;
-  int end;
+  /// Given if the model is recurrent. A prefix can then be resumed only at a snapshot of the state,
+  /// and this many are kept.
+  std::optional<int> snapshots{};
 };
 
 /// All that the scheduler knows of a request.
@@ -42,6 +41,8 @@ struct RequestShape {
   std::vector<Digest> page_keys{};
   /// Rows that see each other both ways, so that no chunk or cache hit may end among them.
   std::vector<RowSpan> indivisible{};
+  /// Other requests may well share this many rows. A snapshot is taken at their last full page.
+  int shared_rows = 0;
 };
 
 /// The rows of one request that a step computes.
@@ -51,6 +52,7 @@ struct Chunk {
   int rows;
   std::span<const int> pages;  ///< All of the request's. Valid until the next plan, or its removal.
   bool yields_token;           ///< Whether it ends at the request's newest row.
+  StateMove state{};           ///< If the model is recurrent.
 };
 
 struct SchedulerStats {
@@ -70,7 +72,7 @@ struct SchedulerStats {
 /// that rank after it, so the first always gets what it needs.
 class Scheduler {
  public:
-  explicit Scheduler(SchedulerLimits limits) : limits_(limits), pool_(limits.pages) {}
+  explicit Scheduler(SchedulerLimits limits);
 
   /// Whether a request of this many rows could finish, were it alone.
   bool fits(int most_rows) const;
@@ -94,6 +96,7 @@ class Scheduler {
     int known_rows;
     int computed_rows = 0;
     std::vector<int> pages{};
+    StatePool::Claim state{};
     bool has_started = false;
 
     bool is_running() const { return !pages.empty(); }
@@ -105,11 +108,16 @@ class Scheduler {
 
   /// How many of a running request's next rows to compute, given room for `room`.
   int chunk_rows(const Request& request, int room, bool may_overrun) const;
+  /// The row before which the request leaves a snapshot, or 0.
+  int snapshot_row(const Request& request) const;
   int missing_pages(const Request& request) const;
 
   /// Gives a waiting request pages for all of its known rows, if they can be had.
   bool start(Place place);
   void share_prefix(Request& request);
+  /// Whether the request can go on from the pages that it holds. If so, it has what else that
+  /// takes.
+  bool try_to_resume(Request& request);
   /// Whether preempting all that rank after `place` would leave a seat and `pages` pages.
   bool could_make_room(Place place, int pages) const;
   /// Gives a running request a page for its newest row, or else preempts it.
@@ -117,10 +125,11 @@ class Scheduler {
   /// Preempts the last running request, if that ranks after `place`.
   bool preempt_after(Place place);
   void preempt(Request& request);
-  void release_pages(Request& request);
+  void release_memory(Request& request);
 
   SchedulerLimits limits_;
   PagePool pool_;
+  std::optional<StatePool> states_;
   std::map<RequestId, Request> requests_;
   std::vector<Chunk> chunks_;
   std::int64_t arrivals_ = 0;

@@ -49,9 +49,15 @@ void check_counts(std::span<const MediaKind> kinds, const Workload& workload) {
   }
 }
 
-std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model) {
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model,
+                               bool adds_opening) {
   const auto* text = std::get_if<std::string>(&prompt);
-  return text ? model.tokenize(MarkedText::markup(*text)) : std::get<std::vector<int>>(prompt);
+  if (!text) return std::get<std::vector<int>>(prompt);
+  std::vector<TokenId> tokens = model.tokenize(MarkedText::markup(*text));
+  const std::span<const TokenId> opening = model.tokenizer.opening();
+  const bool has_opening = std::ranges::mismatch(opening, tokens).in1 == opening.end();
+  if (adds_opening && !has_opening) tokens.insert(tokens.begin(), opening.begin(), opening.end());
+  return tokens;
 }
 
 std::string text_of(const openai::RawPrompt& prompt, const Model& model) {
@@ -67,21 +73,18 @@ std::string text_of(const openai::RawPrompt& prompt, const Model& model) {
 }
 
 std::vector<TokenId> tokens_of(const PromptPlan& plan) {
-  const auto placeholder = [&](MediaKind kind) {
-    return plan.model->tokenizer.added_token(plan.model->family->placeholder(kind));
-  };
+  const Model& model = *plan.model;
   std::int64_t media_tokens = 0;
   for (const MediaItem& item : plan.items) media_tokens += item.layout().extent().tokens();
-  if (const int most = std::max(plan.model->context_length, 1 << 18); media_tokens > most) {
+  if (const int most = std::max(model.context_length, 1 << 18); media_tokens > most) {
     fail("the prompt's {} tokens of media are more than the {} that can be listed", media_tokens,
          most);
   }
   std::vector<TokenId> tokens;
   for (const Segment& segment : plan.segments) {
     if (const auto* media = std::get_if<MediaSegment>(&segment)) {
-      // A family with no token for video shows its frames as images.
-      const TokenId token = placeholder(plan.items[media->item].kind())
-                                .value_or(placeholder(MediaKind::kImage).value_or(0));
+      const std::string_view spelling = model.family->media_token(plan.items[media->item].kind());
+      const TokenId token = model.tokenizer.added_token(spelling).value_or(0);
       tokens.insert(tokens.end(), media->run.times.size() * media->grid.group_size(), token);
     } else {
       std::ranges::copy(std::get<std::vector<TokenId>>(segment), std::back_inserter(tokens));

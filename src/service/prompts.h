@@ -29,7 +29,9 @@ class ChatLoader {
 /// Refuses more images or videos than the workload allows.
 void check_counts(std::span<const MediaKind> kinds, const Workload& workload);
 
-std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model);
+/// If it `adds_opening`, a text begins with "<bos>" or its like, once.
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model,
+                               bool adds_opening);
 std::string text_of(const openai::RawPrompt& prompt, const Model& model);
 
 /// With a placeholder for each token of media, before pruning.

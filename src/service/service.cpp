@@ -46,11 +46,11 @@ class Handler {
     if (call_.endpoint == Endpoint::kChat || call_.endpoint == Endpoint::kCompletions) {
       return generate(std::move(plans));
     }
-    return {openai::kOk, call_.id,
-            call_.endpoint == Endpoint::kTokenize
-                ? tokenized(plans.empty() ? tokens_of(raw_prompts().front(), *model_)
-                                          : tokens_of(plans.front()))
-                : openai::dump({{"prompt", text_of(raw_prompts().front(), *model_)}})};
+    return {
+        openai::kOk, call_.id,
+        call_.endpoint == Endpoint::kTokenize
+            ? tokenized(plans.empty() ? tokenize(raw_prompts().front()) : tokens_of(plans.front()))
+            : openai::dump({{"prompt", text_of(raw_prompts().front(), *model_)}})};
   }
 
   /// Parsing and probing take memory for a moment, and so only a few requests do it at once.
@@ -84,7 +84,7 @@ class Handler {
     if (call_.endpoint != Endpoint::kCompletions) return plans;
     for (const auto& prompt : raw_prompts()) {
       throw_if_stopped(call_.stop);
-      plans.emplace_back(model_, tokens_of(prompt, *model_)).require_room();
+      plans.emplace_back(model_, tokenize(prompt)).require_room();
     }
     return plans;
   }
@@ -129,6 +129,10 @@ class Handler {
     std::ranges::transform(plan.items, kinds.begin(), &MediaItem::kind);
     check_counts(kinds, service_.options_.workload);
     return plan;
+  }
+
+  std::vector<TokenId> tokenize(const openai::RawPrompt& prompt) const {
+    return tokens_of(prompt, *model_, request_.adds_special_tokens);
   }
 
   const std::vector<openai::RawPrompt>& raw_prompts() const {

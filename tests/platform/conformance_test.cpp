@@ -46,13 +46,14 @@ TEST(Conformance, TellsInt8FromFloat32) {
 /// The reference, with the kind of mistake that a port makes.
 class FaultyPlatform final : public HostPlatform {
  public:
-  enum class Fault { kDropsGate, kSeesOneKeyTooFew, kIgnoresEpsilon };
+  enum class Fault { kDropsGate, kSeesOneKeyTooFew, kIgnoresEpsilon, kForgetsState };
 
   explicit FaultyPlatform(Fault fault) : fault_(fault) {}
 
   std::string description() const override { return "faulty"; }
   std::int64_t packed_bytes(int, int, Precision) const override { return 0; }
   std::int64_t kv_bytes(KvShape) const override { return 0; }
+  std::int64_t state_bytes(StateShape) const override { return 0; }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
     return sound_->pack(weights, precision);
@@ -91,6 +92,17 @@ class FaultyPlatform final : public HostPlatform {
     return sound_->attend(queries, store, used, scale);
   }
 
+  std::unique_ptr<StateStore> make_state_store(StateShape shape) override {
+    return sound_->make_state_store(shape);
+  }
+
+  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
+              std::span<const ScanSequence> sequences) override {
+    std::vector<ScanSequence> used(sequences.begin(), sequences.end());
+    if (fault_ == Fault::kForgetsState) used.front().from = ScanSequence::kBlank;
+    return sound_->scan(x, weights, store, used);
+  }
+
  private:
   Tensor allocate(int rows, int columns) override {
     return sound_->upload(std::vector<float>(static_cast<std::size_t>(rows) * columns), columns);
@@ -104,7 +116,8 @@ TEST(Conformance, NamesTheOperationAtFault) {
   using enum FaultyPlatform::Fault;
   for (const auto& [fault, operation] : {std::pair{kDropsGate, "linear"},
                                          {kSeesOneKeyTooFew, "attention"},
-                                         {kIgnoresEpsilon, "norm"}}) {
+                                         {kIgnoresEpsilon, "norm"},
+                                         {kForgetsState, "scan"}}) {
     FaultyPlatform platform(fault);
     EXPECT_THAT(failures(platform, Numbers::kBfloat16),
                 AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));

@@ -107,6 +107,10 @@ StillframeError swap_two(const StillframePruneTask* /*task*/, StillframeSelectio
 void alter_platform(const std::string& name) {
   if (name == "short_table") end_table_at(offsetof(Table, normalize));
   if (name == "no_attention") end_table_at(offsetof(Table, attend));
+  if (name == "first_minor") {
+    plugin.minor = 0;
+    end_table_at(offsetof(Table, state_bytes));
+  }
   if (name == "stump") end_table_at(offsetof(Table, supports));
   if (name == "before_residuals") {
     end_arguments_at<STILLFRAME_LINEAR, offsetof(StillframeLinear, residual)>();

@@ -106,15 +106,32 @@ TEST(Layout, OfAdd) {
   EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::y), (Numbers{0, 8, 40, 72, 104}));
 }
 
+TEST(Layout, OfStateShape) {
+  using T = StillframeStateShape;
+  EXPECT_EQ(
+      layout(&T::size, &T::slots, &T::heads, &T::head_size, &T::groups, &T::state_size, &T::taps),
+      (Numbers{0, 8, 12, 16, 20, 24, 28, 32}));
+}
+
+TEST(Layout, OfScan) {
+  using S = StillframeScanSequence;
+  EXPECT_EQ(layout(&S::rows, &S::from, &S::to), (Numbers{0, 4, 8, 12}));
+  using T = StillframeScan;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::store, &T::taps, &T::bias, &T::step_bias,
+                   &T::log_rates, &T::skip, &T::sequences, &T::sequence_count),
+            (Numbers{0, 8, 40, 72, 80, 112, 144, 176, 208, 240, 248, 256}));
+}
+
 TEST(Layout, OfPlatform) {
   using T = StillframePlatform;
   EXPECT_EQ(
       layout(&T::size, &T::find_device, &T::open, &T::close, &T::supports, &T::allocate,
              &T::release, &T::upload, &T::download, &T::packed_bytes, &T::pack, &T::release_matrix,
              &T::linear, &T::kv_bytes, &T::make_kv_store, &T::release_kv_store, &T::write_kv,
-             &T::attend, &T::normalize, &T::rotate, &T::copy_rows, &T::add, &T::limit_workspace),
-      (Numbers{0,  8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,
-               96, 104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184}));
+             &T::attend, &T::normalize, &T::rotate, &T::copy_rows, &T::add, &T::limit_workspace,
+             &T::state_bytes, &T::make_state_store, &T::release_state_store, &T::scan),
+      (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,  104,
+               112, 120, 128, 136, 144, 152, 160, 168, 176, 184, 192, 200, 208, 216}));
 }
 
 TEST(Layout, OfPruneTask) {
@@ -146,13 +163,14 @@ TEST(Layout, OfConstants) {
             (Numbers{0, 1, 2}));
   EXPECT_EQ((Numbers{STILLFRAME_EXACT, STILLFRAME_FINE, STILLFRAME_COARSE}), (Numbers{0, 1, 2}));
   EXPECT_EQ((Numbers{STILLFRAME_NO_ACTIVATION, STILLFRAME_GELU, STILLFRAME_GELU_TANH,
-                     STILLFRAME_QUICK_GELU, STILLFRAME_SILU}),
-            (Numbers{0, 1, 2, 3, 4}));
+                     STILLFRAME_QUICK_GELU, STILLFRAME_SILU, STILLFRAME_RELU_SQUARED}),
+            (Numbers{0, 1, 2, 3, 4, 5}));
   EXPECT_EQ((Numbers{STILLFRAME_RMS_NORM, STILLFRAME_LAYER_NORM}), (Numbers{0, 1}));
-  EXPECT_EQ((Numbers{STILLFRAME_PACK, STILLFRAME_LINEAR, STILLFRAME_MAKE_KV_STORE,
-                     STILLFRAME_WRITE_KV, STILLFRAME_ATTEND, STILLFRAME_NORMALIZE,
-                     STILLFRAME_ROTATE, STILLFRAME_COPY_ROWS, STILLFRAME_ADD}),
-            (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9}));
+  EXPECT_EQ(
+      (Numbers{STILLFRAME_PACK, STILLFRAME_LINEAR, STILLFRAME_MAKE_KV_STORE, STILLFRAME_WRITE_KV,
+               STILLFRAME_ATTEND, STILLFRAME_NORMALIZE, STILLFRAME_ROTATE, STILLFRAME_COPY_ROWS,
+               STILLFRAME_ADD, STILLFRAME_MAKE_STATE_STORE, STILLFRAME_SCAN}),
+      (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
   EXPECT_EQ((Numbers{STILLFRAME_PRUNES_IMAGES, STILLFRAME_PRUNES_VIDEOS, STILLFRAME_NEEDS_RATE,
                      STILLFRAME_NEEDS_CHANGES, STILLFRAME_MERGES}),
             (Numbers{1, 2, 4, 8, 16}));

@@ -92,6 +92,7 @@ class Tower:
     projections: list  # The modules that make keys and values.
     outputs: list  # Those whose results, side by side, are a patch's output.
     patch_of_row: torch.Tensor  # The patch, counted along the grid's rows, in each of their rows.
+    class_tokens: int = 0  # Rows before those, which are always encoded.
 
     def encode(self, run, slices, listed, rule, kept):
         """Steps 4 and 5: `run`'s results, joined, and the patches encoded in each slice.
@@ -101,7 +102,8 @@ class Tower:
         stored, results, encoded = {}, [], []
 
         def put_back(module, _, fresh):
-            is_encoded = encoded[-1][self.patch_of_row, None]
+            is_encoded = pad(encoded[-1][self.patch_of_row], (self.class_tokens, 0), value=True)
+            is_encoded = is_encoded[:, None]
             stored[module] = torch.where(is_encoded, fresh, stored.get(module, fresh))
             return stored[module].clone()
 
@@ -111,7 +113,8 @@ class Tower:
             for inputs, mask, seen in zip(slices, listed.flatten(1), kept.flatten(1), strict=True):
                 if stored:
                     outputs = torch.cat([stored[module] for module in self.outputs], dim=-1)
-                    lengths = outputs.norm(dim=-1).flatten()[self.patch_of_row.argsort()]
+                    lengths = outputs.norm(dim=-1).flatten()[self.class_tokens :]
+                    lengths = lengths[self.patch_of_row.argsort()]
                     mask = mask | rule.with_summaries(mask, lengths) & seen
                 encoded.append(mask)
                 results.append(run(inputs))

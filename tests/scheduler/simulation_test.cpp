@@ -1,6 +1,6 @@
 // Random requests under tiny budgets, with a stand-in for the decoder that writes to each slot a
 // hash of all rows up to it, and reads them all back. A page that was lost, shared or reused
-// wrongly shows.
+// wrongly shows. In half of the runs it is recurrent too, and a slot of state holds that hash.
 
 #include <gtest/gtest.h>
 
@@ -18,6 +18,7 @@ struct Tally {
   int refused = 0;
   int cancelled = 0;
   int overruns = 0;
+  int snapshots_read = 0;
   std::int64_t preemptions = 0;
   std::int64_t rows_found = 0;
 };
@@ -72,6 +73,7 @@ class Simulation {
     // Prompts begin with one of a few openings, and so share prefixes.
     const int opening = pick(0, 2);
     const int shared_rows = pick(0, prompt_rows);
+    request.shape.shared_rows = pick(0, shared_rows);
     for (int row = 0; row < prompt_rows; ++row) {
       const auto key = add_row(request, row < shared_rows ? opening : pick(3, 1000));
       if (key) request.shape.page_keys.push_back(*key);
@@ -98,6 +100,7 @@ class Simulation {
 
     std::set<int> written;
     for (const Chunk& chunk : chunks) write(chunk, written);
+    if (limits_.snapshots) move_states(chunks);
     bool has_advanced = false;
     for (const Chunk& chunk : chunks) has_advanced |= commit(chunk);
     // Recomputing after a preemption is work too, but it must lead on to new rows.
@@ -135,6 +138,22 @@ class Simulation {
     }
   }
 
+  void move_states(std::span<const Chunk> chunks) {
+    for (const Chunk& chunk : chunks) {
+      const auto [from, to] = chunk.state;
+      for (const Chunk& other : chunks) {
+        EXPECT_TRUE(&other == &chunk || (other.state.from != to && other.state.to != to));
+      }
+      const std::vector<std::uint64_t>& rows = live_.at(chunk.request).rows;
+      ASSERT_EQ(from == StateMove::kBlank, chunk.first_row == 0);
+      if (from != StateMove::kBlank) {
+        EXPECT_EQ(states_.at(from), rows[chunk.first_row - 1]);
+        tally_.snapshots_read += from < *limits_.snapshots ? 1 : 0;
+      }
+      states_.at(to) = rows[chunk.first_row + chunk.rows - 1];
+    }
+  }
+
   /// Returns whether the request got further than ever.
   bool commit(const Chunk& chunk) {
     Request& request = live_.at(chunk.request);
@@ -159,9 +178,12 @@ class Simulation {
       .pages = pick(1, 12),
       .page_size = pick(1, 6),
       .running = pick(1, 6),
-      .longest_chunk = pick(0, 1) ? std::optional(pick(1, 8)) : std::nullopt};
+      .longest_chunk = pick(0, 1) ? std::optional(pick(1, 8)) : std::nullopt,
+      .snapshots = pick(0, 1) ? std::optional(pick(0, 3)) : std::nullopt};
   Scheduler scheduler_{limits_};
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(limits_.pages * limits_.page_size);
+  std::vector<std::uint64_t> states_ =
+      std::vector<std::uint64_t>(limits_.running + limits_.snapshots.value_or(0));
   std::map<RequestId, Request> live_;
   int steps_without_advance_ = 0;
 };
@@ -176,9 +198,9 @@ TEST(Simulation, EveryRequestEndsAndAllPagesReturn) {
   }
   EXPECT_EQ(tally.finished + tally.refused + tally.cancelled, kRuns * kRequestsPerRun);
   // Each of the hard cases came up often.
-  for (const std::int64_t count :
-       std::initializer_list<std::int64_t>{tally.finished, tally.refused, tally.cancelled,
-                                           tally.overruns, tally.preemptions, tally.rows_found}) {
+  for (const std::int64_t count : std::initializer_list<std::int64_t>{
+           tally.finished, tally.refused, tally.cancelled, tally.overruns, tally.preemptions,
+           tally.rows_found, tally.snapshots_read}) {
     EXPECT_GT(count, 5000);
   }
 }

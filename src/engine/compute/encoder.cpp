@@ -2,7 +2,6 @@
 
 #include "base/cancellation.h"
 #include "base/indices.h"
-#include "base/numbers.h"
 
 namespace stillframe {
 namespace {
@@ -56,7 +55,7 @@ Tensor Encoder::encode_next(Job& job) {
 }
 
 Tensor Encoder::encode_whole(std::span<const Image> frames, SliceShape shape) {
-  if (const int pages = ceil_div(shape.patches(), kPageSize); !kv_ || pages != std::ssize(pages_)) {
+  if (const int pages = tower_.pages_for(shape.patches()); !kv_ || pages != std::ssize(pages_)) {
     kv_.reset();
     kv_ = nn::KvCache::scratch(platform_, tower_.kv_layout(), pages);
     pages_ = indices_below(pages);

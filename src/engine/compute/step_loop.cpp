@@ -18,17 +18,24 @@ StepLoop::StepLoop(const Decoder& decoder, const StackCosts& costs, Platform& pl
     : decoder_(decoder),
       platform_(platform),
       step_rows_(limits.rows),
-      kv_(platform, decoder.kv_layout(), limits.scheduler.pages),
+      kv_(platform, decoder.kv_layout(), limits.scheduler.pages,
+          limits.scheduler.running + limits.scheduler.snapshots.value_or(0)),
       scheduler_(limits.scheduler),
-      pace_(costs) {}
+      pace_(costs) {
+  expect(limits.scheduler.snapshots.has_value() == (decoder.kv_layout().recurrent_layers > 0),
+         "a scheduler that knows whether the decoder is recurrent");
+}
 
 void StepLoop::add(Generation generation, JobLink link) {
   const Rows& rows = generation.rows;
+  const std::vector<RowSpan>& media = rows.media_spans();
   const RequestId id = scheduler_.add({
       .prompt_rows = rows.size(),
       .most_rows = rows.size() + generation.max_tokens - 1,  // The last token is never fed back.
       .priority = generation.priority,
       .page_keys = rows.page_keys(),
+      .indivisible = decoder_.two_way_rows() > 0 ? media : std::vector<RowSpan>(),
+      .shared_rows = media.empty() ? 0 : media.back().end,  // Another question may follow it.
   });
   requests_.emplace(id, Request{std::move(generation), std::move(link)});
 }
@@ -98,7 +105,7 @@ void StepLoop::run() {
     const auto& [generation, link, tokens] = requests_.at(chunk.request);
     if (tokens == 0 && generation.before_chunk) generation.before_chunk(chunk.first_row);
     generation.rows.append_to(decoder_, chunk.first_row, chunk.rows, embeddings_, positions_);
-    batch_.add_causal(chunk.pages, chunk.first_row, chunk.rows);
+    add_to_batch(chunk, generation.rows);
     if (chunk.yields_token) output_rows_.push_back(static_cast<int>(positions_.size()) - 1);
     work += chunk.rows * pace_.work(chunk.first_row + chunk.rows / 2.0);
   }
@@ -107,6 +114,16 @@ void StepLoop::run() {
   logits_.resize(output_rows_.size() * decoder_.vocabulary());
   if (result) platform_.download_to(result, logits_);
   pace_.record(static_cast<int>(positions_.size()), work, stopwatch.elapsed());
+}
+
+void StepLoop::add_to_batch(const Chunk& chunk, const Rows& rows) {
+  static_assert(StateMove::kBlank == ScanSequence::kBlank);
+  batch_.add_causal(chunk.pages, chunk.first_row, chunk.rows);
+  batch_.add_state(chunk.state.from, chunk.state.to);
+  if (decoder_.two_way_rows() == 0) return;
+  for (const auto [first, end] : rows.media_spans()) {
+    if (end > chunk.first_row && first < chunk.first_row + chunk.rows) batch_.open_span(first, end);
+  }
 }
 
 void StepLoop::commit(const Chunk& chunk, std::span<const float> logits) {

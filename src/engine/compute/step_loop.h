@@ -64,6 +64,7 @@ class StepLoop {
   int budget() const;
   /// Leaves a row of logits for each chunk that yields a token.
   void run();
+  void add_to_batch(const Chunk& chunk, const Rows& rows);
   void commit(const Chunk& chunk, std::span<const float> logits);
   void finish(RequestId id, const std::exception_ptr& failure = nullptr);
 

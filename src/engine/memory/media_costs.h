@@ -14,10 +14,13 @@ struct MediaCosts {
   static constexpr std::int64_t kFloat = sizeof(float);
 
   int row_width;
+  int class_tokens;               ///< That the tower adds to a slice.
   std::int64_t patch_floats;      ///< Of the tower's activations.
   std::int64_t store_page_bytes;  ///< Of one layer of the tower's keys and values.
   std::int64_t cache_page_bytes;  ///< Of a `PatchCache`.
   int threads;                    ///< That decode a video.
+
+  std::int64_t rows(const MediaExtent& extent) const { return extent.slice_patches + class_tokens; }
 
   static std::int64_t pictures(const MediaExtent& extent) {
     return kPixelBytes * extent.patches * extent.patch_pixels;
@@ -37,7 +40,7 @@ struct MediaCosts {
 
   /// The platform's tensors while a slice is encoded.
   std::int64_t activations(const MediaExtent& extent) const {
-    return kFloat * extent.slice_patches * (patch_floats + kPixelBytes * extent.patch_pixels);
+    return kFloat * rows(extent) * (patch_floats + kPixelBytes * extent.patch_pixels);
   }
 
   /// The slice's pixels as floats, on their way to the platform.
@@ -48,11 +51,11 @@ struct MediaCosts {
   /// Both of those, and its keys and values.
   std::int64_t workspace(const MediaExtent& extent) const {
     return activations(extent) + staging(extent) +
-           ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * store_page_bytes;
+           ceil_div<std::int64_t>(rows(extent), kPageSize) * store_page_bytes;
   }
 
   std::int64_t patch_cache(const MediaExtent& extent) const {
-    return ceil_div<std::int64_t>(extent.slice_patches, kPageSize) * cache_page_bytes;
+    return ceil_div<std::int64_t>(rows(extent), kPageSize) * cache_page_bytes;
   }
 };
 

@@ -1,6 +1,7 @@
 #include "engine/memory/memory_plan.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/device.h"
 #include "engine/memory/largest_media.h"
@@ -64,8 +65,10 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                               static_cast<double>(loader.bytes()) / loader.parameters()),
                   "--quantization"};
 
-  const std::int64_t rows = std::min<std::int64_t>(
-      options.max_num_batched_tokens, std::int64_t{options.max_num_seqs} * model.context_length);
+  // A slice whose tokens see each other is never cut, and may run over a step's budget.
+  const std::int64_t rows =
+      std::min(std::int64_t{options.max_num_batched_tokens} + decoder->two_way_rows(),
+               std::int64_t{options.max_num_seqs} * model.context_length);
   const std::int64_t answers = std::min<std::int64_t>(rows, options.max_num_seqs);
   // A row's input and an answer's logits are held both by the platform and by the host.
   const std::int64_t copies =
@@ -84,7 +87,13 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
 
   const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
+  if (kv.recurrent_layers > 0) {
+    plan.recurrent_state = {.name = "recurrent state",
+                            .bytes = kv.recurrent_layers * platform->state_bytes(kv.state_shape(1)),
+                            .flags = "--max-num-seqs, --max-memory"};
+  }
   plan.costs = {.row_width = decoder->row_width(),
+                .class_tokens = tower->class_tokens(),
                 .patch_floats = costs.tower.floats,
                 .store_page_bytes = platform->kv_bytes(tower->kv_layout().layer_shape(1)),
                 .cache_page_bytes = PatchCache::bytes_per_page(*tower, *platform),
@@ -141,6 +150,25 @@ MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
           "--kv-cache-memory-bytes, --max-model-len, --max-memory"};
 }
 
+int wanted_snapshots(const EngineOptions& options) { return options.enable_prefix_caching ? 8 : 0; }
+
+/// The fixed parts hold one slot of state, and `more_bytes` were shared out for others. Short of
+/// memory, a third of the slots are for snapshots, and the rest cap the running requests.
+void plan_state_slots(MemoryPlan& plan, const EngineOptions& options, std::int64_t more_bytes) {
+  MemoryPart& part = plan.recurrent_state;
+  const std::int64_t slot_bytes = part.bytes;
+  const std::int64_t slots = 1 + more_bytes / slot_bytes;
+  const std::int64_t snapshots = std::min<std::int64_t>(
+      wanted_snapshots(options), std::max((slots + 1) / 3, slots - options.max_num_seqs));
+  plan.snapshots = static_cast<int>(snapshots);
+  plan.running_requests = static_cast<int>(slots - snapshots);
+  part.bytes = slots * slot_bytes;
+  part.arithmetic =
+      fmt::format("({} running requests + {} snapshots) x {}{}", plan.running_requests, snapshots,
+                  format_bytes(slot_bytes),
+                  plan.running_requests < options.max_num_seqs ? ", cut to fit the limit" : "");
+}
+
 void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workload) {
   const LargestMedia largest = largest_media(model, workload, plan.costs);
   plan.encoder_workspace.bytes = largest.workspace_bytes;
@@ -175,9 +203,16 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
 
 }  // namespace
 
+std::vector<const MemoryPart*> MemoryPlan::parts() const {
+  std::vector all{&program,         &weights, &decoder_workspace, &encoder_workspace, &kv_cache,
+                  &recurrent_state, &media,   &patch_cache,       &encoder_cache,     &requests};
+  if (recurrent_state.bytes == 0) std::erase(all, &recurrent_state);
+  return all;
+}
+
 Place MemoryPlan::place_of(const MemoryPart& part) const {
-  const std::array platforms{&weights, &decoder_workspace, &encoder_workspace, &kv_cache,
-                             &patch_cache};
+  const std::array platforms{&weights,  &decoder_workspace, &encoder_workspace,
+                             &kv_cache, &recurrent_state,   &patch_cache};
   return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
 }
 
@@ -224,8 +259,15 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                              {&plan.requests, 1}}) {
     (plan.place_of(*claim.part) == Place::kHost ? on_host : on_device).push_back(claim);
   }
+  const std::int64_t slot_bytes = plan.recurrent_state.bytes;
+  MemoryPart more_slots{
+      .name = {},
+      .bytes = slot_bytes * options.max_num_seqs + slot_bytes * (wanted_snapshots(options) - 1)};
+  if (slot_bytes > 0) (plan.device_limit ? on_device : on_host).push_back({&more_slots, 3});
   share_out(spare, std::move(on_host));
   share_out(device_spare, std::move(on_device));
+  plan.running_requests = options.max_num_seqs;
+  if (slot_bytes > 0) plan_state_slots(plan, options, more_slots.bytes);
 
   constexpr std::int64_t kMostPages = 1 << 21;
   plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));

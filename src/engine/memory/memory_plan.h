@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -39,20 +38,20 @@ struct MemoryPlan {
   MemoryPart decoder_workspace;
   MemoryPart encoder_workspace;
   MemoryPart kv_cache;
+  MemoryPart recurrent_state;  ///< Nothing in most models, and then not among the parts.
   MemoryPart media;
   MemoryPart patch_cache;
   MemoryPart encoder_cache;
   MemoryPart requests;
 
+  int running_requests;
+  std::optional<int> snapshots;  ///< Of the state, in a recurrent model.
   int kv_pages;
   std::int64_t kv_page_bytes;
   std::int64_t decoder_activation_bytes;  ///< The platform's share of `decoder_workspace`.
   MediaCosts costs;
 
-  std::array<const MemoryPart*, 9> parts() const {
-    return {&program, &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
-            &media,   &patch_cache, &encoder_cache,     &requests};
-  }
+  std::vector<const MemoryPart*> parts() const;
   Place place_of(const MemoryPart& part) const;
   const MemoryPart& limit_at(Place place) const {
     return place == Place::kHost ? limit : device_limit.value();

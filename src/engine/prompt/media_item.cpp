@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "models/settings.h"
+
 namespace stillframe {
 
 void check_media_options(const MediaOptions& options) {
@@ -15,11 +17,16 @@ void check_media_options(const MediaOptions& options) {
     fail("end ({:g} s) must be after start ({:g} s)", *options.end, start);
   }
   for (const auto& [name, value] : {std::pair{"num_frames", options.num_frames},
+                                    {"pan_and_scan_min_crop_size", options.min_tile_edge},
                                     {"min_pixels", options.min_pixels},
                                     {"max_pixels", options.max_pixels},
                                     {"shortest_edge", options.shortest_edge},
                                     {"longest_edge", options.longest_edge}}) {
     if (value && *value < 1) fail("{} must be at least 1, not {}", name, *value);
+  }
+  if (const int tiles = options.max_tiles.value_or(1); tiles < 1 || tiles > kMaxTiles) {
+    fail("max_num_tiles or pan_and_scan_max_num_crops must be from 1 to {}, not {}", kMaxTiles,
+         tiles);
   }
   if (!(options.video_reuse_threshold >= 0 && options.video_reuse_threshold <= UINT8_MAX)) {
     fail("the video reuse threshold must be from 0 to 255, not {}", options.video_reuse_threshold);
@@ -37,11 +44,14 @@ void check_media_options(const MediaOptions& options) {
 
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind) {
   // Taken apart, so that a new option does not compile until it has been thought of here.
-  const auto& [fps, num_frames, start, end, split_images, min_pixels, max_pixels, shortest_edge,
-               longest_edge, background, video_pruning, image_pruning, video_reuse,
-               video_reuse_threshold, draws_overlay] = options;
+  const auto& [fps, num_frames, start, end, split_images, max_tiles, min_tile_edge,
+               min_aspect_to_split, min_pixels, max_pixels, shortest_edge, longest_edge, background,
+               video_pruning, image_pruning, video_reuse, video_reuse_threshold, draws_overlay] =
+      options;
   hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
-  for (const auto& limit : {min_pixels, max_pixels, shortest_edge, longest_edge}) {
+  hasher.add_optional(min_aspect_to_split);
+  for (const auto& limit :
+       {max_tiles, min_tile_edge, min_pixels, max_pixels, shortest_edge, longest_edge}) {
     hasher.add_optional(limit);
   }
   if (kind == MediaKind::kImage) return;

@@ -11,6 +11,7 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
   const int first = run.first_slice * grid.group_size();
   const int end = first + static_cast<int>(run.times.size()) * grid.group_size();
   const int origin = placement.next_position;
+  const int first_row = static_cast<int>(placement.rows.size());
   for (auto at = std::ranges::lower_bound(kept, first); at != kept.end() && *at < end; ++at) {
     const MediaToken token{item, static_cast<int>(at - kept.begin())};
     if (scheme == PositionScheme::kRowIndex) {
@@ -20,6 +21,9 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
     const int time = run.times[(*at - first) / grid.group_size()];
     const int row = *at / grid.columns % grid.rows;
     placement.rows.push_back({token, {origin + time, origin + row, origin + *at % grid.columns}});
+  }
+  if (const int end_row = static_cast<int>(placement.rows.size()); end_row > first_row) {
+    placement.media_spans.push_back({first_row, end_row});
   }
   if (scheme == PositionScheme::kGrid) {
     placement.next_position = origin + std::max({run.times.back() + 1, grid.rows, grid.columns});

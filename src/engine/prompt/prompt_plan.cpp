@@ -19,30 +19,35 @@ MarkedText plain_text(const std::string& text) {
   return MarkedText::plain(text);
 }
 
-/// Cuts the rendered conversation at each item's placeholder.
-std::vector<MarkedText> split_at_placeholders(const MarkedText& text,
-                                              const std::vector<MediaItem>& items,
-                                              const Family& family) {
-  std::vector<MarkedText> texts;
-  std::size_t start = 0;
-  for (const MediaItem& item : items) {
+/// Cuts the rendered conversation at the placeholders. Those of a kind stand for its items in turn.
+void split_at_placeholders(const MarkedText& text, const Family& family, PromptPlan& plan) {
+  std::map<std::size_t, int> item_at;
+  std::map<MediaKind, std::size_t> searched_to;
+  for (int index = 0; index < std::ssize(plan.items); ++index) {
+    const MediaItem& item = plan.items[index];
     const std::string_view placeholder = family.placeholder(item.kind());
-    const std::size_t at = text.find_markup(placeholder, start);
+    const std::size_t at = text.find_markup(placeholder, searched_to[item.kind()]);
     if (at == kNowhere) {
       fail("{}: the chat template writes no {} for it", item.name(), placeholder);
     }
-    texts.push_back(text.substr(start, at - start));
-    start = at + placeholder.size();
+    item_at[at] = index;
+    searched_to[item.kind()] = at + placeholder.size();
   }
-  texts.push_back(text.substr(start));
+
+  std::size_t start = 0;
+  for (const auto& [at, index] : item_at) {
+    plan.order.push_back(index);
+    plan.texts.push_back(text.substr(start, at - start));
+    start = at + family.placeholder(plan.items[index].kind()).size();
+  }
+  plan.texts.push_back(text.substr(start));
 
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
-    for (const MarkedText& rest : texts) {
+    for (const MarkedText& rest : plan.texts) {
       if (rest.find_markup(family.placeholder(kind)) == kNowhere) continue;
       fail("the chat template writes a {} that stands for no file", family.placeholder(kind));
     }
   }
-  return texts;
 }
 
 /// Cuts off whatever the template wrote after the last turn's text.
@@ -86,7 +91,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
                                                 conversation.template_arguments);
   model->check_length(text);
   if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
-  texts = split_at_placeholders(text, items, family);
+  split_at_placeholders(text, family, *this);
   assemble();
   time_taken = stopwatch.elapsed();
 }
@@ -109,7 +114,8 @@ void PromptPlan::assemble() {
     counted += std::ssize(tokens);
     segments.emplace_back(std::move(tokens));
   };
-  for (int item = 0; item < std::ssize(items); ++item) {
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const int item = order[place];
     const MediaLayout& layout = items[item].layout();
     for (const auto& piece : layout.pieces) {
       if (const auto* text = std::get_if<MarkedText>(&piece)) {
@@ -121,7 +127,7 @@ void PromptPlan::assemble() {
     }
     const std::optional<int> kept = items[item].kept_count();
     (kept ? counted : uncounted) += kept.value_or(layout.grid().size());
-    pending += texts[item + 1];
+    pending += texts[place + 1];
   }
   end_text();
 

@@ -37,7 +37,8 @@ struct PromptPlan {
 
   std::shared_ptr<const Model> model;
   std::vector<MediaItem> items;
-  std::vector<MarkedText> texts;  ///< What stands before each item, and after the last.
+  std::vector<int> order;         ///< Of the items in the prompt: a template may put images first.
+  std::vector<MarkedText> texts;  ///< What stands before each of those, and after the last.
   std::vector<Segment> segments;
   int rows = 0;       ///< Without the tokens of items whose pruner cannot count them yet.
   int most_rows = 0;  ///< With all of those.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nn/block.h"
+#include "nn/token_table.h"
 
 namespace stillframe::llama {
 namespace {
@@ -43,14 +44,10 @@ class LlamaDecoder final : public Decoder {
   LlamaDecoder(const DecoderConfig& config, const nn::Loader& body, const nn::Loader& head)
       : config_(config),
         platform_(&body.platform()),
-        embed_tokens_(body["embed_tokens"].source("weight", {config.vocabulary, config.width})),
+        tokens_(body["embed_tokens"], head, config.vocabulary, config.width,
+                config.tied_embeddings),
         rope_(nn::Rope::falling(body.platform(), config.rope_theta, config.rope_axes)),
-        norm_(load_norm(body["norm"], config)),
-        lm_head_(head,
-                 config.tied_embeddings ? embed_tokens_
-                                        : head.source("weight", {config.vocabulary, config.width}),
-                 Tensor(), Precision::kFine) {
-    if (config.tied_embeddings) head.ignore("weight");
+        norm_(load_norm(body["norm"], config)) {
     for (int i = 0; i < config.layers; ++i) {
       layers_.push_back(load_block(body["layers"][i], config));
     }
@@ -65,8 +62,7 @@ class LlamaDecoder final : public Decoder {
   }
 
   void embed(TokenId token, std::span<float> row) const override {
-    expect(token >= 0 && token < config_.vocabulary, "a token of the vocabulary");
-    embed_tokens_.read(token, row.first(config_.width));
+    tokens_.embed(token, row.first(config_.width));
     std::ranges::fill(row.subspan(config_.width), 0.0F);
   }
 
@@ -81,17 +77,16 @@ class LlamaDecoder final : public Decoder {
       if (i < config_.deep_features) x = platform_->add(x, features(i + 1));
     }
     if (step.output_rows.empty()) return {};
-    return lm_head_(norm_(platform_->gather(x, step.output_rows)));
+    return tokens_.logits(norm_(platform_->gather(x, step.output_rows)));
   }
 
  private:
   DecoderConfig config_;
   Platform* platform_;
-  MatrixSource embed_tokens_;  // Stays in the file: a request needs only a few of its rows.
+  nn::TokenTable tokens_;
   nn::Rope rope_;
   std::vector<nn::Block> layers_;
   nn::Norm norm_;
-  nn::Linear lm_head_;
 };
 
 }  // namespace

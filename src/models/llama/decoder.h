@@ -18,9 +18,7 @@ struct DecoderConfig {
   int layers = 32;
   int width = 4096;
   int mlp_width = 11008;
-  /// Among defaults, 0 heads for keys means as many as for queries, and a size of 0 an equal share
-  /// of the width.
-  nn::Heads heads{.query_heads = 32, .kv_heads = 0, .size = 0};
+  nn::Heads heads{.query_heads = 32, .kv_heads = 0, .size = 0};  ///< See `read_heads`.
   bool qkv_bias = false;
   bool output_bias = false;
   bool mlp_bias = false;

@@ -16,20 +16,6 @@ float read_rope_theta(const Config& text, float fallback) {
       read_positive(rope, "rope_theta", read_positive(text, "rope_theta", fallback)));
 }
 
-nn::Heads read_heads(const Config& text, int width, nn::Heads defaults) {
-  const int count = read_count(text, "num_attention_heads", kMaxHeads, defaults.query_heads);
-  const nn::Heads heads{
-      .query_heads = count,
-      .kv_heads = text.count("num_key_value_heads", defaults.kv_heads ? defaults.kv_heads : count),
-      .size = read_count(text, "head_dim", kMaxHeadSize,
-                         defaults.size ? defaults.size : width / count)};
-  if (count % heads.kv_heads != 0) {
-    text.reject("num_key_value_heads", "must divide num_attention_heads");
-  }
-  if (heads.size < 2 || heads.size % 2 != 0) text.reject("head_dim", "must be even");
-  return heads;
-}
-
 }  // namespace
 
 Config rope_settings(const Config& text) {

@@ -45,7 +45,6 @@ double read_limit(const Config& settings, std::string_view older, std::string_vi
 }
 
 Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
-  if (!settings.get("do_resize", true)) settings.reject("do_resize", "must be true");
   return {.min_pixels = read_limit(settings, "min_pixels", "shortest_edge"),
           .max_pixels = read_limit(settings, "max_pixels", "longest_edge"),
           .filter = read_filter(settings, Filter::kBicubic),
@@ -95,12 +94,11 @@ MediaExtent QwenVl::largest(MediaKind kind, const MediaOptions& options,
 MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options) const {
   const bool is_image = media.kind == MediaKind::kImage;
   const Scaling scaling = scaling_for(media.kind, options);
-  const FrameSampling sampling{.fps = options.fps.value_or(sampling_.fps),
-                               .max_frames = options.num_frames.value_or(sampling_.max_frames),
-                               .min_frames = sampling_.min_frames};
+  const FrameSampling sampling = sampling_.with(options);
   MediaLayout layout =
       is_image ? lay_out_image(media.size, scaling) : lay_out_video(media, scaling, sampling);
-  layout.warn_if_given(options.split_images.has_value(), "do_image_splitting");
+  using enum SizeOption;
+  layout.warn_of_unused(options, {kPixels, kShortestEdge, kLongestEdge});
   return layout;
 }
 

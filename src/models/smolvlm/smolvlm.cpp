@@ -8,8 +8,7 @@
 namespace stillframe::smolvlm {
 namespace {
 
-Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
-  if (!settings.get("do_resize", true)) settings.reject("do_resize", "must be true");
+Scaling read_scaling(const Config& settings, const vit::TowerConfig& tower) {
   const Config tile = settings.section("max_image_size");
   if (tile.count("longest_edge", 364) != tower.tile_size) {
     tile.reject("longest_edge", fmt::format("must be the tower's image_size, {}", tower.tile_size));
@@ -37,7 +36,7 @@ class SmolVlm final : public Family {
  public:
   SmolVlm(const Config& model, const ProcessorSettings& settings)
       : decoder_(read_decoder(model)),
-        tower_(TowerConfig::read(model, PixelScale::read(settings.image))),
+        tower_(read_tower(model, PixelScale::read(settings.image))),
         image_scaling_(read_scaling(settings.image, tower_)),
         frame_scaling_(read_scaling(settings.video, tower_)),
         sampling_(read_sampling(settings.video)),
@@ -60,18 +59,16 @@ class SmolVlm final : public Family {
     return kind == MediaKind::kImage ? "<image>" : "<video>";
   }
 
+  std::string_view media_token(MediaKind /*kind*/) const override { return "<image>"; }
+
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {
     const bool is_image = media.kind == MediaKind::kImage;
     Scaling scaling = is_image ? image_scaling_ : frame_scaling_;
     scaling.longest_edge = options.longest_edge.value_or(scaling.longest_edge);
-    const FrameSampling sampling{options.fps.value_or(sampling_.fps),
-                                 options.num_frames.value_or(sampling_.max_frames)};
     MediaLayout layout =
         is_image ? lay_out_image(media.size, scaling, options.split_images.value_or(split_images_))
-                 : lay_out_video(media, scaling, sampling);
-    layout.warn_if_given(options.min_pixels.has_value(), "min_pixels");
-    layout.warn_if_given(options.max_pixels.has_value(), "max_pixels");
-    layout.warn_if_given(options.shortest_edge.has_value(), "shortest_edge");
+                 : lay_out_video(media, scaling, sampling_.with(options));
+    layout.warn_of_unused(options, {SizeOption::kSplit, SizeOption::kLongestEdge});
     return layout;
   }
 
@@ -79,7 +76,7 @@ class SmolVlm final : public Family {
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> /*source*/) const override {
     if (kind == MediaKind::kImage) return lay_out({.size = {1, 1}}, options).extent();  // A square.
-    return tower_.slice().extent(options.num_frames.value_or(sampling_.max_frames));
+    return tower_.slice().extent(sampling_.with(options).max_frames);
   }
 
   ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
@@ -91,7 +88,7 @@ class SmolVlm final : public Family {
 
  private:
   llama::DecoderConfig decoder_;
-  TowerConfig tower_;
+  vit::TowerConfig tower_;
   Scaling image_scaling_;
   Scaling frame_scaling_;
   FrameSampling sampling_;

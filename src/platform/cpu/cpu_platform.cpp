@@ -6,6 +6,7 @@
 #include "platform/cpu/float_matrix.h"
 #include "platform/cpu/int8/attention.h"
 #include "platform/cpu/int8/int8_matrix.h"
+#include "platform/cpu/mamba/scan.h"
 #include "platform/cpu/paged_store.h"
 #include "platform/cpu/row_kernels.h"
 #include "platform/host_platform.h"
@@ -36,6 +37,8 @@ class CpuPlatform final : public HostPlatform {
   std::int64_t kv_bytes(KvShape shape) const override {
     return PagedStore::bytes(as_stored(shape));
   }
+
+  std::int64_t state_bytes(StateShape shape) const override { return SlotStore::bytes(shape); }
 
   void limit_workspace(std::int64_t bytes) override { pool_.limit_growth(bytes); }
 
@@ -101,6 +104,19 @@ class CpuPlatform final : public HostPlatform {
       }
       first += rows;
     }
+    return y;
+  }
+
+  std::unique_ptr<StateStore> make_state_store(StateShape shape) override {
+    return std::make_unique<SlotStore>(shape);
+  }
+
+  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+              std::span<const ScanSequence> sequences) override {
+    const auto& store = static_cast<const SlotStore&>(any_store);
+    const Tensor mixed = allocate(x.rows(), store.shape().channels());
+    Tensor y = allocate(x.rows(), store.shape().inner_width());
+    cpu::scan(x, weights, store, sequences, mixed, y, threads_);
     return y;
   }
 

@@ -13,14 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
 
-/// x * sigmoid(slope * x)
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> self_gated(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> slope) {
-  const auto exponent = hn::Mul(hn::Mul(x, hn::Set(tag, -std::numbers::log2e_v<float>)), slope);
-  const auto odds = power_of_two(tag, hn::Min(exponent, hn::Set(tag, 64)));
-  return hn::Div(x, hn::Add(hn::Set(tag, 1), odds));
-}
-
 /// x * Phi(x), with the normal tail from formula 26.2.17 of Abramowitz and Stegun: within 1e-7.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> gelu(Tag tag, hn::Vec<Tag> x) {
@@ -51,6 +43,8 @@ HWY_INLINE hn::Vec<Tag> activate(Tag tag, Activation activation, hn::Vec<Tag> x)
       return self_gated(tag, x, hn::Set(tag, 1.702F));
     case Activation::kSilu:
       return self_gated(tag, x, hn::Set(tag, 1));
+    case Activation::kReluSquared:
+      return hn::Mul(hn::ZeroIfNegative(x), x);
     case Activation::kNone:
       break;
   }
@@ -95,6 +89,8 @@ void finish_block(const Block& block, const LinearOptions& options, const Tensor
       return finish_with<kQuickGelu>(block, options, y);
     case kSilu:
       return finish_with<kSilu>(block, options, y);
+    case kReluSquared:
+      return finish_with<kReluSquared>(block, options, y);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
@@ -60,7 +61,9 @@ constexpr float kRounder = 12582912;
 template <class Tag, std::size_t Terms>
 HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x, const float (&fit)[Terms]) {
   const hn::RebindToSigned<Tag> ints;
-  x = hn::Max(hn::Set(tag, -60), x);  // In this order, x86 passes a NaN on.
+  // Both pass a NaN on: the first, which is faster, only on x86 and in this order.
+  const auto least = hn::Set(tag, -60);
+  x = HWY_TARGET <= HWY_SSE4 ? hn::Max(least, x) : hn::IfThenElse(hn::Lt(x, least), least, x);
   const auto shifted = hn::Add(x, hn::Set(tag, kRounder));
   const auto fraction = hn::Sub(x, hn::Sub(shifted, hn::Set(tag, kRounder)));
   auto power = hn::Set(tag, fit[0]);
@@ -79,6 +82,14 @@ HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
 /// Within 0.002 of itself, which is enough for a byte.
 HWY_INLINE Vector rough_power_of_two(Vector x) {
   return power_of_two(kFloats, x, {0.2384289F, 0.7034480F, 1.0004431F});
+}
+
+/// x * sigmoid(slope * x)
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> self_gated(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> slope) {
+  const auto exponent = hn::Mul(hn::Mul(x, hn::Set(tag, -std::numbers::log2e_v<float>)), slope);
+  const auto odds = power_of_two(tag, hn::Min(exponent, hn::Set(tag, 64)));
+  return hn::Div(x, hn::Add(hn::Set(tag, 1), odds));
 }
 
 /// Rows of numbers, `stride` apart.

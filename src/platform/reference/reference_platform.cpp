@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <numeric>
 
@@ -26,6 +27,8 @@ double activate(Activation activation, double x) {
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case Activation::kSilu:
       return x / (1 + std::exp(-x));
+    case Activation::kReluSquared:
+      return std::max(x, 0.0) * x;
     case Activation::kNone:
       break;
   }
@@ -77,6 +80,55 @@ struct PlainKvStore final : KvStore {
   }
 };
 
+struct PlainState {
+  std::vector<float> window;    // [taps, channels], the newest row last.
+  std::vector<float> matrices;  // [heads, state_size, head_size]
+
+  explicit PlainState(StateShape shape)
+      : window(shape.taps * shape.channels()), matrices(shape.inner_width() * shape.state_size) {}
+
+  std::vector<double> convolve(const float* row, const ScanWeights& weights) {
+    const int channels = weights.taps.columns();
+    std::copy_n(row, channels, std::shift_left(window.begin(), window.end(), channels));
+    std::vector<double> sums(channels);
+    for (int i = 0; i < channels; ++i) {
+      double sum = weights.bias ? host_row(weights.bias, 0)[i] : 0;
+      for (int tap = 0; tap < weights.taps.rows(); ++tap) {
+        sum += static_cast<double>(window[tap * channels + i]) * host_row(weights.taps, tap)[i];
+      }
+      sums[i] = activate(Activation::kSilu, sum);
+    }
+    return sums;
+  }
+
+  void step(const float* row, const ScanWeights& weights, StateShape shape, float* out) {
+    const std::vector<double> mixed = convolve(row, weights);
+    for (int head = 0; head < shape.heads; ++head) {
+      const double* x = &mixed[head * shape.head_size];
+      const int group = head * shape.groups / shape.heads;
+      const double* b = &mixed[shape.inner_width() + group * shape.state_size];
+      const double* c = b + shape.groups * shape.state_size;
+      const double raw = row[shape.channels() + head] + host_row(weights.step_bias, 0)[head];
+      const double dt = std::max(raw, 0.0) + std::log1p(std::exp(-std::abs(raw)));
+      const double decay = std::exp(-dt * std::exp(host_row(weights.log_rates, 0)[head]));
+      for (int i = 0; i < shape.head_size; ++i) {
+        double y = host_row(weights.skip, 0)[head] * x[i];
+        for (int n = 0; n < shape.state_size; ++n) {
+          float& entry = matrices[(head * shape.state_size + n) * shape.head_size + i];
+          entry = static_cast<float>(decay * entry + dt * b[n] * x[i]);
+          y += c[n] * entry;
+        }
+        *out++ = static_cast<float>(y);
+      }
+    }
+  }
+};
+
+struct PlainStateStore final : StateStore {
+  StateShape shape{};
+  std::map<int, PlainState> slots;
+};
+
 class ReferencePlatform final : public HostPlatform {
  public:
   std::string description() const override { return "reference (float32, 1 thread)"; }
@@ -88,6 +140,11 @@ class ReferencePlatform final : public HostPlatform {
   std::int64_t kv_bytes(KvShape shape) const override {
     return std::int64_t{2 * sizeof(float)} * shape.pages * kPageSize * shape.heads *
            shape.head_size;
+  }
+
+  std::int64_t state_bytes(StateShape shape) const override {
+    return std::int64_t{sizeof(float)} * shape.slots *
+           (shape.taps * shape.channels() + shape.inner_width() * shape.state_size);
   }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights,
@@ -176,6 +233,29 @@ class ReferencePlatform final : public HostPlatform {
         }
         ++row;
       }
+    }
+    return y;
+  }
+
+  std::unique_ptr<StateStore> make_state_store(StateShape shape) override {
+    auto store = std::make_unique<PlainStateStore>();
+    store->shape = shape;
+    return store;
+  }
+
+  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+              std::span<const ScanSequence> sequences) override {
+    interlude();
+    auto& store = static_cast<PlainStateStore&>(any_store);
+    Tensor y = allocate(x.rows(), store.shape.inner_width());
+    int row = 0;
+    for (const auto [rows, from, to] : sequences) {
+      PlainState state =
+          from == ScanSequence::kBlank ? PlainState(store.shape) : store.slots.at(from);
+      for (const int end = row + rows; row < end; ++row) {
+        state.step(host_row(x, row), weights, store.shape, host_row(y, row));
+      }
+      store.slots.insert_or_assign(to, std::move(state));
     }
     return y;
   }

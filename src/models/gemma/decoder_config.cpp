@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <cmath>
+
+#include "models/gemma/decoder.h"
+#include "models/settings.h"
+
+namespace stillframe::gemma {
+namespace {
+
+constexpr std::string_view kSliding = "sliding_attention";
+constexpr std::string_view kFull = "full_attention";
+
+std::vector<bool> read_sliding_layers(const Config& text) {
+  std::vector<bool> is_sliding(read_count(text, "num_hidden_layers", kMaxLayers, 26));
+  const int period = text.count("sliding_window_pattern", 6);
+  const auto types = text.find<std::vector<std::string>>("layer_types");
+  const auto is_known = [](const std::string& type) { return type == kSliding || type == kFull; };
+  if (types && (types->size() != is_sliding.size() || !std::ranges::all_of(*types, is_known))) {
+    text.reject("layer_types", fmt::format("must be {} or {} for each layer", kSliding, kFull));
+  }
+  for (std::size_t i = 0; i < is_sliding.size(); ++i) {
+    is_sliding[i] = types ? (*types)[i] == kSliding : (i + 1) % period != 0;
+  }
+  return is_sliding;
+}
+
+RopeConfig read_rope(const Config& rope, double theta) {
+  const auto type = rope.get("rope_type", rope.get<std::string>("type", "default"));
+  if (type != "default" && type != "linear") {
+    rope.reject("rope_type", fmt::format("is '{}', which is not supported", type));
+  }
+  return {static_cast<float>(read_positive(rope, "rope_theta", theta)),
+          static_cast<float>(type == "linear" ? read_positive(rope, "factor", 1) : 1)};
+}
+
+}  // namespace
+
+DecoderConfig DecoderConfig::read(const Config& model, int view_tokens) {
+  const Config text = model.section("text_config");
+  for (const char* key : {"attn_logit_softcapping", "final_logit_softcapping"}) {
+    if (text.contains(key)) text.reject(key, "is not supported");
+  }
+  if (text.get("use_bidirectional_attention", false)) {
+    text.reject("use_bidirectional_attention", "is not supported");
+  }
+  const int width = read_count(text, "hidden_size", kMaxWidth, 2304);
+  // The published configs have rope_scaling, and later saves have rope_parameters.
+  const Config ropes = text.section("rope_parameters");
+  const Config full_rope =
+      ropes.contains(kFull) ? ropes.section(kFull) : text.section("rope_scaling");
+  return {.vocabulary = text.count("vocab_size", 262208),
+          .context_length = text.count("max_position_embeddings", 131072),
+          .width = width,
+          .mlp_width = text.count("intermediate_size", 9216),
+          .heads = read_heads(text, width, {8, 4, 256}),
+          .attention_bias = text.get("attention_bias", false),
+          .attention_scale =
+              static_cast<float>(1 / std::sqrt(read_positive(text, "query_pre_attn_scalar", 256))),
+          .is_sliding = read_sliding_layers(text),
+          .window = text.count("sliding_window", 4096),
+          .sliding_rope =
+              read_rope(ropes.section(kSliding), read_positive(text, "rope_local_base_freq", 1e4)),
+          .full_rope = read_rope(full_rope, read_positive(text, "rope_theta", 1e6)),
+          .activation = read_activation(text, "hidden_activation", "gelu_pytorch_tanh"),
+          .norm_epsilon = text.get("rms_norm_eps", 1e-6F),
+          .tied_embeddings = model.get("tie_word_embeddings", true),
+          .view_tokens = view_tokens};
+}
+
+StackCosts DecoderConfig::costs() const {
+  const auto full_layers = static_cast<int>(std::ranges::count(is_sliding, false));
+  StackCosts costs = StackShape{layers(), full_layers, width, heads, mlp_width, true}.costs();
+  costs.product_ops += 4.0 * (layers() - full_layers) * heads.query_width() * window;
+  costs.floats += width + heads.qkv_width();  // For the norms after each part, and of each head.
+  return costs;
+}
+
+}  // namespace stillframe::gemma

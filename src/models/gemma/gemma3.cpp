@@ -1,0 +1,92 @@
+#include "models/gemma/gemma3.h"
+
+#include "models/gemma/decoder.h"
+#include "models/gemma/layouts.h"
+#include "models/gemma/tower.h"
+#include "models/settings.h"
+
+namespace stillframe::gemma {
+namespace {
+
+/// The model was trained on images alone. These keep a clip within 9,000 tokens.
+constexpr FrameSampling kSampling{.fps = 1, .max_frames = 32};
+
+View read_view(const Config& settings, const vit::TowerConfig& tower) {
+  const Config size = settings.section("size");
+  for (const char* side : {"height", "width"}) {
+    if (size.count(side, 224) != tower.tile_size) {
+      size.reject(side, fmt::format("must be the tower's image_size, {}", tower.tile_size));
+    }
+  }
+  return {tower.slice(), read_filter(settings, Filter::kBilinear)};
+}
+
+class Gemma3 final : public Family {
+ public:
+  Gemma3(const Config& model, const Config& settings)
+      : tower_(read_tower(model, PixelScale::read(settings))),
+        decoder_(DecoderConfig::read(model, static_cast<int>(tower_.slice().extent(1).tokens()))),
+        view_(read_view(settings, tower_)),
+        pan_and_scan_{
+            .is_on = settings.get("do_pan_and_scan", false),
+            .most_crops = read_count(settings, "pan_and_scan_max_num_crops", kMaxTiles, 4),
+            .least_edge = settings.count("pan_and_scan_min_crop_size", 256),
+            .least_aspect = read_positive(settings, "pan_and_scan_min_ratio_to_activate", 1.2)} {}
+
+  int context_length() const override { return decoder_.context_length; }
+  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+
+  ChatTemplate::Part template_part(MediaKind kind) const override {
+    if (kind == MediaKind::kImage) return {.type = "image"};
+    // The published template has no branch for video, and would drop it.
+    return {.type = "text", .text = MarkedText::markup(placeholder(kind))};
+  }
+
+  std::string_view placeholder(MediaKind kind) const override {
+    return kind == MediaKind::kImage ? "<start_of_image>" : "<video>";
+  }
+
+  std::string_view media_token(MediaKind /*kind*/) const override { return "<image_soft_token>"; }
+
+  MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {
+    MediaLayout layout = media.kind == MediaKind::kImage
+                             ? lay_out_image(media.size, view_, pan_and_scan_.with(options))
+                             : lay_out_video(media, view_, kSampling.with(options));
+    using enum SizeOption;
+    layout.warn_of_unused(options, {kSplit, kMaxTiles, kPanAndScan});
+    return layout;
+  }
+
+  MediaExtent largest(MediaKind kind, const MediaOptions& options,
+                      std::optional<Size> /*source*/) const override {
+    if (kind == MediaKind::kVideo) return view_.slice.extent(kSampling.with(options).max_frames);
+    const PanAndScan cropping = pan_and_scan_.with(options);
+    return view_.slice.extent(1 + (cropping.is_on ? cropping.most_crops : 0));
+  }
+
+  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
+
+  Network load(const nn::Loader& loader) const override {
+    // As published, or else as transformers has named them since.
+    const bool is_nested = loader.contains("model.language_model.norm.weight");
+    const nn::Loader vision = is_nested ? loader["model"] : loader;
+    return {.tower = load_tower(tower_, decoder_.width, vision),
+            .decoder = load_decoder(
+                decoder_, loader[is_nested ? "model.language_model" : "language_model.model"],
+                loader[is_nested ? "lm_head" : "language_model.lm_head"])};
+  }
+
+ private:
+  vit::TowerConfig tower_;
+  DecoderConfig decoder_;
+  View view_;
+  PanAndScan pan_and_scan_;
+};
+
+}  // namespace
+}  // namespace stillframe::gemma
+
+std::unique_ptr<stillframe::Family> stillframe::open_gemma3(const Repository& repository,
+                                                            const Config& config) {
+  return std::make_unique<gemma::Gemma3>(config, load_processor_settings(repository).image);
+}

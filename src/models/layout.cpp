@@ -1,0 +1,25 @@
+#include "models/layout.h"
+
+#include <algorithm>
+
+namespace stillframe {
+
+void MediaLayout::warn_of_unused(const MediaOptions& options,
+                                 std::initializer_list<SizeOption> used) {
+  const auto check = [&](const auto& value, SizeOption option, const std::string& name) {
+    if (value && std::ranges::count(used, option) == 0) {
+      warnings.push_back(name + " does not apply to this model");
+    }
+  };
+  using enum SizeOption;
+  check(options.split_images, kSplit, "do_pan_and_scan or do_image_splitting");
+  check(options.max_tiles, kMaxTiles, "pan_and_scan_max_num_crops or max_num_tiles");
+  check(options.min_tile_edge, kPanAndScan, "pan_and_scan_min_crop_size");
+  check(options.min_aspect_to_split, kPanAndScan, "pan_and_scan_min_ratio_to_activate");
+  check(options.min_pixels, kPixels, "min_pixels");
+  check(options.max_pixels, kPixels, "max_pixels");
+  check(options.shortest_edge, kShortestEdge, "shortest_edge");
+  check(options.longest_edge, kLongestEdge, "longest_edge");
+}
+
+}  // namespace stillframe

@@ -1,0 +1,74 @@
+#include "models/nemotron/nemotron.h"
+
+#include "models/nemotron/decoder.h"
+#include "models/nemotron/layouts.h"
+#include "models/nemotron/tower.h"
+
+namespace stillframe::nemotron {
+namespace {
+
+constexpr FrameSampling kSampling{.fps = 2, .max_frames = 32};
+constexpr int kMostTiles = 12;
+
+class Nemotron final : public Family {
+ public:
+  explicit Nemotron(const Config& model)
+      : tower_(TowerConfig::read(model)),
+        decoder_(DecoderConfig::read(model.section("llm_config"))),
+        has_thumbnail_(model.get("use_thumbnail", true)) {}
+
+  int context_length() const override { return decoder_.context_length; }
+  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+
+  ChatTemplate::Part template_part(MediaKind kind) const override {
+    return {.type = name_of(kind)};
+  }
+
+  std::string_view placeholder(MediaKind kind) const override {
+    return kind == MediaKind::kImage ? "<image>" : "<video>";
+  }
+
+  std::string_view media_token(MediaKind /*kind*/) const override { return "<image>"; }
+
+  MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {
+    MediaLayout layout = media.kind == MediaKind::kImage
+                             ? lay_out_image(media.size, tile(), tiling(options))
+                             : lay_out_video(media, tile(), kSampling.with(options));
+    layout.warn_of_unused(options, {SizeOption::kSplit, SizeOption::kMaxTiles});
+    return layout;
+  }
+
+  MediaExtent largest(MediaKind kind, const MediaOptions& options,
+                      std::optional<Size> /*source*/) const override {
+    if (kind == MediaKind::kVideo) return tile().extent(kSampling.with(options).max_frames);
+    const int tiles = tiling(options).most_tiles;
+    return tile().extent(tiles + (has_thumbnail_ && tiles > 1 ? 1 : 0));
+  }
+
+  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
+
+  Network load(const nn::Loader& loader) const override {
+    return {.tower = load_tower(tower_, decoder_.width, loader),
+            .decoder = load_decoder(decoder_, loader["language_model"])};
+  }
+
+ private:
+  SliceShape tile() const { return tower_.trunk.slice(); }
+
+  Tiling tiling(const MediaOptions& options) const {
+    return {options.split_images.value_or(true) ? options.max_tiles.value_or(kMostTiles) : 1,
+            has_thumbnail_};
+  }
+
+  TowerConfig tower_;
+  DecoderConfig decoder_;
+  bool has_thumbnail_;
+};
+
+}  // namespace
+}  // namespace stillframe::nemotron
+
+std::unique_ptr<stillframe::Family> stillframe::open_nemotron(const Repository& /*repository*/,
+                                                              const Config& config) {
+  return std::make_unique<nemotron::Nemotron>(config);
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "models/family.h"
+
+namespace stillframe {
+
+/// Nemotron Nano V2 VL: a RADIO tower on square tiles, a pixel shuffle, and a decoder of Mamba-2,
+/// MLP and a few attention layers.
+std::unique_ptr<Family> open_nemotron(const Repository& repository, const Config& config);
+
+}  // namespace stillframe

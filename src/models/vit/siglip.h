@@ -1,0 +1,21 @@
+#pragma once
+
+#include "models/vit/tower.h"
+
+namespace stillframe::vit {
+
+/// What a family's config means by leaving a setting out.
+struct SiglipDefaults {
+  int width;
+  int heads;
+  int patch_size;
+};
+
+/// The family sets `merge_size`.
+TowerConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
+                        const PixelScale& pixel_scale);
+
+/// `loader` holds embeddings, encoder and post_layernorm.
+Trunk load_siglip(const TowerConfig& config, const nn::Loader& loader);
+
+}  // namespace stillframe::vit

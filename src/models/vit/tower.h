@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/costs.h"
+#include "models/layout.h"
+#include "models/network.h"
+#include "models/patches.h"
+#include "nn/block.h"
+
+namespace stillframe::vit {
+
+/// A plain vision transformer, on square tiles with learned positions.
+struct TowerConfig {
+  int tile_size;   ///< Pixels to a side.
+  int patch_size;  ///< Likewise.
+  int merge_size;  ///< Patches to a side of one token.
+  int layers;
+  int width;
+  int mlp_width;
+  nn::Heads heads;
+  Activation activation;
+  float norm_epsilon;
+  PixelScale pixel_scale;
+  int class_tokens = 0;
+
+  SliceShape slice() const { return {{tile_size, tile_size}, patch_size, merge_size}; }
+  int token_patches() const { return merge_size * merge_size; }
+  StackCosts costs() const {
+    return StackShape{layers, layers, width, heads, mlp_width, false}.costs();
+  }
+
+  nn::Norm load_norm(const nn::Loader& loader) const {
+    return {loader, NormKind::kLayer, width, norm_epsilon};
+  }
+  nn::Mlp load_mlp(const nn::Loader& loader) const {
+    return {loader, {width, mlp_width, true, activation, Precision::kCoarse}};
+  }
+};
+
+/// Equal heads, from a tower's "num_attention_heads".
+nn::Heads read_heads(const Config& vision, int width, int fallback);
+
+/// The layers that turn patches into rows.
+struct Trunk {
+  /// Neighbouring pixels are nearly equal, and rounding would lose the detail between them.
+  static constexpr Precision kPatchPrecision = Precision::kExact;
+
+  nn::Linear patch_embedding;  ///< Without a bias if there are class tokens.
+  Tensor positions;            ///< [patches + class tokens, width]: the latter as they are.
+  std::vector<nn::Block> layers{};
+  std::optional<nn::Norm> final_norm{};
+};
+
+/// A family adds the connector between the trunk and its decoder.
+class Tower : public VisionTower {
+ public:
+  nn::KvLayout kv_layout() const final;
+  int patch_width() const final { return config_.width; }
+  int class_tokens() const final { return config_.class_tokens; }
+  /// The class tokens are encoded along with any patches.
+  Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const final;
+  Tensor project(const Tensor& patches, Size grid) const final;
+
+ protected:
+  Tower(Platform& platform, const TowerConfig& config, Trunk trunk)
+      : platform_(&platform), config_(config), trunk_(std::move(trunk)) {}
+
+  Platform& platform() const { return *platform_; }
+
+ private:
+  /// blocks: [tokens, token_patches * width], the patches of each token side by side.
+  virtual Tensor connect(const Tensor& blocks) const = 0;
+
+  Platform* platform_;
+  TowerConfig config_;
+  Trunk trunk_;
+};
+
+}  // namespace stillframe::vit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "nn/linear.h"
+#include "nn/norm.h"
+
+namespace stillframe::nn {
+
+struct MambaShape {
+  int width;
+  StateShape state;
+  bool convolution_bias;
+  float norm_epsilon;
+};
+
+/// The mixer of a Mamba-2 layer.
+class Mamba {
+ public:
+  Mamba(const Loader& loader, const MambaShape& shape);
+
+  /// residual + mixer(x)
+  Tensor operator()(const Tensor& x, StateStore& store, std::span<const ScanSequence> sequences,
+                    const Tensor& residual) const;
+
+ private:
+  Platform* platform_;
+  // The checkpoint's in_proj is two products, so that the gate can be the epilogue of its own.
+  Linear scan_proj_;
+  Linear gate_proj_;
+  ScanWeights weights_;
+  Norm group_norm_;  // With a weight of 1: out_proj has taken in the real one.
+  Linear out_proj_;
+};
+
+}  // namespace stillframe::nn

@@ -1,0 +1,41 @@
+#include "platform/cpu/mamba/scan.h"
+
+#include "platform/cpu/mamba/kernels.h"
+
+namespace stillframe::cpu {
+
+void scan(const Tensor& x, const ScanWeights& weights, const SlotStore& store,
+          std::span<const ScanSequence> sequences, const Tensor& mixed, const Tensor& y,
+          const Threads& threads) {
+  const StateShape& shape = store.shape();
+  expect(x.columns() == shape.channels() + shape.heads, "x, B, C and dt");
+  const auto job_of = [&](int index) {
+    int first_row = 0;
+    for (const ScanSequence& before : sequences.first(index)) first_row += before.rows;
+    return ScanJob{weights, store, sequences[index], x, mixed, y, first_row};
+  };
+  const int count = static_cast<int>(sequences.size());
+
+  constexpr int kChannelsPerTask = 512;  // The rows under the taps stay in the first cache.
+  const int blocks = ceil_div(shape.channels(), kChannelsPerTask);
+  threads.run(count * blocks, [&](int task) {
+    const int first = task % blocks * kChannelsPerTask;
+    convolve_channels(job_of(task / blocks), first,
+                      std::min(kChannelsPerTask, shape.channels() - first));
+  });
+
+  // A task's heads share the work on B and C, and their matrices stay in the second cache.
+  constexpr int kHeadsPerTask = 4;
+  const int group_heads = shape.heads / shape.groups;
+  const int runs = ceil_div(group_heads, kHeadsPerTask);
+  const int tasks = shape.groups * runs;
+  const int most_rows = std::ranges::max(sequences, {}, &ScanSequence::rows).rows;
+  const double task_ops = 4.0 * most_rows * kHeadsPerTask * shape.head_size * shape.state_size;
+  threads.run_in_waves(count * tasks, task_ops, [&](int task) {
+    const int first = task % runs * kHeadsPerTask;
+    scan_heads(job_of(task / tasks), task % tasks / runs * group_heads + first,
+               std::min(kHeadsPerTask, group_heads - first));
+  });
+}
+
+}  // namespace stillframe::cpu
