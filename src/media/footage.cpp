@@ -18,12 +18,6 @@ void add_content(Hasher& hasher, const Source& source) {
   }
 }
 
-std::vector<int> in_whole_video(const MediaInfo& info, std::span<const int> frames) {
-  std::vector<int> numbers(frames.begin(), frames.end());
-  for (int& number : numbers) number += info.excerpt ? info.excerpt->first_frame : 0;
-  return numbers;
-}
-
 class FileFootage final : public Footage {
  public:
   FileFootage(std::shared_ptr<const Source> source, Animation animation)
@@ -44,7 +38,7 @@ class FileFootage final : public Footage {
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                        const DecodeOptions& options, const FrameCallback& on_frame) const override {
     const bool is_video = info.kind == MediaKind::kVideo;
-    const std::vector<int> numbers = is_video ? in_whole_video(info, frames) : std::vector{0};
+    const std::vector<int> numbers = is_video ? info.in_whole_video(frames) : std::vector{0};
     if (info.index) return decode_frames(*source_, info, numbers, options, on_frame);
     if (is_video) {
       decode_animation(*source_, numbers, options.background, on_frame);
@@ -95,7 +89,7 @@ class FrameListFootage final : public Footage {
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
                        const DecodeOptions& options, const FrameCallback& on_frame) const override {
-    for (const int frame : in_whole_video(info, frames)) {
+    for (const int frame : info.in_whole_video(frames)) {
       on_frame(decode_image(*list_.frames[frame], options.background));
     }
     return {};

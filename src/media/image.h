@@ -28,6 +28,11 @@ inline constexpr std::int64_t kMaxPixels = 128'000'000;
 /// Refuses a picture of more than `kMaxPixels`, in a message that starts with `name`.
 void check_pixel_limit(std::string_view name, Size size);
 
+/// One channel of a pixel with opacity, as it shows over a background.
+constexpr std::uint8_t blend(int level, int alpha, int background) {
+  return (level * alpha + background * (255 - alpha) + 127) / 255;
+}
+
 Image black_image(Size size);
 
 Image crop(const Image& image, int left, int top, Size size);

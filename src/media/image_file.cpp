@@ -88,6 +88,11 @@ auto with_image(const Source& source, Pictures pictures, const Use& use) {
     const int height =
         pictures == Pictures::kAll ? vips_image_get_page_height(image.get_image()) : image.height();
     check_pixel_limit(source.name(), {image.width(), height});
+    if (image.interpretation() == VIPS_INTERPRETATION_B_W &&
+        vips_format_sizeof(image.format()) > 2) {
+      fail("{}: its samples are measurements, with no black or white; convert it to 8 or 16 bits",
+           source.name());
+    }
     return use(image);
   } catch (const vips::VError&) {
     const std::string cause = take_vips_error();
@@ -112,10 +117,12 @@ VImage to_srgb(const VImage& image) {
 
 VImage flattened(const VImage& image, Colour background) {
   if (image.bands() == 3) return image;
-  // A TIFF may have further bands after the alpha.
+  // A TIFF may have further bands after the alpha. On bytes, libvips would round down twice.
+  const std::vector<double> behind(background.begin(), background.end());
   return image.extract_band(0, VImage::option()->set("n", 4))
-      .flatten(VImage::option()->set("background",
-                                     std::vector<double>(background.begin(), background.end())));
+      .cast(VIPS_FORMAT_FLOAT)
+      .flatten(VImage::option()->set("background", behind))
+      .rint();
 }
 
 /// Shares the pixels of `image`.
@@ -153,6 +160,10 @@ ImageHeader read_image_header(const Source& source) {
     const VImage upright = stored.autorot();
     ImageHeader header{.size = {upright.width(), upright.height()},
                        .pictures = vips_image_get_n_pages(stored.get_image())};
+    // A camera's raw file is a TIFF that begins with a thumbnail, and has the photo beneath it.
+    if (stored.get_typeof(VIPS_META_N_SUBIFDS) != 0) {
+      header.pictures += stored.get_int(VIPS_META_N_SUBIFDS);
+    }
     if (stored.get_typeof("delay") != 0) header.delays = stored.get_array_int("delay");
     return header;
   });

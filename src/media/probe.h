@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,11 @@ struct MediaInfo {
   double start() const { return excerpt ? excerpt->start : 0; }
   double time_of(int frame) const { return start() + frame_times[frame]; }
   double whole_duration() const { return excerpt ? excerpt->whole_duration : duration; }
+  std::vector<int> in_whole_video(std::span<const int> frames) const {
+    std::vector<int> numbers(frames.begin(), frames.end());
+    for (int& number : numbers) number += excerpt ? excerpt->first_frame : 0;
+    return numbers;
+  }
 };
 
 /// How to take an image file that moves, such as an animated GIF.

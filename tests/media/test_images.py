@@ -216,3 +216,16 @@ def test_other_formats_are_refused(media, tmp_path, picture, suffix, cause):
     picture.save(tmp_path / f"a.{suffix}")
     with pytest.raises(RefusedError, match=cause):
         media("probe", tmp_path / f"a.{suffix}")
+
+
+@pytest.mark.parametrize("mode", ["F", "I"])
+def test_a_tiff_of_measurements_is_refused(decode, tmp_path, picture, mode):
+    picture.convert(mode).save(file := tmp_path / "depth.tiff")
+    with pytest.raises(RefusedError, match="its samples are measurements"):
+        decode(file)
+
+
+def test_a_photo_with_further_views_is_no_video(decode, tmp_path, picture):
+    others = [ImageOps.mirror(picture), ImageOps.flip(picture)]
+    picture.save(file := tmp_path / "stereo.mpo", save_all=True, append_images=others)
+    assert difference(decode(file), Image.open(file)).max() <= 1

@@ -239,3 +239,44 @@ def test_cover_art_beside_a_video_is_passed_over(inspect, make, kind, name):
     }[name]
     report = inspect(make(name, f"{options} -c copy", f"-i {kind('h264.mp4')}"))
     assert_shows(report, pyav_frames(kind("h264.mp4"))[::15])
+
+
+def test_a_thumbnail_track_is_passed_over(inspect, make, kind):
+    still = make("still.mp4", f"-frames:v 1 {X264}", "-f lavfi -i color=s=640x480")
+    report = inspect(make("a.mp4", f"-i {kind('h264.mp4')} -map 0 -map 1 -c copy", f"-i {still}"))
+    assert_shows(report, pyav_frames(kind("h264.mp4"))[::15])
+
+
+def test_times_stay_true_if_only_the_picture_drops_out(inspect, make):
+    options = f"-f lavfi -i sine=d=24 {X264} -vf \"setpts='PTS+gte(T,2)*20/TB'\" -fps_mode vfr"
+    report = inspect(make("a.ts", options))
+    assert report["duration"] == pytest.approx(24, abs=0.05)
+    assert report["times"][-3:] == pytest.approx([22.5, 23, 23.5], abs=0.05)
+
+
+def test_a_clock_that_starts_again_in_flv(inspect, make, tmp_path):
+    parts = [make("a.flv", "-c:v flv"), make("b.flv", "-c:v flv -vf negate")]
+    header_bytes = 13
+    content = parts[0].read_bytes() + parts[1].read_bytes()[header_bytes:]
+    (file := tmp_path / "joined.flv").write_bytes(content)
+    report = inspect(file)
+    assert report["times"] == pytest.approx(np.arange(16) / 2, abs=0.002)
+    assert_shows(report, np.concatenate([pyav_frames(part) for part in parts])[::15])
+
+
+def test_a_picture_that_starts_after_the_sound(inspect, make):
+    file = make("a.mkv", f"-f lavfi -i sine=d=7 {X264} -vf setpts=PTS+3/TB -c:a flac")
+    [warning] = inspect(file)["warnings"]
+    assert "its picture starts 3.0 s after its sound" in warning
+
+
+def test_a_recording_that_goes_on_in_another_stream(inspect, make, kind, tmp_path):
+    later = make("b.ts", f"{RECIPES['hevc.ts']} -mpegts_start_pid 700 -output_ts_offset 4")
+    (file := tmp_path / "joined.ts").write_bytes(kind("hevc.ts").read_bytes() + later.read_bytes())
+    assert any("another video stream plays" in text for text in inspect(file)["warnings"])
+
+
+def test_the_transparency_of_an_animated_avif_gets_a_warning(inspect, tmp_path):
+    first, *others = (Image.new("RGBA", SIZE, (80 * i, 0, 0, 99)) for i in range(3))
+    first.save(file := tmp_path / "a.avif", save_all=True, append_images=others, duration=500)
+    assert inspect(file)["warnings"] == [f"{file}: the transparency of an animated AVIF is ignored"]

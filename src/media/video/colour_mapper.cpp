@@ -9,7 +9,9 @@ namespace stillframe {
 
 ColourMapper::ColourMapper(std::string name, Light light, int threads)
     : name_(std::move(name)), light_(light), threads_(threads) {
-  if (light_.primaries == AVCOL_PRI_UNSPECIFIED) light_.primaries = AVCOL_PRI_BT2020;
+  for (const auto unknown : {AVCOL_PRI_UNSPECIFIED, AVCOL_PRI_RESERVED, AVCOL_PRI_RESERVED0}) {
+    if (light_.primaries == unknown) light_.primaries = AVCOL_PRI_BT2020;
+  }
   if (!light_.is_hdr()) light_.transfer = AVCOL_TRC_BT709;  // Its curve is undone and put back.
 }
 
@@ -17,18 +19,19 @@ std::string ColourMapper::filters(AVPixelFormat result) const {
   const char* const planes = result == AV_PIX_FMT_RGBA ? "gbrap" : "gbrp";
   // In nits: HDR's white of paper (ITU-R BT.2408), and the peak of HLG and of most PQ. A file's own
   // peak may come only with some frames, and a picture must not depend on where decoding began.
-  constexpr double kWhite = 203;
+  constexpr double kPaperWhite = 203;
   constexpr double kPeak = 1000;
   // Light up to half of white is kept as it is, and the rest is bent to fit.
   const std::string tone_mapping =
-      light_.is_hdr() ? fmt::format("tonemap=mobius:param=0.5:desat=0:peak={},", kPeak / kWhite)
-                      : "";
+      light_.is_hdr()
+          ? fmt::format("tonemap=mobius:param=0.5:desat=0:peak={},", kPeak / kPaperWhite)
+          : "";
   // The quick way applies HLG's gamma to each channel, and not to the brightness: too vivid.
   const bool may_approximate = light_.transfer != AVCOL_TRC_ARIB_STD_B67;
   return fmt::format(
       "zscale=transfer=linear:primaries=bt709:npl={}:agamma={},format={}f32,{}"
       "zscale=transfer=bt709,format={},format={}",
-      kWhite, may_approximate, planes, tone_mapping, planes, av_get_pix_fmt_name(result));
+      kPaperWhite, may_approximate, planes, tone_mapping, planes, av_get_pix_fmt_name(result));
 }
 
 // In bands, since the filters hold 24 bytes of floats for each pixel that they are given.

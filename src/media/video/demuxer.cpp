@@ -24,6 +24,10 @@ void start_ffmpeg() {
 
 bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
+bool is_moving_track(const AVStream* stream) {
+  return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO && stream->nb_frames > 1;
+}
+
 }  // namespace
 
 PacketMark mark_of(const AVPacket& packet) {
@@ -43,7 +47,7 @@ Demuxer::Demuxer(const Source& source)
   choose_stream();
   if (has_table_) {
     format_->flags |= AVFMT_FLAG_NOPARSE;  // A parser would look at data that was not read.
-    for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+    for (AVStream* stream : streams()) {
       if (stream != stream_) stream->discard = AVDISCARD_ALL;
     }
   } else if (stream_->codecpar->codec_id == AV_CODEC_ID_H264 &&
@@ -85,7 +89,7 @@ void Demuxer::meet_streams() {
 void Demuxer::study_streams() {
   if (is_one_of(container(), "flv,live_flv")) meet_streams();
   std::vector<AVDictionary*> options(format_->nb_streams);
-  for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+  for (const AVStream* stream : streams()) {
     check_frame_size(*stream);
   }
   for (AVDictionary*& option : options) av_dict_set_int(&option, "max_pixels", kMaxPixels, 0);
@@ -96,11 +100,13 @@ void Demuxer::study_streams() {
 }
 
 void Demuxer::choose_stream() {
+  const bool has_moving_track = std::ranges::any_of(streams(), is_moving_track);
   bool has_sound = false;
-  for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+  for (AVStream* stream : streams()) {
     has_sound |= stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
     // Cover art poses as a video of one frame.
-    if ((stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) {
+    if ((stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0 ||
+        (has_moving_track && stream->nb_frames == 1)) {
       stream->codecpar->codec_type = AVMEDIA_TYPE_ATTACHMENT;
     }
   }
@@ -147,12 +153,28 @@ double Demuxer::stated_seconds() const {
   return is_stated ? static_cast<double>(format_->duration) / AV_TIME_BASE : 0;
 }
 
+std::optional<double> Demuxer::sound_start() const {
+  for (const AVStream* stream : streams()) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if (stream->start_time != AV_NOPTS_VALUE) return av_q2d(stream->time_base) * stream->start_time;
+    if (has_table_) return 0;
+  }
+  return std::nullopt;
+}
+
+bool Demuxer::has_alpha_track() const {
+  const AVDictionaryEntry* brand = av_dict_get(format_->metadata, "major_brand", nullptr, 0);
+  return brand != nullptr && brand->value == std::string_view("avis") &&
+         std::ranges::count_if(streams(), is_moving_track) > 1;
+}
+
 bool Demuxer::fell_short(double slack) const {
   return has_table_ ? packets_read_ < avformat_index_get_entries_count(stream_)
                     : stated_seconds() - seconds_read_ > slack;
 }
 
 bool Demuxer::read(AVPacket& packet) {
+  int other_frames = 0;
   while (true) {
     av_packet_unref(&packet);
     const int status = av_read_frame(format_.get(), &packet);
@@ -161,11 +183,21 @@ bool Demuxer::read(AVPacket& packet) {
     if (status == AVERROR(EAGAIN) && avio_feof(&io_.context()) == 0) continue;
     if (status < 0) return false;
 
+    const AVStream& stream = *streams()[packet.stream_index];
+    const double tick = av_q2d(stream.time_base);
     if (const std::int64_t start = std::max(packet.pts, packet.dts); start != AV_NOPTS_VALUE) {
-      const double tick = av_q2d(format_->streams[packet.stream_index]->time_base);
       seconds_read_ = std::max(seconds_read_, tick * start + tick * packet.duration);
     }
-    if (packet.stream_index != stream_->index) continue;
+    if (&stream != stream_) {
+      const AVMediaType type = stream.codecpar->codec_type;
+      if (type == AVMEDIA_TYPE_VIDEO) {
+        longest_run_of_others_ = std::max(longest_run_of_others_, ++other_frames);
+      }
+      if (type == AVMEDIA_TYPE_AUDIO) {
+        seconds_of_sound_ += static_cast<float>(tick * packet.duration);
+      }
+      continue;
+    }
     ++packets_read_;
     // An empty packet is no frame, and a decoder would take it for the end of the stream.
     if (packet.size > 0) return true;
@@ -173,6 +205,7 @@ bool Demuxer::read(AVPacket& packet) {
 }
 
 AVPacket* Demuxer::next() {
+  seconds_of_sound_ = 0;
   if (ahead_->size > 0) {
     std::swap(packet_, ahead_);
     av_packet_unref(ahead_.get());

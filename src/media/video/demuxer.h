@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "media/source.h"
 #include "media/video/ffmpeg.h"
@@ -34,6 +35,16 @@ class Demuxer {
   /// The length that the header claims, or 0.
   double stated_seconds() const;
 
+  /// When its first sound plays, in seconds on the container's clock.
+  std::optional<double> sound_start() const;
+  /// Whether it is an animated AVIF with a track of opacity.
+  bool has_alpha_track() const;
+
+  /// How much sound lay before the latest packet, since the one before it.
+  float seconds_of_sound() const { return seconds_of_sound_; }
+  /// The most frames of other video streams that have come with none of this one between them.
+  int longest_run_of_others() const { return longest_run_of_others_; }
+
   /// Valid until the next call. Null at the end, or where the container can be read no further.
   AVPacket* next();
   /// Likewise, for a pass over all packets that looks at none of their data. Where the container
@@ -50,6 +61,7 @@ class Demuxer {
   bool fell_short(double slack) const;
 
  private:
+  std::span<AVStream*> streams() const { return {format_->streams, format_->nb_streams}; }
   void open_container();
   void meet_streams();
   void study_streams();
@@ -65,6 +77,8 @@ class Demuxer {
   std::optional<Parser> field_parser_;
   Av<AVPacket> packet_;
   Av<AVPacket> ahead_;  ///< Read, but not yet given. Empty if there is none.
+  float seconds_of_sound_ = 0;
+  int longest_run_of_others_ = 0;
   int packets_read_ = 0;
   double seconds_read_ = 0;  ///< The latest time in any stream.
 };

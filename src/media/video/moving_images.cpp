@@ -35,6 +35,13 @@ std::optional<Size> size_of(std::span<const std::uint8_t> jpeg) try {
   return std::nullopt;  // Such as the video that a phone puts behind a photo.
 }
 
+/// An MPO photo lists its other views in a segment that begins with this, and a TIFF header.
+bool is_multi_picture(std::span<const std::uint8_t> jpeg) {
+  using std::string_view_literals::operator""sv;
+  return !std::ranges::search(jpeg, "MPF\0II*\0"sv).empty() ||
+         !std::ranges::search(jpeg, "MPF\0MM\0*"sv).empty();
+}
+
 }  // namespace
 
 bool is_animated_png(const Source& png) {
@@ -61,6 +68,7 @@ bool is_motion_jpeg(const Source& jpeg) {
     if (frame.empty() && frames + 1 == kFewestFrames) frame = before;  // No next one ends it.
     const std::optional<Size> size = frame.empty() ? std::nullopt : size_of(frame);
     if (frames == 0) first = size;
+    if (frames == 0 && is_multi_picture(frame)) return false;
     if (!size || size != first) return false;
   }
   return true;

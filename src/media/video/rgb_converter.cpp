@@ -42,7 +42,7 @@ void flatten(AVFrame& frame, Colour background) {
     for (int x = 0; x < frame.width; ++x, in += 4) {
       const int alpha = in[3];
       for (int channel = 0; channel < kPixelBytes; ++channel) {
-        *out++ = (in[channel] * alpha + background[channel] * (255 - alpha) + 127) / 255;
+        *out++ = blend(in[channel], alpha, background[channel]);
       }
     }
   }

@@ -89,6 +89,13 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   if (lost > 1) {
     info.warnings.push_back(fmt::format(
         "{}: its first {:.1f} s cannot be decoded, so times count from after that", name, lost));
+  } else if (const auto sound = demuxer.sound_start()) {
+    const double lead = index.seconds(index.packets[index.frames.front()].start) - *sound;
+    if (lead > 1) {
+      info.warnings.push_back(fmt::format(
+          "{}: its picture starts {:.1f} s after its sound, and times count from the picture", name,
+          lead));
+    }
   }
   const bool is_untimed = is_raw(demuxer.container()) || is_one_of(demuxer.container(), "mpjpeg");
   if (is_untimed && decoder.codec().framerate.num == 0 && index.frames.size() > 1) {
@@ -103,6 +110,17 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   index.orientation = orientation_of(demuxer.stream(), *frame);
   info.size = display_size(*frame, index.orientation);
   check_pixel_limit(name, info.size);
+}
+
+/// Once all packets are read.
+void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, MediaInfo& info) {
+  constexpr int kFramesOfInterleaving = 90;
+  if (demuxer.longest_run_of_others() > kFramesOfInterleaving) {
+    info.warnings.push_back(name + ": another video stream plays where the one in use does not");
+  }
+  if (demuxer.has_alpha_track()) {
+    info.warnings.push_back(name + ": the transparency of an animated AVIF is ignored");
+  }
 }
 
 }  // namespace
@@ -128,6 +146,7 @@ MediaInfo scan_video(const Source& source) {
   if (!(info.duration > 0)) fail("{}: the video's timestamps are damaged", name);
   check_length_limits(name, info.frame_count(), info.duration);
 
+  warn_of_other_tracks(demuxer, name, info);
   // Muxers round the length they state, and some leave out how long the last frame lasts.
   if (ends_inside_packet || demuxer.fell_short(/*slack=*/0.5 + 1 / info.frame_rate())) {
     info.warnings.push_back(
