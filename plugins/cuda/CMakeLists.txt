@@ -44,4 +44,5 @@ set_target_properties(stillframe_cuda PROPERTIES
   # tests/cuda builds these sources for the warnings and for clang-tidy, which cannot read nvcc's
   # commands. Here a warning from another toolkit should not stop a user's build.
   COMPILE_WARNING_AS_ERROR OFF
-  EXPORT_COMPILE_COMMANDS OFF)
+  EXPORT_COMPILE_COMMANDS OFF
+  UNITY_BUILD OFF)

@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t kWorkspaceBytes = 32 << 20;  // As NVIDIA advises for Hopper.
 constexpr std::size_t kMaxPlans = 4096;              // Each number of rows has its own.
 
-void check(cublasStatus_t status, const char* action) {
+void check_cublas(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   throw std::runtime_error(std::string("cuBLASLt could not ") + action + ": " +
                            cublasLtGetStatusString(status));
@@ -17,16 +17,16 @@ void check(cublasStatus_t status, const char* action) {
 
 template <class T>
 void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, T value) {
-  check(cublasLtMatmulDescSetAttribute(operation, attribute, static_cast<const void*>(&value),
-                                       sizeof(T)),
-        "describe a product");
+  check_cublas(cublasLtMatmulDescSetAttribute(operation, attribute,
+                                              static_cast<const void*>(&value), sizeof(T)),
+               "describe a product");
 }
 
 template <class T>
 void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute,
          T value) {
-  check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof(T)),
-        "take a preference");
+  check_cublas(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof(T)),
+               "take a preference");
 }
 
 cublasLtEpilogue_t library_epilogue(const Epilogue& epilogue) {
@@ -41,11 +41,11 @@ cublasLtEpilogue_t library_epilogue(const Epilogue& epilogue) {
 Cublas::Cublas(Context& context)
     : stream_(context.stream.get()), workspace_(context.pool.take_outright(kWorkspaceBytes)) {
   cublasLtHandle_t library = nullptr;
-  check(cublasLtCreate(&library), "start");
+  check_cublas(cublasLtCreate(&library), "start");
   library_.reset(library);
 
   cublasLtMatmulPreference_t preference = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&preference), "take a preference");
+  check_cublas(cublasLtMatmulPreferenceCreate(&preference), "take a preference");
   preference_.reset(preference);
   set<std::uint64_t>(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
   // The other ways to split a sum round each part to bfloat16.
@@ -87,7 +87,7 @@ void Cublas::multiply(View out, View x, View weights, const Epilogue& epilogue) 
   }
   const float alpha = 1;
   const float beta = epilogue.residual ? 1 : 0;  // At zero, the addend is not read.
-  check(
+  check_cublas(
       cublasLtMatmul(library_.get(), plan.operation.get(), &alpha, weights.data, plan.weights.get(),
                      x.data, plan.x.get(), &beta, addend.data, plan.addend.get(), out.data,
                      plan.out.get(), &plan.algorithm, workspace_.get(), kWorkspaceBytes, stream_),
@@ -96,8 +96,8 @@ void Cublas::multiply(View out, View x, View weights, const Epilogue& epilogue) 
 
 Cublas::Layout Cublas::describe(int rows, int columns, std::int64_t stride) {
   cublasLtMatrixLayout_t layout = nullptr;
-  check(cublasLtMatrixLayoutCreate(&layout, CUDA_R_16BF, columns, rows, stride),
-        "describe a matrix");
+  check_cublas(cublasLtMatrixLayoutCreate(&layout, CUDA_R_16BF, columns, rows, stride),
+               "describe a matrix");
   return Layout(layout);
 }
 
@@ -108,7 +108,8 @@ Cublas::Plan Cublas::make_plan(const Problem& problem, bool has_bias) const {
             .addend = describe(problem.rows, problem.outputs, problem.addend_stride),
             .out = describe(problem.rows, problem.outputs, problem.out_stride)};
   cublasLtMatmulDesc_t operation = nullptr;
-  check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describe a product");
+  check_cublas(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F),
+               "describe a product");
   plan.operation.reset(operation);
   set<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   set<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
@@ -120,11 +121,11 @@ Cublas::Plan Cublas::make_plan(const Problem& problem, bool has_bias) const {
 
   cublasLtMatmulHeuristicResult_t best{};
   int count = 0;
-  check(cublasLtMatmulAlgoGetHeuristic(library_.get(), operation, plan.weights.get(), plan.x.get(),
-                                       plan.addend.get(), plan.out.get(), preference_.get(), 1,
-                                       &best, &count),
-        "choose a kernel");
-  check(count == 0 ? CUBLAS_STATUS_NOT_SUPPORTED : best.state, "choose a kernel");
+  check_cublas(cublasLtMatmulAlgoGetHeuristic(library_.get(), operation, plan.weights.get(),
+                                              plan.x.get(), plan.addend.get(), plan.out.get(),
+                                              preference_.get(), 1, &best, &count),
+               "choose a kernel");
+  check_cublas(count == 0 ? CUBLAS_STATUS_NOT_SUPPORTED : best.state, "choose a kernel");
   plan.algorithm = best.algo;
   return plan;
 }

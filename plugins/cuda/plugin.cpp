@@ -9,6 +9,7 @@
 #include "context.h"
 #include "cublas.h"
 #include "linear.h"
+#include "mamba.h"
 #include "weights.h"
 
 namespace cuda = stillframe::cuda;
@@ -26,6 +27,7 @@ struct StillframeDevice {
 struct StillframeMemory : cuda::Pool::Lease {};
 struct StillframeMatrix : cuda::Weights {};
 struct StillframeKvStore : cuda::KvStore {};
+struct StillframeStateStore : cuda::StateStore {};
 
 namespace stillframe::cuda {
 namespace {
@@ -93,7 +95,8 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
       });
     case STILLFRAME_LINEAR:
       return size_if<StillframeLinear>(arguments, [](const auto& layer) {
-        return layer.activation >= STILLFRAME_NO_ACTIVATION && layer.activation <= STILLFRAME_SILU;
+        return layer.activation >= STILLFRAME_NO_ACTIVATION &&
+               layer.activation <= STILLFRAME_RELU_SQUARED;
       });
     case STILLFRAME_MAKE_KV_STORE:
       return size_if<StillframeKvShape>(arguments, PagedAttention::supports);
@@ -111,6 +114,10 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
       return sizeof(StillframeCopyRows);
     case STILLFRAME_ADD:
       return sizeof(StillframeAdd);
+    case STILLFRAME_MAKE_STATE_STORE:
+      return size_if<StillframeStateShape>(arguments, StateStore::supports);
+    case STILLFRAME_SCAN:
+      return sizeof(StillframeScan);
     default:
       return 0;
   }
@@ -187,6 +194,24 @@ void run_add(StillframeDevice* device, const StillframeAdd* call) {
                  {.residual = view_of(call->y)});
 }
 
+void make_state_store(StillframeDevice* device, const StillframeStateShape* shape,
+                      StillframeStateStore** store) {
+  *store = new StillframeStateStore{StateStore::make(device->context, *shape)};
+}
+
+void run_scan(StillframeDevice* device, const StillframeScan* call) {
+  run_mamba(device->context,
+            {.out = view_of(call->out),
+             .x = view_of(call->x),
+             .state = call->store->view,
+             .taps = view_of(call->taps),
+             .bias = view_of(call->bias),
+             .step_bias = view_of(call->step_bias),
+             .log_rates = view_of(call->log_rates),
+             .skip = view_of(call->skip)},
+            std::span(call->sequences, call->sequence_count));
+}
+
 constexpr StillframePlatform kPlatform{
     .size = sizeof(StillframePlatform),
     .find_device = [] { return catching(find_card); },
@@ -214,6 +239,11 @@ constexpr StillframePlatform kPlatform{
     .add = guarded<run_add>,
     .limit_workspace = [](StillframeDevice* device,
                           std::int64_t bytes) { device->context.pool.limit(bytes); },
+    .state_bytes = [](StillframeDevice*,
+                      const StillframeStateShape* shape) { return StateStore::bytes(*shape); },
+    .make_state_store = guarded<make_state_store>,
+    .release_state_store = release,
+    .scan = guarded<run_scan>,
 };
 
 constexpr StillframePlugin kPlugin{.size = sizeof(StillframePlugin),

@@ -1,4 +1,5 @@
 #include "attention_plan.h"
+#include "support/generators.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -14,8 +15,6 @@ constexpr int kPageSize = 16;
 constexpr int kH100Multiprocessors = 132;
 constexpr AttentionShape kDecoder{4, 7, 128, kPageSize};  // Of Qwen2.5-VL-7B.
 constexpr AttentionShape kTower{16, 1, 80, kPageSize};
-
-int between(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
 
 class Batch {
  public:

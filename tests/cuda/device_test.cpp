@@ -64,8 +64,8 @@ TEST_F(Card, RefusesWhatItDoesNotKnow) {
   StillframeLinear layer{};
   layer.size = sizeof layer;
   EXPECT_TRUE(device->supports(STILLFRAME_LINEAR, layer));
-  EXPECT_FALSE(device->supports(STILLFRAME_ADD + 1, layer));
-  layer.activation = STILLFRAME_SILU + 1;
+  EXPECT_FALSE(device->supports(STILLFRAME_SCAN + 1, layer));
+  layer.activation = STILLFRAME_RELU_SQUARED + 1;
   EXPECT_FALSE(device->supports(STILLFRAME_LINEAR, layer));
 }
 

@@ -10,6 +10,7 @@
 #include "on_card.h"
 #include "pool.h"
 #include "staging.h"
+#include "support/generators.h"
 
 namespace stillframe::cuda {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 using emulation::counts;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-int between(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
 
 class Memory : public OnCard {
  protected:

@@ -22,6 +22,8 @@ __device__ inline float activate(int activation, float x) {
       return times_sigmoid(x, 1.702F * x);
     case STILLFRAME_SILU:
       return times_sigmoid(x, x);
+    case STILLFRAME_RELU_SQUARED:
+      return x < 0 ? 0 : x * x;
     default:
       return x;
   }

@@ -89,4 +89,46 @@ struct Attention {
 void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows);
 void merge_parts(Queue queue, const Attention& attention, int split_row_count);
 
+inline constexpr int kMaxStateSize = 256;
+
+/// One layer's recurrent state. A slot holds [heads, head_size, state_size], and then the rows
+/// before the next: [taps - 1, channels].
+struct StateView {
+  float* slots;
+  StillframeStateShape shape;
+
+  constexpr int inner_width() const { return shape.heads * shape.head_size; }
+  constexpr int channels() const { return inner_width() + 2 * shape.groups * shape.state_size; }
+  constexpr std::int64_t matrix_floats() const {
+    return std::int64_t{inner_width()} * shape.state_size;
+  }
+  constexpr std::int64_t slot_floats() const {
+    return matrix_floats() + std::int64_t{shape.taps - 1} * channels();
+  }
+};
+
+struct alignas(16) ScanRun {
+  int first_row;
+  int rows;
+  int from;  ///< Or -1.
+  int to;
+};
+
+/// See StillframeScan.
+struct Scan {
+  View out;
+  View x;
+  StateView state;
+  View taps;
+  View bias;
+  View step_bias;
+  View log_rates;
+  View skip;
+  const ScanRun* runs = nullptr;  ///< In the card's memory.
+  int run_count = 0;
+  float* mixed = nullptr;  ///< [rows, channels]: what `convolve` leaves for `scan`.
+};
+void convolve(Queue queue, const Scan& work);
+void scan(Queue queue, const Scan& work);
+
 }  // namespace stillframe::cuda

@@ -33,6 +33,14 @@ __device__ inline int flat_index() {
   return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
 }
 
+__device__ inline float sum_over_warp(float value) {
+#pragma unroll
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(kAllLanes, value, distance);
+  }
+  return value;
+}
+
 template <class... Parameters>
 void launch(Queue queue, Grid grid, void (*kernel)(Parameters...), Parameters... arguments) {
   if (grid.blocks * grid.threads > std::numeric_limits<int>::max()) {

@@ -9,14 +9,6 @@ namespace {
 constexpr int kMaxTeam = 512;
 constexpr int kMaxTeamWarps = kMaxTeam / kWarp;
 
-__device__ float sum_over_warp(float value) {
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-    value += __shfl_xor_sync(kAllLanes, value, distance);
-  }
-  return value;
-}
-
 /// A team is one warp or the whole block. `sums` has room for each warp, and serves only once.
 __device__ float sum_over_team(float value, int team, float* sums) {
   value = sum_over_warp(value);

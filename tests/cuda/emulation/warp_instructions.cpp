@@ -64,7 +64,7 @@ uint4 load_matrices(const void* row) {
   return std::bit_cast<uint4>(operands.result);
 }
 
-struct Product {
+struct Fragments {
   std::array<std::uint16_t, 8> a;
   std::array<std::uint16_t, 4> b;
   float* c;
@@ -74,7 +74,7 @@ void multiply_add(Lanes lanes) {
   float a[16][16];
   float b[16][8];
   for (int lane = 0; lane < kWarp; ++lane) {
-    const Product& own = of<Product>(lanes, lane);
+    const Fragments& own = of<Fragments>(lanes, lane);
     const int group = lane >> 2;
     const int in_group = lane % 4;
     for (int i = 0; i < 8; ++i) {
@@ -92,7 +92,7 @@ void multiply_add(Lanes lanes) {
   }
   for (int lane = 0; lane < kWarp; ++lane) {
     for (int i = 0; i < 4; ++i) {
-      of<Product>(lanes, lane).c[i] += d[(lane >> 2) + (i < 2 ? 0 : 8)][lane % 4 * 2 + (i & 1)];
+      of<Fragments>(lanes, lane).c[i] += d[(lane >> 2) + (i < 2 ? 0 : 8)][lane % 4 * 2 + (i & 1)];
     }
   }
 }
@@ -115,8 +115,8 @@ uint4 load_matrices(const void* row) { return emulation::load_matrices<false>(ro
 uint4 load_matrices_transposed(const void* row) { return emulation::load_matrices<true>(row); }
 
 void multiply_add(float (&c)[4], uint4 a, uint2 b) {
-  emulation::Product operands{std::bit_cast<std::array<std::uint16_t, 8>>(a),
-                              std::bit_cast<std::array<std::uint16_t, 4>>(b), c};
+  emulation::Fragments operands{std::bit_cast<std::array<std::uint16_t, 8>>(a),
+                                std::bit_cast<std::array<std::uint16_t, 4>>(b), c};
   emulation::run_as_warp(emulation::multiply_add, &operands);
 }
 
