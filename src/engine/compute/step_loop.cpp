@@ -35,7 +35,8 @@ void StepLoop::add(Generation generation, JobLink link) {
       .priority = generation.priority,
       .page_keys = rows.page_keys(),
       .indivisible = decoder_.two_way_rows() > 0 ? media : std::vector<RowSpan>(),
-      .shared_rows = media.empty() ? 0 : media.back().end,  // Another question may follow it.
+      .shared_rows =
+          media.empty() ? rows.size() : media.back().end,  // Another question may follow it.
   });
   requests_.emplace(id, Request{std::move(generation), std::move(link)});
 }

@@ -48,23 +48,24 @@ DecoderConfig DecoderConfig::read(const Config& model, int view_tokens) {
   const Config ropes = text.section("rope_parameters");
   const Config full_rope =
       ropes.contains(kFull) ? ropes.section(kFull) : text.section("rope_scaling");
-  return {.vocabulary = text.count("vocab_size", 262208),
-          .context_length = text.count("max_position_embeddings", 131072),
-          .width = width,
-          .mlp_width = text.count("intermediate_size", 9216),
-          .heads = read_heads(text, width, {8, 4, 256}),
-          .attention_bias = text.get("attention_bias", false),
-          .attention_scale =
-              static_cast<float>(1 / std::sqrt(read_positive(text, "query_pre_attn_scalar", 256))),
-          .is_sliding = read_sliding_layers(text),
-          .window = text.count("sliding_window", 4096),
-          .sliding_rope =
-              read_rope(ropes.section(kSliding), read_positive(text, "rope_local_base_freq", 1e4)),
-          .full_rope = read_rope(full_rope, read_positive(text, "rope_theta", 1e6)),
-          .activation = read_activation(text, "hidden_activation", "gelu_pytorch_tanh"),
-          .norm_epsilon = text.get("rms_norm_eps", 1e-6F),
-          .tied_embeddings = model.get("tie_word_embeddings", true),
-          .view_tokens = view_tokens};
+  return {
+      .vocabulary = text.count("vocab_size", 262208),
+      .context_length = text.count("max_position_embeddings", 131072),
+      .width = width,
+      .mlp_width = text.count("intermediate_size", 9216),
+      .heads = read_heads(text, width, {8, 4, 256}),
+      .attention_bias = text.get("attention_bias", false),
+      .attention_scale =
+          static_cast<float>(1 / std::sqrt(read_positive(text, "query_pre_attn_scalar", 256))),
+      .is_sliding = read_sliding_layers(text),
+      .window = text.count("sliding_window", 4096),
+      .sliding_rope =
+          read_rope(ropes.section(kSliding), read_positive(text, "rope_local_base_freq", 1e4)),
+      .full_rope = read_rope(full_rope, read_positive(text, "rope_theta", 1e6)),
+      .activation = read_activation(text, "hidden_activation", "gelu_pytorch_tanh"),
+      .norm_epsilon = text.get("rms_norm_eps", 1e-6F),
+      .tied_embeddings = model.get("tie_word_embeddings", text.get("tie_word_embeddings", true)),
+      .view_tokens = view_tokens};
 }
 
 StackCosts DecoderConfig::costs() const {

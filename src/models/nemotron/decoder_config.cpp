@@ -28,8 +28,8 @@ StateShape read_state(const Config& text) {
   if (read_activation(text, "mamba_hidden_act", "silu") != Activation::kSilu) {
     text.reject("mamba_hidden_act", "must be silu");
   }
-  const std::vector<float> unlimited{0, INFINITY};
-  if (text.get("time_step_limit", unlimited) != unlimited) {
+  const auto limit = text.get<std::vector<float>>("time_step_limit", {0, INFINITY});
+  if (limit.size() != 2 || limit[0] != 0 || limit[1] < 1e9F) {  // Some spell infinity 1e30.
     text.reject("time_step_limit", "must be [0, Infinity]");
   }
   return state;

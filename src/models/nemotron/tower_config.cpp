@@ -36,8 +36,9 @@ int read_class_tokens(const Config& recipe) {
 
 int read_merge_size(const Config& model, int patches_across) {
   const double merge = 1 / read_positive(model, "downsample_ratio", 0.5);
-  if (merge != std::round(merge) || std::fmod(patches_across, merge) != 0) {
-    model.reject("downsample_ratio", "must be 1 over a divisor of the patches across a tile");
+  if (merge != std::round(merge) || merge > 64 || std::fmod(patches_across, merge) != 0) {
+    model.reject("downsample_ratio",
+                 "must be 1 over a divisor, up to 64, of the patches across a tile");
   }
   return static_cast<int>(merge);
 }
