@@ -1,13 +1,25 @@
 cmake_minimum_required(VERSION 3.25)
-project(stillframe VERSION 0.1.0 LANGUAGES CXX)
+
+# pip knows no presets.
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 clang++)
+  if(NOT CMAKE_CXX_COMPILER)
+    message(FATAL_ERROR "Clang is missing. On Debian: apt install clang-19")
+  endif()
+endif()
+
+project(stillframe VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "An inference engine for vision-language models, video first")
 
 option(STILLFRAME_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(STILLFRAME_PYTHON "Build the Python package" OFF)
 option(STILLFRAME_CUDA "Build the CUDA plugin if nvcc is on the path" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wfloat-conversion)
 
@@ -15,9 +27,11 @@ include(cmake/dependencies.cmake)
 include(cmake/embed_files.cmake)
 add_subdirectory(src)
 add_subdirectory(plugins)
+include(cmake/packaging.cmake)
 
-install(TARGETS stillframe COMPONENT program)
-install(FILES include/stillframe/plugin.h DESTINATION include/stillframe COMPONENT plugin-header)
+if(STILLFRAME_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(STILLFRAME_TESTS)
   enable_testing()

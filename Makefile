@@ -2,6 +2,7 @@
 #
 #   make run [FILE=clip.mp4] [Q="What happens?"]   answer a question
 #   make build                                     build/bin/stillframe
+#   make wheel, make deb                           packages, in build/dist; `make check-packages` tries them
 #   make test, make lint, make sanitize            checks; `make format` mends the layout
 #   make bench [FILE=clip.mp4]                     speed and memory, beside transformers and llama.cpp
 #   make bench-sampling                            64 frames of an hour, beside torchcodec
@@ -10,12 +11,14 @@
 #   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
 #   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
+#   make bench-python                              what Python adds to a first token, and to a start
 #   make bench-refusals                            how soon an input past each limit is refused
 #   make fuzz [TARGETS=request]                    ten minutes for each of our own parsers
 #   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
 .PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
 .PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals bench-sampling quality soak
+.PHONY: bench-python wheel deb check-packages
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -27,7 +30,7 @@ export QUESTION := $(value Q)
 
 VENV := .venv/bin
 PYTHON_TOOLS := .venv/installed
-CXX_FILES = $$(find benchmarks examples fuzz include plugins src tests -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
+CXX_FILES = $$(find benchmarks examples fuzz include plugins python src tests -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
 SHORT_CLIP := build/clips/8-seconds.mp4
 LONG_CLIP := build/clips/140-seconds.mp4
 
@@ -36,24 +39,27 @@ run: build $(if $(value FILE),,$(SHORT_CLIP))
 
 build:
 	@scripts/install-packages build
-	@cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=OFF >/dev/null
+	@cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=OFF -DSTILLFRAME_PYTHON=OFF \
+	  >/dev/null
 	@cmake --build --preset release >&2
 
-build-all:
+build-all: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test
-	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON
+	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON -DSTILLFRAME_PYTHON=ON
 	cmake --build --preset release
 
-test: build-all $(PYTHON_TOOLS)
+test: build-all
 	ctest --preset release
 	$(VENV)/pytest -q
 
-lint: build-all $(PYTHON_TOOLS)
+lint: $(PYTHON_TOOLS)
+	@scripts/install-packages build draw test
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	run-clang-tidy-19 -p build -quiet
+	cmake --preset lint --log-level WARNING
+	run-clang-tidy-19 -p build/lint -config-file .clang-tidy -quiet
 
 format: $(PYTHON_TOOLS)
 	clang-format-19 -i $(CXX_FILES)
@@ -64,7 +70,7 @@ sanitize: $(PYTHON_TOOLS)
 	cmake --preset sanitize --log-level WARNING
 	cmake --build --preset sanitize
 	ctest --preset sanitize
-	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights'
+	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights' --ignore tests/python
 
 # OpenMP is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
@@ -76,7 +82,7 @@ sanitize-threads: $(PYTHON_TOOLS)
 	build/sanitize-threads/bin/engine_test
 	STILLFRAME_BIN=build/sanitize-threads/bin $(VENV)/python benchmarks/soak.py --no-memory-check
 
-bench: build-all $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
+bench: build-all $(if $(value FILE),,$(LONG_CLIP))
 	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}" $(BENCH)
 
 bench-sampling: build $(PYTHON_TOOLS)
@@ -91,16 +97,30 @@ bench-serving: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
 soak: build $(PYTHON_TOOLS)
 	@$(VENV)/python benchmarks/soak.py
 
-bench-reuse: build-all $(PYTHON_TOOLS)
+bench-reuse: build-all
 	@$(VENV)/python benchmarks/reuse_speed.py $(FILES)
 	@build/bin/reuse_error $(FILES)
 
-quality: build-all $(PYTHON_TOOLS)
+quality: build-all
 	@$(VENV)/python benchmarks/reuse_quality.py $(FILES) --plot build/quality.png
 
-accuracy: build-all $(PYTHON_TOOLS) $(SHORT_CLIP)
+accuracy: build-all $(SHORT_CLIP)
 	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))
 	@build/bin/quantization_error $(or $(FILES),$(SHORT_CLIP))
+
+wheel: $(PYTHON_TOOLS)
+	@scripts/install-packages build
+	$(VENV)/pip wheel --no-deps --disable-pip-version-check --wheel-dir build/dist .
+
+deb: build
+	@scripts/install-packages deb
+	cpack --config build/CPackConfig.cmake
+
+check-packages: wheel deb $(SHORT_CLIP)
+	scripts/check-packages $(SHORT_CLIP)
+
+bench-python: build-all $(LONG_CLIP)
+	@PYTHONPATH=build/python $(VENV)/python benchmarks/python_overhead.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
 
 gpu-check: build-all
 	@command -v nvcc >/dev/null || { echo "The CUDA plugin needs nvcc on the path." >&2; exit 1; }
@@ -121,7 +141,7 @@ build/clips/%-seconds.mp4: scripts/draw-clip
 	@scripts/draw-clip $* $@
 
 $(PYTHON_TOOLS): scripts/requirements.txt
-	@scripts/install-packages draw test
+	@scripts/install-packages draw python test
 	python3 -m venv .venv
 	$(VENV)/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@

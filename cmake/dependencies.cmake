@@ -1,21 +1,47 @@
-# Every library comes from the distribution; scripts/packages.txt names Debian's packages.
-find_package(Boost 1.81 CONFIG REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(Threads REQUIRED)
+# Every library comes from the distribution. Those that are missing are named together, with the
+# packages that have them on Debian.
+set(missing_packages "")
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET
-  libavformat libavcodec libavfilter libavutil libswscale)
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp)
+macro(need_package debian_package name)
+  find_package(${name} ${ARGN} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing_packages ${debian_package})
+  endif()
+endmacro()
+
+macro(need_module debian_package name module)
+  if(PkgConfig_FOUND)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+  endif()
+  if(NOT ${name}_FOUND)
+    list(APPEND missing_packages ${debian_package})
+  endif()
+endmacro()
+
+need_package(libboost1.81-dev Boost 1.81 CONFIG)
+need_package(libcli11-dev CLI11)
+need_package(libcurl4-openssl-dev CURL)
+need_package(libfmt-dev fmt)
+need_package(nlohmann-json3-dev nlohmann_json)
+need_package(libomp-19-dev OpenMP)
+need_package(libssl-dev OpenSSL COMPONENTS Crypto)
+need_package(libc6-dev Threads)
+need_package(pkg-config PkgConfig)
+
+foreach(part avformat avcodec avfilter avutil swscale)
+  need_module(lib${part}-dev ${part} lib${part})
+  list(APPEND ffmpeg_libraries PkgConfig::${part})
+endforeach()
+need_module(libhwy-dev highway libhwy)
+need_module(libpcre2-dev pcre2 libpcre2-8)
+need_module(prometheus-cpp-dev prometheus prometheus-cpp-core)
+need_module(libutf8proc-dev utf8proc libutf8proc)
+need_module(libvips-dev vips vips-cpp)
+
+if(missing_packages)
+  list(JOIN missing_packages " " names)
+  message(FATAL_ERROR "Libraries are missing. On Debian:\n  apt install ${names}\n")
+endif()
 
 # Kernels keep vectors in arrays, which scalable vector types do not allow.
 target_compile_definitions(PkgConfig::highway INTERFACE

@@ -7,6 +7,7 @@ function(add_folder name)
   add_library(stillframe_${name} STATIC ${sources})
   add_library(stillframe::${name} ALIAS stillframe_${name})
   set_target_properties(stillframe_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_compile_options(stillframe_${name} PRIVATE -fno-semantic-interposition)
   target_link_libraries(stillframe_${name} ${ARGN})
 endfunction()
 
@@ -21,12 +22,18 @@ set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
+# Highway includes each of its kernels' files again, and pruners share a pattern and its names. So the
+# linter's build must not join these files to others.
+file(GLOB_RECURSE lone_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  platform/cpu/*.cpp media/resize/*.cpp prune/methods/*.cpp)
+set_source_files_properties(${lone_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_folder(plugin PUBLIC stillframe::platform PRIVATE ${CMAKE_DL_LIBS})
 add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVATE CURL::libcurl)
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
-  PRIVATE PkgConfig::ffmpeg PkgConfig::vips PkgConfig::highway)
+  PRIVATE ${ffmpeg_libraries} PkgConfig::vips PkgConfig::highway)
 add_folder(prune PUBLIC stillframe::media)
 # Each method registers itself, so the linker would see no reason to keep it.
 target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
@@ -41,15 +48,21 @@ add_folder(batch PUBLIC stillframe::service)
 add_folder(server PUBLIC stillframe::service PRIVATE Boost::headers)
 embed_files(${CMAKE_CURRENT_SOURCE_DIR}/server/page ${CMAKE_CURRENT_BINARY_DIR}/page_files.inc)
 target_include_directories(stillframe_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_folder(cli PUBLIC stillframe::batch stillframe::server PRIVATE CLI11::CLI11)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
-add_executable(stillframe ${cli_sources})
-target_link_libraries(stillframe PRIVATE stillframe::batch stillframe::server CLI11::CLI11)
+add_executable(stillframe main.cpp)
+target_link_libraries(stillframe PRIVATE stillframe::cli)
 
-# What other projects link: the public headers, and nothing of src/.
-add_library(stillframe_api INTERFACE)
+# What other projects link: the public headers, and nothing else of src/.
+add_library(stillframe_api SHARED)
 add_library(stillframe::stillframe ALIAS stillframe_api)
+set_target_properties(stillframe_api PROPERTIES OUTPUT_NAME stillframe EXPORT_NAME stillframe
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_compile_features(stillframe_api INTERFACE cxx_std_20)
-target_include_directories(stillframe_api INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(stillframe_api INTERFACE $<LINK_ONLY:stillframe::engine>)
-target_sources(stillframe_api INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
+target_include_directories(stillframe_api INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_sources(stillframe_api PRIVATE $<TARGET_OBJECTS:stillframe_engine>)
+target_link_libraries(stillframe_api PRIVATE stillframe::engine)
+target_link_options(stillframe_api PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

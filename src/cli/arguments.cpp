@@ -287,4 +287,19 @@ Command parse_command_line(std::span<const char* const> argv) {
   return (name == "serve" ? serve_flags : plan_flags).finish(remains);
 }
 
+ServiceArguments parse_service_flags(std::span<const char* const> flags) {
+  CLI::App command;
+  command.allow_extras()->set_help_flag();
+  ServiceArguments arguments;
+  const ServiceFlags service(command, arguments);
+  auto [words, ignored] = translate_vllm_flags(flags);
+  try {
+    command.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  service.finish(words_of(command, {}));
+  return arguments;
+}
+
 }  // namespace stillframe::cli

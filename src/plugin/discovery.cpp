@@ -1,5 +1,8 @@
 #include "plugin/discovery.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <set>
@@ -22,6 +25,15 @@ bool is_allowed(const std::string& name) {
   return false;
 }
 
+/// The command or the library that holds this code.
+fs::path own_file() {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_file), &symbol, reinterpret_cast<void**>(&object),
+          RTLD_DL_LINKMAP);
+  return fs::weakly_canonical(*object->l_name ? object->l_name : "/proc/self/exe");
+}
+
 /// None if there is no such folder.
 std::set<fs::path> libraries_in(const fs::path& folder) {
   std::set<fs::path> files;
@@ -41,8 +53,7 @@ std::vector<fs::path> plugin_folders() {
   for (std::string folder; std::getline(list, folder, ':');) {
     if (!folder.empty()) folders.emplace_back(folder);
   }
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  folders.push_back(prefix / "lib/stillframe/plugins");
+  folders.push_back(own_file().parent_path().parent_path() / "lib/stillframe/plugins");
   return folders;
 }
 

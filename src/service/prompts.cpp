@@ -72,6 +72,17 @@ std::string text_of(const openai::RawPrompt& prompt, const Model& model) {
   return to_valid_utf8(bytes);
 }
 
+std::string rendered(const openai::RawPrompt& prompt, const Model& model) {
+  std::string text = text_of(prompt, model);
+  if (const auto* tokens = std::get_if<std::vector<int>>(&prompt)) {
+    if (model.tokenize(MarkedText::markup(text)) == *tokens) return text;
+    fail("with media, prompt_token_ids must be split as the tokenizer would split their text");
+  }
+  const std::span<const TokenId> ids = model.tokenizer.opening();
+  const std::string opening = text_of(std::vector(ids.begin(), ids.end()), model);
+  return text.starts_with(opening) ? text : opening + text;
+}
+
 std::vector<TokenId> tokens_of(const PromptPlan& plan) {
   const Model& model = *plan.model;
   std::int64_t media_tokens = 0;

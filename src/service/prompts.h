@@ -18,7 +18,7 @@ class ChatLoader {
   void load(Where where, const std::function<MediaInput(const openai::MediaPart&)>& load_part);
 
   bool has_media() const { return has_media_; }
-  const Conversation& conversation() const { return conversation_; }
+  Conversation& conversation() { return conversation_; }
 
  private:
   openai::Chat chat_;
@@ -33,6 +33,9 @@ void check_counts(std::span<const MediaKind> kinds, const Workload& workload);
 std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model,
                                bool adds_opening);
 std::string text_of(const openai::RawPrompt& prompt, const Model& model);
+
+/// As a text in which placeholders can be found, and which has its opening.
+std::string rendered(const openai::RawPrompt& prompt, const Model& model);
 
 /// With a placeholder for each token of media, before pruning.
 std::vector<TokenId> tokens_of(const PromptPlan& plan);

@@ -111,7 +111,9 @@ class Handler {
   void load(ChatLoader& chat, ChatLoader::Where where) {
     MediaLoader loader(service_.options_.access, request_.media, call_.lease,
                        service_.uploads_.capacity(), call_.stop);
+    const auto& enclosed = call_.enclosures.media;
     chat.load(where, [&](const openai::MediaPart& part) {
+      if (part.url && enclosed.contains(*part.url)) return MediaInput{enclosed.at(*part.url)};
       return part.url ? MediaInput{loader.load(part), part.uuid}
                       : service_.runner_.recall(part.name, *part.uuid,
                                                 part.choice.over(request_.media.options),
@@ -119,7 +121,12 @@ class Handler {
     });
   }
 
-  PromptPlan lay_out(const ChatLoader& chat) {
+  PromptPlan lay_out(ChatLoader& chat) {
+    if (const auto& prompt = call_.enclosures.prompt) {
+      const auto* tokens = std::get_if<std::vector<int>>(&*prompt);
+      if (tokens && !chat.has_media()) return {model_, *tokens};
+      chat.conversation().rendered = rendered(*prompt, *model_);
+    }
     constexpr std::int64_t kProbeBytes = 64 * kMebibyte;  // FFmpeg decodes a frame or two.
     const MemoryBudget::Lease turn =
         turn_to_parse(parsing_bytes_ + (chat.has_media() ? kProbeBytes : 0));
@@ -215,6 +222,7 @@ class Handler {
 
   Outcome failure(int status, std::string_view message) const {
     Outcome outcome = refusal(status, call_.id, message);
+    outcome.failure = std::current_exception();
     if (is_streaming_) {
       call_.send_event(std::exchange(outcome.body, {}));
       call_.send_event("[DONE]");

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +27,13 @@ struct ServiceOptions {
   bool reports_cached_tokens = false;
 };
 
+/// What a caller in the same process can give beside a chat's body.
+struct Enclosures {
+  std::map<std::string, std::shared_ptr<const Footage>> media{};  ///< By the URL of a part.
+  /// In place of the template's text. The messages then only list its media.
+  std::optional<openai::RawPrompt> prompt{};
+};
+
 /// One request to an endpoint.
 struct Call {
   openai::Endpoint endpoint;
@@ -36,6 +45,7 @@ struct Call {
   std::function<void(std::string)> send_event{};
   /// Hears of an id that the body names in place of `id`, before any event.
   std::function<void(const std::string&)> on_own_id{};
+  Enclosures enclosures{};
 };
 
 struct Outcome {
@@ -43,12 +53,13 @@ struct Outcome {
   std::string id;
   std::string body{};     ///< Nothing if it was sent as events.
   std::string summary{};  ///< For a log: the counts and the stage times, or the error.
+  std::exception_ptr failure{};
 };
 
 Outcome refusal(int status, std::string id, std::string_view cause);
 
-/// The OpenAI API over a loaded model, whether its requests come from a socket or from a file. Any
-/// number of threads may use it at once.
+/// The OpenAI API over a loaded model, whether its requests come from a socket, a file or Python.
+/// Any number of threads may use it at once.
 class Service {
  public:
   /// The status that nginx logs for a client that has left.
@@ -58,6 +69,7 @@ class Service {
           ServiceOptions options);
 
   const ServiceOptions& options() const { return options_; }
+  const openai::Defaults& defaults() const { return defaults_; }
   const Runner& runner() const { return runner_; }
   /// What the bodies and downloads of all requests may hold.
   MemoryBudget& uploads() { return uploads_; }

@@ -147,9 +147,10 @@ Translation translate_vllm_flags(std::span<const char* const> words) {
       translation.words.push_back(flag.name + word.substr(flag.name.size()));
     }
   }
-  // Straight after the command, where no list of values can swallow them.
+  // Straight after any command, where no list of values can swallow them.
+  const bool has_command = !translation.words.empty() && !translation.words[0].starts_with('-');
   for (const auto& [name, object] : objects) {
-    translation.words.insert(translation.words.begin() + (translation.words.empty() ? 0 : 1),
+    translation.words.insert(translation.words.begin() + (has_command ? 1 : 0),
                              {name, object.dump(-1, ' ', false, json::error_handler_t::replace)});
   }
   return translation;

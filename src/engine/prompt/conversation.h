@@ -32,6 +32,8 @@ struct Conversation {
   std::vector<Turn> turns;
   Ending ending = Ending::kNewTurn;
   ChatTemplate::Arguments template_arguments{};
+  /// What a template made of it, if its sender has applied one. The turns then only give the media.
+  std::optional<std::string> rendered{};
 };
 
 }  // namespace stillframe

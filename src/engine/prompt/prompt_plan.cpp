@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 #include <map>
 
@@ -28,7 +29,10 @@ void split_at_placeholders(const MarkedText& text, const Family& family, PromptP
     const std::string_view placeholder = family.placeholder(item.kind());
     const std::size_t at = text.find_markup(placeholder, searched_to[item.kind()]);
     if (at == kNowhere) {
-      fail("{}: the chat template writes no {} for it", item.name(), placeholder);
+      // Some templates leave it to a user who has typed one, but what is typed stays text.
+      const bool is_typed = text.rfind_plain(placeholder) != kNowhere;
+      fail("{}: the chat template writes no {} for it{}", item.name(), placeholder,
+           is_typed ? ", as the message spells that; take it out of the text" : "");
     }
     item_at[at] = index;
     searched_to[item.kind()] = at + placeholder.size();
@@ -46,6 +50,19 @@ void split_at_placeholders(const MarkedText& text, const Family& family, PromptP
     for (const MarkedText& rest : plan.texts) {
       if (rest.find_markup(family.placeholder(kind)) == kNowhere) continue;
       fail("the chat template writes a {} that stands for no file", family.placeholder(kind));
+    }
+  }
+}
+
+void check_placeholder_counts(const MarkedText& text, const std::vector<MediaItem>& items,
+                              const Family& family) {
+  for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
+    const std::string_view placeholder = family.placeholder(kind);
+    int places = 0;
+    for (std::size_t at = 0; (at = text.find_markup(placeholder, at)) != kNowhere; ++at) ++places;
+    if (const auto given = std::ranges::count(items, kind, &MediaItem::kind); given != places) {
+      fail("the prompt has {} {} placeholder(s) for {} {}(s); it needs one for each", places,
+           placeholder, given, name_of(kind));
     }
   }
 }
@@ -87,9 +104,12 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
     turns.push_back({message.role, std::move(parts)});
   }
   using enum Conversation::Ending;
-  MarkedText text = model->chat_template.render(turns, conversation.ending == kNewTurn,
-                                                conversation.template_arguments);
+  MarkedText text = conversation.rendered
+                        ? MarkedText::markup(*conversation.rendered)
+                        : model->chat_template.render(turns, conversation.ending == kNewTurn,
+                                                      conversation.template_arguments);
   model->check_length(text);
+  if (conversation.rendered) check_placeholder_counts(text, items, family);
   if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
   split_at_placeholders(text, family, *this);
   assemble();

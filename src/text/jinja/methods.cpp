@@ -38,7 +38,7 @@ Value replace(const List& arguments) {
   return join(kept, arguments[2].text());
 }
 
-Value joined(const List& arguments) {
+Value join_with(const List& arguments) {
   std::vector<MarkedText> parts;
   for (const Value& item : arguments[1].items()) parts.push_back(item.text());
   return join(parts, arguments[0].text());
@@ -66,7 +66,7 @@ Value get(const List& arguments) {
   return found != nullptr ? *found : arguments[2];
 }
 
-Value items(const List& arguments) {
+Value dict_items(const List& arguments) {
   List pairs;
   for (const auto& [key, value] : arguments[0].dict()) pairs.emplace_back(List{key, value});
   return pairs;
@@ -93,8 +93,8 @@ const Builtins& methods() {
           {"capitalize", {{{"self"}}, recased<capitalize>}},
           {"endswith", {{{"self"}, {"suffix"}}, ends_with}},
           {"get", {{{"self"}, {"key"}, {"default", None{}}}, get}},
-          {"items", {{{"self"}}, items}},
-          {"join", {{{"self"}, {"iterable"}}, joined}},
+          {"items", {{{"self"}}, dict_items}},
+          {"join", {{{"self"}, {"iterable"}}, join_with}},
           {"keys", {{{"self"}}, keys}},
           {"lower", {{{"self"}}, recased<lower>}},
           {"lstrip", {{{"self"}, {"chars", None{}}}, stripped<lstrip>}},

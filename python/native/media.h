@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "media/footage.h"
+
+namespace stillframe::python {
+
+/// Ends all the requests of one call, and the reading of their files.
+struct Cancellation : std::stop_source {};
+
+/// Python's handle to an image or video.
+struct Media {
+  std::shared_ptr<const Footage> footage;
+};
+
+}  // namespace stillframe::python

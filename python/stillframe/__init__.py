@@ -1,0 +1,28 @@
+"""Questions about videos and images, with vLLM's offline API."""
+
+from stillframe._native import core
+from stillframe.engine_args import EngineArgs
+from stillframe.llm import LLM
+from stillframe.outputs import CompletionOutput, Logprob, RequestOutput
+from stillframe.prompts import TextPrompt, TokensPrompt
+from stillframe.pruning import pruner
+from stillframe.sampling_params import SamplingParams
+
+__version__: str = core.version
+
+Error = core.Error
+"""A ValueError for a fault in what was asked: a file, a model, an option or a prompt."""
+Error.__module__ = __name__
+
+__all__ = [
+    "LLM",
+    "CompletionOutput",
+    "EngineArgs",
+    "Error",
+    "Logprob",
+    "RequestOutput",
+    "SamplingParams",
+    "TextPrompt",
+    "TokensPrompt",
+    "pruner",
+]

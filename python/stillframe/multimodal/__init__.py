@@ -1,0 +1,1 @@
+"""Helpers for media, under the names that vLLM has for them."""

@@ -1,0 +1,108 @@
+"""A stage for Ray Data, with one engine to a worker. It needs `pip install stillframe[ray]`."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pyarrow as pa
+import ray.data
+
+from stillframe import LLM, RequestOutput, SamplingParams
+
+RESULT = pa.schema({"answer": pa.string(), "error": pa.string(), "warnings": pa.list_(pa.string())})
+
+# A row that kills the process would otherwise be tried for ever.
+TRIES_OF_A_TASK = 4
+# Enough to fill the decoder's steps, and few enough that each stays cached for its next question.
+VIDEOS_AT_ONCE = 4
+
+
+def answer(
+    dataset: ray.data.Dataset,
+    *,
+    workers: int,
+    threads: int = 4,
+    gpus: float = 0,
+    media_column: str = "video",
+    question_column: str = "question",
+    sampling_params: SamplingParams | None = None,
+    rows_per_task: int = 32,
+    on_start: Callable[[], object] | None = None,
+    **engine_args: Any,
+) -> ray.data.Dataset:
+    """Adds the columns `answer`, `error` and `warnings` to each row. The order is not kept.
+
+    `media_column` holds a video or an image: a path that every node can read, a URL or bytes. The
+    questions about one go to one task. `threads` and `gpus` are for each worker, and `engine_args`
+    are those of `LLM`. `on_start` runs in each worker first, to register a pruner for instance.
+    """
+    rows = dataset.materialize()
+    if (count := rows.count()) == 0:
+        return rows
+    for column in (media_column, question_column):
+        if column not in rows.columns():
+            raise ValueError(f"the dataset has no column '{column}'; it has {rows.columns()}")
+    if taken := set(RESULT.names).intersection(rows.columns()):
+        raise ValueError(f"the dataset already has the column '{min(taken)}'")
+
+    # A sort cuts its blocks between different keys.
+    tasks = rows.repartition(max(workers, math.ceil(count / rows_per_task))).sort(media_column)
+    params = sampling_params or SamplingParams(temperature=0, max_tokens=256)
+    engine_args = {"threads": threads, "use_tqdm_on_load": False, **engine_args}
+    with warnings.catch_warnings():  # Ray offers no other way to limit the retries.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        return tasks.map_batches(
+            Worker,
+            fn_constructor_args=(media_column, question_column, params, on_start, engine_args),
+            batch_format="pyarrow",
+            batch_size=None,
+            compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
+            num_cpus=threads,
+            num_gpus=gpus,
+            max_task_retries=TRIES_OF_A_TASK - 1,
+        )
+
+
+class Worker:
+    def __init__(
+        self,
+        media_column: str,
+        question_column: str,
+        params: SamplingParams,
+        on_start: Callable[[], object] | None,
+        engine_args: Mapping[str, Any],
+    ) -> None:
+        if on_start:
+            on_start()
+        self._columns, self._params = [media_column, question_column], params
+        self._llm = LLM(**engine_args)
+
+    def __call__(self, table: pa.Table) -> pa.Table:
+        rows = zip(*(table[column].to_pylist() for column in self._columns), strict=True)
+        groups = [list(group) for _, group in itertools.groupby(rows, key=lambda row: row[0])]
+        with ThreadPoolExecutor(VIDEOS_AT_ONCE) as threads:
+            outputs = itertools.chain.from_iterable(threads.map(self._answer_group, groups))
+            results = pa.Table.from_pylist([_to_row(output) for output in outputs], RESULT)
+        for field in RESULT:
+            table = table.append_column(field, results[field.name])
+        return table
+
+    def _answer_group(self, rows: list[tuple[Any, Any]]) -> list[RequestOutput | Exception]:
+        """The first alone, so that the others find all of the video's work in the caches."""
+        return [*self._chat(rows[:1]), *self._chat(rows[1:])]
+
+    def _chat(self, rows: Iterable[tuple[Any, Any]]) -> Iterable[RequestOutput | Exception]:
+        conversations = [
+            [{"role": "user", "content": [{"video": media}, {"type": "text", "text": question}]}]
+            for media, question in rows
+        ]
+        return self._llm.chat(conversations, self._params, use_tqdm=False, return_exceptions=True)
+
+
+def _to_row(output: RequestOutput | Exception) -> dict[str, Any]:
+    if isinstance(output, Exception):
+        return {"error": str(output), "warnings": []}
+    return {"answer": output.outputs[0].text, "warnings": output.stillframe["warnings"]}

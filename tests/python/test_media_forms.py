@@ -1,0 +1,105 @@
+"""One image or video gives one answer, in whichever form Python holds it."""
+
+import base64
+import re
+
+import numpy as np
+import pytest
+import torch
+from PIL import ExifTags, Image
+
+from python.asking import about, assert_as_the_command, assert_same, chat, logprobs
+from qwen.drawing import drifting, save_clip, texture
+from stillframe import Error
+
+IMAGE_FORMS = {
+    "text": str,
+    "bytes": lambda file: file.read_bytes(),
+    "url": lambda file: f"data:image/png;base64,{base64.b64encode(file.read_bytes()).decode()}",
+    "pillow": Image.open,
+    "opaque": lambda file: Image.open(file).convert("RGBA"),
+    "array": lambda file: np.array(Image.open(file)),
+    "strided": lambda file: np.array(Image.open(file))[..., ::-1].copy()[..., ::-1],
+    "tensor": lambda file: torch.from_numpy(np.array(Image.open(file))).permute(2, 0, 1).float(),
+}
+
+
+@pytest.mark.parametrize("form", IMAGE_FORMS)
+def test_an_image(llm, photo, form):
+    assert_same(about(llm, "image", IMAGE_FORMS[form](photo)), about(llm, "image", photo))
+
+
+def test_the_parts_of_a_chat(llm, photo):
+    expected = about(llm, "image", photo)
+    url = {"url": IMAGE_FORMS["url"](photo)}
+    assert_same(chat(llm, {"type": "image_url", "image_url": url}), expected)
+    assert_same(chat(llm, {"type": "image_pil", "image_pil": Image.open(photo)}), expected)
+
+
+def test_a_pillow_image_is_shown_as_its_file_would_be(llm, tmp_path):
+    picture = Image.fromarray(texture((120, 90)))
+    picture.putalpha(Image.linear_gradient("L").resize(picture.size))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture.save(file := tmp_path / "turned.png", exif=exif)
+    assert_same(about(llm, "image", Image.open(file)), about(llm, "image", file))
+
+
+def test_a_video_as_frames(llm, model, tmp_path):
+    """Grey, so that the file holds the very same levels."""
+    frames = np.stack(drifting(50, size=(140, 84)))[..., :1].repeat(3, axis=3) // 255 * 255
+    frames[:, :40] = (np.arange(50)[:, None] > np.arange(0, 50, 5).repeat(14))[
+        :, None, :, None
+    ] * 255
+    file = save_clip(tmp_path / "a.mp4", list(frames))
+    expected = about(llm, "video", file.read_bytes())
+    assert_as_the_command(expected, model, file)
+
+    indices = [round(10 * time) for time in expected.stillframe["media"][0]["times"]]
+    sampled = {"fps": 10, "frames_indices": indices, "total_num_frames": 50}
+    for video in [
+        (frames, {"fps": 10, "do_sample_frames": True}),
+        (frames[indices], sampled),
+        ([Image.fromarray(frame) for frame in frames[indices]], sampled),
+        (torch.from_numpy(frames[indices]).permute(0, 3, 1, 2), sampled),
+    ]:
+        assert_same(about(llm, "video", video), expected)
+
+
+def test_frames_without_a_rate_get_a_warning(llm):
+    with pytest.warns(UserWarning, match="video 0: no fps was given, so 2 is assumed"):
+        output = about(llm, "video", np.stack(drifting(4)))
+    assert output.stillframe["media"][0]["times"] == [0, 0.5, 1, 1.5]
+
+
+def test_an_array_that_is_filled_again_is_another_image(llm):
+    pixels = texture((84, 84)).copy()
+    before = about(llm, "image", pixels)
+    assert about(llm, "image", pixels.copy()).stillframe["media"][0]["patches_encoded"] == 0
+    pixels[:] = texture((84, 84), seed=1)
+    assert logprobs(about(llm, "image", pixels)) != pytest.approx(logprobs(before), abs=0.01)
+
+
+GREY = np.full((2, 56, 56, 3), 128, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "item", "cause"),
+    [
+        ("image", GREY[0] / 255, "image 0: its levels run from 0.501961 to 0.501961"),
+        ("image", GREY[0] * np.nan, "its levels run from nan"),
+        ("image", GREY[0, ..., :2], "1, 3 or 4 channels"),
+        ("image", GREY[0, :0], "has no pixels"),
+        ("image", b"not a picture", "image 0: "),
+        ("image", [None], "image 0: is None"),
+        ("video", GREY[0], "a video has four axes"),
+        ("video", [GREY[0], GREY[0, :28]], "its frames differ in size"),
+        ("video", (GREY, {"fps": 0}), "fps must be above 0"),
+        ("video", (GREY, {"fps": 2, "frames_indices": [0]}), "has 2 frames, and frames_indices 1"),
+        ("video", (GREY, {"fps": 2, "frames_indices": [5, 1]}), "video 0: "),
+        ("audio", GREY, "multi_modal_data has 'audio'"),
+    ],
+)
+def test_bad_media(llm, kind, item, cause):
+    with pytest.raises(Error, match=re.escape(cause)):
+        about(llm, kind, item)
