@@ -30,7 +30,8 @@ export QUESTION := $(value Q)
 
 VENV := .venv/bin
 PYTHON_TOOLS := .venv/installed
-CXX_FILES = $$(find benchmarks examples fuzz include plugins python src tests -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
+CXX_FOLDERS := benchmarks examples fuzz include plugins python src tests
+CXX_FILES = $$(find $(CXX_FOLDERS) -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
 SHORT_CLIP := build/clips/8-seconds.mp4
 LONG_CLIP := build/clips/140-seconds.mp4
 
@@ -58,8 +59,7 @@ lint: $(PYTHON_TOOLS)
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	cmake --preset lint --log-level WARNING
-	run-clang-tidy-19 -p build/lint -config-file .clang-tidy -quiet
+	scripts/tidy $(CXX_FOLDERS)
 
 format: $(PYTHON_TOOLS)
 	clang-format-19 -i $(CXX_FILES)

@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "on_card.h"
 #include "platform/reference/reference_platform.h"
+#include "support/generators.h"
 
 namespace stillframe {
 namespace {
@@ -19,7 +20,6 @@ namespace {
 constexpr float kHalfUnit =
     0x1p-8F;  // The most that rounding to bfloat16 moves a number, relatively.
 
-int between(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
 bool toss() { return between(0, 1) == 1; }
 
 /// Views amid NaN, whose rows start on a run, on half a run, or anywhere.
