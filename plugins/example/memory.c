@@ -5,15 +5,15 @@
 
 /// As on a real device, the host cannot read this one's addresses: they are the host's with this
 /// bit set, and no process has anything mapped there.
-static const uintptr_t kDeviceBit = (uintptr_t)1 << 55;
+static const uintptr_t device_bit = (uintptr_t)1 << 55;
 
 // NOLINTBEGIN(performance-no-int-to-ptr)
 static StillframeMemory* on_device(const float* address) {
-  return (StillframeMemory*)((uintptr_t)address | kDeviceBit);
+  return (StillframeMemory*)((uintptr_t)address | device_bit);
 }
 
 static float* on_host(const StillframeMemory* address) {
-  return (float*)((uintptr_t)address & ~kDeviceBit);
+  return (float*)((uintptr_t)address & ~device_bit);
 }
 // NOLINTEND(performance-no-int-to-ptr)
 

@@ -54,8 +54,8 @@ static size_t supports(StillframeDevice* device, int32_t operation, const void* 
 }
 
 const StillframePlugin* stillframe_plugin(void) {
-  static const StillframePlatform kPlatform = {
-      .size = sizeof kPlatform,
+  static const StillframePlatform platform = {
+      .size = sizeof platform,
       .find_device = find_device,
       .open = open_device,
       .close = close_device,
@@ -82,11 +82,11 @@ const StillframePlugin* stillframe_plugin(void) {
       .release_state_store = release_state_store,
       .scan = scan,
   };
-  static const StillframePlugin kPlugin = {
-      .size = sizeof kPlugin,
+  static const StillframePlugin plugin = {
+      .size = sizeof plugin,
       .major = STILLFRAME_PLUGIN_MAJOR,
       .minor = STILLFRAME_PLUGIN_MINOR,
-      .platform = &kPlatform,
+      .platform = &platform,
   };
-  return &kPlugin;
+  return &plugin;
 }

@@ -44,17 +44,17 @@ static StillframeError select_tokens(const StillframePruneTask* task,
 }
 
 const StillframePlugin* stillframe_plugin(void) {
-  static const StillframePruner kPruner = {
-      .size = sizeof kPruner,
+  static const StillframePruner pruner = {
+      .size = sizeof pruner,
       .traits = STILLFRAME_PRUNES_IMAGES | STILLFRAME_PRUNES_VIDEOS | STILLFRAME_NEEDS_RATE,
       .select = select_tokens,
       .count = count,
   };
-  static const StillframePlugin kPlugin = {
-      .size = sizeof kPlugin,
+  static const StillframePlugin plugin = {
+      .size = sizeof plugin,
       .major = STILLFRAME_PLUGIN_MAJOR,
       .minor = STILLFRAME_PLUGIN_MINOR,
-      .pruner = &kPruner,
+      .pruner = &pruner,
   };
-  return &kPlugin;
+  return &plugin;
 }

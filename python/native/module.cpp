@@ -6,6 +6,7 @@
 NB_MODULE(core, module) {
   using namespace stillframe;
   using namespace stillframe::python;
+  nb::set_leak_warnings(false);  // A pruner is kept for good, and with it its module's globals.
   module.attr("version") = STILLFRAME_VERSION;
   const nb::exception<Error> error(module, "Error", PyExc_ValueError);
   const nb::exception<cli::UsageError> usage_error(module, "UsageError", error);

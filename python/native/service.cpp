@@ -26,6 +26,7 @@ class Engine {
     cli::ServiceArguments arguments = cli::parse_service_flags(words);
     arguments.service.workload.queue_length = 0;  // Python's threads are the queue.
     arguments.service.reports_cached_tokens = true;
+    arguments.service.caps_answers = false;
     arguments.model.on_progress = [on_progress](const Progress& progress) {
       const bool is_download = progress.stage == Progress::Stage::kDownload;
       on_progress(is_download ? progress.subject : "Loading", progress.done, progress.total);

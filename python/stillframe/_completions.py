@@ -10,6 +10,8 @@ from stillframe.sampling_params import SamplingParams
 
 def sampling_fields(params: SamplingParams) -> dict[str, Any]:
     fields = asdict(params) | {"return_token_ids": True, "return_tokens_as_token_ids": True}
+    if params.logit_bias:
+        fields["logit_bias"] = {int(token): bias for token, bias in params.logit_bias.items()}
     if (count := fields.pop("logprobs")) is not None:
         fields |= {"logprobs": True, "top_logprobs": count or 1}  # One, to know a rank of 1.
     return fields

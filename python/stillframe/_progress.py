@@ -1,3 +1,5 @@
+from typing import Never
+
 from tqdm.auto import tqdm
 
 
@@ -6,7 +8,7 @@ class LoadingBars:
 
     def __init__(self, is_shown: bool) -> None:
         self._is_shown = is_shown
-        self._bar: tqdm[None] | None = None
+        self._bar: tqdm[Never] | None = None
         self._subject = ""
 
     def update(self, subject: str, done: int, total: int) -> None:

@@ -3,24 +3,50 @@ import os
 import random
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, overload
 
 from tqdm.auto import tqdm
 
 from stillframe import _completions, _request
 from stillframe._flags import to_flags, to_json, with_argument_names
+from stillframe._frame_times import frame_options
 from stillframe._native import core
 from stillframe._progress import LoadingBars
+from stillframe._threads import run_all
+from stillframe.inputs import Conversation, Prompt, PromptOptions
 from stillframe.outputs import RequestOutput
-from stillframe.prompts import Conversation, Prompt
 from stillframe.sampling_params import SamplingParams
 
-Params = SamplingParams | Sequence[SamplingParams] | None
-MakeRequest = Callable[[core.Cancellation], _request.Request]
+_Params = SamplingParams | Sequence[SamplingParams] | None
+_MakeRequest = Callable[[core.Cancellation], _request.Request]
+
+_OPTIONS = PromptOptions.__annotations__.keys() - {"multi_modal_data", "multi_modal_uuids"}
+_CHAT_OPTIONS = _OPTIONS | {
+    "add_generation_prompt",
+    "continue_final_message",
+    "chat_template_kwargs",
+}
+
+
+def _checked(method: str, options: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if unknown := given.keys() - known:
+        raise TypeError(f"{method}() has no argument {min(unknown)}")
+    return given
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def _refuse_if_forked() -> None:
+    """A child has none of the engine's threads, and would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise RuntimeError("this process was forked after an LLM was made; start it with 'spawn'")
 
 
 class LLM:
@@ -37,6 +63,13 @@ class LLM:
         use_tqdm_on_load: bool = True,
         **arguments: Any,
     ) -> None:
+        _refuse_if_forked()
+        for name in ("media_io_kwargs", "mm_processor_kwargs"):
+            if not isinstance(arguments.get(name), Mapping | None):
+                raise TypeError(f"{name} is a dict")
+        self._frame_options = frame_options(arguments)
+        arguments["mm_processor_kwargs"] = dict(arguments.get("mm_processor_kwargs") or {})
+        arguments["mm_processor_kwargs"].pop("do_sample_frames", None)
         flags = list(to_flags({"model": model, **arguments}))
         try:
             with closing(LoadingBars(use_tqdm_on_load)) as bars:
@@ -50,9 +83,7 @@ class LLM:
             raise core.Error(message) from None
         for warning in self._engine.warnings:
             warnings.warn(with_argument_names(warning), stacklevel=2)
-        self._rate = (arguments.get("mm_processor_kwargs") or {}).get("fps", arguments.get("fps"))
-        self._seeds = None if seed is None else random.Random(seed)
-        self._threads = ThreadPoolExecutor(self._engine.most_running, "stillframe")
+        self._seeds = None if seed is None else random.Random(int(seed))
 
     def get_default_sampling_params(self) -> SamplingParams:
         """Those of the model's generation_config.json."""
@@ -62,77 +93,85 @@ class LLM:
     def generate(
         self,
         prompts: Prompt | Sequence[Prompt],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: Literal[False] = False,
+        **options: Any,
     ) -> list[RequestOutput]: ...
 
     @overload
     def generate(
         self,
         prompts: Prompt | Sequence[Prompt],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: bool,
+        **options: Any,
     ) -> Sequence[RequestOutput | Exception]: ...
 
     def generate(
         self,
         prompts: Prompt | Sequence[Prompt],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: bool = False,
+        **options: Any,
     ) -> Sequence[RequestOutput | Exception]:
         """Answers prompts that have been through a chat template, in their order.
 
         If some fail, the others finish. Then the first error is raised, with all the results in its
         `outputs`; or with `return_exceptions`, each error stands in the place of its result.
+        `options`, such as `mm_processor_kwargs` or `video_reuse`, apply to every prompt.
         """
-        listed = [prompts] if isinstance(prompts, str | Mapping) else prompts
-        makers = [partial(_request.of_prompt, prompt, self._rate) for prompt in listed]
+        shared = _checked("generate", options, _OPTIONS)
+        is_one = isinstance(prompts, str | Mapping) or _request.is_token_list(prompts)
+        makers = [
+            partial(_request.of_prompt, prompt, shared, self._frame_options)
+            for prompt in ([prompts] if is_one else prompts)
+        ]
         return self._run(makers, sampling_params, use_tqdm, return_exceptions)
 
     @overload
     def chat(
         self,
         messages: Conversation | Sequence[Conversation],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: Literal[False] = False,
-        **fields: Any,
+        **options: Any,
     ) -> list[RequestOutput]: ...
 
     @overload
     def chat(
         self,
         messages: Conversation | Sequence[Conversation],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: bool,
-        **fields: Any,
+        **options: Any,
     ) -> Sequence[RequestOutput | Exception]: ...
 
     def chat(
         self,
         messages: Conversation | Sequence[Conversation],
-        sampling_params: Params = None,
-        *,
+        sampling_params: _Params = None,
         use_tqdm: bool = True,
+        *,
         return_exceptions: bool = False,
-        **fields: Any,
+        **options: Any,
     ) -> Sequence[RequestOutput | Exception]:
-        """Answers one conversation or several, as `generate` does prompts.
-
-        `fields` are those of a chat request, such as `mm_processor_kwargs` or `video_reuse`.
-        """
+        """Answers one conversation or several, as `generate` does prompts."""
+        fields = _checked("chat", options, _CHAT_OPTIONS)
+        if isinstance(messages, str | Mapping):
+            raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
 
         def make(conversation: Any, cancellation: core.Cancellation) -> _request.Request:
-            request = _request.Request(fields, self._rate, cancellation)
+            request = _request.Request(fields, self._frame_options, cancellation)
             request.set_conversation(conversation)
             return request
 
@@ -141,8 +180,9 @@ class LLM:
         return self._run(makers, sampling_params, use_tqdm, return_exceptions)
 
     def _run(
-        self, makers: Sequence[MakeRequest], params: Params, use_tqdm: bool, keeps_errors: bool
+        self, makers: Sequence[_MakeRequest], params: _Params, use_tqdm: bool, keeps_errors: bool
     ) -> list[RequestOutput | Exception]:
+        _refuse_if_forked()
         results = self._answer_all(makers, self._each_params(params, len(makers)), use_tqdm)
         for result in results:
             for warning in [] if isinstance(result, Exception) else result.stillframe["warnings"]:
@@ -155,9 +195,11 @@ class LLM:
             raise error
         return results
 
-    def _each_params(self, params: Params, count: int) -> list[SamplingParams]:
+    def _each_params(self, params: _Params, count: int) -> list[SamplingParams]:
         params = self.get_default_sampling_params() if params is None else params
         listed = [params] * count if isinstance(params, SamplingParams) else list(params)
+        if not all(isinstance(each, SamplingParams) for each in listed):
+            raise TypeError("sampling_params is a SamplingParams, or a list of them")
         if len(listed) != count:
             raise core.Error(f"there are {count} prompts, and {len(listed)} SamplingParams")
         if self._seeds is None:
@@ -168,25 +210,18 @@ class LLM:
         ]
 
     def _answer_all(
-        self, makers: Sequence[MakeRequest], params: Sequence[SamplingParams], use_tqdm: bool
+        self, makers: Sequence[_MakeRequest], params: Sequence[SamplingParams], use_tqdm: bool
     ) -> list[RequestOutput | Exception]:
-        """This thread only waits, and so hears Ctrl-C at once."""
-        cancellation, futures = core.Cancellation(), []
-        try:
-            for make, own in zip(makers, params, strict=True):
-                futures.append(self._threads.submit(self._answer, make, own, cancellation))
-            with tqdm(desc="Processed prompts", total=len(futures), disable=not use_tqdm) as bar:
-                for _ in as_completed(futures):
-                    bar.update()
-        except BaseException:
-            running = [future for future in futures if not future.cancel()]
-            cancellation.cancel()
-            wait(running)
-            raise
-        return [future.result() for future in futures]
+        cancellation = core.Cancellation()
+        jobs = [
+            partial(self._answer, make, own, cancellation)
+            for make, own in zip(makers, params, strict=True)
+        ]
+        with tqdm(desc="Processed prompts", total=len(jobs), disable=not use_tqdm) as bar:
+            return run_all(jobs, self._engine.most_running, bar.update, cancellation.cancel)
 
     def _answer(
-        self, make: MakeRequest, params: SamplingParams, cancellation: core.Cancellation
+        self, make: _MakeRequest, params: SamplingParams, cancellation: core.Cancellation
     ) -> RequestOutput | Exception:
         try:
             request = make(cancellation)

@@ -2,14 +2,14 @@ from dataclasses import dataclass
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass
 class Logprob:
     logprob: float
     rank: int | None  # From 1. None for a chosen token that is not among those reported.
     decoded_token: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompletionOutput:
     index: int
     text: str
@@ -20,7 +20,7 @@ class CompletionOutput:
     stop_reason: int | str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class RequestOutput:
     request_id: str
     prompt: str | None  # If it was given as a text.

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Select = TypeVar("Select", bound=Callable[..., Any])
+_Select = TypeVar("_Select", bound=Callable[..., Any])
 
 
-def pruner(name: str, *, needs_changes: bool = False) -> Callable[[Select], Select]:
+def pruner(name: str, *, needs_changes: bool = False) -> Callable[[_Select], _Select]:
     """Makes a function the pruning method `name`, for every model.
 
     It takes `embeddings`, of the shape (groups, rows, columns, width), and `rate`, the share of
@@ -27,22 +27,28 @@ def pruner(name: str, *, needs_changes: bool = False) -> Callable[[Select], Sele
     """
     import numpy as np
 
-    def register(function: Select) -> Select:
+    if not isinstance(name, str):
+        raise TypeError('a pruner needs a name, as in @pruner("mine")')
+
+    def register(function: _Select) -> _Select:
         def select(
             embeddings: NDArray[np.float32], rate: float, changed: list[bool]
         ) -> tuple[list[int], NDArray[np.float32]]:
             *grid, width = embeddings.shape
             changes = [np.reshape(changed, grid)] if needs_changes else []
             result = function(np.array(embeddings), rate, *changes)
-            chosen, values = result if isinstance(result, tuple) else (result, None)
-            kept = np.asarray(chosen)
-            if kept.dtype == bool and kept.size == embeddings.size // width:
+            merges = isinstance(result, tuple) and len(result) == 2
+            chosen, values = result if merges else (result, None)
+            kept, tokens = np.asarray(chosen), embeddings.size // width
+            if kept.dtype == bool and kept.shape in {tuple(grid), (tokens,)}:
                 kept = np.flatnonzero(kept)
             if kept.ndim != 1 or (kept.size and kept.dtype.kind not in "iu"):
                 raise core.Error(
                     f"the pruner '{name}' must give a mask of the shape {tuple(grid)} or a list of "
                     f"indices, not {kept.dtype} of the shape {kept.shape}"
                 )
+            if len(np.unique(kept)) < len(kept) or ((kept < 0) | (kept >= tokens)).any():
+                raise core.Error(f"the pruner '{name}' must give distinct indices below {tokens}")
             order = kept.argsort()
             if values is None:
                 return kept[order].tolist(), np.empty(0, np.float32)

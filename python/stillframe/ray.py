@@ -7,17 +7,23 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import pyarrow as pa
-import ray.data
-
 from stillframe import LLM, RequestOutput, SamplingParams
 
-RESULT = pa.schema({"answer": pa.string(), "error": pa.string(), "warnings": pa.list_(pa.string())})
+try:
+    import pyarrow as pa
+    import ray.data
+except ModuleNotFoundError as missing:
+    missing.add_note("stillframe.ray needs the extra: pip install 'stillframe[ray]'")
+    raise
+
+_RESULT = pa.schema(
+    {"answer": pa.string(), "error": pa.string(), "warnings": pa.list_(pa.string())}
+)
 
 # A row that kills the process would otherwise be tried for ever.
-TRIES_OF_A_TASK = 4
+_TRIES_OF_A_TASK = 4
 # Enough to fill the decoder's steps, and few enough that each stays cached for its next question.
-VIDEOS_AT_ONCE = 4
+_VIDEOS_AT_ONCE = 4
 
 
 def answer(
@@ -28,16 +34,18 @@ def answer(
     gpus: float = 0,
     media_column: str = "video",
     question_column: str = "question",
+    prefix: str = "",
     sampling_params: SamplingParams | None = None,
     rows_per_task: int = 32,
     on_start: Callable[[], object] | None = None,
     **engine_args: Any,
 ) -> ray.data.Dataset:
-    """Adds the columns `answer`, `error` and `warnings` to each row. The order is not kept.
+    """Adds the columns `answer`, `error` and `warnings` to each row, each after `prefix`.
 
     `media_column` holds a video or an image: a path that every node can read, a URL or bytes. The
     questions about one go to one task. `threads` and `gpus` are for each worker, and `engine_args`
     are those of `LLM`. `on_start` runs in each worker first, to register a pruner for instance.
+    The order of the rows is not kept.
     """
     rows = dataset.materialize()
     if (count := rows.count()) == 0:
@@ -45,8 +53,8 @@ def answer(
     for column in (media_column, question_column):
         if column not in rows.columns():
             raise ValueError(f"the dataset has no column '{column}'; it has {rows.columns()}")
-    if taken := set(RESULT.names).intersection(rows.columns()):
-        raise ValueError(f"the dataset already has the column '{min(taken)}'")
+    if taken := {prefix + name for name in _RESULT.names}.intersection(rows.columns()):
+        raise ValueError(f"the dataset already has the column '{min(taken)}'; give a prefix")
 
     # A sort cuts its blocks between different keys.
     tasks = rows.repartition(max(workers, math.ceil(count / rows_per_task))).sort(media_column)
@@ -55,39 +63,45 @@ def answer(
     with warnings.catch_warnings():  # Ray offers no other way to limit the retries.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         return tasks.map_batches(
-            Worker,
-            fn_constructor_args=(media_column, question_column, params, on_start, engine_args),
+            _Worker,
+            fn_constructor_args=(
+                [media_column, question_column],
+                prefix,
+                params,
+                on_start,
+                engine_args,
+            ),
             batch_format="pyarrow",
             batch_size=None,
             compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
             num_cpus=threads,
             num_gpus=gpus,
-            max_task_retries=TRIES_OF_A_TASK - 1,
+            max_task_retries=_TRIES_OF_A_TASK - 1,
         )
 
 
-class Worker:
+class _Worker:
     def __init__(
         self,
-        media_column: str,
-        question_column: str,
+        columns: list[str],
+        prefix: str,
         params: SamplingParams,
         on_start: Callable[[], object] | None,
         engine_args: Mapping[str, Any],
     ) -> None:
         if on_start:
             on_start()
-        self._columns, self._params = [media_column, question_column], params
+        self._columns, self._prefix, self._params = columns, prefix, params
         self._llm = LLM(**engine_args)
 
     def __call__(self, table: pa.Table) -> pa.Table:
         rows = zip(*(table[column].to_pylist() for column in self._columns), strict=True)
         groups = [list(group) for _, group in itertools.groupby(rows, key=lambda row: row[0])]
-        with ThreadPoolExecutor(VIDEOS_AT_ONCE) as threads:
+        with ThreadPoolExecutor(_VIDEOS_AT_ONCE) as threads:
             outputs = itertools.chain.from_iterable(threads.map(self._answer_group, groups))
-            results = pa.Table.from_pylist([_to_row(output) for output in outputs], RESULT)
-        for field in RESULT:
-            table = table.append_column(field, results[field.name])
+            results = pa.Table.from_pylist([_to_row(output) for output in outputs], _RESULT)
+        for name in _RESULT.names:
+            table = table.append_column(self._prefix + name, results[name])
         return table
 
     def _answer_group(self, rows: list[tuple[Any, Any]]) -> list[RequestOutput | Exception]:
@@ -104,5 +118,5 @@ class Worker:
 
 def _to_row(output: RequestOutput | Exception) -> dict[str, Any]:
     if isinstance(output, Exception):
-        return {"error": str(output), "warnings": []}
+        return {"error": str(output) or repr(output), "warnings": []}
     return {"answer": output.outputs[0].text, "warnings": output.stillframe["warnings"]}

@@ -23,3 +23,4 @@ class SamplingParams:
     include_stop_str_in_output: bool = False
     skip_special_tokens: bool = True
     logprobs: int | None = None  # How many of the likeliest, beside the chosen token.
+    prompt_logprobs: None = None  # Not supported.

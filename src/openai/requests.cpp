@@ -177,8 +177,7 @@ void read_generation(const Config& body, const Defaults& defaults, Request& requ
   if (!request.format.is_chat && !body.is_null("max_tokens"))
     sampling.max_tokens = kCompletionTokens;
   request.sampling = read_sampling_fields(body, sampling);
-  // As in vLLM, the server's max_new_tokens is a cap as well as a default.
-  if (const auto most = defaults.sampling.max_tokens) {
+  if (const auto most = defaults.sampling.max_tokens; most && defaults.caps_answers) {
     request.sampling.max_tokens = std::min(*request.sampling.max_tokens, *most);
   }
   read_logprobs(body, defaults.max_logprobs, request);

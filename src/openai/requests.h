@@ -59,6 +59,7 @@ struct Defaults {
   MediaOptions media;
   int max_logprobs = 20;
   bool trusts_media_kwargs = true;
+  bool caps_answers = true;  ///< Whether `sampling.max_tokens` is a cap as well as a default.
 };
 
 struct Request {

@@ -249,7 +249,8 @@ openai::Defaults read_defaults(const Model& model, const ServiceOptions& options
       openai::default_sampling(options.uses_generation_config ? model.generation_config : Config(),
                                options.generation_overrides);
   check_sampling_options(sampling, model.tokenizer.size());
-  return {sampling, options.workload.media, options.max_logprobs, options.trusts_media_kwargs};
+  return {sampling, options.workload.media, options.max_logprobs, options.trusts_media_kwargs,
+          options.caps_answers};
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ struct ServiceOptions {
   Config generation_overrides{};
   int max_logprobs = 20;
   bool trusts_media_kwargs = true;
+  bool caps_answers = true;  ///< At the default of max_tokens, as vLLM's server does.
   bool has_priorities = false;
   bool reports_cached_tokens = false;
 };

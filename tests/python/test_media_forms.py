@@ -1,6 +1,7 @@
 """One image or video gives one answer, in whichever form Python holds it."""
 
 import base64
+import io
 import re
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 import torch
 from PIL import ExifTags, Image
 
-from python.asking import about, assert_as_the_command, assert_same, chat, logprobs
-from qwen.drawing import drifting, save_clip, texture
+from python.asking import GREEDY, about, assert_as_the_command, assert_same, chat, logprobs, turn
+from qwen.drawing import drifting, save_clip, save_photo, texture
 from stillframe import Error
 
 IMAGE_FORMS = {
@@ -45,6 +46,12 @@ def test_a_pillow_image_is_shown_as_its_file_would_be(llm, tmp_path):
     assert_same(about(llm, "image", Image.open(file)), about(llm, "image", file))
 
 
+def test_prompts_may_share_an_image_that_is_not_yet_loaded(llm, tmp_path):
+    file = save_photo(tmp_path / "large.png", (900, 900))
+    for output in llm.chat([turn({"image": Image.open(file)})] * 6, GREEDY):
+        assert_same(output, about(llm, "image", file), within=1e-4)
+
+
 def test_a_video_as_frames(llm, model, tmp_path):
     """Grey, so that the file holds the very same levels."""
     frames = np.stack(drifting(50, size=(140, 84)))[..., :1].repeat(3, axis=3) // 255 * 255
@@ -72,6 +79,49 @@ def test_frames_without_a_rate_get_a_warning(llm):
     assert output.stillframe["media"][0]["times"] == [0, 0.5, 1, 1.5]
 
 
+EIGHT = np.stack(drifting(8))
+
+
+@pytest.mark.parametrize(
+    ("part", "options", "last"),
+    [
+        ({"video": EIGHT, "fps": 10}, {}, 0.7),
+        ({"video": EIGHT}, {"media_io_kwargs": {"video": {"fps": 10}}}, 0.7),
+        ({"video": (EIGHT, {"duration": 16})}, {}, 14),
+        ({"video": (EIGHT, {"fps": 30, "duration": 60})}, {}, 1799 / 30),
+        (
+            {
+                "video": (
+                    EIGHT,
+                    {
+                        "total_num_frames": 1800,
+                        "duration": 60,
+                        "frames_indices": range(0, 1800, 225),
+                    },
+                )
+            },
+            {},
+            52.5,
+        ),
+        (
+            {"video": (EIGHT, {"fps": 10, "do_sample_frames": True})},
+            {"mm_processor_kwargs": {"do_sample_frames": False}},
+            0.7,
+        ),
+    ],
+)
+def test_frames_are_timed_by_whatever_is_given(llm, part, options, last):
+    report = chat(llm, part, **options).stillframe
+    times = report["media"][0]["times"]
+    assert (len(times), times[-1], report["warnings"]) == (8, pytest.approx(last), [])
+
+
+def test_frames_as_a_list_of_files(llm, tmp_path):
+    files = [save_photo(tmp_path / f"{seed}.png", (84, 56), seed) for seed in range(4)]
+    pictures = [Image.open(file) for file in files]
+    assert_same(chat(llm, {"video": files, "fps": 1}), chat(llm, {"video": pictures, "fps": 1}))
+
+
 def test_an_array_that_is_filled_again_is_another_image(llm):
     pixels = texture((84, 84)).copy()
     before = about(llm, "image", pixels)
@@ -87,6 +137,10 @@ GREY = np.full((2, 56, 56, 3), 128, np.uint8)
     ("kind", "item", "cause"),
     [
         ("image", GREY[0] / 255, "image 0: its levels run from 0.501961 to 0.501961"),
+        ("image", np.ones((56, 56, 3)), "its levels run from 1 to 1"),
+        ("image", np.linspace(-4, 5, 64 * 64).reshape(64, 64), "its levels run from -4 to 5"),
+        ("image", io.BytesIO(), "image 0: is a BytesIO"),
+        ("image", "s3://bucket/a.png", "its URL must start with"),
         ("image", GREY[0] * np.nan, "its levels run from nan"),
         ("image", GREY[0, ..., :2], "1, 3 or 4 channels"),
         ("image", GREY[0, :0], "has no pixels"),

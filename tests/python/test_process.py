@@ -39,7 +39,8 @@ def test_a_file_is_answered_without_the_heavy_libraries(script, model, clip):
     assert "Processed prompts: 100%" in result.stderr
 
 
-def test_other_threads_run_and_ctrl_c_ends_a_call(script, model):
+@pytest.mark.parametrize("prompts", ["5", "50000"])
+def test_other_threads_run_and_ctrl_c_ends_a_call(script, model, prompts):
     """The answers would outlast the test. The signal comes from a thread that needs the GIL."""
     result = script(
         """
@@ -47,15 +48,46 @@ def test_other_threads_run_and_ctrl_c_ends_a_call(script, model):
         from stillframe import LLM, SamplingParams
         llm = LLM(sys.argv[1], max_num_seqs=2)
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        endless = SamplingParams(max_tokens=None, ignore_eos=True)
         try:
-            llm.generate(["Hi"] * 5, SamplingParams(max_tokens=None, ignore_eos=True))
+            llm.generate(["Hi"] * int(sys.argv[2]), endless)
         except KeyboardInterrupt:
             [output] = llm.generate("Hi", SamplingParams(max_tokens=3, ignore_eos=True))
             print(len(output.outputs[0].token_ids))
         """,
         model,
+        prompts,
     )
     assert (result.returncode, result.stdout) == (0, "3\n")
+
+
+def test_a_daemon_thread_does_not_hold_up_the_exit(script, model):
+    result = script(
+        """
+        import sys, threading, time
+        from stillframe import LLM, SamplingParams
+        llm, endless = LLM(sys.argv[1]), SamplingParams(max_tokens=None, ignore_eos=True)
+        threading.Thread(target=llm.generate, args=(["Hi"] * 100, endless), daemon=True).start()
+        time.sleep(0.5)
+        """,
+        model,
+    )
+    assert result.returncode == 0
+
+
+def test_a_forked_child_is_told_to_spawn(script, model):
+    result = script(
+        """
+        import multiprocessing, sys
+        from stillframe import LLM
+        llm = LLM(sys.argv[1], max_model_len=512)
+        child = multiprocessing.get_context("fork").Process(target=llm.generate, args=["Hi"])
+        child.start()
+        child.join()
+        """,
+        model,
+    )
+    assert "start it with 'spawn'" in result.stderr
 
 
 @pytest.mark.parametrize("order", ["torch, stillframe", "stillframe, torch"])

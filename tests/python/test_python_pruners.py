@@ -63,8 +63,9 @@ def test_merged_values_follow_their_indices(llm, clip):
     [
         ([0.5], "must give a mask of the shape (5, 3, 5) or a list of indices"),
         (None, "must give a mask"),
-        ([1, 1], "the pruner"),
-        ([10**6], "the pruner"),
+        (np.ones((3, 5, 5), bool), "must give a mask"),
+        ([1, 1], "distinct indices below 75"),
+        ([2**40], "distinct indices below 75"),
         (([0], np.zeros((1, 3))), "must give values of the shape (1, 64)"),
     ],
 )
@@ -82,4 +83,6 @@ def test_its_own_exception_reaches_the_caller(llm, clip):
 def test_the_example(model, clip, script_environment):
     example = Path(__file__).parents[2] / "examples" / "own_pruner.py"
     command = [sys.executable, example, clip, "What happens?", model]
-    assert subprocess.check_output(command, env=script_environment).endswith(b"Kept 38 of 75\n")
+    result = subprocess.run(command, env=script_environment, capture_output=True, check=True)
+    assert result.stdout.endswith(b"Kept 38 of 75\n")
+    assert b"leaked" not in result.stderr

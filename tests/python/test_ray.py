@@ -85,6 +85,7 @@ def test_each_row_is_answered_once_although_a_worker_dies(cluster, folder, model
         workers=2,
         threads=2,
         sampling_params=PARAMS,
+        prefix="model_",
         rows_per_task=20,
         on_start=register,
         model=model,
@@ -99,11 +100,11 @@ def test_each_row_is_answered_once_although_a_worker_dies(cluster, folder, model
         [{"role": "user", "content": [{"video": row["video"]}, row["question"]]}] for row in rows
     ]
     expected = stillframe.LLM(model, **ENGINE).chat(conversations, PARAMS, return_exceptions=True)
-    assert [(row["answer"], row["error"]) for row in results] == [
+    assert [(row["model_answer"], row["model_error"]) for row in results] == [
         (None, str(each)) if isinstance(each, Exception) else (each.outputs[0].text, None)
         for each in expected
     ]
-    assert sum(row["error"] is not None for row in results) == BROKEN * QUESTIONS
+    assert sum(row["model_error"] is not None for row in results) == BROKEN * QUESTIONS
 
     logs = list(tmp_path.glob("*.seen"))
     assert (tmp_path / "killed").exists()
@@ -114,13 +115,16 @@ def test_each_row_is_answered_once_although_a_worker_dies(cluster, folder, model
     assert 0 < encodes.total() - len(encodes) <= 10
 
 
-def test_a_missing_column_is_named(cluster):
+def test_a_missing_or_taken_column_is_named(cluster):
     import ray.data
 
     import stillframe.ray
 
     with pytest.raises(ValueError, match="no column 'video'"):
         stillframe.ray.answer(ray.data.from_items([{"path": "a", "question": "b"}]), workers=1)
+    labelled = ray.data.from_items([{"video": "a", "question": "b", "answer": "c"}])
+    with pytest.raises(ValueError, match="has the column 'answer'; give a prefix"):
+        stillframe.ray.answer(labelled, workers=1)
 
 
 def test_the_example_captions_a_folder(cluster, folder, model, tmp_path):

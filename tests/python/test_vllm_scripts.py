@@ -168,6 +168,22 @@ def test_a_wrong_argument_is_named_as_python_spells_it(model):
         LLM(model, video_pruning_rate=1.5)
 
 
+def test_values_that_ask_for_nothing(llm, model):
+    own = LLM(model, dtype="float32", enable_lora=False, cpu_offload_gb=0.0, hf_overrides={})
+    [output] = own.generate([5, 6, 7], GREEDY, lora_request=None)
+    assert_same(output, generate(llm, {"prompt_token_ids": [5, 6, 7]}))
+    for name in ("lora_request", "max_tokens"):
+        with pytest.raises(TypeError, match=f"no argument {name}"):
+            llm.chat(turn(), GREEDY, **{name: 1})
+
+
+def test_the_default_length_is_no_cap(model):
+    llm = LLM(model, override_generation_config={"max_new_tokens": 3})
+    assert llm.get_default_sampling_params().max_tokens == 3
+    [answer] = generate(llm, "Hi", SamplingParams(max_tokens=9, ignore_eos=True)).outputs
+    assert len(answer.token_ids) == 9
+
+
 def test_logprobs_of_the_chosen_token_alone(llm):
     params = SamplingParams(temperature=0, max_tokens=3, logprobs=0, stop_token_ids=None)
     [answer] = generate(llm, "Hi", params).outputs

@@ -26,5 +26,5 @@ class TokensPrompt(PromptOptions, total=False):
     prompt_token_ids: Required[Sequence[int]]
 
 
-Prompt = str | TextPrompt | TokensPrompt | Mapping[str, Any]
+Prompt = str | Sequence[int] | TextPrompt | TokensPrompt | Mapping[str, Any]
 Conversation = Sequence[Mapping[str, Any]]

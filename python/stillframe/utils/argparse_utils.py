@@ -7,7 +7,7 @@ from typing import Any
 class FlexibleArgumentParser(argparse.ArgumentParser):
     """Takes --num_frames for --num-frames, and the other way round."""
 
-    def parse_known_args(  # type: ignore[override]
+    def parse_known_args(
         self, args: Iterable[str] | None = None, namespace: Any = None
     ) -> tuple[Any, list[str]]:
         known = {flag.replace("_", "-"): flag for flag in self._option_string_actions}

@@ -1,0 +1,53 @@
+"""Runs the prompts of one call, in a way that Ctrl-C may interrupt at any point."""
+
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def run_all(
+    jobs: Sequence[Callable[[], Result]],
+    most_at_once: int,
+    on_done: Callable[[], object],
+    cancel: Callable[[], None],
+) -> list[Result]:
+    """This thread only waits. An interrupted ThreadPoolExecutor can be left with a lock held."""
+    pending = deque(enumerate(jobs))
+    results: dict[int, Result] = {}
+    done: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def work() -> None:
+        with suppress(IndexError):  # None is pending.
+            while True:
+                index, job = pending.popleft()
+                try:
+                    results[index] = job()
+                    done.put(None)
+                except BaseException as error:
+                    done.put(error)
+
+    threads = [threading.Thread(target=work) for _ in range(min(most_at_once, len(jobs)))]
+
+    def end_all() -> None:
+        pending.clear()
+        cancel()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+
+    finish = weakref.finalize(work, end_all)  # Also at exit, if the caller is a daemon thread.
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in jobs:
+            if error := done.get():
+                raise error
+            on_done()
+    finally:
+        finish()
+    return [results[index] for index in range(len(jobs))]

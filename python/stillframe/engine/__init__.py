@@ -1,0 +1,1 @@
+"""Only so that vLLM's path to `EngineArgs` works."""
