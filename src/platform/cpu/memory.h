@@ -11,6 +11,11 @@ namespace stillframe::cpu {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+/// Starts to bring `count` floats near, which need not exist.
+inline void fetch(const float* floats, int count) {
+  for (int i = 0; i < count; i += kCacheLine / sizeof(float)) __builtin_prefetch(floats + i, 0, 2);
+}
+
 struct AlignedDelete {
   void operator()(void* memory) const { ::operator delete(memory, std::align_val_t{kCacheLine}); }
 };

@@ -58,6 +58,9 @@ void PagedStore::write(const Tensor& new_keys, const Tensor& new_values, std::sp
     for (int head = 0; head < shape_.heads; ++head) {
       const int column = head * shape_.head_size;
       for (int row = task * kPageSize; row < std::min(rows, (task + 1) * kPageSize); ++row) {
+        for (const Tensor* source : {&new_keys, &new_values}) {  // For the next head.
+          fetch(host_row(*source, row) + column + shape_.head_size, shape_.head_size);
+        }
         (this->*write_one)(head, slots[row], host_row(new_keys, row) + column,
                            host_row(new_values, row) + column);
       }

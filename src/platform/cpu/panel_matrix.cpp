@@ -102,18 +102,14 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(finish_block);
 
-void fetch_block(const Block& block, const LinearOptions& options, const Tensor& y) {
-  constexpr int kLineFloats = kCacheLine / sizeof(float);
-  const int first_column = block.panel * block.panel_width;
-  const int end_column = std::min(first_column + block.panel_width, y.columns());
+void list_places(Block& block, const LinearOptions& options, const Tensor& y) {
+  const float** place = block.places;
   for (const Tensor* tensor : {&y, &options.gate, &options.residual}) {
     if (!*tensor) continue;
-    for (int column = first_column; column < end_column; column += kLineFloats) {
-      for (int row = block.first_row; row < block.first_row + block.rows; ++row) {
-        __builtin_prefetch(host_row(*tensor, row) + column, 0, 2);
-      }
-    }
+    const float* const first = host_row(*tensor, block.first_row) + block.panel * block.panel_width;
+    for (int row = 0; row < block.rows; ++row) *place++ = first + row * tensor->stride();
   }
+  block.place_count = static_cast<int>(place - block.places);
 }
 
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {

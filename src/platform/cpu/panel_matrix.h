@@ -19,12 +19,14 @@ struct Block {
   int rows;
   int panel;
   int panel_width;
+  /// The runs of floats that `finish_block` will read and write. Each is far from the next, so the
+  /// processor would not foresee them, and a kernel should fetch them as it sums.
+  const float* places[3 * kMaxRows];
+  int place_count;
   alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
 };
 
-/// Starts to fetch what `finish_block` will read and write. Each row of it is far from the next, so
-/// the processor would not foresee that.
-void fetch_block(const Block& block, const LinearOptions& options, const Tensor& y);
+void list_places(Block& block, const LinearOptions& options, const Tensor& y);
 
 /// Applies the options to a block's sums while they are in cache, and writes them to `y`.
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y);
@@ -68,7 +70,7 @@ class PanelMatrix : public PackedMatrix {
       block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);
       block.panel = task % panels();
       block.panel_width = panel_width_;
-      fetch_block(block, options, y);
+      list_places(block, options, y);
       sum(block);
       finish_block(block, options, y);
     });

@@ -26,6 +26,8 @@ void normalize_row(const float* x, int width, const NormOptions& options, float*
   const float* weight = host_row(options.weight, 0);
   const float* bias = options.bias ? host_row(options.bias, 0) : nullptr;
   for_each_vector(width, [&](auto tag, int i) HWY_ATTR {
+    __builtin_prefetch(x + width + i, 0, 2);  // The next row, most likely.
+    __builtin_prefetch(out + width + i, 0, 2);
     const auto unit = hn::Mul(centred(tag, i), hn::Set(tag, scale));
     const auto shift = bias ? hn::LoadU(tag, bias + i) : hn::Zero(tag);
     hn::StoreU(hn::MulAdd(unit, hn::LoadU(tag, weight + i), shift), tag, out + i);

@@ -149,7 +149,7 @@ template <int Vectors, int Rows = kTileRows, class Work>
 HWY_INLINE void for_each_tile(int row, int end, const Work& work) {
   for (; row + Rows <= end; row += Rows) {
     Tile<Rows, Vectors> tile;
-    work(tile, row);
+    [[clang::always_inline]] work(tile, row);  // Or else the sums would be kept in memory.
   }
   if constexpr (Rows > 1) for_each_tile<Vectors, Rows - 1>(row, end, work);
 }

@@ -242,10 +242,7 @@ void align_groups(PanelGroup weights, Strided<float> highests, int groups) {
 void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Kernel& kernel) {
   const int width = kernel.panel_width;
   // Each row lies far from the next, so their waits for memory would otherwise not overlap.
-  for (int i = 0; i < head.size; i += kCacheLine / sizeof(float)) {
-    for (const float* query : panel.queries) __builtin_prefetch(query + i, 0, 2);
-    for (const float* out : panel.outs) __builtin_prefetch(out + i, 0, 2);
-  }
+  for (const float* query : panel.queries) fetch(query, head.size);
   alignas(kCacheLine) std::uint8_t queries[(kMaxHeadSize + sizeof(float)) * kMaxPanelWidth];
   round_queries(panel, head, kernel.range, {queries, head.size, width});
 
@@ -256,6 +253,9 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
   for (int group = 0; group < head.groups(); ++group) {
     const std::ptrdiff_t key = group * kKeyGroupSize;
     const int present = std::min<int>(kKeyGroupSize, head.keys - key);
+    for (std::size_t query = group; query < panel.outs.size(); query += head.groups()) {
+      fetch(panel.outs[query], head.size);
+    }
     kernel.multiply({.rows = present,
                      .groups = 1,
                      .group_size = head.size,

@@ -104,7 +104,9 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
                       .scale_stride = static_cast<std::int64_t>(block_rows),
                       .panel = panel(block.panel),
                       .fetches_next_panel = true,
-                      .sums = block.sums});
+                      .sums = block.sums,
+                      .places = block.places,
+                      .place_count = block.place_count});
   });
 }
 

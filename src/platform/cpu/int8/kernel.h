@@ -41,6 +41,9 @@ struct Int8Product {
   const std::uint8_t* panel;
   bool fetches_next_panel;  ///< Whether the one after it is likely to be wanted, and far away.
   float* sums;              ///< The result: [rows, panel_width]
+  /// Runs of panel_width floats that the caller wants next, to be fetched along with that panel.
+  const float* const* places = nullptr;
+  int place_count = 0;
 };
 
 struct Int8Kernel {

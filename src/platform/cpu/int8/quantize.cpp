@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/cpu/memory.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platform/cpu/int8/quantize.cpp"
 #include <hwy/foreach_target.h>
@@ -11,6 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
 
+constexpr int kFloatsAhead = 1024;  // The processor itself looks no further than a page.
 constexpr int kBlockVectors = kRotationSize / kLanes;
 
 /// Exchanges each lane with the one `Distance` away.
@@ -69,6 +72,7 @@ HWY_INLINE Vector rotate_group(const float* x, int start, const RowFormat& forma
   Vector squares[2] = {magnitude, magnitude};  // Two, so that neither waits for itself.
   for (int i = 0; i < format.grouping.size; i += kRotationSize) {
     const float* values = x + start + i;
+    fetch(values + kFloatsAhead, kRotationSize);
     if (const int present = format.width - start - i; present < kRotationSize) {
       std::fill_n(out + i, kRotationSize, 0.0F);
       if (present > 0) std::copy_n(values, present, out + i);

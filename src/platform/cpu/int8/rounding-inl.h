@@ -43,8 +43,10 @@ class StepRule {
   HWY_INLINE Vector operator()(Vector magnitude, Vector squares) const {
     // Whatever rounds to more than 0 then has a square that does not underflow.
     const Vector floor = hn::Set(kFloats, 1e-18F);
+    // Even where the length sets no limit, a NaN in it must reach the step.
+    const Vector length = per_length_ > 0 ? hn::Sqrt(squares) : squares;
     return larger(larger(hn::Mul(magnitude, hn::Set(kFloats, per_magnitude_)), floor),
-                  hn::Abs(hn::Mul(hn::Sqrt(squares), hn::Set(kFloats, per_length_))));
+                  hn::Abs(hn::Mul(length, hn::Set(kFloats, per_length_))));
   }
 
  private:

@@ -6,32 +6,64 @@
 
 namespace stillframe::cpu {
 
+/// Fetches what will be wanted after a product, a little in each turn, so that the memory and the
+/// arithmetic overlap. Many lines at once would fill the core's queue of misses, and stall it.
+template <class Isa>
+class Fetcher {
+ public:
+  explicit Fetcher(const Int8Product& product)
+      : place_(product.places), places_end_(product.places + product.place_count) {
+    if (!product.fetches_next_panel) return;
+    const int panel_bytes = kWidth * product.groups * (product.group_size + kFloatBytes);
+    const int turns = (product.rows + Isa::kRows - 1) / Isa::kRows * product.groups *
+                      ((product.group_size + Isa::kInputsToATurn - 1) / Isa::kInputsToATurn);
+    line_ = product.panel + panel_bytes;
+    lines_end_ = line_ + panel_bytes;
+    bytes_to_a_turn_ = (panel_bytes / kLine + turns - 1) / turns * kLine;
+    places_to_a_turn_ = (product.place_count + turns - 1) / turns;
+  }
+
+  [[gnu::always_inline]] void take_turn() {
+    if (line_ < lines_end_) {
+#pragma nounroll
+      for (const auto* end = line_ + bytes_to_a_turn_; line_ != end; line_ += kLine) fetch(line_);
+    }
+#pragma nounroll
+    for (int i = 0; i < places_to_a_turn_ && place_ != places_end_; ++i, ++place_) {
+      for (int column = 0; column < kWidth; column += kLine / kFloatBytes) fetch(*place_ + column);
+    }
+  }
+
+ private:
+  static constexpr int kWidth = Isa::kVectors * Isa::kLanes;
+  static constexpr int kLine = 64;
+  static constexpr int kFloatBytes = sizeof(float);
+
+  static void fetch(const void* line) { __builtin_prefetch(line, 0, 2); }
+
+  const float* const* place_;
+  const float* const* places_end_;
+  const std::uint8_t* line_ = nullptr;
+  const std::uint8_t* lines_end_ = nullptr;
+  int bytes_to_a_turn_ = 0;
+  int places_to_a_turn_ = 0;
+};
+
 /// The loop that all instruction sets share. `Isa` gives the tile's shape (kRows, kVectors), a
-/// vector of sums with 32 bits to a lane (Ints, kLanes), and:
+/// vector of sums with 32 bits to a lane (Ints, kLanes), how often to fetch (kInputsToATurn), and:
 ///   broadcast(word), load(bytes)
 ///   add_dots(sums, weights, levels): each lane plus the dot product of its four bytes of each
 ///   widen(sums): each lane as one number
 ///   add_scaled(sums, step, weight_steps, first, out): out = (first ? 0 : out) + sums * both steps
 template <class Isa, int Rows = Isa::kRows>
-void multiply_in_tiles(const Int8Product& product, int row = 0) {
+void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row = 0) {
   using Ints = typename Isa::Ints;
   constexpr int kVectors = Isa::kVectors;
   constexpr int kWidth = kVectors * Isa::kLanes;
-  const int groups = product.groups;
   const int group_size = product.group_size;
-  const std::int64_t depth = groups * group_size;
-
-  // Only a panel's first tile waits for memory. So each group of each tile fetches its share of the
-  // panel that comes next, and the memory and the arithmetic overlap.
-  constexpr int kLine = 64;
-  const std::int64_t panel_bytes = kWidth * (depth + groups * sizeof(float));
-  const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
-  const int group_lines = kWidth * (group_size + static_cast<int>(sizeof(float))) / kLine;
-  const int fetched_lines = product.fetches_next_panel ? (group_lines + tiles - 1) / tiles : 0;
+  const std::int64_t depth = product.groups * group_size;
 
   for (const int rows = product.rows; row + Rows <= rows; row += Rows) {
-    const std::uint8_t* ahead =
-        product.panel + panel_bytes + row / Isa::kRows * groups * fetched_lines * kLine;
     const std::uint8_t* panel = product.panel;
     const std::int8_t* const levels = product.levels + row * depth;
     const GroupScale* scales = product.scales + row;
@@ -39,27 +71,31 @@ void multiply_in_tiles(const Int8Product& product, int row = 0) {
 
     for (std::int64_t input = 0; input < depth; scales += product.scale_stride) {
       const bool is_first = input == 0;
-#pragma nounroll
-      for (int line = 0; line < fetched_lines; ++line, ahead += kLine) {
-        __builtin_prefetch(ahead, 0, 2);
-      }
       Ints sums[Rows][kVectors];
       for (int r = 0; r < Rows; ++r) {
         for (Ints& sum : sums[r]) sum = Isa::broadcast(scales[r].correction);
       }
       const std::int64_t end = input + group_size;
       do {
-        Ints weights[kVectors];
-        for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes) weights[v] = Isa::load(panel);
-        for (int r = 0; r < Rows; ++r) {
-          std::int32_t four_levels;
-          std::memcpy(&four_levels, levels + r * depth + input, sizeof four_levels);
-          const Ints inputs = Isa::broadcast(four_levels);
-          for (int v = 0; v < kVectors; ++v) {
-            sums[r][v] = Isa::add_dots(sums[r][v], weights[v], inputs);
+        fetcher.take_turn();
+        const std::int64_t turn_end =
+            input + Isa::kInputsToATurn < end ? input + Isa::kInputsToATurn : end;
+#pragma nounroll
+        do {
+          asm("" : "+r"(input));  // Or else the compiler would step a pointer for each row.
+          Ints weights[kVectors];
+          for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes)
+            weights[v] = Isa::load(panel);
+          for (int r = 0; r < Rows; ++r) {
+            std::int32_t four_levels;
+            std::memcpy(&four_levels, levels + r * depth + input, sizeof four_levels);
+            const Ints inputs = Isa::broadcast(four_levels);
+            for (int v = 0; v < kVectors; ++v) {
+              sums[r][v] = Isa::add_dots(sums[r][v], weights[v], inputs);
+            }
           }
-        }
-      } while ((input += 4) != end);
+        } while ((input += 4) != turn_end);
+      } while (input != end);
       const auto* weight_steps = reinterpret_cast<const float*>(panel);
       for (int r = 0; r < Rows; ++r) {
         const float step = scales[r].step;
@@ -71,7 +107,7 @@ void multiply_in_tiles(const Int8Product& product, int row = 0) {
       panel += kWidth * sizeof(float);
     }
   }
-  if constexpr (Rows > 1) multiply_in_tiles<Isa, Rows - 1>(product, row);
+  if constexpr (Rows > 1) multiply_in_tiles<Isa, Rows - 1>(product, fetcher, row);
 }
 
 template <class Isa>
@@ -79,7 +115,9 @@ constexpr Int8Kernel make_kernel() {
   return {.panel_width = Isa::kVectors * Isa::kLanes,
           .coarse_group_size = Isa::kCoarseGroupSize,
           .range = Isa::kRange,
-          .multiply = [](const Int8Product& product) { multiply_in_tiles<Isa>(product); }};
+          .multiply = [](const Int8Product& product) {
+            multiply_in_tiles(product, Fetcher<Isa>(product));
+          }};
 }
 
 }  // namespace stillframe::cpu

@@ -8,6 +8,7 @@ namespace {
 struct Avx2 : Avx2Vectors<Avx2> {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
+  static constexpr int kInputsToATurn = 256;
   static constexpr int kCoarseGroupSize = 256;
   static constexpr LevelRange kRange{.max = 90, .is_narrow = true};
   // vpmaddubsw adds two products, and saturates where vpaddw would wrap.

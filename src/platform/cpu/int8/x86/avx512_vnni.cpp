@@ -10,6 +10,7 @@ struct Avx512Vnni {
   static constexpr int kLanes = 16;
   static constexpr int kRows = 6;
   static constexpr int kVectors = 4;
+  static constexpr int kInputsToATurn = 64;
   static constexpr int kCoarseGroupSize = 1024;
   static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
 

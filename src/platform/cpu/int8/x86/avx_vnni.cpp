@@ -7,6 +7,7 @@ namespace {
 struct AvxVnni : Avx2Vectors<AvxVnni> {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 2;
+  static constexpr int kInputsToATurn = 256;
   static constexpr int kCoarseGroupSize = 1024;
   static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
 
