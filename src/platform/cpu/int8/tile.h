@@ -2,52 +2,10 @@
 
 #include <cstring>
 
+#include "platform/cpu/int8/fetcher.h"
 #include "platform/cpu/int8/kernel.h"
 
 namespace stillframe::cpu {
-
-/// Fetches what will be wanted after a product, a little in each turn, so that the memory and the
-/// arithmetic overlap. Many lines at once would fill the core's queue of misses, and stall it.
-template <class Isa>
-class Fetcher {
- public:
-  explicit Fetcher(const Int8Product& product)
-      : place_(product.places), places_end_(product.places + product.place_count) {
-    if (!product.fetches_next_panel) return;
-    const int panel_bytes = kWidth * product.groups * (product.group_size + kFloatBytes);
-    const int turns = (product.rows + Isa::kRows - 1) / Isa::kRows * product.groups *
-                      ((product.group_size + Isa::kInputsToATurn - 1) / Isa::kInputsToATurn);
-    line_ = product.panel + panel_bytes;
-    lines_end_ = line_ + panel_bytes;
-    bytes_to_a_turn_ = (panel_bytes / kLine + turns - 1) / turns * kLine;
-    places_to_a_turn_ = (product.place_count + turns - 1) / turns;
-  }
-
-  [[gnu::always_inline]] void take_turn() {
-    if (line_ < lines_end_) {
-#pragma nounroll
-      for (const auto* end = line_ + bytes_to_a_turn_; line_ != end; line_ += kLine) fetch(line_);
-    }
-#pragma nounroll
-    for (int i = 0; i < places_to_a_turn_ && place_ != places_end_; ++i, ++place_) {
-      for (int column = 0; column < kWidth; column += kLine / kFloatBytes) fetch(*place_ + column);
-    }
-  }
-
- private:
-  static constexpr int kWidth = Isa::kVectors * Isa::kLanes;
-  static constexpr int kLine = 64;
-  static constexpr int kFloatBytes = sizeof(float);
-
-  static void fetch(const void* line) { __builtin_prefetch(line, 0, 2); }
-
-  const float* const* place_;
-  const float* const* places_end_;
-  const std::uint8_t* line_ = nullptr;
-  const std::uint8_t* lines_end_ = nullptr;
-  int bytes_to_a_turn_ = 0;
-  int places_to_a_turn_ = 0;
-};
 
 /// The loop that all instruction sets share. `Isa` gives the tile's shape (kRows, kVectors), a
 /// vector of sums with 32 bits to a lane (Ints, kLanes), how often to fetch (kInputsToATurn), and:
