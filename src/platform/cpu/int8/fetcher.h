@@ -29,6 +29,7 @@ class Fetcher {
 #pragma nounroll
     for (due_ += bytes_to_a_turn_; next_ < due_; next_ += kStep) {
       const std::uint8_t* const line = next_ - offset_of(next_) + offset_of(next_) / kPages;
+#pragma nounroll
       for (int page = 0; page < kPages; ++page) fetch(line + page * kPage);
     }
 #pragma nounroll

@@ -8,6 +8,8 @@
 namespace stillframe::cpu {
 namespace {
 
+constexpr int kWeightsToAPart = 32 * 1024;
+
 Grouping choose_grouping(int inputs, Precision precision, const Int8Kernel& kernel) {
   const int blocks = ceil_div(inputs, kRotationSize);
   int blocks_per_group =
@@ -95,18 +97,28 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
   threads.for_each_row(x.rows(), [&](int row) {
     quantize_row(host_row(x, row), format, levels + row * depth, scales_of(row), block_rows);
   });
+  // Every tile of a block reads the panel again, so a deep one is taken in parts that stay in
+  // cache.
+  const int parts = ceil_div(grouping_.depth() * kernel_.panel_width, kWeightsToAPart);
+  const int part_groups = ceil_div(grouping_.count, parts);
+  const std::int64_t group_bytes = bytes_per_output({1, grouping_.size}) * kernel_.panel_width;
   compute_blocks(options, y, threads, [&](Block& block) {
-    kernel_.multiply({.rows = block.rows,
-                      .groups = grouping_.count,
-                      .group_size = grouping_.size,
-                      .levels = levels + block.first_row * depth,
-                      .scales = scales_of(block.first_row),
-                      .scale_stride = static_cast<std::int64_t>(block_rows),
-                      .panel = panel(block.panel),
-                      .fetches_next_panel = true,
-                      .sums = block.sums,
-                      .places = block.places,
-                      .place_count = block.place_count});
+    for (int first = 0; first < grouping_.count; first += part_groups) {
+      const int end = std::min(first + part_groups, grouping_.count);
+      kernel_.multiply({.rows = block.rows,
+                        .groups = end - first,
+                        .group_size = grouping_.size,
+                        .levels = levels + block.first_row * depth + first * grouping_.size,
+                        .level_stride = grouping_.depth(),
+                        .scales = scales_of(block.first_row) + first * block_rows,
+                        .scale_stride = static_cast<std::int64_t>(block_rows),
+                        .panel = panel(block.panel) + first * group_bytes,
+                        .fetches_next_panel = true,
+                        .sums = block.sums,
+                        .adds_to_sums = first > 0,
+                        .places = block.places,
+                        .place_count = end == grouping_.count ? block.place_count : 0});
+    }
   });
 }
 

@@ -34,13 +34,15 @@ struct Int8Product {
   int rows;
   int groups;
   int group_size;
-  const std::int8_t* levels;  ///< [rows, groups, group_size]
-  const GroupScale* scales;   ///< [groups, scale_stride], a row to a column.
+  const std::int8_t* levels;  ///< [rows, level_stride], which begin with the groups.
+  std::int64_t level_stride;
+  const GroupScale* scales;  ///< [groups, scale_stride], a row to a column.
   std::int64_t scale_stride;
   /// For each group: bytes as [group_size / 4, panel_width, 4], then panel_width float steps.
   const std::uint8_t* panel;
   bool fetches_next_panel;  ///< Whether the one after it is likely to be wanted, and far away.
   float* sums;              ///< The result: [rows, panel_width]
+  bool adds_to_sums = false;
   /// Runs of panel_width floats that the caller wants next, to be fetched along with that panel.
   const float* const* places = nullptr;
   int place_count = 0;

@@ -9,12 +9,12 @@ constexpr int kWidth = 16;
 
 /// The plain twin of the other kernels, and what runs on a processor that has none of them.
 void multiply(const Int8Product& product) {
-  const std::int8_t* levels = product.levels;
   for (int row = 0; row < product.rows; ++row) {
+    const std::int8_t* levels = product.levels + row * product.level_stride;
     const std::uint8_t* panel = product.panel;
     const GroupScale* scale = product.scales + row;
     float* out = product.sums + row * kWidth;
-    std::fill_n(out, kWidth, 0.0F);
+    if (!product.adds_to_sums) std::fill_n(out, kWidth, 0.0F);
     for (int group = 0; group < product.groups; ++group, scale += product.scale_stride) {
       std::int32_t sums[kWidth];
       std::ranges::fill(sums, scale->correction);

@@ -20,15 +20,16 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
   constexpr int kWidth = kVectors * Isa::kLanes;
   const int group_size = product.group_size;
   const std::int64_t depth = product.groups * group_size;
+  const std::int64_t stride = product.level_stride;
 
   for (const int rows = product.rows; row + Rows <= rows; row += Rows) {
     const std::uint8_t* panel = product.panel;
-    const std::int8_t* const levels = product.levels + row * depth;
+    const std::int8_t* const levels = product.levels + row * stride;
     const GroupScale* scales = product.scales + row;
     float* const out = product.sums + row * kWidth;
 
     for (std::int64_t input = 0; input < depth; scales += product.scale_stride) {
-      const bool is_first = input == 0;
+      const bool is_first = input == 0 && !product.adds_to_sums;
       Ints sums[Rows][kVectors];
       for (int r = 0; r < Rows; ++r) {
         for (Ints& sum : sums[r]) sum = Isa::broadcast(scales[r].correction);
@@ -36,8 +37,8 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
       const std::int64_t end = input + group_size;
       do {
         fetcher.take_turn();
-        const std::int64_t turn_end =
-            input + Isa::kInputsToATurn < end ? input + Isa::kInputsToATurn : end;
+        const std::int64_t most = input + Isa::kInputsToATurn;
+        const std::int64_t turn_end = most < end ? most : end;
 #pragma nounroll
         do {
           asm("" : "+r"(input));  // Or else the compiler would step a pointer for each row.
@@ -46,7 +47,7 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
             weights[v] = Isa::load(panel);
           for (int r = 0; r < Rows; ++r) {
             std::int32_t four_levels;
-            std::memcpy(&four_levels, levels + r * depth + input, sizeof four_levels);
+            std::memcpy(&four_levels, levels + r * stride + input, sizeof four_levels);
             const Ints inputs = Isa::broadcast(four_levels);
             for (int v = 0; v < kVectors; ++v) {
               sums[r][v] = Isa::add_dots(sums[r][v], weights[v], inputs);
