@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
-# pip knows no presets.
-if(SKBUILD AND NOT DEFINED ENV{CXX})
+# pip knows no presets, and would take the compiler that built Python.
+if(SKBUILD)
   find_program(CMAKE_CXX_COMPILER NAMES clang++-19 clang++)
   if(NOT CMAKE_CXX_COMPILER)
     message(FATAL_ERROR "Clang is missing. On Debian: apt install clang-19")
