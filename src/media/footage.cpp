@@ -176,9 +176,11 @@ std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footag
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {
   // An image as its file has it (16-bit RGBA at worst), in RGB, and half resized.
   constexpr int kImagePixel = 8 + 2 * kPixelBytes;
-  // A codec's reference frames and one for each thread, at 10 bits, and the conversion to RGB.
+  // A codec's reference frames and one for each thread, at 10 bits, the conversion to RGB, and the
+  // frame before, which is being cut meanwhile.
   constexpr int kReferenceFrames = 8;
-  const int video_pixel = 3 * (kReferenceFrames + std::min(threads, kMaxDecoderThreads)) + 12;
+  const int video_pixel =
+      3 * (kReferenceFrames + std::min(threads, kMaxDecoderThreads)) + 12 + kPixelBytes;
   return std::int64_t{size.width} * size.height *
          (kind == MediaKind::kImage ? kImagePixel : video_pixel);
 }

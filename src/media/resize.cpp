@@ -13,16 +13,14 @@ namespace {
 
 /// in: [rows, columns, 3]; out: [columns, rows, 3].
 void transpose(const std::uint8_t* in, int rows, int columns, std::uint8_t* out) {
-  // A tile is read and written within the first-level cache.
-  constexpr int kTileColumns = 64;
-  for (int left = 0; left < columns; left += kTileColumns) {
-    const int right = std::min(left + kTileColumns, columns);
-    for (std::ptrdiff_t y = 0; y < rows; ++y) {
-      for (std::ptrdiff_t x = left; x < right; ++x) {
-        std::memcpy(out + kPixelBytes * (x * rows + y), in + kPixelBytes * (y * columns + x),
-                    kPixelBytes);
-      }
+  // Four bytes move at once, and the next pixel overwrites the one too many.
+  constexpr int kWordBytes = 4;
+  for (std::ptrdiff_t x = 0; x < columns; ++x) {
+    for (std::ptrdiff_t y = 0; y + 1 < rows; ++y, out += kPixelBytes) {
+      std::memcpy(out, in + kPixelBytes * (y * columns + x), kWordBytes);
     }
+    std::memcpy(out, in + kPixelBytes * (std::ptrdiff_t{rows - 1} * columns + x), kPixelBytes);
+    out += kPixelBytes;
   }
 }
 

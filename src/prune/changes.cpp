@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 
 #include "base/error.h"
@@ -35,17 +36,16 @@ double mean_of(const Image& image, const Patch& patch) {
   return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
 }
 
-/// Between `now` and `before` times `gain`, rounded to a level.
+/// Between `now` and what `expected` makes of each level of `before`.
 double mean_squared_difference(const Image& now, const Image& before, const Patch& patch,
-                               float gain) {
+                               const auto& expected) {
   std::int64_t sum = 0;
   for (int line = 0; line < patch.side; ++line) {
     const std::ptrdiff_t start = patch.line_start(line);
     int line_sum = 0;  // Narrow, so that the loop is vectorised well.
     for (std::ptrdiff_t i = start; i < start + patch.line_bytes(); ++i) {
-      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call.
-      const int expected = std::min(static_cast<int>(before.rgb[i] * gain + 0.5F), UINT8_MAX);
-      line_sum += (now.rgb[i] - expected) * (now.rgb[i] - expected);
+      const auto difference = static_cast<std::int16_t>(now.rgb[i] - expected(before.rgb[i]));
+      line_sum += difference * difference;
     }
     sum += line_sum;
   }
@@ -99,8 +99,8 @@ std::vector<bool> ChangeDetector::next(std::span<const Image> frames) {
 
   // Pixels past the last whole patch never reach the encoder.
   const int patches = (size.height / patch_size_) * (size.width / patch_size_);
-  constexpr double kDimmest =
-      8;  // Added to each level, since a ratio of near-blacks means nothing.
+  // Added to each level, since a ratio of near-blacks means nothing.
+  constexpr double kDimmest = 8;
   levels_.assign(patches, kDimmest);
   for (int patch = 0; patch < patches; ++patch) {
     for (std::size_t i = 0; i < reference_.size(); ++i) {
@@ -117,7 +117,7 @@ std::vector<bool> ChangeDetector::next(std::span<const Image> frames) {
   exposure_ = estimate_exposure();
   for (int patch = 0; patch < patches; ++patch) {
     const auto gain = static_cast<float>(std::clamp(exposure_ / lights_[patch].exposure, 0.9, 1.1));
-    changed[patch] = differs(frames, patch, 1) && differs(frames, patch, gain);
+    changed[patch] = differs(frames, patch, gain);
     if (changed[patch]) refresh(frames, patch);
   }
   return changed;
@@ -135,11 +135,19 @@ double ChangeDetector::estimate_exposure() const {
 
 bool ChangeDetector::differs(std::span<const Image> frames, int patch, float gain) const {
   const Patch place = patch_at(reference_.front().size, patch_size_, patch);
-  for (std::size_t i = 0; i < reference_.size(); ++i) {
-    const double error = mean_squared_difference(frame_at(frames, i), reference_[i], place, gain);
-    if (error > threshold_ * threshold_) return true;
-  }
-  return false;
+  const auto differs_from = [&](const auto& expected) {
+    for (std::size_t i = 0; i < reference_.size(); ++i) {
+      const double error =
+          mean_squared_difference(frame_at(frames, i), reference_[i], place, expected);
+      if (error > threshold_ * threshold_) return true;
+    }
+    return false;
+  };
+  const auto exposed = [gain](int level) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call.
+    return std::min(static_cast<int>(level * gain + 0.5F), UINT8_MAX);
+  };
+  return differs_from(std::identity()) && differs_from(exposed);
 }
 
 void ChangeDetector::refresh(std::span<const Image> frames, int patch) {

@@ -33,6 +33,7 @@ class ChangeDetector {
   };
 
   double estimate_exposure() const;
+  /// From its reference, both as that is and times `gain`.
   bool differs(std::span<const Image> frames, int patch, float gain) const;
 
   int patch_size_;

@@ -41,9 +41,10 @@ std::vector<int> ReusePlanner::next(std::span<const Image> frames) {
   const std::vector<bool> changed = detector_.next(frames);
   std::vector<int> patches =
       with_neighbours(changed, {pixels.width / patch_size_, pixels.height / patch_size_});
+  if (patches.empty()) return patches;
   const double detail = kLeastDetail + detail_of(frames, patch_size_);
   const bool is_new_scene =
-      !patches.empty() && std::max(detail / scene_detail_, scene_detail_ / detail) > kNewSceneRatio;
+      std::max(detail / scene_detail_, scene_detail_ / detail) > kNewSceneRatio;
   if (is_new_scene ||
       static_cast<double>(patches.size()) > kFallbackShare * static_cast<double>(changed.size())) {
     patches = indices_below(changed.size());

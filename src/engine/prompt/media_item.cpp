@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <limits>
 
 #include "models/settings.h"
@@ -130,11 +131,7 @@ std::optional<int> MediaItem::kept_count() const {
 
 void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) {
   for (int attempt = 0; attempt < 2; ++attempt) {
-    int index = 0;
-    DecodeOutcome outcome = input_.footage->decode(
-        info_, layout_.frames, {threads, options_.background}, [&](const Image& frame) {
-          for (Image& picture : layout_.cut(frame)) on_picture(index++, std::move(picture));
-        });
+    DecodeOutcome outcome = decode_and_cut(threads, on_picture);
     const bool is_corrected = outcome.corrected.has_value();
     if (is_corrected) info_ = excerpt_of(name(), *std::move(outcome.corrected), range());
     std::ranges::move(outcome.warnings, std::back_inserter(info_.warnings));
@@ -142,6 +139,26 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
     lay_out();
   }
   fail("{}: the video is too damaged to sample frames from", name());
+}
+
+DecodeOutcome MediaItem::decode_and_cut(int threads,
+                                        const std::function<void(int, Image)>& on_picture) const {
+  int index = 0;
+  const auto pass_on = [&](std::vector<Image> pictures) {
+    for (Image& picture : pictures) on_picture(index++, std::move(picture));
+  };
+  // A codec's threads stand idle unless this one feeds them, so another cuts each frame meanwhile.
+  const bool cuts_aside = threads > 1 && kind() == MediaKind::kVideo;
+  std::future<std::vector<Image>> aside;
+  DecodeOutcome outcome = input_.footage->decode(
+      info_, layout_.frames, {threads, options_.background}, [&](const Image& frame) {
+        if (!cuts_aside) return pass_on(layout_.cut(frame));
+        std::vector<Image> earlier = aside.valid() ? aside.get() : std::vector<Image>();
+        aside = std::async(std::launch::async, std::cref(layout_.cut), frame);
+        pass_on(std::move(earlier));
+      });
+  if (aside.valid()) pass_on(aside.get());
+  return outcome;
 }
 
 void MediaItem::decode_slices(int threads,

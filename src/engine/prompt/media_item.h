@@ -69,6 +69,7 @@ class MediaItem {
  private:
   TimeRange range() const { return {options_.start, options_.end}; }
   void lay_out();
+  DecodeOutcome decode_and_cut(int threads, const std::function<void(int, Image)>&) const;
 
   MediaInput input_;
   const Family* family_;
