@@ -21,6 +21,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Headers are most of a file's cost, so a folder's files are compiled eight at a time.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wfloat-conversion)
 
 include(cmake/dependencies.cmake)

@@ -22,8 +22,8 @@ set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
-# Highway includes each of its kernels' files again, and pruners share a pattern and its names. So the
-# linter's build must not join these files to others.
+# Highway includes each of its kernels' files again, and pruners share a pattern and its names. So
+# these files must not be joined to others.
 file(GLOB_RECURSE lone_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   platform/cpu/*.cpp media/resize/*.cpp prune/methods/*.cpp)
 set_source_files_properties(${lone_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
