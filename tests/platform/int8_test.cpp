@@ -65,7 +65,7 @@ std::vector<float> dot_products(const Int8Kernel& kernel, const Group& inputs,
                    .scales = scales.data(),
                    .scale_stride = kRows,
                    .panel = panel.get(),
-                   .fetches_next_panel = false,
+                   .fetches_ahead = false,
                    .sums = sums.get()});
   return {sums.get(), sums.get() + kRows * width};
 }

@@ -11,9 +11,10 @@ namespace stillframe::cpu {
 
 inline constexpr std::size_t kCacheLine = 64;
 
-/// Starts to bring `count` floats near, which need not exist.
-inline void fetch(const float* floats, int count) {
-  for (int i = 0; i < count; i += kCacheLine / sizeof(float)) __builtin_prefetch(floats + i, 0, 2);
+/// Starts to bring `count` values near, which need not exist.
+template <class T>
+void fetch(const T* values, int count) {
+  for (int i = 0; i < count; i += kCacheLine / sizeof(T)) __builtin_prefetch(values + i, 0, 2);
 }
 
 struct AlignedDelete {

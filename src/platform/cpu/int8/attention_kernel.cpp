@@ -121,10 +121,7 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
     // With patch reuse the pages have long left the caches, and are not read here in their order.
     for (int key = first + kKeyGroupSize; key < std::min(out.keys, first + 2 * kKeyGroupSize);
          key += kPageSize) {
-      const Half* const page = store.values<Half>(head, pages[key / kPageSize]);
-      for (int i = 0; i < kPageSize * store.value_stride(); i += kCacheLine / sizeof(Half)) {
-        __builtin_prefetch(page + i, 0, 2);
-      }
+      fetch(store.values<Half>(head, pages[key / kPageSize]), kPageSize * store.value_stride());
     }
     std::fill(values + present * kLanes, std::end(values), 0.0F);
     for (int channel = 0; channel < out.size; channel += kLanes) {
@@ -264,7 +261,7 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
                      .scales = head.key_scales + key,
                      .scale_stride = 0,
                      .panel = queries,
-                     .fetches_next_panel = false,
+                     .fetches_ahead = false,
                      .sums = sums});
     std::fill(sums + present * width, sums + kKeyGroupSize * width,
               std::numeric_limits<float>::lowest());
@@ -283,7 +280,7 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
                    .scales = head.value_scales,
                    .scale_stride = head.size + 1,
                    .panel = weights.bytes,
-                   .fetches_next_panel = false,
+                   .fetches_ahead = false,
                    .sums = sums});
   for (std::size_t query = 0; query < panel.outs.size(); ++query) {
     const float share = 1 / sums[head.size * width + query];

@@ -13,7 +13,7 @@ class Fetcher {
  public:
   explicit Fetcher(const Int8Product& product)
       : place_(product.places), places_end_(product.places + product.place_count) {
-    if (!product.fetches_next_panel) return;
+    if (!product.fetches_ahead) return;
     const int panel_bytes = kWidth * product.groups * (product.group_size + kFloatBytes);
     const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
     const int turns = tiles * product.groups *

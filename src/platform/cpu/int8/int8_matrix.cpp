@@ -113,7 +113,7 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
                         .scales = scales_of(block.first_row) + first * block_rows,
                         .scale_stride = static_cast<std::int64_t>(block_rows),
                         .panel = panel(block.panel) + first * group_bytes,
-                        .fetches_next_panel = true,
+                        .fetches_ahead = true,
                         .sums = block.sums,
                         .adds_to_sums = first > 0,
                         .places = block.places,

@@ -40,10 +40,10 @@ struct Int8Product {
   std::int64_t scale_stride;
   /// For each group: bytes as [group_size / 4, panel_width, 4], then panel_width float steps.
   const std::uint8_t* panel;
-  bool fetches_next_panel;  ///< Whether the one after it is likely to be wanted, and far away.
-  float* sums;              ///< The result: [rows, panel_width]
+  bool fetches_ahead;  ///< Whether the bytes after it are likely to be wanted, and far away.
+  float* sums;         ///< The result: [rows, panel_width]
   bool adds_to_sums = false;
-  /// Runs of panel_width floats that the caller wants next, to be fetched along with that panel.
+  /// Runs of panel_width floats that the caller wants next, to be fetched along with those.
   const float* const* places = nullptr;
   int place_count = 0;
 };
