@@ -17,10 +17,9 @@ WINDOWS_PER_CLIP = 2
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, nargs="+")
-    parser.add_argument("--videos", type=int, default=120, help="to draw; each has two questions")
-    parser.add_argument(
-        "--pruners-every", type=int, default=1, metavar="N", help="rounds of videos"
-    )
+    parser.add_argument("--videos", type=int, default=480, help="to draw; each has two questions")
+    parser.add_argument("--controls", type=int, default=120, help="videos that the controls get")
+    parser.add_argument("--pruners", type=int, default=48, help="videos that the pruners get")
     parser.add_argument("--thresholds", type=float, nargs="*", help="compare just these, to tune")
     parser.add_argument("--results", type=Path, help="keeps each answer, and resumes from them")
     parser.add_argument("--plot", type=Path)
@@ -49,7 +48,11 @@ def main() -> None:
         trial = Trial(engine, number, clip, draw_video(window, style, random.Random(number)))
         trial.run(FULL)
         if arguments.thresholds is None:
-            trial.run_reuse_and_controls(turn % arguments.pruners_every == 0)
+            cost = trial.run_reuse()
+            if number < arguments.controls:
+                trial.run_controls(cost)
+            if number < arguments.pruners:
+                trial.run_pruners(cost)
         for threshold in arguments.thresholds or []:
             trial.run(
                 f"{REUSE} at {threshold:g}", video_reuse=True, video_reuse_threshold=threshold

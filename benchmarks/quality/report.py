@@ -54,6 +54,13 @@ def accuracy(results: Sequence[Result]) -> Estimate:
     return estimate(results, lambda r: r.correct)
 
 
+def gain(results: Sequence[Result], baseline: Iterable[Result]) -> Estimate:
+    """Of one setting over another, on the questions that both were asked."""
+    correct = {(r.video, r.task): r.correct for r in baseline}
+    shared = [r for r in results if (r.video, r.task) in correct]
+    return estimate(shared, lambda r: r.correct - correct[r.video, r.task])
+
+
 def report_tasks(results: Sequence[Result]) -> set[str]:
     """Returns those that the full model can do: mostly right, and clearly above chance."""
     feasible = set()
@@ -81,23 +88,24 @@ class Score:
     time: float  # As a share of the full model's, on the same videos.
 
 
-def score_settings(results: Sequence[Result]) -> dict[str, Score]:
-    full = {(r.video, r.task): r for r in results if r.setting == FULL}
+def score_settings(settings: dict[str, list[Result]]) -> dict[str, Score]:
+    full_seconds = {r.video: r.seconds for r in settings[FULL]}
     return {
         setting: Score(
             len(own),
             accuracy(own),
-            estimate(own, lambda r: r.correct - full[r.video, r.task].correct),
-            sum(r.seconds for r in own) / sum(full[r.video, r.task].seconds for r in own),
+            gain(own, settings[FULL]),
+            sum(r.seconds for r in own) / sum(full_seconds[r.video] for r in own),
         )
-        for setting, own in grouped(results, lambda r: r.setting).items()
+        for setting, own in settings.items()
     }
 
 
 def report(results: Sequence[Result], plot_file: Path | None) -> bool:
     """Returns whether the targets are met."""
     feasible = report_tasks(results)
-    scores = score_settings([r for r in results if r.task in feasible])
+    settings = grouped((r for r in results if r.task in feasible), lambda r: r.setting)
+    scores = score_settings(settings)
     print(f"\n{'setting':20} {'questions':>9}  {'accuracy':22} {'against the full model':26} time")
     for setting, score in scores.items():
         print(
@@ -109,12 +117,14 @@ def report(results: Sequence[Result], plot_file: Path | None) -> bool:
     if REUSE not in scores:
         return True
 
-    reuse = scores[REUSE]
     checks = {
-        f"at least {QUESTIONS_NEEDED} questions": reuse.questions >= QUESTIONS_NEEDED,
-        f"within {TOLERANCE} points of the full model": reuse.gain.value >= -TOLERANCE,
-        **{f"above {c}": reuse.gain.value > scores[c].gain.value for c in (FEWER, REPEATED)},
+        f"within {TOLERANCE} points of the full model": scores[REUSE].gain.value >= -TOLERANCE
     }
+    for control in (FEWER, REPEATED):
+        lead = gain(settings[REUSE], settings[control])
+        checks[f"above {control}, by {lead}"] = lead.value > 0
+    questions = min(scores[setting].questions for setting in (REUSE, FEWER, REPEATED))
+    checks[f"each on at least {QUESTIONS_NEEDED} questions"] = questions >= QUESTIONS_NEEDED
     print()
     for check, met in checks.items():
         print(f"{check}: {'met' if met else 'MISSED'}")
@@ -138,11 +148,11 @@ def plot(scores: dict[str, Score], file: Path) -> None:
             if setting.startswith(REUSE)
             else "tab:orange"
         )
-        gain = score.gain
-        spread = [[gain.value - gain.low], [gain.high - gain.value]]
+        points = score.gain
+        spread = [[points.value - points.low], [points.high - points.value]]
         axes.errorbar(
             score.time,
-            gain.value,
+            points.value,
             spread,
             fmt=next(markers),
             color=colour,

@@ -31,6 +31,14 @@ class Result:
     seconds: float  # To the first token of the video's first question.
 
 
+@dataclass(frozen=True)
+class Cost:
+    """What reuse spent on a video, which is what the other settings are given."""
+
+    frames: int  # As many whole ones as have the patches that it encoded.
+    pruning_rate: float
+
+
 class Engine:
     """The default model behind `remembering_server`."""
 
@@ -109,22 +117,25 @@ class Trial:
             )
         return replies[0][0]["stillframe"]["media"][0]
 
-    def run_reuse_and_controls(self, with_pruners: bool) -> None:
-        """Each control is given what reuse spent on this video: its patches, or its tokens."""
-        reuse = self.run(REUSE, video_reuse=True)
-        count = round(FRAMES * reuse["patches_encoded"] / reuse["patches"])
-        sampled = list(spread(count))
+    def run_reuse(self) -> Cost:
+        media = self.run(REUSE, video_reuse=True)
+        return Cost(
+            frames=round(FRAMES * media["patches_encoded"] / media["patches"]),
+            pruning_rate=1 - media["tokens_kept"] / media["tokens"],
+        )
+
+    def run_controls(self, cost: Cost) -> None:
+        sampled = list(spread(cost.frames))
         timing = {"frames_indices": sampled, "total_num_frames": FRAMES}
         self.run(FEWER, sampled, media_io_kwargs={"video": timing})
-        self.run(REPEATED, [sampled[i * count // FRAMES] for i in range(FRAMES)])
-        rate = 1 - reuse["tokens_kept"] / reuse["tokens"]
-        self.run(RANDOM, video_pruning_method="random", video_pruning_rate=rate)
-        if not with_pruners:
-            return
+        self.run(REPEATED, [sampled[i * cost.frames // FRAMES] for i in range(FRAMES)])
+        self.run(RANDOM, video_pruning_method="random", video_pruning_rate=cost.pruning_rate)
+
+    def run_pruners(self, cost: Cost) -> None:
         self.run("reuse, all tokens", video_reuse=True, video_pruning_method="none")
         self.run("changed", video_pruning_method="changed")
         for method in PRUNERS:
-            self.run(method, video_pruning_method=method, video_pruning_rate=rate)
+            self.run(method, video_pruning_method=method, video_pruning_rate=cost.pruning_rate)
 
 
 def spread(count: int) -> Iterator[int]:
