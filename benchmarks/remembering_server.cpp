@@ -20,9 +20,9 @@ class RememberingTower final : public VisionTower {
   nn::KvLayout kv_layout() const override { return tower_->kv_layout(); }
   int patch_width() const override { return tower_->patch_width(); }
 
-  Tensor project(const Tensor& patches, Size grid) const override {
+  Tensor project(const Tensor& patches, std::span<const int> by_token) const override {
     const Stopwatch stopwatch;
-    Tensor rows = tower_->project(patches, grid);
+    Tensor rows = tower_->project(patches, by_token);
     time_ += stopwatch.elapsed();
     return rows;
   }
@@ -91,9 +91,7 @@ class RememberingFamily final : public Family {
 
   int context_length() const override { return family_->context_length(); }
   PositionScheme position_scheme() const override { return family_->position_scheme(); }
-  ChatTemplate::Part template_part(MediaKind kind) const override {
-    return family_->template_part(kind);
-  }
+  bool template_knows_video() const override { return family_->template_knows_video(); }
   std::string_view placeholder(MediaKind kind) const override { return family_->placeholder(kind); }
   ModelCosts costs() const override { return family_->costs(); }
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {

@@ -2,7 +2,7 @@
 # that it needs again, with fmt as headers, and takes the C++ runtime along.
 set(borrowed
   base/error.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
-  models/llama/decoder.cpp models/patches.cpp
+  models/layout.cpp models/llama/decoder.cpp models/patches.cpp
   models/qwen/position_table.cpp models/qwen/tower.cpp models/qwen/tower_parts.cpp
   nn/batch.cpp nn/linear.cpp nn/loader.cpp nn/rope.cpp nn/self_attention.cpp
   platform/conformance.cpp platform/host_platform.cpp platform/reference/reference_platform.cpp

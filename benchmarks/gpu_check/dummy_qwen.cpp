@@ -117,7 +117,7 @@ std::vector<float> DummyQwen::encode(bool reuses) {
       outputs = fresh;
     }
     const std::vector<float> tokens =
-        platform_.download(tower.project(outputs, shape_.patch_grid()));
+        platform_.download(tower.project(outputs, shape_.patches_by_token()));
     rows.insert(rows.end(), tokens.begin(), tokens.end());
   }
   return rows;

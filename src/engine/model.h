@@ -5,6 +5,7 @@
 
 #include "models/family.h"
 #include "stillframe/processor.h"
+#include "text/chat_template.h"
 
 namespace stillframe {
 

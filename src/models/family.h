@@ -11,7 +11,6 @@
 #include "models/network.h"
 #include "nn/loader.h"
 #include "stillframe/media.h"
-#include "text/chat_template.h"
 
 namespace stillframe {
 
@@ -29,9 +28,9 @@ class Family {
   virtual int context_length() const = 0;
   virtual PositionScheme position_scheme() const = 0;
 
-  /// What the chat template is given for an image or video...
-  virtual ChatTemplate::Part template_part(MediaKind kind) const = 0;
-  /// ...and what it then writes.
+  /// A chat template without a branch for video would drop one, so it is given the placeholder.
+  virtual bool template_knows_video() const { return true; }
+  /// What the template writes for an image or video.
   virtual std::string_view placeholder(MediaKind kind) const = 0;
   /// The token that stands for each of its rows, where a prompt is shown as tokens.
   virtual std::string_view media_token(MediaKind kind) const { return placeholder(kind); }

@@ -4,6 +4,19 @@
 
 namespace stillframe {
 
+std::vector<int> SliceShape::patches_by_token() const {
+  const Size grid = patch_grid();
+  std::vector<int> order;
+  for (int top = 0; top < grid.height; top += merge_size) {
+    for (int left = 0; left < grid.width; left += merge_size) {
+      for (int i = 0; i < token_patches(); ++i) {
+        order.push_back((top + i / merge_size) * grid.width + left + i % merge_size);
+      }
+    }
+  }
+  return order;
+}
+
 void MediaLayout::warn_of_unused(const MediaOptions& options,
                                  std::initializer_list<SizeOption> used) {
   const auto check = [&](const auto& value, SizeOption option, const std::string& name) {

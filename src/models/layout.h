@@ -23,12 +23,16 @@ struct SliceShape {
 
   Size patch_grid() const { return {pixels.width / patch_size, pixels.height / patch_size}; }
   int patches() const { return patch_grid().width * patch_grid().height; }
+  int token_patches() const { return merge_size * merge_size; }
+
+  /// The patches of each token in turn: the tokens row by row, and likewise the patches of each.
+  std::vector<int> patches_by_token() const;
 
   MediaExtent extent(int slices) const {
     return {.slice_patches = patches(),
             .patches = std::int64_t{slices} * patches(),
             .patch_pixels = frames * patch_size * patch_size,
-            .token_patches = merge_size * merge_size};
+            .token_patches = token_patches()};
   }
 };
 

@@ -37,9 +37,9 @@ class VisionTower {
   /// of them, so a full encode is just the case of all patches.
   virtual Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const = 0;
 
-  /// Turns the rows of all patches of one slice, `grid` across and down, into its rows of the
-  /// prompt: [tokens, the decoder's row width].
-  virtual Tensor project(const Tensor& patches, Size grid) const = 0;
+  /// Turns the rows of one slice's patches into rows of the prompt: [tokens, the decoder's row
+  /// width]. `by_token` is `SliceShape::patches_by_token`, or the part of it for some tokens.
+  virtual Tensor project(const Tensor& patches, std::span<const int> by_token) const = 0;
 };
 
 /// All sequences of one step, packed together.

@@ -22,9 +22,13 @@ PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape 
     : tower_(tower),
       platform_(platform),
       shape_(shape),
+      by_token_(shape.patches_by_token()),
+      token_of_(shape.patches()),
       pages_(indices_below(tower.pages_for(shape.patches()))),
       kv_(platform, tower.kv_layout(), static_cast<int>(pages_.size())),
-      squared_lengths_(shape.patches()) {}
+      squared_lengths_(shape.patches()) {
+  for (int i = 0; i < shape.patches(); ++i) token_of_[by_token_[i]] = i / shape.token_patches();
+}
 
 Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches,
                           const std::function<bool(int)>& is_dropped) {
@@ -35,12 +39,28 @@ Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patch
   const SlicePatches slice{frames, patches, pages_};
   const Tensor fresh = tower_.encode({&slice, 1}, kv_);
   measure(patches, fresh);
-  if (outputs_) {
-    platform_.scatter(outputs_, patches, fresh);
-  } else {
+  if (std::ssize(patches) == shape_.patches()) {
     outputs_ = fresh;
+    rows_ = tower_.project(outputs_, by_token_);
+  } else {
+    platform_.scatter(outputs_, patches, fresh);
+    project_tokens_over(patches);
   }
-  return rows_ = tower_.project(outputs_, shape_.patch_grid());
+  return rows_;
+}
+
+void PatchCache::project_tokens_over(std::span<const int> patches) {
+  std::vector<int> tokens;
+  for (const int patch : patches) tokens.push_back(token_of_[patch]);
+  std::ranges::sort(tokens);
+  tokens.erase(std::ranges::unique(tokens).begin(), tokens.end());
+
+  const int each = shape_.token_patches();
+  std::vector<int> by_token;
+  for (const int token : tokens) {
+    std::copy_n(by_token_.begin() + token * each, each, std::back_inserter(by_token));
+  }
+  platform_.scatter(rows_, tokens, tower_.project(outputs_, by_token));
 }
 
 void PatchCache::add_longest(std::vector<int>& patches,
@@ -51,12 +71,8 @@ void PatchCache::add_longest(std::vector<int>& patches,
   const auto end = others.begin() + (count_encoded(given, shape_.patches()) - given);
   std::ranges::nth_element(others, end, {},
                            [&](int patch) { return std::pair(-squared_lengths_[patch], patch); });
-  const int across = shape_.patch_grid().width;
-  const int merge = shape_.merge_size;
-  std::copy_if(others.begin(), end, std::back_inserter(patches), [&](int patch) {
-    const int token = patch / across / merge * (across / merge) + patch % across / merge;
-    return !is_dropped || !is_dropped(token);
-  });
+  std::copy_if(others.begin(), end, std::back_inserter(patches),
+               [&](int patch) { return !is_dropped || !is_dropped(token_of_[patch]); });
   std::ranges::sort(patches);
 }
 

@@ -24,18 +24,22 @@ class PatchCache {
 
   PatchCache(const VisionTower& tower, Platform& platform, SliceShape shape);
 
-  /// The slice's rows of the prompt. `patches` are ascending, and the first time all of them. It
-  /// adds the others that it encodes, but none under a token that is known to be dropped.
+  /// The slice's rows of the prompt, which the next call may write over. `patches` are ascending,
+  /// and the first time all of them. It adds the others that it encodes, but none under a token
+  /// that is known to be dropped.
   Tensor encode(std::span<const Image> frames, std::vector<int>& patches,
                 const std::function<bool(int token)>& is_dropped = {});
 
  private:
   void add_longest(std::vector<int>& patches, const std::function<bool(int)>& is_dropped) const;
   void measure(std::span<const int> patches, const Tensor& outputs);
+  void project_tokens_over(std::span<const int> patches);
 
   const VisionTower& tower_;
   Platform& platform_;
   SliceShape shape_;
+  std::vector<int> by_token_;
+  std::vector<int> token_of_;  // Each patch.
   std::vector<int> pages_;
   nn::KvCache kv_;
   Tensor outputs_;                      // [all patches, the tower's patch width]

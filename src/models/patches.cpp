@@ -70,16 +70,4 @@ void append_patches(std::span<const Image> frames, std::span<const int> patches,
   }
 }
 
-std::vector<int> patches_by_block(Size grid, int block) {
-  std::vector<int> order;
-  for (int top = 0; top < grid.height; top += block) {
-    for (int left = 0; left < grid.width; left += block) {
-      for (int i = 0; i < block * block; ++i) {
-        order.push_back((top + i / block) * grid.width + left + i % block);
-      }
-    }
-  }
-  return order;
-}
-
 }  // namespace stillframe

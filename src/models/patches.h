@@ -36,8 +36,4 @@ struct PatchShape {
 void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
                     const PixelScale& scale, std::vector<float>& out);
 
-/// The patches of a grid in blocks of `block` by `block`: the blocks row by row, and likewise the
-/// patches of each.
-std::vector<int> patches_by_block(Size grid, int block);
-
 }  // namespace stillframe

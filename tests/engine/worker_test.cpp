@@ -22,7 +22,9 @@ class EndlessTower final : public VisionTower {
 
   nn::KvLayout kv_layout() const override { return {1, 1, 8}; }
   int patch_width() const override { return 8; }
-  Tensor project(const Tensor& patches, Size /*grid*/) const override { return patches; }
+  Tensor project(const Tensor& patches, std::span<const int> /*by_token*/) const override {
+    return patches;
+  }
   Tensor encode(std::span<const SlicePatches> /*slices*/,
                 const nn::KvCache& /*kv*/) const override {
     const Tensor x = platform_.upload(std::vector<float>(8), 8);

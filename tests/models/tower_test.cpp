@@ -99,7 +99,7 @@ TEST_P(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
 TEST_P(TowerTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges) {
   const SliceShape shape{{24, 24}, 4, 2};
   const auto whole = [&](const std::vector<Image>& frames) {
-    return values(tower->project(encode({{frames, all, pages}}), shape.patch_grid()));
+    return values(tower->project(encode({{frames, all, pages}}), shape.patches_by_token()));
   };
   PatchCache cache(*tower, *platform, shape);
   const auto cached = [&](const std::vector<Image>& frames, std::vector<int> patches) {

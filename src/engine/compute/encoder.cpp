@@ -62,7 +62,7 @@ Tensor Encoder::encode_whole(std::span<const Image> frames, SliceShape shape) {
   }
   const std::vector<int> patches = indices_below(shape.patches());
   const SlicePatches slice{frames, patches, pages_};
-  return tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patch_grid());
+  return tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patches_by_token());
 }
 
 void Encoder::sweep() {

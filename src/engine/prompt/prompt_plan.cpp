@@ -20,6 +20,11 @@ MarkedText plain_text(const std::string& text) {
   return MarkedText::plain(text);
 }
 
+ChatTemplate::Part template_part(const Family& family, MediaKind kind) {
+  if (kind == MediaKind::kImage || family.template_knows_video()) return {.type = name_of(kind)};
+  return {.type = "text", .text = MarkedText::markup(family.placeholder(kind))};
+}
+
 /// Cuts the rendered conversation at the placeholders. Those of a kind stand for its items in turn.
 void split_at_placeholders(const MarkedText& text, const Family& family, PromptPlan& plan) {
   std::map<std::size_t, int> item_at;
@@ -98,7 +103,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
         parts.push_back({.type = "text", .text = plain_text(*text)});
       } else {
         const MediaItem& item = items.emplace_back(std::get<MediaInput>(part), family, options);
-        parts.push_back(family.template_part(item.kind()));
+        parts.push_back(template_part(family, item.kind()));
       }
     }
     turns.push_back({message.role, std::move(parts)});

@@ -36,11 +36,7 @@ class Gemma3 final : public Family {
   int context_length() const override { return decoder_.context_length; }
   PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
 
-  ChatTemplate::Part template_part(MediaKind kind) const override {
-    if (kind == MediaKind::kImage) return {.type = "image"};
-    // The published template has no branch for video, and would drop it.
-    return {.type = "text", .text = MarkedText::markup(placeholder(kind))};
-  }
+  bool template_knows_video() const override { return false; }
 
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<start_of_image>" : "<video>";

@@ -20,10 +20,6 @@ class Nemotron final : public Family {
   int context_length() const override { return decoder_.context_length; }
   PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
 
-  ChatTemplate::Part template_part(MediaKind kind) const override {
-    return {.type = name_of(kind)};
-  }
-
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<image>" : "<video>";
   }

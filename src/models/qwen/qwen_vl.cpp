@@ -65,8 +65,6 @@ QwenVl::QwenVl(const Config& model, const ProcessorSettings& settings, llama::De
                 .max_frames = settings.video.count("max_frames", 768),
                 .min_frames = settings.video.count("min_frames", 4)} {}
 
-ChatTemplate::Part QwenVl::template_part(MediaKind kind) const { return {.type = name_of(kind)}; }
-
 std::string_view QwenVl::placeholder(MediaKind kind) const {
   return kind == MediaKind::kImage ? "<|image_pad|>" : "<|video_pad|>";
 }

@@ -36,7 +36,6 @@ class QwenVl : public Family {
  public:
   int context_length() const final { return decoder_.context_length; }
   PositionScheme position_scheme() const final { return PositionScheme::kGrid; }
-  ChatTemplate::Part template_part(MediaKind kind) const final;
   std::string_view placeholder(MediaKind kind) const final;
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
   MediaExtent largest(MediaKind kind, const MediaOptions& options,

@@ -53,12 +53,11 @@ class Tower final : public VisionTower {
     return platform_->gather(platform_->join_columns(outputs), packed.rows);
   }
 
-  Tensor project(const Tensor& patches, Size grid) const override {
-    const std::vector<int> order = patches_by_block(grid, config_.merge_size);
+  Tensor project(const Tensor& patches, std::span<const int> by_token) const override {
     std::vector<Tensor> features;
     const auto merge = [&](const Merger& merger) {
       const int column = static_cast<int>(features.size()) * config_.width;
-      const Tensor tokens = platform_->gather(patches.slice(column, config_.width), order)
+      const Tensor tokens = platform_->gather(patches.slice(column, config_.width), by_token)
                                 .join_rows(config_.merge_size * config_.merge_size);
       features.push_back(
           merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));

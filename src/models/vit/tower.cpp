@@ -37,9 +37,8 @@ Tensor Tower::encode(std::span<const SlicePatches> slices, const nn::KvCache& kv
   return trunk_.final_norm ? (*trunk_.final_norm)(x) : x;
 }
 
-Tensor Tower::project(const Tensor& patches, Size grid) const {
-  const Tensor by_block = platform_->gather(patches, patches_by_block(grid, config_.merge_size));
-  return connect(by_block.join_rows(config_.token_patches()));
+Tensor Tower::project(const Tensor& patches, std::span<const int> by_token) const {
+  return connect(platform_->gather(patches, by_token).join_rows(config_.token_patches()));
 }
 
 nn::Heads read_heads(const Config& vision, int width, int fallback) {

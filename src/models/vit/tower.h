@@ -61,7 +61,7 @@ class Tower : public VisionTower {
   int class_tokens() const final { return config_.class_tokens; }
   /// The class tokens are encoded along with any patches.
   Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const final;
-  Tensor project(const Tensor& patches, Size grid) const final;
+  Tensor project(const Tensor& patches, std::span<const int> by_token) const final;
 
  protected:
   Tower(Platform& platform, const TowerConfig& config, Trunk trunk)
