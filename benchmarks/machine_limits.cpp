@@ -67,6 +67,9 @@ std::vector<Loop> loops() {
       {"int8", "vpmaddubsw and vpaddw", avx2, 32,
        STILLFRAME_LOOP(
            "vpmaddubsw %%ymm14, %%ymm15, %%ymm13\n vpaddw %%ymm13, %%ymm\\i, %%ymm\\i")},
+      {"int8", "vpmaddubsw and vpaddw, 512 bits", __builtin_cpu_supports("avx512bw") != 0, 64,
+       STILLFRAME_LOOP(
+           "vpmaddubsw %%zmm14, %%zmm15, %%zmm13\n vpaddw %%zmm13, %%zmm\\i, %%zmm\\i")},
       {"int8", "vpdpbusd", __builtin_cpu_supports("avxvnni") != 0, 32,
        STILLFRAME_LOOP("%{vex%} vpdpbusd %%ymm14, %%ymm15, %%ymm\\i")},
       {"int8", "vpdpbusd, 512 bits", __builtin_cpu_supports("avx512vnni") != 0, 64,

@@ -20,6 +20,7 @@ add_folder(platform PUBLIC stillframe::base OpenMP::OpenMP_CXX PRIVATE PkgConfig
 set(x86 platform/cpu/int8/x86)
 set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
+set_property(SOURCE ${x86}/avx512.cpp PROPERTY COMPILE_OPTIONS -mavx512bw)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 
 # Highway includes each of its kernels' files again, and pruners share a pattern and its names. So

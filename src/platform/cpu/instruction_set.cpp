@@ -18,7 +18,7 @@ std::vector<InstructionSet> supported_instruction_sets() {
     if (__builtin_cpu_supports("avxvnni")) {
       sets.push_back({"avx-vnni", &avx_vnni_kernel, HWY_AVX2 - 1});
     }
-    if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &avx2_kernel, 0});
+    if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &avx512_kernel, 0});
     sets.push_back({"avx2", &avx2_kernel, HWY_AVX2 - 1});
   }
 #endif

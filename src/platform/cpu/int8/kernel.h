@@ -22,6 +22,10 @@ struct LevelRange {
 inline constexpr int kMaxHalfLength = 181;
 static_assert(kMaxHalfLength * kMaxHalfLength <= INT16_MAX);
 
+inline constexpr LevelRange kNarrowRange{.max = 90, .is_narrow = true};
+// vpmaddubsw adds two products, and saturates where vpaddw would wrap.
+static_assert(2 * (2 * kNarrowRange.max) * kNarrowRange.max <= INT16_MAX);
+
 /// What turns the levels of one group of inputs, in one row, back into numbers.
 struct GroupScale {
   float step;  ///< The value of one level.
@@ -58,6 +62,7 @@ struct Int8Kernel {
 extern const Int8Kernel portable_kernel;
 extern const Int8Kernel avx2_kernel;
 extern const Int8Kernel avx_vnni_kernel;
+extern const Int8Kernel avx512_kernel;
 extern const Int8Kernel avx512_vnni_kernel;
 
 }  // namespace stillframe::cpu

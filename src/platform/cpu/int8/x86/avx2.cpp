@@ -10,9 +10,7 @@ struct Avx2 : Avx2Vectors<Avx2> {
   static constexpr int kVectors = 2;
   static constexpr int kInputsToATurn = 256;
   static constexpr int kCoarseGroupSize = 256;
-  static constexpr LevelRange kRange{.max = 90, .is_narrow = true};
-  // vpmaddubsw adds two products, and saturates where vpaddw would wrap.
-  static_assert(2 * (2 * kRange.max) * kRange.max <= INT16_MAX);
+  static constexpr LevelRange kRange = kNarrowRange;
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     // The tile leaves one register for a product. A compiler free to reorder would want more.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+namespace stillframe::cpu {
+
+/// What the 512-bit kernels share. `Isa` only keeps each file's copy of these functions apart.
+template <class Isa>
+struct Avx512Vectors {
+  using Ints = __m512i;
+  static constexpr int kLanes = 16;
+
+  static Ints broadcast(std::int32_t word) { return _mm512_set1_epi32(word); }
+
+  static Ints load(const std::uint8_t* bytes) { return _mm512_load_si512(bytes); }
+
+  static void add_scaled(Ints sums, float step, const float* weight_steps, bool first, float* out) {
+    const __m512 steps = _mm512_mul_ps(_mm512_set1_ps(step), _mm512_load_ps(weight_steps));
+    const __m512 before = _mm512_maskz_load_ps(first ? 0 : 0xFFFF, out);
+    _mm512_store_ps(out, _mm512_fmadd_ps(_mm512_cvtepi32_ps(sums), steps, before));
+  }
+
+ private:
+  friend Isa;
+  Avx512Vectors() = default;
+};
+
+}  // namespace stillframe::cpu
