@@ -36,7 +36,7 @@ LargestMedia largest_media(const Model& model, const Workload& workload, const M
     context.patches = most_tokens(model, options, kind) * item.token_patches;
     item.patches = std::min(item.patches, context.patches);
     item.slice_patches = std::min(item.slice_patches, item.patches);
-    if (kind == MediaKind::kVideo) largest.frame_patches = item.slice_patches;
+    if (kind == MediaKind::kVideo) largest.video = item;
     MediaExtent all = item;
     all.patches = std::min(limit.count * item.patches, context.patches);
 

@@ -10,7 +10,7 @@ namespace stillframe {
 /// from a sample that the next request could outdo.
 struct LargestMedia {
   std::int64_t slice_patches = 0;
-  std::int64_t frame_patches = 0;  ///< In a slice of a video.
+  MediaExtent video{};
   std::int64_t workspace_bytes = 0;
   std::int64_t prompt_tokens = 0;  ///< Before pruning.
   std::int64_t prompt_bytes = 0;

@@ -54,8 +54,10 @@ struct MediaCosts {
            ceil_div<std::int64_t>(rows(extent), kPageSize) * store_page_bytes;
   }
 
+  /// The pages of a slice, and its rows of the prompt.
   std::int64_t patch_cache(const MediaExtent& extent) const {
-    return ceil_div<std::int64_t>(rows(extent), kPageSize) * cache_page_bytes;
+    return ceil_div<std::int64_t>(rows(extent), kPageSize) * cache_page_bytes +
+           kFloat * (extent.slice_patches / extent.token_patches) * row_width;
   }
 };
 

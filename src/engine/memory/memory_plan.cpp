@@ -184,10 +184,11 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
       format_bytes(largest.decoding_bytes), largest.source.width, largest.source.height);
   // On a device, a request that asks for reuse cannot borrow from media.
   if (workload.media.video_reuse || plan.device_limit) {
-    plan.patch_cache.bytes = plan.costs.patch_cache({.slice_patches = largest.frame_patches});
+    plan.patch_cache.bytes = plan.costs.patch_cache(largest.video);
+    const std::int64_t patches = largest.video.slice_patches;
     plan.patch_cache.arithmetic =
-        fmt::format("{} patches in the largest frame x {}", largest.frame_patches,
-                    format_bytes(plan.costs.cache_page_bytes / kPageSize));
+        fmt::format("{} patches in the largest frame x {}", patches,
+                    format_bytes(plan.patch_cache.bytes / std::max(patches, {1})));
   }
   if (largest.prompt_tokens == 0) {
     plan.media.arithmetic = plan.encoder_workspace.arithmetic = "no media is allowed";
