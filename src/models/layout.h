@@ -55,7 +55,7 @@ struct MediaLayout {
   std::vector<int> frames{};  ///< Of a video: the ones to decode, in order.
   /// What takes the place of the item's placeholder in the prompt.
   std::vector<std::variant<MarkedText, SliceRun>> pieces{};
-  /// Gives the pictures that the model sees of the image, or of one frame.
+  /// Gives the pictures that the model sees of the image, or of one frame. Any thread may call it.
   std::function<std::vector<Image>(const Image&)> cut{};
   std::vector<std::string> warnings{};
   /// How a user lowers the cost, if there is a way: "lower --num-frames".

@@ -39,7 +39,7 @@ class PatchCache {
   Platform& platform_;
   SliceShape shape_;
   std::vector<int> by_token_;
-  std::vector<int> token_of_;  // Each patch.
+  std::vector<int> token_of_;  // [all patches]
   std::vector<int> pages_;
   nn::KvCache kv_;
   Tensor outputs_;                      // [all patches, the tower's patch width]

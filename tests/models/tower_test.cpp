@@ -111,6 +111,20 @@ TEST_P(TowerTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges)
   EXPECT_THAT(cached(other_picture, all), Pointwise(FloatNear(1e-5F), whole(other_picture)));
 }
 
+TEST_P(TowerTest, APatchCacheProjectsTheTokensOverFreshPatchesAgain) {
+  const SliceShape shape{{24, 24}, 4, 2};
+  PatchCache cache(*tower, *platform, shape);
+  std::vector<int> patches = all;
+  cache.encode(picture, patches);
+  patches = {2, 16, 17};
+  const std::vector<float> rows = values(cache.encode(other_picture, patches));
+
+  Tensor outputs = encode({{picture, all, pages}});
+  platform->scatter(outputs, patches, encode({{other_picture, patches, pages}}));
+  const auto expected = values(tower->project(outputs, shape.patches_by_token()));
+  EXPECT_THAT(rows, Pointwise(FloatNear(1e-5F), expected));
+}
+
 TEST_P(TowerTest, PackedSlicesDoNotSeeEachOther) {
   auto expected = values(encode({{picture, all, pages}}));
   std::ranges::copy(values(encode({{other_picture, all, pages}})), std::back_inserter(expected));

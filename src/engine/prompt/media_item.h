@@ -69,7 +69,8 @@ class MediaItem {
  private:
   TimeRange range() const { return {options_.start, options_.end}; }
   void lay_out();
-  DecodeOutcome decode_and_cut(int threads, const std::function<void(int, Image)>&) const;
+  DecodeOutcome decode_and_cut(int threads,
+                               const std::function<void(int, Image)>& on_picture) const;
 
   MediaInput input_;
   const Family* family_;
