@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/indices.h"
 #include "checkpoint/weights.h"
 #include "divergence.h"
@@ -19,9 +21,21 @@ constexpr int kCaptionTokens = 24;
 constexpr int kEvery = 3;
 constexpr double kTarget = 0.025;
 
+double variance_of_mean(std::span<const double> values) {
+  const double centre = mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return squares / static_cast<double>(values.size() * (values.size() - 1));
+}
+
+/// Whether the later errors are higher by more than twice the standard error of that difference.
+bool grows(std::span<const double> early, std::span<const double> late) {
+  return mean(late) - mean(early) > 2 * std::sqrt(variance_of_mean(early) + variance_of_mean(late));
+}
+
 class Bench {
  public:
-  /// Returns whether it meets the target.
+  /// Returns whether the error is within the target, and does not grow.
   bool measure(const std::filesystem::path& file) {
     MediaItem clip({footage_of_file(open_source(file))}, *model_->family, {.video_reuse = true});
     Slices slices;
@@ -45,16 +59,18 @@ class Bench {
                                         std::bind_front(&Bench::caption, this, true_rows),
                                         std::bind_front(&Bench::caption, this, rows))));
     }
-    if (errors.size() < 2) fail("{}: needs {} sampled frames", file.string(), 2 * kEvery);
+    if (errors.size() < 4) fail("{}: needs {} sampled frames", file.string(), 4 * kEvery);
 
     const MediaReport report = clip.report();
-    const std::size_t half = errors.size() / 2;
-    fmt::print("{:36} {:6} {:6.2f} {:7.4f} {:7.4f} {:7.4f} {:7.4f}{}\n", file.filename().string(),
+    const auto early = std::span(errors).first(errors.size() / 2);
+    const auto late = std::span(errors).subspan(early.size());
+    const bool is_within = mean(errors) <= kTarget;
+    fmt::print("{:36} {:6} {:6.2f} {:7.4f} {:7.4f} {:7.4f} {:7.4f}{}{}\n", file.filename().string(),
                slices.size(), 1.0 * report.patches_with_reuse / report.patches, mean(errors),
-               mean(std::span(errors).first(half)), mean(std::span(errors).subspan(half)),
-               std::ranges::max(errors), mean(errors) <= kTarget ? "" : "  MISSED");
+               mean(early), mean(late), std::ranges::max(errors), is_within ? "" : "  MISSED",
+               grows(early, late) ? "  GROWS" : "");
     std::fflush(stdout);
-    return mean(errors) <= kTarget;
+    return is_within && !grows(early, late);
   }
 
  private:

@@ -12,14 +12,17 @@ from quality.report import report
 from quality.trials import FULL, REUSE, Engine, Result, Trial
 
 WINDOWS_PER_CLIP = 2
+# Reuse is within a few points of the full model, and the controls are far off, so they need fewer
+# questions. In 72 videos, every style meets every window of three clips.
+VIDEOS = 480
+VIDEOS_FOR_CONTROLS = 144
+VIDEOS_FOR_PRUNERS = 72
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, nargs="+")
-    parser.add_argument("--videos", type=int, default=480, help="to draw; each has two questions")
-    parser.add_argument("--controls", type=int, default=120, help="videos that the controls get")
-    parser.add_argument("--pruners", type=int, default=48, help="videos that the pruners get")
+    parser.add_argument("--videos", type=int, default=VIDEOS, help="each has two questions")
     parser.add_argument("--thresholds", type=float, nargs="*", help="compare just these, to tune")
     parser.add_argument("--results", type=Path, help="keeps each answer, and resumes from them")
     parser.add_argument("--plot", type=Path)
@@ -49,9 +52,9 @@ def main() -> None:
         trial.run(FULL)
         if arguments.thresholds is None:
             cost = trial.run_reuse()
-            if number < arguments.controls:
+            if number < VIDEOS_FOR_CONTROLS:
                 trial.run_controls(cost)
-            if number < arguments.pruners:
+            if number < VIDEOS_FOR_PRUNERS:
                 trial.run_pruners(cost)
         for threshold in arguments.thresholds or []:
             trial.run(

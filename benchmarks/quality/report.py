@@ -117,12 +117,16 @@ def report(results: Sequence[Result], plot_file: Path | None) -> bool:
     if REUSE not in scores:
         return True
 
+    leads = {s: gain(settings[REUSE], own) for s, own in settings.items() if s not in (FULL, REUSE)}
+    print("\nThe lead of reuse, on the same questions")
+    for setting, lead in leads.items():
+        print(f"{setting:20} {lead}")
+
     checks = {
         f"within {TOLERANCE} points of the full model": scores[REUSE].gain.value >= -TOLERANCE
     }
     for control in (FEWER, REPEATED):
-        lead = gain(settings[REUSE], settings[control])
-        checks[f"above {control}, by {lead}"] = lead.value > 0
+        checks[f"above {control}"] = leads[control].value > 0
     questions = min(scores[setting].questions for setting in (REUSE, FEWER, REPEATED))
     checks[f"each on at least {QUESTIONS_NEEDED} questions"] = questions >= QUESTIONS_NEEDED
     print()
