@@ -98,7 +98,7 @@ soak: build $(PYTHON_TOOLS)
 	@$(VENV)/python benchmarks/soak.py
 
 bench-reuse: build-all
-	@$(VENV)/python benchmarks/reuse_speed.py $(FILES)
+	@$(VENV)/python benchmarks/reuse_speed.py $(FILES) --runs 3
 	@build/bin/reuse_error $(FILES)
 
 quality: build-all
