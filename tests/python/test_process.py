@@ -46,6 +46,8 @@ def test_other_threads_run_and_ctrl_c_ends_a_call(script, model, prompts):
         """
         import os, signal, sys, threading
         from stillframe import LLM, SamplingParams
+        # A shell's background job inherits SIGINT as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         llm = LLM(sys.argv[1], max_num_seqs=2)
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         endless = SamplingParams(max_tokens=None, ignore_eos=True)
