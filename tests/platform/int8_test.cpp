@@ -103,6 +103,27 @@ std::vector<float> normal_values(int count, std::mt19937& random) {
   return values;
 }
 
+TEST(Int8, GroupsThatEndInsideABlockHaveTheirOwnSteps) {
+  constexpr int kDepth = 18 * kRotationSize;  // More than is rotated at once.
+  std::vector<float> factors(kDepth);
+  for (int i = 0; i < kDepth; ++i) factors[i] = rotation_factor(i);
+  for (const int size : {kRotationSize / 2, 3 * kRotationSize / 2}) {
+    std::mt19937 random(size);
+    std::vector<float> rotated = normal_values(kDepth, random);
+    const auto spread_at = [&](int i) { return i / size % 2 ? 100.0F : 1.0F; };
+    for (int i = 0; i < kDepth; ++i) rotated[i] *= spread_at(i);
+
+    std::vector<std::int8_t> levels(kDepth);
+    std::vector<GroupScale> scales(kDepth / size);
+    const RowFormat format{kDepth, {kDepth / size, size}, kNarrowRange, factors.data()};
+    quantize_row(rotated_back(rotated).data(), format, levels.data(), scales.data());
+    for (int i = 0; i < kDepth; ++i) {
+      ASSERT_NEAR(levels[i] * scales[i / size].step, rotated[i], 0.04 * spread_at(i))
+          << "input " << i << " in groups of " << size;
+    }
+  }
+}
+
 std::vector<float> product(Platform& platform, const std::vector<float>& x,
                            const MatrixSource& weights) {
   return platform.download(platform.linear(platform.upload(x, weights.columns),

@@ -15,7 +15,11 @@ Grouping choose_grouping(int inputs, Precision precision, const Int8Kernel& kern
   int blocks_per_group =
       precision == Precision::kCoarse ? kernel.coarse_group_size / kRotationSize : 1;
   while (blocks % blocks_per_group != 0) --blocks_per_group;
-  return {.count = blocks / blocks_per_group, .size = blocks_per_group * kRotationSize};
+  // The more levels share a 16-bit sum, the smaller each must be, so coarse groups are cut in two.
+  // Cutting fine ones too would slow generation by a tenth.
+  const int parts = kernel.range.is_narrow && precision == Precision::kCoarse ? 2 : 1;
+  return {.count = blocks / blocks_per_group * parts,
+          .size = blocks_per_group * kRotationSize / parts};
 }
 
 std::int64_t bytes_per_output(Grouping grouping) {

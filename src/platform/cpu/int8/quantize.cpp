@@ -1,6 +1,7 @@
 #include "platform/cpu/int8/quantize.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "platform/cpu/memory.h"
 
@@ -50,10 +51,19 @@ HWY_INLINE Vector butterflies_within(Vector x) {
   return x;
 }
 
-HWY_INLINE void rotate_block(const float* x, const float* factors, Vector (&block)[kBlockVectors]) {
+/// Rotates the block of the row `x` that begins at `start`.
+HWY_INLINE void rotate_block(const float* x, int start, const RowFormat& format, float* out) {
+  const float* values = x + start;
+  fetch(values + kFloatsAhead, kRotationSize);
+  if (const int present = format.width - start; present < kRotationSize) {
+    std::fill_n(out, kRotationSize, 0.0F);
+    if (present > 0) std::copy_n(values, present, out);
+    values = out;
+  }
+  Vector block[kBlockVectors];
   for (int v = 0; v < kBlockVectors; ++v) {
-    block[v] = butterflies_within(
-        hn::Mul(hn::LoadU(kFloats, x + v * kLanes), hn::LoadU(kFloats, factors + v * kLanes)));
+    const Vector factors = hn::LoadU(kFloats, format.factors + start + v * kLanes);
+    block[v] = butterflies_within(hn::Mul(hn::LoadU(kFloats, values + v * kLanes), factors));
   }
   for (int distance = 1; distance < kBlockVectors; distance *= 2) {
     for (int v = 0; v < kBlockVectors; ++v) {
@@ -63,31 +73,21 @@ HWY_INLINE void rotate_block(const float* x, const float* factors, Vector (&bloc
       block[v + distance] = hn::Sub(a, block[v + distance]);
     }
   }
+  for (int v = 0; v < kBlockVectors; ++v) hn::Store(block[v], kFloats, out + v * kLanes);
 }
 
-/// Rotates the group that begins at `start`, and returns its step in every lane.
-HWY_INLINE Vector rotate_group(const float* x, int start, const RowFormat& format,
-                               const StepRule& rule, float* out) {
+HWY_INLINE float step_of_group(const float* x, int size, const StepRule& rule) {
   Vector magnitude = hn::Zero(kFloats);
   Vector squares[2] = {magnitude, magnitude};  // Two, so that neither waits for itself.
-  for (int i = 0; i < format.grouping.size; i += kRotationSize) {
-    const float* values = x + start + i;
-    fetch(values + kFloatsAhead, kRotationSize);
-    if (const int present = format.width - start - i; present < kRotationSize) {
-      std::fill_n(out + i, kRotationSize, 0.0F);
-      if (present > 0) std::copy_n(values, present, out + i);
-      values = out + i;
-    }
-    Vector block[kBlockVectors];
-    rotate_block(values, format.factors + start + i, block);
-    for (int v = 0; v < kBlockVectors; ++v) {
-      hn::Store(block[v], kFloats, out + i + v * kLanes);
-      magnitude = larger(magnitude, hn::Abs(block[v]));
-      squares[v % 2] = hn::MulAdd(block[v], block[v], squares[v % 2]);
+  for (int i = 0; i < size; i += 2 * kLanes) {
+    for (int v = 0; v < 2; ++v) {
+      const Vector values = hn::Load(kFloats, x + i + v * kLanes);
+      magnitude = larger(magnitude, hn::Abs(values));
+      squares[v] = hn::MulAdd(values, values, squares[v]);
     }
   }
   const Vector steps = rule(magnitude, sum_halves(hn::Add(squares[0], squares[1])));
-  return hn::BitCast(kFloats, hn::MaxOfLanes(kInts, hn::BitCast(kInts, steps)));
+  return hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, hn::BitCast(kInts, steps))));
 }
 
 /// Returns the group's correction.
@@ -111,13 +111,17 @@ void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, 
   const auto [count, size] = format.grouping;
   const StepRule rule(format.range, size);
   // Several groups at a time, so that the long chains of their steps overlap.
-  const int batch = kMaxGroupSize / size;
+  const int whole_blocks = std::lcm(size, kRotationSize);
+  const int batch = kMaxGroupSize / whole_blocks * whole_blocks / size;
   HWY_ALIGN float rotated[kMaxGroupSize];
   for (int first = 0; first < count; first += batch) {
     const int end = std::min(count, first + batch);
+    for (int i = 0; i < (end - first) * size; i += kRotationSize) {
+      rotate_block(x, first * size + i, format, rotated + i);
+    }
     for (int group = first; group < end; ++group) {
-      scales[group * scale_stride].step = hn::GetLane(
-          rotate_group(x, group * size, format, rule, rotated + (group - first) * size));
+      scales[group * scale_stride].step =
+          step_of_group(rotated + (group - first) * size, size, rule);
     }
     for (int group = first; group < end; ++group) {
       GroupScale& scale = scales[group * scale_stride];

@@ -11,7 +11,8 @@ namespace stillframe::cpu {
 inline constexpr int kRotationSize = 64;
 inline constexpr int kMaxGroupSize = 1024;
 
-/// How a row is cut into groups that each have one scale. `size` is a multiple of kRotationSize.
+/// How a row is cut into groups that each have one scale. `size` is a multiple of half a block, and
+/// the depth is whole blocks.
 struct Grouping {
   int count;
   int size;
