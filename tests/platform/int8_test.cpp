@@ -28,22 +28,28 @@ std::vector<float> rotated_back(const std::vector<float>& wanted) {
   return row;
 }
 
-struct Group {
+/// The levels of a row whose rotation is `rotated`, then zeros up to the end of a block.
+struct QuantizedRow {
   std::vector<std::int8_t> levels;
-  GroupScale scale{};
+  std::vector<GroupScale> scales;
 
-  Group(const std::vector<float>& rotated, LevelRange range) : levels(rotated.size()) {
-    const int size = static_cast<int>(rotated.size());
-    std::vector<float> factors(size);
-    for (int i = 0; i < size; ++i) factors[i] = rotation_factor(i);
-    quantize_row(rotated_back(rotated).data(), {size, {1, size}, range, factors.data()},
-                 levels.data(), &scale);
+  QuantizedRow(std::vector<float> rotated, int group_size, LevelRange range) {
+    const int given = static_cast<int>(rotated.size());
+    const int depth = round_up(given, std::lcm(group_size, kRotationSize));
+    rotated.resize(depth);
+    levels.resize(depth);
+    scales.resize(depth / group_size);
+    std::vector<float> factors(depth);
+    std::ranges::transform(indices_below(depth), factors.begin(), rotation_factor);
+    const RowFormat format{depth, {depth / group_size, group_size}, range, factors.data()};
+    quantize_row(rotated_back(rotated).data(), format, levels.data(), scales.data());
+    levels.resize(given);
   }
 };
 
-/// The kernel's dot product of the levels, from each place of a whole tile and of a part of one.
-std::vector<float> dot_products(const Int8Kernel& kernel, const Group& inputs,
-                                const Group& weights) {
+/// The kernel's dot product of one group, from each place of a whole tile and of a part of one.
+std::vector<float> dot_products(const Int8Kernel& kernel, const QuantizedRow& inputs,
+                                const QuantizedRow& weights) {
   constexpr int kRows = 7;
   const int size = static_cast<int>(inputs.levels.size());
   const int width = kernel.panel_width;
@@ -55,7 +61,7 @@ std::vector<float> dot_products(const Int8Kernel& kernel, const Group& inputs,
 
   std::vector<std::int8_t> levels(kRows * size);
   for (int i = 0; i < kRows * size; ++i) levels[i] = inputs.levels[i % size];
-  const std::vector<GroupScale> scales(kRows, {1, inputs.scale.correction});
+  const std::vector<GroupScale> scales(kRows, {1, inputs.scales.front().correction});
   const auto sums = allocate_aligned<float>(kRows * width);
   kernel.multiply({.rows = kRows,
                    .groups = 1,
@@ -75,15 +81,15 @@ std::vector<float> dot_products(const Int8Kernel& kernel, const Group& inputs,
 TEST(Int8, NoSumOverflowsOnTheWorstInputs) {
   for (const InstructionSet& set : supported_instruction_sets()) {
     const Int8Kernel& kernel = *set.int8_kernel;
-    for (const int size : {kRotationSize, kernel.coarse_group_size}) {
+    for (const int size : {32, 64, 96, 128, kernel.coarse_group_size}) {
       int largest = 0;
       for (int count = 1; count <= size; count += 1 + count / 130) {
         std::vector<float> values(size);
         std::fill_n(values.begin(), count, 1.0F);
-        const Group weights(values, kernel.range);
+        const QuantizedRow weights(values, size, kernel.range);
         for (const float factor : {1e-17F, -3.0F, 1e15F}) {
           std::fill_n(values.begin(), count, factor);
-          const Group inputs(values, kernel.range);
+          const QuantizedRow inputs(values, size, kernel.range);
           const int exact = std::transform_reduce(inputs.levels.begin(), inputs.levels.end(),
                                                   weights.levels.begin(), 0);
           ASSERT_THAT(dot_products(kernel, inputs, weights), testing::Each(exact))
@@ -105,18 +111,13 @@ std::vector<float> normal_values(int count, std::mt19937& random) {
 
 TEST(Int8, GroupsThatEndInsideABlockHaveTheirOwnSteps) {
   constexpr int kDepth = 18 * kRotationSize;  // More than is rotated at once.
-  std::vector<float> factors(kDepth);
-  for (int i = 0; i < kDepth; ++i) factors[i] = rotation_factor(i);
   for (const int size : {kRotationSize / 2, 3 * kRotationSize / 2}) {
     std::mt19937 random(size);
     std::vector<float> rotated = normal_values(kDepth, random);
     const auto spread_at = [&](int i) { return i / size % 2 ? 100.0F : 1.0F; };
     for (int i = 0; i < kDepth; ++i) rotated[i] *= spread_at(i);
 
-    std::vector<std::int8_t> levels(kDepth);
-    std::vector<GroupScale> scales(kDepth / size);
-    const RowFormat format{kDepth, {kDepth / size, size}, kNarrowRange, factors.data()};
-    quantize_row(rotated_back(rotated).data(), format, levels.data(), scales.data());
+    const auto [levels, scales] = QuantizedRow(rotated, size, kNarrowRange);
     for (int i = 0; i < kDepth; ++i) {
       ASSERT_NEAR(levels[i] * scales[i / size].step, rotated[i], 0.04 * spread_at(i))
           << "input " << i << " in groups of " << size;

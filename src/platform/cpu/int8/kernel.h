@@ -54,7 +54,8 @@ struct Int8Product {
 
 struct Int8Kernel {
   int panel_width;
-  int coarse_group_size;  ///< Enough inputs that applying their scale costs little.
+  /// Enough inputs that applying their scale costs little. Groups are half this in a narrow range.
+  int coarse_group_size;
   LevelRange range;
   void (*multiply)(const Int8Product&);
 };
