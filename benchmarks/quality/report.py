@@ -140,7 +140,7 @@ def plot(scores: dict[str, Score], file: Path) -> None:
 
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    markers = iter("os^vDPX<>ph*")
+    markers = iter("os^vDPX<>ph*d")
     for setting, score in scores.items():
         is_control = setting in (FEWER, REPEATED, RANDOM)
         colour = (

@@ -17,6 +17,7 @@ FEWER = "fewer frames"
 REPEATED = "repeated frames"
 RANDOM = "random pruning"
 PRUNERS = ("evs", "vidcom2", "vcast", "diversity", "pooling")
+COARSE = 20  # A threshold that shows what more speed would cost.
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class Trial:
 
     def run_pruners(self, cost: Cost) -> None:
         self.run("reuse, all tokens", video_reuse=True, video_pruning_method="none")
+        self.run(f"{REUSE} at {COARSE:g}", video_reuse=True, video_reuse_threshold=COARSE)
         self.run("changed", video_pruning_method="changed")
         for method in PRUNERS:
             self.run(method, video_pruning_method=method, video_pruning_rate=cost.pruning_rate)

@@ -345,8 +345,8 @@ typedef struct StillframePruneTask {
   int32_t columns;
   double rate;    ///< The share of tokens to drop, in [0, 1).
   uint64_t seed;  ///< Follows from the pixels. Not yet set in the first call to `count`.
-  /// For each token, 1 if its pixels changed. NULL unless the pruner needs changes and the video
-  /// has been decoded.
+  /// For each token, 1 if it counts as changed: what the `changed` pruner keeps. NULL unless the
+  /// pruner needs changes and the video has been decoded.
   const uint8_t* changed;
 } StillframePruneTask;
 

@@ -28,8 +28,8 @@ struct PruneTask {
   TokenGrid grid;
   double rate = 0;         ///< The share of tokens to drop, in [0, 1).
   std::uint64_t seed = 0;  ///< Follows from the pixels. Not yet set in the first call to `count`.
-  /// For each token, whether its pixels changed. Empty unless the pruner's traits ask for it and
-  /// the video has been decoded.
+  /// For each token, whether it counts as changed: what the `changed` pruner keeps. Empty unless
+  /// the pruner's traits ask for it and the video has been decoded.
   std::vector<bool> changed{};
 };
 

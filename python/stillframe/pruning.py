@@ -23,7 +23,7 @@ def pruner(name: str, *, needs_changes: bool = False) -> Callable[[_Select], _Se
     returns those along with a new value for each: (kept, values).
 
     With `needs_changes` it serves only videos, runs at any rate, and also takes a mask of the
-    tokens whose pixels changed.
+    tokens that count as changed: those that the `changed` pruner keeps.
     """
     import numpy as np
 

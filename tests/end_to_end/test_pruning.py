@@ -82,6 +82,27 @@ def test_changed_keeps_the_first_frame_and_what_changes(tiny_model, draw):
 
 
 @pytest.mark.parametrize(
+    ("corner", "start", "later_tokens"),
+    [
+        pytest.param((0, 0), 9, 0, id="nothing changes"),
+        pytest.param((0, 0), 1, 1 + TOKENS_PER_TILE, id="its neighbours are in its token"),
+        pytest.param((24, 24), 1, 3 + TOKENS_PER_TILE, id="two of them are in others"),
+        pytest.param((24, 24), 3, TOKENS_PER_TILE, id="in the last frame"),
+    ],
+)
+def test_with_reuse_changed_keeps_neighbours_and_the_last_frame(
+    tiny_model, draw, corner, start, later_tokens
+):
+    # A box appears inside one patch, too faint to count as a new scene.
+    x, y = corner
+    box = f"drawbox=x={x + 2}:y={y + 2}:w=4:h=4:color=0x989898:thickness=fill"
+    source = f"color=gray:size=64x64:rate=1:duration=4,{box}:enable='gte(t,{start})'"
+    file = draw(f"box-{x}-{start}.mkv", source, "-c:v", "ffv1")
+    [video] = ask(tiny_model, file, QUESTION, "--video-reuse")["stillframe"]["media"]
+    assert video["tokens_kept"] == TOKENS_PER_TILE + later_tokens
+
+
+@pytest.mark.parametrize(
     ("flags", "warning"),
     [
         (("--mm-processor-kwargs", '{"pruner_strategy": "vcast"}'), "without a rate"),

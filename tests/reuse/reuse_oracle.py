@@ -25,34 +25,30 @@ DOCUMENTED = Rule()
 
 @dataclass(frozen=True)
 class Expected:
-    changed: torch.Tensor  # (slices, rows, columns) of patches, by the pruner's references.
+    changed: torch.Tensor  # (slices, rows, columns) of patches, by step 1 alone.
     encoded: torch.Tensor  # Likewise.
+    shown: torch.Tensor  # (slices, rows, columns) of tokens: those that `changed` keeps.
     features: torch.Tensor  # A row for each token.
     gap_with: Callable  # Of the kept tokens, their features, and a reply.
     when_pruned: "Expected | None" = None  # By `changed`, which spares some summaries.
 
     @classmethod
     def of(cls, tower, run, inputs, video, rule, gap_with):
-        listed, changed = rule.listed(video), rule.changed(video)
-        tokens = cls(changed, None, None, None).changed_tokens
-        kept = tokens.repeat_interleave(MERGE, 1).repeat_interleave(MERGE, 2)
+        listed, changed, shown = rule.listed(video), rule.changed(video), rule.shown(video, MERGE)
+        kept = shown.repeat_interleave(MERGE, 1).repeat_interleave(MERGE, 2)
         features, encoded = tower.encode(run, inputs, listed, rule, kept)
-        when_pruned = cls(changed, encoded, features, gap_with)
+        when_pruned = cls(changed, encoded, shown, features, gap_with)
         features, encoded = tower.encode(run, inputs, listed, rule, torch.ones_like(kept))
-        return cls(changed, encoded, features, gap_with, when_pruned)
+        return cls(changed, encoded, shown, features, gap_with, when_pruned)
 
     def under(self, method):
         return self.when_pruned if method == "changed" else self
 
-    @property
-    def changed_tokens(self):
-        return self.changed.unfold(1, MERGE, MERGE).unfold(2, MERGE, MERGE).flatten(3).any(dim=3)
-
     def kept(self, method, rate=0):
         if method == "evs":
-            return evs_kept(self.features, self.changed_tokens.shape, rate)
+            return evs_kept(self.features, self.shown.shape, rate)
         if method == "changed":
-            return self.changed_tokens.flatten().nonzero()[:, 0].tolist()
+            return self.shown.flatten().nonzero()[:, 0].tolist()
         return list(range(len(self.features)))
 
     def gap(self, reply, method, rate=0):

@@ -31,6 +31,10 @@ def with_neighbours(mask):
     return mask | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]
 
 
+def tokens_over(masks, merge):
+    return masks.unfold(1, merge, merge).unfold(2, merge, merge).flatten(3).any(dim=3)
+
+
 @dataclass(frozen=True)
 class Rule:
     """Tests change the last three, to show that a clip depends on them."""
@@ -41,7 +45,7 @@ class Rule:
     summaries: bool = True
 
     def changed(self, video):
-        """Step 1 as the `changed` pruner applies it: a mask for each slice."""
+        """Step 1 as the `changed` pruner applies it without reuse: a mask for each slice."""
         return self._follow(video, lambda changed, _: changed)
 
     def listed(self, video):
@@ -65,6 +69,12 @@ class Rule:
         count = min(int(listed.sum()), len(listed) // 16) if self.summaries else 0
         longest = lengths.argsort(descending=True, stable=True)
         return listed.index_fill(0, longest[~listed[longest]][:count], True)
+
+    def shown(self, video, merge):
+        """Step 6: a mask of tokens for each slice."""
+        tokens = tokens_over(self.listed(video), merge)
+        tokens[-1] |= tokens[1:].any()
+        return tokens
 
     def _follow(self, video, renewed_after):
         reference = video[0]

@@ -44,7 +44,7 @@ def test_reused_patches_are_blue_and_pruned_tokens_dark(server, oracle, stage, c
     )
     expected = oracle.expect(clip)
     reused = ~expected.under("none").encoded.numpy()
-    pruned = ~expected.changed_tokens.numpy().repeat(MERGE, 1).repeat(MERGE, 2)
+    pruned = ~expected.shown.numpy().repeat(MERGE, 1).repeat(MERGE, 2)
     assert np.array_equal((tinted != plain).any(axis=3), reused)
     red, _, blue = (tinted - plain)[reused].mean(axis=0)
     assert red < 0 < blue

@@ -11,7 +11,8 @@
 
 namespace stillframe {
 
-ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind) {
+ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind)
+    : with_reuse_(options.video_reuse) {
   const bool is_image = kind == MediaKind::kImage;
   const char* const name = name_of(kind);
   const PruningOptions& wanted = is_image ? options.image_pruning : options.video_pruning;
@@ -43,7 +44,8 @@ void ItemPruning::set_layout(const MediaLayout& layout) { task_.grid = layout.gr
 
 void ItemPruning::set_survey(const Survey& survey) {
   task_.seed = survey.seed;
-  if (needs_changes()) task_.changed = survey.changed_tokens;
+  if (!needs_changes()) return;
+  task_.changed = with_reuse_ ? survey.changed_tokens_with_reuse : survey.changed_tokens;
 }
 
 std::optional<int> ItemPruning::count() const {

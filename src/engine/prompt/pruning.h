@@ -49,6 +49,7 @@ class ItemPruning {
  private:
   void check(const Selection& selection, int width) const;
 
+  bool with_reuse_;
   std::string method_;
   std::int64_t serial_;
   std::shared_ptr<const Pruner> pruner_;  // Null if nothing is pruned.

@@ -19,6 +19,7 @@ struct Survey {
   std::int64_t changed_patches = 0;
   std::vector<std::vector<int>> planned_patches{};  ///< Of each slice, for a `PatchCache`.
   std::int64_t patches_with_reuse = 0;              ///< The most that it will then encode.
+  std::vector<bool> changed_tokens_with_reuse{};    ///< Those over them, and the last slice.
 };
 
 /// Surveys an item's slices as they are decoded.
@@ -31,13 +32,12 @@ class Surveyor {
         reuse_(shape.patch_size, threshold) {}
 
   void add(std::span<const Image> frames);
-  Survey finish() && { return std::move(survey_); }
+  Survey finish() &&;
 
  private:
   SliceShape shape_;
   bool is_video_;
-  // Each keeps pixels of its own. A patch that is encoded again and again beside a moving thing
-  // must still come to count as changed if it drifts, or its token would never reach the decoder.
+  // Each keeps pixels of its own: from when a patch last changed, and when it was last listed.
   ChangeDetector changes_;
   ReusePlanner reuse_;
   Survey survey_;

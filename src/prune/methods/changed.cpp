@@ -1,4 +1,4 @@
-// Keeps the tokens whose pixels changed, so the video decides how many, and not a rate.
+// Keeps the tokens that count as changed, so the video decides how many, and not a rate.
 
 #include <algorithm>
 
