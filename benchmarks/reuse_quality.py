@@ -9,7 +9,7 @@ from pathlib import Path
 
 from quality.events import STYLES, draw_video, read_windows
 from quality.report import report
-from quality.trials import FULL, REUSE, Engine, Result, Trial
+from quality.trials import FULL, Engine, Result, Trial
 
 WINDOWS_PER_CLIP = 2
 # Reuse is within a few points of the full model, and the controls are far off, so they need fewer
@@ -57,9 +57,7 @@ def main() -> None:
             if number < VIDEOS_FOR_PRUNERS:
                 trial.run_pruners(cost)
         for threshold in arguments.thresholds or []:
-            trial.run(
-                f"{REUSE} at {threshold:g}", video_reuse=True, video_reuse_threshold=threshold
-            )
+            trial.run_reuse_at(threshold)
         results += trial.results
         if saved:
             with saved.open("a") as file:

@@ -17,7 +17,7 @@ FEWER = "fewer frames"
 REPEATED = "repeated frames"
 RANDOM = "random pruning"
 PRUNERS = ("evs", "vidcom2", "vcast", "diversity", "pooling")
-COARSE = 20  # A threshold that shows what more speed would cost.
+HIGH_THRESHOLD = 20  # Shows what more speed would cost.
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,9 @@ class Trial:
             pruning_rate=1 - media["tokens_kept"] / media["tokens"],
         )
 
+    def run_reuse_at(self, threshold: float) -> None:
+        self.run(f"{REUSE} at {threshold:g}", video_reuse=True, video_reuse_threshold=threshold)
+
     def run_controls(self, cost: Cost) -> None:
         sampled = list(spread(cost.frames))
         timing = {"frames_indices": sampled, "total_num_frames": FRAMES}
@@ -134,7 +137,7 @@ class Trial:
 
     def run_pruners(self, cost: Cost) -> None:
         self.run("reuse, all tokens", video_reuse=True, video_pruning_method="none")
-        self.run(f"{REUSE} at {COARSE:g}", video_reuse=True, video_reuse_threshold=COARSE)
+        self.run_reuse_at(HIGH_THRESHOLD)
         self.run("changed", video_pruning_method="changed")
         for method in PRUNERS:
             self.run(method, video_pruning_method=method, video_pruning_rate=cost.pruning_rate)

@@ -50,7 +50,7 @@ struct MediaOptions {
   PruningOptions video_pruning{};
   PruningOptions image_pruning{};
   /// Encodes only the patches of a video that changed, which approximates. Unless `video_pruning`
-  /// has a rate or a method, it also keeps only the tokens that changed.
+  /// has a rate or a method, it also selects the `changed` pruner.
   bool video_reuse = false;
   /// The root-mean-square difference, in levels of 255, above which a patch has changed. It is just
   /// over the noise of compressed video from a fixed camera.
@@ -71,7 +71,7 @@ struct MediaReport {
   std::optional<double> reuse_threshold{};  ///< If reuse is in force.
   // Of a video that has been decoded, whether or not reuse is in force:
   int patches_changed = 0;     ///< All of the first frame's count.
-  int patches_with_reuse = 0;  ///< The most that reuse encodes: those, and some more.
+  int patches_with_reuse = 0;  ///< What reuse encodes: those, and some more.
   // After a run:
   int tokens_kept = 0;
   int patches_encoded = 0;

@@ -17,7 +17,7 @@ std::string describe(const Inspection& inspection) {
   }
   return fmt::format(
       "video    {}x{}, {:.1f} s\nframes   {}, from {:.1f} s to {:.1f} s\n"
-      "changes  {:.0f}% of the patches; --video-reuse encodes up to {:.0f}%\n{}",
+      "changes  {:.0f}% of the patches; --video-reuse encodes {:.0f}%\n{}",
       media.width, media.height, media.duration, media.times.size(), media.times.front(),
       media.times.back(), 100.0 * media.patches_changed / media.patches,
       100.0 * media.patches_with_reuse / media.patches, cost);

@@ -149,7 +149,6 @@ class MediaPipeline::Run {
     pipeline_.worker_.start(Encoding{.shape = layout.slice,
                                      .slices = std::move(work.slices),
                                      .patches = item.patches_to_encode(),
-                                     .kept_tokens = item.pruning().foreseen(),
                                      .activation_bytes = costs.activations(layout.extent()),
                                      .priority = request_.priority,
                                      .before_slice = before_slice,

@@ -30,11 +30,10 @@ PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape 
   for (int i = 0; i < shape.patches(); ++i) token_of_[by_token_[i]] = i / shape.token_patches();
 }
 
-Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches,
-                          const std::function<bool(int)>& is_dropped) {
+Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patches) {
   expect(outputs_ || std::ssize(patches) == shape_.patches(), "a whole slice first");
   if (patches.empty()) return rows_;
-  add_longest(patches, is_dropped);
+  add_longest(patches);
 
   const SlicePatches slice{frames, patches, pages_};
   const Tensor fresh = tower_.encode({&slice, 1}, kv_);
@@ -63,16 +62,14 @@ void PatchCache::project_tokens_over(std::span<const int> patches) {
   platform_.scatter(rows_, tokens, tower_.project(outputs_, by_token));
 }
 
-void PatchCache::add_longest(std::vector<int>& patches,
-                             const std::function<bool(int)>& is_dropped) const {
+void PatchCache::add_longest(std::vector<int>& patches) const {
   const int given = static_cast<int>(patches.size());
   std::vector<int> others;
   std::ranges::set_difference(indices_below(shape_.patches()), patches, std::back_inserter(others));
   const auto end = others.begin() + (count_encoded(given, shape_.patches()) - given);
   std::ranges::nth_element(others, end, {},
                            [&](int patch) { return std::pair(-squared_lengths_[patch], patch); });
-  std::copy_if(others.begin(), end, std::back_inserter(patches),
-               [&](int patch) { return !is_dropped || !is_dropped(token_of_[patch]); });
+  patches.insert(patches.end(), others.begin(), end);
   std::ranges::sort(patches);
 }
 

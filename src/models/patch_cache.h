@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -19,19 +18,17 @@ class PatchCache {
  public:
   static std::int64_t bytes_per_page(const VisionTower& tower, const Platform& platform);
 
-  /// The most of a slice's `all` patches that are encoded when `given` are given.
+  /// How many of a slice's `all` patches are encoded when `given` are given.
   static int count_encoded(int given, int all);
 
   PatchCache(const VisionTower& tower, Platform& platform, SliceShape shape);
 
   /// The slice's rows of the prompt, which the next call may write over. `patches` are ascending,
-  /// and the first time all of them. It adds the others that it encodes, but none under a token
-  /// that is known to be dropped.
-  Tensor encode(std::span<const Image> frames, std::vector<int>& patches,
-                const std::function<bool(int token)>& is_dropped = {});
+  /// and the first time all of them. It adds the others that it encodes.
+  Tensor encode(std::span<const Image> frames, std::vector<int>& patches);
 
  private:
-  void add_longest(std::vector<int>& patches, const std::function<bool(int)>& is_dropped) const;
+  void add_longest(std::vector<int>& patches) const;
   void measure(std::span<const int> patches, const Tensor& outputs);
   void project_tokens_over(std::span<const int> patches);
 

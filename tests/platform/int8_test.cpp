@@ -97,7 +97,8 @@ TEST(Int8, NoSumOverflowsOnTheWorstInputs) {
           largest = std::max(largest, std::abs(exact));
         }
       }
-      EXPECT_GT(largest, 0.95 * 2 * INT16_MAX) << "the halves never came near their limit";
+      EXPECT_GT(largest, 0.95 * 2 * INT16_MAX)
+          << set.name << ": the halves of " << size << " never came near their limit";
     }
   }
 }

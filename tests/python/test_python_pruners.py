@@ -15,10 +15,10 @@ from stillframe import Error, pruner
 NAMES = (f"own-{number}" for number in itertools.count())
 
 
-def with_pruner(llm, clip, function, **options):
-    pruner(name := next(NAMES), **options)(function)
-    rate = 0 if options.get("needs_changes") else 0.5
-    return chat(llm, {"video": clip}, video_pruning_method=name, video_pruning_rate=rate)
+def with_pruner(llm, clip, function, needs_changes=False, video_reuse=False):
+    pruner(name := next(NAMES), needs_changes=needs_changes)(function)
+    pruning = {"video_pruning_method": name, "video_pruning_rate": 0 if needs_changes else 0.5}
+    return chat(llm, {"video": clip}, video_reuse=video_reuse, **pruning)
 
 
 def evs(embeddings, rate):
@@ -37,14 +37,19 @@ def test_evs_in_numpy_gives_the_built_in_answer(llm_of, family, clip):
     assert_same(output, chat(llm_of(family), {"video": clip}, video_pruning_rate=0.5))
 
 
-def test_a_mask_of_changes(llm, tmp_path):
+# A corner token changes once. Reuse adds the two beside it, and the last slice.
+@pytest.mark.parametrize(("reuse", "kept"), [(False, 60 + 1), (True, 60 + 3 + 60)])
+def test_a_mask_of_changes(llm, tmp_path, reuse, kept):
     frames = np.stack([texture((280, 168))] * 40)
     frames[20:, :28, :28] = 0
     clip = save_clip(tmp_path / "a.mp4", list(frames))
-    output = with_pruner(llm, clip, lambda _, __, changed: changed, needs_changes=True)
+    output = with_pruner(
+        llm, clip, lambda _, __, changed: changed, needs_changes=True, video_reuse=reuse
+    )
     [video] = output.stillframe["media"]
-    assert video["tokens_kept"] == 10 * 6 + 1
-    assert_same(output, chat(llm, {"video": clip}, video_pruning_method="changed"))
+    assert video["tokens_kept"] == kept
+    built_in = chat(llm, {"video": clip}, video_pruning_method="changed", video_reuse=reuse)
+    assert_same(output, built_in)
 
 
 def test_merged_values_follow_their_indices(llm, clip):

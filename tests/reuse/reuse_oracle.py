@@ -30,19 +30,11 @@ class Expected:
     shown: torch.Tensor  # (slices, rows, columns) of tokens: those that `changed` keeps.
     features: torch.Tensor  # A row for each token.
     gap_with: Callable  # Of the kept tokens, their features, and a reply.
-    when_pruned: "Expected | None" = None  # By `changed`, which spares some summaries.
 
     @classmethod
     def of(cls, tower, run, inputs, video, rule, gap_with):
-        listed, changed, shown = rule.listed(video), rule.changed(video), rule.shown(video, MERGE)
-        kept = shown.repeat_interleave(MERGE, 1).repeat_interleave(MERGE, 2)
-        features, encoded = tower.encode(run, inputs, listed, rule, kept)
-        when_pruned = cls(changed, encoded, shown, features, gap_with)
-        features, encoded = tower.encode(run, inputs, listed, rule, torch.ones_like(kept))
-        return cls(changed, encoded, shown, features, gap_with, when_pruned)
-
-    def under(self, method):
-        return self.when_pruned if method == "changed" else self
+        features, encoded = tower.encode(run, inputs, rule.listed(video), rule)
+        return cls(rule.changed(video), encoded, rule.shown(video, MERGE), features, gap_with)
 
     def kept(self, method, rate=0):
         if method == "evs":

@@ -104,11 +104,8 @@ class Tower:
     patch_of_row: torch.Tensor  # The patch, counted along the grid's rows, in each of their rows.
     class_tokens: int = 0  # Rows before those, which are always encoded.
 
-    def encode(self, run, slices, listed, rule, kept):
-        """Steps 4 and 5: `run`'s results, joined, and the patches encoded in each slice.
-
-        `kept` has the patches under the tokens that are not dropped for being unchanged.
-        """
+    def encode(self, run, slices, listed, rule):
+        """Steps 4 and 5: `run`'s results, joined, and the patches encoded in each slice."""
         stored, results, encoded = {}, [], []
 
         def put_back(module, _, fresh):
@@ -120,12 +117,12 @@ class Tower:
         with contextlib.ExitStack() as hooks, torch.no_grad():
             for module in {*self.projections, *self.outputs}:
                 hooks.enter_context(module.register_forward_hook(put_back))
-            for inputs, mask, seen in zip(slices, listed.flatten(1), kept.flatten(1), strict=True):
+            for inputs, mask in zip(slices, listed.flatten(1), strict=True):
                 if stored:
                     outputs = torch.cat([stored[module] for module in self.outputs], dim=-1)
                     lengths = outputs.norm(dim=-1).flatten()[self.class_tokens :]
                     lengths = lengths[self.patch_of_row.argsort()]
-                    mask = mask | rule.with_summaries(mask, lengths) & seen
+                    mask = rule.with_summaries(mask, lengths)
                 encoded.append(mask)
                 results.append(run(inputs))
         return torch.cat(results), torch.stack(encoded).view_as(listed)

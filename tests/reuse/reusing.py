@@ -34,7 +34,6 @@ def assert_same(reply, other):
 
 
 def assert_matches(expected, reply, method, rate=0):
-    expected = expected.under(method)
     assert report(reply)["patches_encoded"] == int(expected.encoded.sum())
     assert report(reply)["tokens_kept"] == len(expected.kept(method, rate))
     assert expected.gap(reply, method, rate) < EXACT

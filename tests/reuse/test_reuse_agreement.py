@@ -29,8 +29,6 @@ def test_some_change_follows_the_rule(server, oracle, stage, clip_of, scene):
     expected = oracle.expect(clip)
     counts = expected.encoded.sum(dim=(1, 2)).tolist()
     assert any(0 < count < stage.patches for count in counts)
-    if scene == "moving":
-        assert expected.when_pruned.encoded.sum() < sum(counts)
     if scene == "cut":
         assert counts[3] == stage.patches > counts[4]
         assert not expected.changed[3, :2, :2].any()

@@ -6,7 +6,7 @@ from end_to_end.refusing import refusal
 from harness.command import run, run_json
 from qwen.asking import ask
 from reuse.reuse_rule import Rule
-from reuse.reusing import FLOAT32, UNPRUNED, assert_matches, probe, report
+from reuse.reusing import FLOAT32, assert_matches, probe, report
 
 one_family = pytest.mark.parametrize("family", ["qwen2_5_vl"])
 
@@ -31,10 +31,7 @@ def test_inspect_foretells_a_run(model, server, oracle, clip_of, scene):
     clip = clip_of(scene)
     inspected = run_json("inspect", clip, "--model", model)
     assert inspected["reuse"] is None
-    unpruned, pruned = (report(server.chat(probe(clip, **fields))) for fields in (UNPRUNED, {}))
-    assert (
-        inspected["patches_with_reuse"] == unpruned["patches_encoded"] >= pruned["patches_encoded"]
-    )
+    assert inspected["patches_with_reuse"] == report(server.chat(probe(clip)))["patches_encoded"]
     share = float(oracle.expect(clip).changed.double().mean())
     assert inspected["changed_share"] == pytest.approx(share, abs=1e-4)
 
@@ -44,7 +41,7 @@ def test_inspect_as_text(model, clip_of):
     command = ("inspect", clip_of("moving"), "--model", model)
     entry = run_json(*command)
     changed, encoded = entry["changed_share"], entry["patches_with_reuse"] / entry["patches"]
-    line = f"changes  {changed:.0%} of the patches; --video-reuse encodes up to {encoded:.0%}"
+    line = f"changes  {changed:.0%} of the patches; --video-reuse encodes {encoded:.0%}"
     assert line in run(*command).stdout.splitlines()
 
 

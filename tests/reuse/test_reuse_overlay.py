@@ -12,6 +12,7 @@ from end_to_end.refusing import refusal
 from harness.command import run
 from qwen.asking import ask
 from qwen.qwen_oracle import MERGE
+from reuse.reuse_rule import tokens_over
 from reuse.reuse_scenes import SLICES
 from reuse.reusing import UNPRUNED, probe, report
 
@@ -43,13 +44,24 @@ def test_reused_patches_are_blue_and_pruned_tokens_dark(server, oracle, stage, c
         for fields in ({"video_reuse": False}, UNPRUNED, {})
     )
     expected = oracle.expect(clip)
-    reused = ~expected.under("none").encoded.numpy()
+    reused = ~expected.encoded.numpy()
     pruned = ~expected.shown.numpy().repeat(MERGE, 1).repeat(MERGE, 2)
     assert np.array_equal((tinted != plain).any(axis=3), reused)
     red, _, blue = (tinted - plain)[reused].mean(axis=0)
     assert red < 0 < blue
     assert np.array_equal(darkened[~pruned], tinted[~pruned])
     assert (darkened.sum(axis=3) < 0.7 * tinted.sum(axis=3))[pruned].all()
+
+
+def test_without_reuse_only_changed_tokens_stay_bright(server, oracle, stage, clip_of):
+    clip = clip_of("moving")
+    whole = {"video_reuse": False, "return_overlay": True}
+    plain, darkened = (
+        patch_centres(sheet_of(server.chat(probe(clip, **whole, **fields))), stage)
+        for fields in ({}, {"video_pruning_method": "changed"})
+    )
+    changed = tokens_over(oracle.expect(clip).changed, MERGE).numpy()
+    assert np.array_equal((darkened == plain).all(axis=3)[:, ::MERGE, ::MERGE], changed)
 
 
 @one_family

@@ -123,12 +123,11 @@ def test_reuse_follows_the_rule(server, oracle, tmp_path, scene):
     clip = oracle.item(STAGE.save(tmp_path / "clip.mp4", STAGE.frames(scene)))
     video = as_patches(clip.tiles, 1, STAGE.patch)
     tower = oracle.tower(STAGE.patches)
-    both = Expected.of(tower, oracle.encode, clip.tiles, video, DOCUMENTED, None)
+    expected = Expected.of(tower, oracle.encode, clip.tiles, video, DOCUMENTED, None)
     if scene in {"still", "all_new"}:
-        assert torch.allclose(both.features, clip.rows, atol=1e-4)
+        assert torch.allclose(expected.features, clip.rows, atol=1e-4)
+    features = expected.features.view_as(clip.features)
     for method in ("none", "changed"):
-        expected = both.under(method)
-        features = expected.features.view_as(clip.features)
         media = [replace(clip, features=features, kept=expected.kept(method))]
         reply = server.chat(probe(media, video_reuse=True, video_pruning_method=method))
         assert reply["stillframe"]["media"][0]["patches_encoded"] == expected.encoded.sum()

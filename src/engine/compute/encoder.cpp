@@ -46,10 +46,7 @@ Tensor Encoder::encode_next(Job& job) {
   if (encoding.patches.empty()) return encode_whole(frames, encoding.shape);
   if (!job.cache) job.cache.emplace(tower_, platform_, encoding.shape);
   std::vector<int> patches = encoding.patches[job.slices_done];
-  const std::vector<bool>& kept = encoding.kept_tokens;
-  const std::int64_t first_token = encoding.shape.extent(job.slices_done).tokens();
-  Tensor rows = job.cache->encode(
-      frames, patches, [&](int token) { return !kept.empty() && !kept[first_token + token]; });
+  Tensor rows = job.cache->encode(frames, patches);
   encoding.on_patches(job.slices_done, std::move(patches));
   return rows;
 }

@@ -16,8 +16,6 @@ struct Encoding {
   Slices slices;
   /// Of each slice, those to give a `PatchCache`. Empty to encode all of every slice without one.
   std::vector<std::vector<int>> patches{};
-  /// For each token, whether the pruner will keep it. Empty unless that is known already.
-  std::vector<bool> kept_tokens{};
   std::int64_t activation_bytes;
   int priority = 0;
   std::function<void(int index)> before_slice;

@@ -57,10 +57,6 @@ std::optional<int> ItemPruning::count() const {
   return count;
 }
 
-std::vector<bool> ItemPruning::foreseen() const {
-  return method_ == "changed" ? task_.changed : std::vector<bool>();
-}
-
 KeptTokens ItemPruning::apply(std::vector<float> embeddings, int width) const {
   if (!pruner_) return {indices_below(task_.grid.size()), std::move(embeddings)};
   const Embeddings rows{embeddings, width};

@@ -40,9 +40,6 @@ class ItemPruning {
   /// How many tokens will be kept, if that is known yet.
   std::optional<int> count() const;
 
-  /// For each token, whether it will be kept. Empty unless the pixels alone decide that.
-  std::vector<bool> foreseen() const;
-
   /// embeddings: [the grid's size, width]
   KeptTokens apply(std::vector<float> embeddings, int width) const;
 

@@ -38,8 +38,8 @@ Survey Surveyor::finish() && {
   // The decoder sees a still thing once, so only a whole last slice can tell it what remains.
   std::vector<bool>& tokens = survey_.changed_tokens_with_reuse;
   const int slice_tokens = shape_.patches() / shape_.token_patches();
-  const bool anything_changed = std::ranges::count(tokens, true) > slice_tokens;
-  if (anything_changed) std::fill(tokens.end() - slice_tokens, tokens.end(), true);
+  const bool any_after_first_slice = std::ranges::count(tokens, true) > slice_tokens;
+  if (any_after_first_slice) std::fill(tokens.end() - slice_tokens, tokens.end(), true);
   return std::move(survey_);
 }
 

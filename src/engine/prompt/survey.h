@@ -18,8 +18,9 @@ struct Survey {
   std::vector<bool> changed_tokens{};
   std::int64_t changed_patches = 0;
   std::vector<std::vector<int>> planned_patches{};  ///< Of each slice, for a `PatchCache`.
-  std::int64_t patches_with_reuse = 0;              ///< The most that it will then encode.
-  std::vector<bool> changed_tokens_with_reuse{};    ///< Those over them, and the last slice.
+  std::int64_t patches_with_reuse = 0;              ///< That it will then encode.
+  /// Those over the planned patches, and all of the last slice unless the video stands still.
+  std::vector<bool> changed_tokens_with_reuse{};
 };
 
 /// Surveys an item's slices as they are decoded.
