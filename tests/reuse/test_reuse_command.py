@@ -26,7 +26,7 @@ def test_a_threshold_out_of_range_is_refused(model, clip_of, threshold):
     assert "from 0 to 255" in refusal("ask", clip_of("still"), "Why?", *flags, status=2)
 
 
-@pytest.mark.parametrize("scene", ["blinking", "cut"])
+@pytest.mark.parametrize("scene", ["blinking", "drifting", "cut"])
 def test_inspect_foretells_a_run(model, server, oracle, clip_of, scene):
     clip = clip_of(scene)
     inspected = run_json("inspect", clip, "--model", model)
@@ -34,6 +34,14 @@ def test_inspect_foretells_a_run(model, server, oracle, clip_of, scene):
     assert inspected["patches_with_reuse"] == report(server.chat(probe(clip)))["patches_encoded"]
     share = float(oracle.expect(clip).changed.double().mean())
     assert inspected["changed_share"] == pytest.approx(share, abs=1e-4)
+
+
+def test_inspect_counts_the_tokens_that_reuse_leaves(model, clip_of):
+    clip = clip_of("moving")
+    inspected = run_json("inspect", clip, "--model", model, "--video-reuse")
+    asked = run_json("ask", clip, "", "--model", model, "--video-reuse", "--max-tokens", 1)
+    assert inspected["prompt_tokens"] == asked["usage"]["prompt_tokens"]
+    assert report(asked)["tokens_kept"] < report(asked)["tokens"]
 
 
 @one_family
