@@ -26,6 +26,12 @@ class Repository {
 
   /// Whether `find` would give a path. Downloads nothing.
   virtual bool contains(const std::string& file) const { return find(file).has_value(); }
+
+  /// What names the file's content, if that is known without reading or downloading it. For
+  /// weights on the hub it is their SHA-256, in hexadecimal.
+  virtual std::optional<std::string> known_checksum(const std::string& /*file*/) const {
+    return std::nullopt;
+  }
 };
 
 struct RepositoryOptions {

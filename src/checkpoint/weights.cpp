@@ -18,6 +18,9 @@
 namespace stillframe {
 namespace {
 
+constexpr const char* kSingleFile = "model.safetensors";
+constexpr const char* kShardIndex = "model.safetensors.index.json";
+
 struct StoredTensor {
   std::shared_ptr<const File> file;
   TensorEntry entry;
@@ -116,7 +119,7 @@ TensorMap open_file(const std::filesystem::path& path) {
   return tensors;
 }
 
-TensorMap open_shards(const Repository& repository, const Config& index) {
+std::set<std::string> shards_in(const Config& index) {
   const Config shard_of = index.section("weight_map");
   std::set<std::string> shards;
   for (const std::string& name : shard_of.keys()) {
@@ -127,10 +130,14 @@ TensorMap open_shards(const Repository& repository, const Config& index) {
     shards.insert(shard);
   }
   if (shards.empty()) index.reject("weight_map", "is missing or empty");
+  return shards;
+}
 
+TensorMap open_shards(const Repository& repository, const Config& index) {
+  const Config shard_of = index.section("weight_map");
   // The shards say what they hold. The index only settles a name that is in several.
   TensorMap tensors;
-  for (const std::string& shard : shards) {
+  for (const std::string& shard : shards_in(index)) {
     for (auto& [name, tensor] : open_file(repository.get(shard))) {
       if (!tensors.contains(name) || shard_of.find<std::string>(name) == shard) {
         tensors.insert_or_assign(name, std::move(tensor));
@@ -141,8 +148,8 @@ TensorMap open_shards(const Repository& repository, const Config& index) {
 }
 
 TensorMap open_tensors(const Repository& repository) {
-  if (const auto single = repository.find("model.safetensors")) return open_file(*single);
-  if (const auto index = repository.find("model.safetensors.index.json")) {
+  if (const auto single = repository.find(kSingleFile)) return open_file(*single);
+  if (const auto index = repository.find(kShardIndex)) {
     return open_shards(repository, Config::load(*index));
   }
   for (const char* pickle : {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
@@ -152,10 +159,16 @@ TensorMap open_tensors(const Repository& repository) {
     }
   }
   // The repository knows whether the file is absent or only out of reach.
-  return open_file(repository.get("model.safetensors"));
+  return open_file(repository.get(kSingleFile));
 }
 
 }  // namespace
+
+std::set<std::string> weight_files(const Repository& repository) {
+  if (repository.contains(kSingleFile)) return {kSingleFile};
+  const auto index = repository.find(kShardIndex);
+  return index ? shards_in(Config::load(*index)) : std::set<std::string>();
+}
 
 std::unique_ptr<Weights> open_safetensors(const Repository& repository) {
   return std::make_unique<Safetensors>(repository.name(), open_tensors(repository));

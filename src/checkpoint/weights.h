@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ class Weights {
   /// rows and the others the columns; a vector is one row. The source may outlive this object.
   virtual MatrixSource get(const std::string& name, const std::vector<int>& shape) const = 0;
 };
+
+/// The files that `open_safetensors` would read tensors from, if any. They are not downloaded.
+std::set<std::string> weight_files(const Repository& repository);
 
 /// Opens model.safetensors or its shards, and checks that each file is whole.
 std::unique_ptr<Weights> open_safetensors(const Repository& repository);

@@ -55,8 +55,8 @@ std::vector<TokenId> read_stop_tokens(const Config& generation_config,
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : repository(open_repository(
-          options.model, {.revision = options.revision, .on_progress = options.on_progress})),
+    : repository(std::make_unique<TrackedRepository>(open_repository(
+          options.model, {.revision = options.revision, .on_progress = options.on_progress}))),
       family(open_family(*repository)),
       context_length(choose_context_length(*family, options.max_model_len)),
       tokenizer(repository->get("tokenizer.json")),

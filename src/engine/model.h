@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "checkpoint/tracked_repository.h"
 #include "models/family.h"
 #include "stillframe/processor.h"
 #include "text/chat_template.h"
@@ -18,7 +19,11 @@ struct Model {
   /// After that check.
   std::vector<TokenId> tokenize(const MarkedText& text) const;
 
-  std::unique_ptr<const Repository> repository;
+  /// Follows the content of every file that shapes an answer: settings, tokenizer, chat template
+  /// and weights. It does not cover the options. Each call reads a folder's weights whole.
+  Digest fingerprint() const { return repository->fingerprint(); }
+
+  std::unique_ptr<const TrackedRepository> repository;
   std::unique_ptr<const Family> family;
   int context_length;
   Tokenizer tokenizer;

@@ -5,6 +5,7 @@
 // Each request is an action and its argument, and is answered by one line of JSON:
 //
 //     find FILE, get FILE, contains FILE   as in `Repository`
+//     fingerprint ''                       as in `TrackedRepository`
 //     tensor '{"name": ..., "shape": ...}' the rows, columns and float32 bits of a tensor
 //
 // Progress comes as lines of its own. An `Error` goes to standard error, with exit status 1.
@@ -15,7 +16,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "checkpoint/repository.h"
+#include "checkpoint/tracked_repository.h"
 #include "checkpoint/weights.h"
 
 namespace stillframe {
@@ -37,9 +38,11 @@ json read_tensor(const Repository& repository, const json& wanted) {
   return {{"rows", matrix.rows}, {"columns", matrix.columns}, {"bits", bits}};
 }
 
-json answer(const Repository& repository, const std::string& action, const std::string& argument) {
+json answer(const TrackedRepository& repository, const std::string& action,
+            const std::string& argument) {
   if (action == "get") return repository.get(argument).string();
   if (action == "contains") return repository.contains(argument);
+  if (action == "fingerprint") return repository.fingerprint().hex();
   if (action == "tensor") return read_tensor(repository, json::parse(argument));
   expect(action == "find", "a known action");
   const auto path = repository.find(argument);
@@ -47,10 +50,10 @@ json answer(const Repository& repository, const std::string& action, const std::
 }
 
 void run(const std::vector<std::string>& arguments) {
-  const auto repository = open_repository(
-      arguments.at(0), {.revision = arguments.at(1), .on_progress = print_progress});
+  const TrackedRepository repository(open_repository(
+      arguments.at(0), {.revision = arguments.at(1), .on_progress = print_progress}));
   for (std::size_t i = 2; i < arguments.size(); i += 2) {
-    print({{"answer", answer(*repository, arguments[i], arguments.at(i + 1))}});
+    print({{"answer", answer(repository, arguments[i], arguments.at(i + 1))}});
   }
 }
 

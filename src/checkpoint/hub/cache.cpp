@@ -54,6 +54,15 @@ std::optional<fs::path> HubCache::find_file(const std::string& commit,
   return fs::is_regular_file(path, ignored) ? std::optional(path) : std::nullopt;
 }
 
+std::optional<std::string> HubCache::find_etag(const std::string& commit,
+                                               const std::string& file) const {
+  const fs::path link = folder_ / "snapshots" / commit / file;
+  std::error_code not_a_link;
+  const fs::path target = fs::read_symlink(link, not_a_link);
+  if (target.parent_path().filename() != "blobs") return std::nullopt;
+  return target.filename().string();
+}
+
 fs::path HubCache::add_file(const std::string& commit, const std::string& file,
                             const std::string& etag) const {
   fs::path path = folder_ / "snapshots" / commit / file;

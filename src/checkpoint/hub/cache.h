@@ -28,6 +28,8 @@ class HubCache {
 
   std::optional<std::filesystem::path> find_file(const std::string& commit,
                                                  const std::string& file) const;
+  /// The name of the blob that a cached file links to. Nothing if the file is not such a link.
+  std::optional<std::string> find_etag(const std::string& commit, const std::string& file) const;
   /// Makes a whole blob the content of `file`. The caller holds the blob's lock.
   std::filesystem::path add_file(const std::string& commit, const std::string& file,
                                  const std::string& etag) const;

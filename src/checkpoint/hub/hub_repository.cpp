@@ -59,6 +59,13 @@ class HubRepository final : public Repository {
     return !is_presumed_absent(file) && look_up(file).has_value();
   }
 
+  std::optional<std::string> known_checksum(const std::string& file) const override {
+    const std::scoped_lock lock(mutex_);
+    if (find_cached(file)) return cache_.find_etag(commit_, file);
+    const std::optional<RemoteFile> remote = look_up(file);
+    return remote ? std::optional(remote->etag) : std::nullopt;
+  }
+
  private:
   /// Whether an earlier run already used this commit.
   bool is_warm() const { return commit_ == cached_commit_; }

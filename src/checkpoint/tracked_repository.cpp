@@ -1,0 +1,84 @@
+#include "checkpoint/tracked_repository.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/numbers.h"
+#include "checkpoint/weights.h"
+
+namespace stillframe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// In hexadecimal, which is also how the hub names a large file.
+std::string sha256_of(const fs::path& path) {
+  const File file(path);
+  Hasher hasher;
+  std::vector<std::byte> buffer(kMebibyte);
+  std::int64_t offset = 0;
+  while (const std::size_t count = file.read(offset, buffer)) {
+    hasher.add_bytes(std::span(buffer).first(count));
+    offset += static_cast<std::int64_t>(count);
+  }
+  return hasher.finish().hex();
+}
+
+}  // namespace
+
+TrackedRepository::Version TrackedRepository::Version::of(const fs::path& path) {
+  std::error_code gone;  // Both values are then ones that no file has.
+  return {path, fs::file_size(path, gone), fs::last_write_time(path, gone)};
+}
+
+std::optional<fs::path> TrackedRepository::find(const std::string& file) const {
+  std::optional<fs::path> path = source_->find(file);
+  if (path) track(file, *path);
+  return path;
+}
+
+fs::path TrackedRepository::get(const std::string& file) const {
+  fs::path path = source_->get(file);
+  track(file, path);
+  return path;
+}
+
+Digest TrackedRepository::fingerprint() const {
+  std::map<std::string, std::string> checksums;
+  for (const std::string& file : weight_files(*this)) {
+    const std::optional<std::string> known = source_->known_checksum(file);
+    checksums[file] = known ? *known : sha256_of(get(file));
+  }
+  // Small files are always read, because people edit them even inside the hub's cache.
+  for (const std::string& file : tracked_files()) {
+    if (!checksums.contains(file)) checksums[file] = sha256_of(get(file));
+  }
+  require_unchanged();
+
+  Hasher hasher;
+  for (const auto& [file, checksum] : checksums) hasher.add_text(file).add_text(checksum);
+  return hasher.finish();
+}
+
+void TrackedRepository::track(const std::string& file, const fs::path& path) const {
+  require_unchanged();
+  const std::scoped_lock lock(mutex_);
+  versions_.try_emplace(file, Version::of(path));
+}
+
+std::vector<std::string> TrackedRepository::tracked_files() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> files;
+  files.reserve(versions_.size());
+  for (const auto& [file, version] : versions_) files.push_back(file);
+  return files;
+}
+
+void TrackedRepository::require_unchanged() const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [file, version] : versions_) {
+    if (Version::of(version.path) == version) continue;
+    fail("{}: changed while the model was being loaded; try again", version.path.string());
+  }
+}
+
+}  // namespace stillframe

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/digest.h"
+#include "checkpoint/repository.h"
+
+namespace stillframe {
+
+/// Remembers the files that it has handed out. It hands out no more once one of those has changed,
+/// so that a model is never put together from two versions of a folder.
+class TrackedRepository final : public Repository {
+ public:
+  explicit TrackedRepository(std::unique_ptr<const Repository> source)
+      : source_(std::move(source)) {}
+
+  const std::string& name() const override { return source_->name(); }
+  std::optional<std::filesystem::path> find(const std::string& file) const override;
+  std::filesystem::path get(const std::string& file) const override;
+  bool contains(const std::string& file) const override { return source_->contains(file); }
+
+  /// Covers the names and content of the files handed out so far, and of the weights. Weights on
+  /// the hub are not downloaded for this, and those in a folder are read whole.
+  Digest fingerprint() const;
+
+ private:
+  struct Version {
+    std::filesystem::path path;
+    std::uintmax_t size;
+    std::filesystem::file_time_type modified;
+
+    static Version of(const std::filesystem::path& path);
+    bool operator==(const Version&) const = default;
+  };
+
+  void track(const std::string& file, const std::filesystem::path& path) const;
+  std::vector<std::string> tracked_files() const;
+  void require_unchanged() const;
+
+  std::unique_ptr<const Repository> source_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Version> versions_;  // By the file's name in the model.
+};
+
+}  // namespace stillframe
