@@ -10,6 +10,7 @@
 #   make bench-serving [FILE=clip.mp4]             caches, batching and pauses; `make soak`: memory
 #   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
 #   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
+#   make compare-models FOLDER=clips               right answers of each model, on real footage
 #   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
 #   make bench-python                              what Python adds to a first token, and to a start
 #   make bench-refusals                            how soon an input past each limit is refused
@@ -18,12 +19,17 @@
 
 .PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
 .PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals bench-sampling quality soak
-.PHONY: bench-python wheel deb check-packages
+.PHONY: compare-models bench-python wheel deb check-packages
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
 # A file's name and a question reach the command through the environment, exactly as typed.
+DEMO_QUESTION := What drives past, and what is written on it?
+ifeq ($(value FILE),)
+Q := $(DEMO_QUESTION)
+else
 Q := What happens?
+endif
 unexport FILE Q
 export MEDIA_FILE := $(value FILE)
 export QUESTION := $(value Q)
@@ -32,11 +38,13 @@ VENV := .venv/bin
 PYTHON_TOOLS := .venv/installed
 CXX_FOLDERS := benchmarks examples fuzz include plugins python src tests
 CXX_FILES = $$(find $(CXX_FOLDERS) -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
+DEMO_CLIP := build/clips/truck.mp4
 SHORT_CLIP := build/clips/8-seconds.mp4
 LONG_CLIP := build/clips/140-seconds.mp4
 
-run: build $(if $(value FILE),,$(SHORT_CLIP))
-	@build/bin/stillframe ask -- "$${MEDIA_FILE:-$(SHORT_CLIP)}" "$$QUESTION"
+run: build $(if $(value FILE),,$(DEMO_CLIP))
+	@printf '%s: %s\n' "$${MEDIA_FILE:-$(DEMO_CLIP)}" "$$QUESTION" >&2
+	@build/bin/stillframe ask -- "$${MEDIA_FILE:-$(DEMO_CLIP)}" "$$QUESTION"
 
 build:
 	@scripts/install-packages build
@@ -104,6 +112,9 @@ bench-reuse: build-all
 quality: build-all
 	@$(VENV)/python benchmarks/reuse_quality.py $(FILES) --plot build/quality.png
 
+compare-models: build $(PYTHON_TOOLS)
+	@$(VENV)/python benchmarks/model_quality.py $(FOLDER) --answers build/answers.jsonl
+
 accuracy: build-all $(SHORT_CLIP)
 	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))
 	@build/bin/quantization_error $(or $(FILES),$(SHORT_CLIP))
@@ -135,6 +146,10 @@ fuzz:
 
 bench-refusals: build $(PYTHON_TOOLS)
 	@$(VENV)/python benchmarks/refusals.py
+
+$(DEMO_CLIP): scripts/draw-truck
+	@scripts/install-packages draw
+	@scripts/draw-truck $@
 
 build/clips/%-seconds.mp4: scripts/draw-clip
 	@scripts/install-packages draw
