@@ -65,7 +65,9 @@ ProgressCallback Console::progress_listener() {
   return [this](const Progress& progress) { show(progress); };
 }
 
-void Console::print(std::string_view text) {
+void Console::print(std::string_view result) {
+  // Even if standard output is a pipe, since `tee` or `cat` may lead on to a terminal.
+  const std::string text = printable(result, U"\n\t");
   const std::scoped_lock lock(mutex_);
   clear_progress();
   if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
@@ -113,7 +115,7 @@ void Console::draw(std::string task, std::string_view line) {
   task_ = std::move(task);
   since_drawn_ = {};
   // A line that wrapped could not be erased.
-  const std::string shown = printable(line.substr(0, terminal_columns() - 1));
+  const std::string shown = to_valid_utf8(printable(line).substr(0, terminal_columns() - 1));
   std::fputs(fmt::format("{}{}", kEraseLine, shown).c_str(), stderr);
 }
 

@@ -26,8 +26,8 @@ class Console {
 
   ProgressCallback progress_listener();
 
-  /// Writes and flushes.
-  void print(std::string_view text);
+  /// Writes and flushes. Control characters are escaped, but for line breaks and tabs.
+  void print(std::string_view result);
   /// One line on standard error.
   void note(std::string_view line);
   /// How a long task stands. Where that cannot be redrawn, it is noted now and then.

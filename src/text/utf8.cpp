@@ -1,7 +1,6 @@
 #include "text/utf8.h"
 
 #include <utf8proc.h>
-#include <algorithm>
 
 #include <array>
 #include <bit>
@@ -38,6 +37,15 @@ std::size_t unfinished_length(std::string_view bytes) {
     return !character.is_valid && character.length == length ? length : 0;
   }
   return 0;
+}
+
+/// The C0 and C1 controls, the line and paragraph separators, and the bidirectional embeddings,
+/// overrides and isolates. The marks that ordinary Arabic and Hebrew text holds are not among them.
+bool is_control(char32_t code_point) {
+  const auto within = [&](char32_t first, char32_t last) {
+    return first <= code_point && code_point <= last;
+  };
+  return within(0, 0x1F) || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
 }
 
 }  // namespace
@@ -85,10 +93,15 @@ std::string to_valid_utf8(std::string_view bytes) {
   return text;
 }
 
-std::string printable(std::string_view bytes) {
-  std::string line = to_valid_utf8(bytes);
-  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
-  return line;
+std::string printable(std::string_view bytes, std::u32string_view kept) {
+  std::string text;
+  while (!bytes.empty()) {
+    const auto [code_point, length, is_valid] = first_character(bytes);
+    const bool is_escaped = is_control(code_point) && kept.find(code_point) == kept.npos;
+    text += is_escaped ? fmt::format("\\u{:04x}", std::uint32_t{code_point}) : to_utf8(code_point);
+    bytes.remove_prefix(length);
+  }
+  return text;
 }
 
 std::string Utf8Stream::push(std::string_view bytes) {

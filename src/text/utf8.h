@@ -25,9 +25,10 @@ std::size_t find_invalid_utf8(std::string_view bytes);
 /// `bytes` with each invalid sequence replaced by U+FFFD.
 std::string to_valid_utf8(std::string_view bytes);
 
-/// `bytes` as one line for a terminal or a log. A file's name may hold a line break or an escape
-/// sequence.
-std::string printable(std::string_view bytes);
+/// `bytes` as text that is safe to show in a terminal or a log. A character that would move the
+/// cursor, begin an escape sequence, break the line or reorder it is written as in JSON, `\u001b`,
+/// unless it is among those `kept`. So compact JSON keeps its meaning.
+std::string printable(std::string_view bytes, std::u32string_view kept = {});
 
 /// Turns the bytes of generated tokens into valid text, holding back a character until it is whole.
 class Utf8Stream {

@@ -49,7 +49,7 @@ def test_probes_and_the_page_leave_no_line(server):
 
 
 def test_a_refusal_is_one_line_whatever_it_quotes(server):
-    body = HELLO | {"model": "one\ntwo\r\x1b[2J"}
+    body = HELLO | {"model": "one\ntwo\r\x1b[2J\x9b2J\u202e\u2028"}
     _, (line,) = lines_from(server, lambda: refusal(server, body, 404))
     assert re.search("status=404 .*one.*two", line)
     assert line.isprintable()

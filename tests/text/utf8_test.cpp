@@ -1,5 +1,6 @@
 #include "text/utf8.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
@@ -23,6 +24,16 @@ TEST(Utf8, FindsTheFirstInvalidSequence) {
   EXPECT_EQ(find_invalid_utf8("é\xC0\xAF"), 2U) << "overlong";
   EXPECT_EQ(find_invalid_utf8("\xF4\x90\x80\x80"), 0U) << "above U+10FFFF";
   EXPECT_EQ(find_invalid_utf8("ok\xE2\x82"), 2U) << "cut off";
+}
+
+TEST(Printable, EscapesWhatWouldSteerATerminalAndKeepsOtherText) {
+  for (const char32_t control : {0x0, 0xD, 0x1B, 0x7F, 0x85, 0x9B, 0x2028, 0x202E, 0x2066}) {
+    EXPECT_EQ(printable("a" + to_utf8(control)), fmt::format("a\\u{:04x}", std::uint32_t{control}));
+  }
+  const std::string ordinary = "é שלום" + to_utf8(0x200F) + "👩" + to_utf8(0x200D) + "🚀";
+  EXPECT_EQ(printable(ordinary), ordinary);
+  EXPECT_EQ(printable("a\n\tb", U"\n"), "a\n\\u0009b");
+  EXPECT_EQ(printable("\x9B"), "\uFFFD");
 }
 
 TEST(Utf8Stream, HoldsBackACharacterUntilItIsWhole) {
