@@ -18,6 +18,7 @@ class PagePool {
   /// The pages that nobody holds, cached or not.
   int available() const { return static_cast<int>(blank_.size() + idle_.size()); }
   int holders(int page) const { return pages_[page].holders; }
+  bool has(const Digest& key) const { return by_key_.contains(key); }
 
   /// A page to write to. A cached one is given up only if no other is left, the longest idle first.
   int take();

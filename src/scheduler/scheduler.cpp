@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -33,19 +34,25 @@ RequestId Scheduler::add(RequestShape shape) {
 const std::vector<Chunk>& Scheduler::plan(int budget) {
   expect(budget > 0, "room for a row");
   chunks_.clear();
-  bool is_blocked = false;  // Once one request has to wait, none may start past it.
+  bool is_blocked = false;  // Once one request has to wait, only a short prompt may start past it.
   bool has_prefill = false;
   // A row is kept back for each answer under way. One that is then preempted wastes its row, once.
-  auto kept_back = std::ranges::count_if(
-      requests_, [](const auto& entry) { return entry.second.is_generating(); });
+  auto kept_back = static_cast<int>(std::ranges::count_if(
+      requests_, [](const auto& entry) { return entry.second.is_generating(); }));
+  if (const int reserved = reserve_for_short_prompts(budget - kept_back); reserved > 0) {
+    // The long prompt gets no more than they do, or they would still wait for a whole step of it.
+    budget = kept_back + 2 * reserved;
+    kept_back += reserved;
+  }
   for (auto place = requests_.begin(); place != requests_.end() && budget > 0; ++place) {
     Request& request = place->second;
-    if (is_blocked && !request.is_running()) continue;
+    kept_back -= request.reserved_rows;
+    if (is_blocked && !request.is_running() && request.reserved_rows == 0) continue;
     int room = budget;
     if (request.is_generating()) {
       --kept_back;
     } else {
-      room = std::max(budget - static_cast<int>(kept_back), chunks_.empty() ? 1 : 0);
+      room = std::max(budget - kept_back, chunks_.empty() ? 1 : 0);
     }
     const bool is_ready = request.is_running() ? grow(place) : room > 0 && start(place);
     is_blocked = is_blocked || !is_ready;
@@ -65,6 +72,42 @@ const std::vector<Chunk>& Scheduler::plan(int budget) {
     }
   }
   return chunks_;
+}
+
+int Scheduler::reserve_for_short_prompts(int budget) {
+  for (auto& [id, request] : requests_) request.reserved_rows = 0;
+  const auto first = std::ranges::find_if(
+      requests_, [](const auto& entry) { return !entry.second.is_generating(); });
+  if (first == requests_.end()) return 0;
+  const int long_rows = rows_left(first->second);
+  if (long_rows <= budget) return 0;
+
+  // Between prompts of about one length, sharing would only make the first finish later.
+  std::multimap<int, Request*> by_rows_left;
+  for (auto& [id, request] : std::ranges::subrange(std::next(first), requests_.end())) {
+    if (id.priority != first->first.priority || request.is_generating()) continue;
+    if (const int rows = rows_left(request); rows < long_rows / 2) {
+      by_rows_left.emplace(rows, &request);
+    }
+  }
+  int reserved = 0;
+  int seats = limits_.running - stats_.running - (first->second.is_running() ? 0 : 1);
+  for (const auto& [rows, request] : by_rows_left) {
+    if (reserved >= budget / 2) break;
+    // One that cannot start would only shrink the step.
+    const bool can_run = request->is_running() ||
+                         (ceil_div(rows, limits_.page_size) <= pool_.available() && seats-- > 0);
+    if (can_run) reserved += request->reserved_rows = std::min(rows, budget / 2 - reserved);
+  }
+  return reserved;
+}
+
+int Scheduler::rows_left(const Request& request) const {
+  if (request.is_running()) return request.known_rows - request.computed_rows;
+  const auto is_cached = [&](const Digest& key) { return pool_.has(key); };
+  const auto cached_pages =
+      std::ranges::find_if_not(request.page_keys, is_cached) - request.page_keys.begin();
+  return std::max(request.known_rows - static_cast<int>(cached_pages) * limits_.page_size, 1);
 }
 
 int Scheduler::chunk_rows(const Request& request, int room, bool may_overrun) const {

@@ -70,6 +70,9 @@ struct SchedulerStats {
 ///
 /// Nothing can wait for ever: every request would fit alone, and one may take pages only from those
 /// that rank after it, so the first always gets what it needs.
+///
+/// Prompts are prefilled in rank order, so that one with the same prefix finds the pages of the one
+/// before. But a short prompt does not wait for a long one: they share the steps equally.
 class Scheduler {
  public:
   explicit Scheduler(SchedulerLimits limits);
@@ -98,6 +101,7 @@ class Scheduler {
     std::vector<int> pages{};
     StatePool::Claim state{};
     bool has_started = false;
+    int reserved_rows = 0;  ///< Of the step being planned. Earlier requests leave these to it.
 
     bool is_running() const { return !pages.empty(); }
     bool is_generating() const { return is_running() && known_rows == computed_rows + 1; }
@@ -106,6 +110,11 @@ class Scheduler {
   };
   using Place = std::map<RequestId, Request>::iterator;
 
+  /// Reserves up to half of `budget` for the shortest prompts behind a long one of their priority.
+  /// Returns the number of rows reserved.
+  int reserve_for_short_prompts(int budget);
+  /// The rows that a request has yet to compute, after those in the prefix cache.
+  int rows_left(const Request& request) const;
   /// How many of a running request's next rows to compute, given room for `room`.
   int chunk_rows(const Request& request, int room, bool may_overrun) const;
   /// The row before which the request leaves a snapshot, or 0.

@@ -36,11 +36,42 @@ TEST(Scheduler, CutsPromptsIntoChunksAndLetsTheNextOneJoin) {
   EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 10, 1), FieldsAre(1, 6, 3)));
 }
 
-TEST(Scheduler, AShortPromptPassesALongOneWhoseChunksAreCapped) {
+TEST(Scheduler, APromptPassesOneWhoseChunksAreCapped) {
   Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8, .longest_chunk = 5});
   scheduler.add({100, 200});
-  scheduler.add({3, 20});
+  scheduler.add({100, 200});
   EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 5), FieldsAre(1, 0, 3)));
+}
+
+TEST(Scheduler, AShortPromptSharesTheStepsOfLongOnesBeforeIt) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  scheduler.add({100, 110});
+  scheduler.add({100, 110});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 8)));
+  scheduler.add({6, 20});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 8, 4), FieldsAre(2, 0, 4)));
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 12, 2), FieldsAre(2, 4, 2)));
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 14, 7), FieldsAre(2, 6, 1)));
+}
+
+TEST(Scheduler, TheShortestPromptGoesFirstAndACachedPrefixDoesNotCount) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  const RequestId earlier = scheduler.add({13, 20, 0, keys({1, 2, 3})});
+  step(scheduler, 100);
+  scheduler.remove(earlier);
+  scheduler.add({100, 110});
+  scheduler.add({10, 20});
+  scheduler.add({16, 20, 0, keys({1, 2, 3, 9})});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(1, 0, 4), FieldsAre(3, 12, 4)));
+}
+
+TEST(Scheduler, AShortPromptTakesNothingFromAnUrgentOneOrWhileItCannotStart) {
+  for (const auto [seats, priority] : {std::pair{8, -1}, {1, 0}}) {
+    Scheduler scheduler({.pages = 100, .page_size = kPage, .running = seats});
+    scheduler.add({.prompt_rows = 100, .most_rows = 110, .priority = priority});
+    scheduler.add({2, 20});
+    EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 8)));
+  }
 }
 
 TEST(Scheduler, AnUrgentPromptLeavesARowForEachAnswerUnderWay) {

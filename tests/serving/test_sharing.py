@@ -95,3 +95,13 @@ def test_equals_wait_their_turn(qwen, policy):
 def test_a_priority_needs_the_policy(qwen):
     with serve(qwen) as server:
         assert "--scheduling-policy" in refusal(server, probe(QUESTION, priority=1))
+
+
+def test_a_short_prompt_is_answered_while_a_long_one_is_prefilled(qwen):
+    with serve(qwen) as server:
+        long = server.send(CHAT, probe("a b c " * 30_000))
+        wait_until(lambda: server.metric("vllm:num_requests_running"))
+        short = server.chat(probe("Hi"))
+        # Tokens are counted when their prompt's first token comes.
+        assert server.metric("vllm:prompt_tokens_total") == short["usage"]["prompt_tokens"]
+        long.close()
