@@ -1,5 +1,6 @@
 """A web server on the loopback interface that has one file, and keeps or misleads its callers."""
 
+import gzip
 import socket
 import ssl
 import threading
@@ -17,6 +18,7 @@ class MockMedia:
         status=N: answer with that.
         size=N: pad the content to so many bytes.
         unsized: state no length.
+        encoding=NAME: state that Content-Encoding, and apply it if it is gzip.
         cut: hang up half way.
         stall: wait until `release` after the first byte.
 
@@ -96,6 +98,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(302 if target else int(query.get("status", 200)))
         if target:
             self.send_header("Location", target)
+        if "encoding" in query:
+            self.send_header("Content-Encoding", query["encoding"])
+            body = gzip.compress(body) if query["encoding"] == "gzip" else body
         if "unsized" not in query:
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -119,3 +119,16 @@ def test_proxies_are_not_used(serve, media, neighbour):
         server.chat(about(origin.url()))
         assert RULE in refusal(server, about(neighbour.url()))
     assert (origin.connections, media.connections, neighbour.connections) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "aws-chunked"])
+def test_a_content_encoding_does_not_change_the_file(server, media, encoding):
+    plain, coded = (server.chat(about(media.url(query))) for query in ("", f"encoding={encoding}"))
+    assert text_of(coded) == text_of(plain)
+    assert coded["stillframe"]["media"][0]["patches_encoded"] == 0  # The same bytes, so cached.
+
+
+def test_the_size_limit_holds_for_what_a_download_unpacks_to(serve, media):
+    with serve(*FETCH_FROM_MOCK, "--max-download-size", "1MiB") as server:
+        url = media.url(f"encoding=gzip&size={2**24}")
+        assert "--max-download-size" in refusal(server, about(url))

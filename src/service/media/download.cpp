@@ -30,7 +30,9 @@ IpAddress address_of(const curl_sockaddr& peer) {
 /// One request on a connection of its own. Exceptions wait until libcurl's C frames have returned.
 class Transfer {
  public:
-  Transfer(const std::string& url, const DownloadOptions& options, std::chrono::milliseconds time)
+  /// With `decodes`, a body that is compressed in transit is given as the file that it stands for.
+  Transfer(const std::string& url, const DownloadOptions& options, std::chrono::milliseconds time,
+           bool decodes)
       : options_(options) {
     const std::optional<std::string> host = host_of(url);
     if (!host) fail("its URL is not valid");
@@ -45,6 +47,8 @@ class Transfer {
     set(CURLOPT_USERAGENT, "stillframe/" STILLFRAME_VERSION);
     set(CURLOPT_TIMEOUT_MS, std::max<long>(time.count(), 1));
     set(CURLOPT_FAILONERROR, 1L);
+    // A bucket sends an object as it was stored, compressed or not, whatever is asked for here.
+    if (decodes) set(CURLOPT_ACCEPT_ENCODING, "identity");
     set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
     set(CURLOPT_OPENSOCKETDATA, this);
     set(CURLOPT_WRITEFUNCTION, &receive);
@@ -57,23 +61,27 @@ class Transfer {
     if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
   }
 
-  /// Returns where it is redirected to, if anywhere.
-  std::optional<std::string> perform() {
-    const CURLcode code = curl_easy_perform(curl_.get());
+  void perform() { code_ = curl_easy_perform(curl_.get()); }
+
+  /// Where it is redirected to, if anywhere. Throws if it failed.
+  std::optional<std::string> redirection() const {
     throw_if_stopped(options_.stop);
     if (failure_) std::rethrow_exception(failure_);
-    if (code != CURLE_OK && was_refused_ && !has_connected_) {
+    if (code_ != CURLE_OK && was_refused_ && !has_connected_) {
       fail("{} is not an address that this server fetches from (--allowed-media-domains)", host_);
     }
-    if (code == CURLE_OPERATION_TIMEDOUT) {
+    if (code_ == CURLE_OPERATION_TIMEDOUT) {
       fail("{} took more than {} s (--download-timeout)", host_, options_.timeout.count());
     }
     if (const char* target = info<const char*>(CURLINFO_REDIRECT_URL)) return target;
     const long status = info<long>(CURLINFO_RESPONSE_CODE);
     if (status >= 300) fail("{} answered with HTTP {}", host_, status);
-    if (code != CURLE_OK) fail("the download from {} failed: {}", host_, curl_easy_strerror(code));
+    if (code_ != CURLE_OK)
+      fail("the download from {} failed: {}", host_, curl_easy_strerror(code_));
     return std::nullopt;
   }
+
+  bool has_unknown_encoding() const { return code_ == CURLE_BAD_CONTENT_ENCODING; }
 
   std::string body() && { return std::move(body_); }
 
@@ -122,6 +130,7 @@ class Transfer {
 
   const DownloadOptions& options_;
   Curl<CURL> curl_ = own_curl(curl_easy_init());
+  CURLcode code_ = CURLE_OK;
   std::string host_;
   std::string body_;
   bool was_refused_ = false;
@@ -134,11 +143,18 @@ class Transfer {
 std::string download(std::string url, const DownloadOptions& options) {
   constexpr int kMostRedirects = 5;
   const Stopwatch stopwatch;
+  const auto time_left = [&] {
+    return std::chrono::ceil<std::chrono::milliseconds>(options.timeout - stopwatch.elapsed());
+  };
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
-    const auto left = options.timeout - stopwatch.elapsed();
-    Transfer transfer(url, options, std::chrono::ceil<std::chrono::milliseconds>(left));
-    std::optional<std::string> target = transfer.perform();
-    if (!target) return std::move(transfer).body();
+    std::optional<Transfer> transfer;
+    transfer.emplace(url, options, time_left(), /*decodes=*/true).perform();
+    // Browsers pass over a Content-Encoding that is no compression, such as S3's "aws-chunked".
+    if (transfer->has_unknown_encoding()) {
+      transfer.emplace(url, options, time_left(), /*decodes=*/false).perform();
+    }
+    std::optional<std::string> target = transfer->redirection();
+    if (!target) return std::move(*transfer).body();
     url = *std::move(target);
   }
   fail("its URL redirects more than {} times", kMostRedirects);
