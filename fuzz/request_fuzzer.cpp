@@ -31,9 +31,9 @@ void check_chat(const openai::Chat& chat) {
     for (const auto& part : message.content) {
       const auto* media = std::get_if<openai::MediaPart>(&part);
       if (media == nullptr) continue;
-      expect(media->name.starts_with("messages[") && (media->url || media->uuid),
+      expect(media->name.starts_with("messages[") && (!media->urls.empty() || media->uuid),
              "media with a name, and a way to find it");
-      if (media->url) check_base64(*media->url);
+      for (const std::string& url : media->urls) check_base64(url);
     }
   }
 }
@@ -70,6 +70,7 @@ void test_input(std::string_view input) {
     check_refusal(error, "the request: ");
     return check_reply(error);
   }
+  openai::uuids_sent(body);  // It must take any body at all.
   const openai::Defaults defaults;
   for (const Endpoint endpoint :
        {Endpoint::kChat, Endpoint::kCompletions, Endpoint::kTokenize, Endpoint::kDetokenize}) {

@@ -24,6 +24,14 @@ struct PruningOptions {
   std::optional<std::string> method{};
 };
 
+/// How much of the model's context an image may take.
+enum class ImageDetail {
+  /// As the model's own processor has it. If the prompt then overflows the context, as `kOwnSize`.
+  kAuto,
+  kOwnSize,  ///< A small image is not enlarged to fill more tiles.
+  kLow,      ///< One view, of 512x512 pixels at most unless the model has only one size.
+};
+
 /// How images and videos are shown to the model. What is not set is the model's own.
 struct MediaOptions {
   /// Frames sampled for each second of video. With infinity, only `num_frames` limits them.
@@ -56,6 +64,7 @@ struct MediaOptions {
   /// over the noise of compressed video from a fixed camera.
   double video_reuse_threshold = 7;
   bool draws_overlay = false;  ///< See `Completion::overlay_png`.
+  ImageDetail image_detail = ImageDetail::kAuto;
 };
 
 /// What a model sees of one image or video, and what that costs.

@@ -148,6 +148,7 @@ template std::optional<double> Config::find(std::string_view) const;
 template std::optional<std::string> Config::find(std::string_view) const;
 template std::optional<std::vector<int>> Config::find(std::string_view) const;
 template std::optional<std::vector<float>> Config::find(std::string_view) const;
+template std::optional<std::vector<double>> Config::find(std::string_view) const;
 template std::optional<std::vector<std::string>> Config::find(std::string_view) const;
 
 int Config::count(std::string_view key, std::optional<int> fallback) const {

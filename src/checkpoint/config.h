@@ -13,8 +13,8 @@ namespace stillframe {
 
 /// A JSON object of settings, whose errors name the file and key at fault. A null counts as absent.
 /// Values are read as bool, int, std::int64_t, float, double, std::string, or a std::vector of
-/// int, float or std::string; a lone value reads as a vector of one. A float may be infinite, but
-/// never NaN.
+/// int, float, double or std::string; a lone value reads as a vector of one. A float may be
+/// infinite, but never NaN.
 class Config {
  public:
   /// No settings.

@@ -30,11 +30,17 @@ class MediaNames {
     order_.pop_front();
   }
 
+  void forget(std::string_view uuid, std::string_view salt) {
+    const Digest key = key_of(uuid, salt);
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = contents_.find(key); found != contents_.end()) found->second.reset();
+  }
+
   std::optional<Content> find(std::string_view uuid, std::string_view salt) const {
     const Digest key = key_of(uuid, salt);
     const std::scoped_lock lock(mutex_);
     const auto found = contents_.find(key);
-    return found == contents_.end() ? std::nullopt : std::optional(found->second);
+    return found == contents_.end() ? std::nullopt : found->second;
   }
 
  private:
@@ -43,7 +49,7 @@ class MediaNames {
   }
 
   mutable std::mutex mutex_;
-  std::unordered_map<Digest, Content, Digest::Hash> contents_;
+  std::unordered_map<Digest, std::optional<Content>, Digest::Hash> contents_;
   std::deque<Digest> order_;
 };
 

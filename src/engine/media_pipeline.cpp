@@ -14,6 +14,7 @@ class MediaPipeline::Run {
       : pipeline_(pipeline), plan_(plan), request_(request), work_(plan.items.size()) {}
 
   Outcome operator()() && {
+    plan_.shrink_images_to_fit(pipeline_.memory_.kv_rows());
     plan_.require_room(pipeline_.memory_.kv_rows());
     identify();
     take_cached();
@@ -50,10 +51,12 @@ class MediaPipeline::Run {
     if (!pipeline_.uses_keys_) return;
     for (std::size_t i = 0; i < work_.size(); ++i) {
       const MediaItem& item = plan_.items[i];
-      const auto& [footage, uuid] = item.input();
-      const Digest content = footage->digest();
+      const MediaInput& input = item.input();
+      const Digest content = input.digest ? *input.digest : input.footage->digest();
       work_[i].key = item.key(content, request_.cache_salt);
-      if (uuid) pipeline_.names_.remember(*uuid, request_.cache_salt, {content, item.kind()});
+      if (input.uuid) {
+        pipeline_.names_.remember(*input.uuid, request_.cache_salt, {content, item.kind()});
+      }
     }
   }
 
@@ -191,12 +194,13 @@ MediaPipeline::Outcome MediaPipeline::encode(PromptPlan& plan, const RequestOpti
   return Run(*this, plan, request)();
 }
 
-MediaInput MediaPipeline::recall(std::string name, const std::string& uuid,
-                                 const MediaOptions& options, std::string_view salt) {
+std::shared_ptr<const Footage> MediaPipeline::recall(std::string name, const std::string& uuid,
+                                                     const MediaOptions& options,
+                                                     std::string_view salt) {
   if (const auto content = names_.find(uuid, salt)) {
     const auto [digest, kind] = *content;
     if (const auto item = cache_.find(item_key(digest, kind, options, {options, kind}, salt))) {
-      return {absent_footage(std::move(name), item->info, digest), uuid};
+      return absent_footage(std::move(name), item->info, digest);
     }
   }
   fail("{}: its uuid is not in the cache with these options; send the media with it", name);

@@ -39,8 +39,9 @@ class MediaPipeline {
   Outcome encode(PromptPlan& plan, const RequestOptions& request);
 
   /// What was last sent as `uuid`. Refuses it unless it is cached for these options.
-  MediaInput recall(std::string name, const std::string& uuid, const MediaOptions& options,
-                    std::string_view salt);
+  std::shared_ptr<const Footage> recall(std::string name, const std::string& uuid,
+                                        const MediaOptions& options, std::string_view salt);
+  void forget(std::string_view uuid, std::string_view salt) { names_.forget(uuid, salt); }
 
   MediaStats stats() const;
 

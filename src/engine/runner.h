@@ -34,10 +34,7 @@ class Runner {
   Stopwatch::Clock::duration stalled_for() const { return worker_.stats().stalled_for; }
   RunnerStats stats() const { return {worker_.stats(), media_.stats()}; }
 
-  MediaInput recall(std::string name, const std::string& uuid, const MediaOptions& options,
-                    std::string_view salt) {
-    return media_.recall(std::move(name), uuid, options, salt);
-  }
+  MediaPipeline& media() { return media_; }
 
   /// Decodes, encodes and prunes. Refuses a prompt that could not finish even alone.
   ReadyPrompt make_ready(PromptPlan plan, const RequestOptions& request);

@@ -39,28 +39,45 @@ constexpr auto kUnsupported = std::to_array<std::string_view>({
     "structural_tag", "structured_outputs", "suffix", "thinking_token_budget", "tool_choice",
     "tools", "truncate_prompt_tokens", "use_beam_search", "verbosity", "vllm_xargs",
     "web_search_options"});
+
+// Those of other servers and libraries, and options that belong deeper in the body. Their sender
+// expects an answer that they have shaped.
+constexpr auto kForeign = std::to_array<std::string_view>({
+    "ebnf", "enable_thinking", "extra_body", "format", "fps", "grammar", "guided_decoding",
+    "image", "image_data", "images", "input", "instructions", "json_schema", "lora_path",
+    "lora_request", "max_new_tokens", "max_output_tokens", "max_pixels", "min_pixels",
+    "multi_modal_data", "n_predict", "num_frames", "options", "regex", "sampling_params",
+    "stop_sequences", "system", "video", "video_data", "videos"});
 // clang-format on
+
+bool is_none(const json* choice) { return choice != nullptr && *choice == "none"; }
 
 /// Clients send many fields with values that mean the same as leaving them out.
 bool asks_for_nothing(const Config& body, std::string_view key) {
   const json& value = *body.raw(key);
   if (key == "response_format") return value == json{{"type", "text"}};
   if (key == "tool_choice" || key == "function_call") return value == "none" || value == "auto";
+  if (key == "tools") return is_blank(value) || is_none(body.raw("tool_choice"));
+  if (key == "functions") return is_blank(value) || is_none(body.raw("function_call"));
   if (key == "modalities") return value == json::array({"text"});
   if (key == "best_of") return value == body.get("n", 1);
   if (key == "reasoning_effort") return value == "none";
   if (key == "web_search_options" || key == "guided_json") return false;
-  if (value.is_string()) return value.get_ref<const std::string&>().empty();
-  return value == false || (value.is_structured() && value.empty());
+  return is_blank(value);
 }
 
 }  // namespace
+
+bool is_blank(const json& value) {
+  if (value.is_string()) return value.get_ref<const std::string&>().empty();
+  return value == false || value.empty();
+}
 
 std::vector<std::string> check_field_support(const Config& body) {
   std::vector<std::string> warnings;
   for (const std::string& key : body.keys()) {
     const auto is_in = [&](const auto& names) { return std::ranges::count(names, key) > 0; };
-    if (is_in(kUnsupported)) {
+    if (is_in(kUnsupported) || is_in(kForeign)) {
       if (!asks_for_nothing(body, key)) body.reject(key, "is not supported");
     } else if (!is_in(kSupported) && !is_in(kHarmless) && warnings.size() < kMostWarnings) {
       warnings.push_back(fmt::format("{:.100} is not known, and was ignored", key));

@@ -11,4 +11,7 @@ namespace stillframe::openai {
 /// a warning for each field that neither is known to have.
 std::vector<std::string> check_field_support(const Config& body);
 
+/// Null, false, or an empty text, list or object.
+bool is_blank(const nlohmann::json& value);
+
 }  // namespace stillframe::openai

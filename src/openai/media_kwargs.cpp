@@ -13,18 +13,40 @@ namespace {
 /// In vLLM, -1 lifts the limit.
 constexpr int kUnlimited = -1;
 
+// Other processors take these, and would then show the model other frames or other pixels. Those
+// that we read in one place are here for when they stand in another.
+// clang-format off
+constexpr auto kUnsupportedKwargs = std::to_array<std::string_view>({
+    "end", "fps", "image_mean", "image_std", "images_kwargs", "max_dynamic_patch", "max_frames",
+    "max_image_size", "max_pixels", "min_frames", "min_pixels", "nframes", "num_frames",
+    "resized_height", "resized_width", "start", "total_pixels", "video_end", "video_start",
+    "videos_kwargs"});
+// clang-format on
+
 bool names_sampling(const Config& settings) {
   return settings.contains("fps") || settings.contains("num_frames");
 }
 
-void read_fps(const Config& settings, std::optional<double>& option) {
-  if (const auto fps = settings.find<double>("fps")) {
-    option = *fps == kUnlimited ? std::numeric_limits<double>::infinity() : *fps;
-  }
+/// A rate, or a list with one for each video.
+std::vector<double> read_rates(const Config& settings) {
+  auto rates = settings.get<std::vector<double>>("fps", {});
+  std::ranges::replace(rates, kUnlimited, std::numeric_limits<double>::infinity());
+  return rates;
 }
 
-void read_sampling(const Config& settings, MediaOptions& options) {
-  read_fps(settings, options.fps);
+void read_fps(const Config& settings, std::optional<double>& option) {
+  const std::vector<double> rates = read_rates(settings);
+  if (rates.size() > 1) settings.reject("fps", "must be one number here");
+  if (!rates.empty()) option = rates.front();
+}
+
+void read_part_of_video(const Config& settings, std::optional<double>& start,
+                        std::optional<double>& end) {
+  if (const auto seconds = settings.find<double>("start")) start = seconds;
+  if (const auto seconds = settings.find<double>("end")) end = seconds;
+}
+
+void read_num_frames(const Config& settings, MediaOptions& options) {
   if (const auto frames = settings.find<int>("num_frames")) {
     options.num_frames = *frames == kUnlimited ? std::numeric_limits<int>::max() : *frames;
   }
@@ -87,9 +109,15 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
     options.fps.reset();
     options.num_frames.reset();
   }
-  read_sampling(processor, options);
-  read_sampling(video, options);
-  options = parse_video_choice(video).over(options);
+  if (std::vector<double> rates = read_rates(processor); rates.size() == 1) {
+    options.fps = rates.front();
+  } else if (!video.contains("fps")) {
+    parsed.fps_of_each_video = std::move(rates);
+  }
+  read_fps(video, options.fps);
+  read_num_frames(processor, options);
+  read_num_frames(video, options);
+  read_part_of_video(video, options.start, options.end);
   read_background(media_io.section("image"), options.background);
   read_tiling(processor, options);
   read_size(processor, "min_pixels", options.min_pixels);
@@ -102,7 +130,8 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
                                   std::initializer_list<std::string_view> known) {
     for (const std::string& key : settings.keys()) {
       if (std::ranges::find(known, key) != known.end()) continue;
-      if (parsed.warnings.size() == kMostWarnings) return;
+      if (std::ranges::count(kUnsupportedKwargs, key) > 0) settings.reject(key, "is not supported");
+      if (parsed.warnings.size() == kMostWarnings) continue;
       parsed.warnings.push_back(fmt::format("{}.{:.100} is not known, and was ignored", path, key));
     }
   };
@@ -121,10 +150,17 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   return parsed;
 }
 
-VideoChoice parse_video_choice(const Config& settings, VideoChoice base) {
-  if (const auto start = settings.find<double>("start")) base.start = start;
-  if (const auto end = settings.find<double>("end")) base.end = end;
+PartOptions parse_part_options(const Config& settings, PartOptions base) {
+  read_part_of_video(settings, base.start, base.end);
   read_fps(settings, base.fps);
+  read_size(settings, "min_pixels", base.min_pixels);
+  read_size(settings, "max_pixels", base.max_pixels);
+  const auto detail = settings.get<std::string>("detail", "auto");
+  if (detail == "low") {
+    base.image_detail = ImageDetail::kLow;
+  } else if (detail != "auto" && detail != "high" && detail != "original") {
+    settings.reject("detail", "must be auto, low, high or original");
+  }
   return base;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checkpoint/config.h"
-#include "media/footage.h"
+#include "engine/prompt/part_options.h"
 #include "stillframe/media.h"
 
 namespace stillframe::openai {
@@ -23,7 +25,8 @@ struct FrameListTiming {
 struct ParsedMediaOptions {
   MediaOptions options;
   FrameListTiming timing{};
-  std::vector<std::string> warnings{};  ///< One for each setting that has no effect.
+  std::vector<double> fps_of_each_video{};  ///< If `fps` is a list of several.
+  std::vector<std::string> warnings{};      ///< One for each setting that has no effect.
 };
 
 /// Reads vLLM's `media_io_kwargs` and `mm_processor_kwargs` over `base`, key by key, except that
@@ -31,8 +34,11 @@ struct ParsedMediaOptions {
 ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor,
                                       const MediaOptions& base = {});
 
-/// Reads `start`, `end` and `fps` over `base`.
-VideoChoice parse_video_choice(const Config& settings, VideoChoice base = {});
+inline constexpr auto kPartOptionKeys =
+    std::to_array<std::string_view>({"detail", "end", "fps", "max_pixels", "min_pixels", "start"});
+
+/// Reads those keys over `base`.
+PartOptions parse_part_options(const Config& settings, PartOptions base);
 
 /// Warns of a pruning method or rate that will have no effect. The options have been checked.
 void warn_of_idle_pruning(ParsedMediaOptions& parsed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "engine/prompt/media_item.h"
 #include "openai/field_support.h"
@@ -13,56 +14,6 @@ namespace {
 using nlohmann::json;
 
 constexpr int kMostChoices = 256;
-
-std::variant<std::string, MediaPart> read_part(const Config& part) {
-  std::string guessed_type = "text";  // vLLM lets a part with one obvious key leave its type out.
-  for (const char* key : {"image_url", "video_url"}) {
-    if (part.contains(key)) guessed_type = key;
-  }
-  const auto type = part.get("type", guessed_type);
-  if (type == "text" || type == "input_text" || type == "output_text") {
-    return part.get<std::string>("text");
-  }
-  const bool is_image = type == "image_url" || type == "input_image";
-  if (!is_image && type != "video_url") {
-    part.reject("type", fmt::format("is '{:.40}', and must be text, image_url or video_url", type));
-  }
-  const char* const key = is_image ? "image_url" : "video_url";
-  MediaPart media{.name = part.path(),
-                  .kind = is_image ? MediaKind::kImage : MediaKind::kVideo,
-                  .url = part.has_section(key) ? part.section(key).find<std::string>("url")
-                                               : part.find<std::string>(key),
-                  .uuid = part.find<std::string>("uuid")};
-  media.choice = parse_video_choice(part);
-  if (part.has_section(key)) media.choice = parse_video_choice(part.section(key), media.choice);
-  if (media.url == "") media.url.reset();
-  if (!media.url && !media.uuid) part.reject(key, "has no url");
-  return media;
-}
-
-ChatMessage read_message(const Config& fields) {
-  for (const char* key : {"tool_calls", "function_call"}) {
-    if (const json* calls = fields.raw(key); calls && !calls->empty()) {
-      fields.reject(key, "is not supported");
-    }
-  }
-  ChatMessage message{fields.get<std::string>("role")};
-  if (message.role == "developer") message.role = "system";  // Templates know only the older name.
-  const json* content = fields.raw("content");
-  if (!content && message.role != "assistant") fields.reject("content", "is missing");
-  if (content && content->is_array() && !content->empty()) {
-    if (std::ranges::all_of(*content, &json::is_string)) {
-      for (const json& text : *content) message.content.emplace_back(text.get<std::string>());
-    } else {
-      for (const Config& part : fields.sections("content"))
-        message.content.push_back(read_part(part));
-    }
-  } else {
-    message.content.emplace_back(
-        content && content->is_array() ? "" : fields.get<std::string>("content", ""));
-  }
-  return message;
-}
 
 ChatTemplate::Arguments read_template_arguments(const Config& fields) {
   ChatTemplate::Arguments arguments;
@@ -81,48 +32,50 @@ ChatTemplate::Arguments read_template_arguments(const Config& fields) {
   return arguments;
 }
 
-/// Each takes far more memory on its way through the template than its text in the body.
-void check_part_count(const Config& body) {
-  constexpr std::size_t kMostParts = 8192;
-  const json* messages = body.raw("messages");
-  if (!messages || !messages->is_array()) return;
-  std::size_t parts = 0;
-  for (const json& message : *messages) {
-    parts += message.contains("content") ? std::max<std::size_t>(message["content"].size(), 1) : 1;
-  }
-  if (parts > kMostParts)
-    body.reject("messages", fmt::format("may hold {} parts in all", kMostParts));
-}
-
 Chat read_chat(const Config& body) {
-  check_part_count(body);
   using enum Conversation::Ending;
   const bool continues = body.get("continue_final_message", false);
   const bool opens = body.get("add_generation_prompt", !continues);
   if (continues && opens) body.reject("continue_final_message", "rules out add_generation_prompt");
-  Chat chat{.messages = {},
-            .ending = continues ? kOpenTurn : (opens ? kNewTurn : kClosed),
-            .template_arguments = read_template_arguments(body.section("chat_template_kwargs"))};
-  for (const Config& message : body.sections("messages")) {
-    chat.messages.push_back(read_message(message));
-  }
-  return chat;
+  return {.messages = read_messages(body),
+          .ending = continues ? kOpenTurn : (opens ? kNewTurn : kClosed),
+          .template_arguments = read_template_arguments(body.section("chat_template_kwargs"))};
 }
 
-void check_video_choices(const Chat& chat, const MediaOptions& options, const Defaults& defaults) {
-  for (const ChatMessage& message : chat.messages) {
-    for (const auto& part : message.content) {
-      const auto* media = std::get_if<MediaPart>(&part);
-      if (media == nullptr) continue;
-      if (media->choice.fps && !defaults.trusts_media_kwargs) {
-        fail("{}: its fps needs the server's --trust-request-mm-kwargs", media->name);
-      }
-      try {
-        check_media_options(media->choice.over(options));
-      } catch (const Error& error) {
-        fail("{}: {}", media->name, error.what());
-      }
+std::vector<MediaPart*> media_parts(Chat& chat) {
+  std::vector<MediaPart*> parts;
+  for (ChatMessage& message : chat.messages) {
+    for (auto& part : message.content) {
+      if (auto* media = std::get_if<MediaPart>(&part)) parts.push_back(media);
     }
+  }
+  return parts;
+}
+
+/// Qwen's tools give `fps` as a list, with one rate for each video.
+void deal_rates(std::span<MediaPart* const> parts, std::span<const double> rates) {
+  if (rates.empty()) return;
+  const auto videos = std::ranges::count(parts, MediaKind::kVideo, &MediaPart::kind);
+  if (videos != std::ssize(rates)) {
+    fail("mm_processor_kwargs.fps has {} rates, for {} video(s)", rates.size(), videos);
+  }
+  auto rate = rates.begin();
+  for (MediaPart* part : parts) {
+    if (part->kind == MediaKind::kVideo) part->options.fps = part->options.fps.value_or(*rate++);
+  }
+}
+
+void check_part_options(const MediaPart& part, const MediaOptions& options,
+                        const Defaults& defaults) {
+  const PartOptions& own = part.options;
+  if ((own.fps || own.min_pixels || own.max_pixels) && !defaults.trusts_media_kwargs) {
+    fail("{}: its {} needs the server's --trust-request-mm-kwargs", part.name,
+         own.fps ? "fps" : "min_pixels or max_pixels");
+  }
+  try {
+    check_media_options(own.over(options));
+  } catch (const Error& error) {
+    fail("{}: {}", part.name, error.what());
   }
 }
 
@@ -178,7 +131,7 @@ void read_generation(const Config& body, const Defaults& defaults, Request& requ
     sampling.max_tokens = kCompletionTokens;
   request.sampling = read_sampling_fields(body, sampling);
   if (const auto most = defaults.sampling.max_tokens; most && defaults.caps_answers) {
-    request.sampling.max_tokens = std::min(*request.sampling.max_tokens, *most);
+    request.sampling.max_tokens = std::min(request.sampling.max_tokens.value_or(*most), *most);
   }
   read_logprobs(body, defaults.max_logprobs, request);
 
@@ -232,9 +185,16 @@ Request parse_request(Endpoint endpoint, const Config& body, const Defaults& def
 
   request.format.is_chat =
       endpoint == Endpoint::kChat || (endpoint == Endpoint::kTokenize && !body.contains("prompt"));
+  if (const char* other = request.format.is_chat ? "prompt" : "messages";
+      body.contains(other) && !is_blank(*body.raw(other))) {
+    body.reject(other, request.format.is_chat ? "is not read here; put it in messages"
+                                              : "is not read here; use /v1/chat/completions");
+  }
   if (request.format.is_chat) {
-    request.prompt = read_chat(body);
-    check_video_choices(std::get<Chat>(request.prompt), request.media.options, defaults);
+    const std::vector<MediaPart*> parts =
+        media_parts(request.prompt.emplace<Chat>(read_chat(body)));
+    deal_rates(parts, request.media.fps_of_each_video);
+    for (const MediaPart* part : parts) check_part_options(*part, request.media.options, defaults);
   } else if (endpoint == Endpoint::kCompletions) {
     request.prompt = read_raw_prompts(body);
   } else {

@@ -9,6 +9,7 @@
 
 #include "engine/prompt/conversation.h"
 #include "openai/media_kwargs.h"
+#include "openai/messages.h"
 #include "stillframe/completion.h"
 
 namespace stillframe::openai {
@@ -17,19 +18,6 @@ enum class Endpoint { kChat, kCompletions, kTokenize, kDetokenize };
 
 /// Nothing if no endpoint has this path.
 std::optional<Endpoint> endpoint_at(std::string_view path);
-
-struct MediaPart {
-  std::string name;  ///< Its place in the request: "messages[0].content[1]".
-  MediaKind kind;    ///< As it was sent.
-  std::optional<std::string> url;
-  std::optional<std::string> uuid;
-  VideoChoice choice{};
-};
-
-struct ChatMessage {
-  std::string role;
-  std::vector<std::variant<std::string, MediaPart>> content{};
-};
 
 struct Chat {
   std::vector<ChatMessage> messages;

@@ -21,6 +21,8 @@ void read_distribution(const Config& fields, SamplingOptions& options) {
   read(fields, "top_k", options.top_k);
   read(fields, "min_p", options.min_p);
   read(fields, "repetition_penalty", options.repetition_penalty);
+  read(fields, "presence_penalty", options.presence_penalty);
+  read(fields, "frequency_penalty", options.frequency_penalty);
   if (options.top_k == -1) options.top_k = 0;
 }
 
@@ -54,7 +56,8 @@ void check_stops(const Config& fields, const SamplingOptions& options) {
 
 bool is_sampling_default(std::string_view key) {
   constexpr auto kKeys = std::to_array<std::string_view>(
-      {"max_new_tokens", "min_p", "repetition_penalty", "temperature", "top_k", "top_p"});
+      {"frequency_penalty", "max_new_tokens", "min_p", "presence_penalty", "repetition_penalty",
+       "temperature", "top_k", "top_p"});
   return std::ranges::count(kKeys, key) > 0;
 }
 
@@ -71,14 +74,15 @@ SamplingOptions read_sampling_fields(const Config& fields, SamplingOptions optio
   for (const char* key : {"max_tokens", "max_completion_tokens"}) {
     if (!fields.contains(key)) continue;
     options.max_tokens = fields.get<int>(key);
-    if (options.max_tokens < 1)
+    if (options.max_tokens == -1) {
+      options.max_tokens.reset();  // No limit, as clients of llama.cpp and LM Studio spell it.
+    } else if (options.max_tokens < 1) {
       fields.reject(key, fmt::format("must be at least 1, not {}", *options.max_tokens));
+    }
   }
   if (const auto seed = fields.find<std::int64_t>("seed"); seed && *seed != -1)
     options.seed = *seed;
   read_distribution(fields, options);
-  read(fields, "presence_penalty", options.presence_penalty);
-  read(fields, "frequency_penalty", options.frequency_penalty);
   read(fields, "stop", options.stop);
   read(fields, "stop_token_ids", options.stop_token_ids);
   read(fields, "ignore_eos", options.ignore_eos);

@@ -18,14 +18,15 @@ Digest digest_of(std::string_view key) { return Hasher().add_text(key).finish();
 
 }  // namespace
 
-bool Access::has_key(const http::Request& request) const {
-  if (api_keys.empty()) return true;
+std::optional<std::string> Access::key_of(const http::Request& request) const {
+  if (api_keys.empty()) return "";
   constexpr std::string_view kScheme = "Bearer ";
   const std::string authorization = request.header("authorization");
-  if (!starts_in_any_case(authorization, kScheme)) return false;
+  if (!starts_in_any_case(authorization, kScheme)) return std::nullopt;
   // By digest, so that the time of a comparison tells nothing about a key.
-  return std::ranges::count(api_keys, digest_of(authorization.substr(kScheme.size())), digest_of) >
-         0;
+  const auto key =
+      std::ranges::find(api_keys, digest_of(authorization.substr(kScheme.size())), digest_of);
+  return key == api_keys.end() ? std::nullopt : std::optional(*key);
 }
 
 bool Access::could_be_rebound(const http::Request& request) const {

@@ -1,5 +1,7 @@
 #include "server/http.h"
 
+#include <netinet/tcp.h>
+
 #include <algorithm>
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -8,7 +10,6 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
@@ -83,6 +84,11 @@ class Connection {
   awaitable<void> serve() {
     stream_.socket().set_option(tcp::no_delay(true));
     stream_.socket().non_blocking(true);
+    // Otherwise the kernel takes megabytes, and then no more until a third of them have gone, so a
+    // slow reader would look like one that has stopped.
+    const int unsent_bytes = kPieceBytes;
+    setsockopt(stream_.socket().native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes,
+               sizeof unsent_bytes);
     while (co_await serve_request()) {
     }
     // Closing with unread bytes would reset the connection, and the client could lose the reply.
@@ -176,10 +182,15 @@ class Connection {
     *is_running = false;
     if (is_broken) co_return false;
     stream_.socket().cancel();
-    if (!is_streaming) co_return co_await write(*std::move(outbox.reply), parser, true);
-    if (!is_chunked) co_return false;
-    const bool has_ended = co_await send("0\r\n\r\n");
-    co_return has_ended&& parser.keep_alive();
+    bool may_go_on = false;
+    if (!is_streaming) {
+      may_go_on = co_await write(*std::move(outbox.reply), parser, true);
+    } else if (is_chunked) {
+      if (!co_await send("0\r\n\r\n")) co_return false;
+      may_go_on = parser.keep_alive();
+    }
+    exchange.on_delivered();
+    co_return may_go_on;
   }
 
   /// While there is nothing to write, a client's leaving shows only as the end of what it sent. So
@@ -229,11 +240,15 @@ class Connection {
     return head + "\r\n";
   }
 
-  /// Returns whether all of it went.
+  /// Returns whether all of it went. Here and in `write`, each piece that goes restarts the timer.
   awaitable<bool> send(std::string_view text) {
-    stream_.expires_after(shared_.idle_timeout);
-    const auto [error, size] = co_await asio::async_write(stream_, asio::buffer(text), kWithError);
-    co_return !error;
+    while (!text.empty()) {
+      stream_.expires_after(shared_.idle_timeout);
+      const auto [error, size] = co_await stream_.async_write_some(asio::buffer(text), kWithError);
+      if (error) co_return false;
+      text.remove_prefix(size);
+    }
+    co_return true;
   }
 
   /// Returns whether another request may follow.
@@ -244,8 +259,11 @@ class Connection {
     response.keep_alive(may_go_on && parser.keep_alive() && parser.get().version() >= 11);
     response.content_length(reply.body.size());
     if (parser.get().method() != beast::http::verb::head) response.body() = std::move(reply.body);
-    stream_.expires_after(shared_.idle_timeout);
-    co_await beast::http::async_write(stream_, response, use_awaitable);
+    beast::http::response_serializer<beast::http::string_body> serializer(response);
+    while (!serializer.is_done()) {
+      stream_.expires_after(shared_.idle_timeout);
+      co_await beast::http::async_write_some(stream_, serializer, use_awaitable);
+    }
     co_return response.keep_alive();
   }
 

@@ -51,6 +51,9 @@ class Exchange {
   /// stream, and the reply then counts for nothing.
   virtual Reply run(std::string body, std::stop_token stop,
                     std::function<void(std::string)> send_event) = 0;
+
+  /// Called once all of the reply or the stream of `run` has been written.
+  virtual void on_delivered() = 0;
 };
 
 using Decision = std::variant<Reply, std::unique_ptr<Exchange>>;
@@ -58,7 +61,7 @@ using Decision = std::variant<Reply, std::unique_ptr<Exchange>>;
 struct ListenOptions {
   std::string host = "127.0.0.1";
   int port = 8000;  ///< 0 for any that is free.
-  /// How long a connection may keep the server waiting, to read or to write.
+  /// How long a connection may go without progress, in reading or in writing.
   std::chrono::seconds idle_timeout{60};
 };
 

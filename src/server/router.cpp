@@ -58,19 +58,25 @@ class Router::Visit {
     return reply;
   }
 
-  http::Reply end(service::Outcome outcome) {
+  /// Takes the outcome's id and its body.
+  http::Reply reply_with(service::Outcome& outcome) {
     id_ = outcome.id;
-    const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(stopwatch_.elapsed());
-    options_->log(fmt::format("{:%FT%TZ} id={} {} status={} total_ms={} {}",
-                              fmt::gmtime(std::time(nullptr)), id_, target_, outcome.status,
-                              time.count(), outcome.summary));
     const bool was_cancelled = outcome.status == service::Service::kCancelled;
     return reply(
         json_reply(was_cancelled ? kUnavailable : outcome.status, std::move(outcome.body)));
   }
 
+  void log(const service::Outcome& outcome) const {
+    const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(stopwatch_.elapsed());
+    options_->log(fmt::format("{:%FT%TZ} id={} {} status={} total_ms={} {}",
+                              fmt::gmtime(std::time(nullptr)), id_, target_, outcome.status,
+                              time.count(), outcome.summary));
+  }
+
   http::Reply refuse(int status, std::string_view message) {
-    return end(service::refusal(status, id_, message));
+    service::Outcome outcome = service::refusal(status, id_, message);
+    log(outcome);
+    return reply_with(outcome);
   }
 
  private:
@@ -83,17 +89,26 @@ class Router::Visit {
 
 class Router::ServiceExchange final : public http::Exchange {
  public:
-  ServiceExchange(Router& router, Visit visit, openai::Endpoint endpoint)
+  ServiceExchange(Router& router, Visit visit, openai::Endpoint endpoint, std::string api_key)
       : router_(router),
         service_(*router.service_),
         visit_(std::move(visit)),
         endpoint_(endpoint),
+        api_key_(std::move(api_key)),
         lease_(service_.uploads()) {
     ++router_.in_progress_;
   }
 
   ~ServiceExchange() override {
-    if (!has_ended_) visit_.refuse(service::Service::kCancelled, "the body did not arrive");
+    if (outcome_) {
+      if (outcome_->status == kOk && !was_delivered_) {
+        outcome_->status = service::Service::kCancelled;
+        outcome_->summary += R"( error="the client left or stopped reading; the reply was cut")";
+      }
+      visit_.log(*outcome_);
+    } else if (!was_refused_) {
+      visit_.refuse(service::Service::kCancelled, "the body did not arrive");
+    }
     lease_.shrink_to(0);
     --router_.in_progress_;  // Last: the service may go as soon as this is 0.
   }
@@ -117,19 +132,22 @@ class Router::ServiceExchange final : public http::Exchange {
 
   http::Reply run(std::string body, std::stop_token stop,
                   std::function<void(std::string)> send_event) override {
-    has_ended_ = true;
     const auto rename = [this](const std::string& id) { stream_headers_["X-Request-Id"] = id; };
-    return visit_.end(service_.handle({.endpoint = endpoint_,
-                                       .id = visit_.id(),
-                                       .body = std::move(body),
-                                       .lease = std::move(lease_),
-                                       .stop = std::move(stop),
-                                       .send_event = std::move(send_event),
-                                       .on_own_id = rename}));
+    outcome_ = service_.handle({.endpoint = endpoint_,
+                                .id = visit_.id(),
+                                .body = std::move(body),
+                                .lease = std::move(lease_),
+                                .stop = std::move(stop),
+                                .send_event = std::move(send_event),
+                                .on_own_id = rename,
+                                .api_key = api_key_});
+    return visit_.reply_with(*outcome_);
   }
 
+  void on_delivered() override { was_delivered_ = true; }
+
   http::Reply refuse(int status, std::string_view message) {
-    has_ended_ = true;
+    was_refused_ = true;
     return visit_.refuse(status, message);
   }
 
@@ -139,8 +157,11 @@ class Router::ServiceExchange final : public http::Exchange {
   Visit visit_;
   http::Headers stream_headers_ = visit_.headers();  // Settled before the first event.
   openai::Endpoint endpoint_;
+  std::string api_key_;
   MemoryBudget::Lease lease_;
-  bool has_ended_ = false;
+  std::optional<service::Outcome> outcome_;  // Logged at the end, when its delivery is known.
+  bool was_refused_ = false;
+  bool was_delivered_ = false;
 };
 
 void Router::open(service::Service& service, int most_requests) {
@@ -157,7 +178,7 @@ http::Decision Router::decide(const http::Request& request) {
   if (auto file = reads ? page_file(path) : std::nullopt) return visit.reply(*std::move(file));
 
   const Access& access = options_.access;
-  if (!access.has_key(request) && !(access.public_metrics && path == "/metrics")) {
+  if (!access.key_of(request) && !(access.public_metrics && path == "/metrics")) {
     return visit.refuse(kUnauthorized, "a valid key is needed, as 'Authorization: Bearer KEY'");
   }
   if (!service_) return reads ? visit.reply(health()) : visit.refuse(kUnavailable, kLoading);
@@ -194,7 +215,8 @@ http::Decision Router::begin(const http::Request& request, Visit visit, openai::
     return visit.refuse(kTooManyRequests, "the queue is full (--max-queued-requests); try again");
   }
   // Counted before the look at `is_draining_`, so that a drain cannot miss it.
-  auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint);
+  auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint,
+                                                    options_.access.key_of(request).value_or(""));
   if (is_draining_) return exchange->refuse(kUnavailable, "the server is shutting down");
   if (auto refusal = exchange->check_size(request.content_length.value_or(0)))
     return *std::move(refusal);

@@ -34,8 +34,9 @@ struct Factory {
     more.insert(labels.begin(), labels.end());
     return prometheus::BuildCounter().Name(name).Help(help).Register(registry).Add(more);
   }
-  Gauge& gauge(const char* name, const char* help) {
-    return prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add(labels);
+  Gauge& gauge(const char* name, const char* help, prometheus::Labels more = {}) {
+    more.insert(labels.begin(), labels.end());
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add(more);
   }
   Histogram& histogram(const char* name, const char* help,
                        const Histogram::BucketBoundaries& bounds) {
@@ -75,8 +76,16 @@ struct Metrics::Series : Factory {
   std::mutex scraping{};
 };
 
-Metrics::Metrics(const std::string& model_name)
-    : series_(new Series{{{{"model_name", model_name}, {"engine", "0"}}}}) {}
+Metrics::Metrics(const std::string& model_name, int kv_pages, bool caches_prefixes)
+    : series_(new Series{{{{"model_name", model_name}, {"engine", "0"}}}}) {
+  // Routers size their picture of the prefix cache by these labels, which are spelled as in vLLM.
+  series_
+      ->gauge("vllm:cache_config_info", "The KV cache's settings, in the labels.",
+              {{"block_size", std::to_string(kPageSize)},
+               {"num_gpu_blocks", std::to_string(kv_pages)},
+               {"enable_prefix_caching", caches_prefixes ? "True" : "False"}})
+      .Set(1);
+}
 
 Metrics::~Metrics() = default;
 

@@ -12,7 +12,7 @@ class Metrics {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  explicit Metrics(const std::string& model_name);
+  Metrics(const std::string& model_name, int kv_pages, bool caches_prefixes);
   ~Metrics();
 
   /// `wait` is since the request arrived.

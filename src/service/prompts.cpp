@@ -1,6 +1,7 @@
 #include "service/prompts.h"
 
 #include <algorithm>
+#include <map>
 
 #include "text/utf8.h"
 
@@ -24,19 +25,44 @@ ChatLoader::ChatLoader(openai::Chat chat, const Workload& workload)
   has_media_ = !kinds.empty();
 }
 
-void ChatLoader::load(Where where,
-                      const std::function<MediaInput(const openai::MediaPart&)>& load_part) {
+void ChatLoader::load(Where where, const LoadPart& load_part) {
   for (std::size_t turn = 0; turn < chat_.messages.size(); ++turn) {
     auto& parts = chat_.messages[turn].content;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const auto* media = std::get_if<openai::MediaPart>(&parts[i]);
-      if (!media || MediaLoader::is_remote(*media) != (where == Where::kRemote)) continue;
-      MediaInput input = load_part(*media);
-      input.footage = with_choice(std::move(input.footage), media->choice);
-      conversation_.turns[turn].content[i] = std::move(input);
+      if (!media || media->urls.empty()) continue;
+      if (MediaLoader::is_remote(*media) != (where == Where::kRemote)) continue;
+      conversation_.turns[turn].content[i] =
+          MediaInput{load_part(*media), media->uuid, media->options};
       parts[i] = std::string();  // Frees the URL, which may hold the whole file.
     }
   }
+}
+
+void ChatLoader::resolve_uuids(const LoadPart& recall) {
+  std::map<std::string, std::shared_ptr<const Footage>> sent;
+  for (std::size_t turn = 0; turn < chat_.messages.size(); ++turn) {
+    const auto& parts = chat_.messages[turn].content;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      auto* input = std::get_if<MediaInput>(&conversation_.turns[turn].content[i]);
+      if (input && input->uuid) sent[*input->uuid] = input->footage;
+      const auto* bare = std::get_if<openai::MediaPart>(&parts[i]);
+      if (bare == nullptr) continue;
+      const auto found = sent.find(*bare->uuid);
+      *input = {.footage = found == sent.end() ? recall(*bare) : found->second,
+                .options = bare->options};
+    }
+  }
+}
+
+std::vector<MediaInput*> ChatLoader::media() {
+  std::vector<MediaInput*> inputs;
+  for (Turn& turn : conversation_.turns) {
+    for (auto& part : turn.content) {
+      if (auto* input = std::get_if<MediaInput>(&part)) inputs.push_back(input);
+    }
+  }
+  return inputs;
 }
 
 void check_counts(std::span<const MediaKind> kinds, const Workload& workload) {

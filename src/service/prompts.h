@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "engine/runner.h"
@@ -14,8 +15,17 @@ class ChatLoader {
   /// Refuses more media than the workload allows, before any is loaded.
   ChatLoader(openai::Chat chat, const Workload& workload);
 
+  using LoadPart = std::function<std::shared_ptr<const Footage>(const openai::MediaPart&)>;
+
   enum class Where { kAtHand, kRemote };
-  void load(Where where, const std::function<MediaInput(const openai::MediaPart&)>& load_part);
+  /// Loads the parts that bring their media from there.
+  void load(Where where, const LoadPart& load_part);
+  /// Then the parts that have only a uuid. One stands for the last part before it that brought
+  /// media under that uuid. If there is none, it is left to `recall`.
+  void resolve_uuids(const LoadPart& recall);
+
+  /// All of the conversation's, in order.
+  std::vector<MediaInput*> media();
 
   bool has_media() const { return has_media_; }
   Conversation& conversation() { return conversation_; }

@@ -42,7 +42,10 @@ class Handler {
 
  private:
   Outcome answer() {
-    std::vector<PromptPlan> plans = read();
+    std::optional<ChatLoader> chat = read();
+    if (call_.on_media && !call_.on_media(describe_media(chat))) return {openai::kOk, call_.id};
+    std::vector<PromptPlan> plans = chat ? lay_out(*chat) : lay_out_raw_prompts();
+    chat.reset();  // The plans now hold the media, and free it once it is encoded.
     if (call_.endpoint == Endpoint::kChat || call_.endpoint == Endpoint::kCompletions) {
       return generate(std::move(plans));
     }
@@ -60,28 +63,88 @@ class Handler {
                        call_.stop);
   }
 
-  std::vector<PromptPlan> read() {
+  /// Parses the body. Returns its chat, if it has one, with the media loaded.
+  std::optional<ChatLoader> read() {
     MemoryBudget::Lease turn = turn_to_parse(parsing_bytes_);
-    const Stopwatch stopwatch;
-    request_ = openai::parse_request(
-        call_.endpoint, {parse_json_object(std::exchange(call_.body, {}), "the request"), ""},
-        service_.defaults_);
+    Stopwatch stopwatch;
+    parse();
     check_request();
-    if (auto* chat = std::get_if<openai::Chat>(&request_.prompt)) {
-      ChatLoader loader(std::move(*chat), service_.options_.workload);
-      load(loader, ChatLoader::Where::kAtHand);
-      const auto time_taken = stopwatch.elapsed();
-      turn.shrink_to(0);
+    auto* const messages = std::get_if<openai::Chat>(&request_.prompt);
+    if (messages == nullptr) return std::nullopt;
 
-      const Stopwatch fetching;
-      load(loader, ChatLoader::Where::kRemote);
-      fetch_time_ = fetching.elapsed();
-      std::vector<PromptPlan> plans;
-      plans.emplace_back(lay_out(loader)).time_taken += time_taken;
-      return plans;
+    ChatLoader chat(std::move(*messages), service_.options_.workload);
+    MediaLoader loader(service_.options_.access, request_.media, call_.lease,
+                       service_.uploads_.capacity(), call_.stop);
+    const auto load = [&](const openai::MediaPart& part) {
+      const auto enclosed = call_.enclosures.media.find(part.urls.front());
+      return enclosed == call_.enclosures.media.end() ? loader.load(part) : enclosed->second;
+    };
+    chat.load(ChatLoader::Where::kAtHand, load);
+    reading_time_ = stopwatch.lap();
+    turn.shrink_to(0);
+
+    chat.load(ChatLoader::Where::kRemote, load);
+    chat.resolve_uuids([&](const openai::MediaPart& part) { return recall(part, loader); });
+    fetch_time_ = stopwatch.lap();
+    local_files_ = loader.local_files();
+    if (!owns_uuids()) {
+      for (MediaInput* input : chat.media()) input->uuid.reset();
     }
+    return chat;
+  }
+
+  void parse() {
+    const Config body(parse_json_object(std::exchange(call_.body, {}), "the request"), "");
+    // First, so that if this request is refused, its uuids do not go on meaning older media.
+    const std::string scope = cache_scope(body.get<std::string>("cache_salt", ""));
+    for (const std::string& uuid : openai::uuids_sent(body)) {
+      service_.runner_.media().forget(uuid, scope);
+    }
+    request_ = openai::parse_request(call_.endpoint, body, service_.defaults_);
+  }
+
+  /// Requests share cached work and uuids only if they have the same API key and the same salt.
+  std::string cache_scope(std::string_view cache_salt) const {
+    return Hasher().add_text(call_.api_key.value_or("")).add_text(cache_salt).finish().hex();
+  }
+
+  /// A server cannot tell apart the clients that have one key, or none. Only a salt, which is the
+  /// client's own secret, can keep the others from its uuids.
+  bool owns_uuids() const { return !call_.api_key || !request_.cache_salt.empty(); }
+
+  std::shared_ptr<const Footage> recall(const openai::MediaPart& bare, MediaLoader& loader) {
+    if (call_.find_sent_part) {
+      openai::MediaPart sent = call_.find_sent_part(bare, request_.cache_salt);
+      for (const std::string& url : sent.urls) loader.hold(std::ssize(url));
+      sent.name = bare.name;
+      sent.options = bare.options;
+      return loader.load(sent);
+    }
+    if (!owns_uuids()) {
+      fail(
+          "{}: a uuid stands for earlier media only under a cache_salt, which keeps other clients "
+          "from it; send the same secret cache_salt with both requests",
+          bare.name);
+    }
+    return service_.runner_.media().recall(bare.name, *bare.uuid,
+                                           bare.options.over(request_.media.options),
+                                           cache_scope(request_.cache_salt));
+  }
+
+  LoadedMedia describe_media(std::optional<ChatLoader>& chat) {
+    const Stopwatch stopwatch;
+    Hasher hasher;
+    for (MediaInput* input : chat ? chat->media() : std::vector<MediaInput*>()) {
+      hasher.add(input->digest.emplace(input->footage->digest()));
+    }
+    reading_time_ += stopwatch.elapsed();
+    return {hasher.finish(), local_files_};
+  }
+
+  std::vector<PromptPlan> lay_out_raw_prompts() {
     std::vector<PromptPlan> plans;
     if (call_.endpoint != Endpoint::kCompletions) return plans;
+    const MemoryBudget::Lease turn = turn_to_parse(parsing_bytes_);
     for (const auto& prompt : raw_prompts()) {
       throw_if_stopped(call_.stop);
       plans.emplace_back(model_, tokenize(prompt)).require_room();
@@ -108,20 +171,13 @@ class Handler {
     request_.format.cached_tokens = options.reports_cached_tokens;
   }
 
-  void load(ChatLoader& chat, ChatLoader::Where where) {
-    MediaLoader loader(service_.options_.access, request_.media, call_.lease,
-                       service_.uploads_.capacity(), call_.stop);
-    const auto& enclosed = call_.enclosures.media;
-    chat.load(where, [&](const openai::MediaPart& part) {
-      if (part.url && enclosed.contains(*part.url)) return MediaInput{enclosed.at(*part.url)};
-      return part.url ? MediaInput{loader.load(part), part.uuid}
-                      : service_.runner_.recall(part.name, *part.uuid,
-                                                part.choice.over(request_.media.options),
-                                                request_.cache_salt);
-    });
+  std::vector<PromptPlan> lay_out(ChatLoader& chat) {
+    std::vector<PromptPlan> plans;
+    plans.emplace_back(plan_of(chat)).time_taken += reading_time_;
+    return plans;
   }
 
-  PromptPlan lay_out(ChatLoader& chat) {
+  PromptPlan plan_of(ChatLoader& chat) {
     if (const auto& prompt = call_.enclosures.prompt) {
       const auto* tokens = std::get_if<std::vector<int>>(&*prompt);
       if (tokens && !chat.has_media()) return {model_, *tokens};
@@ -172,8 +228,15 @@ class Handler {
                              .warnings = request_.media.warnings});
   }
 
+  std::uint64_t draw_seed() {
+    const std::string key =
+        call_.seed_key ? *call_.seed_key : std::to_string(service_.seeds_drawn_++);
+    return Digest::Hash()(Hasher().add(*service_.options_.seed).add_text(key).finish());
+  }
+
   Outcome generate(std::vector<PromptPlan> plans) {
     plans.front().require_room();
+    if (!request_.sampling.seed && service_.options_.seed) request_.sampling.seed = draw_seed();
     openai::Response response = make_response(plans);
     AnswerMemory memory(service_.uploads_, request_, plans);
     std::vector<Stopwatch> since_token(plans.size() * request_.choices);
@@ -194,15 +257,17 @@ class Handler {
         call_.send_event(std::move(chunk));
     };
     const RequestOptions options{.priority = request_.priority,
-                                 .cache_salt = request_.cache_salt,
+                                 .cache_salt = cache_scope(request_.cache_salt),
                                  .is_awaited = call_.send_event != nullptr,
                                  .stop = call_.stop};
     const std::vector<Completion> completions = complete(
         service_.runner_, std::move(plans), request_.sampling, request_.choices, options, on_step);
     if (is_streaming_) call_.send_event("[DONE]");
     const MemoryBudget::Lease turn = turn_to_parse(memory.writing_bytes());
+    std::vector<std::string> warnings = request_.media.warnings;
+    std::ranges::copy(completions.front().warnings, std::back_inserter(warnings));
     return {openai::kOk, call_.id, is_streaming_ ? "" : response.whole(completions),
-            summarize(completions)};
+            summarize(completions), std::move(warnings)};
   }
 
   std::string summarize(std::span<const Completion> completions) const {
@@ -237,7 +302,9 @@ class Handler {
   std::int64_t parsing_bytes_ = MemoryPlan::kParsingFactor * std::ssize(call_.body) +
                                 std::min(32 * std::ssize(call_.body), 64 * kMebibyte);
   Stopwatch since_arrival_;
+  Stopwatch::Clock::duration reading_time_{};
   Timings::Duration fetch_time_{};
+  std::vector<std::filesystem::path> local_files_;
   openai::Request request_;
   bool is_streaming_ = false;
 };
@@ -262,7 +329,8 @@ Service::Service(std::shared_ptr<const Model> model, const EngineOptions& engine
       runner_(std::move(model), engine, std::move(memory)),
       uploads_(runner_.memory().requests.bytes / 2),
       parsing_(runner_.memory().requests.bytes / 2),
-      metrics_(options_.model_names.front()) {}
+      metrics_(options_.model_names.front(), runner_.memory().kv_pages,
+               engine.enable_prefix_caching) {}
 
 Outcome Service::handle(Call call) {
   ++calls_;

@@ -26,6 +26,13 @@ struct ServiceOptions {
   bool caps_answers = true;  ///< At the default of max_tokens, as vLLM's server does.
   bool has_priorities = false;
   bool reports_cached_tokens = false;
+  std::optional<std::int64_t> seed{};  ///< From which a request that names no seed is given one.
+};
+
+/// What a request's URLs led to.
+struct LoadedMedia {
+  Digest digest;  ///< Of the content of all of it.
+  std::vector<std::filesystem::path> local_files;
 };
 
 /// What a caller in the same process can give beside a chat's body.
@@ -47,6 +54,15 @@ struct Call {
   /// Hears of an id that the body names in place of `id`, before any event.
   std::function<void(const std::string&)> on_own_id{};
   Enclosures enclosures{};
+  /// Set for a client on the network: its API key, which is empty if the server has none.
+  std::optional<std::string> api_key{};
+  /// What sets its sampling apart from others' under the service's seed. By default, its arrival.
+  std::optional<std::string> seed_key{};
+  /// Gives the part that brought the media for a uuid, in place of a look in the cache.
+  std::function<openai::MediaPart(const openai::MediaPart& bare, std::string_view cache_salt)>
+      find_sent_part{};
+  /// Hears of the media before any is decoded. If it returns false, the call ends there.
+  std::function<bool(const LoadedMedia&)> on_media{};
 };
 
 struct Outcome {
@@ -54,6 +70,7 @@ struct Outcome {
   std::string id;
   std::string body{};     ///< Nothing if it was sent as events.
   std::string summary{};  ///< For a log: the counts and the stage times, or the error.
+  std::vector<std::string> warnings{};
   std::exception_ptr failure{};
 };
 
@@ -90,6 +107,7 @@ class Service {
   MemoryBudget parsing_;
   Metrics metrics_;
   std::atomic<int> calls_ = 0;
+  std::atomic<std::int64_t> seeds_drawn_ = 0;
 };
 
 /// Whether a client's own id for a request is safe to repeat in a header and a log.

@@ -128,12 +128,17 @@ def test_a_frame_list_is_timed_and_not_resampled(server, timing, times, duration
     assert (video["kind"], video["times"], video["duration"]) == ("video", times, duration)
 
 
-@pytest.mark.parametrize(("fields", "used"), [({}, 4), ({"num_frames": 2}, 2), ({"fps": 1}, 32)])
+@pytest.mark.parametrize(("fields", "used"), [({}, 4), ({"num_frames": 2}, 2)])
 def test_a_frame_list_is_cut_with_a_warning(server, fields, used):
     reply = server.chat(frame_list(34, **fields))
     assert media_of(reply)["times"] == list(range(used))
     assert f"first {used} of its 34" in reply["stillframe"]["warnings"][0]
     assert text_of(reply) == text_of(server.chat(frame_list(used, **fields)))
+
+
+def test_a_frame_list_without_a_cap_is_used_to_its_end(server):
+    reply = server.chat(frame_list(34, fps=1))
+    assert (media_of(reply)["times"], reply["stillframe"]["warnings"]) == (list(range(34)), [])
 
 
 @pytest.mark.parametrize(
@@ -197,28 +202,66 @@ def test_counts_are_limited_by_what_the_content_is(server, photo, clip):
         assert "--limit-mm-per-prompt" in refusal(server, question(*parts, max_tokens=1))
 
 
-@pytest.mark.parametrize(("kind", "file"), [("image", "photo"), ("video", "clip")])
-def test_a_uuid_stands_for_media_that_was_sent(server, request, kind, file):
-    def asking(media, **fields):
-        return question(media | {"uuid": f"one {kind}"}, "What?", max_tokens=4, **fields)
-
-    key = f"{kind}_url"
-    absent = {"type": key, key: None}
-    assert "messages[0].content[0]" in refusal(server, asking(absent))
-    sent = server.chat(asking(media_part(request.getfixturevalue(file))))
-    for omitted in (absent, {"type": key}, {"type": key, key: {}}, part(None, kind)):
-        recalled = server.chat(asking(omitted))
-        assert text_of(recalled) == text_of(sent)
-        assert media_of(recalled) == media_of(sent) | {"patches_encoded": 0}
-    assert "uuid" in refusal(server, asking(absent, cache_salt="someone else"))
-    other_view = {"image": {"rgba_background_color": [1, 2, 3]}, "video": {"num_frames": 3}}
-    assert "uuid" in refusal(server, asking(absent, media_io_kwargs=other_view))
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda url: {"type": "input_video", "input_video": {"data": url}},
+        lambda url: {"type": "input_video", "input_video": {"data": url.partition(",")[2]}},
+        lambda url: {"type": "video", "video": url},
+    ],
+    ids=["input_video", "bare base64", "video"],
+)
+def test_other_servers_shapes_for_a_video(server, clip, spell):
+    spelled = question(spell(media_part(clip)["video_url"]["url"]), max_tokens=1)
+    assert first_logprob(server, spelled) == near(
+        first_logprob(server, question(clip, max_tokens=1))
+    )
 
 
-def test_a_reused_uuid_does_not_displace_what_is_sent(server):
-    def seen(colour, **fields):
-        url = "data:image/png;base64," + encoded(Image.new("RGB", (64, 64), colour), "PNG")
-        return first_logprob(server, question(part(url, **fields), max_tokens=1))
+def test_a_list_of_urls_is_a_list_of_frames(server):
+    urls = [f"data:image/jpeg;base64,{encoded(frame, 'JPEG')}" for frame in pictures(3)]
+    listed = question({"type": "video", "video": urls, "fps": 2}, "What is it?", max_tokens=4)
+    assert media_of(server.chat(listed))["times"] == [0, 0.5, 1]
+    assert first_logprob(server, listed) == near(first_logprob(server, frame_list(3, fps=2)))
 
-    red, blue = seen("red", uuid="same"), seen("blue", uuid="same")
-    assert red != near(blue) == seen("blue")
+
+def test_fps_may_be_a_list_with_a_rate_for_each_video(serve, clip):
+    def asking(*rates):
+        return question(clip, clip, max_tokens=1, mm_processor_kwargs={"fps": rates})
+
+    def frames(*rates):
+        return [len(video["times"]) for video in server.chat(asking(*rates))["stillframe"]["media"]]
+
+    with serve() as server:
+        assert (frames(2.0), frames(2.0, 0.5)) == ([12, 12], [12, 3])
+        assert "3 rates, for 2 video(s)" in refusal(server, asking(1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("message", "key"),
+    [
+        ({"content": "What?", "images": ["AAAA"]}, "messages[0].images"),
+        ({"content": "", "text": "What?"}, "messages[0].text"),
+        ({"content": [{"type": "text", "text": "a", "image_url": "b"}]}, "content[0].image_url"),
+        ({"content": [part("data:,", text="What?")]}, "content[0].text"),
+        ({"content": [part("data:,", resized_width=56)]}, "content[0].resized_width"),
+        ({"content": [{"image_url": {"url": "data:,", "crop": [1]}}]}, "image_url.crop"),
+        ({"content": [{"image_url": {"url": "data:,", "detail": "tiny"}}]}, "image_url.detail"),
+        ({"content": [part("data:,", "video", max_pixels=4096)]}, "content[0].max_pixels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_key_that_would_be_dropped_is_refused(server, message, key):
+    assert f"{key} " in refusal(server, {"messages": [{"role": "user", **message}]})
+
+
+def test_what_clients_copy_back_from_a_response_is_let_through(server):
+    text = {"type": "text", "text": "Hello", "cache_control": {"type": "ephemeral"}}
+    echoed = {"refusal": None, "tool_calls": [], "annotations": [], "reasoning_content": "Hm."}
+
+    def chat(first, more):
+        turns = [{"role": "user", "content": first}, {"role": "assistant", "content": "Hi", **more}]
+        return {"messages": [*turns, {"role": "user", "content": "Why?"}], "temperature": 0}
+
+    noisy, plain = (chat(*each) | {"max_tokens": 1} for each in [([text], echoed), ("Hello", {})])
+    assert first_logprob(server, noisy) == near(first_logprob(server, plain))

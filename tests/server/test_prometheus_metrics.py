@@ -43,6 +43,14 @@ def test_names_types_and_labels(server):
             assert (sample.labels["model_name"], sample.labels["engine"]) == (NAME, "0")
 
 
+def test_the_cache_config_gives_the_size_of_the_kv_cache(server):
+    (info,) = (family for family in families(server) if family.name == "vllm:cache_config_info")
+    (sample,) = info.samples
+    tokens = int(sample.labels["block_size"]) * int(sample.labels["num_gpu_blocks"])
+    assert tokens == int(server.wait_for_line(r"^KV cache .*holds (\d+) tokens")[1])
+    assert (sample.value, sample.labels["enable_prefix_caching"]) == (1, "True")
+
+
 def test_counts_add_up(server, photo):
     before = scrape(server)
     bodies = [question(photo, "What?", max_tokens=3)] * 2 + [HELLO | {"logit_bias": {49279: 100}}]

@@ -12,6 +12,14 @@ TOOL = {"type": "function", "function": {"name": "f", "parameters": {}}}
 UNSUPPORTED = [
     ("tools", [TOOL]),
     ("tool_choice", "required"),
+    ("guided_decoding", {"choice": ["yes", "no"]}),
+    ("extra_body", {"top_k": 1}),
+    ("grammar", 'root ::= "a"'),
+    ("images", ["AAAA"]),
+    ("system", "Be brief."),
+    ("prompt", "What is it?"),
+    ("mm_processor_kwargs", {"max_frames": 4}),
+    ("media_io_kwargs", {"video": {"max_pixels": 4096}}),
     ("functions", [TOOL["function"]]),
     ("response_format", {"type": "json_object"}),
     ("guided_json", {}),
@@ -32,7 +40,7 @@ UNSUPPORTED = [
 OUT_OF_RANGE = [
     ("max_tokens", 0),
     ("max_tokens", 2**40),
-    ("max_completion_tokens", -1),
+    ("max_completion_tokens", -2),
     ("min_tokens", 5),
     ("temperature", -0.1),
     ("top_p", 0),
@@ -90,7 +98,7 @@ def test_a_refusal_names_the_field(server, field, value):
         ({"continue_final_message": True, "add_generation_prompt": True}, "add_generation_prompt"),
         ({"video_pruning_rate": 1}, "pruning rate"),
         ({"image_pruning_method": "guess"}, "diversity"),
-        (question(" a" * 2048), "context of 2048"),
+        (question(" a" * 2048), "This model's maximum context length is 2048 tokens"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -149,6 +157,17 @@ def test_fields_that_ask_for_nothing_change_nothing(server):
         reply = server.chat(body)
         assert text_of(reply) == text_of(server.chat(HELLO))
         assert reply["stillframe"]["warnings"] == []
+
+
+def test_tools_that_may_not_be_called_change_nothing(server):
+    reply = server.chat(HELLO | {"tools": [TOOL], "tool_choice": "none"})
+    assert text_of(reply) == text_of(server.chat(HELLO))
+    assert "tools" in refusal(server, HELLO | {"tools": [TOOL], "tool_choice": "auto"})
+
+
+def test_max_tokens_of_minus_one_is_no_limit(server):
+    reply = server.chat(question(" a" * 2000, max_tokens=-1, ignore_eos=True))
+    assert reply["usage"]["total_tokens"] == 2048
 
 
 def test_unknown_fields_are_named_in_warnings(server):

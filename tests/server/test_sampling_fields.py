@@ -148,3 +148,18 @@ def test_defaults_come_from_the_generation_config(model_copy, loaded_die, flags,
 def test_the_generation_config_may_limit_the_length(serve):
     with serve("--override-generation-config.max_new_tokens", 3) as server:
         assert server.chat(question("Hello"))["usage"]["completion_tokens"] == 3
+
+
+def test_the_servers_seed_repeats_a_run_and_yields_to_a_requests_own(serve, server):
+    sampled = HELLO | {"temperature": 1}
+
+    def answers(seed):
+        with serve("--seed", seed) as seeded:
+            return [
+                text_of(seeded.chat(body)) for body in (sampled, sampled, sampled | {"seed": 5})
+            ]
+
+    first, again, other = answers(1), answers(1), answers(2)
+    assert first == again
+    assert first[1] != first[0] != other[0]
+    assert first[2] == other[2] == text_of(server.chat(sampled | {"seed": 5}))

@@ -78,6 +78,7 @@ void CommonFlags::finish() const {
     if (max_model_len_) arguments_.model.max_model_len = read_context_length(*max_model_len_);
     auto parsed = openai::parse_media_kwargs(Config::parse(media_io_, "--media-io-kwargs"),
                                              Config::parse(processor_, "--mm-processor-kwargs"));
+    if (!parsed.fps_of_each_video.empty()) fail("--mm-processor-kwargs: fps must be one number");
     MediaOptions& options = parsed.options;
     if (fps_) options.fps = fps_;
     if (num_frames_) options.num_frames = num_frames_;

@@ -65,7 +65,6 @@ class ServiceFlags {
   CommonFlags common_;
   EngineFlags engine_;
   std::optional<double> cache_gibibytes_;
-  std::optional<std::int64_t> seed_;
   int long_prefill_ = 0;
   std::string policy_ = "fcfs";
   std::string limits_ = "{}";

@@ -109,7 +109,7 @@ void ServiceFlags::add_request_flags(CLI::App& command) {
   command.add_flag("--trust-request-mm-kwargs,!--no-trust-request-mm-kwargs",
                    service.trusts_media_kwargs,
                    "Whether a request may set its own media options; on by default");
-  command.add_option("--seed", seed_)->group("");
+  command.add_option("--seed", service.seed, "Makes the sampling of a whole run repeatable");
 
   command
       .add_option("--allowed-local-media-path", local_folder_,
@@ -127,7 +127,6 @@ void ServiceFlags::finish(const std::vector<std::string>& words) const {
   if (!words.empty()) arguments_.model.model = words.front();
   common_.finish();
   engine_.finish();
-  if (seed_) arguments_.ignored_flags.emplace_back("--seed");  // A request names its own.
 
   EngineOptions& engine = arguments_.engine;
   if (cache_gibibytes_) engine.encoder_cache_bytes = std::llround(*cache_gibibytes_ * kGibibyte);

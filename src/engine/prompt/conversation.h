@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/prompt/part_options.h"
 #include "media/footage.h"
 #include "text/chat_template.h"
 
@@ -14,6 +15,8 @@ namespace stillframe {
 struct MediaInput {
   std::shared_ptr<const Footage> footage;
   std::optional<std::string> uuid{};  ///< The name by which its sender may later leave it out.
+  PartOptions options{};
+  std::optional<Digest> digest{};  ///< The footage's, if it has been read through already.
 };
 
 /// A `Message` whose media may come in any form.

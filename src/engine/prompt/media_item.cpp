@@ -44,18 +44,22 @@ void check_media_options(const MediaOptions& options) {
 }
 
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind) {
-  // Taken apart, so that a new option does not compile until it has been thought of here.
+  // Taken apart, so that a new option does not compile until it has been thought of here. Batch
+  // outputs hold keys that are made from this, so a new option must add nothing at its default.
   const auto& [fps, num_frames, start, end, split_images, max_tiles, min_tile_edge,
                min_aspect_to_split, min_pixels, max_pixels, shortest_edge, longest_edge, background,
-               video_pruning, image_pruning, video_reuse, video_reuse_threshold, draws_overlay] =
-      options;
+               video_pruning, image_pruning, video_reuse, video_reuse_threshold, draws_overlay,
+               image_detail] = options;
   hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
   hasher.add_optional(min_aspect_to_split);
   for (const auto& limit :
        {max_tiles, min_tile_edge, min_pixels, max_pixels, shortest_edge, longest_edge}) {
     hasher.add_optional(limit);
   }
-  if (kind == MediaKind::kImage) return;
+  if (kind == MediaKind::kImage) {
+    if (image_detail != ImageDetail::kAuto) hasher.add(image_detail);
+    return;
+  }
   hasher.add_optional(start).add_optional(end);
   hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
 }
@@ -71,7 +75,7 @@ Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& optio
 MediaItem::MediaItem(MediaInput input, const Family& family, const MediaOptions& options)
     : input_(std::move(input)),
       family_(&family),
-      options_(input_.footage->choice().over(options)),
+      options_(input_.options.over(options)),
       info_(input_.footage->probe(range())),
       pruning_(options_, info_.kind) {
   lay_out();
@@ -93,6 +97,20 @@ void MediaItem::lay_out() {
     fail("{}: {} patches are too many to count; lower --num-frames", name(), patches);
   }
   pruning_.set_layout(layout_);
+}
+
+bool MediaItem::stop_enlarging() {
+  const bool has_own_tiling = options_.split_images || options_.max_tiles || options_.longest_edge;
+  if (kind() != MediaKind::kImage || options_.image_detail != ImageDetail::kAuto ||
+      has_own_tiling) {
+    return false;
+  }
+  MediaOptions at_own_size = options_;
+  at_own_size.image_detail = ImageDetail::kOwnSize;
+  if (family_->lay_out(info_, at_own_size).slices == layout_.slices) return false;
+  options_ = std::move(at_own_size);
+  lay_out();
+  return true;
 }
 
 MediaReport MediaItem::report() const {

@@ -43,6 +43,10 @@ class MediaItem {
     return item_key(content, kind(), options_, pruning_, salt);
   }
 
+  /// Lays out an image at its own size, unless its sender chose its tiling. Returns whether that
+  /// made it cheaper.
+  bool stop_enlarging();
+
   /// How many tokens it keeps, if that is known yet.
   std::optional<int> kept_count() const;
 

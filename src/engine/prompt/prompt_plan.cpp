@@ -84,6 +84,10 @@ MarkedText left_open(const MarkedText& rendered, const Turn& last) {
   fail("the last message cannot be continued: the prompt does not end with its text");
 }
 
+std::string context_limit_phrase(int tokens) {
+  return fmt::format("This model's maximum context length is {} tokens", tokens);
+}
+
 }  // namespace
 
 PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
@@ -118,6 +122,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
   if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
   split_at_placeholders(text, family, *this);
   assemble();
+  shrink_images_to_fit(model->context_length);
   time_taken = stopwatch.elapsed();
 }
 
@@ -162,6 +167,13 @@ void PromptPlan::assemble() {
   if (most_rows == 0) fail("the chat template gives an empty prompt");
 }
 
+void PromptPlan::shrink_images_to_fit(int limit) {
+  if (rows < limit) return;
+  const int before = images_at_own_size;
+  for (MediaItem& item : items) images_at_own_size += item.stop_enlarging() ? 1 : 0;
+  if (images_at_own_size > before) assemble();
+}
+
 std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit) const {
   const int limit = std::min(model->context_length, memory_limit.value_or(model->context_length));
   if (rows < limit) return std::nullopt;
@@ -183,9 +195,9 @@ std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit)
     remedies.push_back(fmt::format("raise --max-model-len (up to {})", longest));
   }
   if (short_of_memory) remedies.emplace_back("raise --kv-cache-memory-bytes or --max-memory");
-  return fmt::format("the prompt's {} tokens are {} too many for {} of {} to hold an answer; {}",
-                     rows, excess, short_of_memory ? "the KV cache" : "the context", limit,
-                     fmt::join(remedies, ", or "));
+  return fmt::format("{}{}: the prompt's {} tokens are {} too many to hold an answer; {}",
+                     context_limit_phrase(limit), short_of_memory ? " in the KV cache" : "", rows,
+                     excess, fmt::join(remedies, ", or "));
 }
 
 void PromptPlan::require_room(std::optional<int> memory_limit) const {
@@ -208,6 +220,12 @@ std::string PromptPlan::media_remedies() const {
 std::vector<std::string> PromptPlan::warnings() const {
   std::vector<std::string> all;
   for (const MediaItem& item : items) std::ranges::move(item.warnings(), std::back_inserter(all));
+  if (images_at_own_size > 0) {
+    all.push_back(
+        fmt::format("to fit the context, {} image(s) were not enlarged as is usual for "
+                    "this model",
+                    images_at_own_size));
+  }
   return all;
 }
 

@@ -24,6 +24,9 @@ struct PromptPlan {
   /// Only a prompt with items can change.
   void assemble();
 
+  /// If the prompt has `limit` tokens or more, its images are no longer enlarged to fill tiles.
+  void shrink_images_to_fit(int limit);
+
   /// Why the prompt leaves no room for an answer, and what would help; nothing if it does.
   /// `memory_limit` is the longest context that fits in memory, if that is known.
   std::optional<std::string> overflow(std::optional<int> memory_limit = {}) const;
@@ -42,6 +45,7 @@ struct PromptPlan {
   std::vector<Segment> segments;
   int rows = 0;       ///< Without the tokens of items whose pruner cannot count them yet.
   int most_rows = 0;  ///< With all of those.
+  int images_at_own_size = 0;
   Stopwatch::Clock::duration time_taken{};
 };
 

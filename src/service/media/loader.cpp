@@ -43,33 +43,43 @@ FrameList time_frames(const std::string& name, int count, int total,
   return list;
 }
 
-}  // namespace
-
-bool MediaLoader::is_remote(const openai::MediaPart& part) {
-  const std::string scheme = part.url ? scheme_of(*part.url) : "";
+bool is_http(const std::string& url) {
+  const std::string scheme = scheme_of(url);
   return scheme == "http" || scheme == "https";
 }
 
+}  // namespace
+
+bool MediaLoader::is_remote(const openai::MediaPart& part) {
+  return std::ranges::any_of(part.urls, is_http);
+}
+
 std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) {
-  const std::string& url = *part.url;
-  const std::string scheme = scheme_of(url);
-  std::shared_ptr<const Source> source;
-  if (is_remote(part)) {
-    source = from_network(part.name, url);
-  } else if (scheme == "file") {
-    source = from_file(part.name, url);
-  } else if (scheme == "data") {
-    const std::optional<DataUrl> data = split_data_url(url);
-    if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", part.name);
-    // But for this one, the stated type counts for nothing: the content says what it is.
-    if (data->type == "video/jpeg") return from_frames(part, data->digits);
-    source = from_base64(part.name, data->digits);
-  } else {
-    fail("{}: its URL must start with data:, http:, https: or file:", part.name);
+  if (part.is_frame_list) {
+    return from_frames(
+        part, static_cast<int>(part.urls.size()),
+        [&](int i, const std::string& name) { return from_url(name, part.urls[i]); });
+  }
+  const std::string& url = part.urls.front();
+  // But for this one, the stated type counts for nothing: the content says what it is.
+  if (const auto data = scheme_of(url) == "data" ? split_data_url(url) : std::nullopt;
+      data && data->type == "video/jpeg") {
+    return from_joined_frames(part, data->digits);
   }
   const bool is_image = part.kind == MediaKind::kImage;
-  return footage_of_file(stoppable(std::move(source), stop_),
+  return footage_of_file(stoppable(from_url(part.name, url), stop_),
                          is_image ? Animation::kFirstPicture : Animation::kAsVideo);
+}
+
+std::shared_ptr<const Source> MediaLoader::from_url(const std::string& name,
+                                                    const std::string& url) {
+  if (is_http(url)) return from_network(name, url);
+  const std::string scheme = scheme_of(url);
+  if (scheme == "file") return from_file(name, url);
+  if (scheme != "data") fail("{}: its URL must start with data:, http:, https: or file:", name);
+  const std::optional<DataUrl> data = split_data_url(url);
+  if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", name);
+  return from_base64(name, data->digits);
 }
 
 std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
@@ -77,14 +87,22 @@ std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
   return source_of_bytes(name, decode_base64(digits, name));
 }
 
-std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart& part,
-                                                        std::string_view list) {
-  const std::string& name = part.name;
-  constexpr int kUsualFrames = 32;  // As in vLLM.
+std::shared_ptr<const Footage> MediaLoader::from_joined_frames(const openai::MediaPart& part,
+                                                               std::string_view list) {
   const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
+  return from_frames(part, total, [&](int /*index*/, const std::string& name) {
+    const std::string_view digits = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(digits.size() + 1, list.size()));
+    return from_base64(name, digits);
+  });
+}
+
+std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart& part, int total,
+                                                        const OpenFrame& open_frame) {
+  const std::string& name = part.name;
   constexpr int kMostFrames = 8192;
   if (total > kMostFrames) fail("{}: a list may hold {} frames, not {}", name, kMostFrames, total);
-  const int count = std::min(total, options_.options.num_frames.value_or(kUsualFrames));
+  const int count = std::min(total, options_.options.num_frames.value_or(total));
   if (count < total) {
     options_.warnings.push_back(
         fmt::format("{}: only the first {} of its {} frames are used "
@@ -92,21 +110,20 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart&
                     name, count, total));
   }
   std::vector<std::shared_ptr<const Source>> sources;
+  sources.reserve(count);
   for (int i = 0; i < count; ++i) {
-    const std::string_view digits = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(digits.size() + 1, list.size()));
-    sources.push_back(stoppable(from_base64(fmt::format("{}, frame {}", name, i), digits), stop_));
+    sources.push_back(stoppable(open_frame(i, fmt::format("{}, frame {}", name, i)), stop_));
   }
   const bool is_mislabelled = total == 1 && !find_image_format(*sources.front());
   if (is_mislabelled) return footage_of_file(std::move(sources.front()));
   FrameList frames =
-      time_frames(name, count, total, options_.timing, part.choice.over(options_.options));
+      time_frames(name, count, total, options_.timing, part.options.over(options_.options));
   frames.frames = std::move(sources);
   return footage_of_frames(name, std::move(frames));
 }
 
 std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
-                                                     const std::string& url) const {
+                                                     const std::string& url) {
   if (!access_.local_folder)
     fail("{}: file: URLs need the server's --allowed-local-media-path", name);
   const std::optional<std::string> path = local_path_of(url);
@@ -119,10 +136,25 @@ std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
   if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
     fail("{}: there is no {} beneath the server's --allowed-local-media-path", name, *path);
   }
+  local_files_.push_back(real);
   try {
     return open_source(real, name);
   } catch (const Error& cause) {
     fail("{}: {}", name, cause.what());
+  }
+}
+
+void MediaLoader::check_fits(std::int64_t bytes) const {
+  if (bytes > most_bytes_) {
+    fail("the request's media is larger than the {} that there is for it (--max-request-size)",
+         format_bytes(most_bytes_));
+  }
+}
+
+void MediaLoader::hold_in_all(std::int64_t bytes) {
+  check_fits(bytes);
+  if (!lease_.try_grow_to(bytes)) {
+    throw openai::StatusError(openai::kTooManyRequests, "there is no room for its media now");
   }
 }
 
@@ -133,16 +165,9 @@ std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
     if (bytes > access_.largest_download) {
       fail("it is larger than {} (--max-download-size)", format_bytes(access_.largest_download));
     }
-    if (held + bytes > most_bytes_) {
-      fail("the request's media is larger than the {} that there is for it (--max-request-size)",
-           format_bytes(most_bytes_));
-    }
+    check_fits(held + bytes);
   };
-  const auto make_room = [&](std::int64_t bytes) {
-    if (!lease_.try_grow_to(held + bytes)) {
-      throw openai::StatusError(openai::kTooManyRequests, "there is no room for its download now");
-    }
-  };
+  const auto make_room = [&](std::int64_t bytes) { hold_in_all(held + bytes); };
   std::string bytes;
   try {
     bytes =

@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 #include "base/memory_budget.h"
 #include "base/numbers.h"
@@ -39,10 +41,25 @@ class MediaLoader {
   /// The part has a URL.
   std::shared_ptr<const Footage> load(const openai::MediaPart& part);
 
+  /// Counts `bytes` more as held by the request, or refuses it.
+  void hold(std::int64_t bytes) { hold_in_all(lease_.bytes() + bytes); }
+
+  /// Those that `file:` URLs have named so far.
+  const std::vector<std::filesystem::path>& local_files() const { return local_files_; }
+
  private:
+  /// Opens the frame with this index, under this name.
+  using OpenFrame = std::function<std::shared_ptr<const Source>(int, const std::string&)>;
+
+  void check_fits(std::int64_t bytes) const;
+  void hold_in_all(std::int64_t bytes);
+  std::shared_ptr<const Source> from_url(const std::string& name, const std::string& url);
   std::shared_ptr<const Source> from_base64(const std::string& name, std::string_view digits) const;
-  std::shared_ptr<const Footage> from_frames(const openai::MediaPart& part, std::string_view list);
-  std::shared_ptr<const Source> from_file(const std::string& name, const std::string& url) const;
+  std::shared_ptr<const Footage> from_joined_frames(const openai::MediaPart& part,
+                                                    std::string_view list);
+  std::shared_ptr<const Footage> from_frames(const openai::MediaPart& part, int total,
+                                             const OpenFrame& open_frame);
+  std::shared_ptr<const Source> from_file(const std::string& name, const std::string& url);
   std::shared_ptr<const Source> from_network(const std::string& name, const std::string& url);
 
   const MediaAccess& access_;
@@ -50,6 +67,7 @@ class MediaLoader {
   MemoryBudget::Lease& lease_;
   std::int64_t most_bytes_;
   std::stop_token stop_;
+  std::vector<std::filesystem::path> local_files_;
 };
 
 }  // namespace stillframe::service
