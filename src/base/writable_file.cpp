@@ -8,9 +8,11 @@
 
 namespace stillframe {
 
-WritableFile::WritableFile(std::filesystem::path path) : path_(std::move(path)) {
+WritableFile::WritableFile(std::filesystem::path path, std::filesystem::perms permissions)
+    : path_(std::move(path)) {
   std::filesystem::create_directories(path_.parent_path());
-  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  descriptor_ =
+      open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, static_cast<mode_t>(permissions));
   if (descriptor_ < 0) throw_errno();
 }
 

@@ -10,7 +10,11 @@ namespace stillframe {
 /// Failures are `std::filesystem::filesystem_error`s, as they are for the calls around it.
 class WritableFile {
  public:
-  explicit WritableFile(std::filesystem::path path);
+  static constexpr std::filesystem::perms kUsualPermissions{0666};
+
+  /// A new file gets `permissions`, less the umask.
+  explicit WritableFile(std::filesystem::path path,
+                        std::filesystem::perms permissions = kUsualPermissions);
   WritableFile(const WritableFile&) = delete;
   WritableFile& operator=(const WritableFile&) = delete;
   ~WritableFile();

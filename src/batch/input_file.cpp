@@ -55,6 +55,7 @@ InputFile::InputFile(const std::filesystem::path& path, const Digest& settings,
       if (lines_.empty()) check_first_line(path, text);
       line.offset += text.data() - whole.data();
       line.length = std::ssize(text);
+      line.mentions_uuid = text.find(R"("uuid")") != std::string_view::npos;
       hasher.add(settings).add_text(text);
     }
     const Digest digest = hasher.finish();

@@ -16,6 +16,7 @@ struct InputLine {
   /// Of its text and the settings, and different for each repeat of a text. It stays the same when
   /// other lines are added, mended or moved.
   std::string key;
+  bool mentions_uuid = false;
 };
 
 /// The requests of a batch, one to a line. Only their places are kept in memory.

@@ -1,5 +1,8 @@
 #include "batch/output_file.h"
 
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <fstream>
 #include <unordered_set>
 
@@ -12,19 +15,33 @@ namespace {
 namespace fs = std::filesystem;
 using openai::Json;
 
+constexpr int kFormatVersion = 2;
 constexpr std::string_view kLineStart = R"({"id":"batch-)";
 
-std::unique_ptr<WritableFile> open_locked(const fs::path& path) {
-  auto file = std::make_unique<WritableFile>(path);
+std::unique_ptr<WritableFile> open_locked(const fs::path& path, fs::perms permissions) {
+  auto file = std::make_unique<WritableFile>(path, permissions);
   if (!file->try_lock()) fail("{}: another run is writing to it", path.string());
   return file;
 }
 
-/// Nothing unless it is one of our results.
-std::optional<std::string> key_of(const Json& result) {
-  const Json::json_pointer place("/stillframe/key");
-  if (!result.contains(place) || !result[place].is_string()) return std::nullopt;
-  return result[place];
+/// When its content or its name last changed. Unlike the time of modification, no tool sets it
+/// back.
+std::chrono::nanoseconds changed_at(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::chrono::nanoseconds::max();
+  return std::chrono::seconds(status.st_ctim.tv_sec) +
+         std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+}
+
+/// A text that we keep in a result's "stillframe" field. Empty if it has none.
+std::string own_field(const Json& result, const std::string& name) {
+  const Json::json_pointer place("/stillframe/" + name);
+  return result.contains(place) && result[place].is_string() ? result[place] : "";
+}
+
+void record(Json& result, const Provenance& provenance) {
+  result["stillframe"].update(
+      {{"version", kFormatVersion}, {"model", provenance.model}, {"media", provenance.media}});
 }
 
 /// With a line break.
@@ -41,67 +58,104 @@ OutputFile::OutputFile(const fs::path& path, std::span<const InputLine> lines) :
     fail("{}: must be a regular file, since a run resumes from it", path.string());
   }
   path_ = fs::weakly_canonical(fs::absolute(path));
-  file_ = open_locked(path_);
+  file_ = open_locked(path_, WritableFile::kUsualPermissions);
+  written_at_ = changed_at(path_);
   read_earlier_results();
 }
 
 void OutputFile::read_earlier_results() {
   std::unordered_set<std::string_view> wanted;
   for (const InputLine& line : lines_) wanted.insert(line.key);
+  const auto refuse = [&] {
+    fail("{}: holds something other than a batch's results, and would be lost", path_.string());
+  };
 
+  // The first byte tells most other files, and a video need not be read through to find a line's
+  // end.
   std::ifstream stream(path_, std::ios::binary);
+  constexpr int kByteOrderMarkStart = 0xEF;
+  const int first = (stream >> std::ws).peek();
+  if (first != '{' && first != kByteOrderMarkStart && first != EOF) refuse();
+  stream.clear();
+  stream.seekg(0);
+
+  bool has_results = false;
   std::int64_t offset = 0;
   for (std::string text; std::getline(stream, text); offset += std::ssize(text) + 1) {
     const Json result = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    const bool is_blank = text.find_first_not_of(" \t\r") == std::string::npos;
     const bool was_cut_off = result.is_discarded() && stream.eof() &&
                              (text.starts_with(kLineStart) || kLineStart.starts_with(text));
-    const std::optional<std::string> key = key_of(result);
-    // A failure is worth another try.
-    if (text.empty() || was_cut_off || (key && !result.value("error", Json()).is_null())) continue;
-    const Place place{offset, std::ssize(text)};
-    if (!key || !wanted.contains(*key) || !places_.emplace(*key, place).second)
-      others_.push_back(place);
-  }
-}
-
-std::optional<fs::path> OutputFile::clear_others() {
-  std::optional<fs::path> aside;
-  if (!others_.empty()) {
-    const File old(path_);
-    const WritableFile file(aside.emplace(path_.string() + ".old"));
-    for (const auto [offset, length] : std::exchange(others_, {})) {
-      file.write(static_cast<std::int64_t>(fs::file_size(*aside)), read_line(old, offset, length));
+    has_results = has_results || (result.contains("custom_id") && result.contains("response"));
+    const std::string key = own_field(result, "key");
+    const bool has_failed = !key.empty() && !result.value("error", Json()).is_null();
+    if (is_blank || was_cut_off || has_failed) continue;  // A failure is worth another try.
+    const Result found{.place = {offset, std::ssize(text)},
+                       .provenance = {own_field(result, "model"), own_field(result, "media")}};
+    if (!wanted.contains(key) || !results_.emplace(key, found).second) {
+      others_.push_back(found.place);
     }
-    file.sync();
   }
-  put_in_order();
-  return aside;
+  if (!has_results && !others_.empty()) refuse();
 }
 
-bool OutputFile::has(const InputLine& line) const {
+std::optional<Provenance> OutputFile::provenance_of(const InputLine& line) const {
   const std::scoped_lock lock(mutex_);
-  return places_.contains(line.key);
+  const auto found = results_.find(line.key);
+  return found == results_.end() ? std::nullopt : std::optional(found->second.provenance);
+}
+
+bool OutputFile::is_newer(const fs::path& file) const { return changed_at(file) > written_at_; }
+
+void OutputFile::confirm(const InputLine& line, const Provenance& provenance) {
+  const std::scoped_lock lock(mutex_);
+  Result& result = results_.at(line.key);
+  result.is_recorded = std::exchange(result.provenance, provenance) == provenance;
+}
+
+void OutputFile::reject(const InputLine& line) {
+  const std::scoped_lock lock(mutex_);
+  others_.push_back(results_.extract(line.key).mapped().place);
 }
 
 void OutputFile::add(const InputLine& line, const std::optional<std::string>& custom_id,
-                     const service::Outcome& outcome) {
+                     const service::Outcome& outcome, const Provenance& provenance) {
   const bool is_ok = outcome.status == openai::kOk;
   const Json body = Json::parse(outcome.body);
-  const std::string text =
-      openai::dump({{"id", "batch-" + outcome.id},
-                    {"custom_id", custom_id ? Json(*custom_id) : Json()},
-                    {"response",
-                     {{"status_code", outcome.status},
-                      {"request_id", outcome.id},
-                      {"body", is_ok ? body : Json()}}},
-                    {"error", is_ok ? Json() : body.at("error")},
-                    {"stillframe", {{"line", line.number}, {"key", line.key}}}});
+  Json result{{"id", "batch-" + outcome.id},
+              {"custom_id", custom_id ? Json(*custom_id) : Json()},
+              {"response",
+               {{"status_code", outcome.status},
+                {"request_id", outcome.id},
+                {"body", is_ok ? body : Json()}}},
+              {"error", is_ok ? Json() : body.at("error")},
+              {"stillframe", {{"line", line.number}, {"key", line.key}}}};
+  record(result, provenance);
+  const std::string text = openai::dump(result);
 
   const std::scoped_lock lock(mutex_);
   file_->write(size_, text + "\n");
   file_->sync();
-  places_[line.key] = {size_, std::ssize(text)};
+  results_[line.key] = {{size_, std::ssize(text)}, provenance};
   size_ += std::ssize(text) + 1;
+}
+
+bool OutputFile::clear_others() {
+  const bool has_others = !others_.empty();
+  if (has_others) {
+    const File old(path_);
+    const fs::perms allowed = fs::status(path_).permissions();
+    const WritableFile aside(aside_path(), allowed);
+    fs::permissions(aside_path(), ~allowed, fs::perm_options::remove);  // If it was there before.
+    std::ranges::sort(others_, {}, &Place::offset);
+    for (const auto [offset, length] : std::exchange(others_, {})) {
+      const auto end = static_cast<std::int64_t>(fs::file_size(aside_path()));
+      aside.write(end, read_line(old, offset, length));
+    }
+    aside.sync();
+  }
+  put_in_order();
+  return has_others;
 }
 
 void OutputFile::put_in_order() {
@@ -109,16 +163,22 @@ void OutputFile::put_in_order() {
   // Beside it and then in its place, so that a kill at any moment leaves a whole file.
   const fs::path draft = path_.string() + ".stillframe-draft";
   fs::remove(draft);
-  std::unique_ptr<WritableFile> ordered = open_locked(draft);
+  std::unique_ptr<WritableFile> ordered = open_locked(draft, fs::perms::owner_all);
   fs::permissions(draft, fs::status(path_).permissions());
   const File old(path_);
   size_ = 0;
   for (const InputLine& line : lines_) {
-    const auto found = places_.find(line.key);
-    if (found == places_.end()) continue;
-    Place& place = found->second;
-    const std::string text = read_line(old, place.offset, place.length);
-    ordered->write(place.offset = size_, text);
+    const auto found = results_.find(line.key);
+    if (found == results_.end()) continue;
+    auto& [place, provenance, is_recorded] = found->second;
+    std::string text = read_line(old, place.offset, place.length);
+    if (!std::exchange(is_recorded, true)) {
+      Json result = Json::parse(text);
+      record(result, provenance);
+      text = openai::dump(result) + "\n";
+    }
+    ordered->write(size_, text);
+    place = {size_, std::ssize(text) - 1};
     size_ += std::ssize(text);
   }
   ordered->sync();

@@ -176,7 +176,8 @@ class ServeFlags {
 
 class BatchFlags {
  public:
-  explicit BatchFlags(CLI::App& command) : service_(command, arguments_) {
+  explicit BatchFlags(CLI::App& command)
+      : service_(command, arguments_), pruner_plugins_(command.get_option("--pruner-plugin")) {
     command.option_defaults()->group("Options");
     command.add_option("-i,--input-file", input_, "Requests, one to a line")->required();
     command.add_option("-o,--output-file", output_, "Results; a second run resumes")->required();
@@ -186,12 +187,14 @@ class BatchFlags {
     service_.finish(remains.words);
     arguments_.input = input_;
     arguments_.output = output_;
+    arguments_.pruner_plugins = pruner_plugins_->results();
     return command_of(run_batch, arguments_, remains);
   }
 
  private:
   BatchArguments arguments_;
   ServiceFlags service_;
+  const CLI::Option* pruner_plugins_;
   std::string input_;
   std::string output_;
 };

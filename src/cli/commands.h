@@ -49,6 +49,7 @@ struct ServeArguments : ServiceArguments {
 struct BatchArguments : ServiceArguments {
   std::filesystem::path input;
   std::filesystem::path output;
+  std::vector<std::string> pruner_plugins;
 };
 
 struct PlatformsArguments {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/file.h"
 #include "batch/batch.h"
 #include "cli/commands.h"
 #include "cli/load_service.h"
@@ -10,7 +11,8 @@
 namespace stillframe::cli {
 namespace {
 
-/// Of the flags that shape an answer. Those for memory and speed may change between runs.
+/// Of the flags that shape an answer. Those for memory and speed may change between runs. Stored
+/// results are found by keys that are made from this, so a new flag belongs in `digest_model`.
 Digest digest_settings(const BatchArguments& arguments) {
   const ModelOptions& model = arguments.model;
   Hasher hasher;
@@ -30,50 +32,86 @@ Digest digest_settings(const BatchArguments& arguments) {
   return hasher.add(sampling.repetition_penalty).finish();
 }
 
+Digest digest_model(const BatchArguments& arguments, const service::Service& service) {
+  Hasher hasher;
+  hasher.add(service.runner().model()->fingerprint()).add_optional(arguments.service.seed);
+  const SamplingOptions& sampling = service.defaults().sampling;
+  hasher.add(sampling.presence_penalty).add(sampling.frequency_penalty);
+  for (const std::string& plugin : arguments.pruner_plugins) hasher.add_text(read_file(plugin));
+  return hasher.finish();
+}
+
+std::vector<std::filesystem::path> files_of(const Model& model) {
+  std::vector<std::filesystem::path> files;
+  const std::filesystem::path config =
+      std::filesystem::absolute(model.repository->get("config.json"));
+  for (const auto& entry : std::filesystem::directory_iterator(config.parent_path())) {
+    const std::filesystem::path type = entry.path().extension();
+    if (type == ".json" || type == ".jinja" || type == ".safetensors") files.push_back(entry);
+  }
+  return files;
+}
+
+void refuse_if_input(const BatchArguments& arguments, const std::filesystem::path& written) {
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.input, written, ignored)) {
+    fail("{}: is the input too", written.string());
+  }
+}
+
 }  // namespace
 
 void run_batch(BatchArguments arguments, Console& console) {
   const batch::InputFile input(arguments.input, digest_settings(arguments),
                                arguments.service.workload.largest_body);
-  if (std::error_code ignored;
-      std::filesystem::equivalent(arguments.input, arguments.output, ignored)) {
-    fail("{}: is the input too", arguments.output.string());
-  }
+  refuse_if_input(arguments, arguments.output);
   batch::OutputFile output(arguments.output, input.lines());
+  refuse_if_input(arguments, output.aside_path());
+  const auto note_on = [&](const batch::InputLine& line, std::string_view text) {
+    console.note(fmt::format("{}:{}: {}", arguments.input.string(), line.number, text));
+  };
+
+  arguments.service.workload.queue_length = 0;
+  const auto service = load_service(arguments, console);
+  batch::Batch batch(*service, input, output,
+                     {.model = digest_model(arguments, *service),
+                      .model_files = files_of(*service->runner().model()),
+                      .lines_at_once = arguments.engine.max_num_seqs});
+  batch.check_earlier_results([&](const batch::InputLine& line, const service::Outcome& outcome) {
+    note_on(line,
+            "warning: its answer is kept, but its media cannot be checked: " + outcome.summary);
+  });
+  // Only now, so that a run that cannot start leaves the file as it was.
+  if (output.clear_others()) {
+    console.note(fmt::format("note: results for other requests, media or settings were moved to {}",
+                             output.aside_path().string()));
+  }
+
   std::vector<batch::InputLine> left = input.lines();
   const std::size_t total = left.size();
   const std::size_t earlier =
-      std::erase_if(left, [&](const auto& line) { return output.has(line); });
+      std::erase_if(left, [&](const auto& line) { return output.provenance_of(line).has_value(); });
   if (earlier > 0) console.note(fmt::format("Resuming: {} of {} lines are done", earlier, total));
-
-  arguments.service.workload.queue_length = 0;
-  const auto service = left.empty() ? nullptr : load_service(arguments, console);
-  // Only now, so that a run that cannot start leaves the file as it was.
-  if (const auto aside = output.clear_others()) {
-    console.note(fmt::format("note: lines that answer other requests or settings were moved to {}",
-                             aside->string()));
-  }
 
   std::size_t done = 0;
   std::size_t failed = 0;
-  if (service) {
-    const Stopwatch stopwatch;
-    const auto on_line = [&](const batch::InputLine& line, const service::Outcome& outcome) {
-      if (outcome.status != openai::kOk) {
-        ++failed;
-        console.note(
-            fmt::format("{}:{}: {}", arguments.input.string(), line.number, outcome.summary));
-      }
-      ++done;
-      console.status(fmt::format("{} of {} lines, {} failed, about {} left", earlier + done, total,
-                                 failed,
-                                 roughly(stopwatch.elapsed() / done * (left.size() - done))));
-    };
-    batch::run(*service, input, left, output, arguments.engine.max_num_seqs, on_line);
-    output.put_in_order();
-  }
-  console.note(fmt::format("{} of {} lines succeeded and {} failed; the results are in {}",
-                           total - failed, total, failed, arguments.output.string()));
+  const Stopwatch stopwatch;
+  batch.answer(left, [&](const batch::InputLine& line, const service::Outcome& outcome) {
+    for (const std::string& warning : outcome.warnings) note_on(line, "warning: " + warning);
+    if (outcome.status != openai::kOk) {
+      ++failed;
+      note_on(line, outcome.summary);
+    }
+    ++done;
+    console.status(fmt::format("{} of {} lines, {} failed, about {} left", earlier + done, total,
+                               failed, roughly(stopwatch.elapsed() / done * (left.size() - done))));
+  });
+  output.put_in_order();
+
+  const std::string tally =
+      fmt::format("{} of {} lines succeeded and {} failed; the results are in {}", total - failed,
+                  total, failed, arguments.output.string());
+  if (failed == total) throw Error(tally);
+  console.note(tally);
 }
 
 }  // namespace stillframe::cli

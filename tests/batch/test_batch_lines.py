@@ -7,7 +7,7 @@ import re
 import pytest
 
 from batch.batch_files import line, outcomes
-from harness.server import CHAT, PATIENCE, Server, question, wait_until
+from harness.server import CHAT, PATIENCE, Server, media_part, question, wait_until
 from server.calling import COMPLETIONS, HELLO, SMALL, about, text_of
 from server.mock_media import MockMedia
 
@@ -118,7 +118,8 @@ def test_a_lines_mistake_is_named(batch):
         line("a", json.dumps(HELLO)): "body must be an object",
     }
     batch.input.write_text("\n".join(mistakes), errors="surrogateescape")
-    for result, cause in zip(batch.run(), mistakes.values(), strict=True):
+    assert batch.attempt() == 1
+    for result, cause in zip(batch.results(), mistakes.values(), strict=True):
         assert cause in result["error"]["message"]
 
 
@@ -179,3 +180,51 @@ def test_an_unusable_output_is_named(batch, tmp_path, name, at_fault):
     batch.output = tmp_path / name
     assert batch.attempt() == 1
     assert str(tmp_path / at_fault) in batch.log
+
+
+def test_a_batch_in_which_every_line_fails_has_a_failing_status(batch):
+    batch.write(line("a", HELLO | {"model": "another"}), "not json")
+    assert batch.attempt() == 1
+    assert outcomes(batch.results()) == [("a", 404), (None, 400)]
+    assert "0 of 2 lines succeeded" in batch.log
+
+
+def test_a_lines_warnings_are_shown(batch, clip):
+    batch.write(line("a", HELLO | {"temprature": 1}), line("b", question(clip, max_tokens=1)))
+    batch.run("--num-frames", 2)
+    assert f"{batch.input}:1: warning: temprature" in batch.log
+    assert re.search(r":2: warning: .* past the cap", batch.log)
+
+
+def test_a_uuid_means_the_media_of_the_last_line_before_that_sent_it(batch, photo, draw):
+    def asking(name, media, **fields):
+        return line(name, question(media | {"uuid": "u"}, "What?", max_tokens=4, **fields))
+
+    def texts(results):
+        return [
+            result["error"] is None and text_of(result["response"]["body"]) for result in results
+        ]
+
+    bare, other = {"type": "image_url"}, draw("bars.png", "smptebars", "-frames:v", "1")
+    lines = [asking("early", bare), asking("photo", media_part(photo)), asking("first", bare)]
+    lines += [asking("other", media_part(other)), asking("second", bare)]
+    batch.write(*lines, asking("salted", bare, cache_salt="a"))
+    early, of_photo, first, of_other, second, salted = texts(batch.run("--dtype", "float32"))
+    assert (early, salted) == (False, False)
+    assert of_photo == first != of_other == second
+
+    # The sender need not run again, and nothing is cached by now.
+    batch.write(*lines, asking("later", bare))
+    assert texts(batch.run("--dtype", "float32"))[-1] == of_other
+
+
+def test_a_seed_repeats_each_line_whatever_runs_beside_it(batch):
+    def answers(names, *flags):
+        batch.output.unlink(missing_ok=True)
+        batch.write(*(line(name, HELLO | {"temperature": 1}) for name in names))
+        results = batch.run("--dtype", "float32", *flags)
+        return {result["custom_id"]: text_of(result["response"]["body"]) for result in results}
+
+    first = answers("abc", "--seed", 1)
+    assert first == answers("cba", "--seed", 1, "--max-num-seqs", 1) != answers("abc", "--seed", 2)
+    assert len(set(first.values())) == 3

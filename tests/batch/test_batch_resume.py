@@ -1,10 +1,15 @@
 """A later run keeps what is finished. Ids are random, so an equal result was not made again."""
 
 import json
+import os
+import shutil
+import stat
+from pathlib import Path
 
 import pytest
 
 from batch.batch_files import line, outcomes
+from harness import DEFAULT_MODEL
 from harness.server import wait_until
 from server.calling import about
 from server.mock_media import MockMedia
@@ -26,12 +31,10 @@ def test_a_killed_run_resumes(batch, media, torn):
     written = batch.output.read_bytes()
     batch.output.write_bytes(written[: len(written) - torn])
 
-    media.requests.clear()
     media.release()
     results = batch.run()
     assert outcomes(results) == [(query, 200) for query in queries]
     assert all(result in results for result in finished)
-    assert len(media.requests) == 6 - len(finished)
     assert f"{len(finished)} of 6 lines are done" in batch.log
     assert not batch.old.exists()
 
@@ -75,6 +78,8 @@ def test_an_edited_input_keeps_the_lines_that_are_the_same(batch):
         ("--quantization", "none"),
         ("--chat-template", "{{ messages[0].role }}"),
         ("--num-frames", 2),
+        ("--seed", 1),
+        ("--override-generation-config.presence_penalty", 1),
         ("--mm-processor-kwargs.do_image_splitting", "false"),
         ("--video-pruning-rate", 0.5),
         ("--override-generation-config.repetition_penalty", 1.5),
@@ -131,3 +136,115 @@ def test_two_runs_cannot_share_an_output(batch, media):
         wait_until(lambda: media.requests)
         assert batch.attempt() == 1
     assert "another run" in batch.log
+
+
+@pytest.mark.parametrize("content", ["a video", "text", "requests"])
+def test_a_file_that_holds_no_results_is_left_alone(batch, clip, content):
+    precious = {"a video": clip.read_bytes(), "text": b"notes\n", "requests": line("b").encode()}
+    batch.write(line("a"))
+    batch.output.write_bytes(precious[content])
+    assert batch.attempt() == 1
+    assert f"{batch.output}: holds something other than" in batch.log
+    assert batch.output.read_bytes() == precious[content]
+    assert not batch.old.exists()
+
+
+@pytest.mark.parametrize("was_there", [False, True])
+def test_what_is_set_aside_stays_private(batch, was_there):
+    batch.write(line("a"))
+    batch.run()
+    batch.output.chmod(0o600)
+    if was_there:
+        batch.old.touch(0o644)
+    batch.write(line("b"))
+    batch.run()
+    assert [stat.S_IMODE(file.stat().st_mode) for file in (batch.output, batch.old)] == [0o600] * 2
+
+
+def overwrite_keeping_its_time(file, content):
+    before = file.stat()
+    file.write_bytes(content)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def as_version_1(batch):
+    results = batch.results()
+    for result in results:
+        result["stillframe"] = {key: result["stillframe"][key] for key in ("line", "key")}
+    batch.output.write_text("".join(json.dumps(result) + "\n" for result in results))
+
+
+def ids(results):
+    return [result["id"] for result in results]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_replaced_file_is_answered_again(batch, photo, draw, tmp_path, version):
+    replaced, same = (Path(shutil.copy(photo, tmp_path / name)) for name in ("a.png", "b.png"))
+    batch.write(line("replaced", about(replaced.as_uri())), line("same", about(same.as_uri())))
+    flags = ("--allowed-local-media-path", tmp_path)
+    before = batch.run(*flags)
+    if version == 1:
+        as_version_1(batch)
+    other = draw("bars.png", "smptebars=size=90x60", "-frames:v", "1")
+    overwrite_keeping_its_time(replaced, other.read_bytes())
+
+    after = batch.run(*flags)
+    assert after[0]["response"]["body"]["stillframe"]["media"][0]["width"] == 90
+    assert after[1] == before[1]
+    assert json.loads(batch.old.read_text())["id"] == before[0]["id"]
+    same.touch()
+    assert batch.run(*flags) == after
+
+
+def test_a_changed_download_is_answered_again(batch, media, draw):
+    batch.write(line("a", about(media.url())))
+    before = batch.run()
+    assert batch.run() == before
+    media.content = draw("bars.png", "smptebars=size=90x60", "-frames:v", "1").read_bytes()
+    assert ids(batch.run()) != ids(before)
+
+
+def test_an_answer_outlives_its_file_with_a_warning(batch, photo, tmp_path):
+    file = Path(shutil.copy(photo, tmp_path))
+    batch.write(line("a", about(file.as_uri())))
+    before = batch.run("--allowed-local-media-path", tmp_path)
+    file.unlink()
+    assert batch.run("--allowed-local-media-path", tmp_path) == before
+    assert f"{batch.input}:1: warning: its answer is kept" in batch.log
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_replaced_weights_start_afresh(batch, model_copy, version):
+    batch.model = model_copy
+    batch.write(line("a"))
+    before = batch.run()
+    if version == 1:
+        as_version_1(batch)
+    assert batch.run() == before
+    if version == 1:
+        as_version_1(batch)
+    weights = model_copy / "model.safetensors"
+    draft = bytearray(weights.read_bytes())
+    draft[-4] ^= 1
+    batch.attempt("--no-such-flag")  # The file system's clock ticks meanwhile.
+    overwrite_keeping_its_time(weights, draft)
+    assert ids(batch.run()) != ids(before)
+
+
+@pytest.mark.real_weights
+@pytest.mark.usefixtures("real_model")
+def test_the_output_of_release_0_1_resumes(batch):
+    stored = Path(__file__).parent / "format_version_1"
+    batch.model = DEFAULT_MODEL
+    shutil.copyfile(stored / "out.jsonl", batch.output)
+    before = batch.results()
+    batch.input.write_text((stored / "in.jsonl").read_text() + line("new") + "\n")
+
+    after = batch.run()
+    assert outcomes(after) == [*outcomes(before), ("new", 200)]
+    assert outcomes(before) == [("text", 200), ("image", 200), ("video", 200), ("bad", 400)]
+    for old, new in zip(before[:3], after, strict=False):
+        assert old["stillframe"].items() < new["stillframe"].items()
+        assert old | {"stillframe": None} == new | {"stillframe": None}
+    assert not batch.old.exists()
