@@ -5,25 +5,11 @@
 #include "base/file.h"
 #include "media/limits.h"
 #include "media/pipe_source.h"
+#include "media/source/snapshot.h"
+#include "media/source/verified_file.h"
 
 namespace stillframe {
 namespace {
-
-class FileSource final : public Source {
- public:
-  FileSource(const std::filesystem::path& path, std::string name)
-      : file_(path), name_(std::move(name)) {}
-
-  std::string name() const override { return name_; }
-  std::int64_t size() const override { return file_.size(); }
-  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
-    return file_.read(offset, out);
-  }
-
- private:
-  File file_;
-  std::string name_;
-};
 
 class BytesSource final : public Source {
  public:
@@ -69,10 +55,11 @@ std::shared_ptr<const Source> open_source(const std::filesystem::path& path) {
 }
 
 std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name) {
-  auto source = std::make_shared<const FileSource>(path, std::move(name));
-  if (source->size() == 0) fail("{}: is empty", path.string());
-  check_byte_limit(path.string(), source->size(), kMaxFileBytes, "a file");
-  return source;
+  auto file = std::make_unique<const File>(path);
+  check_byte_limit(path.string(), file->size(), kMaxFileBytes, "a file");
+  if (auto snapshot = take_snapshot(*file, name)) return snapshot;
+  if (file->size() == 0) fail("{}: is empty", path.string());
+  return verified_file(std::move(file), std::move(name));
 }
 
 std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes) {

@@ -11,6 +11,8 @@
 namespace stillframe {
 
 /// The bytes of one image or video. Decoders see nothing else: no path, and no other file.
+/// Every read of one place gives the same bytes or fails, whatever happens to a file meanwhile, so
+/// what is decoded is what was hashed.
 class Source {
  public:
   virtual ~Source() = default;
@@ -27,7 +29,7 @@ inline constexpr const char* kStandardInput = "/dev/stdin";
 /// The user's own file, named by its path. It may be a pipe, which is waited for and read at once.
 std::shared_ptr<const Source> open_source(const std::filesystem::path& path);
 
-/// A regular file, under another name. This never waits, and so suits a path that a client gave.
+/// A regular file, under another name. It refuses a pipe, and so suits a path that a client gave.
 std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name);
 
 std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes);
