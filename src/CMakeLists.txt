@@ -34,7 +34,7 @@ add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVA
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
-  PRIVATE ${ffmpeg_libraries} PkgConfig::vips PkgConfig::highway)
+  PRIVATE ${ffmpeg_libraries} ${image_libraries} PkgConfig::highway)
 add_folder(prune PUBLIC stillframe::media)
 # Each method registers itself, so the linker would see no reason to keep it.
 target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)

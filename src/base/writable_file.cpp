@@ -5,6 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "base/error.h"
 
 namespace stillframe {
 
@@ -43,6 +47,16 @@ bool WritableFile::try_lock() const {
 void WritableFile::throw_errno() const {
   const std::error_code cause(errno, std::generic_category());
   throw std::filesystem::filesystem_error("cannot write", path_, cause);
+}
+
+void write_new_file(const std::filesystem::path& path, std::string_view content) {
+  std::FILE* file = std::fopen(path.c_str(), "wxe");  // Exclusive, and closed on exec.
+  const bool is_written =
+      file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size();
+  if (file != nullptr && std::fclose(file) == 0 && is_written) return;
+  const std::string cause = std::generic_category().message(errno);
+  if (file != nullptr) unlink(path.c_str());
+  fail("{}: cannot be written: {}", path.string(), cause);
 }
 
 }  // namespace stillframe

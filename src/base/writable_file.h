@@ -34,4 +34,8 @@ class WritableFile {
   int descriptor_;
 };
 
+/// Refuses a name that is taken, even by a link that leads nowhere. A file that cannot be written
+/// whole is removed again.
+void write_new_file(const std::filesystem::path& path, std::string_view content);
+
 }  // namespace stillframe

@@ -30,11 +30,15 @@ ImageHeader read_image_header(const Source& source);
 /// an animation or a file of several pages, the first picture.
 Image decode_image(const Source& source, Colour background = kWhite);
 
-/// Passes some frames of an animation in the same way. `frames` ascend, and one may repeat.
+/// Passes some frames of an animated WebP in the same way. `frames` ascend, and one may repeat.
 void decode_animation(const Source& source, std::span<const int> frames, Colour background,
                       const std::function<void(const Image&)>& on_frame);
 
 std::string encode_png(const Image& image);
+
+/// Makes a new file, and fails if the name is taken.
 void save_png(const Image& image, const std::filesystem::path& path);
+/// Whether `save_png` made this file, under this name, and nobody has changed it. A link never is.
+bool is_as_saved(const std::filesystem::path& path);
 
 }  // namespace stillframe

@@ -1,0 +1,27 @@
+#pragma once
+
+// Helpers for the few fields of a header that no library hands over.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "media/source.h"
+
+namespace stillframe {
+
+/// Fewer than `count` bytes if the source ends first.
+inline std::string bytes_at(const Source& source, std::int64_t offset, std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(source.read(offset, std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
+/// The number that up to four bytes make, with the most significant first.
+inline std::uint32_t big_endian_number(std::string_view bytes) {
+  std::uint32_t number = 0;
+  for (const unsigned char byte : bytes) number = number << 8 | byte;
+  return number;
+}
+
+}  // namespace stillframe

@@ -1,0 +1,95 @@
+#include "media/image/colour.h"
+
+#include <string_view>
+#include <vector>
+
+#include "media/image/cicp.h"
+
+namespace stillframe {
+namespace {
+
+using vips::VImage;
+
+int colour_bands_of(const VImage& image) {
+  if (image.interpretation() == VIPS_INTERPRETATION_CMYK) return 4;
+  return image.interpretation() == VIPS_INTERPRETATION_B_W ||
+                 image.interpretation() == VIPS_INTERPRETATION_GREY16
+             ? 1
+             : 3;
+}
+
+/// What kind of samples the image's ICC profile is for: "RGB ", "GRAY", "CMYK". Empty without one.
+std::string_view icc_colour_space(const VImage& image) {
+  if (image.get_typeof(VIPS_META_ICC_NAME) == 0) return {};
+  std::size_t size = 0;
+  const auto* profile = static_cast<const char*>(image.get_blob(VIPS_META_ICC_NAME, &size));
+  constexpr std::size_t kField = 16;  // Its place in the header.
+  return size >= kField + 4 ? std::string_view(profile + kField, 4) : std::string_view();
+}
+
+VImage through_icc_profile(const VImage& device, const char* assumed_if_broken) {
+  return device.icc_transform("srgb", VImage::option()
+                                          ->set("embedded", true)
+                                          ->set("input_profile", assumed_if_broken)
+                                          ->set("depth", 8));
+}
+
+/// `colours` has no alpha.
+VImage icc_to_srgb(const VImage& colours) {
+  const VipsInterpretation kind = colours.interpretation();
+  if (kind == VIPS_INTERPRETATION_CMYK) return through_icc_profile(colours, "cmyk");
+  if (kind == VIPS_INTERPRETATION_LAB || kind == VIPS_INTERPRETATION_LABS) {
+    // A file's Lab has the white D50, as ICC's has. libvips' own conversion takes it for D65.
+    VImage lab = colours.colourspace(VIPS_INTERPRETATION_LAB).copy();
+    lab.remove(VIPS_META_ICC_NAME);
+    return lab.icc_export(VImage::option()->set("output_profile", "srgb"));
+  }
+  const std::string_view space = icc_colour_space(colours);
+  if (space == "GRAY" && colours.bands() == 1) {
+    try {
+      return through_icc_profile(colours, "srgb");
+    } catch (const vips::VError&) {
+      vips_error_clear();  // The profile is broken, and libvips has none for grey to assume.
+    }
+  }
+  if (space != "RGB " || kind == VIPS_INTERPRETATION_XYZ) {
+    return colours.colourspace(VIPS_INTERPRETATION_sRGB);
+  }
+  // The profile describes the samples as they are, at their full depth.
+  const VImage samples = kind == VIPS_INTERPRETATION_scRGB
+                             ? (colours * UINT16_MAX).rint().cast(VIPS_FORMAT_USHORT)
+                             : colours;
+  const bool is_deep = samples.format() == VIPS_FORMAT_USHORT;
+  const VImage rgb = samples.bands() == 1 ? samples.bandjoin(samples).bandjoin(samples) : samples;
+  return through_icc_profile(
+      rgb.copy(VImage::option()->set(
+          "interpretation", is_deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB)),
+      "srgb");
+}
+
+/// From 0 to 1.
+VImage opacity_of(const VImage& alpha) {
+  if (vips_band_format_isfloat(alpha.format()) != 0) {
+    return (alpha * UINT16_MAX).cast(VIPS_FORMAT_USHORT) / UINT16_MAX;  // The cast clips it.
+  }
+  if (alpha.format() == VIPS_FORMAT_UCHAR) return alpha / UINT8_MAX;
+  // Beside the signed bands of Lab, libvips calls these 16 bits signed too.
+  return alpha.copy(VImage::option()->set("format", VIPS_FORMAT_USHORT)) / UINT16_MAX;
+}
+
+}  // namespace
+
+VImage to_opaque_srgb(const Source& source, const StoredImage& stored, Colour background) {
+  const VImage pixels =
+      stored.pixels.coding() == VIPS_CODING_LABQ ? stored.pixels.LabQ2Lab() : stored.pixels;
+  const int bands = colour_bands_of(pixels);
+  const VImage colours = pixels.extract_band(0, VImage::option()->set("n", bands));
+  VImage srgb = icc_to_srgb(stored.cicp ? resolve_cicp(source, colours, *stored.cicp) : colours);
+  if (pixels.bands() == bands) return srgb;
+
+  const VImage opacity = opacity_of(pixels[bands]);
+  const std::vector<double> behind(background.begin(), background.end());
+  return ((srgb - behind) * opacity + behind).rint().cast(VIPS_FORMAT_UCHAR);
+}
+
+}  // namespace stillframe

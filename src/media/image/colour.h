@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vips/vips8>
+
+#include "media/image/reader.h"
+#include "media/source.h"
+#include "stillframe/media.h"
+
+namespace stillframe {
+
+/// Three bands of 8-bit sRGB, with any transparency over `background`. The picture is not turned.
+vips::VImage to_opaque_srgb(const Source& source, const StoredImage& stored, Colour background);
+
+}  // namespace stillframe
