@@ -1,11 +1,18 @@
 #include "stillframe/processor.h"
 
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "base/error.h"
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
 
 namespace stillframe {
 namespace {
+
+namespace fs = std::filesystem;
 
 Conversation open_files(const std::vector<Message>& messages) {
   Conversation conversation;
@@ -22,21 +29,48 @@ Conversation open_files(const std::vector<Message>& messages) {
   return conversation;
 }
 
-/// Returns a warning if pictures from an earlier, longer run follow the new ones.
-std::optional<std::string> save_pictures(MediaItem& item, const std::filesystem::path& folder) {
+bool is_frame_name(const std::string& name) {
+  constexpr std::size_t kDigits = 6;
+  return name.find_first_not_of("0123456789") == kDigits && name.substr(kDigits) == ".png";
+}
+
+/// The frames that an earlier run left in the folder. Any other file with a frame's name is
+/// refused, since it would be replaced or be taken for one of the new frames.
+std::vector<fs::path> earlier_frames(const fs::path& folder, const fs::path& input) {
+  std::vector<fs::path> frames;
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (is_frame_name(entry.path().filename())) frames.push_back(entry.path());
+  }
+  if (error) fail("{}: cannot be listed: {}", folder.string(), error.message());
+  std::ranges::sort(frames);
+  for (const fs::path& path : frames) {
+    if (fs::equivalent(path, input, error)) {
+      fail("{}: is the file being inspected; save the frames in another folder", path.string());
+    }
+    if (!is_as_saved(path)) {
+      fail("{}: is not a frame as inspect saved it; move it, or save the frames in another folder",
+           path.string());
+    }
+  }
+  return frames;
+}
+
+void save_pictures(MediaItem& item, const fs::path& input, const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
   if (error) fail("{}: cannot create the folder: {}", folder.string(), error.message());
 
-  const auto path = [&](int index) { return folder / fmt::format("{:06}.png", index); };
-  int count = 0;
+  std::vector<fs::path> saved = earlier_frames(folder, input);
   item.decode(allowed_cores(), [&](int index, const Image& picture) {
-    save_png(picture, path(index));
-    count = index + 1;
+    if (index == 0) {  // It may come twice, if a video is laid out again.
+      for (const fs::path& path : std::exchange(saved, {})) {
+        fs::remove(path, error);
+        if (error) fail("{}: cannot be removed: {}", path.string(), error.message());
+      }
+    }
+    save_png(picture, saved.emplace_back(folder / fmt::format("{:06}.png", index)));
   });
-  const std::filesystem::path next = path(count);
-  if (!std::filesystem::exists(next, error)) return std::nullopt;
-  return fmt::format("{}: this file and any after it were already there", next.string());
 }
 
 }  // namespace
@@ -64,9 +98,7 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   plan.assemble();
   Inspection inspection{item.report(), plan.most_rows, item.warnings()};
   if (const auto reason = plan.overflow()) inspection.warnings.push_back(*reason);
-  if (const auto warning = save_to ? save_pictures(item, *save_to) : std::nullopt) {
-    inspection.warnings.push_back(*warning);
-  }
+  if (save_to) save_pictures(item, file.path, *save_to);
   return inspection;
 }
 
