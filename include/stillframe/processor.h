@@ -56,7 +56,7 @@ class Processor {
   Prompt prepare(const std::vector<Message>& messages, const MediaOptions& options = {}) const;
 
   /// Decodes what the model would see of a file. With `save_to`, that folder gets the pictures as
-  /// PNG files, in name order.
+  /// PNG files, in name order. They replace those of an earlier call, and no other file.
   Inspection inspect(const MediaFile& file, const MediaOptions& options = {},
                      const std::optional<std::filesystem::path>& save_to = {}) const;
 

@@ -72,10 +72,9 @@ class Request:
         part = {key: value for key, value in part.items() if value is not None}  # As from Arrow.
         for key, kind in (("image_pil", "image"), ("image", "image"), ("video", "video")):
             if key in part:
-                choice = {name: part[name] for name in ("start", "end", "fps") if name in part}
-                if others := part.keys() - {"type", "uuid", key, *choice}:
-                    self.warnings.append(f"{kind}: {', '.join(sorted(others))} was ignored")
-                return self._part(kind, part[key], choice.get("fps")) | choice
+                # The engine uses each of these, or refuses it by name.
+                options = {name: part[name] for name in part.keys() - {"type", key}}
+                return self._part(kind, part[key], options.get("fps")) | options
         self._counts["video"] += "video_url" in part
         return part
 

@@ -117,7 +117,7 @@ def test_inspect_needs_no_weights_and_saves_frames(model_copy, clip, tmp_path):
     assert [Image.open(file).size for file in folder.iterdir()] == [(TILE, TILE)] * 6
 
     fewer = run("inspect", clip, "--model", model_copy, "--save-frames", folder, "--fps", 0.5)
-    assert "already there" in fewer.stderr
+    assert (fewer.stderr, len(list(folder.iterdir()))) == ("", 3)
 
 
 def test_inspect_warns_of_just_what_ask_refuses(tiny_model, clip):

@@ -7,6 +7,7 @@
 #include "engine/memory/largest_media.h"
 #include "engine/memory/limits.h"
 #include "engine/memory/sharing.h"
+#include "media/source/snapshot.h"
 #include "models/patch_cache.h"
 #include "models/rehearsal.h"
 
@@ -38,11 +39,12 @@ MemoryPart plan_program(const Model& model, int requests) {
   constexpr std::int64_t kToken = 512;
   constexpr std::int64_t kRequest = 256 * kKibibyte;
   const int tokens = model.tokenizer.size();
-  return {"program", kLibraries + tokens * kToken + requests * kRequest,
-          fmt::format("{} of code and libraries + {} words x {} + {} requests x {}",
-                      format_bytes(kLibraries), tokens, format_bytes(kToken), requests,
-                      format_bytes(kRequest)),
-          "--max-num-seqs, --max-queued-requests"};
+  return {
+      "program", kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
+      fmt::format("{} of code and libraries + {} of local files + {} words x {} + {} requests x {}",
+                  format_bytes(kLibraries), format_bytes(kSnapshotBudget), tokens,
+                  format_bytes(kToken), requests, format_bytes(kRequest)),
+      "--max-num-seqs, --max-queued-requests"};
 }
 
 /// Fills in the parts that cannot be cut, and the units of the others.
