@@ -58,6 +58,7 @@ class Parts(torch.nn.Module):
         self.radio = transformers.RadioModel(
             transformers.RadioConfig(**shape, num_cls_tokens=5, num_registers=CLASS_TOKENS - 5)
         )
+        self.radio.embeddings._interpolate_position_embedding = self.resized_positions
         block = 4 * VISION["hidden_size"]
         self.norm = torch.nn.RMSNorm(block, eps=1e-5)
         self.widening = torch.nn.Linear(block, 80, bias=False)
@@ -74,6 +75,11 @@ class Parts(torch.nn.Module):
                 parameter.data.normal_()
             if name.endswith("dt_bias"):  # From forgetting at once to remembering the whole prompt.
                 parameter.data.uniform_(-6, 1)
+
+    def resized_positions(self, grid, _):
+        """C-RADIOv2's own code aligns the corners, but transformers follows later models."""
+        table = self.radio.embeddings.position_embedding.unflatten(1, (19, 19)).permute(0, 3, 1, 2)
+        return interpolate(table, grid, mode="bilinear", align_corners=True).flatten(2).mT
 
     def as_published(self):
         radio, decoder = self.radio.state_dict(), self.decoder.state_dict()

@@ -11,9 +11,10 @@ struct Neighbour {
   float weight;
 };
 
-/// Linear interpolation between the centres of cells, with no antialiasing.
+/// Linear interpolation with align_corners on and no antialiasing, as in C-RADIOv2, whose code this
+/// model runs. Later models were trained with it off, and vLLM and transformers follow those.
 std::array<Neighbour, 2> neighbours(int index, int count, int side) {
-  const double place = std::max((index + 0.5) * side / count - 0.5, 0.0);
+  const double place = count > 1 ? index * (side - 1.0) / (count - 1) : 0;
   const int before = static_cast<int>(place);
   const auto past = static_cast<float>(place - before);
   return {{{before, 1 - past}, {std::min(before + 1, side - 1), past}}};
