@@ -1,7 +1,9 @@
 #include "nn/rope.h"
 
+#include <algorithm>
 #include <cmath>
 #include <memory_resource>
+#include <numbers>
 
 namespace stillframe::nn {
 namespace {
@@ -11,13 +13,31 @@ float frequency(float theta, int index, int count) {
   return 1 / std::pow(theta, static_cast<float>(index) / static_cast<float>(count));
 }
 
+/// How much of the scaling YaRN applies to a pair, from 0 to 1.
+float yarn_ramp(const RopeScaling::Yarn& yarn, double theta, int index, int count) {
+  const auto pair_that_turns = [&](double times) {
+    const double positions_per_radian = yarn.original_context / (2 * std::numbers::pi * times);
+    return count * std::log(positions_per_radian) / std::log(theta);
+  };
+  const double fast = pair_that_turns(yarn.beta_fast);
+  const double slow = pair_that_turns(yarn.beta_slow);
+  // The upper bound is a head's last element, not its last pair, as in YaRN's own code.
+  const double start = std::max(yarn.truncate ? std::floor(fast) : fast, 0.0);
+  const double end = std::min(yarn.truncate ? std::ceil(slow) : slow, 2.0 * count - 1);
+  const double length = end == start ? 0.001 : end - start;
+  return static_cast<float>(std::clamp((index - start) / length, 0.0, 1.0));
+}
+
 }  // namespace
 
-Rope Rope::falling(Platform& platform, float theta, std::span<const Axis> axes, float stretch) {
+Rope Rope::for_tokens(Platform& platform, float theta, const RopeScaling& scaling,
+                      std::span<const Axis> axes) {
   Rope rope(platform);
   const int count = static_cast<int>(axes.size());
   for (int i = 0; i < count; ++i) {
-    rope.pairs_.push_back({axes[i], frequency(theta, i, count) / stretch});
+    const float unscaled = frequency(theta, i, count);
+    const float share = scaling.yarn ? yarn_ramp(*scaling.yarn, theta, i, count) : 1;
+    rope.pairs_.push_back({axes[i], std::lerp(unscaled, unscaled / scaling.factor, share)});
   }
   return rope;
 }

@@ -61,3 +61,16 @@ def test_tied_with_the_head_saved_too(family, assert_loads_as, tmp_path):
     embeddings = name_ending(model, "embed_tokens.weight")
     edit_tensors(model, lambda t: t.update({"lm_head.weight": t[embeddings].clone()}))
     assert_loads_as(model, QwenOracle(model))
+
+
+def test_tied_with_a_head_of_its_own(model_copy, assert_loads_as):
+    edit_json(model_copy / "config.json", lambda config: config.update(tie_word_embeddings=True))
+    assert_loads_as(model_copy, QwenOracle(model_copy))
+
+
+@pytest.mark.parametrize("family", ["qwen2_5_vl"])
+def test_tied_with_only_the_head_saved(family, assert_loads_as, tmp_path):
+    model = save_tiny_qwen(family, tmp_path, tied=True)
+    embeddings = name_ending(model, "embed_tokens.weight")
+    edit_tensors(model, lambda t: t.update({"lm_head.weight": t.pop(embeddings)}))
+    assert_loads_as(model, QwenOracle(model))

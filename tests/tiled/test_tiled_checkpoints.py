@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
 
 from end_to_end.tiny_model import edit_json
@@ -13,7 +14,9 @@ from harness.command import run, run_json
 from harness.server import Server
 from qwen.asking import EXACT
 from qwen.published_files import VARIABLE
+from qwen.tensor_files import edit_tensors, name_ending
 from tiled.asking import FLOAT32, QUESTION, cached_tokens, probe
+from tiled.gemma import GemmaOracle
 
 PUBLISHED = Path(os.environ.get(VARIABLE, "/nowhere")) / "gemma-3-4b-it"
 
@@ -48,6 +51,45 @@ def test_gemma_as_transformers_names_it(oracle, items, model_copy):
     oracle.model.save_pretrained(model_copy, save_original_format=False)
     with Server(model_copy, *FLOAT32) as server:
         assert oracle.gap(items("photo"), QUESTION, server.chat(probe(items("photo")))) < EXACT
+
+
+def assert_agrees(model, oracle, media):
+    with Server(model, *FLOAT32) as server:
+        assert oracle.gap(media, QUESTION, server.chat(probe(media))) < EXACT
+
+
+@pytest.mark.parametrize("family", ["gemma"])
+def test_gemma_tied_with_a_head_of_its_own(items, model_copy):
+    embeddings = name_ending(model_copy, "embed_tokens.weight")
+    edit_tensors(
+        model_copy,
+        lambda t: t.update({"language_model.lm_head.weight": torch.roll(t[embeddings], 1, 0)}),
+    )
+    assert_agrees(model_copy, GemmaOracle(model_copy), items("photo"))
+
+
+@pytest.mark.parametrize("family", ["nemotron"])
+def test_nemotron_tied_with_a_head_of_its_own(oracle, model_copy):
+    edit_json(
+        model_copy / "config.json", lambda c: c["llm_config"].update(tie_word_embeddings=True)
+    )
+    assert_agrees(model_copy, oracle, [])
+
+
+@pytest.mark.parametrize("family", ["gemma"])
+def test_gemma_with_rope_scaling_beside_rope_parameters(items, model_copy):
+    yarn = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 300}
+    edit_json(model_copy / "config.json", lambda c: c["text_config"].update(rope_scaling=yarn))
+    assert_agrees(model_copy, GemmaOracle(model_copy), items("photo"))
+
+
+@pytest.mark.parametrize("family", ["nemotron"])
+def test_nemotron_reads_its_preprocessor_config(items, model_copy):
+    [photo], file = items("photo"), model_copy / "preprocessor_config.json"
+    file.write_text(json.dumps({"max_num_tiles": 2, "use_thumbnail": False}))
+    assert run_json("inspect", photo.file, "--model", model_copy)["tokens"] == 2 * 16
+    file.write_text(json.dumps({"norm_mean": [0.5] * 3, "norm_std": [0.5] * 3}))
+    assert "norm_mean" in run("plan", "--model", model_copy).stderr
 
 
 @pytest.mark.skipif(not PUBLISHED.exists(), reason=f"{VARIABLE} names no folder")
@@ -91,9 +133,10 @@ def test_a_prompt_as_tokens(server, oracle, items):
     [
         ("gemma", "text_config.final_logit_softcapping", 30, "is not supported"),
         ("gemma", "text_config.layer_types", ["full_attention"], "for each layer"),
-        ("gemma", "text_config.rope_parameters.full_attention.rope_type", "yarn", "'yarn'"),
+        ("gemma", "text_config.rope_parameters.full_attention.rope_type", "dynamic", "'dynamic'"),
         ("gemma", "mm_tokens_per_image", 9, "must be a square"),
         ("nemotron", "llm_config.hybrid_override_pattern", "ME*", "experts"),
+        ("nemotron", "llm_config.sliding_window", 8, "is not supported"),
         ("nemotron", "llm_config.n_groups", 5, "must divide"),
         ("nemotron", "llm_config.time_step_limit", [0.1, 1], "Infinity"),
         ("nemotron", "vision_config.args.min_num_patches", 1024, "a later model"),

@@ -3,13 +3,14 @@
 #include <cmath>
 
 #include "models/gemma/norm.h"
+#include "models/tied_embeddings.h"
 #include "nn/mlp.h"
-#include "nn/token_table.h"
 
 namespace stillframe::gemma {
 namespace {
 
-nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& config) {
+nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& config,
+                                 const RopeConfig& rope) {
   const auto& [width, heads, bias] = std::tie(config.width, config.heads, config.attention_bias);
   return {loader.platform(),
           heads,
@@ -17,21 +18,21 @@ nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& 
            .out_proj = {loader["o_proj"], {heads.query_width(), width, bias, Precision::kFine}},
            .q_norm = load_norm(loader["q_norm"], heads.size, config.norm_epsilon),
            .k_norm = load_norm(loader["k_norm"], heads.size, config.norm_epsilon),
-           .scale = config.attention_scale}};
+           .scale = config.attention_scale * rope.scaling.score_factor()}};
 }
 
-nn::Rope load_rope(Platform& platform, RopeConfig rope, int head_size) {
-  return nn::Rope::falling(platform, rope.theta, std::vector(head_size / 2, nn::Axis::kTime),
-                           rope.stretch);
+nn::Rope load_rope(Platform& platform, const RopeConfig& rope, int head_size) {
+  return nn::Rope::for_tokens(platform, rope.theta, rope.scaling,
+                              std::vector(head_size / 2, nn::Axis::kTime));
 }
 
 /// Attention and the MLP each have a norm on both sides.
 class Block {
  public:
-  Block(const nn::Loader& loader, const DecoderConfig& config)
+  Block(const nn::Loader& loader, const DecoderConfig& config, const RopeConfig& rope)
       : platform_(&loader.platform()),
         before_attention_(norm(loader["input_layernorm"], config)),
-        attention_(load_attention(loader["self_attn"], config)),
+        attention_(load_attention(loader["self_attn"], config, rope)),
         after_attention_(norm(loader["post_attention_layernorm"], config)),
         before_mlp_(norm(loader["pre_feedforward_layernorm"], config)),
         mlp_(loader["mlp"],
@@ -62,12 +63,15 @@ class GemmaDecoder final : public Decoder {
   GemmaDecoder(const DecoderConfig& config, const nn::Loader& body, const nn::Loader& head)
       : config_(config),
         platform_(&body.platform()),
-        tokens_(body["embed_tokens"], head, config.vocabulary, config.width,
-                config.tied_embeddings),
+        tokens_(load_token_table(body["embed_tokens"], head, config.vocabulary, config.width,
+                                 config.tied_embeddings)),
         sliding_rope_(load_rope(*platform_, config.sliding_rope, config.heads.size)),
         full_rope_(load_rope(*platform_, config.full_rope, config.heads.size)),
         norm_(load_norm(body["norm"], config.width, config.norm_epsilon)) {
-    for (int i = 0; i < config.layers(); ++i) layers_.emplace_back(body["layers"][i], config);
+    for (int i = 0; i < config.layers(); ++i) {
+      layers_.emplace_back(body["layers"][i], config,
+                           config.is_sliding[i] ? config.sliding_rope : config.full_rope);
+    }
   }
 
   int row_width() const override { return config_.width; }

@@ -7,12 +7,13 @@
 #include "models/costs.h"
 #include "models/network.h"
 #include "nn/loader.h"
+#include "nn/rope.h"
 
 namespace stillframe::gemma {
 
 struct RopeConfig {
   float theta;
-  float stretch;
+  nn::RopeScaling scaling;
 };
 
 struct DecoderConfig {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "models/gemma/decoder.h"
+#include "models/rope_settings.h"
 #include "models/settings.h"
 
 namespace stillframe::gemma {
@@ -24,13 +25,18 @@ std::vector<bool> read_sliding_layers(const Config& text) {
   return is_sliding;
 }
 
-RopeConfig read_rope(const Config& rope, double theta) {
-  const auto type = rope.get("rope_type", rope.get<std::string>("type", "default"));
-  if (type != "default" && type != "linear") {
-    rope.reject("rope_type", fmt::format("is '{}', which is not supported", type));
-  }
+RopeConfig read_rope(const Config& text, const Config& rope, double theta, int positions) {
   return {static_cast<float>(read_positive(rope, "rope_theta", theta)),
-          static_cast<float>(type == "linear" ? read_positive(rope, "factor", 1) : 1)};
+          read_rope_scaling(text, rope, positions)};
+}
+
+/// The published configs have rope_scaling, and later saves have rope_parameters. If there are
+/// both, transformers lays the first over the second.
+RopeConfig read_full_rope(const Config& text, int positions) {
+  const Config older = text.section("rope_scaling");
+  const Config newer = text.section("rope_parameters").section(kFull);
+  const double theta = read_positive(newer, "rope_theta", read_positive(text, "rope_theta", 1e6));
+  return read_rope(text, older.keys().empty() ? newer : older, theta, positions);
 }
 
 }  // namespace
@@ -44,13 +50,11 @@ DecoderConfig DecoderConfig::read(const Config& model, int view_tokens) {
     text.reject("use_bidirectional_attention", "is not supported");
   }
   const int width = read_count(text, "hidden_size", kMaxWidth, 2304);
-  // The published configs have rope_scaling, and later saves have rope_parameters.
-  const Config ropes = text.section("rope_parameters");
-  const Config full_rope =
-      ropes.contains(kFull) ? ropes.section(kFull) : text.section("rope_scaling");
+  const int positions = text.count("max_position_embeddings", 131072);
+  const RopeConfig full_rope = read_full_rope(text, positions);
   return {
       .vocabulary = text.count("vocab_size", 262208),
-      .context_length = text.count("max_position_embeddings", 131072),
+      .context_length = extended_context(positions, full_rope.scaling),
       .width = width,
       .mlp_width = text.count("intermediate_size", 9216),
       .heads = read_heads(text, width, {8, 4, 256}),
@@ -59,9 +63,9 @@ DecoderConfig DecoderConfig::read(const Config& model, int view_tokens) {
           static_cast<float>(1 / std::sqrt(read_positive(text, "query_pre_attn_scalar", 256))),
       .is_sliding = read_sliding_layers(text),
       .window = text.count("sliding_window", 4096),
-      .sliding_rope =
-          read_rope(ropes.section(kSliding), read_positive(text, "rope_local_base_freq", 1e4)),
-      .full_rope = read_rope(full_rope, read_positive(text, "rope_theta", 1e6)),
+      .sliding_rope = read_rope(text, text.section("rope_parameters").section(kSliding),
+                                read_positive(text, "rope_local_base_freq", 1e4), positions),
+      .full_rope = full_rope,
       .activation = read_activation(text, "hidden_activation", "gelu_pytorch_tanh"),
       .norm_epsilon = text.get("rms_norm_eps", 1e-6F),
       .tied_embeddings = model.get("tie_word_embeddings", text.get("tie_word_embeddings", true)),

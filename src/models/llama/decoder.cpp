@@ -1,9 +1,10 @@
 #include "models/llama/decoder.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "models/tied_embeddings.h"
 #include "nn/block.h"
-#include "nn/token_table.h"
 
 namespace stillframe::llama {
 namespace {
@@ -25,7 +26,9 @@ nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& 
       {.qkv_proj = load_qkv(loader, config.width, config.heads, config.qkv_bias, Precision::kFine),
        .out_proj = {loader["o_proj"], output},
        .q_norm = head_norm("q_norm"),
-       .k_norm = head_norm("k_norm")}};
+       .k_norm = head_norm("k_norm"),
+       .scale =
+           config.rope_scaling.score_factor() / std::sqrt(static_cast<float>(config.heads.size))}};
 }
 
 nn::Block load_block(const nn::Loader& loader, const DecoderConfig& config) {
@@ -44,9 +47,10 @@ class LlamaDecoder final : public Decoder {
   LlamaDecoder(const DecoderConfig& config, const nn::Loader& body, const nn::Loader& head)
       : config_(config),
         platform_(&body.platform()),
-        tokens_(body["embed_tokens"], head, config.vocabulary, config.width,
-                config.tied_embeddings),
-        rope_(nn::Rope::falling(body.platform(), config.rope_theta, config.rope_axes)),
+        tokens_(load_token_table(body["embed_tokens"], head, config.vocabulary, config.width,
+                                 config.tied_embeddings)),
+        rope_(nn::Rope::for_tokens(body.platform(), config.rope_theta, config.rope_scaling,
+                                   config.rope_axes)),
         norm_(load_norm(body["norm"], config)) {
     for (int i = 0; i < config.layers; ++i) {
       layers_.push_back(load_block(body["layers"][i], config));

@@ -7,6 +7,7 @@
 #include "models/costs.h"
 #include "models/network.h"
 #include "nn/loader.h"
+#include "nn/rope.h"
 
 namespace stillframe::llama {
 
@@ -26,6 +27,7 @@ struct DecoderConfig {
   Activation activation = Activation::kSilu;
   float norm_epsilon = 1e-6F;
   float rope_theta = 10000;
+  nn::RopeScaling rope_scaling{};
   std::vector<nn::Axis> rope_axes{};  ///< [heads.size / 2]
   bool tied_embeddings = false;
   /// A row brings this many more features, each added to the stream after one of the first layers.
@@ -38,9 +40,6 @@ struct DecoderConfig {
     return StackShape{layers, layers, width, heads, mlp_width, true}.costs();
   }
 };
-
-/// The RoPE settings of a decoder's section, under whichever key they were saved.
-Config rope_settings(const Config& text);
 
 /// `body` holds embed_tokens, layers and norm; `head` is lm_head.
 std::unique_ptr<Decoder> load_decoder(const DecoderConfig& config, const nn::Loader& body,

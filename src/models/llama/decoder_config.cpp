@@ -1,36 +1,33 @@
 #include "models/llama/decoder.h"
+#include "models/rope_settings.h"
 #include "models/settings.h"
 
 namespace stillframe::llama {
 namespace {
 
-float read_rope_theta(const Config& text, float fallback) {
-  const Config rope = rope_settings(text);
-  for (const char* key : {"rope_type", "type"}) {
-    const auto type = rope.get<std::string>(key, "default");
-    if (type != "default" && type != "mrope") {
-      rope.reject(key, fmt::format("is '{}', which is not supported", type));
+void refuse_sliding_windows(const Config& text) {
+  if (text.get("use_sliding_window", false)) text.reject("use_sliding_window", "is not supported");
+  for (const std::string& type : text.get<std::vector<std::string>>("layer_types", {})) {
+    if (type != "full_attention") {
+      text.reject("layer_types", fmt::format("has '{}', which is not supported", type));
     }
   }
-  return static_cast<float>(
-      read_positive(rope, "rope_theta", read_positive(text, "rope_theta", fallback)));
 }
 
 }  // namespace
 
-Config rope_settings(const Config& text) {
-  return text.section(text.contains("rope_parameters") ? "rope_parameters" : "rope_scaling");
-}
-
 DecoderConfig DecoderConfig::read(const Config& model, const Config& text,
                                   const DecoderConfig& defaults) {
-  if (text.get("use_sliding_window", false)) text.reject("use_sliding_window", "is not supported");
+  refuse_sliding_windows(text);
   const int width = read_count(text, "hidden_size", kMaxWidth, defaults.width);
   const nn::Heads heads = read_heads(text, width, defaults.heads);
   const bool attention_bias = text.get("attention_bias", false);
+  const int positions = text.count("max_position_embeddings", defaults.context_length);
+  const Config rope = rope_settings(text);
+  const nn::RopeScaling rope_scaling = read_rope_scaling(text, rope, positions);
   return {
       .vocabulary = text.count("vocab_size", defaults.vocabulary),
-      .context_length = text.count("max_position_embeddings", defaults.context_length),
+      .context_length = extended_context(positions, rope_scaling),
       .layers = read_count(text, "num_hidden_layers", kMaxLayers, defaults.layers),
       .width = width,
       .mlp_width = text.count("intermediate_size", defaults.mlp_width),
@@ -41,7 +38,9 @@ DecoderConfig DecoderConfig::read(const Config& model, const Config& text,
       .head_norms = defaults.head_norms,
       .activation = read_activation(text, "hidden_act", "silu"),
       .norm_epsilon = text.get("rms_norm_eps", defaults.norm_epsilon),
-      .rope_theta = read_rope_theta(text, defaults.rope_theta),
+      .rope_theta = static_cast<float>(read_positive(
+          rope, "rope_theta", read_positive(text, "rope_theta", defaults.rope_theta))),
+      .rope_scaling = rope_scaling,
       .rope_axes = std::vector(heads.size / 2, nn::Axis::kTime),
       .tied_embeddings = model.get("tie_word_embeddings", text.get("tie_word_embeddings", false))};
 }

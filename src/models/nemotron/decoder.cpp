@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "nn/token_table.h"
+#include "models/tied_embeddings.h"
 
 namespace stillframe::nemotron {
 namespace {
@@ -29,7 +29,8 @@ class HybridDecoder final : public Decoder {
   HybridDecoder(const DecoderConfig& config, const nn::Loader& body, const nn::Loader& head)
       : config_(config),
         platform_(&body.platform()),
-        tokens_(body["embeddings"], head, config.vocabulary, config.width, config.tied_embeddings),
+        tokens_(load_token_table(body["embeddings"], head, config.vocabulary, config.width,
+                                 config.tied_embeddings)),
         norm_(load_norm(body["norm_f"], config)) {
     for (int i = 0; i < std::ssize(config.mixers); ++i) {
       const nn::Loader layer = body["layers"][i];

@@ -41,6 +41,7 @@ DecoderConfig DecoderConfig::read(const Config& text) {
   for (const char* key : {"use_bias", "mamba_proj_bias", "attention_bias"}) {
     if (text.get(key, false)) text.reject(key, "is not supported");
   }
+  if (text.contains("sliding_window")) text.reject("sliding_window", "is not supported");
   const int width = read_count(text, "hidden_size", kMaxWidth, 4096);
   const float norm_epsilon = text.get("layer_norm_epsilon", 1e-5F);
   return {.vocabulary = text.count("vocab_size", 131072),

@@ -3,19 +3,33 @@
 #include "models/nemotron/decoder.h"
 #include "models/nemotron/layouts.h"
 #include "models/nemotron/tower.h"
+#include "models/settings.h"
 
 namespace stillframe::nemotron {
 namespace {
 
 constexpr FrameSampling kSampling{.fps = 2, .max_frames = 32};
-constexpr int kMostTiles = 12;
+
+/// The model's own processor has a second copy of these settings, in preprocessor_config.json.
+void check_processor(const Config& settings, const vit::TowerConfig& tower) {
+  if (settings.count("image_size", tower.tile_size) != tower.tile_size) {
+    settings.reject("image_size", "must be the same as force_image_size in config.json");
+  }
+  if (settings.contains("norm_mean") &&
+      PixelScale::normalizing(settings, "norm_mean", "norm_std") != tower.pixel_scale) {
+    settings.reject("norm_mean", "and norm_std must be the same as in config.json");
+  }
+}
 
 class Nemotron final : public Family {
  public:
-  explicit Nemotron(const Config& model)
+  Nemotron(const Config& model, const Config& settings)
       : tower_(TowerConfig::read(model)),
         decoder_(DecoderConfig::read(model.section("llm_config"))),
-        has_thumbnail_(model.get("use_thumbnail", true)) {}
+        most_tiles_(read_count(settings, "max_num_tiles", kMaxTiles, 12)),
+        has_thumbnail_(settings.get("use_thumbnail", model.get("use_thumbnail", true))) {
+    check_processor(settings, tower_.trunk);
+  }
 
   int context_length() const override { return decoder_.context_length; }
   PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
@@ -52,19 +66,21 @@ class Nemotron final : public Family {
   SliceShape tile() const { return tower_.trunk.slice(); }
 
   Tiling tiling(const MediaOptions& options) const {
-    return {options.split_images.value_or(true) ? options.max_tiles.value_or(kMostTiles) : 1,
+    return {options.split_images.value_or(true) ? options.max_tiles.value_or(most_tiles_) : 1,
             has_thumbnail_};
   }
 
   TowerConfig tower_;
   DecoderConfig decoder_;
+  int most_tiles_;
   bool has_thumbnail_;
 };
 
 }  // namespace
 }  // namespace stillframe::nemotron
 
-std::unique_ptr<stillframe::Family> stillframe::open_nemotron(const Repository& /*repository*/,
+std::unique_ptr<stillframe::Family> stillframe::open_nemotron(const Repository& repository,
                                                               const Config& config) {
-  return std::make_unique<nemotron::Nemotron>(config);
+  return std::make_unique<nemotron::Nemotron>(
+      config, load_optional(repository, "preprocessor_config.json"));
 }

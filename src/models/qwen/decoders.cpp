@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "models/qwen/qwen_vl.h"
+#include "models/rope_settings.h"
 
 namespace stillframe::qwen {
 namespace {
@@ -12,7 +13,7 @@ Config text_settings(const Config& model) {
 
 /// How many of a head's pairs turn with time, with the row and with the column.
 std::vector<int> read_sections(const Config& text, int pairs, std::vector<int> fallback) {
-  const Config rope = llama::rope_settings(text);
+  const Config rope = rope_settings(text);
   auto sections = rope.get("mrope_section", std::move(fallback));
   const auto fits = [&](int count) { return count >= 0 && count <= pairs; };
   if (sections.size() != 3 || !std::ranges::all_of(sections, fits) ||
@@ -36,6 +37,8 @@ llama::DecoderConfig read_qwen2_decoder(const Config& model) {
                                             .qkv_bias = true,
                                             .norm_epsilon = 1e-5F,
                                             .rope_theta = 1e6F});
+  // Some versions of transformers saved the true setting inside, and their default outside.
+  config.tied_embeddings = config.tied_embeddings || text.get("tie_word_embeddings", false);
   const auto sections = read_sections(text, config.heads.size / 2, {16, 24, 24});
   const auto rows = config.rope_axes.begin() + sections[0];
   std::fill_n(std::fill_n(rows, sections[1], nn::Axis::kRow), sections[2], nn::Axis::kColumn);

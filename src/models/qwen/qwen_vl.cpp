@@ -1,5 +1,9 @@
 #include "models/qwen/qwen_vl.h"
 
+#include <utility>
+
+#include "models/rope_settings.h"
+
 namespace stillframe::qwen {
 namespace {
 
@@ -9,6 +13,18 @@ PixelScale read_pixel_scale(const Config& settings) {
     if (!settings.contains(key)) settings.reject(key, "is missing");
   }
   return PixelScale::read(settings);
+}
+
+float read_tower_theta(const Config& vision) {
+  const Config rope = rope_settings(vision);
+  for (const char* key : {"rope_type", "type"}) {
+    const auto type = rope.get<std::string>(key, "axial");
+    if (type != "axial" && type != "default") {
+      rope.reject(key, fmt::format("is '{}', which is not supported", type));
+    }
+  }
+  return static_cast<float>(
+      read_positive(rope, "rope_theta", read_positive(vision, "rope_theta", 10000)));
 }
 
 TowerConfig read_tower(const Config& vision, const ProcessorSettings& settings,
@@ -29,8 +45,7 @@ TowerConfig read_tower(const Config& vision, const ProcessorSettings& settings,
           .layers = read_count(vision, "depth", kMaxLayers, defaults.layers),
           .width = width,
           .heads = {heads, heads, width / heads},
-          .rope_theta = static_cast<float>(
-              read_positive(vision.section("rope_parameters"), "rope_theta", 10000)),
+          .rope_theta = read_tower_theta(vision),
           .pixel_scale = pixel_scale};
 }
 
@@ -45,12 +60,31 @@ double read_limit(const Config& settings, std::string_view older, std::string_vi
 }
 
 Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
+  for (const auto& [key, size] : {std::pair{"patch_size", tower.patch_size},
+                                  {"merge_size", tower.merge_size},
+                                  {"temporal_patch_size", tower.frames}}) {
+    if (settings.count(key, size) != size) {
+      settings.reject(key, fmt::format("must be {}, as in config.json", size));
+    }
+  }
   return {.min_pixels = read_limit(settings, "min_pixels", "shortest_edge"),
           .max_pixels = read_limit(settings, "max_pixels", "longest_edge"),
           .filter = read_filter(settings, Filter::kBicubic),
           .patch_size = tower.patch_size,
           .merge_size = tower.merge_size,
           .frames = tower.frames};
+}
+
+FrameSampling read_frame_sampling(const Config& settings) {
+  if (settings.contains("num_frames")) {
+    settings.reject("num_frames", "is not supported; set min_frames and max_frames instead");
+  }
+  if (settings.get("cap_pixels_per_frame", false)) {
+    settings.reject("cap_pixels_per_frame", "is not supported");
+  }
+  return {.fps = read_positive(settings, "fps", 2),
+          .max_frames = settings.count("max_frames", 768),
+          .min_frames = settings.count("min_frames", 4)};
 }
 
 }  // namespace
@@ -61,9 +95,7 @@ QwenVl::QwenVl(const Config& model, const ProcessorSettings& settings, llama::De
       tower_(read_tower(model.section("vision_config"), settings, defaults)),
       image_scaling_(read_scaling(settings.image, tower_)),
       video_scaling_(read_scaling(settings.video, tower_)),
-      sampling_{.fps = read_positive(settings.video, "fps", 2),
-                .max_frames = settings.video.count("max_frames", 768),
-                .min_frames = settings.video.count("min_frames", 4)} {}
+      sampling_(read_frame_sampling(settings.video)) {}
 
 std::string_view QwenVl::placeholder(MediaKind kind) const {
   return kind == MediaKind::kImage ? "<|image_pad|>" : "<|video_pad|>";

@@ -13,7 +13,10 @@ Scaling read_scaling(const Config& settings, const vit::TowerConfig& tower) {
   if (tile.count("longest_edge", 364) != tower.tile_size) {
     tile.reject("longest_edge", fmt::format("must be the tower's image_size, {}", tower.tile_size));
   }
-  return {.longest_edge = settings.section("size").count("longest_edge", 1456),
+  const Config size = settings.contains("size")
+                          ? settings.section("size")
+                          : settings.section("video_sampling").section("video_size");
+  return {.longest_edge = size.count("longest_edge", 1456),
           .filter = read_filter(settings, Filter::kLanczos),
           .slice = tower.slice()};
 }
