@@ -51,6 +51,13 @@ messages | map(attribute='role') | map('upper') | list, [0, 1] | select | list
 messages | selectattr('role', 'equalto', 'user') | list | length, [1, 2] | reject('odd') | list
 messages | rejectattr('content', 'string') | map(attribute='role') | join
 range(3) | list, range(1, 7, 2) | list, range(3, 0, -1) | list, range(0) | list
+(), (1,), (1, 'a'), (1, 2) == [1, 2], (1, 2)[:1] + (3,), (1, 2) | tojson, {'a': 1} | items | list
+{'b': 1, 'A': 3, 'a': 2, 'C': 1} | dictsort, {'b': 1, 'C': 2} | dictsort(true), {} | dictsort
+{'b': 1, 'a': 2, 'c': 1} | dictsort(by='value', reverse=true)
+'<' | safe, 1 | safe, '<' | safe + '<&\'">', '<' + ' a>' | safe | trim | upper, '<' | safe ~ '<'
+('a<b' | safe)[1:] + '>', ('<' | safe).split(), '<' | safe | replace('<', '>') + '>'
+not [0] | select, not [] | reverse, not [] | map('upper'), [1] | select is sequence
+'Straße ﬁn İ' | upper, 'İ ΟΔΟΣ, ΟΔΟΣ.Σ Σ' | lower, 'ßA' | capitalize, 'ǆΣ' | capitalize
 1 is eq 1, 1 is ne(1), 1 is in [1], 2 is even, -1 is odd, 1 is not none
 """.strip().splitlines()
 
@@ -70,6 +77,15 @@ STATEMENTS = [
     "{{ n.sum }}",
     "{% set x %} a{{ bos_token }} {% endset %}{{ x | trim }}{{ eos_token }}",
     "{% generation %}{% set x = 1 %}{{ x }}{% endgeneration %}{{ x }}",
+    "{% macro m(a, b=a ~ '!', c=none) %} {{ [a is defined, b, c] }} {% endmacro %}"
+    "{{ m(1) | trim + m() + m(1, c=3) + m(b=2, a=1) }}{{ m is defined }}",
+    "{% macro m() %}{{ x }}{{ i }}{% set x = 3 %}{{ x }}{% endmacro %}{% set x = 1 %}"
+    "{% for i in 'a' %}{% set x = 2 %}{{ m() }}{% endfor %}{{ x }}",
+    "{% for i in 'ab' %}{% macro m() %}{{ i }}{% endmacro %}{{ m() }}{% endfor %}{{ m }}",
+    "{% set n = namespace(calls=0) %}{% macro m() %}{% set n.calls = n.calls + 1 %}{% endmacro %}"
+    "{{ m() }}{{ m() }}{{ n.calls }}",
+    "{% macro down(n) %}{{ n }}{% if n %}{{ down(n - 1) }}{% endif %}{% endmacro %}{{ down(50) }}",
+    "{% macro twice(f) %}{{ f() * 2 }}{% endmacro %}{% macro a() %}a{% endmacro %}{{ twice(a) }}",
 ]
 
 TYPE_TESTS = [
@@ -96,6 +112,10 @@ MISTAKES = [
     "{% for i in none %}{% endfor %}",
     "{% for a, b in [[1]] %}{% endfor %}",
     "{% set x = 1 %}{% set x.y = 2 %}",
+    "{% macro m(a) %}{% endmacro %}{{ m(1, 2) }}",
+    "{% macro m(a) %}{% endmacro %}{{ m(1, a=2) }}",
+    "{{ (1,) + [2] }}",
+    "{{ {'a': 1, 'b': 'c'} | dictsort(by='value') }}",
     "{% if true %}",
     "{{ 1 + }}",
     "{# open",
@@ -134,6 +154,16 @@ def test_what_jinja_refuses_is_refused(render, template):
     with pytest.raises((TemplateError, TypeError, ValueError, ZeroDivisionError)):
         jinja_text(template)
     assert render(template)["error"].startswith("test: template line 1: ")
+
+
+def test_every_letter_changes_case_as_in_python(render):
+    letters = [c for c in map(chr, range(0x20000)) if {c.lower(), c.upper(), c.title()} != {c}]
+    template = (
+        "{% for c in messages[0].role %}{{ c | lower }} {{ c | upper }} {{ c | capitalize }} "
+        "{% endfor %}"
+    )
+    messages = [{"role": "".join(letters), "content": ""}]
+    assert render(template, messages)["text"].split() == jinja_text(template, messages).split()
 
 
 def test_white_space_around_tags_matches(render):

@@ -1,6 +1,7 @@
 #include "text/jinja/evaluator.h"
 
-#include <ranges>
+#include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "text/jinja/builtins.h"
@@ -42,6 +43,8 @@ Dict loop_state(const List& items, Integer index) {
           {key("first"), index == 0},
           {key("last"), index == length - 1},
           {key("length"), length},
+          {key("depth"), Integer{1}},
+          {key("depth0"), Integer{0}},
           {key("previtem"), index > 0 ? items[index - 1] : Value()},
           {key("nextitem"), index + 1 < length ? items[index + 1] : Value()}};
 }
@@ -59,9 +62,24 @@ Scope unpack(const std::vector<std::string>& names, const Value& item) {
   return scope;
 }
 
+/// Counts one level of the evaluator's recursion while it lives, and refuses one too many.
+class RecursionGuard {
+ public:
+  explicit RecursionGuard(int& depth) : depth_(depth) {
+    if (depth_ == kMaxRecursion) fail("macros call each other too deeply");
+    ++depth_;
+  }
+  RecursionGuard(const RecursionGuard&) = delete;
+  RecursionGuard& operator=(const RecursionGuard&) = delete;
+  ~RecursionGuard() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
 class Evaluator {
  public:
-  explicit Evaluator(Scope variables) { scopes_.push_back(std::move(variables)); }
+  explicit Evaluator(Scope variables) { frames_.push_back({std::move(variables), {}}); }
 
   MarkedText output_of(const Block& block) {
     MarkedText outer = std::exchange(output_, {});
@@ -73,7 +91,21 @@ class Evaluator {
   int line() const { return line_; }
 
  private:
+  struct Frame {
+    Scope scope;
+    /// Where to look for other names: the frame below, but for a macro the one that defined it.
+    std::optional<std::size_t> parent;
+  };
+
+  void enter(Scope scope) { frames_.push_back({std::move(scope), frames_.size() - 1}); }
+  void leave() { frames_.pop_back(); }
+  void define(const std::string& name, Value value) {
+    count_work(name.size());
+    frames_.back().scope[name] = std::move(value);
+  }
+
   Flow run(const Block& block) {
+    const RecursionGuard guard(depth_);
     for (const Statement& statement : block) {
       count_work(kStepWork);
       const Flow flow =
@@ -84,9 +116,9 @@ class Evaluator {
   }
 
   Flow run_in(Scope scope, const Block& block) {
-    scopes_.push_back(std::move(scope));
+    enter(std::move(scope));
     const Flow flow = run(block);
-    scopes_.pop_back();
+    leave();
     return flow;
   }
 
@@ -125,12 +157,12 @@ class Evaluator {
   }
 
   Flow run(const Set& assignment) {
-    count_work(assignment.name.size() + assignment.attribute.size());
+    count_work(assignment.attribute.size());
     const auto* expression = std::get_if<Expression>(&assignment.value);
     const Value value =
         expression ? evaluate(*expression) : output_of(std::get<Block>(assignment.value));
     if (assignment.attribute.empty()) {
-      scopes_.back()[assignment.name] = value;
+      define(assignment.name, value);
       return Flow::kOnward;
     }
     const Value target = look_up(assignment.name);
@@ -140,14 +172,55 @@ class Evaluator {
     return Flow::kOnward;
   }
 
+  Flow run(const Macro& macro) {
+    define(macro.name, Closure{&macro, frames_.size() - 1});
+    return Flow::kOnward;
+  }
+
+  /// A macro's value is what it prints.
+  MarkedText call(Closure closure, Arguments arguments) {
+    const Macro& macro = *closure.macro;
+    if (arguments.positional.size() > macro.parameters.size()) {
+      fail("the macro {:?} got too many arguments", macro.name);
+    }
+    frames_.push_back({{}, closure.scope});
+    for (std::size_t i = 0; i < macro.parameters.size(); ++i) {
+      const auto& [name, if_absent] = macro.parameters[i];
+      count_work(kValueWork);
+      if (i < arguments.positional.size()) {
+        define(name, arguments.positional[i]);
+      } else if (auto given = arguments.named.extract(name)) {
+        define(name, std::move(given.mapped()));
+      } else {
+        define(name, if_absent ? evaluate(*if_absent) : Undefined{name});
+      }
+    }
+    if (!arguments.named.empty()) {
+      fail("the macro {:?} got the unexpected argument {:?}", macro.name,
+           arguments.named.begin()->first);
+    }
+    MarkedText output = output_of(macro.body);
+    leave();
+    return output;
+  }
+
+  Value call(const std::string& name, Arguments arguments) {
+    if (const Value* callee = find_variable(name); callee != nullptr && callee->is<Closure>()) {
+      return call(*callee->get_if<Closure>(), std::move(arguments));
+    }
+    if (name == "namespace") return make_namespace(arguments);
+    return functions().call(name, std::move(arguments));
+  }
+
   Value evaluate_in(Scope scope, const Expression& expression) {
-    scopes_.push_back(std::move(scope));
+    enter(std::move(scope));
     Value value = evaluate(expression);
-    scopes_.pop_back();
+    leave();
     return value;
   }
 
   Value evaluate(const Expression& expression) {
+    const RecursionGuard guard(depth_);
     count_work(kStepWork + expression.name.size() + expression.keyword.size());
     const std::vector<Expression>& operands = expression.operands;
     if (expression.kind == Kind::kConditional) {
@@ -170,7 +243,7 @@ class Evaluator {
     return apply(expression, std::move(arguments));
   }
 
-  Value apply(const Expression& expression, Arguments arguments) const {
+  Value apply(const Expression& expression, Arguments arguments) {
     const std::string& name = expression.name;
     const List& values = arguments.positional;
     switch (expression.kind) {
@@ -180,6 +253,8 @@ class Evaluator {
         return look_up(name);
       case Kind::kList:
         return values;
+      case Kind::kTuple:
+        return {values, Subtype::kTuple};
       case Kind::kDict:
         return make_dict(values);
       case Kind::kItem:
@@ -191,8 +266,7 @@ class Evaluator {
       case Kind::kOperator:
         return apply_operator(name, values[0], values[1]);
       case Kind::kFunction:
-        if (name == "namespace") return make_namespace(arguments);
-        return functions().call(name, std::move(arguments));
+        return call(name, std::move(arguments));
       case Kind::kMethod:
         return methods().call(name, std::move(arguments));
       case Kind::kFilter:
@@ -204,11 +278,18 @@ class Evaluator {
     }
   }
 
-  Value look_up(const std::string& name) const {
-    for (const Scope& scope : std::views::reverse(scopes_)) {
+  const Value* find_variable(const std::string& name) const {
+    for (std::optional index = frames_.size() - 1; index; index = frames_[*index].parent) {
       count_work(name.size());
-      if (const auto found = scope.find(name); found != scope.end()) return found->second;
+      const Scope& scope = frames_[*index].scope;
+      if (const auto found = scope.find(name); found != scope.end()) return &found->second;
     }
+    return nullptr;
+  }
+
+  Value look_up(const std::string& name) const {
+    if (const Value* value = find_variable(name)) return *value;
+    if (name == "varargs" || name == "kwargs") fail("a macro's {} are not supported", name);
     // Templates ask whether transformers' functions are defined. "No" would change the prompt.
     if (name == "strftime_now" || functions().by_name.contains(name)) {
       fail("the function {:?} as a value is not supported", name);
@@ -216,9 +297,10 @@ class Evaluator {
     return Undefined{name};
   }
 
-  std::vector<Scope> scopes_;
+  std::vector<Frame> frames_;
   MarkedText output_;
   int line_ = 1;
+  int depth_ = 0;
 };
 
 }  // namespace

@@ -160,9 +160,9 @@ class ExpressionParser {
   }
 
   Expression parenthesized() {
-    if (tokens_.accept(")")) return node(Kind::kList, {});
+    if (tokens_.accept(")")) return node(Kind::kTuple, {});
     Expression first = conditional();
-    if (tokens_.accept(",")) return rest_of_list(node(Kind::kList, {}, std::move(first)), ")");
+    if (tokens_.accept(",")) return rest_of_list(node(Kind::kTuple, {}, std::move(first)), ")");
     tokens_.require(")");
     return first;
   }

@@ -1,7 +1,12 @@
+#include <algorithm>
+#include <compare>
+#include <map>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "text/jinja/builtins.h"
+#include "text/jinja/letter_case.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/python_strings.h"
@@ -9,31 +14,70 @@
 namespace stillframe::jinja {
 namespace {
 
+Value stringified(const Value& value) { return value.is<MarkedText>() ? value : to_text(value); }
+Value as_iterator(List items) { return {std::move(items), Subtype::kIterator}; }
+
 /// A string filter is the method of a string, applied to any value as it prints.
 Value as_string_method(std::string_view method, List arguments) {
-  arguments[0] = to_text(arguments[0]);
+  arguments[0] = stringified(arguments[0]);
   return methods().call(method, {std::move(arguments)});
 }
 
 Value capitalized(const List& arguments) { return as_string_method("capitalize", arguments); }
 Value lowered(const List& arguments) { return as_string_method("lower", arguments); }
 Value uppered(const List& arguments) { return as_string_method("upper", arguments); }
-Value replaced(const List& arguments) { return as_string_method("replace", arguments); }
 Value trimmed(const List& arguments) { return as_string_method("strip", arguments); }
 
-Value string(const List& arguments) { return to_text(arguments[0]); }
+Value replaced(const List& arguments) {
+  return as_string_method("replace", {to_text(arguments[0]), to_text(arguments[1]),
+                                      to_text(arguments[2]), arguments[3]});
+}
+
+Value string(const List& arguments) { return stringified(arguments[0]); }
+Value safe(const List& arguments) { return {to_text(arguments[0]), Subtype::kSafe}; }
 Value list(const List& arguments) { return arguments[0].items(); }
 Value length(const List& arguments) { return arguments[0].length(); }
 Value first(const List& arguments) { return item_of(arguments[0].items(), Integer{0}); }
 Value last(const List& arguments) { return item_of(arguments[0].items(), Integer{-1}); }
 
 Value items(const List& arguments) {
-  return arguments[0].is<Undefined>() ? List{} : methods().call("items", {arguments});
+  if (arguments[0].is<Undefined>()) return as_iterator({});
+  return as_iterator(methods().call("items", {arguments}).items());
+}
+
+std::strong_ordering sorting_order(const Value& left, const Value& right) {
+  if (left.is_number()) return left.integer() <=> right.integer();
+  return compare(left.text().str(), right.text().str());
+}
+
+Value sorted_items(const List& arguments) {
+  const bool is_case_sensitive = arguments[1].is_true();
+  const std::string& by = arguments[2].text().str();
+  const bool is_reversed = arguments[3].is_true();
+  if (by != "key" && by != "value") fail("dictsort sorts by key or by value, not by {:?}", by);
+
+  const auto precedes = [&](const Value& left, const Value& right) {
+    return is_reversed ? std::is_gt(sorting_order(left, right))
+                       : std::is_lt(sorting_order(left, right));
+  };
+  // Equal items keep their order in a multimap, as they do in Python's sort.
+  std::multimap<Value, Value, decltype(precedes)> sorted(precedes);
+  for (const auto& [key, value] : arguments[0].dict()) {
+    const Value rank = by == "key" ? key : value;
+    sorted.emplace(rank.is<MarkedText>() && !is_case_sensitive ? lower(rank.text()) : rank,
+                   Value(List{key, value}, Subtype::kTuple));
+  }
+  List pairs;
+  for (const auto& [rank, pair] : sorted) pairs.push_back(pair);
+  return pairs;
 }
 
 Value reversed(const List& arguments) {
-  const Value sequence = arguments[0].is<MarkedText>() ? arguments[0] : arguments[0].items();
-  return slice_of(sequence, None{}, None{}, Integer{-1});
+  if (arguments[0].is<MarkedText>()) return slice_of(arguments[0], None{}, None{}, Integer{-1});
+  List items = arguments[0].items();
+  std::ranges::reverse(items);
+  // An iterator cannot be walked backwards, so Jinja makes a list of it.
+  return arguments[0].subtype() == Subtype::kIterator ? items : as_iterator(items);
 }
 
 Value or_default(const List& arguments) {
@@ -69,7 +113,7 @@ Value mapped(const List& arguments) {
     results.push_back(filter.is<None>() ? attribute_of(item, arguments[2])
                                         : filters().call(filter.text().str(), {List{item}}));
   }
-  return results;
+  return as_iterator(std::move(results));
 }
 
 /// Without a test, a value passes if it is true.
@@ -87,7 +131,7 @@ Value select_by_attribute(const List& arguments) {
     const Value attribute = attribute_of(item, arguments[1]);
     if (passes(attribute, arguments[2], arguments[3]) == Wanted) kept.push_back(item);
   }
-  return kept;
+  return as_iterator(std::move(kept));
 }
 
 template <bool Wanted>
@@ -107,6 +151,12 @@ const Builtins& filters() {
           {"capitalize", {{value}, capitalized}},
           {"count", {{value}, length}},
           {"default", {{value, {"default_value", MarkedText{}}, {"boolean", false}}, or_default}},
+          {"dictsort",
+           {{value,
+             {"case_sensitive", false},
+             {"by", MarkedText::markup("key")},
+             {"reverse", false}},
+            sorted_items}},
           {"first", {{value}, first}},
           {"items", {{value}, items}},
           {"join", {{value, {"d", MarkedText{}}}, joined}},
@@ -119,6 +169,7 @@ const Builtins& filters() {
           {"rejectattr", {{value, {"attribute"}, test, operand}, select_by_attribute<false>}},
           {"replace", {{value, {"old"}, {"new"}, {"count", Integer{-1}}}, replaced}},
           {"reverse", {{value}, reversed}},
+          {"safe", {{value}, safe}},
           {"select", {{value, test, operand}, select<true>}},
           {"selectattr", {{value, {"attribute"}, test, operand}, select_by_attribute<true>}},
           {"string", {{value}, string}},

@@ -17,6 +17,9 @@ constexpr std::int64_t kMaxWork = 256 * kMebibyte;
 /// How deep blocks, expressions and values may nest. All three are walked by recursion.
 constexpr int kMaxDepth = 128;
 
+/// How many blocks and expressions may be in progress at once, through all calls of macros.
+constexpr int kMaxRecursion = 4 * kMaxDepth;
+
 /// What a value weighs apart from its characters, which weigh their bytes.
 constexpr std::int64_t kValueWeight = 32;
 

@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <utility>
 
+#include "base/error.h"
 #include "text/jinja/builtins.h"
+#include "text/jinja/letter_case.h"
 #include "text/jinja/python_strings.h"
 #include "text/jinja/work.h"
 
@@ -19,29 +22,40 @@ std::string_view strip(std::string_view text, CharacterSet unwanted) {
 template <auto Strip>
 Value stripped(const List& arguments) {
   const MarkedText& text = arguments[0].text();
-  return marked_part(text, Strip(text.str(), optional_string(arguments[1])));
+  return {marked_part(text, Strip(text.str(), optional_string(arguments[1]))),
+          arguments[0].subtype()};
 }
 
 template <auto ChangeCase>
 Value recased(const List& arguments) {
-  return ChangeCase(arguments[0].text());
+  return {ChangeCase(arguments[0].text()), arguments[0].subtype()};
 }
 
 Value split_text(const List& arguments) {
-  const auto parts =
-      split(arguments[0].text(), optional_string(arguments[1]), arguments[2].integer());
-  return List(parts.begin(), parts.end());
+  List parts;
+  for (MarkedText& part :
+       split(arguments[0].text(), optional_string(arguments[1]), arguments[2].integer())) {
+    parts.emplace_back(std::move(part), arguments[0].subtype());
+  }
+  return parts;
+}
+
+/// For the methods with which a safe string would escape its arguments.
+const MarkedText& ordinary_text(const Value& string) {
+  if (string.subtype() == Subtype::kSafe) fail("this method of a safe string is not supported");
+  return string.text();
 }
 
 Value replace(const List& arguments) {
-  const auto kept = split(arguments[0].text(), arguments[1].text().str(), arguments[3].integer());
+  const auto kept =
+      split(ordinary_text(arguments[0]), arguments[1].text().str(), arguments[3].integer());
   return join(kept, arguments[2].text());
 }
 
 Value join_with(const List& arguments) {
   std::vector<MarkedText> parts;
   for (const Value& item : arguments[1].items()) parts.push_back(item.text());
-  return join(parts, arguments[0].text());
+  return join(parts, ordinary_text(arguments[0]));
 }
 
 /// `startswith` and `endswith` take one string or a tuple of them.
@@ -68,7 +82,8 @@ Value get(const List& arguments) {
 
 Value dict_items(const List& arguments) {
   List pairs;
-  for (const auto& [key, value] : arguments[0].dict()) pairs.emplace_back(List{key, value});
+  for (const auto& [key, value] : arguments[0].dict())
+    pairs.emplace_back(List{key, value}, Subtype::kTuple);
   return pairs;
 }
 

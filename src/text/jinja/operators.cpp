@@ -1,6 +1,7 @@
 #include "text/jinja/operators.h"
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <limits>
 
@@ -58,12 +59,32 @@ bool contains(const Value& container, const Value& wanted) {
   return std::ranges::find(items, wanted) != items.end();
 }
 
+MarkedText html_escaped(const Value& string) {
+  if (string.subtype() == Subtype::kSafe) return string.text();
+  constexpr std::string_view kSigns = "&<>'\"";
+  constexpr std::array kEntities{"&amp;", "&lt;", "&gt;", "&#39;", "&#34;"};
+  MarkedText escaped;
+  for (const std::string_view view : characters(string.text().str())) {
+    const MarkedText character = marked_part(string.text(), view);
+    const std::size_t sign = kSigns.find(view);
+    escaped += sign == std::string_view::npos ? character : marked_like(character, kEntities[sign]);
+  }
+  return escaped;
+}
+
 Value concatenate(const Value& left, const Value& right) {
-  if (left.is<MarkedText>() && right.is<MarkedText>()) return join({left.text(), right.text()});
-  if (!left.is<List>() || !right.is<List>()) fail_on_types("+", left, right);
+  if (left.is<MarkedText>() && right.is<MarkedText>()) {
+    if (left.subtype() == Subtype::kSafe || right.subtype() == Subtype::kSafe) {
+      return {join({html_escaped(left), html_escaped(right)}), Subtype::kSafe};
+    }
+    return join({left.text(), right.text()});
+  }
+  if (!left.is<List>() || !right.is<List>() || left.subtype() != right.subtype()) {
+    fail_on_types("+", left, right);
+  }
   List items = left.items();
   std::ranges::copy(*right.get_if<List>(), std::back_inserter(items));
-  return items;
+  return {std::move(items), left.subtype()};
 }
 
 MarkedText repeat(const MarkedText& text, Integer count) {
@@ -92,10 +113,13 @@ Value numbered_item(const Value& sequence, Integer index) {
   if (index < 0) index += size;
   if (index < 0 || index >= size) return {};
   if (const auto* list = sequence.get_if<List>()) return (*list)[index];
-  return marked_part(sequence.text(), characters(sequence.text().str())[index]);
+  return {marked_part(sequence.text(), characters(sequence.text().str())[index]),
+          sequence.subtype()};
 }
 
-bool is_sequence(const Value& value) { return value.is<List>() || value.is<MarkedText>(); }
+bool is_sequence(const Value& value) {
+  return (value.is<List>() && value.subtype() != Subtype::kIterator) || value.is<MarkedText>();
+}
 
 std::vector<Integer> slice_indices(Integer size, const Value& start, const Value& stop,
                                    const Value& step) {
@@ -134,7 +158,7 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
   }
   if (symbol == "+") return concatenate(left, right);
   if (symbol == "*" && left.is<MarkedText>() && right.is_number()) {
-    return repeat(left.text(), right.integer());
+    return {repeat(left.text(), right.integer()), left.subtype()};
   }
   fail_on_types(symbol, left, right);
 }
@@ -152,12 +176,12 @@ Value slice_of(const Value& sequence, const Value& start, const Value& stop, con
   if (const auto* list = sequence.get_if<List>()) {
     List picked;
     for (const Integer i : indices) picked.push_back((*list)[i]);
-    return picked;
+    return {std::move(picked), sequence.subtype()};
   }
   const std::vector<std::string_view> views = characters(sequence.text().str());
   MarkedText picked;
   for (const Integer i : indices) picked += marked_part(sequence.text(), views[i]);
-  return picked;
+  return {std::move(picked), sequence.subtype()};
 }
 
 }  // namespace stillframe::jinja

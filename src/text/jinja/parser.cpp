@@ -37,6 +37,7 @@ class StatementParser {
     if (accept_tag("if")) return {rest_of_if(place)};
     if (accept_tag("for")) return {rest_of_for(place)};
     if (accept_tag("set")) return {rest_of_set()};
+    if (accept_tag("macro")) return {rest_of_macro()};
     if (accept_tag("generation")) return {Generation{body_before("endgeneration")}};
     if (accept_tag("break")) return {rest_of_jump(Flow::kBreak, place)};
     if (accept_tag("continue")) return {rest_of_jump(Flow::kContinue, place)};
@@ -88,6 +89,19 @@ class StatementParser {
       assignment.value = body_before("endset");
     }
     return assignment;
+  }
+
+  Macro rest_of_macro() {
+    Macro macro;
+    macro.name = tokens_.require_name();
+    tokens_.require("(");
+    while (!tokens_.accept(")")) {
+      if (!macro.parameters.empty()) tokens_.require(",");
+      macro.parameters.push_back({tokens_.require_name()});
+      if (tokens_.accept("=")) macro.parameters.back().if_absent = parse_expression(tokens_);
+    }
+    macro.body = body_before("endmacro");
+    return macro;
   }
 
   Flow rest_of_jump(Flow flow, Place place) {

@@ -14,6 +14,11 @@ Value is_exactly(const List& arguments) {
   return arguments[0].is<bool>() && arguments[0].is_true() == Wanted;
 }
 
+Value is_sequence_or_dict(const List& arguments) {
+  return arguments[0].subtype() != Subtype::kIterator &&
+         is_one_of<Undefined, MarkedText, List, Dict>(arguments).is_true();
+}
+
 Value is_defined(const List& arguments) { return !arguments[0].is<Undefined>(); }
 Value is_equal(const List& arguments) { return arguments[0] == arguments[1]; }
 Value is_unequal(const List& arguments) { return arguments[0] != arguments[1]; }
@@ -42,7 +47,7 @@ const Builtins& predicates() {
           {"none", {{value}, is_one_of<None>}},
           {"number", {{value}, is_one_of<bool, Integer>}},
           {"odd", {{value}, is_odd}},
-          {"sequence", {{value}, is_one_of<Undefined, MarkedText, List, Dict>}},
+          {"sequence", {{value}, is_sequence_or_dict}},
           {"string", {{value}, is_one_of<MarkedText>}},
           {"true", {{value}, is_exactly<true>}},
           {"undefined", {{value}, is_one_of<Undefined>}},

@@ -63,9 +63,12 @@ class LiteralWriter {
     } else if (value.is<Integer>()) {
       put(std::to_string(value.integer()));
     } else if (value.is<MarkedText>()) {
+      const bool names_its_type = !is_json && value.subtype() == Subtype::kSafe;
+      if (names_its_type) put("Markup(");
       write_string(value.text());
-    } else if (const auto* list = value.get_if<List>()) {
-      write_items(*list, "[]", level, [&](const Value& item) { write(item, level + 1); });
+      if (names_its_type) put(")");
+    } else if (value.is<List>() && value.subtype() != Subtype::kIterator) {
+      write_list(*value.get_if<List>(), !is_json && value.subtype() == Subtype::kTuple, level);
     } else if (value.is<Dict>()) {
       write_items(value.dict(), "{}", level, [&](const auto& entry) {
         write_string(entry.first);
@@ -75,6 +78,11 @@ class LiteralWriter {
     } else {
       fail("cannot print {}", value.describe());
     }
+  }
+
+  void write_list(const List& list, bool as_tuple, int level) {
+    const std::string_view brackets = !as_tuple ? "[]" : list.size() == 1 ? "(,)" : "()";
+    write_items(list, brackets, level, [&](const Value& item) { write(item, level + 1); });
   }
 
   void write_items(const auto& items, std::string_view brackets, int level, auto write_item) {

@@ -49,19 +49,6 @@ std::vector<MarkedText> split_at_spaces(const MarkedText& text, std::int64_t max
   return words;
 }
 
-using CaseMap = utf8proc_int32_t (*)(utf8proc_int32_t);
-
-MarkedText change_case(const MarkedText& text, CaseMap of_first, CaseMap of_others) {
-  MarkedText changed;
-  for (const std::string_view view : characters(text.str())) {
-    const MarkedText character = marked_part(text, view);
-    const auto before = static_cast<utf8proc_int32_t>(first_character(view).code_point);
-    const auto after = changed.empty() ? of_first(before) : of_others(before);
-    changed += after == before ? character : marked_like(character, to_utf8(after));
-  }
-  return changed;
-}
-
 }  // namespace
 
 std::string_view lstrip(std::string_view text, CharacterSet unwanted) {
@@ -140,18 +127,6 @@ MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separato
     check_weight(std::ssize(joined.str()));
   }
   return joined;
-}
-
-MarkedText lower(const MarkedText& text) {
-  return change_case(text, utf8proc_tolower, utf8proc_tolower);
-}
-
-MarkedText upper(const MarkedText& text) {
-  return change_case(text, utf8proc_toupper, utf8proc_toupper);
-}
-
-MarkedText capitalize(const MarkedText& text) {
-  return change_case(text, utf8proc_totitle, utf8proc_tolower);
 }
 
 }  // namespace stillframe::jinja

@@ -37,9 +37,4 @@ std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_
                               std::int64_t max_cuts);
 MarkedText join(const std::vector<MarkedText>& parts, const MarkedText& separator = {});
 
-// These map one character to one, so unlike Python's they do not turn a sharp s into "SS".
-MarkedText lower(const MarkedText& text);
-MarkedText upper(const MarkedText& text);
-MarkedText capitalize(const MarkedText& text);
-
 }  // namespace stillframe::jinja

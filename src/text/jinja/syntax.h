@@ -15,6 +15,7 @@ struct Expression {
     kLiteral,
     kVariable,
     kList,         ///< The items.
+    kTuple,        ///< Likewise.
     kDict,         ///< Key, value, key, value...
     kItem,         ///< Container, key.
     kSlice,        ///< Sequence, start, stop, step.
@@ -82,8 +83,18 @@ struct Generation {
   Block body;
 };
 
+struct Macro {
+  struct Parameter {
+    std::string name;
+    std::optional<Expression> if_absent{};
+  };
+  std::string name;
+  std::vector<Parameter> parameters;
+  Block body;
+};
+
 struct Statement {
-  std::variant<Print, If, For, Flow, Set, Generation> action;
+  std::variant<Print, If, For, Flow, Set, Generation, Macro> action;
 };
 
 }  // namespace stillframe::jinja

@@ -42,8 +42,8 @@ bool Value::is_true() const {
   if (is_number()) return integer() != 0;
   if (is<MarkedText>()) return !text().empty();
   if (is<Dict>()) return !dict().empty();
-  if (const auto* list = get_if<List>()) return !list->empty();
-  return is<Namespace>();
+  if (const auto* list = get_if<List>()) return subtype_ == Subtype::kIterator || !list->empty();
+  return is<Namespace>() || is<Closure>();
 }
 
 List Value::items() const {
@@ -82,7 +82,10 @@ std::string Value::describe() const {
   if (is<bool>()) return "a boolean";
   if (is<Integer>()) return "an integer";
   if (is<MarkedText>()) return "a string";
+  if (subtype_ == Subtype::kTuple) return "a tuple";
+  if (subtype_ == Subtype::kIterator) return "an iterator";
   if (is<List>()) return "a list";
+  if (is<Closure>()) return "a macro";
   return is<Dict>() ? "a dict" : "a namespace";
 }
 
@@ -92,9 +95,12 @@ bool Value::operator==(const Value& other) const {
   if (content_->held.index() != other.content_->held.index()) return false;
   if (content_ == other.content_) return true;
   if (is<MarkedText>()) return std::is_eq(compare(text().str(), other.text().str()));
-  if (is<List>()) return *get_if<List>() == *other.get_if<List>();
+  if (is<List>()) {
+    return subtype_ == other.subtype_ && subtype_ != Subtype::kIterator &&
+           *get_if<List>() == *other.get_if<List>();
+  }
   if (is<Dict>()) return have_equal_entries(dict(), other.dict());
-  return !is<Namespace>();
+  return is<Undefined>() || is<None>();
 }
 
 void Value::measure() {
@@ -133,7 +139,9 @@ const Value* find(const Dict& dict, std::string_view key) {
 }
 
 void check_storable(const Value& value) {
-  if (value.is<Namespace>()) fail("a namespace inside another value is not supported");
+  if (value.is<Namespace>() || value.is<Closure>()) {
+    fail("{} inside another value is not supported", value.describe());
+  }
 }
 
 }  // namespace stillframe::jinja

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,6 +17,7 @@
 namespace stillframe::jinja {
 
 class Value;
+struct Macro;
 
 /// What a missing variable or item evaluates to. It prints as nothing and is false.
 struct Undefined {
@@ -23,7 +25,6 @@ struct Undefined {
 };
 struct None {};
 using Integer = std::int64_t;
-/// Also stands for Python's tuples and generators.
 using List = std::vector<Value>;
 /// In order of insertion.
 using Dict = std::vector<std::pair<MarkedText, Value>>;
@@ -31,6 +32,20 @@ using Scope = std::map<std::string, Value, std::less<>>;
 /// The only mutable value, which is how a loop passes a result to the outside.
 struct Namespace {
   std::shared_ptr<Scope> attributes;
+};
+
+/// A macro, with the scope that it was defined in.
+struct Closure {
+  const Macro* macro;
+  std::size_t scope;  ///< An index into the evaluator's stack.
+};
+
+/// Python's types that hold what a list or a string holds, but do not behave quite like one.
+enum class Subtype {
+  kPlain,
+  kTuple,
+  kIterator,  ///< What `select`, `map` and their like return. It is true even if it is empty.
+  kSafe,      ///< What `safe` returns. A string that is added to it has its HTML escaped.
 };
 
 template <class T, class... Options>
@@ -41,8 +56,10 @@ class Value {
  public:
   Value();
   /// Implicit, but from these exact types only, so that no pointer or size turns into a bool.
-  template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> T>
-  Value(T content);
+  template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> T>
+  Value(T content, Subtype subtype = Subtype::kPlain);
+
+  Subtype subtype() const { return subtype_; }
 
   template <class T>
   const T* get_if() const;
@@ -74,17 +91,19 @@ class Value {
   void measure();
 
   std::shared_ptr<const Content> content_;
+  Subtype subtype_;
   int depth_ = 0;
   /// Roughly the bytes that it takes to print the value, counting shared parts each time.
   std::int64_t weight_ = 0;
 };
 
 struct Value::Content {
-  std::variant<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> held;
+  std::variant<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> held;
 };
 
-template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace> T>
-Value::Value(T content) : content_(std::make_shared<Content>(Content{std::move(content)})) {
+template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> T>
+Value::Value(T content, Subtype subtype)
+    : content_(std::make_shared<Content>(Content{std::move(content)})), subtype_(subtype) {
   measure();
 }
 
@@ -96,7 +115,8 @@ const T* Value::get_if() const {
 /// The value under `key`, or null.
 const Value* find(const Dict& dict, std::string_view key);
 
-/// Refuses a namespace as part of another value, through which it could come to own itself.
+/// Refuses a namespace as part of another value, through which it could come to own itself,
+/// and a macro, which could outlive its scope.
 void check_storable(const Value& value);
 
 }  // namespace stillframe::jinja
