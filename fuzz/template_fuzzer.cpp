@@ -38,7 +38,8 @@ void test_input(std::string_view input) {
     expect(could_write_sign(source) || prompt.find_markup(kUsersSign) == std::string::npos,
            "no markup from a user's text");
   } catch (const Error& error) {
-    check_refusal(error, "chat: ");
+    const bool is_omission = std::string_view(error.what()).starts_with("the chat template leaves");
+    check_refusal(error, is_omission ? "the chat template" : "chat: ");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/content_format.h"
 #include "text/jinja/evaluator.h"
 #include "text/jinja/parser.h"
 
@@ -42,6 +43,12 @@ struct ChatTemplate::Parsed {
   jinja::Block body;
   std::string origin;
   jinja::Scope variables;
+  ContentFormat format = ContentFormat::kUnknown;
+
+  MarkedText render(std::span<const Message> messages, jinja::Scope scope) const {
+    scope["messages"] = to_value(messages);
+    return jinja::render(body, std::move(scope), origin);
+  }
 };
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
@@ -50,7 +57,10 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
   jinja::Scope scope{{"tools", jinja::None{}}, {"documents", jinja::None{}}};
   for (const auto& [name, text] : variables) scope[name] = MarkedText::markup(text);
   jinja::Block body = jinja::parse(source, origin);
-  parsed_ = std::make_shared<Parsed>(Parsed{std::move(body), std::move(origin), std::move(scope)});
+  Parsed parsed{std::move(body), std::move(origin), scope};
+  scope["add_generation_prompt"] = true;
+  parsed.format = detect_content_format([&](auto probe) { return parsed.render(probe, scope); });
+  parsed_ = std::make_shared<Parsed>(std::move(parsed));
 }
 
 MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_generation_prompt,
@@ -65,9 +75,9 @@ MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_gene
       variables[name] = std::get<bool>(value);
     }
   }
-  variables["messages"] = to_value(messages);
   variables["add_generation_prompt"] = add_generation_prompt;
-  return jinja::render(parsed_->body, std::move(variables), parsed_->origin);
+  const RenderMessages run = [&](auto turns) { return parsed_->render(turns, variables); };
+  return run(fit_to_template(messages, parsed_->format, run));
 }
 
 }  // namespace stillframe

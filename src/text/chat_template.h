@@ -17,8 +17,9 @@ namespace stillframe {
 class ChatTemplate {
  public:
   struct Part {
-    std::string type;   ///< "text", "image" or "video".
-    MarkedText text{};  ///< Of a "text" part.
+    std::string type;  ///< "text", "image" or "video".
+    /// Of a "text" part. For media, its placeholder, in case the template expects a string.
+    MarkedText text{};
   };
   struct Message {
     std::string role;
@@ -33,6 +34,8 @@ class ChatTemplate {
   /// `origin` names the template in errors.
   ChatTemplate(std::string_view source, std::string origin, const Variables& variables = {});
 
+  /// Where the template expects a message's content as a string, it is given the parts joined by
+  /// line breaks, as in vLLM. Refuses a conversation whose text the template would leave out.
   MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true,
                     const Arguments& arguments = {}) const;
 

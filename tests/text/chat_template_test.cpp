@@ -51,6 +51,7 @@ TEST(ChatTemplate, EveryCharacterKeepsItsMark) {
       {"{{ {'k': text} | tojson }}", R"({"k": "« a,b\n»"})"},
       {"{{ [text] }}", R"(['« a,b\n»'])"},
       {"{% for c in text[1:3] %}({{ c }}){% endfor %}", "(«a»)(«,»)"},
+      {"{% macro m(x) %}<{{ x[1] }}>{% endmacro %}{{ m(text) | safe }}", "<«a»>"},
       {"{% set both %}<{{ text[1] }}>{% endset %}{{ both }}", "<«a»>"},
   };
   for (const auto& [source, shown] : cases) {
@@ -67,13 +68,23 @@ TEST(ChatTemplate, APartKeepsTheMarksItWasGiven) {
   EXPECT_EQ(show_marks(chat.render(messages)), "<image>«<image>»<i>");
 }
 
+TEST(ChatTemplate, JoinedPartsKeepTheirMarksAndTheirOrder) {
+  const std::vector<ChatTemplate::Part> parts{{"text", MarkedText::plain("<image>")},
+                                              {"image", MarkedText::markup("<image>")},
+                                              {"text", MarkedText::plain("Why?")}};
+  const std::vector<ChatTemplate::Message> messages{{"user", parts}};
+  const ChatTemplate chat("<s>{{ messages[0].content }}</s>", "chat.jinja");
+  EXPECT_EQ(show_marks(chat.render(messages)), "<s>«<image>\n»<image>«\nWhy?»</s>");
+}
+
 TEST(ChatTemplate, AByteOrderMarkAndCrlfChangeNothing) {
   EXPECT_EQ(render("\xEF\xBB\xBF  {% if true %}\r\na\r\nb{% endif %}\r\n").str(), "a\nb");
 }
 
 TEST(ChatTemplate, NamesWhatIsNotSupported) {
   expect_refusals({
-      {"{% macro m() %}{% endmacro %}", R"(the tag "macro" is not supported)"},
+      {"{% call m() %}{% endcall %}", R"(the tag "call" is not supported)"},
+      {"{% macro m() %}{{ varargs }}{% endmacro %}{{ m() }}", "varargs are not supported"},
       {"{% include 'other' %}", R"(the tag "include" is not supported)"},
       {"{{ 'a' | wordwrap }}", R"(the filter "wordwrap" is not supported)"},
       {"{{ 'a'.zfill(2) }}", R"(the method "zfill" is not supported)"},
@@ -88,7 +99,7 @@ TEST(ChatTemplate, NamesWhatIsNotSupported) {
 }
 
 TEST(ChatTemplate, AnUnknownFilterIsHarmlessUntilItIsReached) {
-  EXPECT_EQ(render("{% if tools %}{{ tools | dictsort }}{% endif %}ok").str(), "ok");
+  EXPECT_EQ(render("{% if tools %}{{ tools | wordwrap }}{% endif %}ok").str(), "ok");
 }
 
 TEST(ChatTemplate, AnErrorGivesItsLineAndCause) {
@@ -116,6 +127,11 @@ TEST(ChatTemplate, RefusesDeepNesting) {
       {"{{" + repeat("1 if 0 else ", kDeep) + "1}}", cause},
       {repeat("{% set x = [x] %}", kDeep), cause},
       {"{% set n = namespace() %}{% set n.self = n %}", "a namespace inside another value"},
+      {"{% macro m() %}{% endmacro %}{{ [m] }}", "a macro inside another value"},
+      {"{% macro m(x=m()) %}{% endmacro %}{{ m() }}", "macros call each other too deeply"},
+      {"{% macro m() %}" + repeat("{% for i in 'a' %}", 120) + "{{ m() }}" +
+           repeat("{% endfor %}", 120) + "{% endmacro %}{{ m() }}",
+       "macros call each other too deeply"},
   });
 }
 
@@ -132,13 +148,15 @@ TEST(ChatTemplate, RefusesAValueThatKeepsGrowing) {
   });
 }
 
-// But for the first, each makes few values: its work lies inside one operation.
+// But for the loops and the macro, each makes few values: its work lies inside one operation.
 TEST(ChatTemplate, RefusesEndlessWork) {
   const std::string setup = "{% set x = messages[0].content %}{% set r = range(99999) %}";
   const std::string text(1 << 20, 'a');
   for (const std::string& source : {
            repeat("{% for i in range(99) %}", 9) + repeat("{% endfor %}", 9),
            "{% for i in r %}" + repeat("{% generation %}{% endgeneration %}", 999) + "{% endfor %}",
+           std::string(
+               "{% macro m(n) %}{{ n and m(n - 1) ~ m(n - 1) or '' }}{% endmacro %}{{ m(50) }}"),
            std::string("{{ r | select('in', r) }}"),
            std::string("{{ x.strip(x.replace('a', 'b', 9999) + x) }}"),
            std::string("{% for i in r %}{{ x | length }}{% endfor %}"),
