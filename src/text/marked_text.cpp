@@ -44,6 +44,16 @@ std::size_t MarkedText::rfind_plain(std::string_view needle) const {
   return find_last(plain, needle);
 }
 
+std::vector<MarkedText> MarkedText::runs() const {
+  std::vector<MarkedText> runs;
+  for (auto start = is_markup_.begin(); start != is_markup_.end();) {
+    const auto end = std::find(start, is_markup_.end(), !*start);
+    runs.push_back(substr(start - is_markup_.begin(), end - start));
+    start = end;
+  }
+  return runs;
+}
+
 MarkedText MarkedText::substr(std::size_t offset, std::size_t length) const {
   expect(offset <= text_.size(), "an offset inside the text");
   MarkedText result;

@@ -25,6 +25,8 @@ class MarkedText {
   /// The last place where `needle` stands with no markup in it, or npos.
   std::size_t rfind_plain(std::string_view needle) const;
 
+  /// The stretches that are all markup or all plain, in order.
+  std::vector<MarkedText> runs() const;
   MarkedText substr(std::size_t offset, std::size_t length = std::string::npos) const;
   MarkedText& operator+=(const MarkedText& other);
   bool operator==(const MarkedText&) const = default;

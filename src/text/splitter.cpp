@@ -3,8 +3,10 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdint>
 #include <new>
 #include <string>
 
@@ -45,15 +47,39 @@ std::string to_pcre2_dialect(std::string_view pattern) {
   return translated;
 }
 
+/// A backtracking matcher takes quadratic time or worse for some patterns, such as `\s+$` on a long
+/// run of spaces. PCRE2's own limit starts afresh with each match, and does not count the bytes
+/// that a repeat runs over. So the work is counted here, for a whole text.
+struct MatchBudget {
+  /// The published patterns read each byte a few times, and need at most a fifth of this.
+  static constexpr std::int64_t kStepsPerByte = 256;
+  /// Enough for any pattern on a short text.
+  static constexpr std::int64_t kFreeSteps = 1 << 20;
+
+  std::int64_t steps_left = kFreeSteps;
+  std::size_t position = 0;
+};
+
+/// PCRE2 calls this before each item of the pattern. A step is an item tried or a byte moved over.
+int spend_steps(pcre2_callout_block* callout, void* data) {
+  auto& budget = *static_cast<MatchBudget*>(data);
+  const std::size_t position = callout->current_position;
+  const std::size_t moved =
+      std::max(position, budget.position) - std::min(position, budget.position);
+  budget.position = position;
+  budget.steps_left -= 1 + static_cast<std::int64_t>(moved);
+  return budget.steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
 }  // namespace
 
 Splitter::Splitter(std::string_view pattern) {
   const std::string translated = to_pcre2_dialect(pattern);
   int error = 0;
   PCRE2_SIZE error_offset = 0;
-  pcre2_code* code =
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
-                    PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &error_offset, nullptr);
+  pcre2_code* code = pcre2_compile(
+      reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
+      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_AUTO_CALLOUT, &error, &error_offset, nullptr);
   if (code == nullptr) fail("the pattern {:?} is invalid: {}", pattern, describe_error(error));
   code_.reset(code, pcre2_code_free);
   // Where executable memory is forbidden this fails, and matching uses the interpreter.
@@ -63,11 +89,18 @@ Splitter::Splitter(std::string_view pattern) {
 std::vector<std::string_view> Splitter::split(std::span<const std::string_view> texts) const {
   const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  if (!match) throw std::bad_alloc{};
+  const std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> context(
+      pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  if (!match || !context) throw std::bad_alloc{};
+  MatchBudget budget;
+  pcre2_set_callout(context.get(), spend_steps, &budget);
+  pcre2_set_match_limit(context.get(), UINT32_MAX);
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
 
   std::vector<std::string_view> pieces;
   for (const std::string_view text : texts) {
+    budget.steps_left += MatchBudget::kStepsPerByte * std::ssize(text);
+    budget.position = 0;
     std::size_t piece_start = 0;
     const auto cut_at = [&](std::size_t offset) {
       if (offset > piece_start) pieces.push_back(text.substr(piece_start, offset - piece_start));
@@ -75,9 +108,15 @@ std::vector<std::string_view> Splitter::split(std::span<const std::string_view> 
     };
     for (std::size_t from = 0; from < text.size();) {
       // Checking the rest of the text for valid UTF-8 at every match would take quadratic time.
-      const int result = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()),
-                                     text.size(), from, PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+      const int result =
+          pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
+                      PCRE2_NO_UTF_CHECK, match.get(), context.get());
       if (result == PCRE2_ERROR_NOMATCH) break;
+      if (result == PCRE2_ERROR_CALLOUT) {
+        fail(
+            "the text cannot be split into words: the tokenizer's pattern backtracks too much on "
+            "it");
+      }
       if (result < 0) fail("the text cannot be split into words: {}", describe_error(result));
       cut_at(bounds[0]);
       cut_at(bounds[1]);

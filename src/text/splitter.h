@@ -16,6 +16,7 @@ class Splitter {
   explicit Splitter(std::string_view pattern);
 
   /// The matches and what lies between them, in order. Each text must be valid UTF-8.
+  /// Takes linear time, and refuses a text on which the pattern would need more.
   std::vector<std::string_view> split(std::span<const std::string_view> texts) const;
 
  private:

@@ -1,7 +1,8 @@
 #include "text/tokenizer.h"
 
+#include <variant>
+
 #include "base/error.h"
-#include "text/nfc.h"
 #include "text/tokenizer_stages.h"
 #include "text/utf8.h"
 
@@ -10,33 +11,55 @@ namespace {
 
 void encode_words(const TokenizerStages& stages, std::string_view text,
                   std::vector<TokenId>& tokens) {
-  if (text.empty()) return;
-  const std::string normalized = stages.marks_spaces        ? replaced(text, " ", kSpaceMark)
-                                 : stages.normalizes_to_nfc ? to_nfc(text)
-                                                            : std::string(text);
+  const std::string normalized = stages.normalize(text);
   std::vector<std::string_view> words{normalized};
   for (const Splitter& splitter : stages.splitters) words = splitter.split(words);
   for (const std::string_view word : words) stages.encoder.encode(word, tokens);
 }
 
+/// Markup and plain text are normalized apart, so that each byte keeps its mark. An accent at the
+/// seam is joined to its letter later, in `encode_words`.
+MarkedText normalize_runs(const TokenizerStages& stages, const MarkedText& text) {
+  MarkedText normalized;
+  for (const MarkedText& run : text.runs()) {
+    const auto mark = run.is_markup(0, 1) ? MarkedText::markup : MarkedText::plain;
+    normalized += mark(stages.normalize(run.str()));
+  }
+  return normalized;
+}
+
+/// Encodes what lies between two of the added tokens that are not normalized.
+void encode_gap(const TokenizerStages& stages, const MarkedText& text,
+                std::vector<TokenId>& tokens) {
+  if (stages.normalized_tokens.empty()) return encode_words(stages, text.str(), tokens);
+  for (const auto& piece : stages.normalized_tokens.split(normalize_runs(stages, text))) {
+    if (const auto* token = std::get_if<TokenId>(&piece)) {
+      tokens.push_back(*token);
+    } else {
+      encode_words(stages, std::get<MarkedText>(piece).str(), tokens);
+    }
+  }
+}
+
 }  // namespace
 
-Tokenizer::Tokenizer(const std::filesystem::path& tokenizer_json)
-    : stages_(std::make_shared<TokenizerStages>(read_tokenizer_stages(tokenizer_json))) {}
+Tokenizer::Tokenizer(const std::filesystem::path& tokenizer_json,
+                     const std::optional<std::filesystem::path>& config_json)
+    : stages_(
+          std::make_shared<TokenizerStages>(read_tokenizer_stages(tokenizer_json, config_json))) {}
 
 std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
-  const std::string_view whole = text.str();
-  if (const std::size_t invalid = find_invalid_utf8(whole); invalid != std::string::npos) {
+  if (const std::size_t invalid = find_invalid_utf8(text.str()); invalid != std::string::npos) {
     fail("the text is not valid UTF-8 at byte {}", invalid);
   }
   std::vector<TokenId> tokens;
-  std::size_t done = 0;
-  while (const auto added = stages_->added_tokens.find(text, done)) {
-    encode_words(*stages_, whole.substr(done, added->offset - done), tokens);
-    tokens.push_back(added->token);
-    done = added->offset + added->length;
+  for (const auto& piece : stages_->raw_tokens.split(text)) {
+    if (const auto* token = std::get_if<TokenId>(&piece)) {
+      tokens.push_back(*token);
+    } else {
+      encode_gap(*stages_, std::get<MarkedText>(piece), tokens);
+    }
   }
-  encode_words(*stages_, whole.substr(done), tokens);
   return tokens;
 }
 
@@ -52,10 +75,12 @@ std::string_view Tokenizer::spelling(TokenId token) const {
   return stages_->words[token].spelling;
 }
 
-bool Tokenizer::is_special(TokenId token) const { return stages_->added_tokens.is_special(token); }
+bool Tokenizer::is_special(TokenId token) const { return stages_->special_ids.contains(token); }
 
 std::optional<TokenId> Tokenizer::added_token(std::string_view text) const {
-  return stages_->added_tokens.spelled(text);
+  const auto found = stages_->added_ids.find(text);
+  if (found == stages_->added_ids.end()) return std::nullopt;
+  return found->second;
 }
 
 int Tokenizer::size() const { return static_cast<int>(stages_->words.size()); }

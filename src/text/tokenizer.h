@@ -20,7 +20,9 @@ struct TokenizerStages;
 /// Byte-pair encoding as a tokenizer.json describes it. Safe to share between threads.
 class Tokenizer {
  public:
-  explicit Tokenizer(const std::filesystem::path& tokenizer_json);
+  /// `config_json` is the model's tokenizer_config.json, which may add tokens.
+  explicit Tokenizer(const std::filesystem::path& tokenizer_json,
+                     const std::optional<std::filesystem::path>& config_json = {});
 
   /// Adds no tokens of its own: the chat template writes those. Refuses invalid UTF-8.
   std::vector<TokenId> encode(const MarkedText& text) const;

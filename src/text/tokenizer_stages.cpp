@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <initializer_list>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "text/nfc.h"
 #include "text/tokenizer_file.h"
 #include "text/utf8.h"
 
@@ -23,6 +25,16 @@ using Json = nlohmann::json;
 /// GPT-2's pattern, which `use_regex` stands for.
 constexpr std::string_view kByteLevelPattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+/// `text` with each `from` replaced.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string::npos;) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
 
 /// An absent member reads as null.
 const Json& member(const Json& object, std::string_view key) {
@@ -80,15 +92,60 @@ void set_word(TokenId token, std::string bytes, std::string spelling, TokenizerS
   stages.words[token] = {std::move(bytes), std::move(spelling)};
 }
 
-void read_added_tokens(const Json& entries, TokenizerStages& stages) {
+AddedToken read_added_token(const Json& entry, std::uint64_t id) {
+  const std::string& content = as_string(entry.at("content"));
+  const bool special = entry.value("special", false);
+  return {.id = as_token_id(id, content),
+          .content = content,
+          .special = special,
+          .single_word = entry.value("single_word", false),
+          .lstrip = entry.value("lstrip", false),
+          .rstrip = entry.value("rstrip", false),
+          .normalized = entry.value("normalized", !special)};
+}
+
+/// What tokenizer_config.json adds, which transformers lays over tokenizer.json.
+std::vector<AddedToken> read_configured_tokens(const Json& config) {
+  for (const char* key : {"add_prefix_space", "split_special_tokens"}) {
+    if (member(config, key) == true) fail("{} = true is not supported", key);
+  }
+  std::vector<AddedToken> tokens;
+  for (const auto& [digits, entry] : member(config, "added_tokens_decoder").items()) {
+    std::uint64_t id = 0;
+    const char* const end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, id);
+    if (error != std::errc{} || stop != end)
+      fail("added_tokens_decoder has {:?} for an id", digits);
+    tokens.push_back(read_added_token(entry, id));
+  }
+  return tokens;
+}
+
+void read_added_tokens(const Json& entries, std::span<const AddedToken> configured,
+                       TokenizerStages& stages) {
+  std::map<TokenId, AddedToken> by_id;
   for (const Json& entry : entries) {
-    const std::string& spelling = as_string(entry.at("content"));
-    for (const char* option : {"single_word", "lstrip", "rstrip", "normalized"}) {
-      require_one_of({false}, entry, fmt::format("added_tokens[{:?}]", spelling), option);
+    const AddedToken token = read_added_token(entry, entry.at("id").get<std::uint64_t>());
+    by_id.insert_or_assign(token.id, token);
+  }
+  for (const AddedToken& token : configured) {
+    if (const auto own = by_id.find(token.id);
+        own != by_id.end() && own->second.content != token.content) {
+      fail("added token {} is {:?} here, but {:?} in tokenizer_config.json", token.id,
+           own->second.content, token.content);
     }
-    const TokenId token = as_token_id(entry.at("id").get<std::uint64_t>(), spelling);
-    stages.added_tokens.add(spelling, token, entry.at("special").get<bool>());
-    set_word(token, stages.marks_spaces ? replaced(spelling, kSpaceMark, " ") : spelling, spelling,
+    by_id.insert_or_assign(token.id, token);
+  }
+  for (const auto& [id, token] : by_id) {
+    const std::string& content = token.content;
+    if (token.normalized) {
+      stages.normalized_tokens.add(stages.normalize(content), token);
+    } else {
+      stages.raw_tokens.add(content, token);
+    }
+    stages.added_ids[content] = id;
+    if (token.special) stages.special_ids.insert(id);
+    set_word(id, stages.marks_spaces ? replaced(content, kSpaceMark, " ") : content, content,
              stages);
   }
 }
@@ -148,7 +205,7 @@ Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
     const TokenId token = as_token_id(id, spelling);
     vocabulary.emplace(spelling, token);
     // Some vocabularies repeat the special tokens. Ordinary text must not reach them that way.
-    if (stages.added_tokens.is_special(token)) continue;
+    if (stages.special_ids.contains(token)) continue;
 
     if (stages.marks_spaces) {
       add_character_word(spelling, token, stages);
@@ -168,7 +225,7 @@ void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, Tokeni
   };
   for (const auto& [left, right] : file.merges) {
     const TokenId merged = token_of(left + right);
-    if (stages.added_tokens.is_special(merged)) continue;
+    if (stages.special_ids.contains(merged)) continue;
     stages.encoder.add_merge(token_of(left), token_of(right), merged);
   }
 }
@@ -223,7 +280,7 @@ void read_byte_fallback_stages(const Json& settings, TokenizerStages& stages) {
 
 // `truncation` and `padding` are left over from the last call before saving, and transformers
 // resets them too.
-TokenizerStages read_stages(const TokenizerFile& file) {
+TokenizerStages read_stages(const TokenizerFile& file, std::span<const AddedToken> configured) {
   const Json& settings = file.settings;
   const Json& model = settings.at("model");
   require_one_of({"BPE"}, model, "model", "type");
@@ -238,7 +295,7 @@ TokenizerStages read_stages(const TokenizerFile& file) {
     read_byte_level_stages(settings, stages);
   }
   stages.opening = read_opening(member(settings, "post_processor"));
-  read_added_tokens(member(settings, "added_tokens"), stages);
+  read_added_tokens(member(settings, "added_tokens"), configured, stages);
   read_merges(file, read_vocabulary(file, stages), stages);
   if (stages.marks_spaces && !stages.encoder.has_all_bytes()) {
     fail("model.byte_fallback needs a token for each byte, from <0x00> to <0xFF>");
@@ -246,26 +303,36 @@ TokenizerStages read_stages(const TokenizerFile& file) {
   return stages;
 }
 
-}  // namespace
-
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = 0; (at = text.find(from)) != std::string::npos;) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
-
-TokenizerStages read_tokenizer_stages(const std::filesystem::path& path) {
+/// Gives the file's name to whatever `read` refuses.
+template <class Read>
+auto read_named_file(const std::filesystem::path& path, Read read) {
   const std::string content = read_file(path);
   try {
-    return read_stages(parse_tokenizer_file(content));
+    return read(parse_tokenizer_file(content));
   } catch (const Json::exception& error) {
     fail("{}: not a valid tokenizer: {}", path.string(), error.what());
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
+}
+
+}  // namespace
+
+std::string TokenizerStages::normalize(std::string_view text) const {
+  if (marks_spaces) return replaced(text, " ", kSpaceMark);
+  return normalizes_to_nfc ? to_nfc(text) : std::string(text);
+}
+
+TokenizerStages read_tokenizer_stages(const std::filesystem::path& tokenizer_json,
+                                      const std::optional<std::filesystem::path>& config_json) {
+  std::vector<AddedToken> configured;
+  if (config_json) {
+    configured = read_named_file(*config_json, [](const TokenizerFile& file) {
+      return read_configured_tokens(file.settings);
+    });
+  }
+  return read_named_file(tokenizer_json,
+                         [&](const TokenizerFile& file) { return read_stages(file, configured); });
 }
 
 }  // namespace stillframe

@@ -1,7 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "text/added_tokens.h"
@@ -12,15 +17,13 @@ namespace stillframe {
 
 inline constexpr std::string_view kSpaceMark = "\u2581";
 
-/// `text` with each `from` replaced.
-std::string replaced(std::string_view text, std::string_view from, std::string_view to);
-
 /// The stages that a tokenizer.json describes, in the order in which text passes through them.
 struct TokenizerStages {
-  AddedTokens added_tokens;
+  AddedTokenMatcher raw_tokens;
   bool normalizes_to_nfc = false;
   /// As in SentencePiece: the vocabulary spells characters, not bytes, with kSpaceMark for a space.
   bool marks_spaces = false;
+  AddedTokenMatcher normalized_tokens;
   std::vector<Splitter> splitters;
   BytePairEncoder encoder;
   std::vector<TokenId> opening;
@@ -30,9 +33,14 @@ struct TokenizerStages {
     std::string spelling;
   };
   std::vector<Word> words;
+  std::map<std::string, TokenId, std::less<>> added_ids;
+  std::unordered_set<TokenId> special_ids;
+
+  std::string normalize(std::string_view text) const;
 };
 
 /// Refuses, by name, any stage or option that would change the tokens and is not implemented.
-TokenizerStages read_tokenizer_stages(const std::filesystem::path& path);
+TokenizerStages read_tokenizer_stages(const std::filesystem::path& tokenizer_json,
+                                      const std::optional<std::filesystem::path>& config_json);
 
 }  // namespace stillframe

@@ -5,10 +5,13 @@
 //   {"decode": [[byte]]}                  ->  {"text": text}
 //   {"template", "messages", "variables", "add_generation_prompt"}  ->  {"text": text}
 //
+// A request with a tokenizer may also have "config", the path of a tokenizer_config.json.
 // Texts are markup unless the request has "plain": true. A refusal is {"error": message}.
 
+#include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "stillframe/error.h"
 #include "text/chat_template.h"
@@ -73,7 +76,9 @@ Json answer(const Json& request) {
   try {
     if (request.contains("template")) return render(request);
     if (request.contains("decode")) return decode(request.at("decode"));
-    const Tokenizer tokenizer(request.at("tokenizer").get<std::string>());
+    std::optional<std::filesystem::path> config;
+    if (request.contains("config")) config = request.at("config").get<std::string>();
+    const Tokenizer tokenizer(request.at("tokenizer").get<std::string>(), config);
     return request.contains("texts") ? encode(tokenizer, request) : list_vocabulary(tokenizer);
   } catch (const Error& error) {
     return {{"error", error.what()}};

@@ -61,6 +61,13 @@ TEST(Tokenizer, ASpecialTokenCountsOnlyInMarkup) {
   EXPECT_THAT(tokenizer.encode(completed_by_user), ElementsAre(kLess, kA, kGreater));
 }
 
+TEST(Tokenizer, ANormalizedSpecialTokenCountsOnlyInMarkupToo) {
+  MarkedText text = MarkedText::markup("<a>");
+  text += MarkedText::plain("<a>");
+  EXPECT_THAT(load_edited(R"("normalized": false)", R"("normalized": true)").encode(text),
+              ElementsAre(kSpecial, kLess, kA, kGreater));
+}
+
 TEST(Tokenizer, MergesDoNotLeadToASpecialToken) {
   const Tokenizer tokenizer =
       load_edited(R"("id": 8, "content": "<a>")", R"("id": 6, "content": "ab")");
@@ -90,6 +97,14 @@ TEST(Tokenizer, EncodesAWordOfAMillionLetters) {
   EXPECT_EQ(encode_plain(load(), std::string(1'000'000, 'a')), std::vector<TokenId>(500'000, kAa));
 }
 
+// This pattern reads the rest of a run from each of its letters.
+TEST(Tokenizer, RefusesATextOnWhichThePatternIsQuadratic) {
+  const Tokenizer tokenizer = load_edited(R"( ?\\S+)", "a+b|.");
+  EXPECT_EQ(encode_plain(tokenizer, std::string(500, 'a')).size(), 500U);
+  EXPECT_THAT([&] { encode_plain(tokenizer, std::string(20'000, 'a')); },
+              fails_with("backtracks too much"));
+}
+
 TEST(Tokenizer, RefusesInvalidUtf8) {
   EXPECT_THAT([] { encode_plain(load(), "ab\xFF"); }, fails_with("not valid UTF-8 at byte 2"));
 }
@@ -114,7 +129,7 @@ TEST(Tokenizer, NamesWhatIsUnsupportedOrBroken) {
       {R"("ByteLevel", "add)", R"("Whitespace", "add)", R"("Whitespace")"},
       {"Isolated", "Removed", R"(pre_tokenizer.behavior = "Removed")"},
       {R"("ByteLevel"})", R"("WordPiece"})", R"(decoder.type = "WordPiece")"},
-      {R"("lstrip": false)", R"("lstrip": true)", R"(added_tokens["<a>"].lstrip = true)"},
+      {R"("content": "<a>")", R"("content": "")", "added token 8 is empty"},
       {R"(\\S+)", R"(\\h+)", R"(\h in a pattern)"},
       {R"(\\S+)", "(", "missing closing parenthesis"},
       {R"("b": 1)", R"("b": -1)", R"(the id of "b")"},
