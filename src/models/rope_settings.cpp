@@ -17,7 +17,7 @@ constexpr double kLongestContext = 1 << 24;
 /// "type" is the older name of "rope_type", and a file may have both.
 std::string read_rope_type(const Config& rope) {
   const auto read = [&](const char* key, const std::string& fallback) -> std::string {
-    const auto type = rope.get(key, fallback);
+    std::string type = rope.get(key, fallback);
     if (type == "mrope") return "default";  // Qwen's axes are described by mrope_section.
     if (type == "default" || type == "linear" || type == "yarn") return type;
     rope.reject(key, fmt::format("is '{}', which is not supported", type));
@@ -76,7 +76,10 @@ nn::RopeScaling read_rope_scaling(const Config& text, const Config& rope, int co
   }
   const std::string type = read_rope_type(rope);
   if (type == "default") return {};
-  if (!rope.contains("factor") && !rope.is_null("factor")) rope.reject("factor", "is missing");
+  if (!rope.contains("factor") && !rope.is_null("factor")) {
+    rope.reject(rope.contains("rope_type") ? "rope_type" : "type",
+                fmt::format("is '{}', which needs a factor", type));
+  }
   if (type == "yarn") return read_yarn(text, rope, context_length);
   return {.factor = static_cast<float>(read_positive(rope, "factor", 1))};
 }
