@@ -1,5 +1,7 @@
 #include "engine/model.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/file.h"
 #include "base/numbers.h"
 #include "models/settings.h"
@@ -19,7 +21,8 @@ int choose_context_length(const Family& family, std::optional<int> wanted) {
 /// bos_token and its like, each saved either as a string or as an object with more detail.
 ChatTemplate::Variables named_tokens(const Config& tokenizer_config) {
   ChatTemplate::Variables tokens;
-  for (const char* name : {"bos_token", "eos_token", "pad_token", "unk_token"}) {
+  for (const std::string& name : tokenizer_config.keys()) {
+    if (!name.ends_with("_token") || tokenizer_config.raw(name)->is_boolean()) continue;
     const auto token = tokenizer_config.has_section(name)
                            ? tokenizer_config.section(name).find<std::string>("content")
                            : tokenizer_config.find<std::string>(name);
@@ -44,9 +47,18 @@ ChatTemplate load_chat_template(const Repository& repository, const Config& toke
   fail("{}: the model has no chat template; give one with --chat-template", repository.name());
 }
 
-std::vector<TokenId> read_stop_tokens(const Config& generation_config,
+/// Without a generation config, transformers takes these from the model's own.
+std::vector<TokenId> read_eos_ids(const Repository& repository, const Config& generation_config) {
+  const Config model = Config::load(repository.get("config.json"));
+  for (const Config& config : {generation_config, model, model.section("text_config")}) {
+    if (config.contains("eos_token_id")) return config.get<std::vector<TokenId>>("eos_token_id");
+  }
+  return {};
+}
+
+std::vector<TokenId> read_stop_tokens(const Repository& repository, const Config& generation_config,
                                       const Config& tokenizer_config, const Tokenizer& tokenizer) {
-  auto tokens = generation_config.get<std::vector<TokenId>>("eos_token_id", {});
+  auto tokens = read_eos_ids(repository, generation_config);
   auto named = named_tokens(tokenizer_config);
   if (const auto token = tokenizer.added_token(named["eos_token"])) tokens.push_back(*token);
   return tokens;
@@ -59,11 +71,11 @@ Model::Model(const ModelOptions& options)
           options.model, {.revision = options.revision, .on_progress = options.on_progress}))),
       family(open_family(*repository)),
       context_length(choose_context_length(*family, options.max_model_len)),
-      tokenizer(repository->get("tokenizer.json")),
+      tokenizer(repository->get("tokenizer.json"), repository->find("tokenizer_config.json")),
       tokenizer_config(load_optional(*repository, "tokenizer_config.json")),
       generation_config(load_optional(*repository, "generation_config.json")),
       chat_template(load_chat_template(*repository, tokenizer_config, options.chat_template)),
-      stop_tokens(read_stop_tokens(generation_config, tokenizer_config, tokenizer)),
+      stop_tokens(read_stop_tokens(*repository, generation_config, tokenizer_config, tokenizer)),
       on_progress(options.on_progress) {}
 
 void Model::check_length(const MarkedText& text) const {

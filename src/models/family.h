@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "checkpoint/config.h"
@@ -32,6 +33,10 @@ class Family {
   virtual bool template_knows_video() const { return true; }
   /// What the template writes for an image or video.
   virtual std::string_view placeholder(MediaKind kind) const = 0;
+  /// What stands for it in a message whose content is one string.
+  virtual std::string placeholder_in_text(MediaKind kind) const {
+    return std::string(placeholder(kind));
+  }
   /// The token that stands for each of its rows, where a prompt is shown as tokens.
   virtual std::string_view media_token(MediaKind kind) const { return placeholder(kind); }
 

@@ -21,8 +21,9 @@ MarkedText plain_text(const std::string& text) {
 }
 
 ChatTemplate::Part template_part(const Family& family, MediaKind kind) {
-  if (kind == MediaKind::kImage || family.template_knows_video()) return {.type = name_of(kind)};
-  return {.type = "text", .text = MarkedText::markup(family.placeholder(kind))};
+  const bool is_known = kind == MediaKind::kImage || family.template_knows_video();
+  return {.type = is_known ? name_of(kind) : "text",
+          .text = MarkedText::markup(family.placeholder_in_text(kind))};
 }
 
 /// Cuts the rendered conversation at the placeholders. Those of a kind stand for its items in turn.

@@ -101,6 +101,10 @@ std::string_view QwenVl::placeholder(MediaKind kind) const {
   return kind == MediaKind::kImage ? "<|image_pad|>" : "<|video_pad|>";
 }
 
+std::string QwenVl::placeholder_in_text(MediaKind kind) const {
+  return fmt::format("<|vision_start|>{}<|vision_end|>", placeholder(kind));
+}
+
 Scaling QwenVl::scaling_for(MediaKind kind, const MediaOptions& options) const {
   Scaling scaling = kind == MediaKind::kImage ? image_scaling_ : video_scaling_;
   const auto first_given = [](std::optional<int> older, std::optional<int> newer, double own) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,7 @@ class QwenVl : public Family {
   int context_length() const final { return decoder_.context_length; }
   PositionScheme position_scheme() const final { return PositionScheme::kGrid; }
   std::string_view placeholder(MediaKind kind) const final;
+  std::string placeholder_in_text(MediaKind kind) const final;
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> source) const final;
