@@ -56,8 +56,8 @@ void check_stops(const Config& fields, const SamplingOptions& options) {
 
 bool is_sampling_default(std::string_view key) {
   constexpr auto kKeys = std::to_array<std::string_view>(
-      {"frequency_penalty", "max_new_tokens", "min_p", "presence_penalty", "repetition_penalty",
-       "temperature", "top_k", "top_p"});
+      {"do_sample", "frequency_penalty", "max_new_tokens", "min_p", "presence_penalty",
+       "repetition_penalty", "temperature", "top_k", "top_p"});
   return std::ranges::count(kKeys, key) > 0;
 }
 
@@ -65,6 +65,7 @@ SamplingOptions default_sampling(const Config& generation_config, const Config& 
   SamplingOptions options{.temperature = 1};
   for (const Config* config : {&generation_config, &overrides}) {
     read_distribution(*config, options);
+    if (!config->get("do_sample", true)) options.temperature = 0;
     if (config->contains("max_new_tokens")) options.max_tokens = config->count("max_new_tokens");
   }
   return options;

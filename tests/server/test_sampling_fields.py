@@ -145,6 +145,12 @@ def test_defaults_come_from_the_generation_config(model_copy, loaded_die, flags,
         assert len(throw(server, loaded_die, top_k=0, temperature=1)) == 4
 
 
+def test_a_generation_config_that_does_not_sample_is_greedy(model_copy, loaded_die):
+    edit_json(model_copy / "generation_config.json", lambda config: config.update(do_sample=False))
+    with Server(model_copy, *SMALL) as server:
+        assert len(throw(server, loaded_die)) == 1
+
+
 def test_the_generation_config_may_limit_the_length(serve):
     with serve("--override-generation-config.max_new_tokens", 3) as server:
         assert server.chat(question("Hello"))["usage"]["completion_tokens"] == 3

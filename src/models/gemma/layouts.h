@@ -21,8 +21,8 @@ struct PanAndScan {
   double least_aspect;  ///< Of an image that is cropped: its long side over its short one.
 
   PanAndScan with(const MediaOptions& options) const {
-    return {options.split_images.value_or(is_on), options.max_tiles.value_or(most_crops),
-            options.min_tile_edge.value_or(least_edge),
+    return {options.image_detail != ImageDetail::kLow && options.split_images.value_or(is_on),
+            options.max_tiles.value_or(most_crops), options.min_tile_edge.value_or(least_edge),
             options.min_aspect_to_split.value_or(least_aspect)};
   }
 };

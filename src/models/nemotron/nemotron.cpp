@@ -1,5 +1,8 @@
 #include "models/nemotron/nemotron.h"
 
+#include <algorithm>
+
+#include "base/numbers.h"
 #include "models/nemotron/decoder.h"
 #include "models/nemotron/layouts.h"
 #include "models/nemotron/tower.h"
@@ -42,7 +45,7 @@ class Nemotron final : public Family {
 
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {
     MediaLayout layout = media.kind == MediaKind::kImage
-                             ? lay_out_image(media.size, tile(), tiling(options))
+                             ? lay_out_image(media.size, tile(), tiling(options, media.size))
                              : lay_out_video(media, tile(), kSampling.with(options));
     layout.warn_of_unused(options, {SizeOption::kSplit, SizeOption::kMaxTiles});
     return layout;
@@ -51,7 +54,7 @@ class Nemotron final : public Family {
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> /*source*/) const override {
     if (kind == MediaKind::kVideo) return tile().extent(kSampling.with(options).max_frames);
-    const int tiles = tiling(options).most_tiles;
+    const int tiles = tiling(options, std::nullopt).most_tiles;
     return tile().extent(tiles + (has_thumbnail_ && tiles > 1 ? 1 : 0));
   }
 
@@ -65,9 +68,16 @@ class Nemotron final : public Family {
  private:
   SliceShape tile() const { return tower_.trunk.slice(); }
 
-  Tiling tiling(const MediaOptions& options) const {
-    return {options.split_images.value_or(true) ? options.max_tiles.value_or(most_tiles_) : 1,
-            has_thumbnail_};
+  Tiling tiling(const MediaOptions& options, std::optional<Size> image) const {
+    const bool splits =
+        options.image_detail != ImageDetail::kLow && options.split_images.value_or(true);
+    int most_tiles = splits ? options.max_tiles.value_or(kMostTiles) : 1;
+    if (image && options.image_detail == ImageDetail::kOwnSize) {
+      const int side = tile().pixels.width;
+      most_tiles =
+          std::min(most_tiles, ceil_div(image->width, side) * ceil_div(image->height, side));
+    }
+    return {most_tiles, has_thumbnail_};
   }
 
   TowerConfig tower_;

@@ -1,5 +1,7 @@
 #include "models/smolvlm/smolvlm.h"
 
+#include <algorithm>
+
 #include "models/llama/decoder.h"
 #include "models/settings.h"
 #include "models/smolvlm/layouts.h"
@@ -64,17 +66,23 @@ class SmolVlm final : public Family {
     const bool is_image = media.kind == MediaKind::kImage;
     Scaling scaling = is_image ? image_scaling_ : frame_scaling_;
     scaling.longest_edge = options.longest_edge.value_or(scaling.longest_edge);
-    MediaLayout layout =
-        is_image ? lay_out_image(media.size, scaling, options.split_images.value_or(split_images_))
-                 : lay_out_video(media, scaling, sampling_.with(options));
+    if (is_image && options.image_detail == ImageDetail::kOwnSize) {
+      scaling.longest_edge =
+          std::min(scaling.longest_edge, std::max(media.size.width, media.size.height));
+    }
+    const bool splits =
+        options.image_detail != ImageDetail::kLow && options.split_images.value_or(split_images_);
+    MediaLayout layout = is_image ? lay_out_image(media.size, scaling, splits)
+                                  : lay_out_video(media, scaling, sampling_.with(options));
     layout.warn_of_unused(options, {SizeOption::kSplit, SizeOption::kLongestEdge});
     return layout;
   }
 
-  // Every picture is scaled to one size, so that of the source makes no difference.
+  // A picture of any size may be enlarged to the most tiles, so the source makes no difference.
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> /*source*/) const override {
-    if (kind == MediaKind::kImage) return lay_out({.size = {1, 1}}, options).extent();  // A square.
+    constexpr Size kLargeSquare{1 << 14, 1 << 14};
+    if (kind == MediaKind::kImage) return lay_out({.size = kLargeSquare}, options).extent();
     return tower_.slice().extent(sampling_.with(options).max_frames);
   }
 
