@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from harness.command import run, run_json
-from harness.server import Server
+from harness.server import Server, media_part, question
 from qwen.asking import EXACT, processor_flag
 from qwen.drawing import drifting, save_clip, save_photo
 from tiled.asking import FLOAT32, QUESTION, probe
@@ -87,3 +87,14 @@ def test_options_that_do_not_fit(oracle, items):
     result = run(*inspect, *processor_flag(max_num_tiles=10**6))
     assert result.returncode != 0
     assert "must be from 1 to 1024" in result.stderr
+
+
+def test_low_detail_is_one_view(server, family, tmp_path):
+    part = media_part(save_photo(tmp_path / "long.png", (2000, 600)))
+
+    def tokens(**options):
+        image = part | {"image_url": part["image_url"] | options}
+        reply = server.chat(question(image, max_tokens=1, mm_processor_kwargs=PAN))
+        return reply["stillframe"]["media"][0]["tokens"]
+
+    assert tokens() == {"gemma": 4, "nemotron": 11}[family] * tokens(detail="low")
