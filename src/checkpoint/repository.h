@@ -18,7 +18,8 @@ class Repository {
   virtual const std::string& name() const = 0;
 
   /// A local path to the whole file, downloaded first if need be; nothing if the model has none.
-  /// While the hub is out of reach, a file that the cache knows nothing of counts as absent.
+  /// A hub that is busy is an error. Only with no way to the hub at all may a file that the cache
+  /// knows nothing of count as absent.
   virtual std::optional<std::filesystem::path> find(const std::string& file) const = 0;
 
   /// As `find`, for a file that the model cannot do without.
@@ -32,6 +33,9 @@ class Repository {
   virtual std::optional<std::string> known_checksum(const std::string& /*file*/) const {
     return std::nullopt;
   }
+
+  /// Says that every file that the model needs has been handed out, the weights too.
+  virtual void mark_whole() const {}
 };
 
 struct RepositoryOptions {

@@ -45,7 +45,7 @@ fs::path TrackedRepository::get(const std::string& file) const {
 Digest TrackedRepository::fingerprint() const {
   std::map<std::string, std::string> checksums;
   for (const std::string& file : weight_files(*this)) {
-    const std::optional<std::string> known = source_->known_checksum(file);
+    const std::optional<std::string> known = known_checksum(file);
     checksums[file] = known ? *known : sha256_of(get(file));
   }
   // Small files are always read, because people edit them even inside the hub's cache.

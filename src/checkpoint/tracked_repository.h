@@ -22,6 +22,10 @@ class TrackedRepository final : public Repository {
   std::optional<std::filesystem::path> find(const std::string& file) const override;
   std::filesystem::path get(const std::string& file) const override;
   bool contains(const std::string& file) const override { return source_->contains(file); }
+  std::optional<std::string> known_checksum(const std::string& file) const override {
+    return source_->known_checksum(file);
+  }
+  void mark_whole() const override { source_->mark_whole(); }
 
   /// Covers the names and content of the files handed out so far, and of the weights. Weights on
   /// the hub are not downloaded for this, and those in a folder are read whole.

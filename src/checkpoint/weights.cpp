@@ -171,7 +171,9 @@ std::set<std::string> weight_files(const Repository& repository) {
 }
 
 std::unique_ptr<Weights> open_safetensors(const Repository& repository) {
-  return std::make_unique<Safetensors>(repository.name(), open_tensors(repository));
+  TensorMap tensors = open_tensors(repository);
+  repository.mark_whole();
+  return std::make_unique<Safetensors>(repository.name(), std::move(tensors));
 }
 
 }  // namespace stillframe

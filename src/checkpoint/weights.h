@@ -26,7 +26,8 @@ class Weights {
 /// The files that `open_safetensors` would read tensors from, if any. They are not downloaded.
 std::set<std::string> weight_files(const Repository& repository);
 
-/// Opens model.safetensors or its shards, and checks that each file is whole.
+/// Opens model.safetensors or its shards, and checks that each file is whole. The weights are the
+/// last files that a model needs, so this also marks the repository as whole.
 std::unique_ptr<Weights> open_safetensors(const Repository& repository);
 
 }  // namespace stillframe

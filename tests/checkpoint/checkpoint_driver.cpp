@@ -5,6 +5,7 @@
 // Each request is an action and its argument, and is answered by one line of JSON:
 //
 //     find FILE, get FILE, contains FILE   as in `Repository`
+//     mark_whole ''                        likewise
 //     fingerprint ''                       as in `TrackedRepository`
 //     tensor '{"name": ..., "shape": ...}' the rows, columns and float32 bits of a tensor
 //
@@ -44,6 +45,10 @@ json answer(const TrackedRepository& repository, const std::string& action,
   if (action == "contains") return repository.contains(argument);
   if (action == "fingerprint") return repository.fingerprint().hex();
   if (action == "tensor") return read_tensor(repository, json::parse(argument));
+  if (action == "mark_whole") {
+    repository.mark_whole();
+    return {};
+  }
   expect(action == "find", "a known action");
   const auto path = repository.find(argument);
   return path ? json(path->string()) : json();

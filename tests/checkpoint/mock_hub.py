@@ -70,6 +70,9 @@ class MockHub:
         requests: every request so far.
         faults: spent in order, one on each download of a large file.
         statuses: spent in order, one on each request to the hub. None lets a request through.
+        file_statuses: as `statuses`, for the requests about each file.
+        busy_headers: sent with those statuses.
+        expired_token: refused whatever it asks for.
         bare_errors: a status to send for every error, with no error code, as a mirror does.
         silent: whether to take requests and never answer.
     """
@@ -78,6 +81,9 @@ class MockHub:
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.statuses: list[int | None] = []
+        self.file_statuses: dict[str, list[int | None]] = {}
+        self.busy_headers: dict[str, str] = {}
+        self.expired_token: str | None = None
         self.bare_errors: int | None = None
         self.silent = False
         self.models: dict[str, _Model] = {}
@@ -127,7 +133,9 @@ class MockHub:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not re.search(r"^HF_|^HUGGING|_PROXY$|^SSL_CERT_|_CA_BUNDLE$", name.upper())
+            if not re.search(
+                r"^(HF_|HUGGING|TRANSFORMERS_|SSL_CERT_)|_(PROXY|CA_BUNDLE)$", name.upper()
+            )
         }
         return inherited | {"HF_ENDPOINT": self.url, "HF_HOME": str(home)}
 
@@ -222,8 +230,12 @@ class _HubHandler(_Handler):
     host = "hub"
 
     def answer(self, path):
-        if self.hub.statuses and (status := self.hub.statuses.pop(0)):
-            self.send(status, {})
+        statuses = self.hub.file_statuses.get(path.rpartition("/")[2], self.hub.statuses)
+        if statuses and (status := statuses.pop(0)):
+            self.send(status, self.hub.busy_headers)
+            return
+        if self.headers["Authorization"] == f"Bearer {self.hub.expired_token}":
+            self.send(401, {"X-Error-Message": "Invalid credentials in Authorization header"})
             return
         try:
             self.route(path)

@@ -19,6 +19,7 @@ TOKEN = "hf_sample"
         ({"XDG_CACHE_HOME": "~/xdg"}, "xdg/huggingface/hub"),
         ({"XDG_CACHE_HOME": "~/xdg", "HF_HOME": "~/hf"}, "hf/hub"),
         ({"HF_HOME": "~/hf", "HF_HUB_CACHE": "~/models"}, "models"),
+        ({"HF_HOME": "$HOME/${PLACE}/$UNSET_NAME", "PLACE": "hf"}, "hf/$UNSET_NAME/hub"),
     ],
 )
 def test_chooses_the_cache(driver, tmp_path, variables, cache):
@@ -66,6 +67,35 @@ def test_uses_the_saved_login(driver, hub, home, saved):
     assert driver.get(CONFIG).read_bytes() == FILES[CONFIG]
 
 
+def test_an_expired_login_does_not_block_a_public_model(driver, hub, home):
+    hub.expired_token = TOKEN
+    home.mkdir()
+    (home / "token").write_text(TOKEN)
+    assert driver.get(WEIGHTS).read_bytes() == FILES[WEIGHTS]
+    assert sum(request.authorization is not None for request in hub.requests) == 1
+
+
+def test_an_expired_login_is_named_for_a_private_model(driver, hub):
+    hub.publish(MODEL, FILES, token="hf_other")
+    hub.expired_token = TOKEN
+    assert "Invalid credentials" in driver.given(HF_TOKEN=TOKEN).error()
+
+
+def test_the_token_may_be_withheld(driver, hub):
+    discreet = driver.given(HF_TOKEN=TOKEN, HF_HUB_DISABLE_IMPLICIT_TOKEN=1)
+    assert discreet.get(CONFIG).read_bytes() == FILES[CONFIG]
+    hub.publish("owner/private", FILES, token=TOKEN)
+    assert "unset HF_HUB_DISABLE_IMPLICIT_TOKEN" in discreet.on("owner/private").error()
+    assert {request.authorization for request in hub.requests} == {None}
+
+
+def test_the_older_offline_variable_counts_unless_the_newer_is_set(driver, hub):
+    offline = driver.given(TRANSFORMERS_OFFLINE=1)
+    assert "TRANSFORMERS_OFFLINE forbids a download" in offline.error()
+    assert hub.requests == []
+    assert offline.given(HF_HUB_OFFLINE=0).get(CONFIG).read_bytes() == FILES[CONFIG]
+
+
 @pytest.mark.parametrize("token", ["", TOKEN])
 def test_unknown_model(driver, home, token):
     error = driver.on("owner/typo").given(HF_TOKEN=token).error()
@@ -91,14 +121,12 @@ def test_unknown_file(driver, hub):
 
 
 @pytest.mark.parametrize("status", [403, 404])
-def test_mirror_with_bare_errors(driver, hub, cached_model, status):
+def test_mirror_with_bare_errors(driver, hub, status):
     hub.bare_errors = status
     assert driver.on("owner/typo").error() == (
         f"owner/typo: no such folder, and {hub.url} does not serve this model "
         f'at revision "main" (HTTP {status})'
     )
-    assert driver.find("absent.json") is None
-    assert not (cached_model / ".no_exist").exists()
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Getting a file whole, however the transfer goes."""
 
+import hashlib
 import json
 
 import pytest
@@ -104,6 +105,17 @@ def test_two_runs_share_one_download(driver, hub):
     driver.finish(second)
     assert driver.get(WEIGHTS).read_bytes() == FILES[WEIGHTS]
     assert len(hub.downloads()) == 1
+
+
+def test_leaves_another_tools_download_alone(driver, cached_model):
+    etag = hashlib.sha256(FILES[WEIGHTS]).hexdigest()
+    theirs = cached_model / "blobs" / f"{etag}.incomplete"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_bytes(FILES[WEIGHTS][:MIB])
+    with theirs.open("ab") as still_open:
+        ours = driver.get(WEIGHTS)
+        still_open.write(FILES[WEIGHTS][MIB:])
+    assert ours.read_bytes() == theirs.read_bytes() == FILES[WEIGHTS]
 
 
 def test_names_a_cache_that_cannot_be_written(driver, home):

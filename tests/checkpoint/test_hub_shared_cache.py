@@ -8,6 +8,7 @@ import pytest
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import WeakFileLock
 
+from checkpoint.mock_hub import Fault
 from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 
@@ -63,6 +64,14 @@ def test_pythons_listing_tells_an_absent_file_from_one_left_out(driver, source):
     assert offline.answers("contains", WEIGHTS, "find", "absent.json") == [True, None]
     assert f"{WEIGHTS} is not in the cache" in offline.error("find", WEIGHTS)
     assert driver.find(WEIGHTS).read_bytes() == FILES[WEIGHTS]
+
+
+def test_our_unfinished_download_goes_once_python_has_the_file(driver, hub, source, cached_model):
+    hub.faults = [Fault(cut_after=1000), Fault(status=403)]
+    driver.error("get", WEIGHTS)
+    Path(hf.hf_hub_download(filename=WEIGHTS, **source)).unlink()
+    blob = driver.get(WEIGHTS).resolve()
+    assert list(cached_model.glob("blobs/*")) == [blob]
 
 
 def test_waits_for_pythons_lock(driver, hub, source, home):

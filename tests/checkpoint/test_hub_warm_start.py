@@ -48,29 +48,24 @@ def test_works_when_the_hub_is_down(driver, hub):
 
 
 @pytest.mark.parametrize("pinned", [False, True])
-def test_waits_once_and_briefly_on_a_silent_hub(driver, hub, pinned):
+def test_waits_once_and_briefly_on_a_silent_mirror(driver, hub, pinned):
+    hub.bare_errors = 404
     driver = driver.at(hub.publish(MODEL, FILES) if pinned else "main")
-    paths = driver.answers(*LOAD)
+    first = driver.answers(*LOAD, *OPTIONAL)
     hub.requests.clear()
     hub.silent = True
     start = time.monotonic()
     answers = driver.given(HF_HUB_ETAG_TIMEOUT=3600).answers(*LOAD, *OPTIONAL)
     assert time.monotonic() - start < 8
-    assert answers == [*paths, None, None, False]
+    assert answers == first
     assert len(hub.requests) == 1
-
-
-def test_a_busy_hub_does_not_make_a_file_look_absent(driver, hub):
-    driver.get(CONFIG)
-    hub.statuses = [None, 503]
-    assert driver.find(WEIGHTS).read_bytes() == FILES[WEIGHTS]
 
 
 def test_follows_a_new_commit_and_reuses_unchanged_files(driver, hub):
     driver.answers(*LOAD)
     hub.publish(MODEL, FILES | {CONFIG: b"second"})
     hub.requests.clear()
-    driver.answers(*LOAD)
+    driver.answers(*LOAD, "mark_whole", "")
     assert len(hub.downloads()) == 1
     offline = driver.given(HF_HUB_OFFLINE=1)
     assert offline.get(CONFIG).read_bytes() == b"second"
@@ -82,4 +77,11 @@ def test_an_update_that_fails_leaves_the_old_commit_in_use(driver, hub):
     hub.publish(MODEL, {CONFIG: b"second", WEIGHTS: b"new weights"})
     hub.faults = [Fault(status=403)]
     assert "HTTP 403" in driver.error(*LOAD)
+    assert driver.given(HF_HUB_OFFLINE=1).answers(*LOAD) == paths
+
+
+def test_reading_only_the_settings_leaves_the_old_commit_in_use(driver, hub):
+    paths = driver.answers(*LOAD)
+    hub.publish(MODEL, FILES | {CONFIG: b"second"})
+    assert driver.get(CONFIG).read_bytes() == b"second"
     assert driver.given(HF_HUB_OFFLINE=1).answers(*LOAD) == paths

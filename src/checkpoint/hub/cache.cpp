@@ -1,5 +1,6 @@
 #include "checkpoint/hub/cache.h"
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 
@@ -76,6 +77,8 @@ fs::path HubCache::add_file(const std::string& commit, const std::string& file,
 std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
                                             const std::string& file) const {
   std::error_code ignored;
+  // A link remains when its blob is deleted to make room.
+  if (fs::is_symlink(folder_ / "snapshots" / commit / file, ignored)) return true;
   if (fs::is_regular_file(folder_ / ".no_exist" / commit / file, ignored)) return false;
   try {
     const Config tree = Config::load(folder_ / "trees" / (commit + ".json"));
@@ -90,7 +93,33 @@ void HubCache::mark_absent(const std::string& commit, const std::string& file) c
   write_if_possible(folder_ / ".no_exist" / commit / file, "");
 }
 
+bool HubCache::was_not_served(const std::string& commit, const std::string& file) const {
+  std::error_code ignored;
+  return fs::is_regular_file(folder_ / ".not_served" / commit / file, ignored);
+}
+
+void HubCache::mark_not_served(const std::string& commit, const std::string& file) const {
+  write_if_possible(folder_ / ".not_served" / commit / file, "");
+}
+
 fs::path HubCache::blob_path(const std::string& etag) const { return folder_ / "blobs" / etag; }
+
+// Older releases of huggingface_hub append to <etag>.incomplete and publish it unchecked, and the
+// lock does not keep them out on every file system. The ending still lets their tools clear ours.
+fs::path HubCache::partial_blob_path(const std::string& etag) const {
+  return blob_path(etag + ".stillframe.incomplete");
+}
+
+std::int64_t HubCache::partial_blob_bytes(const std::string& etag) const {
+  std::int64_t longest = 0;
+  std::error_code gone;
+  for (const fs::path& path : fs::directory_iterator(folder_ / "blobs", gone)) {
+    if (!path.filename().string().starts_with(etag + '.')) continue;
+    const auto bytes = static_cast<std::int64_t>(fs::file_size(path, gone));
+    if (!gone) longest = std::max(longest, bytes);
+  }
+  return longest;
+}
 
 fs::path HubCache::lock_path(const std::string& etag) const {
   return folder_.parent_path() / ".locks" / folder_.filename() / (etag + ".lock");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@ namespace stillframe {
 ///       snapshots/<commit>/<file>    a relative link to its blob
 ///       refs/<revision>              the commit that a branch or tag last stood for
 ///       .no_exist/<commit>/<file>    an empty mark: the commit has no such file
+///       .not_served/<commit>/<file>  the same, on a mirror's word; the Python tools ignore it
 ///       trees/<commit>.json          all of the commit's files; only the Python tools write it
 ///
 /// Refs and marks only save requests, so failing to write one is no error: a cache may be
@@ -38,8 +40,15 @@ class HubCache {
   std::optional<bool> exists_on_hub(const std::string& commit, const std::string& file) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
 
+  bool was_not_served(const std::string& commit, const std::string& file) const;
+  void mark_not_served(const std::string& commit, const std::string& file) const;
+
   const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path blob_path(const std::string& etag) const;
+  /// Where we keep the start of a blob.
+  std::filesystem::path partial_blob_path(const std::string& etag) const;
+  /// The size of the longest start of this blob that any tool has saved.
+  std::int64_t partial_blob_bytes(const std::string& etag) const;
   std::filesystem::path lock_path(const std::string& etag) const;
 
  private:

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <filesystem>
 #include <optional>
-#include <thread>
 
 #include "base/error.h"
+#include "checkpoint/hub/backoff.h"
 #include "checkpoint/names.h"
 
 namespace stillframe {
@@ -18,33 +18,32 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds kBriefTimeout = 2s;
 
-/// Pauses between tries, each time for twice as long.
-class Backoff {
- public:
-  /// False, with no pause, once the tries are used up.
-  bool wait() {
-    if (pause_ > 1s) return false;
-    std::this_thread::sleep_for(pause_);
-    pause_ *= 2;
-    return true;
-  }
-
- private:
-  std::chrono::milliseconds pause_ = 250ms;
-};
+// Any file would do, even one that is absent. Mirrors serve files more often than the JSON API.
+constexpr const char* kAnyFile = "config.json";
+constexpr const char* kCommitHeader = "x-repo-commit";
 
 std::optional<Absence> absence_in(const HttpReply& reply) {
+  if (reply.status != 404) return std::nullopt;
   const std::string code = reply.header("x-error-code");
   if (code == "EntryNotFound") return Absence::kCertain;
-  if (code.empty() && (reply.status == 403 || reply.status == 404)) return Absence::kNotServed;
+  if (code.empty()) return Absence::kNotServed;
   return std::nullopt;
+}
+
+bool knows_revision(const HttpReply& reply) {
+  return reply.ok() || absence_in(reply) == Absence::kCertain;
 }
 
 std::string outcome_of(const HttpReply& reply) {
   if (!reply.failure.empty()) return reply.failure;
-  const std::string reason = reply.header("x-error-message");
-  return reason.empty() ? fmt::format("HTTP {}", reply.status)
-                        : fmt::format("HTTP {}, {:?}", reply.status, reason);
+  std::string outcome = fmt::format("HTTP {}", reply.status);
+  if (const std::string reason = reply.header("x-error-message"); !reason.empty()) {
+    outcome += fmt::format(", {:?}", reason);
+  }
+  if (reply.retry_after > 0s) {
+    outcome += fmt::format("; try again in {} s", reply.retry_after.count());
+  }
+  return outcome;
 }
 
 /// A large file is kept on another host. The redirect to it describes it in "linked" headers.
@@ -71,13 +70,14 @@ std::optional<std::int64_t> parse_size(const std::string& text) {
 HubClient::HubClient(std::string model, HubSettings settings)
     : model_(std::move(model)),
       settings_(std::move(settings)),
-      http_(settings_.token, settings_.authorities) {}
+      with_token_(settings_.token, settings_.authorities),
+      anonymous_("", settings_.authorities),
+      uses_token_(!settings_.token.empty()) {}
 
-std::string HubClient::resolve(const std::string& revision, Patience patience) {
-  // Any file would do, even one that is absent. Mirrors serve files more often than the JSON API.
-  const HttpReply reply = head(revision, "config.json", "x-repo-commit", patience);
-  if (!reply.ok() && absence_in(reply) != Absence::kCertain) explain_unresolved(reply, revision);
-  std::string commit = reply.header("x-repo-commit");
+std::string HubClient::resolve(const std::string& revision) {
+  const HttpReply reply = head_with_retries(url(revision, kAnyFile), kCommitHeader);
+  if (!knows_revision(reply)) explain_unresolved(reply, revision);
+  std::string commit = reply.header(kCommitHeader);
   if (!is_commit(commit)) {
     fail("{}: {} does not answer like a model hub: its X-Repo-Commit is {:?}", model_,
          settings_.endpoint, commit);
@@ -85,9 +85,18 @@ std::string HubClient::resolve(const std::string& revision, Patience patience) {
   return commit;
 }
 
+Probe HubClient::probe(const std::string& revision) {
+  if (settings_.offline_variable) return {HubState::kOutOfReach};
+  const HttpReply reply = head(url(revision, kAnyFile), kCommitHeader,
+                               std::min(kBriefTimeout, settings_.lookup_timeout));
+  std::string commit = reply.header(kCommitHeader);
+  if (knows_revision(reply) && is_commit(commit)) return {HubState::kAnswering, std::move(commit)};
+  return {reply.was_sent && reply.worth_retrying ? HubState::kBusy : HubState::kOutOfReach};
+}
+
 std::variant<RemoteFile, Absence> HubClient::look_up(const std::string& commit,
                                                      const std::string& file) {
-  const HttpReply reply = head(commit, file, "x-linked-size", Patience::kFull);
+  const HttpReply reply = head_with_retries(url(commit, file), "x-linked-size");
   if (const auto absence = absence_in(reply)) return *absence;
   if (!reply.ok()) explain(reply, file);
   const std::string etag = parse_etag(file_header(reply, "x-linked-etag", "etag"));
@@ -110,7 +119,9 @@ void HubClient::download(const std::string& commit, const std::string& file, std
   Backoff backoff;
   while (next < size) {
     // Each try starts at the hub, because the address that it redirects to expires.
-    HttpReply reply = http_.get(url(commit, file), next, settings_.stall_timeout, counting_sink);
+    HttpReply reply = send([&](HttpClient& http) {
+      return http.get(url(commit, file), next, settings_.stall_timeout, counting_sink);
+    });
     if (next >= size) break;
     if (reply.ok()) {
       reply.failure = fmt::format("it ended after {} of {} bytes", next, size);
@@ -119,7 +130,7 @@ void HubClient::download(const std::string& commit, const std::string& file, std
     // A long download on a poor line may break any number of times, so long as it advances.
     if (next > furthest) backoff = {};
     furthest = std::max(furthest, next);
-    if (!reply.worth_retrying || !backoff.wait()) explain(reply, file);
+    if (!backoff.wait_after(reply)) explain(reply, file);
   }
 }
 
@@ -130,16 +141,27 @@ std::string HubClient::url(const std::string& revision, const std::string& file)
   return url;
 }
 
-HttpReply HubClient::head(const std::string& revision, const std::string& file, const char* wanted,
-                          Patience patience) {
-  expect(!settings_.offline, "no request while offline");
-  const std::string address = url(revision, file);
-  if (patience == Patience::kBrief) {
-    return http_.head(address, wanted, std::min(kBriefTimeout, settings_.lookup_timeout));
-  }
+HttpReply HubClient::send(const std::function<HttpReply(HttpClient&)>& request) {
+  expect(!settings_.offline_variable, "no request while offline");
+  if (!uses_token_) return request(anonymous_);
+  HttpReply reply = request(with_token_);
+  if (reply.status != 401) return reply;
+  // The token has expired or been revoked, but a public model needs none.
+  HttpReply without_token = request(anonymous_);
+  if (without_token.status == 401 || without_token.status == 403) return reply;
+  uses_token_ = without_token.worth_retrying;
+  return without_token;
+}
+
+HttpReply HubClient::head(const std::string& url, const char* wanted,
+                          std::chrono::seconds timeout) {
+  return send([&](HttpClient& http) { return http.head(url, wanted, timeout); });
+}
+
+HttpReply HubClient::head_with_retries(const std::string& url, const char* wanted) {
   for (Backoff backoff;;) {
-    HttpReply reply = http_.head(address, wanted, settings_.lookup_timeout);
-    if (!reply.worth_retrying || !backoff.wait()) return reply;
+    HttpReply reply = head(url, wanted, settings_.lookup_timeout);
+    if (!backoff.wait_after(reply)) return reply;
   }
 }
 
@@ -161,7 +183,7 @@ void HubClient::explain_unresolved(const HttpReply& reply, const std::string& re
     fail("{}: no such folder, and no such model at {} ({}); if it is private, {}", model_, hub,
          outcome_of(reply), token_advice());
   }
-  if (absence_in(reply)) {
+  if (absence_in(reply) || (code.empty() && reply.status == 403)) {
     fail("{}: no such folder, and {} does not serve this model at revision {:?} ({})", model_, hub,
          revision, outcome_of(reply));
   }
@@ -169,6 +191,7 @@ void HubClient::explain_unresolved(const HttpReply& reply, const std::string& re
 }
 
 std::string_view HubClient::token_advice() const {
+  if (settings_.withholds_token) return "unset HF_HUB_DISABLE_IMPLICIT_TOKEN to send your token";
   return settings_.token.empty() ? "set HF_TOKEN to an access token"
                                  : "check that HF_TOKEN, or your saved login, has access";
 }

@@ -121,19 +121,22 @@ void fetch_blob(const Download& download, HubClient& client, const fs::path& inc
 fs::path download_to_cache(const Download& download, HubClient& client, const HubCache& cache) try {
   const std::string& etag = download.remote.etag;
   const fs::path blob = cache.blob_path(etag);
-  const fs::path incomplete = blob.string() + ".incomplete";
+  const fs::path incomplete = cache.partial_blob_path(etag);
 
-  const WritableFile lock(cache.lock_path(etag));
+  // The lock's file is opened anew for each try, because its holder may delete it when it is done.
+  std::optional<WritableFile> lock;
   bool waited = false;
-  for (; !lock.try_lock(); waited = true) {
-    if (const auto done = size_of(incomplete)) report(download, *done);
+  for (; !lock.emplace(cache.lock_path(etag)).try_lock(); waited = true) {
+    report(download, cache.partial_blob_bytes(etag));
     std::this_thread::sleep_for(100ms);
   }
   std::optional<fs::path> path = cache.find_file(download.commit, download.file);
   if (!path && size_of(blob) != download.remote.size) {
     fetch_blob(download, client, incomplete, blob);
-  } else if (waited) {
-    report(download, download.remote.size);
+  } else {
+    std::error_code ignored;
+    fs::remove(incomplete, ignored);  // Another tool has finished what we once began.
+    if (waited) report(download, download.remote.size);
   }
   return path ? *path : cache.add_file(download.commit, download.file, etag);
 } catch (const fs::filesystem_error& error) {

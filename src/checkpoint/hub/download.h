@@ -19,7 +19,7 @@ struct Download {
 };
 
 /// Returns the file's path in its snapshot, where it appears only once it is whole and verified.
-/// Carries on from where any earlier download stopped, and waits for one that is still running.
+/// Carries on from where our last download stopped, and waits for any tool's that is still running.
 std::filesystem::path download_to_cache(const Download& download, HubClient& client,
                                         const HubCache& cache);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <exception>
 #include <new>
 
@@ -39,6 +40,28 @@ std::map<std::string, std::string> last_headers(CURL* curl) {
     headers.emplace(std::move(name), header->value);
   }
   return headers;
+}
+
+bool request_was_sent(CURL* curl) {
+  long bytes = 0;
+  long tunnel_status = 0;  // The bytes also count a request to a proxy for a tunnel.
+  curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &bytes);
+  curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+  return bytes > 0 && tunnel_status < 300;
+}
+
+/// From Retry-After, or from the hub's own `RateLimit: "resolvers";r=0;t=55`, which says that no
+/// requests remain for 55 seconds.
+std::chrono::seconds requested_pause(CURL* curl, const HttpReply& reply) {
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+  constexpr std::string_view kExhausted = ";r=0;t=";
+  std::string limit = reply.header("ratelimit");
+  std::erase(limit, ' ');
+  if (const auto found = limit.find(kExhausted); found != std::string::npos) {
+    std::from_chars(&limit[found + kExhausted.size()], limit.data() + limit.size(), seconds);
+  }
+  return std::chrono::seconds(std::max<curl_off_t>(seconds, 0));
 }
 
 /// Ends a chain of redirects at the first that carries the wanted header.
@@ -125,6 +148,8 @@ class HttpClient::Session {
       reply.failure = failure_.front() != '\0' ? failure_.data() : curl_easy_strerror(code);
     }
     reply.worth_retrying = is_transient(code) || is_busy(reply.status);
+    reply.was_sent = request_was_sent(handle());
+    if (reply.worth_retrying) reply.retry_after = requested_pause(handle(), reply);
     return reply;
   }
 

@@ -15,6 +15,8 @@ struct HttpReply {
   std::map<std::string, std::string> headers{};  ///< By lower-case name.
   std::string failure{};                         ///< Why the exchange broke off, if it did.
   bool worth_retrying = false;  ///< The failure or status is of a kind that soon passes.
+  bool was_sent = false;        ///< There was a connection to the server, and the request went out.
+  std::chrono::seconds retry_after{};  ///< How long the server asks to be left alone.
 
   bool ok() const { return failure.empty() && status < 400; }
   /// Empty if absent.

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <exception>
 #include <mutex>
 
 #include "base/error.h"
@@ -26,16 +25,6 @@ class HubRepository final : public Repository {
         cached_commit_(cache_.find_commit(options_.revision)),
         client_(model, settings),
         commit_(cached_commit_ ? refresh_commit() : first_commit()) {}
-
-  /// A ref moves to a newer commit only after that one has served, so an update that is cut short
-  /// leaves the older snapshot in use offline.
-  ~HubRepository() override {
-    const bool served = !has_failed_ && std::uncaught_exceptions() == 0;
-    if (served && cached_commit_ && !is_warm() && cache_.find_commit(commit_) &&
-        cache_.find_commit(options_.revision) == cached_commit_) {
-      cache_.save_ref(options_.revision, commit_);
-    }
-  }
 
   const std::string& name() const override { return model_; }
 
@@ -66,46 +55,52 @@ class HubRepository final : public Repository {
     return remote ? std::optional(remote->etag) : std::nullopt;
   }
 
+  /// The ref moves to a newer commit only now. Until then the older snapshot stays in use offline,
+  /// whether the update is cut short or never asks for the weights.
+  void mark_whole() const override {
+    const bool ref_is_as_found = cache_.find_commit(options_.revision) == cached_commit_;
+    if (!is_warm() && ref_is_as_found) cache_.save_ref(options_.revision, commit_);
+  }
+
  private:
   /// Whether an earlier run already used this commit.
   bool is_warm() const { return commit_ == cached_commit_; }
 
   std::string first_commit() {
     require_online(fmt::format("revision {:?}", options_.revision));
-    std::string commit = client_.resolve(options_.revision, Patience::kFull);
+    std::string commit = client_.resolve(options_.revision);
     cache_.save_ref(options_.revision, commit);
     return commit;
   }
 
   std::string refresh_commit() const {
     if (is_commit(options_.revision)) return options_.revision;
-    return resolve_briefly().value_or(*cached_commit_);
+    return probe().commit.value_or(*cached_commit_);
   }
 
-  std::optional<std::string> resolve_briefly() const {
-    hub_answers_ = false;
-    if (settings_.offline) return std::nullopt;
-    try {
-      std::string commit = client_.resolve(options_.revision, Patience::kBrief);
-      hub_answers_ = true;
-      return commit;
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+  const Probe& probe() const {
+    if (!probe_) probe_ = client_.probe(options_.revision);
+    return *probe_;
   }
 
-  /// Silence from the hub counts as "no such file" only for a commit that has been used before.
-  /// On first use that guess would load the model without some of its settings.
+  /// Whether to do without a file that is not in the cache, and not ask the hub for it.
   bool is_presumed_absent(const std::string& file) const {
     if (!is_warm() || cache_.exists_on_hub(commit_, file).has_value()) return false;
-    if (!hub_answers_.has_value()) resolve_briefly();
-    return hub_answers_ == false;
+    if (probe().state == HubState::kAnswering) return false;
+    if (cache_.was_not_served(commit_, file)) return true;
+    if (probe().state == HubState::kBusy) return false;
+    // Other tools fill the cache with no record of the files that a model lacks, and such a model
+    // must open with no network. A gap where transformers always saves a file is likelier to be a
+    // download that left it out, so that takes the user's word that the cache is all there is.
+    const bool is_always_saved =
+        file == "generation_config.json" || file == "tokenizer_config.json";
+    return !is_always_saved || settings_.offline_variable;
   }
 
   void require_online(std::string_view subject) const {
-    if (!settings_.offline) return;
-    fail("{}: {} is not in the cache at {}, and HF_HUB_OFFLINE forbids a download", model_, subject,
-         settings_.cache.string());
+    if (!settings_.offline_variable) return;
+    fail("{}: {} is not in the cache at {}, and {} forbids a download", model_, subject,
+         settings_.cache.string(), *settings_.offline_variable);
   }
 
   std::optional<fs::path> find_cached(const std::string& file) const {
@@ -113,14 +108,11 @@ class HubRepository final : public Repository {
     return cache_.find_file(commit_, file);
   }
 
-  std::optional<fs::path> fetch(const std::string& file) const try {
+  std::optional<fs::path> fetch(const std::string& file) const {
     const std::optional<RemoteFile> remote = look_up(file);
     if (!remote) return std::nullopt;
     return download_to_cache({model_, commit_, file, *remote, options_.on_progress}, client_,
                              cache_);
-  } catch (...) {
-    has_failed_ = true;
-    throw;
   }
 
   std::optional<RemoteFile> look_up(const std::string& file) const {
@@ -128,8 +120,12 @@ class HubRepository final : public Repository {
     require_online(file);
     const auto answer = client_.look_up(commit_, file);
     if (const auto* remote = std::get_if<RemoteFile>(&answer)) return *remote;
-    // A mark is final for every tool that shares the cache, so a mirror's word is not enough.
-    if (std::get<Absence>(answer) == Absence::kCertain) cache_.mark_absent(commit_, file);
+    // The first mark is final for every tool that shares the cache, so it takes the hub's own word.
+    if (std::get<Absence>(answer) == Absence::kCertain) {
+      cache_.mark_absent(commit_, file);
+    } else {
+      cache_.mark_not_served(commit_, file);
+    }
     return std::nullopt;
   }
 
@@ -139,10 +135,9 @@ class HubRepository final : public Repository {
   HubCache cache_;
   std::optional<std::string> cached_commit_;
 
-  mutable std::mutex mutex_;  // Guards the next three.
+  mutable std::mutex mutex_;  // Guards the next two.
   mutable HubClient client_;
-  mutable std::optional<bool> hub_answers_;  // Unknown until it matters.
-  mutable bool has_failed_ = false;
+  mutable std::optional<Probe> probe_;  // Made once, when it first matters.
 
   std::string commit_;  // Last, because finding it takes all of the above.
 };

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <regex>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -35,17 +36,35 @@ fs::path user_home() {
   return account->pw_dir;
 }
 
-/// Expands "~/", which reaches us as it is from a Dockerfile or a service definition.
+/// Replaces $NAME and ${NAME} as Python's os.path.expandvars does, which leaves unset ones alone.
+std::string expand_variables(std::string text) {
+  const std::regex reference(R"(\$(?:(\w+)|\{([^}]*)\}))");
+  std::string expanded;
+  for (std::smatch match; std::regex_search(text, match, reference); text = match.suffix()) {
+    const char* value = std::getenv((match.str(1) + match.str(2)).c_str());
+    expanded += match.prefix().str() + (value != nullptr ? value : match.str());
+  }
+  return expanded + text;
+}
+
+/// Expands "~" and variables, which reach us as they are from a Dockerfile or a service definition.
 std::optional<fs::path> path_variable(std::initializer_list<const char*> names) {
-  const auto value = variable(names);
+  std::optional<std::string> value = variable(names);
   if (!value) return std::nullopt;
-  return value->starts_with("~/") ? user_home() / value->substr(2) : fs::path(*value);
+  if (value == "~" || value->starts_with("~/")) value->replace(0, 1, user_home().string());
+  return expand_variables(*std::move(value));
 }
 
 bool is_switched_on(const char* name) {
   const std::string value = variable({name}).value_or("");
   return std::ranges::any_of(std::initializer_list{"1", "on", "yes", "true"},
                              [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
+}
+
+/// The older variable counts only while the newer is unset.
+std::optional<std::string> find_offline_variable() {
+  const char* name = variable({"HF_HUB_OFFLINE"}) ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
+  return is_switched_on(name) ? std::optional<std::string>(name) : std::nullopt;
 }
 
 std::chrono::seconds timeout(const char* name, std::chrono::seconds fallback) {
@@ -95,11 +114,13 @@ CertificateAuthorities authorities_from_environment() {
 
 HubSettings HubSettings::from_environment() {
   const fs::path home = hub_home();
+  const bool withholds_token = is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN");
   return {.endpoint = read_endpoint(),
           .cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home / "hub"),
-          .token = read_token(home),
+          .token = withholds_token ? "" : read_token(home),
+          .withholds_token = withholds_token,
           .authorities = authorities_from_environment(),
-          .offline = is_switched_on("HF_HUB_OFFLINE"),
+          .offline_variable = find_offline_variable(),
           .lookup_timeout = timeout("HF_HUB_ETAG_TIMEOUT", 10s),
           .stall_timeout = timeout("HF_HUB_DOWNLOAD_TIMEOUT", 30s)};
 }
