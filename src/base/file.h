@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -19,6 +20,9 @@ class File {
 
   const std::filesystem::path& path() const { return path_; }
   std::int64_t size() const { return size_; }
+  /// Whether it has been written to since it was opened. Another file that takes its name does not
+  /// count, since this one is still read.
+  bool was_modified() const;
 
   /// Fills `out` unless the file ends first. Returns the number of bytes read.
   std::size_t read(std::int64_t offset, std::span<std::byte> out) const;
@@ -27,6 +31,7 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
   std::int64_t size_ = 0;
+  std::timespec modified_{};
 };
 
 /// For settings, templates and vocabularies: it refuses a file too large to be one.

@@ -76,6 +76,11 @@ MatrixSource as_matrix(const StoredTensor& tensor, Reader reader) {
             expect(first >= 0 && first + std::ssize(out) <= std::int64_t{rows} * columns,
                    "rows inside the tensor");
             reader(tensor, first, out);
+            // A write sets the time before it changes any byte, so a check after reading is enough.
+            if (tensor.file->was_modified()) {
+              fail("{}: changed while the model was being loaded; try again",
+                   tensor.file->path().string());
+            }
           }};
 }
 
@@ -92,6 +97,8 @@ class Safetensors final : public Weights {
   }
 
   bool contains(const std::string& name) const override { return tensors_.contains(name); }
+
+  bool reads_files() const override { return true; }
 
   MatrixSource get(const std::string& name, const std::vector<int>& shape) const override {
     if (!contains(name)) fail("{}: has no tensor {} of shape {}", model_, name, shape);

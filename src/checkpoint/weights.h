@@ -17,6 +17,8 @@ class Weights {
 
   virtual std::vector<std::string> names() const = 0;
   virtual bool contains(const std::string& name) const = 0;
+  /// If so, a source fails once its file has been written to.
+  virtual bool reads_files() const { return false; }
 
   /// The tensor, which must exist with exactly this shape, as float32. Its first axis gives the
   /// rows and the others the columns; a vector is one row. The source may outlive this object.

@@ -1,8 +1,11 @@
 #include "nn/loader.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
+
+#include "checkpoint/float16.h"
 
 namespace stillframe::nn {
 namespace {
@@ -18,6 +21,22 @@ MatrixSource checked_finite(MatrixSource source, const std::string& name) {
   return source;
 }
 
+MatrixSource copy_as_bfloat16(const MatrixSource& source) {
+  constexpr int kRowsPerRead = 64;
+  const std::size_t columns = source.columns;
+  std::vector<std::uint16_t> values(source.rows * columns);
+  std::vector<float> rows;
+  for (int first = 0; first < source.rows; first += kRowsPerRead) {
+    rows.resize(std::min(kRowsPerRead, source.rows - first) * columns);
+    source.read(first, rows);
+    round_to_bfloat16(rows, std::span(values).subspan(first * columns, rows.size()));
+  }
+  return {source.rows, source.columns,
+          [values = std::move(values), columns](int first_row, std::span<float> out) {
+            widen_bfloat16(std::span(values).subspan(first_row * columns), out);
+          }};
+}
+
 }  // namespace
 
 struct Loader::Tally {
@@ -25,6 +44,7 @@ struct Loader::Tally {
   const Weights* weights = nullptr;  // None when measuring.
   std::function<void(std::int64_t)> on_progress{};
   std::int64_t bytes = 0;
+  std::int64_t host_bytes = 0;
   std::int64_t parameters = 0;
   std::set<std::string> seen{};
 
@@ -79,11 +99,26 @@ std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precisio
   return packed;
 }
 
+MatrixSource Loader::keep(const MatrixSource& table, Precision precision) const {
+  const bool is_exact = precision == Precision::kExact || platform().numbers() == Numbers::kFloat32;
+  MatrixSource kept = table;
+  if (tally_->weights && tally_->weights->reads_files()) {
+    kept = is_exact ? matrix_of(table.read_all(), table.columns) : copy_as_bfloat16(table);
+  }
+  const std::int64_t value_bytes = is_exact ? sizeof(float) : sizeof(std::uint16_t);
+  const std::int64_t bytes = value_bytes * table.rows * table.columns;
+  tally_->host_bytes += bytes;
+  tally_->add(table, bytes);
+  return kept;
+}
+
 void Loader::ignore(std::string_view name) const {
   tally_->seen.insert(prefix_ + std::string(name));
 }
 
 std::int64_t Loader::bytes() const { return tally_->bytes; }
+
+std::int64_t Loader::host_bytes() const { return tally_->host_bytes; }
 
 std::int64_t Loader::parameters() const { return tally_->parameters; }
 

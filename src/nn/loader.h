@@ -32,14 +32,20 @@ class Loader {
 
   /// False while measuring.
   bool contains(std::string_view name) const;
+  /// Reads from the checkpoint's file, so a layer must not hold it: see `keep`.
   MatrixSource source(std::string_view name, const std::vector<int>& shape) const;
   Tensor upload(const MatrixSource& values) const;
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;
+  /// A copy in the host's memory, for a table that is read while the model runs, when its file may
+  /// have changed. It is in bfloat16 if neither `precision` nor the platform calls for float32.
+  MatrixSource keep(const MatrixSource& table, Precision precision) const;
   /// Marks a tensor that the checkpoint may hold and the model does not need.
   void ignore(std::string_view name) const;
 
-  /// What has been put on the platform so far.
+  /// What has been loaded so far.
   std::int64_t bytes() const;
+  /// The part of that which stays on the host, even if the platform has memory of its own.
+  std::int64_t host_bytes() const;
   std::int64_t parameters() const;
   /// The checkpoint's tensors that were neither asked for nor ignored.
   std::vector<std::string> unused() const;

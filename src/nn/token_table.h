@@ -9,8 +9,9 @@ class TokenTable {
  public:
   /// If `is_tied`, the head has the embeddings for its weights.
   TokenTable(const Loader& embeddings, const Loader& head, int vocabulary, int width, bool is_tied)
-      : embeddings_(embeddings.source("weight", {vocabulary, width})),
-        head_(head, is_tied ? embeddings_ : head.source("weight", {vocabulary, width}), Tensor(),
+      : embeddings_(
+            embeddings.keep(embeddings.source("weight", {vocabulary, width}), Precision::kFine)),
+        head_(head, (is_tied ? embeddings : head).source("weight", {vocabulary, width}), Tensor(),
               Precision::kFine) {
     if (is_tied) head.ignore("weight");
   }
@@ -25,7 +26,7 @@ class TokenTable {
   Tensor logits(const Tensor& x) const { return head_(x); }
 
  private:
-  MatrixSource embeddings_;  // Stays in the file: a request needs only a few of its rows.
+  MatrixSource embeddings_;  // On the host, where prompts are put together.
   Linear head_;
 };
 

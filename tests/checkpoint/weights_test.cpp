@@ -138,6 +138,22 @@ TEST_F(Safetensors, NoticesAFileCutOffAfterOpening) {
   EXPECT_THAT([&] { bias.read_all(); }, fails_with("was cut off while in use"));
 }
 
+TEST_F(Safetensors, NoticesAFileOverwrittenAfterOpening) {
+  // An old date, because two writes within a tick of the clock get the same.
+  std::filesystem::last_write_time(folder.write("model.safetensors", one_vector("bias", {1, 2})),
+                                   {});
+  const MatrixSource bias = open()->get("bias", {2});
+  folder.write("model.safetensors", one_vector("bias", {3, 4}));
+  EXPECT_THAT([&] { bias.read_all(); }, fails_with("model.safetensors: changed while"));
+}
+
+TEST_F(Safetensors, GoesOnReadingAFileWhoseNameAnotherTakes) {
+  const MatrixSource bias = open(one_vector("bias", {1, 2}))->get("bias", {2});
+  std::filesystem::rename(folder.write("new", one_vector("bias", {3, 4})),
+                          folder.path() / "model.safetensors");
+  EXPECT_THAT(bias.read_all(), ElementsAre(1, 2));
+}
+
 TEST_F(Safetensors, RefusesFilesOfOtherKinds) {
   EXPECT_THAT([&] { open("version https://git-lfs.github.com/spec/v1\nsize 9\n"); },
               fails_with("model.safetensors: is a Git LFS pointer"));
