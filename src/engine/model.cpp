@@ -4,10 +4,18 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "checkpoint/unsupported.h"
 #include "models/settings.h"
 
 namespace stillframe {
 namespace {
+
+std::unique_ptr<const TrackedRepository> open_model_files(const ModelOptions& options) {
+  auto repository = std::make_unique<TrackedRepository>(open_repository(
+      options.model, {.revision = options.revision, .on_progress = options.on_progress}));
+  refuse_unsupported_files(*repository);
+  return repository;
+}
 
 int choose_context_length(const Family& family, std::optional<int> wanted) {
   const int length = wanted.value_or(family.context_length());
@@ -18,48 +26,81 @@ int choose_context_length(const Family& family, std::optional<int> wanted) {
   return length;
 }
 
+/// As in transformers, a checkpoint with no generation_config.json has those settings in
+/// config.json, at the top or with the decoder's.
+Config load_generation_config(const Repository& repository) {
+  if (const auto file = repository.find("generation_config.json")) return Config::load(*file);
+  const Config config = Config::load(repository.get("config.json"));
+  return config.contains("eos_token_id") ? config : config.section("text_config");
+}
+
 /// bos_token and its like, each saved either as a string or as an object with more detail.
-ChatTemplate::Variables named_tokens(const Config& tokenizer_config) {
+ChatTemplate::Variables named_tokens(const Repository& repository, const Config& tokenizer_config) {
+  // transformers reads the older file, and lets it win, unless the newer lists the added tokens.
+  const Config older = tokenizer_config.contains("added_tokens_decoder")
+                           ? Config()
+                           : load_optional(repository, "special_tokens_map.json");
   ChatTemplate::Variables tokens;
-  for (const std::string& name : tokenizer_config.keys()) {
-    if (!name.ends_with("_token") || tokenizer_config.raw(name)->is_boolean()) continue;
-    const auto token = tokenizer_config.has_section(name)
-                           ? tokenizer_config.section(name).find<std::string>("content")
-                           : tokenizer_config.find<std::string>(name);
-    if (token) tokens[name] = *token;
+  for (const Config& config : {tokenizer_config, older}) {
+    for (const std::string& name : config.keys()) {
+      if (!name.ends_with("_token") || config.raw(name)->is_boolean()) continue;
+      const auto token = config.has_section(name)
+                             ? config.section(name).find<std::string>("content")
+                             : config.find<std::string>(name);
+      if (token) tokens[name] = *token;
+    }
   }
   return tokens;
 }
 
+struct TemplateSource {
+  std::string text;
+  std::string origin;
+};
+
+/// The setting is a template, or a list of templates by name.
+std::optional<TemplateSource> template_in(const std::filesystem::path& file) {
+  const Config config = Config::load(file);
+  const nlohmann::json* setting = config.raw("chat_template");
+  if (setting == nullptr) return std::nullopt;
+  if (!setting->is_array()) return {{config.get<std::string>("chat_template"), file.string()}};
+  for (const Config& entry : config.sections("chat_template")) {
+    if (entry.get<std::string>("name") != "default") continue;
+    return {{entry.get<std::string>("template"), file.string()}};
+  }
+  return std::nullopt;
+}
+
+/// Looks in the places that a processor of transformers does, in its order.
+std::optional<TemplateSource> find_chat_template(const Repository& repository) {
+  for (const std::string name : {"processor_config.json", "chat_template.json",
+                                 "chat_template.jinja", "tokenizer_config.json"}) {
+    const auto file = repository.find(name);
+    if (!file) continue;
+    if (name.ends_with(".jinja")) return {{read_file(*file), file->string()}};
+    if (auto source = template_in(*file)) return source;
+  }
+  return std::nullopt;
+}
+
 ChatTemplate load_chat_template(const Repository& repository, const Config& tokenizer_config,
                                 const std::optional<std::string>& replacement) {
-  const auto variables = named_tokens(tokenizer_config);
-  if (replacement) return {*replacement, "--chat-template", variables};
-  if (const auto file = repository.find("chat_template.json")) {
-    return {Config::load(*file).get<std::string>("chat_template"), file->string(), variables};
+  const auto variables = named_tokens(repository, tokenizer_config);
+  if (replacement) {
+    // The model's own are fetched all the same, so that the snapshot is whole for the next run.
+    for (const char* name : {"chat_template.json", "chat_template.jinja"}) repository.find(name);
+    return {*replacement, "--chat-template", variables};
   }
-  if (const auto file = repository.find("chat_template.jinja")) {
-    return {read_file(*file), file->string(), variables};
+  const std::optional<TemplateSource> source = find_chat_template(repository);
+  if (!source) {
+    fail("{}: the model has no chat template; give one with --chat-template", repository.name());
   }
-  if (const auto source = tokenizer_config.find<std::string>("chat_template")) {
-    return {*source, repository.get("tokenizer_config.json").string(), variables};
-  }
-  fail("{}: the model has no chat template; give one with --chat-template", repository.name());
+  return {source->text, source->origin, variables};
 }
 
-/// Without a generation config, transformers takes these from the model's own.
-std::vector<TokenId> read_eos_ids(const Repository& repository, const Config& generation_config) {
-  const Config model = Config::load(repository.get("config.json"));
-  for (const Config& config : {generation_config, model, model.section("text_config")}) {
-    if (config.contains("eos_token_id")) return config.get<std::vector<TokenId>>("eos_token_id");
-  }
-  return {};
-}
-
-std::vector<TokenId> read_stop_tokens(const Repository& repository, const Config& generation_config,
-                                      const Config& tokenizer_config, const Tokenizer& tokenizer) {
-  auto tokens = read_eos_ids(repository, generation_config);
-  auto named = named_tokens(tokenizer_config);
+std::vector<TokenId> read_stop_tokens(const Config& generation_config,
+                                      ChatTemplate::Variables named, const Tokenizer& tokenizer) {
+  auto tokens = generation_config.get<std::vector<TokenId>>("eos_token_id", {});
   if (const auto token = tokenizer.added_token(named["eos_token"])) tokens.push_back(*token);
   return tokens;
 }
@@ -67,15 +108,15 @@ std::vector<TokenId> read_stop_tokens(const Repository& repository, const Config
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : repository(std::make_unique<TrackedRepository>(open_repository(
-          options.model, {.revision = options.revision, .on_progress = options.on_progress}))),
+    : repository(open_model_files(options)),
       family(open_family(*repository)),
       context_length(choose_context_length(*family, options.max_model_len)),
       tokenizer(repository->get("tokenizer.json"), repository->find("tokenizer_config.json")),
       tokenizer_config(load_optional(*repository, "tokenizer_config.json")),
-      generation_config(load_optional(*repository, "generation_config.json")),
+      generation_config(load_generation_config(*repository)),
       chat_template(load_chat_template(*repository, tokenizer_config, options.chat_template)),
-      stop_tokens(read_stop_tokens(*repository, generation_config, tokenizer_config, tokenizer)),
+      stop_tokens(read_stop_tokens(generation_config, named_tokens(*repository, tokenizer_config),
+                                   tokenizer)),
       on_progress(options.on_progress) {}
 
 void Model::check_length(const MarkedText& text) const {

@@ -1,0 +1,69 @@
+#include "checkpoint/unsupported.h"
+
+#include "base/error.h"
+#include "checkpoint/config.h"
+
+namespace stillframe {
+namespace {
+
+[[noreturn]] void refuse_quantized(const Repository& repository, std::string_view evidence) {
+  fail(
+      "{}: a checkpoint that is already quantized ({}) is not supported; use the unquantized "
+      "release, which --quantization int8 shrinks as it loads",
+      repository.name(), evidence);
+}
+
+/// The family's own check reads quantization_config at the top level. These are its other places.
+void refuse_other_quantization_keys(const Repository& repository, const Config& config) {
+  if (config.contains("quantization_config")) return;
+  if (config.section("text_config").contains("quantization_config")) {
+    refuse_quantized(repository, "config.json has text_config.quantization_config");
+  }
+  // Of compressed-tensors, and of MLX.
+  for (const char* key : {"compression_config", "quantization"}) {
+    if (config.contains(key)) refuse_quantized(repository, fmt::format("config.json has {}", key));
+  }
+}
+
+/// With these keys, transformers reads other files than the usual ones.
+void refuse_redirections(const Repository& repository, const Config& config) {
+  if (const auto named = config.find<std::string>("transformers_weights")) {
+    const bool is_single = repository.contains("model.safetensors");
+    if (named != (is_single ? "model.safetensors" : "model.safetensors.index.json")) {
+      config.reject("transformers_weights",
+                    fmt::format("names {:?}, but weights are read only under their usual names; "
+                                "rename the file and remove this key",
+                                *named));
+    }
+  }
+  if (config.contains("configuration_files")) {
+    config.reject("configuration_files", "is not supported; save the one to use as config.json");
+  }
+  if (const auto file = repository.find("tokenizer_config.json")) {
+    const Config tokenizer = Config::load(*file);
+    if (tokenizer.contains("fast_tokenizer_files")) {
+      tokenizer.reject("fast_tokenizer_files",
+                       "is not supported; save the one to use as tokenizer.json");
+    }
+  }
+}
+
+}  // namespace
+
+void refuse_unsupported_files(const Repository& repository) {
+  // First, because a repository with only an adapter has no config.json.
+  if (repository.contains("adapter_config.json")) {
+    fail(
+        "{}: has an adapter (adapter_config.json), which is not supported; merge it into the "
+        "weights with PEFT's merge_and_unload(), and save the result to a new folder",
+        repository.name());
+  }
+  if (repository.contains("hf_quant_config.json")) {
+    refuse_quantized(repository, "it has ModelOpt's hf_quant_config.json");
+  }
+  const Config config = Config::load(repository.get("config.json"));
+  refuse_other_quantization_keys(repository, config);
+  refuse_redirections(repository, config);
+}
+
+}  // namespace stillframe
