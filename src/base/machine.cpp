@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,12 +47,92 @@ std::optional<std::int64_t> read_sum(const fs::path& file,
   return sum;
 }
 
+/// Of the limit at which the kernel kills, and the one at which it slows the group to a crawl.
+std::optional<std::int64_t> lowest_memory_limit(const fs::path& group) {
+  std::optional<std::int64_t> lowest;
+  for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+    if (std::int64_t limit = 0; std::ifstream(group / file) >> limit) {
+      lowest = std::min(limit, lowest.value_or(limit));
+    }
+  }
+  return lowest;
+}
+
+/// From a list such as "0-3,8". Empty if there is no such file.
+std::set<int> read_cpu_list(const fs::path& file) {
+  std::set<int> cpus;
+  std::ifstream list(file);
+  for (int first = 0; list >> first; list.ignore()) {
+    int last = first;
+    if (list.peek() == '-') list.ignore() >> last;
+    for (int cpu = first; cpu <= last; ++cpu) cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+fs::path cpu_folder(const fs::path& root, int cpu) {
+  return root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu));
+}
+
+/// Intel's hybrid processors list their efficiency cores. Arm's give each core a capacity instead,
+/// and their little cores have under half of the largest.
+std::vector<int> performance_cpus(std::vector<int> cpus, const fs::path& root) {
+  const std::set<int> atoms = read_cpu_list(root / "sys/devices/cpu_atom/cpus");
+  std::map<int, int> capacities;
+  int largest = 0;
+  for (const int cpu : cpus) {
+    std::ifstream(cpu_folder(root, cpu) / "cpu_capacity") >> capacities[cpu];
+    largest = std::max(largest, capacities[cpu]);
+  }
+  std::erase_if(cpus,
+                [&](int cpu) { return atoms.contains(cpu) || 2 * capacities[cpu] < largest; });
+  return cpus;
+}
+
+int count_cores(const std::vector<int>& cpus, const fs::path& root) {
+  std::set<int> cores;  // Each by its first CPU.
+  for (const int cpu : cpus) {
+    const auto siblings = read_cpu_list(cpu_folder(root, cpu) / "topology/thread_siblings_list");
+    cores.insert(siblings.empty() ? cpu : *siblings.begin());
+  }
+  return static_cast<int>(cores.size());
+}
+
+bool is_virtual_machine(const fs::path& root) {
+  std::ifstream info(root / "proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("flags")) return line.find(" hypervisor") != std::string::npos;
+  }
+  return false;
+}
+
+int threads_for_topology(const std::vector<int>& cpus, const fs::path& root) {
+  constexpr int kEnoughCores = 4;
+  const int all = static_cast<int>(cpus.size());
+  // A hypervisor may run the CPUs that it calls siblings on different cores.
+  if (is_virtual_machine(root)) return all;
+  for (const int cores :
+       {count_cores(performance_cpus(cpus, root), root), count_cores(cpus, root)}) {
+    if (cores >= kEnoughCores) return cores;
+  }
+  return all;
+}
+
 }  // namespace
 
 int allowed_cores() {
   cpu_set_t mask;
-  std::int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : 1;
-  for (const fs::path& group : control_groups("/")) {
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return 1;
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
+  }
+  return useful_threads(cpus, "/");
+}
+
+int useful_threads(const std::vector<int>& cpus, const fs::path& root) {
+  std::int64_t cores = threads_for_topology(cpus, root);
+  for (const fs::path& group : control_groups(root)) {
     std::int64_t quota = 0;
     std::int64_t period = 0;
     const bool found = std::ifstream(group / "cpu.max") >> quota >> period ||
@@ -65,16 +147,13 @@ AvailableMemory available_memory(const fs::path& root) {
   const auto kibibytes = read_sum(root / "proc/meminfo", {"MemAvailable:"});
   AvailableMemory memory{kibibytes ? *kibibytes * 1024 : std::numeric_limits<std::int64_t>::max()};
   for (const fs::path& group : control_groups(root)) {
-    std::int64_t limit = 0;
-    if (!(std::ifstream(group / "memory.max") >> limit) &&
-        !(std::ifstream(group / "memory.limit_in_bytes") >> limit)) {
-      continue;
-    }
+    const std::optional<std::int64_t> limit = lowest_memory_limit(group);
+    if (!limit) continue;
     // Cached files count against the limit too, but the kernel drops those when it must.
     const auto stat = group / "memory.stat";
     const std::int64_t used = read_sum(stat, {"total_rss", "total_shmem"})
                                   .value_or(read_sum(stat, {"anon", "shmem"}).value_or(0));
-    if (limit - used < memory.bytes) memory = {std::max<std::int64_t>(limit - used, 0), limit};
+    if (*limit - used < memory.bytes) memory = {std::max<std::int64_t>(*limit - used, 0), limit};
   }
   return memory;
 }

@@ -60,6 +60,18 @@ TEST(AvailableMemory, IsTheLeastThatAnyControlGroupLeaves) {
   EXPECT_THAT(available_memory(root.path()), FieldsAre(3800, 5000));
 }
 
+TEST(AvailableMemory, EndsWhereTheGroupWouldBeThrottled) {
+  const TempFolder root;
+  root.write("proc/meminfo", "MemAvailable: 8000 kB\n");
+  root.write("proc/self/cgroup", "0::/service\n");
+  root.write("sys/fs/cgroup/service/memory.stat", "anon 1000\n");
+  root.write("sys/fs/cgroup/service/memory.high", "4000\n");
+  for (const char* most : {"max\n", "5000\n"}) {
+    root.write("sys/fs/cgroup/service/memory.max", most);
+    EXPECT_THAT(available_memory(root.path()), FieldsAre(3000, 4000));
+  }
+}
+
 TEST(AvailableMemory, ReadsTheOlderControlGroups) {
   const TempFolder root;
   root.write("proc/meminfo", "MemAvailable: 8000 kB\n");

@@ -24,15 +24,19 @@ struct AlignedDelete {
 template <class T>
 using AlignedArray = std::unique_ptr<T[], AlignedDelete>;
 
-/// The memory is left untouched, so a large array takes up RAM only as it is written.
-template <class T>
-AlignedArray<T> allocate_aligned(std::size_t count) {
-  return AlignedArray<T>(
-      static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kCacheLine})));
-}
-
 /// Asks the system for pages of 2 MiB wherever they fit. Each takes up RAM whole, once touched.
 void prefer_huge_pages(void* memory, std::size_t bytes);
+/// The opposite, for a system that would otherwise use them everywhere.
+void avoid_huge_pages(void* memory, std::size_t bytes);
+
+/// The memory is left untouched and in small pages, so a large array takes up RAM only as it is
+/// written. In huge pages, one token would touch 2 MiB of the KV cache in each head of each layer.
+template <class T>
+AlignedArray<T> allocate_aligned(std::size_t count) {
+  void* const memory = ::operator new(count * sizeof(T), std::align_val_t{kCacheLine});
+  avoid_huge_pages(memory, count * sizeof(T));
+  return AlignedArray<T>(static_cast<T*>(memory));
+}
 
 /// Recycles activations. The system allocator would return each one to the kernel and fault it in
 /// again, and a recycled buffer is often still in cache. Must outlive what it hands out.
