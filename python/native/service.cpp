@@ -5,6 +5,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <memory>
+#include <tuple>
 
 #include "bindings.h"
 #include "cli/arguments.h"
@@ -35,7 +39,13 @@ class Engine {
     const MemoryPlan plan = plan_memory(*model, arguments.engine, arguments.service.workload);
     warnings_ = arguments.warnings;
     std::ranges::copy(plan.warnings, std::back_inserter(warnings_));
-    service_.emplace(model, arguments.engine, plan, arguments.service);
+    service_ = std::make_unique<service::Service>(model, arguments.engine, plan, arguments.service);
+  }
+
+  /// A forked child has none of the service's threads, and would wait for ever to join them. So it
+  /// leaves the service in place, whose memory it shares with its parent anyway.
+  ~Engine() {
+    if (getpid() != process_) std::ignore = service_.release();
   }
 
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -70,7 +80,8 @@ class Engine {
 
  private:
   std::vector<std::string> warnings_;
-  std::optional<service::Service> service_;
+  pid_t process_ = getpid();
+  std::unique_ptr<service::Service> service_;
 };
 
 }  // namespace

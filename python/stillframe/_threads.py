@@ -1,5 +1,6 @@
 """Runs the prompts of one call, in a way that Ctrl-C may interrupt at any point."""
 
+import os
 import threading
 import weakref
 from collections import deque
@@ -33,8 +34,11 @@ def run_all(
                     done.put(error)
 
     threads = [threading.Thread(target=work) for _ in range(min(most_at_once, len(jobs)))]
+    process = os.getpid()
 
     def end_all() -> None:
+        if os.getpid() != process:  # A forked child would wait for locks that nobody can release.
+            return
         pending.clear()
         cancel()
         for thread in filter(threading.Thread.is_alive, threads):
