@@ -24,13 +24,14 @@ _RESULT = pa.schema(
 _TRIES_OF_A_TASK = 4
 # Enough to fill the decoder's steps, and few enough that each stays cached for its next question.
 _VIDEOS_AT_ONCE = 4
+_USUAL_THREADS = 4
 
 
 def answer(
     dataset: ray.data.Dataset,
     *,
     workers: int,
-    threads: int = 4,
+    threads: int | None = None,
     gpus: float = 0,
     media_column: str = "video",
     question_column: str = "question",
@@ -45,24 +46,28 @@ def answer(
     `media_column` holds a video or an image: a path that every node can read, a URL or bytes. The
     questions about one go to one task. `threads` and `gpus` are for each worker, and `engine_args`
     are those of `LLM`. `on_start` runs in each worker first, to register a pruner for instance.
-    The order of the rows is not kept.
+    The order of the rows is not kept. `threads` is 4 by default, or less if no node has 4 CPUs.
     """
     rows = dataset.materialize()
     if (count := rows.count()) == 0:
-        return rows
+        return _without_rows(rows, prefix)
     for column in (media_column, question_column):
         if column not in rows.columns():
             raise ValueError(f"the dataset has no column '{column}'; it has {rows.columns()}")
     if taken := {prefix + name for name in _RESULT.names}.intersection(rows.columns()):
         raise ValueError(f"the dataset already has the column '{min(taken)}'; give a prefix")
 
-    # A sort cuts its blocks between different keys.
-    tasks = rows.repartition(max(workers, math.ceil(count / rows_per_task))).sort(media_column)
+    # A sort cuts its blocks between different keys. It runs now, while the workers hold no CPUs.
+    blocks = max(workers, math.ceil(count / rows_per_task))
+    tasks = rows.repartition(blocks).sort(media_column).materialize()
+    node_cpus = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    if threads is None:
+        threads = min(_USUAL_THREADS, max(node_cpus) or _USUAL_THREADS)
     params = sampling_params or SamplingParams(temperature=0, max_tokens=256)
     engine_args = {"threads": threads, "use_tqdm_on_load": False, **engine_args}
     with warnings.catch_warnings():  # Ray offers no other way to limit the retries.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-        return tasks.map_batches(
+        answers = tasks.map_batches(
             _Worker,
             fn_constructor_args=(
                 [media_column, question_column],
@@ -78,6 +83,18 @@ def answer(
             num_gpus=gpus,
             max_task_retries=_TRIES_OF_A_TASK - 1,
         )
+    # With no CPU left, a later stage could not start, and the workers would wait for it to take
+    # their output. So they finish first, and give their CPUs back.
+    return answers.materialize() if workers * threads >= sum(node_cpus) else answers
+
+
+def _without_rows(empty: ray.data.Dataset, prefix: str) -> ray.data.Dataset:
+    """Its columns, if it knows any, and those of the results."""
+    schema = empty.schema()
+    known = zip(schema.names, schema.types, strict=True) if schema else ()
+    columns = {name: kind if isinstance(kind, pa.DataType) else pa.null() for name, kind in known}
+    results = {prefix + field.name: field.type for field in _RESULT}
+    return ray.data.from_arrow(pa.schema(columns | results).empty_table())
 
 
 class _Worker:

@@ -37,6 +37,13 @@ def test_the_parts_of_a_chat(llm, photo):
     assert_same(chat(llm, {"type": "image_pil", "image_pil": Image.open(photo)}), expected)
 
 
+@pytest.mark.parametrize("kind", ["image", "video"])
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_a_url_part_reads_no_local_file(llm, photo, kind, scheme):
+    with pytest.raises(Error, match=r"allowed_local_media_path|its URL must start with"):
+        chat(llm, {"type": f"{kind}_url", f"{kind}_url": {"url": f"{scheme}{photo}"}})
+
+
 def test_a_pillow_image_is_shown_as_its_file_would_be(llm, tmp_path):
     picture = Image.fromarray(texture((120, 90)))
     picture.putalpha(Image.linear_gradient("L").resize(picture.size))

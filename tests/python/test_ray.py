@@ -33,7 +33,7 @@ def cluster():
         nodes = Cluster()
         options = {"node_ip_address": "127.0.0.1", "object_store_memory": 2**28}
         try:
-            for _ in range(2):  # Two CPUs for a worker, and one for Ray's own tasks.
+            for _ in range(2):
                 nodes.add_node(num_cpus=3, include_dashboard=False, **options)
             ray.init(nodes.address, _node_ip_address="127.0.0.1")
             yield nodes
@@ -113,6 +113,41 @@ def test_each_row_is_answered_once_although_a_worker_dies(cluster, folder, model
     encodes = Counter(line for log in logs for line in log.read_text().splitlines())
     assert len(encodes) == VIDEOS - BROKEN
     assert 0 < encodes.total() - len(encodes) <= 10
+
+
+@pytest.mark.parametrize("size", [{"workers": 2, "threads": 3}, {"workers": 3}], ids=str)
+def test_workers_may_ask_for_every_cpu_and_more(cluster, folder, model, tmp_path, size):
+    import pyarrow.parquet
+    import ray.data
+
+    import stillframe.ray
+
+    rows = ray.data.from_items(
+        [{"video": str(folder / f"0{i}.mp4"), "question": QUESTION} for i in range(3)]
+    )
+    answers = stillframe.ray.answer(rows, sampling_params=PARAMS, model=model, **size, **ENGINE)
+    answers.write_parquet(str(tmp_path))
+    assert pyarrow.parquet.read_table(tmp_path)["error"].to_pylist() == [None] * 3
+
+
+def test_an_empty_dataset_gets_the_columns_of_the_results(cluster):
+    import pyarrow
+    import ray.data
+
+    import stillframe.ray
+
+    table = pyarrow.table({"video": ["a"], "question": ["b"]})
+    results = ["answer", "error", "warnings"]
+    for empty, columns in [
+        (ray.data.from_items([]), results),
+        (ray.data.from_arrow(table.slice(0, 0)), ["video", "question", *results]),
+    ]:
+        answers = stillframe.ray.answer(empty, workers=1)
+        assert (answers.columns(), answers.take_all()) == (columns, [])
+    filtered = ray.data.from_arrow(table).filter(lambda _: False)
+    answers = stillframe.ray.answer(filtered, workers=1)
+    assert answers.columns()[-3:] == results
+    assert answers.select_columns(["answer"]).take_all() == []
 
 
 def test_a_missing_or_taken_column_is_named(cluster):
