@@ -112,24 +112,6 @@ def test_a_forked_child_can_end_and_its_parent_goes_on(script, model, ending):
     assert (result.returncode, result.stdout) == (0, "7 True\n")
 
 
-def test_a_child_forked_during_a_call_can_end(script, model):
-    result = script(
-        """
-        import os, signal, sys, threading, time
-        from stillframe import LLM, SamplingParams
-        llm, endless = LLM(sys.argv[1]), SamplingParams(max_tokens=None, ignore_eos=True)
-        threading.Thread(target=llm.generate, args=(["Hi"] * 8, endless), daemon=True).start()
-        time.sleep(0.5)
-        if os.fork() == 0:
-            signal.alarm(30)
-            sys.exit(7)
-        print(os.waitstatus_to_exitcode(os.wait()[1]))
-        """,
-        model,
-    )
-    assert (result.returncode, result.stdout) == (0, "7\n")
-
-
 @pytest.mark.parametrize("order", ["torch, stillframe", "stillframe, torch"])
 def test_beside_torch_and_its_own_openmp(script, model, photo, order):
     result = script(

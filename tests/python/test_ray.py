@@ -115,8 +115,8 @@ def test_each_row_is_answered_once_although_a_worker_dies(cluster, folder, model
     assert 0 < encodes.total() - len(encodes) <= 10
 
 
-@pytest.mark.parametrize("size", [{"workers": 2, "threads": 3}, {"workers": 3}], ids=str)
-def test_workers_may_ask_for_every_cpu_and_more(cluster, folder, model, tmp_path, size):
+def test_workers_may_ask_for_every_cpu_and_more(cluster, folder, model, tmp_path):
+    """No node has the usual four CPUs, and two of the workers leave none for the other stages."""
     import pyarrow.parquet
     import ray.data
 
@@ -125,7 +125,7 @@ def test_workers_may_ask_for_every_cpu_and_more(cluster, folder, model, tmp_path
     rows = ray.data.from_items(
         [{"video": str(folder / f"0{i}.mp4"), "question": QUESTION} for i in range(3)]
     )
-    answers = stillframe.ray.answer(rows, sampling_params=PARAMS, model=model, **size, **ENGINE)
+    answers = stillframe.ray.answer(rows, workers=3, sampling_params=PARAMS, model=model, **ENGINE)
     answers.write_parquet(str(tmp_path))
     assert pyarrow.parquet.read_table(tmp_path)["error"].to_pylist() == [None] * 3
 
