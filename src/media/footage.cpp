@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "media/image_file.h"
+#include "media/limits.h"
 
 namespace stillframe {
 namespace {
@@ -25,8 +26,8 @@ class FileFootage final : public Footage {
 
   std::string name() const override { return source_->name(); }
 
-  MediaInfo probe(TimeRange range) const override {
-    return excerpt_of(name(), stillframe::probe(*source_, animation_), range);
+  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
+    return excerpt_of(name(), stillframe::probe(*source_, animation_, track), range);
   }
 
   Digest digest() const override {
@@ -62,7 +63,8 @@ class FrameListFootage final : public Footage {
 
   std::string name() const override { return name_; }
 
-  MediaInfo probe(TimeRange range) const override {
+  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
+    check_track_number(name_, track, 1);
     const Size size = size_of(*list_.frames.front());
     for (const auto& frame : list_.frames) {
       if (const Size other = size_of(*frame); other != size) {
@@ -111,7 +113,9 @@ class AbsentFootage final : public Footage {
       : name_(std::move(name)), info_(std::move(info)), digest_(digest) {}
 
   std::string name() const override { return name_; }
-  MediaInfo probe(TimeRange /*range*/) const override { return info_; }
+  MediaInfo probe(TimeRange /*range*/, std::optional<int> /*track*/) const override {
+    return info_;
+  }
   Digest digest() const override { return digest_; }
 
   DecodeOutcome decode(const MediaInfo& /*info*/, std::span<const int> /*frames*/,
@@ -133,7 +137,9 @@ class ChosenFootage final : public Footage {
 
   std::string name() const override { return footage_->name(); }
   VideoChoice choice() const override { return choice_; }
-  MediaInfo probe(TimeRange range) const override { return footage_->probe(range); }
+  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
+    return footage_->probe(range, track);
+  }
   Digest digest() const override { return footage_->digest(); }
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,

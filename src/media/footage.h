@@ -33,8 +33,9 @@ class Footage {
   /// What errors and warnings call it.
   virtual std::string name() const = 0;
   virtual VideoChoice choice() const { return {}; }
-  /// Describes an image, or what a video shows within `range`.
-  virtual MediaInfo probe(TimeRange range) const = 0;
+  /// Describes an image, or what a video shows within `range`. `track` counts the video's tracks
+  /// from 0, and by default is the one that a player takes.
+  virtual MediaInfo probe(TimeRange range, std::optional<int> track = {}) const = 0;
   /// Of all that decides its pictures and their times. Reads the whole content.
   virtual Digest digest() const = 0;
 
@@ -58,7 +59,7 @@ struct FrameList {
 std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list);
 
 /// Footage whose pixels are not at hand. It can be laid out and looked up, and refuses to decode.
-/// `info` stands for whatever range is asked for.
+/// `info` stands for whatever range and track are asked for.
 std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest = {});
 
 std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footage,

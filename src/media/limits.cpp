@@ -16,4 +16,9 @@ void check_length_limits(std::string_view name, std::int64_t frames, double seco
   if (seconds > kMaxSeconds) fail("{}: is over the limit of {} hours", name, kMaxHours);
 }
 
+void check_track_number(std::string_view name, std::optional<int> track, int count) {
+  if (!track || (*track >= 0 && *track < count)) return;
+  fail("{}: has no video track {}; it has {}, counted from 0", name, *track, count);
+}
+
 }  // namespace stillframe

@@ -3,6 +3,7 @@
 // What a file may be at most, beside `kMaxPixels`. docs/media.md states each of them.
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/numbers.h"
@@ -25,5 +26,7 @@ inline constexpr int kMaxSeconds = kMaxHours * 3600;
 void check_byte_limit(std::string_view name, std::int64_t bytes, std::int64_t most,
                       std::string_view kind);
 void check_length_limits(std::string_view name, std::int64_t frames, double seconds);
+/// Refuses a choice of a video track, from 0, in a video that has only `count` of them.
+void check_track_number(std::string_view name, std::optional<int> track, int count);
 
 }  // namespace stillframe

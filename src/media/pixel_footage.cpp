@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "media/limits.h"
 
 namespace stillframe {
 namespace {
@@ -14,8 +15,9 @@ class PixelFootage final : public Footage {
 
   std::string name() const override { return name_; }
 
-  MediaInfo probe(TimeRange range) const override {
+  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
     if (pixels_.times.empty()) return {.size = pixels_.size};
+    check_track_number(name_, track, 1);
     const MediaInfo whole{.kind = MediaKind::kVideo,
                           .size = pixels_.size,
                           .frame_times = pixels_.times,

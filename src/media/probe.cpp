@@ -25,18 +25,21 @@ MediaInfo describe_animated_webp(const Source& source, const ImageHeader& header
 
 }  // namespace
 
-MediaInfo probe(const Source& source, Animation animation) {
+MediaInfo probe(const Source& source, Animation animation, std::optional<int> track) {
   using enum ImageFormat;
   const std::optional<ImageFormat> format = find_image_format(source);
   const bool wants_video = animation == Animation::kAsVideo;
   const bool is_stream =
       (format == kPng && is_animated_png(source)) || (format == kJpeg && is_motion_jpeg(source));
-  if (!format || (is_stream && wants_video)) return scan_video(source);
+  if (!format || (is_stream && wants_video)) return scan_video(source, {track});
 
   const ImageHeader header = read_image_header(source);
   if (wants_video && header.pictures > 1) {
-    if (format == kGif) return scan_video(source);
-    if (format == kWebp && !header.delays.empty()) return describe_animated_webp(source, header);
+    if (format == kGif) return scan_video(source, {track});
+    if (format == kWebp && !header.delays.empty()) {
+      check_track_number(source.name(), track, 1);
+      return describe_animated_webp(source, header);
+    }
   }
   MediaInfo info{.kind = MediaKind::kImage, .size = header.size};
   if (is_stream || header.pictures > 1) {

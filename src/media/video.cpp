@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "base/error.h"
+#include "media/video/alpha_track.h"
 #include "media/video/deinterlace.h"
 #include "media/video/frame_search.h"
 #include "media/video/index.h"
@@ -22,7 +24,9 @@ class Presenter {
         on_frame_(on_frame),
         pending_(frames),
         reach_(info.index->is_interlaced ? 1 : 0),
-        last_frame_(static_cast<int>(info.index->frames.size()) - 1) {}
+        last_frame_(static_cast<int>(info.index->frames.size()) - 1) {
+    if (info.index->alpha) alpha_.emplace(source, info, options);
+  }
 
   /// What `add` is to be given, in order.
   std::vector<int> frames_needed() const {
@@ -50,10 +54,11 @@ class Presenter {
 
   void present(int number) {
     const AVFrame& frame = *held_.at(number);
-    const Image& image =
+    const Image& colours =
         is_interlaced(frame)
             ? converter_.convert(*deinterlace(name_, held(number - 1), frame, held(number + 1)))
             : converter_.convert(frame);
+    const Image& image = alpha_ ? alpha_->flatten(number, colours) : colours;
     for (; !pending_.empty() && pending_.front() == number; pending_ = pending_.subspan(1)) {
       on_frame_(image);
     }
@@ -61,6 +66,7 @@ class Presenter {
 
   std::string name_;
   RgbConverter converter_;
+  std::optional<AlphaTrack> alpha_;
   const FrameCallback& on_frame_;
   std::span<const int> pending_;
   int reach_;  ///< How many frames on each side a picture depends on.

@@ -62,16 +62,18 @@ def field_coded_h264(levels, group=10):
 
 
 def save_fields(file):
-    """4 s of them, raw or in MPEG-TS, where both fields of a frame share one timestamp."""
+    """4 s of them. In MPEG-TS both fields of a frame share a packet, and elsewhere each has one."""
     fields = list(field_coded_h264(range(20, 220, 2)))
     (raw := file.with_suffix(".h264")).write_bytes(b"".join(fields))
     if file == raw:
         return file
     with av.open(raw) as source, av.open(file, "w") as out:
         stream = out.add_stream_from_template(source.streams.video[0])
-        for number in range(len(fields) // 2):
-            packet = av.Packet(fields[2 * number] + fields[2 * number + 1])
-            packet.stream, packet.time_base = stream, Fraction(1, 25)
+        step = 2 if file.suffix == ".ts" else 1
+        for number in range(0, len(fields), step):
+            packet = av.Packet(b"".join(fields[number : number + step]))
+            packet.stream, packet.time_base = stream, Fraction(1, 50)
             packet.pts = packet.dts = number
+            packet.duration, packet.is_keyframe = step, number % 20 == 0
             out.mux(packet)
     return file

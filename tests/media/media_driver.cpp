@@ -12,6 +12,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <optional>
 
 #include "base/error.h"
 #include "media/footage.h"
@@ -43,6 +44,11 @@ class CountedSource final : public Source {
   std::shared_ptr<const Source> source_;
   mutable std::atomic<std::size_t> bytes_read_ = 0;
 };
+
+template <class Value>
+std::optional<Value> option(const json& request, const char* key) {
+  return request.contains(key) ? std::optional(request[key].get<Value>()) : std::nullopt;
+}
 
 json describe(const MediaInfo& info) {
   return {{"kind", info.kind == MediaKind::kImage ? "image" : "video"},
@@ -105,7 +111,7 @@ json perform(const std::shared_ptr<const CountedSource>& source, const json& req
   const std::string action = request.at("do");
   const auto footage =
       footage_of_file(source, action == "image" ? Animation::kFirstPicture : Animation::kAsVideo);
-  const MediaInfo info = footage->probe({});
+  const MediaInfo info = footage->probe({}, option<int>(request, "track"));
   const std::size_t bytes_probed = source->take_count();
   json reply = action == "video" ? decode_video(*footage, info, request, emit) : describe(info);
   if (action == "image") footage->decode(info, {}, {}, emit);

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from media.driver import difference
-from media.kinds import X264
+from media.driver import RefusedError, difference
+from media.kinds import X264, X265
 
 COLOURS = np.array([(48, 200, 96), (200, 60, 50), (60, 90, 180), (128, 128, 128), (30, 30, 30)])
 LUMA = {"bt709": (0.2126, 0.0722), "smpte170m": (0.299, 0.114), "bt2020nc": (0.2627, 0.0593)}
@@ -42,7 +42,9 @@ def hlg(light):
 def shown(inspect, make, tmp_path):
     """Encodes a band for each signal of [0, 1], and gives the colour that each then has."""
 
-    def shown(signals, matrix, tags, full=False, size=(56, 140), name="a.mp4", depth=10):
+    def shown(
+        signals, matrix, tags, full=False, size=(56, 140), name="a.mp4", depth=10, codec=None
+    ):
         red, blue = LUMA[matrix]
         y = signals @ (red, 1 - red - blue, blue)
         u, v = (signals[:, 2] - y) / (2 - 2 * blue), (signals[:, 0] - y) / (2 - 2 * red)
@@ -58,7 +60,11 @@ def shown(inspect, make, tmp_path):
         )
         pixel_format = "yuv420p" if depth == 8 else "yuv420p10le"
         source = f"-f rawvideo -pix_fmt {pixel_format} -s {size[0]}x{size[1]} -i {raw}"
-        report = inspect(make(name, f"{X264} -qp 1 {tags}", source))
+        if codec:  # The tags are then the container's alone.
+            untagged = make("untagged.mkv", codec, source)
+            report = inspect(make(name, f"-c copy {tags}", f"-i {untagged}"))
+        else:
+            report = inspect(make(name, f"{X264} -qp 1 {tags}", source))
         assert report["warnings"] == []
         picture = report["pictures"][0]
         middles = (np.arange(len(signals)) + 0.5) * len(picture) / len(signals)
@@ -112,6 +118,37 @@ def test_hdr_keeps_ordinary_colours(shown, transfer, curve, name, size):
     assert difference(ours, colours).max() <= 5
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("codec", [f"{X265}:qp=1", "-c:v libaom-av1 -crf 1"], ids=["hevc", "av1"])
+def test_hdr_that_only_the_container_states(shown, codec, name):
+    signals = pq(light_of(COLOURS * 0.9, "bt2020"))
+    tags = f"{WIDE} -color_trc smpte2084 -color_range pc"
+    ours = shown(signals, "bt2020nc", tags, full=True, name=name, codec=codec)
+    assert difference(ours, COLOURS * 0.9).max() <= 5
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_a_matrix_that_only_the_container_states(shown, codec):
+    options = {
+        "name": "a.webm",
+        "depth": 8,
+        "codec": f"-c:v {codec} -qmin 0 -qmax 1 -crf 1 -b:v 9M",
+    }
+    ours = shown(COLOURS / 255, "bt709", "-colorspace bt709", **options)
+    assert difference(ours, COLOURS).max() <= 3
+
+
+def test_linear_light(shown):
+    ours = shown(light_of(COLOURS[:4], "bt709"), "bt709", "-colorspace bt709 -color_trc linear")
+    assert difference(ours, COLOURS[:4]).max() <= 4
+
+
+@pytest.mark.parametrize("matrix", ["ycgco", "ictcp"])
+def test_a_matrix_that_cannot_be_undone_is_refused(media, make, matrix):
+    with pytest.raises(RefusedError, match=f"its colours are stored as {matrix}"):
+        media("probe", make("a.mp4", f"{X264} -frames:v 1 -colorspace {matrix}"))
+
+
 @HDR
 def test_hdr_highlights_are_bent_and_not_clipped(shown, transfer, curve):
     nits = np.array([100, 203, 400, 650, 1000])
@@ -128,6 +165,8 @@ def test_hdr_highlights_are_bent_and_not_clipped(shown, transfer, curve):
     [
         ("a.mov", "-c:v prores_ks -profile:v 4444"),
         ("a.mov", "-c:v qtrle"),
+        ("a.avi", "-c:v png"),
+        ("a.avi", "-c:v utvideo"),
         ("a.mov", "-c:v png -color_primaries smpte432"),
         ("a.webm", "-c:v libvpx-vp9 -pix_fmt yuva420p"),
         ("a.webm", "-c:v libvpx -pix_fmt yuva420p -auto-alt-ref 0"),

@@ -175,7 +175,7 @@ def test_interlaced_video_shows_its_first_field(inspect, make, name, options):
     assert difference(pictures[1:-1], fields[2:-2:2]).mean() < 2
 
 
-@pytest.mark.parametrize("suffix", ["h264", "ts"])
+@pytest.mark.parametrize("suffix", ["h264", "ts", "mp4", "mkv"])
 def test_fields_that_are_coded_apart_make_one_frame(inspect, tmp_path, suffix):
     file = save_fields(tmp_path / f"a.{suffix}")
     report = inspect(file, "--fps", 1)
@@ -268,15 +268,3 @@ def test_a_picture_that_starts_after_the_sound(inspect, make):
     file = make("a.mkv", f"-f lavfi -i sine=d=7 {X264} -vf setpts=PTS+3/TB -c:a flac")
     [warning] = inspect(file)["warnings"]
     assert "its picture starts 3.0 s after its sound" in warning
-
-
-def test_a_recording_that_goes_on_in_another_stream(inspect, make, kind, tmp_path):
-    later = make("b.ts", f"{RECIPES['hevc.ts']} -mpegts_start_pid 700 -output_ts_offset 4")
-    (file := tmp_path / "joined.ts").write_bytes(kind("hevc.ts").read_bytes() + later.read_bytes())
-    assert any("another video stream plays" in text for text in inspect(file)["warnings"])
-
-
-def test_the_transparency_of_an_animated_avif_gets_a_warning(inspect, tmp_path):
-    first, *others = (Image.new("RGBA", SIZE, (80 * i, 0, 0, 99)) for i in range(3))
-    first.save(file := tmp_path / "a.avif", save_all=True, append_images=others, duration=500)
-    assert inspect(file)["warnings"] == [f"{file}: the transparency of an animated AVIF is ignored"]

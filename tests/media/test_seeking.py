@@ -65,9 +65,12 @@ def test_other_kinds(media, make, name, options):
     assert_seeking_changes_nothing(media, make(name, options))
 
 
-@pytest.mark.parametrize("name", ["a.h264", "a.ts"])
+@pytest.mark.parametrize("name", ["a.h264", "a.ts", "a.mp4", "a.mkv"])
 def test_fields_that_are_coded_apart(media, tmp_path, name):
-    assert_seeking_changes_nothing(media, save_fields(tmp_path / name))
+    file = save_fields(tmp_path / name)
+    assert_seeking_changes_nothing(media, file)
+    [reply] = seek(media, file, [95])
+    assert reply["frames_decoded"] < 50
 
 
 def test_an_edit_list(media, make, kind):

@@ -10,9 +10,11 @@ namespace stillframe {
 ColourMapper::ColourMapper(std::string name, Light light, int threads)
     : name_(std::move(name)), light_(light), threads_(threads) {
   for (const auto unknown : {AVCOL_PRI_UNSPECIFIED, AVCOL_PRI_RESERVED, AVCOL_PRI_RESERVED0}) {
-    if (light_.primaries == unknown) light_.primaries = AVCOL_PRI_BT2020;
+    if (light_.primaries == unknown)
+      light_.primaries = light_.is_hdr() ? AVCOL_PRI_BT2020 : AVCOL_PRI_BT709;
   }
-  if (!light_.is_hdr()) light_.transfer = AVCOL_TRC_BT709;  // Its curve is undone and put back.
+  // An ordinary curve is undone and put back.
+  if (!light_.is_hdr() && !light_.lacks_gamma()) light_.transfer = AVCOL_TRC_BT709;
 }
 
 std::string ColourMapper::filters(AVPixelFormat result) const {

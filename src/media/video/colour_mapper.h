@@ -18,6 +18,11 @@ struct Light {
   bool is_hdr() const {
     return transfer == AVCOL_TRC_SMPTE2084 || transfer == AVCOL_TRC_ARIB_STD_B67;
   }
+  /// Linear or logarithmic. Every other curve but HDR's is near enough to a screen's own.
+  bool lacks_gamma() const {
+    return transfer == AVCOL_TRC_LINEAR || transfer == AVCOL_TRC_LOG ||
+           transfer == AVCOL_TRC_LOG_SQRT;
+  }
   /// The primaries of standard-definition television are near enough to BT.709's to be left alone.
   bool is_wide() const {
     return primaries == AVCOL_PRI_BT2020 || primaries == AVCOL_PRI_SMPTE431 ||

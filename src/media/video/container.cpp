@@ -22,6 +22,8 @@ bool is_raw(const AVInputFormat& container) { return is_one_of(container, kRawSt
 
 bool is_still(const AVInputFormat& container) { return is_one_of(container, "bmp_pipe"); }
 
+bool is_flv(const AVInputFormat& container) { return is_one_of(container, "flv,live_flv"); }
+
 const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor) {
   const std::string name = cursor.source().name();
   // FFmpeg is given no file name, so the content alone decides the format.

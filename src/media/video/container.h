@@ -13,6 +13,7 @@ const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor)
 bool is_raw(const AVInputFormat& container);
 /// Whether it is an image, of the one format for which libvips has no reader of its own.
 bool is_still(const AVInputFormat& container);
+bool is_flv(const AVInputFormat& container);
 
 /// `names` are FFmpeg's, with commas between them.
 inline bool is_one_of(const AVInputFormat& container, const char* names) {

@@ -85,6 +85,7 @@ const AVFrame* Decoder::next() {
       met_damage_ |=
           frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
       frame_->sample_aspect_ratio = reader_.demuxer().pixel_aspect(*frame_);
+      reader_.demuxer().colour_tags().complete(*frame_);
       if (!index_.has_display_times) frame_->pts = next_place(static_cast<int>(frame_->pts));
       return frame_.get();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -24,8 +25,16 @@ void start_ffmpeg() {
 
 bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
-bool is_moving_track(const AVStream* stream) {
-  return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO && stream->nb_frames > 1;
+ContainerHeader read_container_header(const AVInputFormat& container, const Source& source) {
+  if (is_one_of(container, "mov")) return read_mov_header(source);
+  if (is_one_of(container, "matroska")) return read_matroska_header(source);
+  return is_flv(container) ? read_flv_header(source) : ContainerHeader{};
+}
+
+bool is_sound(const AVStream* stream) { return stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO; }
+
+std::int64_t whole_seconds_of(const AVStream& stream, std::int64_t stamp) {
+  return av_rescale_q_rnd(stamp, stream.time_base, {1, 1}, AV_ROUND_DOWN);
 }
 
 }  // namespace
@@ -38,22 +47,27 @@ PacketMark mark_of(const AVPacket& packet) {
               av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr};
 }
 
-Demuxer::Demuxer(const Source& source)
-    : io_(source), packet_(own(av_packet_alloc())), ahead_(own(av_packet_alloc())) {
+Demuxer::Demuxer(const Source& source, TrackChoice choice)
+    : io_(source),
+      choice_(choice),
+      packet_(own(av_packet_alloc())),
+      ahead_(own(av_packet_alloc())) {
   start_ffmpeg();
   open_container();
   has_table_ = is_one_of(container(), "mov");
+  is_transport_stream_ = is_one_of(container(), "mpegts");
+  std::vector<ColourTags> tags;  // Studying the streams overwrites them.
+  for (const AVStream* stream : streams()) tags.emplace_back(*stream);
   if (!has_table_) study_streams();
-  choose_stream();
+  choose_track();
+  if (stream_->index < std::ssize(tags)) colour_tags_ = tags[stream_->index];
   if (has_table_) {
     format_->flags |= AVFMT_FLAG_NOPARSE;  // A parser would look at data that was not read.
     for (AVStream* stream : streams()) {
       if (stream != stream_) stream->discard = AVDISCARD_ALL;
     }
-  } else if (stream_->codecpar->codec_id == AV_CODEC_ID_H264 &&
-             (stream_->codecpar->field_order != AV_FIELD_PROGRESSIVE || clock_may_jump())) {
-    field_parser_.emplace(*stream_->codecpar);
   }
+  if (stream_->codecpar->codec_id == AV_CODEC_ID_H264) look_for_fields();
 }
 
 void Demuxer::open_container() {
@@ -63,8 +77,14 @@ void Demuxer::open_container() {
   // A MOV may name other files. Opening any takes a protocol, and none is allowed.
   check_allocation(av_opt_set(format_.get(), "protocol_whitelist", "none", 0));
 
+  header_ = read_container_header(container, io_.cursor().source());
+  AVDictionary* options = nullptr;
+  if (leaves_edits()) av_dict_set_int(&options, "ignore_editlist", 1, 0);
+  // In MPEG-TS, a recording that was appended may carry its video under another packet id.
+  av_dict_set_int(&options, "merge_pmt_versions", 1, 0);
   AVFormatContext* format = format_.release();  // A failure to open frees it and leaves null.
-  const int status = avformat_open_input(&format, "", &container, nullptr);
+  const int status = avformat_open_input(&format, "", &container, &options);
+  av_dict_free(&options);
   format_.reset(format);
   io_.cursor().rethrow_failure();
   if (status < 0) {
@@ -87,7 +107,7 @@ void Demuxer::meet_streams() {
 
 // FFmpeg learns what a header leaves out by decoding a little, so its decoders get the limit too.
 void Demuxer::study_streams() {
-  if (is_one_of(container(), "flv,live_flv")) meet_streams();
+  if (is_flv(container())) meet_streams();
   std::vector<AVDictionary*> options(format_->nb_streams);
   for (const AVStream* stream : streams()) {
     check_frame_size(*stream);
@@ -99,24 +119,32 @@ void Demuxer::study_streams() {
   io_.cursor().rethrow_failure();
 }
 
-void Demuxer::choose_stream() {
-  const bool has_moving_track = std::ranges::any_of(streams(), is_moving_track);
-  bool has_sound = false;
-  for (AVStream* stream : streams()) {
-    has_sound |= stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
-    // Cover art poses as a video of one frame.
-    if ((stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0 ||
-        (has_moving_track && stream->nb_frames == 1)) {
-      stream->codecpar->codec_type = AVMEDIA_TYPE_ATTACHMENT;
-    }
+void Demuxer::choose_track() {
+  const std::string name = io_.cursor().source().name();
+  tracks_ = VideoTracks(streams(), header_.tracks);
+  if (tracks_.all().empty()) {
+    fail("{}: {}", name,
+         std::ranges::any_of(streams(), is_sound) ? "holds sound but no video"
+                                                  : "is not an image or a video");
   }
-  const int best = av_find_best_stream(format_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
-  if (best < 0) {
-    fail("{}: {}", io_.cursor().source().name(),
-         has_sound ? "holds sound but no video" : "is not an image or a video");
-  }
-  stream_ = format_->streams[best];
+  check_track_number(name, choice_.number, track_count());
+  const int number = choice_.number.value_or(tracks_.preferred());
+  const VideoTrack* track = choice_.alpha ? tracks_.alpha_of(number) : &tracks_.all()[number];
+  if (track == nullptr) fail("{}: changed while it was being read", name);
+  choice_.number = number;
+  track_ = *track;
+  stream_ = track_.stream;
   check_frame_size(*stream_);
+}
+
+// A table does not say whether a packet is a field. To learn that, every packet must be read, which
+// is done only if the video starts interlaced.
+void Demuxer::look_for_fields() {
+  Parser parser(*stream_->codecpar);
+  const bool may_have_fields =
+      has_table_ ? read(*ahead_) && parser.is_interlaced(*ahead_)
+                 : stream_->codecpar->field_order != AV_FIELD_PROGRESSIVE || clock_may_jump();
+  if (may_have_fields) field_parser_ = std::move(parser);
 }
 
 void Demuxer::check_frame_size(const AVStream& stream) const {
@@ -137,6 +165,10 @@ AVRational Demuxer::nominal_rate() const {
   return rate.num > 0 ? rate : stream_->avg_frame_rate;
 }
 
+bool Demuxer::leaves_edits() const {
+  return std::ranges::any_of(header_.tracks, &TrackHeader::is_retimed);
+}
+
 bool Demuxer::clock_may_jump() const { return is_one_of(container(), "mpeg,mpegts"); }
 
 std::int64_t Demuxer::frames_listed() const {
@@ -155,17 +187,35 @@ double Demuxer::stated_seconds() const {
 
 std::optional<double> Demuxer::sound_start() const {
   for (const AVStream* stream : streams()) {
-    if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if (!is_sound(stream)) continue;
     if (stream->start_time != AV_NOPTS_VALUE) return av_q2d(stream->time_base) * stream->start_time;
     if (has_table_) return 0;
   }
   return std::nullopt;
 }
 
-bool Demuxer::has_alpha_track() const {
-  const AVDictionaryEntry* brand = av_dict_get(format_->metadata, "major_brand", nullptr, 0);
-  return brand != nullptr && brand->value == std::string_view("avis") &&
-         std::ranges::count_if(streams(), is_moving_track) > 1;
+std::vector<std::int64_t> Demuxer::seconds_with_sound() const {
+  std::set<std::int64_t> seconds = seconds_with_sound_;
+  for (AVStream* stream : streams()) {
+    if (!has_table_ || !is_sound(stream)) continue;
+    for (int i = 0; i < avformat_index_get_entries_count(stream); ++i) {
+      seconds.insert(whole_seconds_of(*stream, avformat_index_get_entry(stream, i)->timestamp));
+    }
+  }
+  return {seconds.begin(), seconds.end()};
+}
+
+std::vector<int> Demuxer::moving_tracks() const {
+  std::vector<int> numbers;
+  for (int number = 0; number < track_count(); ++number) {
+    const AVStream* stream = tracks_.all()[number].stream;
+    const bool was_read = stream->index < std::ssize(packets_of_stream_);
+    const std::int64_t packets = has_table_ ? avformat_index_get_entries_count(stream)
+                                 : was_read ? packets_of_stream_[stream->index]
+                                            : 0;
+    if (packets > 1) numbers.push_back(number);
+  }
+  return numbers;
 }
 
 bool Demuxer::fell_short(double slack) const {
@@ -174,7 +224,6 @@ bool Demuxer::fell_short(double slack) const {
 }
 
 bool Demuxer::read(AVPacket& packet) {
-  int other_frames = 0;
   while (true) {
     av_packet_unref(&packet);
     const int status = av_read_frame(format_.get(), &packet);
@@ -188,15 +237,18 @@ bool Demuxer::read(AVPacket& packet) {
     if (const std::int64_t start = std::max(packet.pts, packet.dts); start != AV_NOPTS_VALUE) {
       seconds_read_ = std::max(seconds_read_, tick * start + tick * packet.duration);
     }
+    packets_of_stream_.resize(streams().size());
+    ++packets_of_stream_[stream.index];
     if (&stream != stream_) {
-      const AVMediaType type = stream.codecpar->codec_type;
-      if (type == AVMEDIA_TYPE_VIDEO) {
-        longest_run_of_others_ = std::max(longest_run_of_others_, ++other_frames);
-      }
-      if (type == AVMEDIA_TYPE_AUDIO) {
-        seconds_of_sound_ += static_cast<float>(tick * packet.duration);
-      }
+      note_other_packet(stream, packet);
       continue;
+    }
+    run_of_others_ = 0;
+    // Where the packet id changes, the last frame under the old one is given out only at the end of
+    // the file. It cannot be decoded there, and no other frame refers to it.
+    if (is_transport_stream_ && packet.pos >= 0) {
+      if (packet.pos < latest_position_) continue;
+      latest_position_ = packet.pos;
     }
     ++packets_read_;
     // An empty packet is no frame, and a decoder would take it for the end of the stream.
@@ -204,8 +256,17 @@ bool Demuxer::read(AVPacket& packet) {
   }
 }
 
+void Demuxer::note_other_packet(const AVStream& stream, const AVPacket& packet) {
+  if (stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO) {
+    longest_run_of_others_ = std::max(longest_run_of_others_, ++run_of_others_);
+  }
+  if (is_sound(&stream) && packet.pts != AV_NOPTS_VALUE &&
+      std::ssize(seconds_with_sound_) <= kMaxSeconds) {
+    seconds_with_sound_.insert(whole_seconds_of(stream, packet.pts));
+  }
+}
+
 AVPacket* Demuxer::next() {
-  seconds_of_sound_ = 0;
   if (ahead_->size > 0) {
     std::swap(packet_, ahead_);
     av_packet_unref(ahead_.get());
@@ -243,7 +304,7 @@ void Demuxer::join_second_field() {
 }
 
 const AVPacket* Demuxer::next_header() {
-  if (has_table_) {
+  if (has_table_ && !field_parser_) {
     const AVIndexEntry* entry = avformat_index_get_entry(stream_, packets_read_);
     io_.pass_over(entry != nullptr ? entry->pos : 0, entry != nullptr ? entry->size : 0);
   }
@@ -252,6 +313,7 @@ const AVPacket* Demuxer::next_header() {
 
 bool Demuxer::seek(std::int64_t stamp) {
   av_packet_unref(ahead_.get());
+  latest_position_ = 0;
   const int status = av_seek_frame(format_.get(), stream_->index, stamp, AVSEEK_FLAG_BACKWARD);
   io_.cursor().rethrow_failure();
   return status >= 0;
@@ -265,6 +327,7 @@ AVPacket* Demuxer::jump_to(const PacketMark& keyframe) {
     const std::int64_t lead = is_one_of(container(), "mpeg") ? 64 * kKibibyte : 0;
     const std::int64_t position = std::max<std::int64_t>(keyframe.position - lead, 0);
     if (av_seek_frame(format_.get(), -1, position, AVSEEK_FLAG_BYTE) < 0) return nullptr;
+    latest_position_ = 0;
   } else if (!seek(keyframe.stamp)) {
     return nullptr;
   }

@@ -9,18 +9,18 @@ extern "C" {
 #include <libavfilter/buffersrc.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/dovi_meta.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
+#include <libavutil/stereo3d.h>
 #include <libswscale/swscale.h>
 }
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <new>
-#include <optional>
 #include <string>
 
 namespace stillframe {
@@ -69,32 +69,33 @@ inline bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
+inline bool has_alpha(AVPixelFormat format) {
+  return (av_pix_fmt_desc_get(format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+}
+
 /// Row-major, 3x3; see libavutil/display.h.
 using DisplayMatrix = std::array<std::int32_t, 9>;
 
-inline std::optional<DisplayMatrix> display_matrix(const std::uint8_t* data, std::size_t size) {
-  DisplayMatrix matrix;
-  if (size < sizeof matrix) return std::nullopt;
-  std::memcpy(matrix.data(), data, sizeof matrix);
-  return matrix;
+/// The side data of that type, which is a `Data`. Null if there is none.
+template <class Data>
+const Data* side_data(const AVFrame& frame, AVFrameSideDataType type) {
+  const AVFrameSideData* entry = av_frame_get_side_data(&frame, type);
+  const bool is_whole = entry != nullptr && entry->size >= sizeof(Data);
+  return is_whole ? reinterpret_cast<const Data*>(entry->data) : nullptr;
 }
 
-inline std::optional<DisplayMatrix> display_matrix(const AVFrame& frame) {
-  const AVFrameSideData* entry = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
-  return entry != nullptr ? display_matrix(entry->data, entry->size) : std::nullopt;
-}
-
-inline std::optional<DisplayMatrix> display_matrix(const AVStream& stream) {
+template <class Data>
+const Data* side_data(const AVStream& stream, AVPacketSideDataType type) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)  // FFmpeg 6.1
-  const AVPacketSideData* entry =
-      av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data,
-                              AV_PKT_DATA_DISPLAYMATRIX);
-  return entry != nullptr ? display_matrix(entry->data, entry->size) : std::nullopt;
+  const AVPacketSideData* entry = av_packet_side_data_get(
+      stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
+  const std::uint8_t* data = entry != nullptr ? entry->data : nullptr;
+  const std::size_t size = entry != nullptr ? entry->size : 0;
 #else
   std::size_t size = 0;
-  const std::uint8_t* data = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
-  return display_matrix(data, size);
+  const std::uint8_t* data = av_stream_get_side_data(&stream, type, &size);
 #endif
+  return size >= sizeof(Data) ? reinterpret_cast<const Data*>(data) : nullptr;
 }
 
 }  // namespace stillframe

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/video/edit_list.h"
 
 namespace stillframe {
 
@@ -13,14 +14,14 @@ void set_index(MediaInfo& info, VideoIndex index) {
   info.frame_times.clear();
   double end = index.packets[index.frames.front()].end;
   for (const int packet : index.frames) {
-    info.frame_times.push_back(index.packets[packet].start);
+    info.frame_times.push_back(edited_time(index.edits, index.packets[packet].start));
     end = std::max(end, index.packets[packet].end);
   }
   // Frames listed as they left the decoder may carry each other's times.
   std::ranges::sort(info.frame_times);
   const double start = info.frame_times.front();
   for (double& time : info.frame_times) time = index.seconds(time - start);
-  info.duration = index.seconds(end - start);
+  info.duration = index.seconds(edited_time(index.edits, end) - start);
   info.index = std::make_shared<const VideoIndex>(std::move(index));
 }
 

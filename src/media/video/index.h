@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "media/probe.h"
@@ -12,6 +14,33 @@ struct Orientation {
   bool transpose = false;
   bool mirror_x = false;
   bool mirror_y = false;
+};
+
+/// The part of a decoded frame that is shown.
+struct Viewport {
+  /// In fractions of a side, since the size of frames may change.
+  struct Range {
+    double start = 0;
+    double length = 1;
+  };
+
+  Range x{};
+  Range y{};
+  double stretch = 1;  ///< A factor on the width of a pixel.
+};
+
+/// An entry of an edit list, which plays a part of the recording. Times are in the track's ticks.
+struct Edit {
+  double start;  ///< In the edited movie.
+  double duration;
+  double media_start;  ///< In the recording.
+  double speed;        ///< At 0, it holds one frame.
+};
+
+/// One stream of a file.
+struct TrackChoice {
+  std::optional<int> number{};  ///< Among the video tracks. By default, the one a player takes.
+  bool alpha = false;           ///< Not that track, but the one that holds its transparency.
 };
 
 /// What it takes to jump to a packet, and to know it on landing.
@@ -39,6 +68,7 @@ struct VideoIndex {
   /// Times stay whole ticks until the first is taken off them, so that 4 s is not 3.999... s.
   double seconds(double ticks) const { return ticks * tick_numerator / tick_denominator; }
 
+  TrackChoice track;
   int tick_numerator = 1;
   int tick_denominator = 1;
   std::vector<Packet> packets;  ///< In decoding order.
@@ -49,7 +79,12 @@ struct VideoIndex {
   bool has_display_times = true;
   bool is_interlaced = false;  ///< Going by its start.
   bool may_be_transparent = true;
+  Viewport viewport;
   Orientation orientation;
+  /// Those that the times of the packets do not reflect yet, in the order of the recording.
+  std::vector<Edit> edits;
+  std::shared_ptr<const VideoIndex> alpha;  ///< Of the track that holds its transparency, if any.
+  bool is_premultiplied = false;            ///< By that track.
 };
 
 /// Gives `info` the index, and the frame times and duration that follow from it.

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "media/source.h"
+#include "media/video/index.h"
 
 namespace stillframe {
 
@@ -11,8 +12,9 @@ struct LengthEstimate {
   double seconds = 0;
 };
 
-/// From the packets at the two ends of a video, without reading what lies between. `seconds` is
-/// never too high, whatever the header states. `frames` takes the rate of the start for all of it.
-LengthEstimate estimate_length(const Source& source);
+/// From the packets at the two ends of a video, without reading what lies between. It takes
+/// the rate of the start for all of it. Nothing is estimated if the file is far too small to be
+/// that long, since its clock may have jumped.
+LengthEstimate estimate_length(const Source& source, TrackChoice track);
 
 }  // namespace stillframe

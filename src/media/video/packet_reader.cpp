@@ -5,7 +5,7 @@
 namespace stillframe {
 
 PacketReader::PacketReader(const Source& source, const VideoIndex& index)
-    : source_(source), index_(index), demuxer_(std::make_unique<Demuxer>(source)) {}
+    : source_(source), index_(index), demuxer_(std::make_unique<Demuxer>(source, index.track)) {}
 
 AVPacket* PacketReader::read(int number) {
   expect(number >= next_, "packets in ascending order");
@@ -29,7 +29,7 @@ AVPacket* PacketReader::jump_towards(int number) {
   AVPacket* packet = demuxer_->jump_to(index_.packets[target].mark);
   next_ = target + 1;
   if (packet == nullptr) {
-    demuxer_ = std::make_unique<Demuxer>(source_);
+    demuxer_ = std::make_unique<Demuxer>(source_, index_.track);
     next_ = 0;
     can_jump_ = false;
   }

@@ -28,4 +28,11 @@ AVPictureStructure Parser::structure_of(const AVPacket& packet) {
   return parser_->picture_structure;
 }
 
+bool Parser::is_interlaced(const AVPacket& packet) {
+  const AVPictureStructure structure = structure_of(packet);
+  return structure == AV_PICTURE_STRUCTURE_TOP_FIELD ||
+         structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD ||
+         parser_->field_order > AV_FIELD_PROGRESSIVE;
+}
+
 }  // namespace stillframe

@@ -21,6 +21,8 @@ class Parser {
 
   /// Whether the packet is a frame or a field, and which field.
   AVPictureStructure structure_of(const AVPacket& packet);
+  /// Whether the packet is a field, or a frame whose fields show two moments.
+  bool is_interlaced(const AVPacket& packet);
 
  private:
   Av<AVCodecContext> codec_;

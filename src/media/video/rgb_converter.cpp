@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/video/framing.h"
 
 namespace stillframe {
 namespace {
@@ -28,6 +29,10 @@ Size fitted(const AVFrame& frame, Size window) {
 
 /// Without a tag, players go by the size: high definition has always been BT.709.
 AVColorSpace matrix_of(const AVFrame& frame, Light light) {
+  // This one follows from the primaries, and for P3's it is near BT.709's.
+  if (frame.colorspace == AVCOL_SPC_CHROMA_DERIVED_NCL) {
+    return light.primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709;
+  }
   if (frame.colorspace != AVCOL_SPC_UNSPECIFIED) return frame.colorspace;
   if (light.is_hdr() || light.primaries == AVCOL_PRI_BT2020) return AVCOL_SPC_BT2020_NCL;
   const auto [short_side, long_side] = std::minmax(frame.width, frame.height);
@@ -77,18 +82,21 @@ void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
 
 RgbConverter::RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options)
     : name_(std::move(name)),
+      viewport_(video.index->viewport),
       orientation_(video.index->orientation),
       background_(video.index->may_be_transparent ? std::optional(options.background)
                                                   : std::nullopt),
       threads_(std::min(options.threads, kMaxDecoderThreads)),
       image_(black_image(video.size)) {}
 
-const Image& RgbConverter::convert(const AVFrame& frame) {
+const Image& RgbConverter::convert(const AVFrame& whole_frame) {
+  const Av<AVFrame> visible = visible_part(whole_frame, viewport_);
+  const AVFrame& frame = *visible;
   const Light light{frame.color_primaries, frame.color_trc};
   const Input input{.size = {frame.width, frame.height},
                     .shown_size = fitted(frame, turned(image_.size, orientation_)),
                     .format = static_cast<AVPixelFormat>(frame.format),
-                    .matrix = matrix_of(frame, light),
+                    .matrix = matrix_of(whole_frame, light),
                     .range = frame.color_range,
                     .light = light};
   if (input != input_) set_up(input);
@@ -103,13 +111,13 @@ const Image& RgbConverter::convert(const AVFrame& frame) {
 }
 
 void RgbConverter::set_up(const Input& input) {
-  const bool has_alpha =
-      background_ && (av_pix_fmt_desc_get(input.format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
-  unturned_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
+  const bool is_transparent = background_ && has_alpha(input.format);
+  unturned_ = new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
   mapper_.reset();
-  if (input.light.is_hdr() || input.light.is_wide()) {
+  if (input.light.is_hdr() || input.light.is_wide() || input.light.lacks_gamma()) {
     mapper_.emplace(name_, input.light, threads_);
-    unmapped_ = new_frame(input.shown_size, has_alpha ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
+    unmapped_ =
+        new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
   }
   build_scaler(input, mapper_ ? *unmapped_ : *unturned_);
   if (input.shown_size != turned(image_.size, orientation_)) std::ranges::fill(image_.rgb, 0);

@@ -11,15 +11,15 @@
 
 namespace stillframe {
 
-/// Turns decoded frames into upright RGB images of one size. A frame of another shape gets black
-/// bars, as in a player's window.
+/// Turns the visible part of decoded frames into upright RGB images of one size. A frame of another
+/// shape gets black bars, as in a player's window.
 class RgbConverter {
  public:
   /// `name` is what errors call the video.
   RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options);
 
   /// Valid until the next call.
-  const Image& convert(const AVFrame& frame);
+  const Image& convert(const AVFrame& whole_frame);
 
  private:
   /// What the steps are set up for. Any of it may change from one frame to the next.
@@ -39,6 +39,7 @@ class RgbConverter {
   Av<AVFrame> new_frame(Size size, AVPixelFormat format) const;
 
   std::string name_;
+  Viewport viewport_;
   Orientation orientation_;
   std::optional<Colour> background_;  ///< Without one, transparency is ignored.
   int threads_;

@@ -1,8 +1,8 @@
 #include "media/video/scan.h"
 
 #include <algorithm>
-#include <climits>
-#include <cmath>
+#include <array>
+#include <memory>
 #include <utility>
 
 #include "base/error.h"
@@ -10,8 +10,10 @@
 #include "media/video/container.h"
 #include "media/video/decoder.h"
 #include "media/video/demuxer.h"
+#include "media/video/framing.h"
 #include "media/video/index_packets.h"
 #include "media/video/length_estimate.h"
+#include "media/video/unreadable.h"
 
 namespace stillframe {
 namespace {
@@ -21,43 +23,25 @@ namespace {
   fail("{}: no frame of the video can be decoded", source.name());
 }
 
-/// To the nearest quarter turn.
-Orientation orientation_of(const AVStream& stream, const AVFrame& frame) {
-  std::optional<DisplayMatrix> matrix = display_matrix(stream);
-  if (!matrix) matrix = display_matrix(frame);
-  if (!matrix) return {};
-  // The stored point (x, y) is shown at (a x + c y, b x + d y).
-  const double a = (*matrix)[0];
-  const double b = (*matrix)[1];
-  const double c = (*matrix)[3];
-  const double d = (*matrix)[4];
-  if (std::abs(b) > std::abs(a)) return {.transpose = true, .mirror_x = c < 0, .mirror_y = b < 0};
-  return {.transpose = false, .mirror_x = a < 0, .mirror_y = d < 0};
-}
-
-/// Pixels are made square by changing the stored width.
-Size display_size(const AVFrame& frame, Orientation orientation) {
-  Size size{frame.width, frame.height};
-  if (const AVRational aspect = frame.sample_aspect_ratio; aspect.num > 0) {
-    size.width = static_cast<int>(
-        std::clamp<std::int64_t>(av_rescale(size.width, aspect.num, aspect.den), 1, INT_MAX));
-  }
-  return orientation.transpose ? Size{size.height, size.width} : size;
+/// A bitmap of 32 bits leaves its fourth byte unused in AVI, and screen recorders store anything
+/// there. These codecs have a mode of their own for transparency.
+bool may_be_transparent(const Demuxer& demuxer) {
+  constexpr std::array kStatingAlpha{AV_CODEC_ID_CFHD, AV_CODEC_ID_FFV1,     AV_CODEC_ID_FFVHUFF,
+                                     AV_CODEC_ID_HAP,  AV_CODEC_ID_LAGARITH, AV_CODEC_ID_MAGICYUV,
+                                     AV_CODEC_ID_PNG,  AV_CODEC_ID_PRORES,   AV_CODEC_ID_UTVIDEO};
+  return !is_one_of(demuxer.container(), "avi") ||
+         std::ranges::count(kStatingAlpha, demuxer.stream().codecpar->codec_id) > 0;
 }
 
 /// Refuses what it can before the packets are read. A stated length alone may be wrong.
 void check_header(const Source& source, const Demuxer& demuxer) {
-  const AVCodecID codec = demuxer.stream().codecpar->codec_id;
-  if (avcodec_find_decoder(codec) == nullptr) {
-    fail("{}: FFmpeg has no decoder for its video codec ({})", source.name(),
-         avcodec_get_name(codec));
-  }
+  check_readable(source.name(), demuxer);
   check_length_limits(source.name(), demuxer.frames_listed(), 0);
   const double seconds = demuxer.stated_seconds();
   // A table has been counted already.
   const double rate = demuxer.has_table() ? 0 : av_q2d(demuxer.nominal_rate());
   if (seconds > kMaxSeconds || seconds * rate > kMaxFrames) {
-    const LengthEstimate length = estimate_length(source);
+    const LengthEstimate length = estimate_length(source, demuxer.choice());
     check_length_limits(source.name(), demuxer.has_table() ? 0 : length.frames, length.seconds);
   }
 }
@@ -86,10 +70,11 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   const double lost =
       frame != nullptr ? hide_frames_before(index, static_cast<int>(frame->pts)) : 0;
   if (frame == nullptr || index.frames.empty()) refuse_as_undecodable(source, demuxer);
+  check_readable(name, demuxer.stream(), *frame);
   if (lost > 1) {
     info.warnings.push_back(fmt::format(
         "{}: its first {:.1f} s cannot be decoded, so times count from after that", name, lost));
-  } else if (const auto sound = demuxer.sound_start()) {
+  } else if (const auto sound = demuxer.sound_start(); sound && index.edits.empty()) {
     const double lead = index.seconds(index.packets[index.frames.front()].start) - *sound;
     if (lead > 1) {
       info.warnings.push_back(fmt::format(
@@ -105,31 +90,41 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
 
   index.is_interlaced =
       is_interlaced(*frame) || demuxer.stream().codecpar->field_order > AV_FIELD_PROGRESSIVE;
-  // Screen recorders leave the fourth byte of a pixel at 0 in AVI, and players never look at it.
-  index.may_be_transparent = !is_one_of(demuxer.container(), "avi");
-  index.orientation = orientation_of(demuxer.stream(), *frame);
-  info.size = display_size(*frame, index.orientation);
+  index.may_be_transparent = may_be_transparent(demuxer);
+  index.viewport = viewport_of(name, demuxer.track(), *frame);
+  index.orientation = orientation_of(name, demuxer.track(), *frame);
+  info.size = display_size(*visible_part(*frame, index.viewport), index.orientation);
   check_pixel_limit(name, info.size);
 }
 
-/// Once all packets are read.
+void index_alpha_track(const Source& source, const Demuxer& picture, VideoIndex& index) {
+  Demuxer demuxer(source, {.number = index.track.number, .alpha = true});
+  check_header(source, demuxer);
+  std::vector<std::string> warnings;  // Those of the picture say the same.
+  VideoIndex alpha = index_packets(source.name(), demuxer, warnings);
+  alpha.viewport = index.viewport;
+  alpha.orientation = index.orientation;
+  index.alpha = std::make_shared<const VideoIndex>(std::move(alpha));
+  index.is_premultiplied = picture.track().header.is_premultiplied;
+}
+
+/// Of what the file holds beside a track that nobody chose, once all packets are read.
 void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, MediaInfo& info) {
   constexpr int kFramesOfInterleaving = 90;
-  if (demuxer.longest_run_of_others() > kFramesOfInterleaving) {
+  if (const std::size_t tracks = demuxer.moving_tracks().size(); tracks > 1) {
+    info.warnings.push_back(
+        fmt::format("{}: holds {} video tracks, of which only track {} is used; --video-track, or "
+                    "`track` in a request, chooses another",
+                    name, tracks, *demuxer.choice().number));
+  } else if (demuxer.longest_run_of_others() > kFramesOfInterleaving) {
     info.warnings.push_back(name + ": another video stream plays where the one in use does not");
-  }
-  if (demuxer.has_alpha_track()) {
-    info.warnings.push_back(name + ": the transparency of an animated AVIF is ignored");
   }
 }
 
-}  // namespace
-
-MediaInfo scan_video(const Source& source) {
+/// Takes what `index_packets` gave.
+MediaInfo describe_track(const Source& source, const Demuxer& demuxer, VideoIndex index,
+                         std::vector<std::string> warnings, const ScanOptions& options) {
   const std::string name = source.name();
-  Demuxer demuxer(source);
-  check_header(source, demuxer);
-  VideoIndex index = index_packets(name, demuxer);
   const bool ends_inside_packet = !index.packets.empty() && index.packets.back().damaged;
   if (ends_inside_packet) {
     index.packets.pop_back();
@@ -137,8 +132,9 @@ MediaInfo scan_video(const Source& source) {
   }
   if (index.frames.empty()) refuse_as_undecodable(source, demuxer);
 
-  MediaInfo info{.kind = MediaKind::kVideo, .size = {}};
+  MediaInfo info{.kind = MediaKind::kVideo, .size = {}, .warnings = std::move(warnings)};
   study_first_frame(source, demuxer, index, info);
+  if (demuxer.has_alpha_track()) index_alpha_track(source, demuxer, index);
   set_index(info, std::move(index));
   if (is_still(demuxer.container())) {
     return {.kind = MediaKind::kImage, .size = info.size, .index = info.index};
@@ -146,13 +142,36 @@ MediaInfo scan_video(const Source& source) {
   if (!(info.duration > 0)) fail("{}: the video's timestamps are damaged", name);
   check_length_limits(name, info.frame_count(), info.duration);
 
-  warn_of_other_tracks(demuxer, name, info);
+  if (!options.track) warn_of_other_tracks(demuxer, name, info);
+  if (demuxer.has_appended_file()) {
+    info.warnings.push_back(name + ": another MP4 file follows its end, and is left out");
+  }
   // Muxers round the length they state, and some leave out how long the last frame lasts.
-  if (ends_inside_packet || demuxer.fell_short(/*slack=*/0.5 + 1 / info.frame_rate())) {
+  const double slack = 0.5 + 1 / info.frame_rate();
+  if (!options.is_partial && (ends_inside_packet || demuxer.fell_short(slack))) {
     info.warnings.push_back(
         fmt::format("{}: the file is cut off; using the {:.1f} s it holds", name, info.duration));
   }
   return info;
+}
+
+}  // namespace
+
+MediaInfo scan_video(const Source& source, const ScanOptions& options) {
+  std::optional<Demuxer> demuxer;
+  std::vector<std::string> warnings;
+  const auto index_track = [&](std::optional<int> number) {
+    demuxer.emplace(source, TrackChoice{number});
+    check_header(source, *demuxer);
+    return index_packets(source.name(), *demuxer, warnings);
+  };
+  VideoIndex index = index_track(options.track);
+  // Without a table, only reading shows that the first track is a cover picture, or is empty.
+  if (!options.track && index.packets.size() <= 1) {
+    const std::vector<int> moving = demuxer->moving_tracks();
+    if (!moving.empty()) index = index_track(moving.front());
+  }
+  return describe_track(source, *demuxer, std::move(index), std::move(warnings), options);
 }
 
 }  // namespace stillframe

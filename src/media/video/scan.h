@@ -1,12 +1,20 @@
 #pragma once
 
+#include <optional>
+
 #include "media/probe.h"
 #include "media/source.h"
 
 namespace stillframe {
 
+struct ScanOptions {
+  std::optional<int> track{};  ///< As for `probe`.
+  /// Whether the source is known to be only the start of a video, which needs no warning.
+  bool is_partial = false;
+};
+
 /// Describes a video from its packets and its first frame. A header's frame count and length may be
 /// missing or wrong.
-MediaInfo scan_video(const Source& source);
+MediaInfo scan_video(const Source& source, const ScanOptions& options = {});
 
 }  // namespace stillframe
