@@ -25,6 +25,7 @@ Av<AVCodecContext> open_codec(const Source& source, const AVStream& stream, int 
   Av<AVCodecContext> codec = own(avcodec_alloc_context3(decoder));
   int status = avcodec_parameters_to_context(codec.get(), &parameters);
   codec->thread_count = std::min(threads, kMaxDecoderThreads);
+  if (!can_use_frame_threads(parameters.codec_id)) codec->thread_type = FF_THREAD_SLICE;
   codec->max_pixels = kMaxPixels;           // The size may change after the header.
   codec->flags |= AV_CODEC_FLAG_UNALIGNED;  // Or it may keep what is cropped off on the left.
   if (status >= 0) status = avcodec_open2(codec.get(), decoder, nullptr);

@@ -69,6 +69,12 @@ inline bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
+/// In FFmpeg 7.1 and 8.0, the decoder that these codecs share crashes in one of its frame threads
+/// after a flush, which every jump makes. They are quick enough to decode without, on any version.
+inline bool can_use_frame_threads(AVCodecID codec) {
+  return codec != AV_CODEC_ID_THEORA && codec != AV_CODEC_ID_VP3 && codec != AV_CODEC_ID_VP4;
+}
+
 inline bool has_alpha(AVPixelFormat format) {
   return (av_pix_fmt_desc_get(format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
 }
