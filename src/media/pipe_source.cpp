@@ -7,27 +7,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
-#include <utility>
-#include <vector>
 
 #include "base/error.h"
 #include "media/limits.h"
 
 namespace stillframe {
 namespace {
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// The result of a system call, unless it failed.
 template <class Result>
@@ -37,46 +22,67 @@ Result checked(Result result, std::string_view subject) {
   fail("{}: {}", subject, cause);
 }
 
-/// Standard input cannot be opened by its name if it is a socket, or another user's pipe.
+/// Standard input cannot be opened by its name if it is a socket, or another user's pipe. A named
+/// pipe is opened without waiting for a writer, which `poll` then does.
 int open_pipe(const std::filesystem::path& path) {
   return path == kStandardInput ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+                                : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/// Gives 0 at the end. Whoever made the pipe may have made it non-blocking.
-ssize_t read_some(int pipe, std::span<char> out) {
-  while (true) {
-    const ssize_t count = read(pipe, out.data(), out.size());
-    if (count >= 0 || (errno != EAGAIN && errno != EINTR)) return count;
-    pollfd readable{.fd = pipe, .events = POLLIN, .revents = 0};
-    poll(&readable, 1, /*timeout=*/-1);
-  }
+std::string copying_failure(const std::string& name) {
+  return name + ": cannot be copied to the temporary folder (TMPDIR)";
+}
+
+int open_nameless_file(const std::string& name) {
+  const std::string failure = copying_failure(name);
+  std::error_code error;
+  std::string path = std::filesystem::temp_directory_path(error) / "stillframe-XXXXXX";
+  if (error) fail("{}: {}", failure, error.message());
+  const int file = checked(mkostemp(path.data(), O_CLOEXEC), failure);
+  unlink(path.c_str());  // At once, so that nothing is left however the process ends.
+  return file;
 }
 
 }  // namespace
 
-std::shared_ptr<const Source> source_of_pipe(const std::filesystem::path& path) {
-  const std::string name = path.string();
-  const Descriptor pipe(checked(open_pipe(path), name));
+bool is_pipe(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return is_fifo(status) || is_socket(status);
+}
 
-  const std::string copying = name + ": cannot be copied to the temporary folder (TMPDIR)";
-  std::error_code error;
-  std::string copy_path = std::filesystem::temp_directory_path(error) / "stillframe-XXXXXX";
-  if (error) fail("{}: {}", copying, error.message());
-  const Descriptor copy(checked(mkostemp(copy_path.data(), O_CLOEXEC), copying));
-  unlink(copy_path.c_str());  // At once, so that nothing is left however the process ends.
+PipeCopy::Descriptor::~Descriptor() { close(number_); }
 
-  std::vector<char> buffer(kMebibyte);
-  std::int64_t size = 0;
-  while (const ssize_t count = checked(read_some(pipe.get(), buffer), name)) {
-    size += count;
-    check_byte_limit(name, size, kMaxPipedBytes, "a pipe; save it as a file");
-    for (ssize_t done = 0; done < count;) {
-      done += checked(write(copy.get(), &buffer[done], count - done), copying);
-    }
+PipeCopy::PipeCopy(const std::filesystem::path& path)
+    : name_(path.string()),
+      pipe_(checked(open_pipe(path), name_)),
+      copy_(open_nameless_file(name_)),
+      buffer_(kMebibyte, '\0') {}
+
+bool PipeCopy::copy_more(std::chrono::milliseconds timeout) {
+  pollfd readable{.fd = pipe_.get(), .events = POLLIN, .revents = 0};
+  if (poll(&readable, 1, static_cast<int>(timeout.count())) <= 0) return true;
+  const ssize_t count = read(pipe_.get(), buffer_.data(), buffer_.size());
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
+  size_ += checked(count, name_);
+  check_byte_limit(name_, size_, kMaxPipedBytes, "a pipe; save it as a file");
+  const std::string failure = copying_failure(name_);
+  for (ssize_t done = 0; done < count;) {
+    done += checked(write(copy_.get(), &buffer_[done], count - done), failure);
   }
-  if (size == 0) fail("{}: is empty", name);
-  return open_source(fmt::format("/proc/self/fd/{}", copy.get()), name);
+  return count > 0;
+}
+
+std::shared_ptr<const Source> PipeCopy::source() const {
+  if (size_ == 0) fail("{}: is empty", name_);
+  return open_source(fmt::format("/proc/self/fd/{}", copy_.get()), name_);
+}
+
+std::shared_ptr<const Source> source_of_pipe(const std::filesystem::path& path) {
+  PipeCopy pipe(path);
+  while (pipe.copy_more(std::chrono::hours(1))) {
+  }
+  return pipe.source();
 }
 
 }  // namespace stillframe

@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "media/footage.h"
 #include "media/image_file.h"
+#include "media/pipe_footage.h"
 #include "media/resize.h"
 
 namespace stillframe {
@@ -121,16 +122,31 @@ json perform(const std::shared_ptr<const CountedSource>& source, const json& req
   return reply;
 }
 
+/// Reads the file as the command does, and says on standard error what it waits for.
+json decode_pipe(const json& request, const Emit& emit) {
+  const PipeOptions options{.end = option<double>(request, "end"),
+                            .track = option<int>(request, "track"),
+                            .on_wait = [](std::string_view line) { std::cerr << line << '\n'; }};
+  const auto footage = open_footage(request.at("file").get<std::string>(), options);
+  const MediaInfo info = footage->probe({.end = options.end}, options.track);
+  json reply = decode_video(*footage, info, request, emit);
+  reply["whole_duration"] = info.whole_duration();
+  return reply;
+}
+
 json answer(const json& request, const std::string& pixels_path) {
   std::ofstream pixels(pixels_path, std::ios::binary);
   json sizes = json::array();
   std::shared_ptr<const CountedSource> source;
+  const auto emit = [&](const Image& image) {
+    pixels.write(reinterpret_cast<const char*>(image.rgb.data()), std::ssize(image.rgb));
+    sizes.push_back({image.size.width, image.size.height});
+  };
   try {
-    source = std::make_shared<CountedSource>(open_source(request.at("file").get<std::string>()));
-    json reply = perform(source, request, [&](const Image& image) {
-      pixels.write(reinterpret_cast<const char*>(image.rgb.data()), std::ssize(image.rgb));
-      sizes.push_back({image.size.width, image.size.height});
-    });
+    if (request.at("do") != "pipe") {
+      source = std::make_shared<CountedSource>(open_source(request.at("file").get<std::string>()));
+    }
+    json reply = source ? perform(source, request, emit) : decode_pipe(request, emit);
     reply["picture_sizes"] = sizes;
     return reply;
   } catch (const Error& error) {

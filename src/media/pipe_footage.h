@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "media/footage.h"
+
+namespace stillframe {
+
+struct PipeOptions {
+  /// Of a video, only this many seconds of this track are needed.
+  std::optional<double> end{};
+  std::optional<int> track{};
+  /// Is told once, in a line for the user, what a pipe that stays open is being read for.
+  std::function<void(std::string_view)> on_wait{};
+};
+
+/// The user's own file, named by its path. If it is a pipe, this waits until it ends, or until what
+/// has arrived can be played up to `options.end`. The video then counts as ending there.
+std::shared_ptr<const Footage> open_footage(const std::filesystem::path& path,
+                                            const PipeOptions& options = {});
+
+}  // namespace stillframe
