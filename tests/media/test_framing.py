@@ -5,7 +5,7 @@ import struct
 import av
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from media.driver import RefusedError, difference
 from media.headers import (
@@ -220,3 +220,23 @@ def test_an_unknown_codec_is_called_what_the_container_calls_it(media, make):
     for file, name in (mp4, "wxyz"), (mkv, "V_WXYZ"):
         with pytest.raises(RefusedError, match=rf"no decoder for its video codec \({name}\)"):
             media("probe", file)
+
+
+@pytest.mark.parametrize("suffix", ["png", "avif", "mov"])
+def test_an_icc_profile(media, make, tmp_path, suffix):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    red_for_blue = (
+        srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    )
+    colours = np.array([(200, 40, 90, 255), (10, 120, 250, 128)], np.uint8)
+    first, second = (Image.new("RGBA", (50, 30), tuple(colour)) for colour in colours)
+    options = {"save_all": True, "append_images": [second], "duration": 500, "quality": 100}
+    if suffix == "mov":
+        first.save(plain := tmp_path / "a.png", **options)
+        file = make("a.mov", "-c:v qtrle", f"-i {plain}")
+        add_property(file, b"rle ", b"colr", b"prof" + red_for_blue)
+    else:
+        first.save(file := tmp_path / f"a.{suffix}", icc_profile=red_for_blue, **options)
+    opacity = colours[:, 3:] / 255
+    shown = colours[:, 2::-1] * opacity + 255 * (1 - opacity)
+    assert difference(np.array(media("video", file)["pictures"])[:, 9, 9], shown).max() <= 3

@@ -21,6 +21,7 @@ extern "C" {
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <span>
 #include <string>
 
 namespace stillframe {
@@ -82,26 +83,33 @@ inline bool has_alpha(AVPixelFormat format) {
 /// Row-major, 3x3; see libavutil/display.h.
 using DisplayMatrix = std::array<std::int32_t, 9>;
 
-/// The side data of that type, which is a `Data`. Null if there is none.
-template <class Data>
-const Data* side_data(const AVFrame& frame, AVFrameSideDataType type) {
+/// Empty if there is none of that type.
+inline std::span<const std::uint8_t> side_data_bytes(const AVFrame& frame,
+                                                     AVFrameSideDataType type) {
   const AVFrameSideData* entry = av_frame_get_side_data(&frame, type);
-  const bool is_whole = entry != nullptr && entry->size >= sizeof(Data);
-  return is_whole ? reinterpret_cast<const Data*>(entry->data) : nullptr;
+  if (entry == nullptr) return {};
+  return {entry->data, entry->size};
 }
 
-template <class Data>
-const Data* side_data(const AVStream& stream, AVPacketSideDataType type) {
+inline std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
+                                                     AVPacketSideDataType type) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)  // FFmpeg 6.1
   const AVPacketSideData* entry = av_packet_side_data_get(
       stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
-  const std::uint8_t* data = entry != nullptr ? entry->data : nullptr;
-  const std::size_t size = entry != nullptr ? entry->size : 0;
+  if (entry == nullptr) return {};
+  return {entry->data, entry->size};
 #else
   std::size_t size = 0;
   const std::uint8_t* data = av_stream_get_side_data(&stream, type, &size);
+  return {data, size};
 #endif
-  return size >= sizeof(Data) ? reinterpret_cast<const Data*>(data) : nullptr;
+}
+
+/// The side data of a frame or a stream, of a type that holds a `Data`. Null if there is none.
+template <class Data>
+const Data* side_data(const auto& owner, auto type) {
+  const std::span<const std::uint8_t> bytes = side_data_bytes(owner, type);
+  return bytes.size() >= sizeof(Data) ? reinterpret_cast<const Data*>(bytes.data()) : nullptr;
 }
 
 }  // namespace stillframe

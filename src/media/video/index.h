@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "media/probe.h"
@@ -79,6 +80,7 @@ struct VideoIndex {
   bool has_display_times = true;
   bool is_interlaced = false;  ///< Going by its start.
   bool may_be_transparent = true;
+  std::string icc_profile;  ///< Empty if there is none.
   Viewport viewport;
   Orientation orientation;
   /// Those that the times of the packets do not reflect yet, in the order of the recording.

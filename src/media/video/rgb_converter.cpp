@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/video/frame_profile.h"
 #include "media/video/framing.h"
 
 namespace stillframe {
@@ -82,6 +83,7 @@ void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
 
 RgbConverter::RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options)
     : name_(std::move(name)),
+      icc_profile_(video.index->icc_profile),
       viewport_(video.index->viewport),
       orientation_(video.index->orientation),
       background_(video.index->may_be_transparent ? std::optional(options.background)
@@ -104,7 +106,11 @@ const Image& RgbConverter::convert(const AVFrame& whole_frame) {
   const int rows = sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height,
                              scaled.data, scaled.linesize);
   expect(rows == scaled.height, "a whole frame from the scaler");
-  if (mapper_) mapper_->map(scaled, *unturned_);
+  if (mapper_) {
+    mapper_->map(scaled, *unturned_);
+  } else if (!icc_profile_.empty()) {
+    apply_icc_profile(name_, icc_profile_, *unturned_);
+  }
   if (background_ && unturned_->format == AV_PIX_FMT_RGBA) flatten(*unturned_, *background_);
   copy_turned(*unturned_, orientation_, image_);
   return image_;

@@ -39,6 +39,7 @@ class RgbConverter {
   Av<AVFrame> new_frame(Size size, AVPixelFormat format) const;
 
   std::string name_;
+  std::string icc_profile_;
   Viewport viewport_;
   Orientation orientation_;
   std::optional<Colour> background_;  ///< Without one, transparency is ignored.

@@ -10,6 +10,7 @@
 #include "media/video/container.h"
 #include "media/video/decoder.h"
 #include "media/video/demuxer.h"
+#include "media/video/frame_profile.h"
 #include "media/video/framing.h"
 #include "media/video/index_packets.h"
 #include "media/video/length_estimate.h"
@@ -91,6 +92,7 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   index.is_interlaced =
       is_interlaced(*frame) || demuxer.stream().codecpar->field_order > AV_FIELD_PROGRESSIVE;
   index.may_be_transparent = may_be_transparent(demuxer);
+  index.icc_profile = icc_profile_of_track(demuxer, *frame);
   index.viewport = viewport_of(name, demuxer.track(), *frame);
   index.orientation = orientation_of(name, demuxer.track(), *frame);
   info.size = display_size(*visible_part(*frame, index.viewport), index.orientation);
