@@ -65,6 +65,8 @@ struct MediaOptions {
   double video_reuse_threshold = 7;
   bool draws_overlay = false;  ///< See `Completion::overlay_png`.
   ImageDetail image_detail = ImageDetail::kAuto;
+  /// Which of a file's video tracks to use, from 0. By default, the one that a player shows.
+  std::optional<int> video_track{};
 };
 
 /// What a model sees of one image or video, and what that costs.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stillframe/error.h"
@@ -23,6 +25,8 @@ struct ModelOptions {
   std::optional<int> max_model_len{};          ///< A shorter context than the model's own.
   std::optional<std::string> chat_template{};  ///< Jinja source, in place of the model's own.
   ProgressCallback on_progress{};              ///< Hears of downloads and of loading.
+  /// Is told, in a line for the user, what a pipe that stays open is being read for.
+  std::function<void(std::string_view)> on_wait{};
 };
 
 /// A conversation that is laid out and known to fit the model's context.

@@ -75,6 +75,9 @@ void ask(AskArguments arguments, Console& console) {
   message.content.assign(arguments.files.begin(), arguments.files.end());
   message.content.emplace_back(arguments.question);
   arguments.model.on_progress = console.progress_listener();
+  arguments.model.on_wait = [&](std::string_view line) {
+    console.note(fmt::format("note: {}", line));
+  };
   // With one question there is nothing to share, and a large file would be hashed in vain.
   arguments.engine.max_num_seqs = 1;
   arguments.engine.enable_prefix_caching = false;

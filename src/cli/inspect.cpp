@@ -27,6 +27,9 @@ std::string describe(const Inspection& inspection) {
 
 void inspect(InspectArguments arguments, Console& console) {
   arguments.model.on_progress = console.progress_listener();
+  arguments.model.on_wait = [&](std::string_view line) {
+    console.note(fmt::format("note: {}", line));
+  };
   const Processor processor(arguments.model);
   Inspection inspection = processor.inspect(arguments.file, arguments.media, arguments.save_frames);
   inspection.warnings.insert(inspection.warnings.begin(), arguments.warnings.begin(),

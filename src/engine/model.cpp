@@ -107,6 +107,10 @@ std::vector<TokenId> read_stop_tokens(const Config& generation_config,
 
 }  // namespace
 
+std::string context_limit_phrase(int tokens) {
+  return fmt::format("This model's maximum context length is {} tokens", tokens);
+}
+
 Model::Model(const ModelOptions& options)
     : repository(open_model_files(options)),
       family(open_family(*repository)),
@@ -117,14 +121,15 @@ Model::Model(const ModelOptions& options)
       chat_template(load_chat_template(*repository, tokenizer_config, options.chat_template)),
       stop_tokens(read_stop_tokens(generation_config, named_tokens(*repository, tokenizer_config),
                                    tokenizer)),
-      on_progress(options.on_progress) {}
+      on_progress(options.on_progress),
+      on_wait(options.on_wait) {}
 
 void Model::check_length(const MarkedText& text) const {
   // Prose has about 4 bytes to a token, and only runs of one character come near 32.
   const std::int64_t most = std::max(kMebibyte, std::int64_t{32} * context_length);
   if (std::ssize(text.str()) > most) {
-    fail("the prompt's {} of text are too much for the context of {} tokens; shorten the text",
-         format_bytes(std::ssize(text.str())), context_length);
+    fail("{}: the prompt's {} of text are too much; shorten the text",
+         context_limit_phrase(context_length), format_bytes(std::ssize(text.str())));
   }
 }
 

@@ -10,6 +10,10 @@
 
 namespace stillframe {
 
+/// How the refusal of a prompt that is too long begins. Clients such as LiteLLM know it by these
+/// words, which are OpenAI's.
+std::string context_limit_phrase(int tokens);
+
 /// All of a model but its weights.
 struct Model {
   explicit Model(const ModelOptions& options);
@@ -32,6 +36,7 @@ struct Model {
   ChatTemplate chat_template;
   std::vector<TokenId> stop_tokens;
   ProgressCallback on_progress;
+  std::function<void(std::string_view)> on_wait;
 };
 
 }  // namespace stillframe

@@ -8,19 +8,22 @@
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
+#include "media/pipe_footage.h"
 
 namespace stillframe {
 namespace {
 
 namespace fs = std::filesystem;
 
-Conversation open_files(const std::vector<Message>& messages) {
+Conversation open_files(const std::vector<Message>& messages, const Model& model,
+                        const MediaOptions& options) {
+  const PipeOptions pipes{.end = options.end, .on_wait = model.on_wait};
   Conversation conversation;
   for (const Message& message : messages) {
     Turn& turn = conversation.turns.emplace_back(Turn{message.role});
     for (const auto& part : message.content) {
       if (const auto* file = std::get_if<MediaFile>(&part)) {
-        turn.content.emplace_back(MediaInput{footage_of_file(open_source(file->path))});
+        turn.content.emplace_back(MediaInput{open_footage(file->path, pipes)});
       } else {
         turn.content.emplace_back(std::get<std::string>(part));
       }
@@ -84,14 +87,14 @@ std::vector<std::string> Prompt::warnings() const { return plan_->warnings(); }
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
 Prompt Processor::prepare(const std::vector<Message>& messages, const MediaOptions& options) const {
-  auto plan = std::make_shared<PromptPlan>(model_, open_files(messages), options);
+  auto plan = std::make_shared<PromptPlan>(model_, open_files(messages, *model_, options), options);
   plan->require_room();
   return Prompt(std::move(plan));
 }
 
 Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options,
                               const std::optional<std::filesystem::path>& save_to) const {
-  PromptPlan plan(model_, open_files({{.content = {file}}}), options);
+  PromptPlan plan(model_, open_files({{.content = {file}}}, *model_, options), options);
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
   item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});

@@ -130,36 +130,7 @@ class AbsentFootage final : public Footage {
   Digest digest_;
 };
 
-class ChosenFootage final : public Footage {
- public:
-  ChosenFootage(std::shared_ptr<const Footage> footage, VideoChoice choice)
-      : footage_(std::move(footage)), choice_(choice) {}
-
-  std::string name() const override { return footage_->name(); }
-  VideoChoice choice() const override { return choice_; }
-  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
-    return footage_->probe(range, track);
-  }
-  Digest digest() const override { return footage_->digest(); }
-
-  DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
-                       const DecodeOptions& options, const FrameCallback& on_frame) const override {
-    return footage_->decode(info, frames, options, on_frame);
-  }
-
- private:
-  std::shared_ptr<const Footage> footage_;
-  VideoChoice choice_;
-};
-
 }  // namespace
-
-MediaOptions VideoChoice::over(MediaOptions options) const {
-  if (start) options.start = start;
-  if (end) options.end = end;
-  if (fps) options.fps = fps;
-  return options;
-}
 
 std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
                                                Animation animation) {
@@ -172,11 +143,6 @@ std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList lis
 
 std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest) {
   return std::make_shared<AbsentFootage>(std::move(name), std::move(info), digest);
-}
-
-std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footage,
-                                           VideoChoice choice) {
-  return std::make_shared<ChosenFootage>(std::move(footage), choice);
 }
 
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {

@@ -15,16 +15,6 @@
 
 namespace stillframe {
 
-/// What a sender chose for one video alone.
-struct VideoChoice {
-  std::optional<double> start{};
-  std::optional<double> end{};
-  std::optional<double> fps{};
-
-  /// The options for all media, with these in the place of theirs.
-  MediaOptions over(MediaOptions options) const;
-};
-
 /// One image or video, in whatever form it came. Any thread may use it.
 class Footage {
  public:
@@ -32,7 +22,6 @@ class Footage {
 
   /// What errors and warnings call it.
   virtual std::string name() const = 0;
-  virtual VideoChoice choice() const { return {}; }
   /// Describes an image, or what a video shows within `range`. `track` counts the video's tracks
   /// from 0, and by default is the one that a player takes.
   virtual MediaInfo probe(TimeRange range, std::optional<int> track = {}) const = 0;
@@ -61,9 +50,6 @@ std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList lis
 /// Footage whose pixels are not at hand. It can be laid out and looked up, and refuses to decode.
 /// `info` stands for whatever range and track are asked for.
 std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest = {});
-
-std::shared_ptr<const Footage> with_choice(std::shared_ptr<const Footage> footage,
-                                           VideoChoice choice);
 
 /// A generous count of what decoding holds at once, beside the pictures that it gives.
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads);

@@ -40,10 +40,12 @@ void read_fps(const Config& settings, std::optional<double>& option) {
   if (!rates.empty()) option = rates.front();
 }
 
-void read_part_of_video(const Config& settings, std::optional<double>& start,
-                        std::optional<double>& end) {
-  if (const auto seconds = settings.find<double>("start")) start = seconds;
-  if (const auto seconds = settings.find<double>("end")) end = seconds;
+/// `Options` is `MediaOptions` or `PartOptions`.
+template <class Options>
+void read_part_of_video(const Config& settings, Options& options) {
+  if (const auto start = settings.find<double>("start")) options.start = start;
+  if (const auto end = settings.find<double>("end")) options.end = end;
+  if (const auto track = settings.find<int>("track")) options.video_track = track;
 }
 
 void read_num_frames(const Config& settings, MediaOptions& options) {
@@ -117,7 +119,7 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   read_fps(video, options.fps);
   read_num_frames(processor, options);
   read_num_frames(video, options);
-  read_part_of_video(video, options.start, options.end);
+  read_part_of_video(video, options);
   read_background(media_io.section("image"), options.background);
   read_tiling(processor, options);
   read_size(processor, "min_pixels", options.min_pixels);
@@ -137,9 +139,9 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   };
   warn_of_others(media_io, "media_io_kwargs", {"image", "video"});
   warn_of_others(media_io.section("image"), "media_io_kwargs.image", {"rgba_background_color"});
-  warn_of_others(
-      video, "media_io_kwargs.video",
-      {"duration", "end", "fps", "frames_indices", "num_frames", "start", "total_num_frames"});
+  warn_of_others(video, "media_io_kwargs.video",
+                 {"duration", "end", "fps", "frames_indices", "num_frames", "start",
+                  "total_num_frames", "track"});
   warn_of_others(
       processor, "mm_processor_kwargs",
       {"do_image_splitting", "do_pan_and_scan", "fps", "max_num_tiles", "max_pixels", "min_pixels",
@@ -151,7 +153,7 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
 }
 
 PartOptions parse_part_options(const Config& settings, PartOptions base) {
-  read_part_of_video(settings, base.start, base.end);
+  read_part_of_video(settings, base);
   read_fps(settings, base.fps);
   read_size(settings, "min_pixels", base.min_pixels);
   read_size(settings, "max_pixels", base.max_pixels);

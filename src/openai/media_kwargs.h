@@ -34,8 +34,8 @@ struct ParsedMediaOptions {
 ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& processor,
                                       const MediaOptions& base = {});
 
-inline constexpr auto kPartOptionKeys =
-    std::to_array<std::string_view>({"detail", "end", "fps", "max_pixels", "min_pixels", "start"});
+inline constexpr auto kPartOptionKeys = std::to_array<std::string_view>(
+    {"detail", "end", "fps", "max_pixels", "min_pixels", "start", "track"});
 
 /// Reads those keys over `base`.
 PartOptions parse_part_options(const Config& settings, PartOptions base);

@@ -16,7 +16,7 @@ constexpr int kFrames = 20;
 class NumberedFrames final : public Footage {
  public:
   std::string name() const override { return "numbers"; }
-  MediaInfo probe(TimeRange) const override {
+  MediaInfo probe(TimeRange, std::optional<int>) const override {
     const std::vector<int> seconds = indices_below(kFrames);
     return {MediaKind::kVideo, {1, 1}, {seconds.begin(), seconds.end()}, kFrames};
   }

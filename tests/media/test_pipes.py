@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import select
 import subprocess
 
 import numpy as np
 import pytest
 
+from harness.command import PROGRAM
 from media.driver import difference
 from media.kinds import SIZE, pyav_frames
 
@@ -66,3 +68,20 @@ def test_a_wait_is_explained_and_ends_with_the_pipe(reader, kind, name, options,
 def test_a_track_that_it_lacks_is_not_waited_for(reader, kind):
     reply = reply_of(reader(kind("h264.ts").read_bytes(), end=1, track=1))
     assert "has no video track 1" in reply["error"]
+
+
+@pytest.mark.parametrize("command", [["inspect", "-"], ["ask", "-", "Why?", "--max-tokens", "1"]])
+def test_the_commands(long_model_of, kind, command):
+    content = kind("h264.ts").read_bytes()
+    line = [PROGRAM, *command, "--model", long_model_of("qwen2_vl"), "--json", "--end", "3"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(line, **pipes) as process:
+        process.stdin.write(content[: len(content) // 2])
+        process.stdin.flush()
+        assert select.select([process.stderr], [], [], 60)[0]
+        assert b"note: /dev/stdin: waiting for 3 s of picture" in process.stderr.readline()
+        process.stdin.write(content[len(content) // 2 :])
+        process.stdin.flush()
+        reply = reply_of(process)
+    report = reply["stillframe"]["media"][0] if command[0] == "ask" else reply
+    assert report["times"] == pytest.approx(np.arange(6) / 2)

@@ -6,6 +6,7 @@ import io
 import pytest
 from PIL import Image
 
+from harness.command import run_json
 from harness.server import media_part, question
 from server.calling import about, media_of, part, refusal, text_of
 
@@ -216,6 +217,21 @@ def test_other_servers_shapes_for_a_video(server, clip, spell):
     assert first_logprob(server, spelled) == near(
         first_logprob(server, question(clip, max_tokens=1))
     )
+
+
+def test_a_track_is_chosen_by_a_part_a_request_or_a_flag(server, draw):
+    small, large = "testsrc2=size=64x48:duration=1", "testsrc2=size=96x48:duration=1"
+    dashcam = draw("dashcam.mp4", small, "-f", "lavfi", "-i", large, "-map", "0", "-map", "1")
+
+    def width(part, **fields):
+        return media_of(server.chat(question(part, max_tokens=1, **fields)))["width"]
+
+    video = media_part(dashcam)
+    assert (width(video), width(video | {"track": 1}), width(video | {"track": 0})) == (64, 96, 64)
+    assert width(video, media_io_kwargs={"video": {"track": 1}}) == 96
+    model = server.call("/v1/models")[1]["data"][0]["root"]
+    assert run_json("inspect", dashcam, "--model", model, "--video-track", 1)["width"] == 96
+    assert "no video track 2" in refusal(server, question(video | {"track": 2}))
 
 
 def test_a_list_of_urls_is_a_list_of_frames(server):

@@ -48,6 +48,9 @@ CommonFlags::CommonFlags(CLI::App& command, CommonArguments& arguments) : argume
   command.add_option("--fps", fps_, "Frames to sample for each second of video")->check(positive());
   command.add_option("--num-frames", num_frames_, "The most frames to sample from a video")
       ->check(positive());
+  command
+      .add_option("--video-track", video_track_, "Which of a file's video tracks to use, from 0")
+      ->check(not_negative());
   command.add_option("--media-io-kwargs", media_io_, R"({"video": {"fps": F, "num_frames": N}})")
       ->type_name("JSON");
   command
@@ -82,6 +85,7 @@ void CommonFlags::finish() const {
     MediaOptions& options = parsed.options;
     if (fps_) options.fps = fps_;
     if (num_frames_) options.num_frames = num_frames_;
+    if (video_track_) options.video_track = video_track_;
     set_pruning(video_pruning_, options.video_pruning);
     set_pruning(image_pruning_, options.image_pruning);
     options.video_reuse = video_reuse_;

@@ -26,6 +26,7 @@ class CommonFlags {
   std::optional<std::string> chat_template_;
   std::optional<double> fps_;
   std::optional<int> num_frames_;
+  std::optional<int> video_track_;
   PruningOptions video_pruning_;
   PruningOptions image_pruning_;
   bool video_reuse_ = false;

@@ -14,6 +14,8 @@ void check_media_options(const MediaOptions& options) {
   if (options.start && !(*options.start >= 0 && std::isfinite(*options.start))) {
     fail("start must be 0 s or more, not {}", *options.start);
   }
+  if (options.video_track.value_or(0) < 0)
+    fail("track must be 0 or more, not {}", *options.video_track);
   if (const double start = options.start.value_or(0); options.end && !(*options.end > start)) {
     fail("end ({:g} s) must be after start ({:g} s)", *options.end, start);
   }
@@ -49,7 +51,7 @@ void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kin
   const auto& [fps, num_frames, start, end, split_images, max_tiles, min_tile_edge,
                min_aspect_to_split, min_pixels, max_pixels, shortest_edge, longest_edge, background,
                video_pruning, image_pruning, video_reuse, video_reuse_threshold, draws_overlay,
-               image_detail] = options;
+               image_detail, video_track] = options;
   hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
   hasher.add_optional(min_aspect_to_split);
   for (const auto& limit :
@@ -62,6 +64,7 @@ void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kin
   }
   hasher.add_optional(start).add_optional(end);
   hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
+  if (video_track) hasher.add(*video_track);
 }
 
 Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& options,
@@ -76,7 +79,7 @@ MediaItem::MediaItem(MediaInput input, const Family& family, const MediaOptions&
     : input_(std::move(input)),
       family_(&family),
       options_(input_.options.over(options)),
-      info_(input_.footage->probe(range())),
+      info_(input_.footage->probe(range(), options_.video_track)),
       pruning_(options_, info_.kind) {
   lay_out();
 }

@@ -11,6 +11,7 @@ struct PartOptions {
   std::optional<double> start{};
   std::optional<double> end{};
   std::optional<double> fps{};
+  std::optional<int> video_track{};
   std::optional<ImageDetail> image_detail{};
   std::optional<int> min_pixels{};
   std::optional<int> max_pixels{};
@@ -20,6 +21,7 @@ struct PartOptions {
     if (start) options.start = start;
     if (end) options.end = end;
     if (fps) options.fps = fps;
+    if (video_track) options.video_track = video_track;
     if (image_detail) options.image_detail = *image_detail;
     if (min_pixels) options.min_pixels = min_pixels;
     if (max_pixels) options.max_pixels = max_pixels;

@@ -85,10 +85,6 @@ MarkedText left_open(const MarkedText& rendered, const Turn& last) {
   fail("the last message cannot be continued: the prompt does not end with its text");
 }
 
-std::string context_limit_phrase(int tokens) {
-  return fmt::format("This model's maximum context length is {} tokens", tokens);
-}
-
 }  // namespace
 
 PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
