@@ -216,8 +216,10 @@ def test_hevc_in_flv_is_read_or_named(media, make, tmp_path, enhanced):
 
 def test_an_unknown_codec_is_called_what_the_container_calls_it(media, make):
     mp4 = overwrite(make("a.mp4", f"{X264} {SHORT}"), b"avc1", 0, b"wxyz")
-    mkv = set_elements(make("a.mkv", f"{X264} {SHORT} {LIVE}"), [TRACK_ENTRY], {0x86: b"V_WXYZ"})
-    for file, name in (mp4, "wxyz"), (mkv, "V_WXYZ"):
+    mkv = set_elements(
+        make("a.mkv", f"{X264} {SHORT} {LIVE}"), [TRACK_ENTRY], {0x86: b"V_W\xff\nZ"}
+    )
+    for file, name in (mp4, "wxyz"), (mkv, r"V_W\?\?Z"):
         with pytest.raises(RefusedError, match=rf"no decoder for its video codec \({name}\)"):
             media("probe", file)
 
@@ -233,7 +235,7 @@ def test_an_icc_profile(media, make, tmp_path, suffix):
     options = {"save_all": True, "append_images": [second], "duration": 500, "quality": 100}
     if suffix == "mov":
         first.save(plain := tmp_path / "a.png", **options)
-        file = make("a.mov", "-c:v qtrle", f"-i {plain}")
+        file = make("a.mov", "-c:v qtrle -r 2", f"-i {plain}")
         add_property(file, b"rle ", b"colr", b"prof" + red_for_blue)
     else:
         first.save(file := tmp_path / f"a.{suffix}", icc_profile=red_for_blue, **options)

@@ -38,10 +38,12 @@ class ByteRange {
     return text;
   }
 
-  /// A short string that a zero byte may end.
+  /// A short string that a zero byte may end, as printable ASCII.
   std::string name() {
     const std::string padded = text(64);
-    return padded.substr(0, padded.find('\0'));
+    std::string name = padded.substr(0, padded.find('\0'));
+    std::ranges::replace_if(name, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    return name;
   }
 
   /// A big-endian integer of up to 8 bytes.

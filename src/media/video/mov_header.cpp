@@ -80,7 +80,6 @@ std::optional<Orientation> read_orientation(ByteRange properties) {
 }
 
 void read_sample_entry(Box entry, ByteRange tkhd, TrackHeader& track) {
-  track.codec = entry.type;
   track.is_encrypted = entry.type == "encv" || entry.type == "drmi";
   ByteRange fields = entry.content.take(78);
   const Size stored{static_cast<int>(fields.skip(24).number(2)),

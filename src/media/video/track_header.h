@@ -29,7 +29,7 @@ struct TrackHeader {
   enum class Role { kPicture, kAlpha, kOther };
 
   std::optional<int> id{};  ///< Without one, tracks are in the order of FFmpeg's video streams.
-  std::string codec{};      ///< The container's own name for it.
+  std::string codec{};      ///< Its name, if FFmpeg keeps no tag for a codec that it lacks.
   Role role = Role::kPicture;
   int accompanies = 0;  ///< A track's id.
   bool is_enabled = true;
