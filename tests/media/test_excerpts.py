@@ -142,17 +142,18 @@ def test_the_caches_keep_parts_and_rates_apart(server_of, recording):
     server = server_of("qwen2_5_vl")
     choices = [{"start": 40, "end": 44}, {"start": 42, "end": 44}, {"start": 40, "end": 42}]
     choices.append({"start": 40, "end": 44, "fps": 1})
-    firsts = [ask(server, {**video(recording, **keys), "uuid": "a"}) for keys in choices]
+    salt = {"cache_salt": "secret"}
+    firsts = [ask(server, {**video(recording, **keys), "uuid": "a"}, **salt) for keys in choices]
     assert len({score(reply) for reply in firsts}) == len(choices)
     for keys, first in zip(choices, firsts, strict=True):
         assert reported(first, "patches_encoded") == reported(first, "patches")
         for part in video(recording, **keys), {"type": "video_url", "video_url": keys, "uuid": "a"}:
-            again = ask(server, part)
+            again = ask(server, part, **salt)
             assert reported(again, "patches_encoded") == [0]
             assert reported(again, "times") == reported(first, "times")
             assert score(again) == pytest.approx(score(first), abs=1e-4)
     unseen = {"type": "video_url", "video_url": {"start": 50, "end": 54}, "uuid": "a"}
-    assert server.call(CHAT, question(unseen, "Why?"))[0] == 400
+    assert server.call(CHAT, question(unseen, "Why?", **salt))[0] == 400
 
 
 def test_a_list_of_frames(server_of):
