@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 Conversation open_files(const std::vector<Message>& messages, const Model& model,
                         const MediaOptions& options) {
-  const PipeOptions pipes{.end = options.end, .on_wait = model.on_wait};
+  const PipeOptions pipes{
+      .end = options.end, .track = options.video_track, .on_wait = model.on_wait};
   Conversation conversation;
   for (const Message& message : messages) {
     Turn& turn = conversation.turns.emplace_back(Turn{message.role});
