@@ -1,7 +1,7 @@
 # For a machine that has a GPU and none of Stillframe's libraries. So this compiles the few sources
 # that it needs again, with fmt as headers, and takes the C++ runtime along.
 set(borrowed
-  base/error.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
+  base/error.cpp base/matrix_source.cpp checkpoint/float16.cpp checkpoint/random_weights.cpp
   models/layout.cpp models/llama/decoder.cpp models/patches.cpp
   models/qwen/position_table.cpp models/qwen/tower.cpp models/qwen/tower_parts.cpp
   nn/batch.cpp nn/linear.cpp nn/loader.cpp nn/rope.cpp nn/self_attention.cpp

@@ -71,7 +71,8 @@ class Request:
             return {"type": "text", "text": part}
         part = {key: value for key, value in part.items() if value is not None}  # As from Arrow.
         for key, kind in (("image_pil", "image"), ("image", "image"), ("video", "video")):
-            if key in part:
+            # A part of another type may be a stranger's, and must not name a local file.
+            if key in part and part.get("type", key) in (key, kind, "image_pil"):
                 # The engine uses each of these, or refuses it by name.
                 options = {name: part[name] for name in part.keys() - {"type", key}}
                 return self._part(kind, part[key], options.get("fps")) | options

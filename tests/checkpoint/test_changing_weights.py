@@ -19,7 +19,7 @@ def truncate(file):
     os.truncate(file, 100)
 
 
-@pytest.mark.parametrize(("family", "quantization"), [("smolvlm", "int8"), ("smolvlm", "none")])
+@pytest.mark.parametrize(("family", "quantization"), [("smolvlm", "int8"), ("qwen3_vl", "none")])
 def test_a_server_keeps_the_loaded_models_answers(
     long_model_of, photo, tmp_path, family, quantization
 ):

@@ -71,7 +71,7 @@ class Nemotron final : public Family {
   Tiling tiling(const MediaOptions& options, std::optional<Size> image) const {
     const bool splits =
         options.image_detail != ImageDetail::kLow && options.split_images.value_or(true);
-    int most_tiles = splits ? options.max_tiles.value_or(kMostTiles) : 1;
+    int most_tiles = splits ? options.max_tiles.value_or(most_tiles_) : 1;
     if (image && options.image_detail == ImageDetail::kOwnSize) {
       const int side = tile().pixels.width;
       most_tiles =

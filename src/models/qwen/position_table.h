@@ -12,7 +12,8 @@ namespace stillframe::qwen {
 class PositionTable {
  public:
   PositionTable(const nn::Loader& loader, int side, int width)
-      : side_(side), table_(loader.source("weight", {side * side, width})) {}
+      : side_(side),
+        table_(loader.keep(loader.source("weight", {side * side, width}), Precision::kExact)) {}
 
   /// Appends a row for each of the patches, which are counted row by row.
   void append(Size grid, std::span<const int> patches, std::vector<float>& out) const;
