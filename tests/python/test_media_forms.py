@@ -131,7 +131,7 @@ def test_frames_as_a_list_of_files(llm, tmp_path):
 
 def test_only_a_part_of_its_own_type_names_a_file(llm, tmp_path):
     file = str(save_photo(tmp_path / "private.png", (84, 56)))
-    with pytest.raises(stillframe.Error, match="image is not supported"):
+    with pytest.raises(Error, match="image is not supported"):
         chat(llm, {"type": "text", "text": "Hello", "image": file})
 
 
@@ -139,7 +139,7 @@ def test_a_parts_options_are_used_or_refused(llm):
     picture = Image.fromarray(texture((168, 168)))
     output = chat(llm, {"image": picture, "max_pixels": 4 * 28 * 28})
     assert output.stillframe["media"][0]["tokens"] == 4
-    with pytest.raises(stillframe.Error, match="resized_width"):
+    with pytest.raises(Error, match="resized_width"):
         chat(llm, {"image": picture, "resized_width": 56})
 
 
