@@ -73,4 +73,6 @@ class Shapes:
         decoder = self.layer_weights + self.output_weights
         share = decoder / (decoder + self.patch_weights + self.merger_weights)
         token_bytes = plan["parts"]["kv_cache"]["bytes"] / plan["kv_tokens"]
-        return float(share * plan["parts"]["weights"]["bytes"] + context * token_bytes)
+        embedding_bytes = 2 * self.output_weights  # In bfloat16. A step reads only one row.
+        packed_bytes = plan["parts"]["weights"]["bytes"] - embedding_bytes
+        return float(share * packed_bytes + context * token_bytes)
