@@ -4,6 +4,7 @@
 #   make build                                     build/bin/stillframe
 #   make wheel, make deb                           packages, in build/dist; `make check-packages` tries them
 #   make test, make lint, make sanitize            checks; `make format` mends the layout
+#   make check-all                                 those, and all that is too slow for CI
 #   make bench [FILE=clip.mp4]                     speed and memory, beside transformers and llama.cpp
 #   make bench-sampling                            64 frames of an hour, beside torchcodec
 #   make bench-pruning                             what pruning saves, on Qwen2.5-VL-3B's shapes
@@ -19,7 +20,7 @@
 
 .PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
 .PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals bench-sampling quality soak
-.PHONY: compare-models bench-python wheel deb check-packages
+.PHONY: check-all compare-models bench-python wheel deb check-packages
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -60,6 +61,9 @@ build-all: $(PYTHON_TOOLS)
 test: build-all
 	ctest --preset release
 	$(VENV)/pytest -q
+
+check-all: test lint sanitize sanitize-threads
+	$(VENV)/pytest -q -m slow
 
 lint: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test

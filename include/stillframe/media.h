@@ -24,7 +24,7 @@ struct PruningOptions {
   std::optional<std::string> method{};
 };
 
-/// How much of the model's context an image may take.
+/// How much of the model's context an image, or a frame of a video, may take.
 enum class ImageDetail {
   /// As the model's own processor has it. If the prompt then overflows the context, as `kOwnSize`.
   kAuto,

@@ -13,6 +13,21 @@ namespace stillframe::batch {
 using service::LoadedMedia;
 using service::Outcome;
 
+namespace {
+
+bool lacks_its_media(const Outcome& outcome) {
+  try {
+    if (outcome.failure) std::rethrow_exception(outcome.failure);
+    return false;
+  } catch (const service::MediaUnavailable&) {
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
 Batch::Batch(service::Service& service, const InputFile& input, OutputFile& output,
              BatchOptions options)
     : service_(service),
@@ -41,11 +56,12 @@ void Batch::check_earlier_results(
       return false;
     };
     std::optional<std::string> custom_id;
-    if (const Outcome outcome = call(line, compare, custom_id); outcome.status != openai::kOk) {
-      output_.confirm(line, {model, earlier->media});
-      const std::scoped_lock lock(telling_);
-      on_unchecked(line, outcome);
-    }
+    const Outcome outcome = call(line, compare, custom_id);
+    if (outcome.status == openai::kOk) return;
+    if (!lacks_its_media(outcome)) return output_.reject(line);  // A fresh run would refuse it.
+    output_.confirm(line, {model, earlier->media});
+    const std::scoped_lock lock(telling_);
+    on_unchecked(line, outcome);
   });
 }
 

@@ -27,7 +27,7 @@ class Batch {
         BatchOptions options);
 
   /// Rejects each earlier result that a fresh run would not give: its model or its media has
-  /// changed. One whose media cannot be read now is kept, and `on_unchecked` hears why.
+  /// changed. One whose media cannot be reached now is kept, and `on_unchecked` hears why.
   void check_earlier_results(
       const std::function<void(const InputLine&, const service::Outcome&)>& on_unchecked);
 

@@ -174,6 +174,8 @@ void OutputFile::put_in_order() {
     std::string text = read_line(old, place.offset, place.length);
     if (!std::exchange(is_recorded, true)) {
       Json result = Json::parse(text);
+      // An older release made it, so a reader can still tell it from the results of this one.
+      if (!result["stillframe"].contains("version")) result["stillframe"]["migrated_from"] = 1;
       record(result, provenance);
       text = openai::dump(result) + "\n";
     }

@@ -28,6 +28,10 @@ class Repository {
   /// Whether `find` would give a path. Downloads nothing.
   virtual bool contains(const std::string& file) const { return find(file).has_value(); }
 
+  /// As `contains`, for a file that few models have. A cached model is taken to lack it while the
+  /// hub does not answer, so that an outage cannot stop a model that has run before.
+  virtual bool is_known_to_contain(const std::string& file) const { return contains(file); }
+
   /// What names the file's content, if that is known without reading or downloading it. For
   /// weights on the hub it is their SHA-256, in hexadecimal.
   virtual std::optional<std::string> known_checksum(const std::string& /*file*/) const {

@@ -22,6 +22,9 @@ class TrackedRepository final : public Repository {
   std::optional<std::filesystem::path> find(const std::string& file) const override;
   std::filesystem::path get(const std::string& file) const override;
   bool contains(const std::string& file) const override { return source_->contains(file); }
+  bool is_known_to_contain(const std::string& file) const override {
+    return source_->is_known_to_contain(file);
+  }
   std::optional<std::string> known_checksum(const std::string& file) const override {
     return source_->known_checksum(file);
   }

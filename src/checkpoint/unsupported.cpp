@@ -52,13 +52,13 @@ void refuse_redirections(const Repository& repository, const Config& config) {
 
 void refuse_unsupported_files(const Repository& repository) {
   // First, because a repository with only an adapter has no config.json.
-  if (repository.contains("adapter_config.json")) {
+  if (repository.is_known_to_contain("adapter_config.json")) {
     fail(
         "{}: has an adapter (adapter_config.json), which is not supported; merge it into the "
         "weights with PEFT's merge_and_unload(), and save the result to a new folder",
         repository.name());
   }
-  if (repository.contains("hf_quant_config.json")) {
+  if (repository.is_known_to_contain("hf_quant_config.json")) {
     refuse_quantized(repository, "it has ModelOpt's hf_quant_config.json");
   }
   const Config config = Config::load(repository.get("config.json"));

@@ -13,13 +13,14 @@ namespace {
 /// In vLLM, -1 lifts the limit.
 constexpr int kUnlimited = -1;
 
-// Other processors take these, and would then show the model other frames or other pixels. Those
-// that we read in one place are here for when they stand in another.
+// Ignoring one of these would show the model other frames or pixels than its sender asked for. Some
+// belong to other processors. The rest are ours, and are refused only when they are in the wrong
+// object.
 // clang-format off
 constexpr auto kUnsupportedKwargs = std::to_array<std::string_view>({
     "end", "fps", "image_mean", "image_std", "images_kwargs", "max_dynamic_patch", "max_frames",
     "max_image_size", "max_pixels", "min_frames", "min_pixels", "nframes", "num_frames",
-    "resized_height", "resized_width", "start", "total_pixels", "video_end", "video_start",
+    "resample", "resized_height", "resized_width", "start", "total_pixels", "video_end", "video_start",
     "videos_kwargs"});
 // clang-format on
 
@@ -127,6 +128,9 @@ ParsedMediaOptions parse_media_kwargs(const Config& media_io, const Config& proc
   read_size(processor.section("size"), "shortest_edge", options.shortest_edge);
   read_size(processor.section("size"), "longest_edge", options.longest_edge);
   read_pruner(processor, options);
+  for (const char* key : {"do_normalize", "do_rescale"}) {
+    if (!processor.get(key, true)) processor.reject(key, "can only be true");
+  }
 
   const auto warn_of_others = [&](const Config& settings, std::string_view path,
                                   std::initializer_list<std::string_view> known) {

@@ -48,19 +48,15 @@ void read_part_options(const Config& fields, Keys other_keys, MediaPart& media) 
   refuse_other_keys(fields, other_keys);
 
   const PartOptions& options = media.options;
-  const bool sets_size =
-      options.min_pixels || options.max_pixels || options.image_detail == ImageDetail::kLow;
-  if (media.kind == MediaKind::kVideo && sets_size) {
-    const char* const key = options.max_pixels   ? "max_pixels"
-                            : options.min_pixels ? "min_pixels"
-                                                 : "detail";
-    fields.reject(key, "is for an image; set the size of a video in mm_processor_kwargs");
+  if (media.kind == MediaKind::kVideo && (options.min_pixels || options.max_pixels)) {
+    fields.reject(options.max_pixels ? "max_pixels" : "min_pixels",
+                  "is for an image; set the size of a video in mm_processor_kwargs");
   }
 }
 
 MediaPart read_media(const Config& part, const MediaShape& shape) {
   MediaPart media{.name = part.path(), .kind = shape.kind, .uuid = part.find<std::string>("uuid")};
-  read_part_options(part, {"type", shape.key, "uuid", "cache_control"}, media);
+  read_part_options(part, {"type", shape.key, "uuid", "cache_control", "id", "index"}, media);
   if (part.has_section(shape.key)) {
     const Config source = part.section(shape.key);
     const bool has_data = !source.contains("url") && source.contains("data");
@@ -90,7 +86,8 @@ std::variant<std::string, MediaPart> read_part(const Config& part) {
   const auto type =
       part.get("type", std::string(obvious == kMediaShapes.end() ? "text" : obvious->type));
   if (type == "text" || type == "input_text" || type == "output_text") {
-    refuse_other_keys(part, {"type", "text", "annotations", "cache_control", "id", "logprobs"});
+    refuse_other_keys(part,
+                      {"type", "text", "annotations", "cache_control", "id", "index", "logprobs"});
     return part.get<std::string>("text");
   }
   const auto* const shape = std::ranges::find(kMediaShapes, type, &MediaShape::type);
@@ -101,10 +98,12 @@ std::variant<std::string, MediaPart> read_part(const Config& part) {
 }
 
 ChatMessage read_message(const Config& fields) {
-  // The others are what clients copy back from a response, or keep for themselves.
+  // Only the role and the content are read. The other keys are what clients copy back from a
+  // response or keep for themselves, and no answer depends on them.
   refuse_other_keys(fields, {"role", "content", "annotations", "cache_control", "id", "metadata",
                              "name", "provider_specific_fields", "reasoning", "reasoning_content",
-                             "status", "timestamp", "tool_call_id", "type"});
+                             "reasoning_details", "thinking_blocks", "created_at", "createdAt",
+                             "index", "status", "timestamp", "tool_call_id", "type"});
   ChatMessage message{fields.get<std::string>("role")};
   if (message.role == "developer") message.role = "system";  // Templates know only the older name.
   const json* content = fields.raw("content");

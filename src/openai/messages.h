@@ -30,7 +30,7 @@ struct ChatMessage {
 /// Refuses a key that it does not know, since that may hold the image or the question.
 std::vector<ChatMessage> read_messages(const Config& body);
 
-/// The uuid of each part that also brings media. It reads a body that is faulty in any other way.
+/// The uuid of each part that also brings media. It never throws, however faulty the body is.
 std::vector<std::string> uuids_sent(const Config& body);
 
 }  // namespace stillframe::openai

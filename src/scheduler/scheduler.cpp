@@ -36,6 +36,7 @@ const std::vector<Chunk>& Scheduler::plan(int budget) {
   chunks_.clear();
   bool is_blocked = false;  // Once one request has to wait, only a short prompt may start past it.
   bool has_prefill = false;
+  bool has_overrun = false;
   // A row is kept back for each answer under way. One that is then preempted wastes its row, once.
   auto kept_back = static_cast<int>(std::ranges::count_if(
       requests_, [](const auto& entry) { return entry.second.is_generating(); }));
@@ -56,10 +57,12 @@ const std::vector<Chunk>& Scheduler::plan(int budget) {
     }
     const bool is_ready = request.is_running() ? grow(place) : room > 0 && start(place);
     is_blocked = is_blocked || !is_ready;
-    const int rows = is_ready && room > 0 ? chunk_rows(request, room, !has_prefill) : 0;
+    const bool may_overrun = !has_overrun && (!has_prefill || request.reserved_rows > 0);
+    const int rows = is_ready && room > 0 ? chunk_rows(request, room, may_overrun) : 0;
     if (rows == 0) continue;
 
     has_prefill = has_prefill || !request.is_generating();
+    has_overrun = has_overrun || rows > room;
     budget -= std::min(rows, room);
     chunks_.push_back({.request = place->first,
                        .first_row = request.computed_rows,

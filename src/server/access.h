@@ -17,7 +17,8 @@ struct Access {
 
   /// Any site can make its own name lead to this machine, and its page then passes for ours.
   bool could_be_rebound(const http::Request& request) const;
-  /// The valid key that a request came with: empty if the server has none, and nothing if it fails.
+  /// The key that a request came with, or nothing if it needs one and lacks a valid one. On a
+  /// server without keys, every request has the empty key.
   std::optional<std::string> key_of(const http::Request& request) const;
   /// What lets the page that sent a request read its reply. Empty unless that is one of `origins`.
   http::Headers cross_origin_headers(const http::Request& request) const;

@@ -191,7 +191,7 @@ def test_a_replaced_file_is_answered_again(batch, photo, draw, tmp_path, version
 
     after = batch.run(*flags)
     assert after[0]["response"]["body"]["stillframe"]["media"][0]["width"] == 90
-    assert after[1] == before[1]
+    assert after[1]["response"] == before[1]["response"]
     assert json.loads(batch.old.read_text())["id"] == before[0]["id"]
     same.touch()
     assert batch.run(*flags) == after
@@ -214,6 +214,16 @@ def test_an_answer_outlives_its_file_with_a_warning(batch, photo, tmp_path):
     assert f"{batch.input}:1: warning: its answer is kept" in batch.log
 
 
+def test_an_answer_does_not_outlive_a_line_that_is_now_refused(batch, photo, tmp_path):
+    file = Path(shutil.copy(photo, tmp_path))
+    batch.write(line("emptied", about(file.as_uri())), line("fine"))
+    emptied, _ = batch.run("--allowed-local-media-path", tmp_path)
+    file.write_bytes(b"")
+    after = batch.run("--allowed-local-media-path", tmp_path)
+    assert outcomes(after) == [("emptied", 400), ("fine", 200)]
+    assert json.loads(batch.old.read_text()) == emptied
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_replaced_weights_start_afresh(batch, model_copy, version):
     batch.model = model_copy
@@ -221,7 +231,7 @@ def test_replaced_weights_start_afresh(batch, model_copy, version):
     before = batch.run()
     if version == 1:
         as_version_1(batch)
-    assert batch.run() == before
+    assert ids(batch.run()) == ids(before)
     if version == 1:
         as_version_1(batch)
     weights = model_copy / "model.safetensors"
@@ -245,6 +255,6 @@ def test_the_output_of_release_0_1_resumes(batch):
     assert outcomes(after) == [*outcomes(before), ("new", 200)]
     assert outcomes(before) == [("text", 200), ("image", 200), ("video", 200), ("bad", 400)]
     for old, new in zip(before[:3], after, strict=False):
-        assert old["stillframe"].items() < new["stillframe"].items()
+        assert (old["stillframe"] | {"migrated_from": 1}).items() < new["stillframe"].items()
         assert old | {"stillframe": None} == new | {"stillframe": None}
     assert not batch.old.exists()

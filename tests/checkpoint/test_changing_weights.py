@@ -49,3 +49,16 @@ def test_the_ref_moves_only_for_a_command_that_fetches_the_weights(model_copy, t
         assert run(*ask, env=env | {"HF_HUB_OFFLINE": "1"}).returncode == 0
         assert run(*ask, env=env).returncode == 0
         assert ref.read_text() == new
+
+
+def test_a_cache_that_knows_nothing_of_rare_files_opens_while_the_hub_is_busy(model_copy, tmp_path):
+    with MockHub() as hub:
+        env = hub.environment(tmp_path)
+        hub.publish("maker/tiny", model_copy)
+        assert run("plan", "maker/tiny", env=env).returncode == 0
+        marks = [*tmp_path.rglob("adapter_config.json"), *tmp_path.rglob("hf_quant_config.json")]
+        assert len(marks) == 2
+        for mark in marks:
+            mark.unlink()
+        hub.statuses = [503] * 100
+        assert run("plan", "maker/tiny", env=env).returncode == 0

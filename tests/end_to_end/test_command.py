@@ -7,6 +7,7 @@ import re
 import subprocess
 
 from PIL import Image
+from safetensors.torch import load_file, save_file
 
 from checkpoint.mock_hub import MockHub
 from end_to_end.tiny_model import TILE, TOKENS_PER_TILE, edit_json
@@ -50,6 +51,21 @@ def test_the_completion_reports_each_file_and_stage(tiny_model, clip, photo):
     [warning] = report["warnings"]
     assert re.search("clip.mp4: 6 frames .* past the cap", warning)
     assert all(report["timings_ms"][stage] > 0 for stage in ("media", "encoder", "prefill"))
+
+
+def test_a_models_control_characters_are_printed_as_text(model_copy):
+    vocabulary = json.loads((model_copy / "tokenizer.json").read_text())["model"]["vocab"]
+    escape, bell = (vocabulary[chr(256 + byte)] for byte in (0x1B, 0x07))
+    weights = load_file(model_copy / "model.safetensors")
+    head = weights["lm_head.weight"]
+    row = head[0].clone()
+    head.zero_()
+    head[escape], head[bell] = row, -row  # One of the two is always the likeliest.
+    save_file(weights, model_copy / "model.safetensors")
+
+    result = run("ask", "Hi", "--model", model_copy, "--max-tokens", 8)
+    assert re.fullmatch(r"(\\u001b|\\u0007){8}\n", result.stdout)
+    assert re.fullmatch("[\x1b\x07]{8}", content(ask(model_copy, "Hi")))
 
 
 def test_the_answer_goes_to_stdout_and_one_closing_line_to_stderr(tiny_model, photo):

@@ -10,7 +10,8 @@ import pytest
 from harness.command import run
 
 ROOT = Path(__file__).parents[2]
-INSTRUCTION_SETS = ["avx512-vnni", "avx-vnni", "avx512", "avx2", "portable"]
+INSTRUCTION_SETS = ["avx512-vnni", "avx-vnni", "avx512", "avx2"]
+INSTRUCTION_SETS += [pytest.param("portable", marks=pytest.mark.slow)]
 COLOURS = {"red", "blue", "green", "black", "purple", "orange", "yellow", "brown", "white"}
 
 pytestmark = pytest.mark.real_weights

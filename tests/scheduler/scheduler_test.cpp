@@ -65,6 +65,13 @@ TEST(Scheduler, TheShortestPromptGoesFirstAndACachedPrefixDoesNotCount) {
   EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(1, 0, 4), FieldsAre(3, 12, 4)));
 }
 
+TEST(Scheduler, AShortPromptMayOverrunItsShareToFinishAnIndivisibleSpan) {
+  Scheduler scheduler({.pages = 100, .page_size = kPage, .running = 8});
+  scheduler.add({100, 110});
+  scheduler.add({.prompt_rows = 7, .most_rows = 20, .indivisible = {{0, 6}}});
+  EXPECT_THAT(step(scheduler, 8), ElementsAre(FieldsAre(0, 0, 4), FieldsAre(1, 0, 6)));
+}
+
 TEST(Scheduler, AShortPromptTakesNothingFromAnUrgentOneOrWhileItCannotStart) {
   for (const auto [seats, priority] : {std::pair{8, -1}, {1, 0}}) {
     Scheduler scheduler({.pages = 100, .page_size = kPage, .running = seats});

@@ -37,6 +37,11 @@ def test_low_detail_caps_the_pixels_in_qwen(qwen_server, draw):
     assert tokens(qwen_server, *both) == [(512 // 28) ** 2, 30**2]
 
 
+def test_low_detail_caps_each_frame_of_a_video(qwen_server, draw):
+    video = media_part(draw("large.mp4", "testsrc2=size=840x840:rate=2:duration=2"))
+    assert tokens(qwen_server, video | {"detail": "low"}) == [2 * (512 // 28) ** 2]
+
+
 def test_a_part_may_have_its_own_pixels(qwen_server, photo):
     few, usual = tokens(qwen_server, image(photo) | {"max_pixels": 8 * 28 * 28}, photo)
     assert few == 6 < usual

@@ -48,6 +48,16 @@ class HubRepository final : public Repository {
     return !is_presumed_absent(file) && look_up(file).has_value();
   }
 
+  bool is_known_to_contain(const std::string& file) const override {
+    {
+      const std::scoped_lock lock(mutex_);
+      const bool is_unknown =
+          !find_cached(file) && !cache_.exists_on_hub(commit_, file).has_value();
+      if (is_unknown && is_warm() && probe().state != HubState::kAnswering) return false;
+    }
+    return contains(file);
+  }
+
   std::optional<std::string> known_checksum(const std::string& file) const override {
     const std::scoped_lock lock(mutex_);
     if (find_cached(file)) return cache_.find_etag(commit_, file);
@@ -90,8 +100,8 @@ class HubRepository final : public Repository {
     if (cache_.was_not_served(commit_, file)) return true;
     if (probe().state == HubState::kBusy) return false;
     // Other tools fill the cache with no record of the files that a model lacks, and such a model
-    // must open with no network. A gap where transformers always saves a file is likelier to be a
-    // download that left it out, so that takes the user's word that the cache is all there is.
+    // must open with no network. But transformers always saves these two, so a download probably
+    // left them out. They count as absent only if the user has asked to stay offline.
     const bool is_always_saved =
         file == "generation_config.json" || file == "tokenizer_config.json";
     return !is_always_saved || settings_.offline_variable;

@@ -58,10 +58,8 @@ void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kin
        {max_tiles, min_tile_edge, min_pixels, max_pixels, shortest_edge, longest_edge}) {
     hasher.add_optional(limit);
   }
-  if (kind == MediaKind::kImage) {
-    if (image_detail != ImageDetail::kAuto) hasher.add(image_detail);
-    return;
-  }
+  if (image_detail != ImageDetail::kAuto) hasher.add(image_detail);
+  if (kind == MediaKind::kImage) return;
   hasher.add_optional(start).add_optional(end);
   hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
   if (video_track) hasher.add(*video_track);

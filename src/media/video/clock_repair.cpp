@@ -44,8 +44,8 @@ class Steps {
     return removed;
   }
 
-  /// Where its input's clock runs back, a muxer gives each frame the least time that it can until
-  /// that clock has caught up. Returns the seconds that were put in.
+  /// Timestamps in a file must rise. So where a camera's clock is set back, the muxer puts the
+  /// frames one tick apart until that clock has caught up. Returns the seconds that were put in.
   double spread_stalls() {
     constexpr double kLeastTicksToAFrame = 8;  // Or a step of one tick may be mere rounding.
     if (usual_ < kLeastTicksToAFrame) return 0;

@@ -15,7 +15,12 @@ namespace {
 constexpr double kMaxAspect = 200;
 
 /// `frames` is how many pictures the pixel limits hold for together.
-MediaLayout empty_layout(Size source, const Scaling& scaling, int frames, int frames_per_slice) {
+MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_per_slice) {
+  if (scaling.is_low_detail) {
+    constexpr double kLowDetailPixels = 512 * 512;  // To a picture, as in OpenAI's API.
+    scaling.max_pixels = std::min(scaling.max_pixels, frames * kLowDetailPixels);
+    scaling.min_pixels = std::min(scaling.min_pixels, scaling.max_pixels);
+  }
   const Size size = fit_size(source, scaling, frames);
   MediaLayout layout{.slice = {size, scaling.patch_size, scaling.merge_size, frames_per_slice}};
   layout.cut = [size, filter = scaling.filter](const Image& picture) {

@@ -15,6 +15,7 @@ struct Scaling {
   int patch_size;
   int merge_size;
   int frames;  ///< To a slice.
+  bool is_low_detail = false;
 };
 
 /// The size nearest to `size` that is whole tokens and within the limits. With more than one frame,

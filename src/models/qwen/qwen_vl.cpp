@@ -114,11 +114,7 @@ Scaling QwenVl::scaling_for(MediaKind kind, const MediaOptions& options) const {
   // Whoever lowers the most below the model's own least still means it.
   scaling.min_pixels = first_given(options.min_pixels, options.shortest_edge,
                                    std::min(scaling.min_pixels, scaling.max_pixels));
-  if (kind == MediaKind::kImage && options.image_detail == ImageDetail::kLow) {
-    constexpr double kLowDetailPixels = 512 * 512;  // As in OpenAI's API.
-    scaling.max_pixels = std::min(scaling.max_pixels, kLowDetailPixels);
-    scaling.min_pixels = std::min(scaling.min_pixels, kLowDetailPixels);
-  }
+  scaling.is_low_detail = options.image_detail == ImageDetail::kLow;
   return scaling;
 }
 

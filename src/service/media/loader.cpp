@@ -61,7 +61,7 @@ std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) 
         [&](int i, const std::string& name) { return from_url(name, part.urls[i]); });
   }
   const std::string& url = part.urls.front();
-  // But for this one, the stated type counts for nothing: the content says what it is.
+  // This type marks a list of frames. Any other is ignored, since the content says what a file is.
   if (const auto data = scheme_of(url) == "data" ? split_data_url(url) : std::nullopt;
       data && data->type == "video/jpeg") {
     return from_joined_frames(part, data->digits);
@@ -124,8 +124,9 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart&
 
 std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
                                                      const std::string& url) {
-  if (!access_.local_folder)
-    fail("{}: file: URLs need the server's --allowed-local-media-path", name);
+  if (!access_.local_folder) {
+    throw MediaUnavailable(name + ": file: URLs need the server's --allowed-local-media-path");
+  }
   const std::optional<std::string> path = local_path_of(url);
   if (!path) fail("{}: its URL is not of the form file:///path", name);
 
@@ -134,7 +135,8 @@ std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
   const fs::path real = fs::canonical(*path, error);
   const fs::path& folder = *access_.local_folder;
   if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
-    fail("{}: there is no {} beneath the server's --allowed-local-media-path", name, *path);
+    throw MediaUnavailable(fmt::format(
+        "{}: there is no {} beneath the server's --allowed-local-media-path", name, *path));
   }
   local_files_.push_back(real);
   try {
@@ -163,7 +165,9 @@ std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
   const std::int64_t held = lease_.bytes();
   const auto check_size = [&](std::int64_t bytes) {
     if (bytes > access_.largest_download) {
-      fail("it is larger than {} (--max-download-size)", format_bytes(access_.largest_download));
+      throw openai::StatusError(openai::kBadRequest,
+                                fmt::format("it is larger than {} (--max-download-size)",
+                                            format_bytes(access_.largest_download)));
     }
     check_fits(held + bytes);
   };
@@ -175,7 +179,7 @@ std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
   } catch (const openai::StatusError& error) {
     throw openai::StatusError(error.status(), fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
+    throw MediaUnavailable(fmt::format("{}: {}", name, error.what()));
   }
   return source_of_bytes(name, std::move(bytes));
 }

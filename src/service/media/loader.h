@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/error.h"
 #include "base/memory_budget.h"
 #include "base/numbers.h"
 #include "media/footage.h"
@@ -21,6 +22,12 @@ struct MediaAccess {
   AddressRules addresses{};
   std::int64_t largest_download = 256 * kMebibyte;
   std::chrono::seconds download_timeout{60};
+};
+
+/// The media at a URL cannot be had now, so nothing is known of its content.
+class MediaUnavailable : public Error {
+ public:
+  using Error::Error;
 };
 
 /// Turns the URLs of one request into footage.
