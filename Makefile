@@ -25,7 +25,7 @@
 .NOTPARALLEL:
 
 # A file's name and a question reach the command through the environment, exactly as typed.
-DEMO_QUESTION := What drives past, and what is written on it?
+DEMO_QUESTION := What vehicle drives past, and what does it say on its side?
 ifeq ($(value FILE),)
 Q := $(DEMO_QUESTION)
 else

@@ -49,12 +49,12 @@ def test_on_each_instruction_set(real_model, tmp_path, instruction_set):
 @pytest.mark.parametrize(
     ("text", "colour", "second"),
     [
-        ("GREEN TEA", "green", 0.5),
-        ("PIZZA", "blue", 1.3),
-        ("SOLAR POWER", "purple", 2.8),
-        ("APPLES", "black", 3.7),
-        ("ROUTE 42", "red", 1.7),
-        ("FARM EGGS", "blue", 3.2),
+        ("FAST MAIL", "green", 0.3),
+        ("FLOWERS", "blue", 0.8),
+        ("COLD MILK", "purple", 1.2),
+        ("BOOKS", "black", 1.9),
+        ("DEPOT 17", "red", 2.4),
+        ("HOT SOUP", "blue", 2.9),
     ],
 )
 def test_on_other_trucks(real_model, tmp_path, text, colour, second):
