@@ -108,7 +108,7 @@ MatrixSource Loader::keep(const MatrixSource& table, Precision precision) const 
   const std::int64_t value_bytes = is_exact ? sizeof(float) : sizeof(std::uint16_t);
   const std::int64_t bytes = value_bytes * table.rows * table.columns;
   tally_->host_bytes += bytes;
-  tally_->add(table, bytes);
+  tally_->bytes += bytes;  // Its parameters are not counted, since a tied head has the same ones.
   return kept;
 }
 

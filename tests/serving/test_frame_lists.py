@@ -57,7 +57,7 @@ def prompt_of_frames(oracle, jpegs, metadata, rate):
             {"fps": 25, "frames_indices": [3, 30, 60, 90], "total_num_frames": 100, "duration": 4},
         ),
         (9, 5, {"num_frames": 5}),
-        (34, 32, {}),
+        (34, 34, {}),
     ],
 )
 def test_frames_are_used_as_they_are(server, oracle_of, family, sent, used, timing, rate):

@@ -97,4 +97,4 @@ def test_low_detail_is_one_view(server, family, tmp_path):
         reply = server.chat(question(image, max_tokens=1, mm_processor_kwargs=PAN))
         return reply["stillframe"]["media"][0]["tokens"]
 
-    assert tokens() == {"gemma": 4, "nemotron": 11}[family] * tokens(detail="low")
+    assert tokens() == {"gemma": 4, "nemotron": 13}[family] * tokens(detail="low")

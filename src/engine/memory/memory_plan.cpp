@@ -61,18 +61,16 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   if (const auto own = platform->own_memory()) plan.device_limit = plan_device_limit(options, *own);
   plan.limit = plan_host_limit(options, !plan.device_limit);
   plan.program = plan_program(model, options.max_num_seqs + queue_length);
+  const std::int64_t packed_bytes = loader.bytes() - loader.host_bytes();
   plan.weights = {
-      "weights", loader.bytes(),
+      "weights", packed_bytes,
       fmt::format("{:.1f} million x {:.2f} B", static_cast<double>(loader.parameters()) / 1e6,
-                  static_cast<double>(loader.bytes()) / loader.parameters()),
+                  static_cast<double>(packed_bytes) / loader.parameters()),
       "--quantization"};
-  if (plan.device_limit) {
-    const std::string embeddings = format_bytes(loader.host_bytes());
-    plan.weights.bytes -= loader.host_bytes();
-    plan.weights.arithmetic += fmt::format(" - {} of embeddings on the host", embeddings);
-    plan.program.bytes += loader.host_bytes();
-    plan.program.arithmetic += fmt::format(" + {} of embeddings", embeddings);
-  }
+  // Embeddings stay on the host, even if the other weights go to a device's own memory.
+  MemoryPart& on_host = plan.device_limit ? plan.program : plan.weights;
+  on_host.bytes += loader.host_bytes();
+  on_host.arithmetic += fmt::format(" + {} of embeddings", format_bytes(loader.host_bytes()));
 
   // A slice whose tokens see each other is never cut, and may run over a step's budget.
   const std::int64_t rows =
