@@ -18,8 +18,8 @@ def image(file, **options):
     return part | {"image_url": part["image_url"] | options}
 
 
-def tokens(server, *parts):
-    reply = server.chat(question(*parts, max_tokens=1))
+def tokens(server, *parts, **fields):
+    reply = server.chat(question(*parts, max_tokens=1, **fields))
     return [entry["tokens"] for entry in reply["stillframe"]["media"]]
 
 
@@ -39,7 +39,9 @@ def test_low_detail_caps_the_pixels_in_qwen(qwen_server, draw):
 
 def test_low_detail_caps_each_frame_of_a_video(qwen_server, draw):
     video = media_part(draw("large.mp4", "testsrc2=size=840x840:rate=2:duration=2"))
-    assert tokens(qwen_server, video | {"detail": "low"}) == [2 * (512 // 28) ** 2]
+    limit = {"max_pixels": 840 * 840}
+    costs = tokens(qwen_server, video | {"detail": "low"}, video, mm_processor_kwargs=limit)
+    assert costs == [2 * (512 // 28) ** 2, 2 * 30**2]
 
 
 def test_a_part_may_have_its_own_pixels(qwen_server, photo):
