@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "support/errors.h"
 
@@ -38,6 +39,39 @@ class CountingClip final : public Source {
   std::string bytes_;
   bool is_broken_ = false;
 };
+
+/// Cancels whoever reads it for the `fatal_read`th time, as a client's leaving does.
+class CancelledSource final : public Source {
+ public:
+  CancelledSource(std::string bytes, int fatal_read)
+      : bytes_(source_of_bytes("clip", std::move(bytes))), reads_left_(fatal_read) {}
+
+  bool was_cancelled() const { return reads_left_ <= 0; }
+
+  std::string name() const override { return bytes_->name(); }
+  std::int64_t size() const override { return bytes_->size(); }
+  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
+    if (--reads_left_ <= 0) throw Cancelled();
+    return bytes_->read(offset, out);
+  }
+
+ private:
+  std::shared_ptr<const Source> bytes_;
+  mutable int reads_left_;
+};
+
+TEST(Probe, CanBeCancelledAtAnyReadOfAContainersHeader) {
+  using namespace std::string_literals;
+  for (const std::string& start :
+       {"\0\0\0\020ftypisom\0\0\0\0\0\0\0\010moov"s, "\x1A\x45\xDF\xA3\x87\x42\x82\x84webm"s,
+        "FLV\1\1\0\0\0\011\0\0\0\0"s}) {
+    for (int fatal_read = 1;; ++fatal_read) {
+      const CancelledSource source(start + std::string(256, '\0'), fatal_read);
+      EXPECT_ANY_THROW(probe(source));
+      if (!source.was_cancelled()) break;  // It was read to its end, and has no video.
+    }
+  }
+}
 
 class Video : public testing::Test {
  protected:

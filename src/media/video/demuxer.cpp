@@ -74,6 +74,8 @@ void Demuxer::open_container() {
   const AVInputFormat& container = find_container(io_.context(), io_.cursor());
   format_ = own(avformat_alloc_context());
   format_->pb = &io_.context();
+  // Opening sets this too. But if anything throws before that, closing would free our reader.
+  format_->flags |= AVFMT_FLAG_CUSTOM_IO;
   // A MOV may name other files. Opening any takes a protocol, and none is allowed.
   check_allocation(av_opt_set(format_.get(), "protocol_whitelist", "none", 0));
 
