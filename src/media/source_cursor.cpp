@@ -14,7 +14,7 @@ std::int64_t SourceCursor::read(void* out, std::int64_t bytes) noexcept {
     return count;
   } catch (...) {
     failure_ = std::current_exception();
-    return -1;
+    return 0;
   }
 }
 

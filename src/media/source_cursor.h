@@ -8,7 +8,8 @@
 namespace stillframe {
 
 /// A source as a C library reads one. An exception must not pass through the library, so a failed
-/// read returns -1 and its cause waits for `rethrow_failure`.
+/// read looks like the end of the file, and its cause waits for `rethrow_failure`. It does not
+/// return -1, because libtiff 4.5 takes that for a count of bytes and writes before its buffer.
 class SourceCursor {
  public:
   explicit SourceCursor(const Source& source) : source_(source) {}
@@ -17,7 +18,7 @@ class SourceCursor {
 
   const Source& source() const { return source_; }
 
-  /// As POSIX `read` and `lseek`.
+  /// Otherwise as POSIX `read` and `lseek`.
   std::int64_t read(void* out, std::int64_t bytes) noexcept;
   std::int64_t seek(std::int64_t offset, int whence) noexcept;
 

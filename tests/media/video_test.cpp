@@ -6,6 +6,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "media/source_cursor.h"
 #include "support/errors.h"
 
 namespace stillframe {
@@ -59,6 +60,14 @@ class CancelledSource final : public Source {
   std::shared_ptr<const Source> bytes_;
   mutable int reads_left_;
 };
+
+TEST(SourceCursor, ShowsALibraryAFailedReadAsTheEndAndKeepsItsCause) {
+  const CancelledSource source("bytes", /*fatal_read=*/1);
+  SourceCursor cursor(source);
+  char byte = 0;
+  EXPECT_EQ(cursor.read(&byte, 1), 0);
+  EXPECT_THROW(cursor.rethrow_failure(), Cancelled);
+}
 
 TEST(Probe, CanBeCancelledAtAnyReadOfAContainersHeader) {
   using namespace std::string_literals;

@@ -170,7 +170,7 @@ class JpegReader final : public ImageReader {
   /// Past the end it gives an end marker. libjpeg warns if a block's data is then missing.
   boolean fill_buffer() {
     std::int64_t count = cursor_.read(buffer_.data(), std::ssize(buffer_));
-    if (count <= 0) {
+    if (count == 0) {
       has_run_out_ = true;
       buffer_[0] = 0xff;
       buffer_[1] = JPEG_EOI;

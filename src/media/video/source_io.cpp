@@ -34,7 +34,6 @@ int SourceIo::read(std::uint8_t* out, int bytes) {
     return static_cast<int>(cursor_.seek(end, SEEK_SET) - position);
   }
   const std::int64_t count = cursor_.read(out, bytes);
-  if (count < 0) return AVERROR(EIO);
   return count == 0 ? AVERROR_EOF : static_cast<int>(count);
 }
 
