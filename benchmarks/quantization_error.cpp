@@ -31,7 +31,7 @@ bool meets_target(std::span<char*> files) {
   bool met = true;
   for (const std::filesystem::path file : files) {
     const Turn turn{
-        .content = {MediaInput{footage_of_file(open_source(file))}, "Describe this in detail."}};
+        .content = {MediaInput{media_of_file(open_source(file))}, "Describe this in detail."}};
     const PromptPlan plan(model, {{turn}}, {.num_frames = kFrames});
     const auto steps = divergences(kAnswerTokens, model->stop_tokens,
                                    std::bind_front(generate, std::ref(exact), plan),

@@ -1,7 +1,7 @@
-// Answers chat requests from standard input, one to a line, as the server would. Its tower
+// Answers chat requests from standard input, one to a line, as the server would. Its vision encoder
 // remembers what it has computed, so that a benchmark can put the same frames through many
-// settings. Each reply is followed by a line with the milliseconds that the tower would have taken
-// without that memory.
+// settings. Each reply is followed by a line with the milliseconds that the vision encoder would
+// have taken without that memory.
 
 #include <iostream>
 #include <list>
@@ -11,18 +11,18 @@
 namespace stillframe {
 namespace {
 
-class RememberingTower final : public VisionTower {
+class RememberingEncoder final : public VisionEncoder {
  public:
-  RememberingTower(std::unique_ptr<const VisionTower> tower, Platform& platform,
-                   Timings::Duration& time)
-      : tower_(std::move(tower)), platform_(platform), time_(time) {}
+  RememberingEncoder(std::unique_ptr<const VisionEncoder> encoder, Platform& platform,
+                     Timings::Duration& time)
+      : encoder_(std::move(encoder)), platform_(platform), time_(time) {}
 
-  nn::KvLayout kv_layout() const override { return tower_->kv_layout(); }
-  int patch_width() const override { return tower_->patch_width(); }
+  nn::KvLayout kv_layout() const override { return encoder_->kv_layout(); }
+  int patch_width() const override { return encoder_->patch_width(); }
 
   Tensor project(const Tensor& patches, std::span<const int> by_token) const override {
     const Stopwatch stopwatch;
-    Tensor rows = tower_->project(patches, by_token);
+    Tensor rows = encoder_->project(patches, by_token);
     time_ += stopwatch.elapsed();
     return rows;
   }
@@ -67,16 +67,16 @@ class RememberingTower final : public VisionTower {
     constexpr std::size_t kMostResults = 128;
     for (const auto& [frames, patches] : std::exchange(skipped_, {})) {
       const SlicePatches earlier{frames, patches, slice.pages};
-      tower_->encode({&earlier, 1}, kv);
+      encoder_->encode({&earlier, 1}, kv);
     }
     const Stopwatch stopwatch;
-    const Tensor outputs = tower_->encode({&slice, 1}, kv);
+    const Tensor outputs = encoder_->encode({&slice, 1}, kv);
     const Timings::Duration time = stopwatch.elapsed();
     results_.push_front({key_, platform_.download(outputs), time});
     if (results_.size() > kMostResults) results_.pop_back();
   }
 
-  std::unique_ptr<const VisionTower> tower_;
+  std::unique_ptr<const VisionEncoder> encoder_;
   Platform& platform_;
   Timings::Duration& time_;
   mutable Digest key_;
@@ -106,8 +106,8 @@ class RememberingFamily final : public Family {
 
   Network load(const nn::Loader& loader) const override {
     Network network = family_->load(loader);
-    network.tower =
-        std::make_unique<RememberingTower>(std::move(network.tower), loader.platform(), time_);
+    network.encoder =
+        std::make_unique<RememberingEncoder>(std::move(network.encoder), loader.platform(), time_);
     return network;
   }
 
@@ -117,9 +117,9 @@ class RememberingFamily final : public Family {
 };
 
 void serve_lines() {
-  Timings::Duration tower_time{};
+  Timings::Duration encoder_time{};
   const auto model = std::make_shared<Model>(ModelOptions{});
-  model->family = std::make_unique<RememberingFamily>(std::move(model->family), tower_time);
+  model->family = std::make_unique<RememberingFamily>(std::move(model->family), encoder_time);
   service::Service service(model, {}, plan_memory(*model, {}, Workload()),
                            {.model_names = {"default"}});
   std::ios::sync_with_stdio(false);
@@ -127,7 +127,7 @@ void serve_lines() {
     const service::Outcome outcome = service.handle(
         {openai::Endpoint::kChat, "0", line, MemoryBudget::Lease(service.uploads())});
     std::cout << outcome.body << '\n'
-              << std::exchange(tower_time, {}).count() << '\n'
+              << std::exchange(encoder_time, {}).count() << '\n'
               << std::flush;
   }
 }

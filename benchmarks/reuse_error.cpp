@@ -37,7 +37,7 @@ class Bench {
  public:
   /// Returns whether the error is within the target, and does not grow.
   bool measure(const std::filesystem::path& file) {
-    MediaItem clip({footage_of_file(open_source(file))}, *model_->family, {.video_reuse = true});
+    MediaItem clip({media_of_file(open_source(file))}, *model_->family, {.video_reuse = true});
     Slices slices;
     clip.decode_slices(1, [&](int index, std::vector<Image> frames) {
       slices.resize(index);
@@ -47,8 +47,8 @@ class Bench {
     const SliceShape shape = clip.layout().slice;
     if (planned.empty()) planned.assign(slices.size(), indices_below(shape.patches()));
 
-    PatchCache reusing(*network_.tower, *platform_, shape);
-    PatchCache whole(*network_.tower, *platform_, shape);
+    PatchCache reusing(*network_.encoder, *platform_, shape);
+    PatchCache whole(*network_.encoder, *platform_, shape);
     std::vector<double> errors;
     for (std::size_t i = 0; i < slices.size(); ++i) {
       const std::vector<float> rows = platform_->download(reusing.encode(slices[i], planned[i]));
@@ -94,7 +94,7 @@ class Bench {
   StepLoop loop_{
       *network_.decoder, model_->family->costs().decoder, *platform_, {{16, kPageSize, 1}, 256}};
   PromptPlan prompt_{model_,
-                     {{{.content = {MediaInput{absent_footage("a frame", {.size = {1, 1}})},
+                     {{{.content = {MediaInput{absent_media("a frame", {.size = {1, 1}})},
                                     "Describe this image."}}}},
                      {.split_images = false}};
 };

@@ -30,7 +30,7 @@ double seconds_for(Platform& platform, int rows) {
   for (int run = 0; run < 9; ++run) {
     const ScanSequence sequence{rows, run == 0 ? ScanSequence::kBlank : 0, 0};
     const Stopwatch stopwatch;
-    for (const auto& store : stores) platform.scan(x, weights, *store, {&sequence, 1});
+    for (const auto& store : stores) platform.selective_scan(x, weights, *store, {&sequence, 1});
     times.push_back(std::chrono::duration<double>(stopwatch.elapsed()).count());
   }
   std::ranges::sort(times);

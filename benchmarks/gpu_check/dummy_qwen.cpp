@@ -23,12 +23,12 @@ std::vector<nn::Axis> rope_axes(int time, int each_side) {
 
 Slices draw_noise(const QwenShapes& shapes) {
   std::minstd_rand random;
-  Slices slices(shapes.frames / shapes.tower.frames);
+  Slices slices(shapes.frames / shapes.encoder.frames);
   for (int i = 0; i < shapes.frames; ++i) {
     Image frame{shapes.frame, {}};
     frame.rgb.resize(kPixelBytes * frame.size.width * frame.size.height);
     std::ranges::generate(frame.rgb, [&] { return static_cast<std::uint8_t>(random()); });
-    slices[i / shapes.tower.frames].push_back(std::move(frame));
+    slices[i / shapes.encoder.frames].push_back(std::move(frame));
   }
   return slices;
 }
@@ -36,17 +36,17 @@ Slices draw_noise(const QwenShapes& shapes) {
 }  // namespace
 
 QwenShapes published_shapes() {
-  return {.tower = {.patch_size = 14,
-                    .merge_size = 2,
-                    .frames = 2,
-                    .layers = 32,
-                    .width = 1280,
-                    .heads = {16, 16, 80},
-                    .rope_theta = 10000,
-                    .pixel_scale = kPixelScale},
-          .tower_layers = {.mlp = {1280, 3420, true, Activation::kSilu, Precision::kCoarse},
-                           .window_tokens = 4,
-                           .full_attention = {7, 15, 23, 31}},
+  return {.encoder = {.patch_size = 14,
+                      .merge_size = 2,
+                      .frames = 2,
+                      .layers = 32,
+                      .width = 1280,
+                      .heads = {16, 16, 80},
+                      .rope_theta = 10000,
+                      .pixel_scale = kPixelScale},
+          .encoder_layers = {.mlp = {1280, 3420, true, Activation::kSilu, Precision::kCoarse},
+                             .window_tokens = 4,
+                             .full_attention = {7, 15, 23, 31}},
           .decoder = {.vocabulary = 152064,
                       .layers = 28,
                       .width = 3584,
@@ -61,12 +61,12 @@ QwenShapes published_shapes() {
 
 QwenShapes tiny_shapes() {
   QwenShapes shapes = published_shapes();  // The heads keep their sizes, and so their kernels.
-  shapes.tower.layers = 2;
-  shapes.tower.width = shapes.tower_layers.mlp.width = 160;
-  shapes.tower.heads = {2, 2, 80};
-  shapes.tower_layers.mlp.hidden = 204;
-  shapes.tower_layers.window_tokens = 2;
-  shapes.tower_layers.full_attention = {1};
+  shapes.encoder.layers = 2;
+  shapes.encoder.width = shapes.encoder_layers.mlp.width = 160;
+  shapes.encoder.heads = {2, 2, 80};
+  shapes.encoder_layers.mlp.hidden = 204;
+  shapes.encoder_layers.window_tokens = 2;
+  shapes.encoder_layers.full_attention = {1};
   shapes.decoder.vocabulary = 320;
   shapes.decoder.layers = 2;
   shapes.decoder.width = 128;
@@ -79,15 +79,17 @@ QwenShapes tiny_shapes() {
 
 DummyQwen::DummyQwen(const QwenShapes& shapes, Platform& platform)
     : platform_(platform),
-      shape_{shapes.frame, shapes.tower.patch_size, shapes.tower.merge_size, shapes.tower.frames},
+      shape_{shapes.frame, shapes.encoder.patch_size, shapes.encoder.merge_size,
+             shapes.encoder.frames},
       slices_(draw_noise(shapes)) {
   const RandomWeights weights;
   const nn::Loader loader(platform, weights);
   network_.decoder = llama::load_decoder(shapes.decoder, loader["model"], loader["lm_head"]);
   decoder_bytes_ = loader.bytes();
-  network_.tower = qwen::make_tower(platform, shapes.tower,
-                                    qwen::load_windowed(loader["visual"], shapes.tower,
-                                                        shapes.tower_layers, shapes.decoder.width));
+  network_.encoder =
+      qwen::make_vision_encoder(platform, shapes.encoder,
+                                qwen::load_windowed(loader["visual"], shapes.encoder,
+                                                    shapes.encoder_layers, shapes.decoder.width));
 
   const auto tokens = static_cast<int>(shape_.extent(static_cast<int>(slices_.size())).tokens());
   pages_ = indices_below(ceil_div(tokens + kQuestionTokens + kLongestAnswer, kPageSize));
@@ -95,14 +97,14 @@ DummyQwen::DummyQwen(const QwenShapes& shapes, Platform& platform)
 }
 
 std::vector<float> DummyQwen::encode(bool reuses) {
-  const VisionTower& tower = *network_.tower;
+  const VisionEncoder& encoder = *network_.encoder;
   const std::vector<int> all = indices_below(shape_.patches());
   const std::vector<int> pages = indices_below(ceil_div(shape_.patches(), kPageSize));
   const auto scratch =
-      nn::KvCache::scratch(platform_, tower.kv_layout(), static_cast<int>(pages.size()));
+      nn::KvCache::scratch(platform_, encoder.kv_layout(), static_cast<int>(pages.size()));
   // Which patches a `PatchCache` adds can turn on a rounding, so this keeps its own.
   std::optional<nn::KvCache> kept;
-  if (reuses) kept.emplace(platform_, tower.kv_layout(), static_cast<int>(pages.size()));
+  if (reuses) kept.emplace(platform_, encoder.kv_layout(), static_cast<int>(pages.size()));
 
   std::vector<float> rows;
   Tensor outputs;
@@ -110,14 +112,14 @@ std::vector<float> DummyQwen::encode(bool reuses) {
     const bool is_partial = reuses && outputs;
     const auto patches = std::span(all).subspan(is_partial ? all.size() * 2 / 3 + 1 : 0);
     const SlicePatches slice{frames, patches, pages};
-    const Tensor fresh = tower.encode({&slice, 1}, reuses ? *kept : scratch);
+    const Tensor fresh = encoder.encode({&slice, 1}, reuses ? *kept : scratch);
     if (is_partial) {
       platform_.scatter(outputs, patches, fresh);
     } else {
       outputs = fresh;
     }
     const std::vector<float> tokens =
-        platform_.download(tower.project(outputs, shape_.patches_by_token()));
+        platform_.download(encoder.project(outputs, shape_.patches_by_token()));
     rows.insert(rows.end(), tokens.begin(), tokens.end());
   }
   return rows;

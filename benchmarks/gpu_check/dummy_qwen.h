@@ -6,13 +6,13 @@
 
 #include "models/layout.h"
 #include "models/llama/decoder.h"
-#include "models/qwen/tower.h"
+#include "models/qwen/vision_encoder.h"
 
 namespace stillframe {
 
 struct QwenShapes {
-  qwen::TowerConfig tower;
-  qwen::WindowedLayers tower_layers;
+  qwen::VisionConfig encoder;
+  qwen::WindowedLayers encoder_layers;
   llama::DecoderConfig decoder;
   Size frame;
   int frames;
@@ -22,8 +22,9 @@ QwenShapes tiny_shapes();
 /// Qwen2.5-VL-7B, with 16 frames of 448x448.
 QwenShapes published_shapes();
 
-/// A Qwen2.5-VL with dummy weights, and one request about a drawn clip. It calls the tower and the
-/// decoder as the engine does, which cannot come along because it needs the media libraries.
+/// A Qwen2.5-VL with dummy weights, and one request about a drawn clip. It calls the vision encoder
+/// and the decoder as the engine does, which cannot come along because it needs the media
+/// libraries.
 class DummyQwen {
  public:
   static constexpr int kLongestAnswer = 128;

@@ -39,7 +39,7 @@ ConformanceResult check_tiny_model(Platform& platform, bool reuses) {
   }
   return {.name = reuses ? "a tiny Qwen2.5-VL, with reuse" : "a tiny Qwen2.5-VL",
           .error = std::sqrt(errors / squares),
-          .tolerance = platform.numbers() == Numbers::kFloat32 ? 1e-4 : 0.03};
+          .tolerance = platform.dtype() == DType::kFloat32 ? 1e-4 : 0.03};
 }
 
 /// In bytes a second, as the first card's clock and bus give it. Nothing without NVIDIA's driver.
@@ -101,7 +101,7 @@ void check(const std::filesystem::path& file, const QwenShapes& timed_shapes) {
       device, [](const std::string& line) { fmt::print("warning: {}\n", line); });
   fmt::print("{}\n", platform->description());
 
-  std::vector<ConformanceResult> results = check_conformance(*platform, platform->numbers());
+  std::vector<ConformanceResult> results = check_conformance(*platform, platform->dtype());
   std::ranges::move(plugin::check_caution(*device), std::back_inserter(results));
   const auto report = [&] {
     for (const ConformanceResult& result : results) fmt::print("{}\n", result.line());

@@ -78,7 +78,7 @@ typedef struct StillframeTensor {
 enum {
   STILLFRAME_EXACT = 0,   ///< No more than the activations have.
   STILLFRAME_FINE = 1,    ///< A scale for each few inputs. Decoders need this.
-  STILLFRAME_COARSE = 2,  ///< A scale for about a row, which is enough for vision towers.
+  STILLFRAME_COARSE = 2,  ///< A scale for about a row, which is enough for vision encoders.
 };
 
 typedef struct StillframePack {

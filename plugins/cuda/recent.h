@@ -26,7 +26,7 @@ class Recent {
   }
 
  private:
-  // A tower has two masks, and the decoder's steps run between its layers.
+  // A vision encoder has two masks, and the decoder's steps run between its layers.
   static constexpr std::size_t kCapacity = 4;
 
   struct Entry {

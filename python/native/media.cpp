@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "bindings.h"
-#include "media/pixel_footage.h"
+#include "media/pixel_media.h"
 
 namespace stillframe::python {
 namespace {
@@ -15,9 +15,10 @@ namespace {
 /// [frames, height, width, channels]
 using Frames = nb::ndarray<const std::uint8_t, nb::ndim<4>, nb::c_contig, nb::device::cpu>;
 
-Media of_source(std::shared_ptr<const Source> source, bool is_image, const Cancellation& cancel) {
-  return {footage_of_file(stoppable(std::move(source), cancel.get_token()),
-                          is_image ? Animation::kFirstPicture : Animation::kAsVideo)};
+Media of_source(std::shared_ptr<const ByteSource> source, bool is_image,
+                const Cancellation& cancel) {
+  return {media_of_file(stoppable(std::move(source), cancel.get_token()),
+                        is_image ? Animation::kFirstPicture : Animation::kAsVideo)};
 }
 
 Media of_file(const std::filesystem::path& path, bool is_image, const Cancellation& cancel) {
@@ -38,13 +39,13 @@ Media of_pixels(std::string name, const Frames& frames, std::vector<double> time
   const auto side = [&](int axis) {
     return static_cast<int>(std::min<std::size_t>(frames.shape(axis), kMaxPixels + 1));
   };
-  return {footage_of_pixels(std::move(name),
-                            {.bytes = {std::make_shared<Frames>(frames), frames.data()},
-                             .size = {side(2), side(1)},
-                             .channels = side(3),
-                             .times = std::move(times),
-                             .duration = duration,
-                             .is_sampled = is_sampled})};
+  return {
+      media_of_pixels(std::move(name), {.bytes = {std::make_shared<Frames>(frames), frames.data()},
+                                        .size = {side(2), side(1)},
+                                        .channels = side(3),
+                                        .times = std::move(times),
+                                        .duration = duration,
+                                        .is_sampled = is_sampled})};
 }
 
 }  // namespace

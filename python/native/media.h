@@ -3,7 +3,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "media/footage.h"
+#include "media/media_source.h"
 
 namespace stillframe::python {
 
@@ -12,7 +12,7 @@ struct Cancellation : std::stop_source {};
 
 /// Python's handle to an image or video.
 struct Media {
-  std::shared_ptr<const Footage> footage;
+  std::shared_ptr<const MediaSource> media;
 };
 
 }  // namespace stillframe::python

@@ -72,7 +72,7 @@ class Engine {
                        .lease = MemoryBudget::Lease(service_->uploads()),
                        .stop = cancellation.get_token(),
                        .enclosures = {.prompt = std::move(prompt)}};
-    for (const auto& [url, item] : media) call.enclosures.media[url] = item.footage;
+    for (const auto& [url, item] : media) call.enclosures.media[url] = item.media;
     service::Outcome outcome = service_->handle(std::move(call));
     if (outcome.failure) std::rethrow_exception(outcome.failure);
     return std::move(outcome.body);

@@ -72,7 +72,7 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
     const std::string device = platform->description();
     if (!arguments.json) console.print(device + "\n");
 
-    std::vector<ConformanceResult> results = check_conformance(*platform, platform->numbers());
+    std::vector<ConformanceResult> results = check_conformance(*platform, platform->dtype());
     if (plugin) std::ranges::move(plugin::check_caution(*plugin), std::back_inserter(results));
     for (const ConformanceResult& result : results) {
       failures += result.passed() ? 0 : 1;
@@ -86,7 +86,7 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
                      {"obstacle", result.obstacle.empty() ? Json() : Json(result.obstacle)}});
       if (!arguments.json) console.print(result.line() + "\n");
     }
-    if (platform->numbers() != Numbers::kInt8) break;
+    if (platform->dtype() != DType::kInt8) break;
   }
   if (arguments.json) console.print(openai::dump(all) + "\n");
   if (failures > 0) fail("{}: failed {} of {} checks", name, failures, all.size());

@@ -41,26 +41,26 @@ double attention_ops_per_second(Platform& platform, const Tensor& x, Precision p
       {kTrialRows / kPageSize, kTrialWidth / kHeadSize, kHeadSize, precision});
   platform.write_kv(*store, x, x, batch.slots());
   return 4.0 * kTrialRows * kTrialRows * kTrialWidth / seconds_for([&] {
-           platform.download(platform.attend(x, *store, batch.sequences(), 1).slice(0, 1));
+           platform.download(platform.paged_attention(x, *store, batch.sequences(), 1).slice(0, 1));
          });
 }
 
 }  // namespace
 
 std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platform& platform) {
-  const auto [tower, decoder] = plan.model->family->costs();
+  const auto [encoder, decoder] = plan.model->family->costs();
   const double rows = plan.most_rows;
-  double tower_ops = 0;
+  double encoder_ops = 0;
   double attention_ops = 0;
   for (const MediaItem& item : plan.items) {
     const double patches = item.layout().slice.patches();
-    tower_ops += item.layout().slices * patches * tower.product_ops;
-    attention_ops += item.layout().slices * patches * patches * tower.attention_ops;
+    encoder_ops += item.layout().slices * patches * encoder.product_ops;
+    attention_ops += item.layout().slices * patches * patches * encoder.attention_ops;
   }
   const Tensor x =
       platform.upload(RandomWeights().get("", {kTrialRows, kTrialWidth}).read_all(), kTrialWidth);
   return std::chrono::duration<double>(
-      tower_ops / product_ops_per_second(platform, x, Precision::kCoarse) +
+      encoder_ops / product_ops_per_second(platform, x, Precision::kCoarse) +
       rows * decoder.product_ops / product_ops_per_second(platform, x, Precision::kFine) +
       attention_ops / attention_ops_per_second(platform, x, Precision::kCoarse) +
       rows * rows / 2 * decoder.attention_ops /

@@ -52,7 +52,7 @@ class MediaPipeline::Run {
     for (std::size_t i = 0; i < work_.size(); ++i) {
       const MediaItem& item = plan_.items[i];
       const MediaInput& input = item.input();
-      const Digest content = input.digest ? *input.digest : input.footage->digest();
+      const Digest content = input.digest ? *input.digest : input.media->digest();
       work_[i].key = item.key(content, request_.cache_salt);
       if (input.uuid) {
         pipeline_.names_.remember(*input.uuid, request_.cache_salt, {content, item.kind()});
@@ -109,7 +109,7 @@ class MediaPipeline::Run {
     const auto make = [&] {
       std::optional<Overlay> overlay = item.start_overlay(work.slices);
       timings_.media += stopwatch_.lap();
-      std::vector<float> embeddings = run_tower(item, work, overlay);
+      std::vector<float> embeddings = run_encoder(item, work, overlay);
       timings_.encoder += stopwatch_.lap();
       KeptTokens kept =
           item.pruning().apply(std::move(embeddings), pipeline_.memory_.costs.row_width);
@@ -126,7 +126,8 @@ class MediaPipeline::Run {
   }
 
   /// Returns [the item's tokens, the decoder's row width].
-  std::vector<float> run_tower(const MediaItem& item, Work& work, std::optional<Overlay>& overlay) {
+  std::vector<float> run_encoder(const MediaItem& item, Work& work,
+                                 std::optional<Overlay>& overlay) {
     const MediaLayout& layout = item.layout();
     const MediaCosts& costs = pipeline_.memory_.costs;
     const std::size_t floats = layout.extent().tokens() * costs.row_width;
@@ -194,13 +195,13 @@ MediaPipeline::Outcome MediaPipeline::encode(PromptPlan& plan, const RequestOpti
   return Run(*this, plan, request)();
 }
 
-std::shared_ptr<const Footage> MediaPipeline::recall(std::string name, const std::string& uuid,
-                                                     const MediaOptions& options,
-                                                     std::string_view salt) {
+std::shared_ptr<const MediaSource> MediaPipeline::recall(std::string name, const std::string& uuid,
+                                                         const MediaOptions& options,
+                                                         std::string_view salt) {
   if (const auto content = names_.find(uuid, salt)) {
     const auto [digest, kind] = *content;
     if (const auto item = cache_.find(item_key(digest, kind, options, {options, kind}, salt))) {
-      return absent_footage(std::move(name), item->info, digest);
+      return absent_media(std::move(name), item->info, digest);
     }
   }
   fail("{}: its uuid is not in the cache with these options; send the media with it", name);

@@ -19,8 +19,8 @@ struct MediaStats {
   std::int64_t items_found = 0;
 };
 
-/// Takes the images and videos of a prompt from their bytes to their rows. Only the tower runs on
-/// the compute thread; all else runs on the caller's, and any number may call at once.
+/// Takes the images and videos of a prompt from their bytes to their rows. Only the vision encoder
+/// runs on the compute thread; all else runs on the caller's, and any number may call at once.
 ///
 /// A request takes all of its media memory in one piece, and holds none while it waits for that.
 /// So one that has been admitted never waits for one that has not.
@@ -39,8 +39,8 @@ class MediaPipeline {
   Outcome encode(PromptPlan& plan, const RequestOptions& request);
 
   /// What was last sent as `uuid`. Refuses it unless it is cached for these options.
-  std::shared_ptr<const Footage> recall(std::string name, const std::string& uuid,
-                                        const MediaOptions& options, std::string_view salt);
+  std::shared_ptr<const MediaSource> recall(std::string name, const std::string& uuid,
+                                            const MediaOptions& options, std::string_view salt);
   void forget(std::string_view uuid, std::string_view salt) { names_.forget(uuid, salt); }
 
   MediaStats stats() const;

@@ -8,7 +8,7 @@
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
-#include "media/pipe_footage.h"
+#include "media/pipe_media.h"
 
 namespace stillframe {
 namespace {
@@ -24,7 +24,7 @@ Conversation open_files(const std::vector<Message>& messages, const Model& model
     Turn& turn = conversation.turns.emplace_back(Turn{message.role});
     for (const auto& part : message.content) {
       if (const auto* file = std::get_if<MediaFile>(&part)) {
-        turn.content.emplace_back(MediaInput{open_footage(file->path, pipes)});
+        turn.content.emplace_back(MediaInput{open_media(file->path, pipes)});
       } else {
         turn.content.emplace_back(std::get<std::string>(part));
       }

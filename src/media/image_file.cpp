@@ -45,7 +45,7 @@ std::unique_ptr<ImageReader> open_image(ImageFormat format, SourceCursor& cursor
 
 /// Runs `use` with a cursor on the file. A read that fails is the cause of whatever a library then
 /// makes of the file, so that is what is reported.
-void with_image_cursor(const Source& source, const std::function<void(SourceCursor&)>& use) {
+void with_image_cursor(const ByteSource& source, const std::function<void(SourceCursor&)>& use) {
   check_byte_limit(source.name(), source.size(), kMaxImageBytes, "an image");
   start_vips();
   SourceCursor cursor(source);
@@ -62,7 +62,7 @@ void with_image_cursor(const Source& source, const std::function<void(SourceCurs
   cursor.rethrow_failure();
 }
 
-void with_image_reader(const Source& source, const std::function<void(ImageReader&)>& use) {
+void with_image_reader(const ByteSource& source, const std::function<void(ImageReader&)>& use) {
   const std::optional<ImageFormat> format = find_image_format(source);
   if (!format) fail("{}: is not a JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC image", source.name());
   with_image_cursor(source, [&](SourceCursor& cursor) {
@@ -79,7 +79,7 @@ VImage view_of(const Image& image) {
                                  VIPS_FORMAT_UCHAR);
 }
 
-Image as_shown(const Source& source, StoredImage stored, Colour background) {
+Image as_shown(const ByteSource& source, StoredImage stored, Colour background) {
   stored.pixels = stored.pixels.autorot();
   const VImage shown = to_opaque_srgb(source, stored, background);
   Image pixels = black_image({shown.width(), shown.height()});
@@ -90,7 +90,7 @@ Image as_shown(const Source& source, StoredImage stored, Colour background) {
 }  // namespace
 
 // By the signature alone, so that a broken file is refused as what it is.
-std::optional<ImageFormat> find_image_format(const Source& source) {
+std::optional<ImageFormat> find_image_format(const ByteSource& source) {
   using enum ImageFormat;
   using std::string_view_literals::operator""sv;
   // A question mark stands for any byte.
@@ -117,20 +117,20 @@ std::optional<ImageFormat> find_image_format(const Source& source) {
   return std::nullopt;
 }
 
-ImageHeader read_image_header(const Source& source) {
+ImageHeader read_image_header(const ByteSource& source) {
   ImageHeader header;
   with_image_reader(source, [&](ImageReader& reader) { header = reader.header(); });
   return header;
 }
 
-Image decode_image(const Source& source, Colour background) {
+Image decode_image(const ByteSource& source, Colour background) {
   Image image;
   with_image_reader(
       source, [&](ImageReader& reader) { image = as_shown(source, reader.decode(), background); });
   return image;
 }
 
-void decode_animation(const Source& source, std::span<const int> frames, Colour background,
+void decode_animation(const ByteSource& source, std::span<const int> frames, Colour background,
                       const std::function<void(const Image&)>& on_frame) {
   with_image_cursor(source, [&](SourceCursor& cursor) {
     const VImage all = load_with_vips("webpload_source", cursor, Pictures::kAll);

@@ -16,7 +16,7 @@ namespace stillframe {
 enum class ImageFormat { kJpeg, kPng, kWebp, kGif, kTiff, kHeif };
 
 /// Empty unless the content starts as JPEG, PNG, WebP, GIF, TIFF, AVIF or HEIC does.
-std::optional<ImageFormat> find_image_format(const Source& source);
+std::optional<ImageFormat> find_image_format(const ByteSource& source);
 
 struct ImageHeader {
   Size size;                  ///< Upright.
@@ -24,14 +24,14 @@ struct ImageHeader {
   std::vector<int> delays{};  ///< Of an animation: milliseconds for each picture.
 };
 
-ImageHeader read_image_header(const Source& source);
+ImageHeader read_image_header(const ByteSource& source);
 
 /// The picture as a viewer shows it: upright, in sRGB, with transparency over `background`. Of
 /// an animation or a file of several pages, the first picture.
-Image decode_image(const Source& source, Colour background = kWhite);
+Image decode_image(const ByteSource& source, Colour background = kWhite);
 
 /// Passes some frames of an animated WebP in the same way. `frames` ascend, and one may repeat.
-void decode_animation(const Source& source, std::span<const int> frames, Colour background,
+void decode_animation(const ByteSource& source, std::span<const int> frames, Colour background,
                       const std::function<void(const Image&)>& on_frame);
 
 std::string encode_png(const Image& image);

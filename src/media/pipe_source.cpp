@@ -73,12 +73,12 @@ bool PipeCopy::copy_more(std::chrono::milliseconds timeout) {
   return count > 0;
 }
 
-std::shared_ptr<const Source> PipeCopy::source() const {
+std::shared_ptr<const ByteSource> PipeCopy::source() const {
   if (size_ == 0) fail("{}: is empty", name_);
   return open_source(fmt::format("/proc/self/fd/{}", copy_.get()), name_);
 }
 
-std::shared_ptr<const Source> source_of_pipe(const std::filesystem::path& path) {
+std::shared_ptr<const ByteSource> source_of_pipe(const std::filesystem::path& path) {
   PipeCopy pipe(path);
   while (pipe.copy_more(std::chrono::hours(1))) {
   }

@@ -23,7 +23,7 @@ class PipeCopy {
 
   std::int64_t size() const { return size_; }
   /// What has arrived so far. Refuses if nothing has.
-  std::shared_ptr<const Source> source() const;
+  std::shared_ptr<const ByteSource> source() const;
 
  private:
   class Descriptor {
@@ -47,6 +47,6 @@ class PipeCopy {
 };
 
 /// Reads a pipe or a socket to its end.
-std::shared_ptr<const Source> source_of_pipe(const std::filesystem::path& path);
+std::shared_ptr<const ByteSource> source_of_pipe(const std::filesystem::path& path);
 
 }  // namespace stillframe

@@ -11,7 +11,7 @@ namespace stillframe {
 namespace {
 
 /// FFmpeg has no decoder for these, so they stay with libvips.
-MediaInfo describe_animated_webp(const Source& source, const ImageHeader& header) {
+MediaInfo describe_animated_webp(const ByteSource& source, const ImageHeader& header) {
   MediaInfo info{.kind = MediaKind::kVideo, .size = header.size};
   std::int64_t milliseconds = 0;
   for (const int delay : header.delays) {
@@ -25,7 +25,7 @@ MediaInfo describe_animated_webp(const Source& source, const ImageHeader& header
 
 }  // namespace
 
-MediaInfo probe(const Source& source, Animation animation, std::optional<int> track) {
+MediaInfo probe(const ByteSource& source, Animation animation, std::optional<int> track) {
   using enum ImageFormat;
   const std::optional<ImageFormat> format = find_image_format(source);
   const bool wants_video = animation == Animation::kAsVideo;

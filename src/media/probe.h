@@ -55,7 +55,7 @@ enum class Animation { kAsVideo, kFirstPicture };
 
 /// Tells images from videos by content, and refuses anything else. `track` counts a video's
 /// tracks from 0. By default it is the one that a player takes, with a warning if there are more.
-MediaInfo probe(const Source& source, Animation animation = Animation::kAsVideo,
+MediaInfo probe(const ByteSource& source, Animation animation = Animation::kAsVideo,
                 std::optional<int> track = {});
 
 }  // namespace stillframe

@@ -11,7 +11,7 @@
 namespace stillframe {
 namespace {
 
-class BytesSource final : public Source {
+class BytesSource final : public ByteSource {
  public:
   BytesSource(std::string name, std::string bytes)
       : name_(std::move(name)), bytes_(std::move(bytes)) {}
@@ -28,9 +28,9 @@ class BytesSource final : public Source {
   std::string bytes_;
 };
 
-class StoppableSource final : public Source {
+class StoppableSource final : public ByteSource {
  public:
-  StoppableSource(std::shared_ptr<const Source> source, std::stop_token stop)
+  StoppableSource(std::shared_ptr<const ByteSource> source, std::stop_token stop)
       : source_(std::move(source)), stop_(std::move(stop)) {}
 
   std::string name() const override { return source_->name(); }
@@ -41,20 +41,20 @@ class StoppableSource final : public Source {
   }
 
  private:
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const ByteSource> source_;
   std::stop_token stop_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Source> open_source(const std::filesystem::path& path) {
+std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);
   if (is_fifo(status) || is_socket(status)) return source_of_pipe(path);
   return open_source(path, path.string());
 }
 
-std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std::string name) {
+std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path, std::string name) {
   auto file = std::make_unique<const File>(path);
   check_byte_limit(path.string(), file->size(), kMaxFileBytes, "a file");
   if (auto snapshot = take_snapshot(*file, name)) return snapshot;
@@ -62,13 +62,13 @@ std::shared_ptr<const Source> open_source(const std::filesystem::path& path, std
   return verified_file(std::move(file), std::move(name));
 }
 
-std::shared_ptr<const Source> source_of_bytes(std::string name, std::string bytes) {
+std::shared_ptr<const ByteSource> source_of_bytes(std::string name, std::string bytes) {
   if (bytes.empty()) fail("{}: is empty", name);
   return std::make_shared<BytesSource>(std::move(name), std::move(bytes));
 }
 
-std::shared_ptr<const Source> stoppable(std::shared_ptr<const Source> source,
-                                        std::stop_token stop) {
+std::shared_ptr<const ByteSource> stoppable(std::shared_ptr<const ByteSource> source,
+                                            std::stop_token stop) {
   return std::make_shared<StoppableSource>(std::move(source), std::move(stop));
 }
 

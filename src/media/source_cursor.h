@@ -12,11 +12,11 @@ namespace stillframe {
 /// return -1, because libtiff 4.5 takes that for a count of bytes and writes before its buffer.
 class SourceCursor {
  public:
-  explicit SourceCursor(const Source& source) : source_(source) {}
+  explicit SourceCursor(const ByteSource& source) : source_(source) {}
   SourceCursor(const SourceCursor&) = delete;
   SourceCursor& operator=(const SourceCursor&) = delete;
 
-  const Source& source() const { return source_; }
+  const ByteSource& source() const { return source_; }
 
   /// Otherwise as POSIX `read` and `lseek`.
   std::int64_t read(void* out, std::int64_t bytes) noexcept;
@@ -25,7 +25,7 @@ class SourceCursor {
   void rethrow_failure() const;
 
  private:
-  const Source& source_;
+  const ByteSource& source_;
   std::int64_t position_ = 0;
   std::exception_ptr failure_;
 };

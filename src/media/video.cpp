@@ -17,7 +17,7 @@ namespace {
 /// Makes the wanted pictures out of decoded frames. Deinterlacing one takes its neighbours too.
 class Presenter {
  public:
-  Presenter(const Source& source, const MediaInfo& info, std::span<const int> frames,
+  Presenter(const ByteSource& source, const MediaInfo& info, std::span<const int> frames,
             const DecodeOptions& options, const FrameCallback& on_frame)
       : name_(source.name()),
         converter_(name_, info, options),
@@ -76,7 +76,7 @@ class Presenter {
 
 }  // namespace
 
-DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
+DecodeOutcome decode_frames(const ByteSource& source, const MediaInfo& info,
                             std::span<const int> frames, const DecodeOptions& options,
                             const FrameCallback& on_frame) {
   expect(info.index != nullptr, "a video that was probed");

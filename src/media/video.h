@@ -32,7 +32,7 @@ struct DecodeOutcome {
 /// Passes the wanted frames to `on_frame` in order, each at `info.size`. `frames` are ascending
 /// numbers of frames in the whole video, and one may repeat. No frame is passed after one that
 /// could not be decoded. Refuses a video in which nothing decodes.
-DecodeOutcome decode_frames(const Source& source, const MediaInfo& info,
+DecodeOutcome decode_frames(const ByteSource& source, const MediaInfo& info,
                             std::span<const int> frames, const DecodeOptions& options,
                             const FrameCallback& on_frame);
 

@@ -32,7 +32,7 @@ struct StackShape {
 };
 
 struct ModelCosts {
-  StackCosts tower;
+  StackCosts encoder;
   StackCosts decoder;
 };
 

@@ -4,7 +4,8 @@
 
 namespace stillframe {
 
-/// How much of a tower's work an image or video is: all that its cost in memory depends on.
+/// How much of a vision encoder's work an image or video is: all that its cost in memory depends
+/// on.
 struct MediaExtent {
   std::int64_t slice_patches = 0;  ///< Of its largest slice.
   std::int64_t patches = 0;

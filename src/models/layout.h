@@ -14,7 +14,7 @@
 
 namespace stillframe {
 
-/// The shape of what a tower encodes on its own. Each slice gives one group of tokens.
+/// The shape of what a vision encoder encodes on its own. Each slice gives one group of tokens.
 struct SliceShape {
   Size pixels;
   int patch_size;  ///< Pixels to a side.

@@ -22,9 +22,9 @@ struct SlicePatches {
   std::span<const int> pages;     ///< For the keys and values of the whole slice: see `pages_for`.
 };
 
-class VisionTower {
+class VisionEncoder {
  public:
-  virtual ~VisionTower() = default;
+  virtual ~VisionEncoder() = default;
 
   virtual nn::KvLayout kv_layout() const = 0;
   /// Of the rows that `encode` gives.
@@ -69,7 +69,7 @@ class Decoder {
 };
 
 struct Network {
-  std::unique_ptr<const VisionTower> tower;
+  std::unique_ptr<const VisionEncoder> encoder;
   std::unique_ptr<const Decoder> decoder;
 };
 

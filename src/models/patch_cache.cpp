@@ -8,24 +8,24 @@
 
 namespace stillframe {
 
-std::int64_t PatchCache::bytes_per_page(const VisionTower& tower, const Platform& platform) {
-  const nn::KvLayout layout = tower.kv_layout();
+std::int64_t PatchCache::bytes_per_page(const VisionEncoder& encoder, const Platform& platform) {
+  const nn::KvLayout layout = encoder.kv_layout();
   return layout.layers * platform.kv_bytes(layout.layer_shape(1)) +
-         std::int64_t{sizeof(float)} * kPageSize * tower.patch_width();
+         std::int64_t{sizeof(float)} * kPageSize * encoder.patch_width();
 }
 
 int PatchCache::count_encoded(int given, int all) {
   return given + std::min({given, all / 16, all - given});
 }
 
-PatchCache::PatchCache(const VisionTower& tower, Platform& platform, SliceShape shape)
-    : tower_(tower),
+PatchCache::PatchCache(const VisionEncoder& encoder, Platform& platform, SliceShape shape)
+    : encoder_(encoder),
       platform_(platform),
       shape_(shape),
       by_token_(shape.patches_by_token()),
       token_of_(shape.patches()),
-      pages_(indices_below(tower.pages_for(shape.patches()))),
-      kv_(platform, tower.kv_layout(), static_cast<int>(pages_.size())),
+      pages_(indices_below(encoder.pages_for(shape.patches()))),
+      kv_(platform, encoder.kv_layout(), static_cast<int>(pages_.size())),
       squared_lengths_(shape.patches()) {
   for (int i = 0; i < shape.patches(); ++i) token_of_[by_token_[i]] = i / shape.token_patches();
 }
@@ -36,11 +36,11 @@ Tensor PatchCache::encode(std::span<const Image> frames, std::vector<int>& patch
   add_longest(patches);
 
   const SlicePatches slice{frames, patches, pages_};
-  const Tensor fresh = tower_.encode({&slice, 1}, kv_);
+  const Tensor fresh = encoder_.encode({&slice, 1}, kv_);
   measure(patches, fresh);
   if (std::ssize(patches) == shape_.patches()) {
     outputs_ = fresh;
-    rows_ = tower_.project(outputs_, by_token_);
+    rows_ = encoder_.project(outputs_, by_token_);
   } else {
     platform_.scatter(outputs_, patches, fresh);
     project_tokens_over(patches);
@@ -59,7 +59,7 @@ void PatchCache::project_tokens_over(std::span<const int> patches) {
   for (const int token : tokens) {
     std::copy_n(by_token_.begin() + token * each, each, std::back_inserter(by_token));
   }
-  platform_.scatter(rows_, tokens, tower_.project(outputs_, by_token));
+  platform_.scatter(rows_, tokens, encoder_.project(outputs_, by_token));
 }
 
 void PatchCache::add_longest(std::vector<int>& patches) const {

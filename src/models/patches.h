@@ -9,7 +9,8 @@
 
 namespace stillframe {
 
-/// Turns a byte of each channel into the number that a tower expects: byte * gain + offset.
+/// Turns a byte of each channel into the number that a vision encoder expects: byte * gain +
+/// offset.
 struct PixelScale {
   std::array<float, 3> gain;
   std::array<float, 3> offset;

@@ -100,7 +100,7 @@ std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precisio
 }
 
 MatrixSource Loader::keep(const MatrixSource& table, Precision precision) const {
-  const bool is_exact = precision == Precision::kExact || platform().numbers() == Numbers::kFloat32;
+  const bool is_exact = precision == Precision::kExact || platform().dtype() == DType::kFloat32;
   MatrixSource kept = table;
   if (tally_->weights && tally_->weights->reads_files()) {
     kept = is_exact ? matrix_of(table.read_all(), table.columns) : copy_as_bfloat16(table);

@@ -54,7 +54,7 @@ Mamba::Mamba(const Loader& loader, const MambaShape& shape)
 
 Tensor Mamba::operator()(const Tensor& x, StateStore& store,
                          std::span<const ScanSequence> sequences, const Tensor& residual) const {
-  Tensor y = platform_->scan(scan_proj_(x), weights_, store, sequences);
+  Tensor y = platform_->selective_scan(scan_proj_(x), weights_, store, sequences);
   y = gate_proj_(x, {.activation = Activation::kSilu, .gate = y});
   return out_proj_(group_norm_(y), {.residual = residual});
 }

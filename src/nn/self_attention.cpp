@@ -21,13 +21,13 @@ Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& contex
   if (layers_.q_norm) queries = (*layers_.q_norm)(queries);
   if (layers_.k_norm) keys = (*layers_.k_norm)(keys);
   if (context.rotations) {
-    platform_->rotate(queries, context.rotations);
-    platform_->rotate(keys, context.rotations);
+    platform_->rope(queries, context.rotations);
+    platform_->rope(keys, context.rotations);
   }
   platform_->write_kv(context.store, keys, values, context.batch.slots());
   const float scale = layers_.scale.value_or(1 / std::sqrt(static_cast<float>(heads_.size)));
   return layers_.out_proj(
-      platform_->attend(queries, context.store, context.batch.sequences(), scale),
+      platform_->paged_attention(queries, context.store, context.batch.sequences(), scale),
       {.residual = residual});
 }
 

@@ -15,23 +15,23 @@ namespace stillframe {
 namespace {
 
 /// A wrong element is off by about 1.
-double tolerance_for(Numbers numbers, bool rounded_product) {
+double tolerance_for(DType dtype, bool rounded_product) {
   // An element of 8 deviations is rounded by up to 0.03, and may be so twice.
-  if (numbers == Numbers::kBfloat16) return 0.08;
+  if (dtype == DType::kBfloat16) return 0.08;
   // With 7-bit activations the error has a deviation near 0.017. Gates and activations stretch the
   // tail.
-  return numbers == Numbers::kInt8 && rounded_product ? 0.2 : 1e-4;
+  return dtype == DType::kInt8 && rounded_product ? 0.2 : 1e-4;
 }
 
 /// Makes the same inputs on whichever platform it is given.
 class Inputs {
  public:
-  Inputs(Platform& platform, Numbers numbers, bool aligned)
-      : platform_(platform), numbers_(numbers), aligned_(aligned) {}
+  Inputs(Platform& platform, DType dtype, bool aligned)
+      : platform_(platform), dtype_(dtype), aligned_(aligned) {}
 
   /// The platform holds them exactly, so that any error is an operation's own.
   std::vector<float> values(int count, float deviation = 1, float mean = 0) {
-    const std::uint32_t kept_bits = numbers_ == Numbers::kBfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
+    const std::uint32_t kept_bits = dtype_ == DType::kBfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
     std::normal_distribution<float> normal(mean, deviation);
     std::vector<float> drawn(count);
     for (float& value : drawn) {
@@ -59,7 +59,7 @@ class Inputs {
 
  private:
   Platform& platform_;
-  Numbers numbers_;
+  DType dtype_;
   bool aligned_;  // A device may have other kernels for views that start on a vector's edge.
   std::minstd_rand random_;
 };
@@ -178,7 +178,7 @@ void add_row_cases(Cases& cases) {
     cases.push_back(
         {fmt::format("rotate heads of {}", head_size), [=](Platform& platform, Inputs& in) {
            Tensor x = in.tensor(19, 4 * head_size);
-           platform.rotate(x.slice(0, 3 * head_size), in.tensor(19, head_size));
+           platform.rope(x.slice(0, 3 * head_size), in.tensor(19, head_size));
            return x;
          }});
   }
@@ -227,8 +227,8 @@ struct AttentionCase {
       batch.push_back({own_pages, visible});
       rows += queries;
     }
-    return platform.attend(in.tensor(rows, query_heads * head_size), *store, batch,
-                           sharpness / std::sqrt(static_cast<float>(head_size)));
+    return platform.paged_attention(in.tensor(rows, query_heads * head_size), *store, batch,
+                                    sharpness / std::sqrt(static_cast<float>(head_size)));
   }
 };
 
@@ -286,14 +286,14 @@ struct ScanCase {
     // What a slot held for its last user must not show, even if it was not a number.
     for (int slot = 0; slot < shape.slots; ++slot) {
       const ScanSequence stale{shape.taps, ScanSequence::kBlank, slot};
-      platform.scan(platform.upload(std::vector(shape.taps * width, NAN), width), weights, *store,
-                    {&stale, 1});
+      platform.selective_scan(platform.upload(std::vector(shape.taps * width, NAN), width), weights,
+                              *store, {&stale, 1});
     }
     Tensor y;
     for (const std::vector<ScanSequence>& sequences : steps) {
       int rows = 0;
       for (const ScanSequence& sequence : sequences) rows += sequence.rows;
-      y = platform.scan(in.tensor(rows, width), weights, *store, sequences);
+      y = platform.selective_scan(in.tensor(rows, width), weights, *store, sequences);
     }
     return y;
   }
@@ -324,8 +324,8 @@ struct Result {
   std::vector<float> values;
 };
 
-Result run_on(Platform& platform, const Case& test, Numbers numbers, bool aligned) {
-  Inputs inputs(platform, numbers, aligned);
+Result run_on(Platform& platform, const Case& test, DType dtype, bool aligned) {
+  Inputs inputs(platform, dtype, aligned);
   const Tensor result = test.run(platform, inputs);
   return {result.columns(), platform.download(result)};
 }
@@ -355,7 +355,7 @@ std::string ConformanceResult::line() const {
   return fmt::format("{:6}{}: {:.2g} of {:g}", verdict, name, error, tolerance);
 }
 
-std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers numbers) {
+std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype) {
   Cases cases;
   add_memory_cases(cases);
   add_linear_cases(cases);
@@ -366,12 +366,12 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers num
   const auto reference = make_reference_platform();
   std::vector<ConformanceResult> results;
   for (const Case& test : cases) {
-    const Result expected = run_on(*reference, test, numbers, true);
+    const Result expected = run_on(*reference, test, dtype, true);
     for (const bool aligned : {true, false}) {
       ConformanceResult result{.name = test.name + (aligned ? "" : ", unaligned"),
-                               .tolerance = tolerance_for(numbers, test.rounded_product)};
+                               .tolerance = tolerance_for(dtype, test.rounded_product)};
       try {
-        result.error = relative_error(run_on(platform, test, numbers, aligned), expected);
+        result.error = relative_error(run_on(platform, test, dtype, aligned), expected);
       } catch (const Error& refusal) {
         result.obstacle = refusal.what();
         result.is_skipped = test.is_optional;

@@ -23,6 +23,6 @@ struct ConformanceResult {
 
 /// Runs every operation on `platform` and on the reference, with the same seeded inputs, in shapes
 /// that fall on and off the edges of tiles, pages and chunks. `numbers` set the tolerances.
-std::vector<ConformanceResult> check_conformance(Platform& platform, Numbers numbers);
+std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype);
 
 }  // namespace stillframe

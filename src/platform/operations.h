@@ -12,7 +12,7 @@ namespace stillframe {
 enum class Precision {
   kExact,   ///< None.
   kFine,    ///< A scale for each few inputs. Decoders need this.
-  kCoarse,  ///< A scale for about a row: faster, and enough for vision towers.
+  kCoarse,  ///< A scale for about a row: faster, and enough for vision encoders.
 };
 
 enum class Activation {

@@ -33,7 +33,7 @@ class StateStore {
 };
 
 /// The coarsest numbers that a platform computes in.
-enum class Numbers { kFloat32, kBfloat16, kInt8 };
+enum class DType { kFloat32, kBfloat16, kInt8 };
 
 struct DeviceMemory {
   std::int64_t total;
@@ -48,11 +48,11 @@ class Platform {
 
   /// For people: "cpu (int8, avx512-vnni, 8 threads)".
   virtual std::string description() const = 0;
-  virtual Numbers numbers() const { return Numbers::kFloat32; }
+  virtual DType dtype() const { return DType::kFloat32; }
 
   /// A stand-in that computes nothing, but refuses and warns as this platform would. Null if this
   /// one can do everything.
-  virtual std::unique_ptr<Platform> rehearsal() const { return nullptr; }
+  virtual std::unique_ptr<Platform> for_dry_run() const { return nullptr; }
 
   /// Nothing if it uses the host's.
   virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
@@ -94,7 +94,7 @@ class Platform {
 
   /// Rotary position embedding, in place. x: [rows, heads * head_size]. A row of `rotations` holds
   /// head_size / 2 cosines and then their sines; angle i turns elements i and i + head_size / 2.
-  virtual void rotate(const Tensor& x, const Tensor& rotations) = 0;
+  virtual void rope(const Tensor& x, const Tensor& rotations) = 0;
 
   virtual std::unique_ptr<KvStore> make_kv_store(KvShape shape) = 0;
   /// keys, values: [slots.size(), heads * head_size]
@@ -102,14 +102,14 @@ class Platform {
                         std::span<const int> slots) = 0;
   /// softmax(scale * q k') v. queries: [rows, query_heads * head_size], the sequences one after the
   /// other. Consecutive query heads share one of the store's heads.
-  virtual Tensor attend(const Tensor& queries, const KvStore& store,
-                        std::span<const AttentionSequence> sequences, float scale) = 0;
+  virtual Tensor paged_attention(const Tensor& queries, const KvStore& store,
+                                 std::span<const AttentionSequence> sequences, float scale) = 0;
 
   virtual std::unique_ptr<StateStore> make_state_store(StateShape shape) = 0;
   /// Mamba-2's causal convolution and selective scan. x: [rows, channels + heads], the sequences
   /// one after the other, with each head's dt last. Returns [rows, inner_width].
-  virtual Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
-                      std::span<const ScanSequence> sequences) = 0;
+  virtual Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
+                                std::span<const ScanSequence> sequences) = 0;
 };
 
 }  // namespace stillframe

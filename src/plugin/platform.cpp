@@ -67,22 +67,22 @@ std::shared_ptr<Object> placeholder() {
 
 class PluginPlatform final : public Platform {
  public:
-  PluginPlatform(std::shared_ptr<const Device> device, Warn warn, bool is_rehearsal)
-      : device_(std::move(device)), warn_(std::move(warn)), is_rehearsal_(is_rehearsal) {}
+  PluginPlatform(std::shared_ptr<const Device> device, Warn warn, bool is_dry_run)
+      : device_(std::move(device)), warn_(std::move(warn)), is_dry_run_(is_dry_run) {}
 
   std::string description() const override {
     const char* const details = device_->info().description;
     return details ? fmt::format("{} ({})", device_->name(), details) : device_->name();
   }
 
-  Numbers numbers() const override {
+  DType dtype() const override {
     switch (device_->info().numbers) {
       case STILLFRAME_BFLOAT16:
-        return Numbers::kBfloat16;
+        return DType::kBfloat16;
       case STILLFRAME_INT8:
-        return Numbers::kInt8;
+        return DType::kInt8;
       default:
-        return Numbers::kFloat32;
+        return DType::kFloat32;
     }
   }
 
@@ -92,7 +92,7 @@ class PluginPlatform final : public Platform {
     return DeviceMemory{.total = info.total_bytes, .free = info.free_bytes};
   }
 
-  std::unique_ptr<Platform> rehearsal() const override {
+  std::unique_ptr<Platform> for_dry_run() const override {
     return std::make_unique<PluginPlatform>(device_, warn_, true);
   }
 
@@ -129,7 +129,7 @@ class PluginPlatform final : public Platform {
   void download_to(const Tensor& x, std::span<float> out) override {
     expect(std::ssize(out) == std::int64_t{x.rows()} * x.columns(), "room for the tensor");
     const StillframeTensor from = view_of(x);
-    if (!is_rehearsal_) device_->call("download", &Table::download, &from, out.data());
+    if (!is_dry_run_) device_->call("download", &Table::download, &from, out.data());
   }
 
   Tensor gather(const Tensor& x, std::span<const int> rows) override {
@@ -223,11 +223,11 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
-  void rotate(const Tensor& x, const Tensor& rotations) override {
+  void rope(const Tensor& x, const Tensor& rotations) override {
     const StillframeRotate arguments{sizeof arguments, view_of(x), view_of(rotations)};
     if (try_to_run("rotate", STILLFRAME_ROTATE, &Table::rotate, arguments)) return;
     const Tensor copy = on_host(x);
-    host_->rotate(copy, on_host(rotations));
+    host_->rope(copy, on_host(rotations));
     copy_back(copy, x);
   }
 
@@ -248,8 +248,8 @@ class PluginPlatform final : public Platform {
                           view_of(keys), view_of(values), slots.data()});
   }
 
-  Tensor attend(const Tensor& queries, const KvStore& any_store,
-                std::span<const AttentionSequence> sequences, float scale) override {
+  Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
+                         std::span<const AttentionSequence> sequences, float scale) override {
     if (interlude_) interlude_();
     const auto& store = static_cast<const Store&>(any_store);
     std::vector<StillframeSequence> views(sequences.size());
@@ -277,8 +277,8 @@ class PluginPlatform final : public Platform {
     return store;
   }
 
-  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
-              std::span<const ScanSequence> sequences) override {
+  Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+                        std::span<const ScanSequence> sequences) override {
     if (interlude_) interlude_();
     const auto& store = static_cast<const States&>(any_store);
     Tensor y = allocate(x.rows(), store.shape.inner_width());
@@ -328,7 +328,7 @@ class PluginPlatform final : public Platform {
   void run(std::string_view name, int operation, Operation<Arguments> function,
            const Arguments& arguments) {
     require(name, operation, device_->table().*function, arguments);
-    if (!is_rehearsal_) device_->call(name, function, &arguments);
+    if (!is_dry_run_) device_->call(name, function, &arguments);
   }
 
   /// False if the host has to stand in.
@@ -340,7 +340,7 @@ class PluginPlatform final : public Platform {
       warn_(fmt::format("{}: the plugin {}, so that runs on the host, which is slow",
                         device_->name(), *problem));
     }
-    if (is_rehearsal_) return true;
+    if (is_dry_run_) return true;
     if (!problem) device_->call(name, function, &arguments);
     return !problem;
   }
@@ -349,7 +349,7 @@ class PluginPlatform final : public Platform {
   std::shared_ptr<Object> make(std::string_view name, Make Table::* function,
                                void (*Table::*release)(StillframeDevice*, Object*),
                                Argument argument) {
-    return is_rehearsal_ ? placeholder<Object>() : device_->make(name, function, release, argument);
+    return is_dry_run_ ? placeholder<Object>() : device_->make(name, function, release, argument);
   }
 
   StillframePack checked_pack(int outputs, int inputs, Precision precision,
@@ -396,7 +396,7 @@ class PluginPlatform final : public Platform {
 
   void write(const Tensor& x, std::span<const float> values) {
     const StillframeTensor to = view_of(x);
-    if (!is_rehearsal_) device_->call("upload", &Table::upload, &to, values.data());
+    if (!is_dry_run_) device_->call("upload", &Table::upload, &to, values.data());
   }
 
   Tensor on_host(const Tensor& x) { return x ? host_->upload(download(x), x.columns()) : Tensor(); }
@@ -406,7 +406,7 @@ class PluginPlatform final : public Platform {
 
   std::shared_ptr<const Device> device_;
   Warn warn_;
-  bool is_rehearsal_;
+  bool is_dry_run_;
   std::set<int> warned_of_;
   std::function<void()> interlude_;
   std::unique_ptr<Platform> host_ = make_reference_platform();

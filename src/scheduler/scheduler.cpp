@@ -8,9 +8,9 @@
 
 namespace stillframe {
 
-const RowSpan* Scheduler::Request::span_around(int row) const {
+const TokenRange* Scheduler::Request::span_around(int row) const {
   const auto found = std::ranges::find_if(
-      indivisible, [&](RowSpan span) { return span.first < row && row < span.end; });
+      indivisible, [&](TokenRange span) { return span.first < row && row < span.end; });
   return found == indivisible.end() ? nullptr : &*found;
 }
 
@@ -118,7 +118,7 @@ int Scheduler::chunk_rows(const Request& request, int room, bool may_overrun) co
   const int snapshot = snapshot_row(request);
   const int end = first < snapshot ? snapshot : request.known_rows;
   const int rows = std::min({end - first, room, limits_.longest_chunk.value_or(room)});
-  const RowSpan* divided = request.span_around(first + rows);
+  const TokenRange* divided = request.span_around(first + rows);
   if (!divided) return rows;
   return (divided->first == first && may_overrun ? divided->end : divided->first) - first;
 }

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "base/row_span.h"
+#include "base/token_range.h"
 #include "scheduler/page_pool.h"
 #include "scheduler/state_pool.h"
 
@@ -40,7 +40,7 @@ struct RequestShape {
   /// shared with other requests.
   std::vector<Digest> page_keys{};
   /// Rows that see each other both ways, so that no chunk or cache hit may end among them.
-  std::vector<RowSpan> indivisible{};
+  std::vector<TokenRange> indivisible{};
   /// Other requests may well share this many rows. A snapshot is taken at their last full page.
   int shared_rows = 0;
 };
@@ -106,7 +106,7 @@ class Scheduler {
     bool is_running() const { return !pages.empty(); }
     bool is_generating() const { return is_running() && known_rows == computed_rows + 1; }
     /// The span that a cut before `row` would divide.
-    const RowSpan* span_around(int row) const;
+    const TokenRange* span_around(int row) const;
   };
   using Place = std::map<RequestId, Request>::iterator;
 

@@ -40,16 +40,16 @@ void ChatLoader::load(Where where, const LoadPart& load_part) {
 }
 
 void ChatLoader::resolve_uuids(const LoadPart& recall) {
-  std::map<std::string, std::shared_ptr<const Footage>> sent;
+  std::map<std::string, std::shared_ptr<const MediaSource>> sent;
   for (std::size_t turn = 0; turn < chat_.messages.size(); ++turn) {
     const auto& parts = chat_.messages[turn].content;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       auto* input = std::get_if<MediaInput>(&conversation_.turns[turn].content[i]);
-      if (input && input->uuid) sent[*input->uuid] = input->footage;
+      if (input && input->uuid) sent[*input->uuid] = input->media;
       const auto* bare = std::get_if<openai::MediaPart>(&parts[i]);
       if (bare == nullptr) continue;
       const auto found = sent.find(*bare->uuid);
-      *input = {.footage = found == sent.end() ? recall(*bare) : found->second,
+      *input = {.media = found == sent.end() ? recall(*bare) : found->second,
                 .options = bare->options};
     }
   }
@@ -75,14 +75,13 @@ void check_counts(std::span<const MediaKind> kinds, const Workload& workload) {
   }
 }
 
-std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model,
-                               bool adds_opening) {
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model, bool adds_bos) {
   const auto* text = std::get_if<std::string>(&prompt);
   if (!text) return std::get<std::vector<int>>(prompt);
   std::vector<TokenId> tokens = model.tokenize(MarkedText::markup(*text));
-  const std::span<const TokenId> opening = model.tokenizer.opening();
-  const bool has_opening = std::ranges::mismatch(opening, tokens).in1 == opening.end();
-  if (adds_opening && !has_opening) tokens.insert(tokens.begin(), opening.begin(), opening.end());
+  const std::span<const TokenId> opening = model.tokenizer.bos_tokens();
+  const bool has_bos = std::ranges::mismatch(opening, tokens).in1 == opening.end();
+  if (adds_bos && !has_bos) tokens.insert(tokens.begin(), opening.begin(), opening.end());
   return tokens;
 }
 
@@ -104,7 +103,7 @@ std::string rendered(const openai::RawPrompt& prompt, const Model& model) {
     if (model.tokenize(MarkedText::markup(text)) == *tokens) return text;
     fail("with media, prompt_token_ids must be split as the tokenizer would split their text");
   }
-  const std::span<const TokenId> ids = model.tokenizer.opening();
+  const std::span<const TokenId> ids = model.tokenizer.bos_tokens();
   const std::string opening = text_of(std::vector(ids.begin(), ids.end()), model);
   return text.starts_with(opening) ? text : opening + text;
 }

@@ -15,7 +15,7 @@ class ChatLoader {
   /// Refuses more media than the workload allows, before any is loaded.
   ChatLoader(openai::Chat chat, const Workload& workload);
 
-  using LoadPart = std::function<std::shared_ptr<const Footage>(const openai::MediaPart&)>;
+  using LoadPart = std::function<std::shared_ptr<const MediaSource>(const openai::MediaPart&)>;
 
   enum class Where { kAtHand, kRemote };
   /// Loads the parts that bring their media from there.
@@ -40,8 +40,7 @@ class ChatLoader {
 void check_counts(std::span<const MediaKind> kinds, const Workload& workload);
 
 /// If it `adds_opening`, a text begins with "<bos>" or its like, once.
-std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model,
-                               bool adds_opening);
+std::vector<TokenId> tokens_of(const openai::RawPrompt& prompt, const Model& model, bool adds_bos);
 std::string text_of(const openai::RawPrompt& prompt, const Model& model);
 
 /// As a text in which placeholders can be found, and which has its opening.

@@ -112,7 +112,7 @@ class Handler {
   /// client's own secret, can keep the others from its uuids.
   bool owns_uuids() const { return !call_.api_key || !request_.cache_salt.empty(); }
 
-  std::shared_ptr<const Footage> recall(const openai::MediaPart& bare, MediaLoader& loader) {
+  std::shared_ptr<const MediaSource> recall(const openai::MediaPart& bare, MediaLoader& loader) {
     if (call_.find_sent_part) {
       openai::MediaPart sent = call_.find_sent_part(bare, request_.cache_salt);
       for (const std::string& url : sent.urls) loader.hold(std::ssize(url));
@@ -135,7 +135,7 @@ class Handler {
     const Stopwatch stopwatch;
     Hasher hasher;
     for (MediaInput* input : chat ? chat->media() : std::vector<MediaInput*>()) {
-      hasher.add(input->digest.emplace(input->footage->digest()));
+      hasher.add(input->digest.emplace(input->media->digest()));
     }
     reading_time_ += stopwatch.elapsed();
     return {hasher.finish(), local_files_};

@@ -37,7 +37,7 @@ struct LoadedMedia {
 
 /// What a caller in the same process can give beside a chat's body.
 struct Enclosures {
-  std::map<std::string, std::shared_ptr<const Footage>> media{};  ///< By the URL of a part.
+  std::map<std::string, std::shared_ptr<const MediaSource>> media{};  ///< By the URL of a part.
   /// In place of the template's text. The messages then only list its media.
   std::optional<openai::RawPrompt> prompt{};
 };

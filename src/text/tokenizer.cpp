@@ -63,7 +63,7 @@ std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
   return tokens;
 }
 
-std::span<const TokenId> Tokenizer::opening() const { return stages_->opening; }
+std::span<const TokenId> Tokenizer::bos_tokens() const { return stages_->bos_tokens; }
 
 std::string_view Tokenizer::bytes(TokenId token) const {
   if (token < 0 || token >= size()) return {};

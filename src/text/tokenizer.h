@@ -27,7 +27,7 @@ class Tokenizer {
   /// Adds no tokens of its own: the chat template writes those. Refuses invalid UTF-8.
   std::vector<TokenId> encode(const MarkedText& text) const;
   /// What the model expects before a text that no template wrote: "<bos>", or nothing.
-  std::span<const TokenId> opening() const;
+  std::span<const TokenId> bos_tokens() const;
 
   /// What the token stands for, which may be part of a character. Empty for an unknown id.
   std::string_view bytes(TokenId token) const;

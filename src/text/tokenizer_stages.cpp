@@ -231,18 +231,18 @@ void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, Tokeni
 }
 
 /// The special tokens before the text in a TemplateProcessing stage.
-std::vector<TokenId> read_opening(const Json& post_processor) {
+std::vector<TokenId> read_bos_tokens(const Json& post_processor) {
   require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, post_processor, "post_processor",
                  "type");
-  std::vector<TokenId> opening;
+  std::vector<TokenId> bos_tokens;
   for (const Json& piece : member(post_processor, "single")) {
     if (!piece.contains("SpecialToken")) break;
     const std::string& name = as_string(piece.at("SpecialToken").at("id"));
     for (const Json& id : post_processor.at("special_tokens").at(name).at("ids")) {
-      opening.push_back(as_token_id(id.get<std::uint64_t>(), name));
+      bos_tokens.push_back(as_token_id(id.get<std::uint64_t>(), name));
     }
   }
-  return opening;
+  return bos_tokens;
 }
 
 void read_byte_level_stages(const Json& settings, TokenizerStages& stages) {
@@ -294,7 +294,7 @@ TokenizerStages read_stages(const TokenizerFile& file, std::span<const AddedToke
   } else {
     read_byte_level_stages(settings, stages);
   }
-  stages.opening = read_opening(member(settings, "post_processor"));
+  stages.bos_tokens = read_bos_tokens(member(settings, "post_processor"));
   read_added_tokens(member(settings, "added_tokens"), configured, stages);
   read_merges(file, read_vocabulary(file, stages), stages);
   if (stages.marks_spaces && !stages.encoder.has_all_bytes()) {

@@ -26,7 +26,7 @@ struct TokenizerStages {
   AddedTokenMatcher normalized_tokens;
   std::vector<Splitter> splitters;
   BytePairEncoder encoder;
-  std::vector<TokenId> opening;
+  std::vector<TokenId> bos_tokens;
   /// The way back: what each token stands for, by id.
   struct Word {
     std::string bytes;

@@ -14,7 +14,7 @@ namespace {
 constexpr int kPageSize = 16;
 constexpr int kH100Multiprocessors = 132;
 constexpr AttentionShape kDecoder{4, 7, 128, kPageSize};  // Of Qwen2.5-VL-7B.
-constexpr AttentionShape kTower{16, 1, 80, kPageSize};
+constexpr AttentionShape kEncoder{16, 1, 80, kPageSize};
 
 class Batch {
  public:
@@ -122,7 +122,7 @@ TEST(AttentionPlan, ALongStreamDoesNotHoldUpAPrompt) {
 
 TEST(AttentionPlan, WindowsReadOnlyTheirOwnKeys) {
   const auto window = [](int key) { return StillframeKeyRange{key / 64 * 64, key / 64 * 64 + 63}; };
-  const AttentionPlan plan = Batch().add(4096, 4096, window).plan(kTower);
+  const AttentionPlan plan = Batch().add(4096, 4096, window).plan(kEncoder);
   EXPECT_EQ(plan.tile_rows, kShortTile);
   EXPECT_EQ(keys_of(plan.tiles.front()), 64);
 }

@@ -162,7 +162,7 @@ class Steps : public OnCard {
         platform->linear(platform->normalize(x, {NormKind::kRms, 1, gain}), *weights, {});
     platform->write_kv(*store, y, y, slots);
     const AttentionSequence sequence{pages, visible};
-    result = platform->attend(y, *store, {&sequence, 1}, 1);
+    result = platform->paged_attention(y, *store, {&sequence, 1}, 1);
   }
 
   std::unique_ptr<Platform> platform = open_emulated_platform();
@@ -212,7 +212,7 @@ TEST_F(Steps, ArraysAreKnownByTheirContentsAndNotByTheirAddresses) {
       std::swap(pages[0], pages[1]);
     }
     const AttentionSequence sequence{pages, {&only, 1}};
-    results.emplace_back(platform->attend(query, *store, {&sequence, 1}, 1),
+    results.emplace_back(platform->paged_attention(query, *store, {&sequence, 1}, 1),
                          pages[0] * kPageSize + only.first);
   }
   for (const auto& [attended, slot] : results) {
@@ -229,7 +229,7 @@ TEST_F(Steps, TheSameRangesServeAnotherNumberOfHeads) {
   const AttentionSequence sequence{pages, {&only, 1}};
   for (const int heads : {1, 3}) {
     const Tensor queries = platform->upload(draw(heads * kWidth), heads * kWidth);
-    const Tensor attended = platform->attend(queries, *store, {&sequence, 1}, 1);
+    const Tensor attended = platform->paged_attention(queries, *store, {&sequence, 1}, 1);
     EXPECT_EQ(platform->download(attended.slice((heads - 1) * kWidth, kWidth)), values);
   }
 }

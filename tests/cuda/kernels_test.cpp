@@ -159,7 +159,7 @@ TEST_F(Kernels, RotationsAreRoundedOnceAndLeaveTheNextHeadAlone) {
     const int heads = between(1, 5);
     RC_ASSERT(roundings_off(any_margin(), 0.01F, [&](Inputs& in) {
                 Tensor x = in(rows, (heads + 1) * head_size);
-                in.platform.rotate(x.slice(0, heads * head_size), in(rows, head_size));
+                in.platform.rope(x.slice(0, heads * head_size), in(rows, head_size));
                 return x;
               }) < kOneRounding);
   }));
@@ -199,8 +199,8 @@ struct Attending {
       batch.push_back({own, visible});
       rows += static_cast<int>(visible.size());
     }
-    return in.platform.attend(in(rows, heads * group * head_size), *store, batch,
-                              sharpness / std::sqrt(static_cast<float>(head_size)));
+    return in.platform.paged_attention(in(rows, heads * group * head_size), *store, batch,
+                                       sharpness / std::sqrt(static_cast<float>(head_size)));
   }
 
   /// Both the weights and the result are rounded.

@@ -13,7 +13,7 @@ namespace {
 constexpr int kFrames = 20;
 
 /// Each frame is one pixel that holds its number. Like a codec, it writes them all in one place.
-class NumberedFrames final : public Footage {
+class NumberedFrames final : public MediaSource {
  public:
   std::string name() const override { return "numbers"; }
   MediaInfo probe(TimeRange, std::optional<int>) const override {

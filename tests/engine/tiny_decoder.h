@@ -24,7 +24,7 @@ struct TinyDecoder {
             .head_norms = true,
             .rope_theta = 100,
             .rope_axes = {kTime, kRow, kColumn, kTime},
-            .deep_features = 1};
+            .deepstack_layers = 1};
   }
 
   static StepLimits limits(int pages, int rows) { return {{pages, kPageSize, 8}, rows}; }

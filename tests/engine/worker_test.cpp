@@ -15,9 +15,9 @@ using testing::FloatNear;
 using testing::Pointwise;
 
 /// Keeps the platform busy with one slice until it is let go.
-class EndlessTower final : public VisionTower {
+class EndlessEncoder final : public VisionEncoder {
  public:
-  explicit EndlessTower(const nn::Loader& loader)
+  explicit EndlessEncoder(const nn::Loader& loader)
       : platform_(loader.platform()), layer_(loader, {8, 8, false, Precision::kExact}) {}
 
   nn::KvLayout kv_layout() const override { return {1, 1, 8}; }
@@ -57,8 +57,8 @@ class WorkerTest : public testing::Test, public TinyDecoder {
   const std::vector<float> expected = logits_alone(40);
   std::vector<float> log;
   std::string order;
-  EndlessTower* tower = new EndlessTower(loader);
-  Network network{std::unique_ptr<VisionTower>(tower),
+  EndlessEncoder* encoder = new EndlessEncoder(loader);
+  Network network{std::unique_ptr<VisionEncoder>(encoder),
                   load_decoder(config(), loader["model"], loader["lm_head"])};
   Worker worker{network, config().costs(), *platform, limits(16, 16), 0};
 };
@@ -67,7 +67,7 @@ TEST_F(WorkerTest, AnAnswerIsGivenInTheMiddleOfASliceThatCanThenBeCancelled) {
   std::stop_source stop;
   Jobs video(stop.get_token());
   worker.start(encoding('v', 1), video.link());
-  tower->has_begun.wait(false);
+  encoder->has_begun.wait(false);
 
   Jobs text({});
   worker.start(generation(40, log), text.link());
@@ -80,11 +80,11 @@ TEST_F(WorkerTest, AnAnswerIsGivenInTheMiddleOfASliceThatCanThenBeCancelled) {
 TEST_F(WorkerTest, UrgentAndShortItemsPassALongOne) {
   Jobs jobs({});
   worker.start(encoding('a', 5), jobs.link());
-  tower->has_begun.wait(false);
+  encoder->has_begun.wait(false);
   worker.start(encoding('b', 5), jobs.link());
   worker.start(encoding('c', 1), jobs.link());
   worker.start(encoding('d', 6, -1), jobs.link());
-  tower->may_end = true;
+  encoder->may_end = true;
   jobs.wait();
   EXPECT_EQ(order, "addddddcaaaabbbbb");
 }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/numbers.h"
-#include "media/footage.h"
 #include "media/image_file.h"
+#include "media/media_source.h"
 #include "media/pictures.h"
 #include "media/source.h"
 #include "support/errors.h"
@@ -44,14 +44,14 @@ class ChangingFile : public testing::Test {
     fs::last_write_time(path, time);
   }
 
-  static std::string text_at(const Source& source, std::int64_t offset, std::size_t count) {
+  static std::string text_at(const ByteSource& source, std::int64_t offset, std::size_t count) {
     std::string text(count, '\0');
     text.resize(source.read(offset, std::as_writable_bytes(std::span(text))));
     return text;
   }
 
-  static Digest digest_of(std::shared_ptr<const Source> source) {
-    return footage_of_file(std::move(source))->digest();
+  static Digest digest_of(std::shared_ptr<const ByteSource> source) {
+    return media_of_file(std::move(source))->digest();
   }
 
   const TempFolder folder;
@@ -119,7 +119,7 @@ TEST_F(ChangingFile, ALargeFileMayGrowOrBeReplacedByAnother) {
 TEST_F(ChangingFile, OnlySoManyFilesAreHeldInMemory) {
   const fs::path path = folder.write("photo", "");
   fs::resize_file(path, 15 * kMebibyte);
-  std::vector<std::shared_ptr<const Source>> sources;
+  std::vector<std::shared_ptr<const ByteSource>> sources;
   for (int i = 0; i < 5; ++i) digest_of(sources.emplace_back(open_source(path)));
   overwrite(path, 0, "new");
   EXPECT_EQ(text_at(*sources[3], 0, 1), std::string(1, '\0'));

@@ -15,9 +15,9 @@
 #include <optional>
 
 #include "base/error.h"
-#include "media/footage.h"
 #include "media/image_file.h"
-#include "media/pipe_footage.h"
+#include "media/media_source.h"
+#include "media/pipe_media.h"
 #include "media/resize.h"
 
 namespace stillframe {
@@ -26,9 +26,9 @@ namespace {
 using nlohmann::json;
 using Emit = std::function<void(const Image&)>;
 
-class CountedSource final : public Source {
+class CountedSource final : public ByteSource {
  public:
-  explicit CountedSource(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+  explicit CountedSource(std::shared_ptr<const ByteSource> source) : source_(std::move(source)) {}
 
   std::string name() const override { return source_->name(); }
   std::int64_t size() const override { return source_->size(); }
@@ -42,7 +42,7 @@ class CountedSource final : public Source {
   std::size_t take_count() const { return bytes_read_.exchange(0); }
 
  private:
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const ByteSource> source_;
   mutable std::atomic<std::size_t> bytes_read_ = 0;
 };
 
@@ -61,35 +61,35 @@ json describe(const MediaInfo& info) {
 }
 
 /// Decodes "frames", or all of them. After a correction it starts again with all that are left.
-json decode_video(const Footage& footage, const MediaInfo& info, const json& request,
+json decode_video(const MediaSource& media, const MediaInfo& info, const json& request,
                   const Emit& emit) {
   std::vector<int> all(info.frame_count());
   std::iota(all.begin(), all.end(), 0);
   const int threads = request.value("threads", 1);
   const DecodeOutcome outcome =
-      footage.decode(info, request.value("frames", all), {.threads = threads}, emit);
+      media.decode(info, request.value("frames", all), {.threads = threads}, emit);
   json reply = describe(info);
   reply["decode_warnings"] = outcome.warnings;
   reply["frames_decoded"] = outcome.frames_decoded;
   if (outcome.corrected) {
     expect(request.contains("do"), "one correction to be enough");
-    reply["corrected"] = decode_video(footage, *outcome.corrected, {{"threads", threads}}, emit);
+    reply["corrected"] = decode_video(media, *outcome.corrected, {{"threads", threads}}, emit);
   }
   return reply;
 }
 
 /// Decodes each of "choices" by itself, and gives hashes in the place of pictures.
-json hash_choices(const Footage& footage, const MediaInfo& info, const CountedSource& source,
+json hash_choices(const MediaSource& media, const MediaInfo& info, const CountedSource& source,
                   const json& request) {
   json replies = json::array();
   for (const json& choice : request.at("choices")) {
     std::vector<std::size_t> hashes;
     const DecodeOutcome outcome =
-        footage.decode(info, choice.at("frames").get<std::vector<int>>(),
-                       {.threads = choice.at("threads")}, [&](const Image& image) {
-                         hashes.push_back(std::hash<std::string_view>()(
-                             {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}));
-                       });
+        media.decode(info, choice.at("frames").get<std::vector<int>>(),
+                     {.threads = choice.at("threads")}, [&](const Image& image) {
+                       hashes.push_back(std::hash<std::string_view>()(
+                           {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}));
+                     });
     replies.push_back({{"hashes", hashes},
                        {"warnings", outcome.warnings},
                        {"frames_decoded", outcome.frames_decoded},
@@ -98,7 +98,7 @@ json hash_choices(const Footage& footage, const MediaInfo& info, const CountedSo
   return replies;
 }
 
-Image resize_image(const Source& source, const json& request) {
+Image resize_image(const ByteSource& source, const json& request) {
   const std::map<std::string, Filter> filters{{"bilinear", Filter::kBilinear},
                                               {"bicubic", Filter::kBicubic},
                                               {"lanczos", Filter::kLanczos}};
@@ -110,14 +110,14 @@ Image resize_image(const Source& source, const json& request) {
 json perform(const std::shared_ptr<const CountedSource>& source, const json& request,
              const Emit& emit) {
   const std::string action = request.at("do");
-  const auto footage =
-      footage_of_file(source, action == "image" ? Animation::kFirstPicture : Animation::kAsVideo);
-  const MediaInfo info = footage->probe({}, option<int>(request, "track"));
+  const auto media =
+      media_of_file(source, action == "image" ? Animation::kFirstPicture : Animation::kAsVideo);
+  const MediaInfo info = media->probe({}, option<int>(request, "track"));
   const std::size_t bytes_probed = source->take_count();
-  json reply = action == "video" ? decode_video(*footage, info, request, emit) : describe(info);
-  if (action == "image") footage->decode(info, {}, {}, emit);
+  json reply = action == "video" ? decode_video(*media, info, request, emit) : describe(info);
+  if (action == "image") media->decode(info, {}, {}, emit);
   if (action == "resize") emit(resize_image(*source, request));
-  if (action == "hash") reply["choices"] = hash_choices(*footage, info, *source, request);
+  if (action == "hash") reply["choices"] = hash_choices(*media, info, *source, request);
   reply["bytes_probed"] = bytes_probed;
   return reply;
 }
@@ -127,9 +127,9 @@ json decode_pipe(const json& request, const Emit& emit) {
   const PipeOptions options{.end = option<double>(request, "end"),
                             .track = option<int>(request, "track"),
                             .on_wait = [](std::string_view line) { std::cerr << line << '\n'; }};
-  const auto footage = open_footage(request.at("file").get<std::string>(), options);
-  const MediaInfo info = footage->probe({.end = options.end}, options.track);
-  json reply = decode_video(*footage, info, request, emit);
+  const auto media = open_media(request.at("file").get<std::string>(), options);
+  const MediaInfo info = media->probe({.end = options.end}, options.track);
+  json reply = decode_video(*media, info, request, emit);
   reply["whole_duration"] = info.whole_duration();
   return reply;
 }

@@ -11,7 +11,7 @@
 namespace stillframe {
 namespace {
 
-TEST(Source, ReadsUpToItsEnd) {
+TEST(ByteSource, ReadsUpToItsEnd) {
   const TempFolder folder;
   const auto source = open_source(folder.write("a", "abcde"));
   std::array<char, 4> out{};
@@ -20,7 +20,7 @@ TEST(Source, ReadsUpToItsEnd) {
   EXPECT_STREQ(out.data(), "de");
 }
 
-TEST(Source, SaysWhatIsWrongWithAPath) {
+TEST(ByteSource, SaysWhatIsWrongWithAPath) {
   const TempFolder folder;
   EXPECT_THAT([&] { open_source(folder.path() / "a.mp4"); }, fails_with("a.mp4: No such file"));
   EXPECT_THAT([&] { open_source(folder.path()); }, fails_with("is a folder"));

@@ -15,7 +15,7 @@ namespace {
 using testing::ElementsAre;
 
 /// Uncompressed grey video at 10 frames a second. Every sample of a frame is its number.
-class CountingClip final : public Source {
+class CountingClip final : public ByteSource {
  public:
   static constexpr Size kSize{128, 64};
   static constexpr int kFrames = 40;
@@ -42,7 +42,7 @@ class CountingClip final : public Source {
 };
 
 /// Cancels whoever reads it for the `fatal_read`th time, as a client's leaving does.
-class CancelledSource final : public Source {
+class CancelledSource final : public ByteSource {
  public:
   CancelledSource(std::string bytes, int fatal_read)
       : bytes_(source_of_bytes("clip", std::move(bytes))), reads_left_(fatal_read) {}
@@ -57,7 +57,7 @@ class CancelledSource final : public Source {
   }
 
  private:
-  std::shared_ptr<const Source> bytes_;
+  std::shared_ptr<const ByteSource> bytes_;
   mutable int reads_left_;
 };
 

@@ -14,7 +14,7 @@ using testing::Each;
 using testing::IsEmpty;
 using testing::Not;
 
-std::vector<std::string> failures(Platform& platform, Numbers numbers = Numbers::kFloat32) {
+std::vector<std::string> failures(Platform& platform, DType numbers = DType::kFloat32) {
   std::vector<std::string> names;
   for (const ConformanceResult& result : check_conformance(platform, numbers)) {
     if (!result.passed()) names.push_back(fmt::format("{}: {}", result.name, result.error));
@@ -32,7 +32,7 @@ TEST(Conformance, HoldsForEachInstructionSetInFloat32) {
 TEST(Conformance, HoldsForEachInstructionSetInInt8) {
   for (const auto& instructions : cpu::supported_instruction_sets()) {
     const auto cpu = make_cpu_platform({.threads = 2, .int8 = true, .instructions = instructions});
-    EXPECT_THAT(failures(*cpu, Numbers::kInt8), IsEmpty()) << cpu->description();
+    EXPECT_THAT(failures(*cpu, DType::kInt8), IsEmpty()) << cpu->description();
   }
 }
 
@@ -72,7 +72,7 @@ class FaultyPlatform final : public HostPlatform {
     return sound_->normalize(x, used);
   }
 
-  void rotate(const Tensor& x, const Tensor& rotations) override { sound_->rotate(x, rotations); }
+  void rope(const Tensor& x, const Tensor& rotations) override { sound_->rope(x, rotations); }
 
   std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
     return sound_->make_kv_store(shape);
@@ -83,24 +83,24 @@ class FaultyPlatform final : public HostPlatform {
     sound_->write_kv(store, keys, values, slots);
   }
 
-  Tensor attend(const Tensor& queries, const KvStore& store,
-                std::span<const AttentionSequence> sequences, float scale) override {
+  Tensor paged_attention(const Tensor& queries, const KvStore& store,
+                         std::span<const AttentionSequence> sequences, float scale) override {
     std::vector<AttentionSequence> used(sequences.begin(), sequences.end());
     std::vector<KeyRange> ranges(used.back().visible.begin(), used.back().visible.end());
     if (fault_ == Fault::kSeesOneKeyTooFew) --ranges.back().last;
     used.back().visible = ranges;
-    return sound_->attend(queries, store, used, scale);
+    return sound_->paged_attention(queries, store, used, scale);
   }
 
   std::unique_ptr<StateStore> make_state_store(StateShape shape) override {
     return sound_->make_state_store(shape);
   }
 
-  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
-              std::span<const ScanSequence> sequences) override {
+  Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
+                        std::span<const ScanSequence> sequences) override {
     std::vector<ScanSequence> used(sequences.begin(), sequences.end());
     if (fault_ == Fault::kForgetsState) used.front().from = ScanSequence::kBlank;
-    return sound_->scan(x, weights, store, used);
+    return sound_->selective_scan(x, weights, store, used);
   }
 
  private:
@@ -119,7 +119,7 @@ TEST(Conformance, NamesTheOperationAtFault) {
                                          {kIgnoresEpsilon, "norm"},
                                          {kForgetsState, "scan"}}) {
     FaultyPlatform platform(fault);
-    EXPECT_THAT(failures(platform, Numbers::kBfloat16),
+    EXPECT_THAT(failures(platform, DType::kBfloat16),
                 AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));
   }
 }

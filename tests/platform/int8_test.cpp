@@ -163,7 +163,7 @@ TEST(Int8, AnOutlierChannelLeavesTheOthersTheirPrecision) {
   }
 }
 
-/// One head, as in a tower. A ragged count of keys ends both a page and a group early.
+/// One head, as in a vision encoder. A ragged count of keys ends both a page and a group early.
 struct Head {
   static constexpr int kSize = 64;
   static constexpr int kKeys = 300;
@@ -175,7 +175,7 @@ struct Head {
     const std::vector<KeyRange> visible(queries.size() / kSize, {0, kKeys - 1});
     const AttentionSequence sequence{places, visible};
     return platform.download(
-        platform.attend(platform.upload(queries, kSize), *store, {&sequence, 1}, 0.125F));
+        platform.paged_attention(platform.upload(queries, kSize), *store, {&sequence, 1}, 0.125F));
   }
 
   Precision precision = Precision::kCoarse;

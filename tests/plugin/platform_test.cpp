@@ -28,8 +28,8 @@ TEST(PluginPlatform, PassesOnWhyWeightsCouldNotBeRead) {
               testing::ThrowsMessage<Error>(HasSubstr("the file is cut off")));
 }
 
-TEST(PluginPlatform, RehearsesWithoutReadingWeights) {
-  const auto stand_in = open_example()->rehearsal();
+TEST(PluginPlatform, DryRunsWithoutReadingWeights) {
+  const auto stand_in = open_example()->for_dry_run();
   const auto weights = stand_in->pack({3, 2, [](auto...) { ADD_FAILURE(); }}, Precision::kFine);
   const Tensor y = stand_in->linear(stand_in->upload(std::vector<float>(8), 2), *weights, {});
   EXPECT_EQ(std::pair(y.rows(), y.columns()), std::pair(4, 3));

@@ -44,7 +44,7 @@ Tensor Encoder::encode_next(Job& job) {
   Encoding& encoding = job.encoding;
   const std::vector<Image> frames = std::exchange(encoding.slices[job.slices_done], {});
   if (encoding.patches.empty()) return encode_whole(frames, encoding.shape);
-  if (!job.cache) job.cache.emplace(tower_, platform_, encoding.shape);
+  if (!job.cache) job.cache.emplace(encoder_, platform_, encoding.shape);
   std::vector<int> patches = encoding.patches[job.slices_done];
   Tensor rows = job.cache->encode(frames, patches);
   encoding.on_patches(job.slices_done, std::move(patches));
@@ -52,14 +52,14 @@ Tensor Encoder::encode_next(Job& job) {
 }
 
 Tensor Encoder::encode_whole(std::span<const Image> frames, SliceShape shape) {
-  if (const int pages = tower_.pages_for(shape.patches()); !kv_ || pages != std::ssize(pages_)) {
+  if (const int pages = encoder_.pages_for(shape.patches()); !kv_ || pages != std::ssize(pages_)) {
     kv_.reset();
-    kv_ = nn::KvCache::scratch(platform_, tower_.kv_layout(), pages);
+    kv_ = nn::KvCache::scratch(platform_, encoder_.kv_layout(), pages);
     pages_ = indices_below(pages);
   }
   const std::vector<int> patches = indices_below(shape.patches());
   const SlicePatches slice{frames, patches, pages_};
-  return tower_.project(tower_.encode({&slice, 1}, *kv_), shape.patches_by_token());
+  return encoder_.project(encoder_.encode({&slice, 1}, *kv_), shape.patches_by_token());
 }
 
 void Encoder::sweep() {

@@ -10,7 +10,7 @@
 
 namespace stillframe {
 
-/// One image or video for the tower.
+/// One image or video for the vision encoder.
 struct Encoding {
   SliceShape shape;
   Slices slices;
@@ -24,11 +24,12 @@ struct Encoding {
   std::function<void(int index, std::vector<int>)> on_patches{};
 };
 
-/// Runs a tower on one slice at a time, so that its workspace does not grow with a clip or with the
-/// number of requests.
+/// Runs a vision encoder on one slice at a time, so that its workspace does not grow with a clip or
+/// with the number of requests.
 class Encoder {
  public:
-  Encoder(const VisionTower& tower, Platform& platform) : tower_(tower), platform_(platform) {}
+  Encoder(const VisionEncoder& encoder, Platform& platform)
+      : encoder_(encoder), platform_(platform) {}
 
   void add(Encoding encoding, JobLink link);
   bool idle() const { return jobs_.empty(); }
@@ -62,7 +63,7 @@ class Encoder {
   Tensor encode_whole(std::span<const Image> frames, SliceShape shape);
   void finish(Place place, const std::exception_ptr& failure = nullptr);
 
-  const VisionTower& tower_;
+  const VisionEncoder& encoder_;
   Platform& platform_;
   std::map<Rank, Job> jobs_;
   const Job* current_ = nullptr;

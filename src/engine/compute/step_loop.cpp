@@ -28,13 +28,13 @@ StepLoop::StepLoop(const Decoder& decoder, const StackCosts& costs, Platform& pl
 
 void StepLoop::add(Generation generation, JobLink link) {
   const Rows& rows = generation.rows;
-  const std::vector<RowSpan>& media = rows.media_spans();
+  const std::vector<TokenRange>& media = rows.media_spans();
   const RequestId id = scheduler_.add({
       .prompt_rows = rows.size(),
       .most_rows = rows.size() + generation.max_tokens - 1,  // The last token is never fed back.
       .priority = generation.priority,
       .page_keys = rows.page_keys(),
-      .indivisible = decoder_.two_way_rows() > 0 ? media : std::vector<RowSpan>(),
+      .indivisible = decoder_.two_way_rows() > 0 ? media : std::vector<TokenRange>(),
       .shared_rows =
           media.empty() ? rows.size() : media.back().end,  // Another question may follow it.
   });

@@ -7,8 +7,8 @@
 namespace stillframe {
 namespace {
 
-/// The most that the tower may add between two tokens of an answer.
-constexpr std::chrono::milliseconds kLongestTowerTurn{60};
+/// The most that the vision encoder may add between two tokens of an answer.
+constexpr std::chrono::milliseconds kLongestEncoderTurn{60};
 
 }  // namespace
 
@@ -16,7 +16,7 @@ Worker::Worker(const Network& network, const StackCosts& decoder_costs, Platform
                StepLimits limits, std::int64_t decoder_bytes)
     : platform_(platform),
       decoder_bytes_(decoder_bytes),
-      encoder_(*network.tower, platform),
+      encoder_(*network.encoder, platform),
       loop_(*network.decoder, decoder_costs, platform, limits),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -44,7 +44,7 @@ void Worker::run(const std::stop_token& stop) {
     encoder_.sweep();
     platform_.limit_workspace(decoder_bytes_ + encoder_.activation_bytes());
     if (!encoder_.idle()) {
-      tower_turn_ = {};
+      encoder_turn_ = {};
       encoder_.encode_next_slice();
     } else if (!loop_.idle()) {
       step();
@@ -77,13 +77,15 @@ void Worker::interlude() {
   }
   take_arrivals();
   encoder_.sweep();
-  owed_to_tower_ = std::max<Duration>(owed_to_tower_ - tower_turn_.lap(), -kLongestTowerTurn);
-  if (loop_.idle()) owed_to_tower_ = {};
-  while (!loop_.idle() && owed_to_tower_ <= Duration()) {
+  owed_to_encoder_ =
+      std::max<Duration>(owed_to_encoder_ - encoder_turn_.lap(), -kLongestEncoderTurn);
+  if (loop_.idle()) owed_to_encoder_ = {};
+  while (!loop_.idle() && owed_to_encoder_ <= Duration()) {
     step();
-    owed_to_tower_ += tower_turn_.lap();
+    owed_to_encoder_ += encoder_turn_.lap();
   }
-  if (loop_.is_streaming()) owed_to_tower_ = std::min<Duration>(owed_to_tower_, kLongestTowerTurn);
+  if (loop_.is_streaming())
+    owed_to_encoder_ = std::min<Duration>(owed_to_encoder_, kLongestEncoderTurn);
 }
 
 void Worker::step() {

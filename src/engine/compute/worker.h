@@ -17,10 +17,10 @@ struct WorkerStats {
   Stopwatch::Clock::duration stalled_for{};
 };
 
-/// The compute thread, which alone uses the platform. The tower and the decoder get equal shares of
-/// its time: the decoder's steps run inside the interludes of the tower's operations. So a slice of
-/// any size holds up an answer only for a moment, with no second team of threads to fight the
-/// first.
+/// The compute thread, which alone uses the platform. The vision encoder and the decoder get equal
+/// shares of its time: the decoder's steps run inside the interludes of the vision encoder's
+/// operations. So a slice of any size holds up an answer only for a moment, with no second team of
+/// threads to fight the first.
 class Worker {
  public:
   /// `decoder_bytes` is what the decoder's activations may keep.
@@ -49,8 +49,8 @@ class Worker {
   Encoder encoder_;
   StepLoop loop_;
   bool is_stepping_ = false;
-  Duration owed_to_tower_{};
-  Stopwatch tower_turn_;
+  Duration owed_to_encoder_{};
+  Stopwatch encoder_turn_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any arrived_;

@@ -11,7 +11,7 @@ namespace {
 PromptPlan prompt_of(const std::shared_ptr<const Model>& model, MediaInfo info,
                      const MediaOptions& options) {
   const char* const name = info.kind == MediaKind::kImage ? "the image" : "the video";
-  const MediaInput input{absent_footage(name, std::move(info))};
+  const MediaInput input{absent_media(name, std::move(info))};
   return {model, {.turns = {{.content = {input}}}}, options};
 }
 

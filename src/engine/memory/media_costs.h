@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/numbers.h"
-#include "media/footage.h"
+#include "media/media_source.h"
 #include "models/extent.h"
 #include "platform/operations.h"
 
@@ -14,9 +14,9 @@ struct MediaCosts {
   static constexpr std::int64_t kFloat = sizeof(float);
 
   int row_width;
-  int class_tokens;               ///< That the tower adds to a slice.
-  std::int64_t patch_floats;      ///< Of the tower's activations.
-  std::int64_t store_page_bytes;  ///< Of one layer of the tower's keys and values.
+  int class_tokens;               ///< That the vision encoder adds to a slice.
+  std::int64_t patch_floats;      ///< Of the vision encoder's activations.
+  std::int64_t store_page_bytes;  ///< Of one layer of the vision encoder's keys and values.
   std::int64_t cache_page_bytes;  ///< Of a `PatchCache`.
   int threads;                    ///< That decode a video.
 

@@ -8,8 +8,8 @@
 #include "engine/memory/limits.h"
 #include "engine/memory/sharing.h"
 #include "media/source/snapshot.h"
+#include "models/dry_run.h"
 #include "models/patch_cache.h"
-#include "models/rehearsal.h"
 
 namespace stillframe {
 namespace {
@@ -52,9 +52,9 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   MemoryPlan plan{};
   const std::unique_ptr<Platform> platform =
       open_device(options, [&](std::string line) { plan.warnings.push_back(std::move(line)); });
-  rehearse(*model.family, *platform);
+  dry_run(*model.family, *platform);
   const nn::Loader loader = nn::Loader::measuring(*platform);
-  const auto [tower, decoder] = model.family->load(loader);
+  const auto [encoder, decoder] = model.family->load(loader);
   const ModelCosts costs = model.family->costs();
 
   plan.device = platform->description();
@@ -100,10 +100,10 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                             .flags = "--max-num-seqs, --max-memory"};
   }
   plan.costs = {.row_width = decoder->row_width(),
-                .class_tokens = tower->class_tokens(),
-                .patch_floats = costs.tower.floats,
-                .store_page_bytes = platform->kv_bytes(tower->kv_layout().layer_shape(1)),
-                .cache_page_bytes = PatchCache::bytes_per_page(*tower, *platform),
+                .class_tokens = encoder->class_tokens(),
+                .patch_floats = costs.encoder.floats,
+                .store_page_bytes = platform->kv_bytes(encoder->kv_layout().layer_shape(1)),
+                .cache_page_bytes = PatchCache::bytes_per_page(*encoder, *platform),
                 .threads = thread_count(options)};
   return plan;
 }

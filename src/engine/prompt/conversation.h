@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "engine/prompt/part_options.h"
-#include "media/footage.h"
+#include "media/media_source.h"
 #include "text/chat_template.h"
 
 namespace stillframe {
 
 struct MediaInput {
-  std::shared_ptr<const Footage> footage;
+  std::shared_ptr<const MediaSource> media;
   std::optional<std::string> uuid{};  ///< The name by which its sender may later leave it out.
   PartOptions options{};
   std::optional<Digest> digest{};  ///< The footage's, if it has been read through already.

@@ -77,7 +77,7 @@ MediaItem::MediaItem(MediaInput input, const Family& family, const MediaOptions&
     : input_(std::move(input)),
       family_(&family),
       options_(input_.options.over(options)),
-      info_(input_.footage->probe(range(), options_.video_track)),
+      info_(input_.media->probe(range(), options_.video_track)),
       pruning_(options_, info_.kind) {
   lay_out();
 }
@@ -169,7 +169,7 @@ DecodeOutcome MediaItem::decode_and_cut(int threads,
   // A codec's threads stand idle unless this one feeds them, so another cuts each frame meanwhile.
   const bool cuts_aside = threads > 1 && kind() == MediaKind::kVideo;
   std::future<std::vector<Image>> aside;
-  DecodeOutcome outcome = input_.footage->decode(
+  DecodeOutcome outcome = input_.media->decode(
       info_, layout_.frames, {threads, options_.background}, [&](const Image& frame) {
         if (!cuts_aside) return pass_on(layout_.cut(frame));
         std::vector<Image> earlier = aside.valid() ? aside.get() : std::vector<Image>();

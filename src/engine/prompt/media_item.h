@@ -14,7 +14,7 @@ namespace stillframe {
 /// Refuses options that could not be right for any model.
 void check_media_options(const MediaOptions& options);
 
-/// Adds the options that decide what the tower makes of this kind of media.
+/// Adds the options that decide what the vision encoder makes of this kind of media.
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind);
 
 /// Stands for an item's rows: its content, and every option that changes them. Items with different
@@ -29,7 +29,7 @@ class MediaItem {
   MediaItem(MediaInput input, const Family& family, const MediaOptions& options);
 
   const MediaInput& input() const { return input_; }
-  std::string name() const { return input_.footage->name(); }
+  std::string name() const { return input_.media->name(); }
   MediaKind kind() const { return info_.kind; }
   Size size() const { return info_.size; }
   const MediaLayout& layout() const { return layout_; }

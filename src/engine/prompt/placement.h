@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/row_span.h"
+#include "base/token_range.h"
 #include "models/family.h"
 
 namespace stillframe {
@@ -31,8 +31,8 @@ struct PlacedRow {
 
 struct Placement {
   std::vector<PlacedRow> rows;
-  int next_position = 0;               ///< Of the first token of the answer.
-  std::vector<RowSpan> media_spans{};  ///< Of each segment that kept any token, in order.
+  int next_position = 0;                  ///< Of the first token of the answer.
+  std::vector<TokenRange> media_spans{};  ///< Of each segment that kept any token, in order.
 
   /// Adds a row that is placed as text is.
   void add_next(std::variant<TokenId, MediaToken> content) {

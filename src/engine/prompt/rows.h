@@ -19,7 +19,7 @@ class Rows {
   int size() const { return static_cast<int>(placement_.rows.size()); }
   /// Those of its rows that are text.
   std::vector<TokenId> tokens() const;
-  const std::vector<RowSpan>& media_spans() const { return placement_.media_spans; }
+  const std::vector<TokenRange>& media_spans() const { return placement_.media_spans; }
 
   /// One for each full page. It stands for that page's rows and all before them.
   const std::vector<Digest>& page_keys() const { return page_keys_; }

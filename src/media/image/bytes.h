@@ -11,7 +11,7 @@
 namespace stillframe {
 
 /// Fewer than `count` bytes if the source ends first.
-inline std::string bytes_at(const Source& source, std::int64_t offset, std::size_t count) {
+inline std::string bytes_at(const ByteSource& source, std::int64_t offset, std::size_t count) {
   std::string bytes(count, '\0');
   bytes.resize(source.read(offset, std::as_writable_bytes(std::span(bytes))));
   return bytes;

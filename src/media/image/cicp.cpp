@@ -27,7 +27,7 @@ bool is_television_curve(int transfer) {
 }
 
 /// Nothing for a curve that screens show as they do sRGB's.
-std::optional<double> gamma_of_transfer(const Source& source, int transfer) {
+std::optional<double> gamma_of_transfer(const ByteSource& source, int transfer) {
   if (transfer == AVCOL_TRC_LINEAR) return 1;
   if (transfer == AVCOL_TRC_GAMMA28) return 2.8;
   if (transfer != AVCOL_TRC_IEC61966_2_1 && transfer > AVCOL_TRC_GAMMA22 &&
@@ -38,7 +38,7 @@ std::optional<double> gamma_of_transfer(const Source& source, int transfer) {
   return std::nullopt;
 }
 
-Chromaticities chromaticities_of_primaries(const Source& source, int primaries) {
+Chromaticities chromaticities_of_primaries(const ByteSource& source, int primaries) {
   if (primaries <= AVCOL_PRI_RESERVED) return kSrgbChromaticities;  // BT.709's, or none stated.
   // ST 428's "primaries" are X, Y and Z, which are no colours.
   const AVColorPrimariesDesc* known =
@@ -77,7 +77,7 @@ void copy_to_planes(const VImage& packed, AVFrame& planar) {
 }
 
 /// In strips, so that no second copy of the picture is held at 16 bits.
-VImage map_as_video(const Source& source, const VImage& colours, Light light) {
+VImage map_as_video(const ByteSource& source, const VImage& colours, Light light) {
   constexpr int kStripPixels = 1 << 19;
   const Size size{colours.width(), colours.height()};
   const Size strip{size.width, std::clamp(kStripPixels / size.width, 1, size.height)};
@@ -101,7 +101,7 @@ VImage map_as_video(const Source& source, const VImage& colours, Light light) {
 
 }  // namespace
 
-VImage resolve_cicp(const Source& source, const VImage& colours, Cicp cicp) {
+VImage resolve_cicp(const ByteSource& source, const VImage& colours, Cicp cicp) {
   const Chromaticities chromaticities = chromaticities_of_primaries(source, cicp.primaries);
   if (cicp.transfer < AVCOL_TRC_NB) {
     const Light light{static_cast<AVColorPrimaries>(cicp.primaries),

@@ -79,7 +79,7 @@ VImage opacity_of(const VImage& alpha) {
 
 }  // namespace
 
-VImage to_opaque_srgb(const Source& source, const StoredImage& stored, Colour background) {
+VImage to_opaque_srgb(const ByteSource& source, const StoredImage& stored, Colour background) {
   const VImage pixels =
       stored.pixels.coding() == VIPS_CODING_LABQ ? stored.pixels.LabQ2Lab() : stored.pixels;
   const int bands = colour_bands_of(pixels);

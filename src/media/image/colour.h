@@ -9,6 +9,6 @@
 namespace stillframe {
 
 /// Three bands of 8-bit sRGB, with any transparency over `background`. The picture is not turned.
-vips::VImage to_opaque_srgb(const Source& source, const StoredImage& stored, Colour background);
+vips::VImage to_opaque_srgb(const ByteSource& source, const StoredImage& stored, Colour background);
 
 }  // namespace stillframe

@@ -51,7 +51,7 @@ bool can_undo_matrix(const heif_color_profile_nclx& nclx, int bits) {
 
 class HeifReader final : public ImageReader {
  public:
-  explicit HeifReader(const Source& source)
+  explicit HeifReader(const ByteSource& source)
       : source_(source), file_(bytes_at(source, 0, source.size())) {
     static std::once_flag once;
     std::call_once(once, [] { heif_init(nullptr); });
@@ -163,7 +163,7 @@ class HeifReader final : public ImageReader {
     return (pixels * (UINT16_MAX / white)).rint().cast(VIPS_FORMAT_USHORT);
   }
 
-  const Source& source_;
+  const ByteSource& source_;
   std::string file_;
   Heif<heif_context> context_;
   Heif<heif_image_handle> handle_;

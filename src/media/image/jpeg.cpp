@@ -118,7 +118,7 @@ class JpegReader final : public ImageReader {
 
   static JpegReader& owner(auto* jpeg) { return *static_cast<JpegReader*>(jpeg->client_data); }
 
-  const Source& source() const { return cursor_.source(); }
+  const ByteSource& source() const { return cursor_.source(); }
   Size size() const {
     return {static_cast<int>(jpeg_.image_width), static_cast<int>(jpeg_.image_height)};
   }

@@ -9,7 +9,7 @@
 namespace stillframe {
 
 // Entropy-coded data has the high bit set in about every other byte, and few runs.
-bool looks_entropy_coded(const Source& source, std::int64_t start, std::int64_t bytes) {
+bool looks_entropy_coded(const ByteSource& source, std::int64_t start, std::int64_t bytes) {
   constexpr int kMostHighBytes = 32;
   const std::string sample = bytes_at(source, start, std::min(bytes, kKibibyte));
   int high_bytes = 0;
@@ -19,7 +19,7 @@ bool looks_entropy_coded(const Source& source, std::int64_t start, std::int64_t 
   return high_bytes > kMostHighBytes;
 }
 
-bool has_zeroed_stretch(const Source& source, std::int64_t start, std::int64_t bytes) {
+bool has_zeroed_stretch(const ByteSource& source, std::int64_t start, std::int64_t bytes) {
   constexpr std::int64_t kChunk = 64 * kKibibyte;
   const std::string zeros(kShortestZeroedStretch, '\0');
   for (std::int64_t done = 0; done < bytes; done += kChunk) {

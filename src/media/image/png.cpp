@@ -22,7 +22,7 @@ namespace {
 using PngChunks = std::map<std::string, std::string>;
 
 /// Goes through the whole file, since some writers put eXIf after the pixels.
-PngChunks read_png_chunks(const Source& source) {
+PngChunks read_png_chunks(const ByteSource& source) {
   constexpr auto kWanted =
       std::to_array<std::string_view>({"CgBI", "cICP", "sRGB", "gAMA", "cHRM", "eXIf"});
   constexpr int kSignatureBytes = 8;

@@ -45,8 +45,8 @@ std::unique_ptr<ImageReader> open_tiff(SourceCursor& cursor);
 std::unique_ptr<ImageReader> open_heif(SourceCursor& cursor);
 
 /// `cause` is what a library said, and may be empty.
-[[noreturn]] void refuse_damaged_image(const Source& source, std::string_view cause);
+[[noreturn]] void refuse_damaged_image(const ByteSource& source, std::string_view cause);
 /// For a file that is whole. `kind` is such as "a lossless JPEG".
-[[noreturn]] void refuse_unsupported_image(const Source& source, std::string_view kind);
+[[noreturn]] void refuse_unsupported_image(const ByteSource& source, std::string_view kind);
 
 }  // namespace stillframe

@@ -47,7 +47,7 @@ class TiffReader final : public ImageReader {
   }
 
  private:
-  const Source& source() const { return cursor_.source(); }
+  const ByteSource& source() const { return cursor_.source(); }
   int bits() const { return file_.field(TIFFTAG_BITSPERSAMPLE); }
   int compression() const { return file_.field(TIFFTAG_COMPRESSION); }
   int photometric() const { return file_.field(TIFFTAG_PHOTOMETRIC); }

@@ -68,7 +68,7 @@ TiffFile::TiffFile(SourceCursor& cursor) : cursor_(cursor) {
 }
 
 void TiffFile::check_whole() {
-  const Source& source = cursor_.source();
+  const ByteSource& source = cursor_.source();
   if (field(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
     TIFFSetField(get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);  // As it will be decoded.
   }

@@ -12,7 +12,7 @@
 namespace stillframe {
 namespace {
 
-class Snapshot final : public Source {
+class Snapshot final : public ByteSource {
  public:
   Snapshot(std::string name, std::string bytes, MemoryBudget::Lease lease)
       : lease_(std::move(lease)), bytes_(source_of_bytes(std::move(name), std::move(bytes))) {}
@@ -25,7 +25,7 @@ class Snapshot final : public Source {
 
  private:
   MemoryBudget::Lease lease_;
-  std::shared_ptr<const Source> bytes_;
+  std::shared_ptr<const ByteSource> bytes_;
 };
 
 MemoryBudget& snapshot_budget() {
@@ -91,7 +91,7 @@ bool looks_unfinished(std::string_view bytes) {
 
 }  // namespace
 
-std::shared_ptr<const Source> take_snapshot(const File& file, const std::string& name) {
+std::shared_ptr<const ByteSource> take_snapshot(const File& file, const std::string& name) {
   constexpr std::chrono::milliseconds kPause(5);
   constexpr int kAttempts = 400;
   constexpr int kAttemptsWithPause = 10;

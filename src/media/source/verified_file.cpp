@@ -42,7 +42,7 @@ std::int64_t block_bytes_for(std::int64_t file_bytes) {
   return std::max<std::int64_t>(std::bit_ceil(balanced), 4 * kKibibyte);
 }
 
-class VerifiedFile final : public Source {
+class VerifiedFile final : public ByteSource {
  public:
   VerifiedFile(std::unique_ptr<const File> file, std::string name)
       : file_(std::move(file)),
@@ -117,7 +117,8 @@ class VerifiedFile final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> verified_file(std::unique_ptr<const File> file, std::string name) {
+std::shared_ptr<const ByteSource> verified_file(std::unique_ptr<const File> file,
+                                                std::string name) {
   return std::make_shared<VerifiedFile>(std::move(file), std::move(name));
 }
 

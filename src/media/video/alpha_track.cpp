@@ -7,7 +7,8 @@
 
 namespace stillframe {
 
-AlphaTrack::AlphaTrack(const Source& source, const MediaInfo& video, const DecodeOptions& options)
+AlphaTrack::AlphaTrack(const ByteSource& source, const MediaInfo& video,
+                       const DecodeOptions& options)
     : name_(source.name()),
       video_(*video.index),
       alpha_(*video_.alpha),

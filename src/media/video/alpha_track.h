@@ -11,7 +11,7 @@ namespace stillframe {
 class AlphaTrack {
  public:
   /// `video` has such a track. It and `source` must outlive this.
-  AlphaTrack(const Source& source, const MediaInfo& video, const DecodeOptions& options);
+  AlphaTrack(const ByteSource& source, const MediaInfo& video, const DecodeOptions& options);
 
   /// Takes the picture of the video's frame `number`, in ascending order. Valid until the next
   /// call.

@@ -13,7 +13,7 @@ namespace stillframe {
 /// damaged header cannot lead a reader outside the element that it is in.
 class ByteRange {
  public:
-  explicit ByteRange(const Source& source) : source_(&source), end_(source.size()) {}
+  explicit ByteRange(const ByteSource& source) : source_(&source), end_(source.size()) {}
 
   std::int64_t size() const { return end_ - start_; }
   bool empty() const { return start_ == end_; }
@@ -54,7 +54,7 @@ class ByteRange {
   }
 
  private:
-  const Source* source_;
+  const ByteSource* source_;
   std::int64_t start_ = 0;
   std::int64_t end_;
 };

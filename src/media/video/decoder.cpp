@@ -19,7 +19,7 @@ const AVCodec* find_decoder(const AVStream& stream) {
   return avcodec_find_decoder(codec);
 }
 
-Av<AVCodecContext> open_codec(const Source& source, const AVStream& stream, int threads) {
+Av<AVCodecContext> open_codec(const ByteSource& source, const AVStream& stream, int threads) {
   const AVCodecParameters& parameters = *stream.codecpar;
   const AVCodec* decoder = find_decoder(stream);
   Av<AVCodecContext> codec = own(avcodec_alloc_context3(decoder));
@@ -50,7 +50,7 @@ bool can_skip_frames(const AVCodecParameters& codec) {
 
 }  // namespace
 
-Decoder::Decoder(const Source& source, const VideoIndex& index, int threads,
+Decoder::Decoder(const ByteSource& source, const VideoIndex& index, int threads,
                  std::function<bool(int packet)> is_needed)
     : index_(index),
       reader_(source, index),

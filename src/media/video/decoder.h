@@ -14,7 +14,7 @@ class Decoder {
  public:
   /// A packet that `is_needed` turns down is decoded only if other frames may refer to it.
   Decoder(
-      const Source& source, const VideoIndex& index, int threads,
+      const ByteSource& source, const VideoIndex& index, int threads,
       std::function<bool(int packet)> is_needed = [](int) { return true; });
 
   const AVCodecContext& codec() const { return *codec_; }

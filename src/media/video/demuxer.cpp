@@ -25,7 +25,7 @@ void start_ffmpeg() {
 
 bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
-ContainerHeader read_container_header(const AVInputFormat& container, const Source& source) {
+ContainerHeader read_container_header(const AVInputFormat& container, const ByteSource& source) {
   if (is_one_of(container, "mov")) return read_mov_header(source);
   if (is_one_of(container, "matroska")) return read_matroska_header(source);
   return is_flv(container) ? read_flv_header(source) : ContainerHeader{};
@@ -47,7 +47,7 @@ PacketMark mark_of(const AVPacket& packet) {
               av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr};
 }
 
-Demuxer::Demuxer(const Source& source, TrackChoice choice)
+Demuxer::Demuxer(const ByteSource& source, TrackChoice choice)
     : io_(source),
       choice_(choice),
       packet_(own(av_packet_alloc())),

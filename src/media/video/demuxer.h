@@ -24,7 +24,7 @@ PacketMark mark_of(const AVPacket& packet);
 class Demuxer {
  public:
   /// Refuses a source without that track, and one whose frames are over the limit of pixels.
-  explicit Demuxer(const Source& source, TrackChoice choice = {});
+  explicit Demuxer(const ByteSource& source, TrackChoice choice = {});
 
   const AVInputFormat& container() const { return *format_->iformat; }
   const AVStream& stream() const { return *stream_; }

@@ -21,7 +21,7 @@ const char* newer_flv_codec(ByteRange tag) {
 
 }  // namespace
 
-ContainerHeader read_flv_header(const Source& source) {
+ContainerHeader read_flv_header(const ByteSource& source) {
   constexpr int kVideoTag = 9;
   constexpr int kMostTags = 256;
   ByteRange tags(source);

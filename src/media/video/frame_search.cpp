@@ -20,8 +20,8 @@ bool stands_alone(const AVFrame& frame) {
 /// frame from the start then settles whatever is left.
 class FrameSearch {
  public:
-  FrameSearch(const Source& source, const MediaInfo& info, std::span<const int> frames, int threads,
-              const std::function<void(int, const AVFrame&)>& on_frame)
+  FrameSearch(const ByteSource& source, const MediaInfo& info, std::span<const int> frames,
+              int threads, const std::function<void(int, const AVFrame&)>& on_frame)
       : source_(source),
         info_(info),
         index_(*info.index),
@@ -115,7 +115,7 @@ class FrameSearch {
     set_index(outcome_.corrected.emplace(info_), std::move(index));
   }
 
-  const Source& source_;
+  const ByteSource& source_;
   const MediaInfo& info_;
   const VideoIndex& index_;
   int threads_;
@@ -127,7 +127,7 @@ class FrameSearch {
 
 }  // namespace
 
-DecodeOutcome search_frames(const Source& source, const MediaInfo& info,
+DecodeOutcome search_frames(const ByteSource& source, const MediaInfo& info,
                             std::span<const int> frames, int threads,
                             const std::function<void(int, const AVFrame&)>& on_frame) {
   return FrameSearch(source, info, frames, threads, on_frame).run();

@@ -41,7 +41,7 @@ Stretch read_stretch(Demuxer& demuxer, std::size_t most_packets) {
 
 }  // namespace
 
-LengthEstimate estimate_length(const Source& source, TrackChoice track) {
+LengthEstimate estimate_length(const ByteSource& source, TrackChoice track) {
   constexpr int kStretch = 300;  // About the longest group of pictures.
   constexpr double kLargest = 0x1p62;
   Demuxer demuxer(source, track);

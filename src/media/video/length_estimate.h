@@ -15,6 +15,6 @@ struct LengthEstimate {
 /// From the packets at the two ends of a video, without reading what lies between. It takes
 /// the rate of the start for all of it. Nothing is estimated if the file is far too small to be
 /// that long, since its clock may have jumped.
-LengthEstimate estimate_length(const Source& source, TrackChoice track);
+LengthEstimate estimate_length(const ByteSource& source, TrackChoice track);
 
 }  // namespace stillframe

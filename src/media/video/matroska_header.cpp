@@ -86,7 +86,7 @@ std::optional<ContainerCrop> read_pixel_crop(ByteRange video) {
 
 }  // namespace
 
-ContainerHeader read_matroska_header(const Source& source) {
+ContainerHeader read_matroska_header(const ByteSource& source) {
   constexpr int kVideoType = 1;
   ContainerHeader header;
   ByteRange tracks = find_element(find_element(ByteRange(source), kSegment), kTracks);

@@ -169,7 +169,7 @@ std::optional<TrackHeader> read_trak(ByteRange trak, double movie_timescale) {
 
 }  // namespace
 
-ContainerHeader read_mov_header(const Source& source) {
+ContainerHeader read_mov_header(const ByteSource& source) {
   ByteRange file(source);
   std::optional<Box> moov = next_box(file);
   while (moov && moov->type != "moov") moov = next_box(file);

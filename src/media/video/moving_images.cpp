@@ -16,7 +16,7 @@ namespace {
 /// The start of a source, followed by the padding that FFmpeg reads into.
 class Head {
  public:
-  Head(const Source& source, std::int64_t most_bytes)
+  Head(const ByteSource& source, std::int64_t most_bytes)
       : padded_(std::min(source.size(), most_bytes) + AV_INPUT_BUFFER_PADDING_SIZE) {
     source.read(0, std::as_writable_bytes(bytes()));
   }
@@ -44,7 +44,7 @@ bool is_multi_picture(std::span<const std::uint8_t> jpeg) {
 
 }  // namespace
 
-bool is_animated_png(const Source& png) {
+bool is_animated_png(const ByteSource& png) {
   Head head(png, kMebibyte);  // As much as `find_container` looks at.
   // FFmpeg tries every format that it knows, which a still picture need not wait for.
   if (std::ranges::search(head.bytes(), std::string_view("acTL")).empty()) return false;
@@ -56,7 +56,7 @@ bool is_animated_png(const Source& png) {
   return container != nullptr && is_one_of(*container, "apng");
 }
 
-bool is_motion_jpeg(const Source& jpeg) {
+bool is_motion_jpeg(const ByteSource& jpeg) {
   constexpr std::size_t kFewestFrames = 3;
   Head head(jpeg, 16 * kMebibyte);  // That many frames of 4K.
   std::span<const std::uint8_t> rest = head.bytes();

@@ -4,7 +4,7 @@
 
 namespace stillframe {
 
-PacketReader::PacketReader(const Source& source, const VideoIndex& index)
+PacketReader::PacketReader(const ByteSource& source, const VideoIndex& index)
     : source_(source), index_(index), demuxer_(std::make_unique<Demuxer>(source, index.track)) {}
 
 AVPacket* PacketReader::read(int number) {

@@ -11,7 +11,7 @@ namespace stillframe {
 class PacketReader {
  public:
   /// Both must outlive this.
-  PacketReader(const Source& source, const VideoIndex& index);
+  PacketReader(const ByteSource& source, const VideoIndex& index);
 
   const Demuxer& demuxer() const { return *demuxer_; }
 
@@ -21,7 +21,7 @@ class PacketReader {
  private:
   AVPacket* jump_towards(int number);
 
-  const Source& source_;
+  const ByteSource& source_;
   const VideoIndex& index_;
   std::unique_ptr<Demuxer> demuxer_;
   int next_ = 0;

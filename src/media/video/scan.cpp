@@ -19,7 +19,7 @@
 namespace stillframe {
 namespace {
 
-[[noreturn]] void refuse_as_undecodable(const Source& source, const Demuxer& demuxer) {
+[[noreturn]] void refuse_as_undecodable(const ByteSource& source, const Demuxer& demuxer) {
   if (is_still(demuxer.container())) fail("{}: the image is damaged or cut off", source.name());
   fail("{}: no frame of the video can be decoded", source.name());
 }
@@ -35,7 +35,7 @@ bool may_be_transparent(const Demuxer& demuxer) {
 }
 
 /// Refuses what it can before the packets are read. A stated length alone may be wrong.
-void check_header(const Source& source, const Demuxer& demuxer) {
+void check_header(const ByteSource& source, const Demuxer& demuxer) {
   check_readable(source.name(), demuxer);
   check_length_limits(source.name(), demuxer.frames_listed(), 0);
   const double seconds = demuxer.stated_seconds();
@@ -62,7 +62,7 @@ double hide_frames_before(VideoIndex& index, int first_decoded) {
 }
 
 /// Only a decoded frame tells for sure how the video looks, and where it starts.
-void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex& index,
+void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIndex& index,
                        MediaInfo& info) {
   const std::string name = source.name();
   Decoder decoder(source, index, /*threads=*/1);
@@ -99,7 +99,7 @@ void study_first_frame(const Source& source, const Demuxer& demuxer, VideoIndex&
   check_pixel_limit(name, info.size);
 }
 
-void index_alpha_track(const Source& source, const Demuxer& picture, VideoIndex& index) {
+void index_alpha_track(const ByteSource& source, const Demuxer& picture, VideoIndex& index) {
   Demuxer demuxer(source, {.number = index.track.number, .alpha = true});
   check_header(source, demuxer);
   std::vector<std::string> warnings;  // Those of the picture say the same.
@@ -124,7 +124,7 @@ void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, Media
 }
 
 /// Takes what `index_packets` gave.
-MediaInfo describe_track(const Source& source, const Demuxer& demuxer, VideoIndex index,
+MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, VideoIndex index,
                          std::vector<std::string> warnings, const ScanOptions& options) {
   const std::string name = source.name();
   const bool ends_inside_packet = !index.packets.empty() && index.packets.back().damaged;
@@ -159,7 +159,7 @@ MediaInfo describe_track(const Source& source, const Demuxer& demuxer, VideoInde
 
 }  // namespace
 
-MediaInfo scan_video(const Source& source, const ScanOptions& options) {
+MediaInfo scan_video(const ByteSource& source, const ScanOptions& options) {
   std::optional<Demuxer> demuxer;
   std::vector<std::string> warnings;
   const auto index_track = [&](std::optional<int> number) {

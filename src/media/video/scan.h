@@ -15,6 +15,6 @@ struct ScanOptions {
 
 /// Describes a video from its packets and its first frame. A header's frame count and length may be
 /// missing or wrong.
-MediaInfo scan_video(const Source& source, const ScanOptions& options = {});
+MediaInfo scan_video(const ByteSource& source, const ScanOptions& options = {});
 
 }  // namespace stillframe

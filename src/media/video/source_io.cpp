@@ -5,7 +5,7 @@
 
 namespace stillframe {
 
-SourceIo::SourceIo(const Source& source) : cursor_(source) {
+SourceIo::SourceIo(const ByteSource& source) : cursor_(source) {
   constexpr int kBufferBytes = 64 << 10;
   Av<std::uint8_t> buffer = own(static_cast<std::uint8_t*>(av_malloc(kBufferBytes)));
   context_ = own(avio_alloc_context(

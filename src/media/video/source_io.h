@@ -10,7 +10,7 @@ namespace stillframe {
 /// A source as libavformat reads one.
 class SourceIo {
  public:
-  explicit SourceIo(const Source& source);
+  explicit SourceIo(const ByteSource& source);
 
   AVIOContext& context() { return *context_; }
   const SourceCursor& cursor() const { return cursor_; }

@@ -49,10 +49,10 @@ struct ContainerHeader {
 };
 
 /// Also for MP4 and AVIF.
-ContainerHeader read_mov_header(const Source& source);
+ContainerHeader read_mov_header(const ByteSource& source);
 /// Also for WebM.
-ContainerHeader read_matroska_header(const Source& source);
+ContainerHeader read_matroska_header(const ByteSource& source);
 /// Lists the track only if its codec is one that came to FLV after H.264, by FFmpeg's name for it.
-ContainerHeader read_flv_header(const Source& source);
+ContainerHeader read_flv_header(const ByteSource& source);
 
 }  // namespace stillframe

@@ -2,7 +2,7 @@
 
 #include "models/gemma/decoder.h"
 #include "models/gemma/layouts.h"
-#include "models/gemma/tower.h"
+#include "models/gemma/vision_encoder.h"
 #include "models/settings.h"
 
 namespace stillframe::gemma {
@@ -11,22 +11,23 @@ namespace {
 /// The model was trained on images alone. These keep a clip within 9,000 tokens.
 constexpr FrameSampling kSampling{.fps = 1, .max_frames = 32};
 
-View read_view(const Config& settings, const vit::TowerConfig& tower) {
+View read_view(const Config& settings, const vit::VisionConfig& encoder) {
   const Config size = settings.section("size");
   for (const char* side : {"height", "width"}) {
-    if (size.count(side, 224) != tower.tile_size) {
-      size.reject(side, fmt::format("must be the tower's image_size, {}", tower.tile_size));
+    if (size.count(side, 224) != encoder.tile_size) {
+      size.reject(side,
+                  fmt::format("must be the vision encoder's image_size, {}", encoder.tile_size));
     }
   }
-  return {tower.slice(), read_filter(settings, Filter::kBilinear)};
+  return {encoder.slice(), read_filter(settings, Filter::kBilinear)};
 }
 
 class Gemma3 final : public Family {
  public:
   Gemma3(const Config& model, const Config& settings)
-      : tower_(read_tower(model, PixelScale::read(settings))),
-        decoder_(DecoderConfig::read(model, static_cast<int>(tower_.slice().extent(1).tokens()))),
-        view_(read_view(settings, tower_)),
+      : encoder_(read_vision_config(model, PixelScale::read(settings))),
+        decoder_(DecoderConfig::read(model, static_cast<int>(encoder_.slice().extent(1).tokens()))),
+        view_(read_view(settings, encoder_)),
         pan_and_scan_{
             .is_on = settings.get("do_pan_and_scan", false),
             .most_crops = read_count(settings, "pan_and_scan_max_num_crops", kMaxTiles, 4),
@@ -60,20 +61,20 @@ class Gemma3 final : public Family {
     return view_.slice.extent(1 + (cropping.is_on ? cropping.most_crops : 0));
   }
 
-  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
+  ModelCosts costs() const override { return {encoder_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {
     // As published, or else as transformers has named them since.
     const bool is_nested = loader.contains("model.language_model.norm.weight");
     const nn::Loader vision = is_nested ? loader["model"] : loader;
-    return {.tower = load_tower(tower_, decoder_.width, vision),
+    return {.encoder = load_vision_encoder(encoder_, decoder_.width, vision),
             .decoder = load_decoder(
                 decoder_, loader[is_nested ? "model.language_model" : "language_model.model"],
                 loader[is_nested ? "lm_head" : "language_model.lm_head"])};
   }
 
  private:
-  vit::TowerConfig tower_;
+  vit::VisionConfig encoder_;
   DecoderConfig decoder_;
   View view_;
   PanAndScan pan_and_scan_;

@@ -7,7 +7,7 @@
 
 namespace stillframe::gemma {
 
-/// Any picture is squashed to the tower's square.
+/// Any picture is squashed to the vision encoder's square.
 struct View {
   SliceShape slice;
   Filter filter;

@@ -57,7 +57,7 @@ class LlamaDecoder final : public Decoder {
     }
   }
 
-  int row_width() const override { return config_.width * (1 + config_.deep_features); }
+  int row_width() const override { return config_.width * (1 + config_.deepstack_layers); }
 
   int vocabulary() const override { return config_.vocabulary; }
 
@@ -78,7 +78,7 @@ class LlamaDecoder final : public Decoder {
     Tensor x = features(0);
     for (int i = 0; i < config_.layers; ++i) {
       x = layers_[i](std::move(x), {step.batch, kv.layer(i), rotations});
-      if (i < config_.deep_features) x = platform_->add(x, features(i + 1));
+      if (i < config_.deepstack_layers) x = platform_->add(x, features(i + 1));
     }
     if (step.output_rows.empty()) return {};
     return tokens_.logits(norm_(platform_->gather(x, step.output_rows)));

@@ -31,7 +31,7 @@ struct DecoderConfig {
   std::vector<nn::Axis> rope_axes{};  ///< [heads.size / 2]
   bool tied_embeddings = false;
   /// A row brings this many more features, each added to the stream after one of the first layers.
-  int deep_features = 0;
+  int deepstack_layers = 0;
 
   /// `text` is the decoder's section of `model`. RoPE comes out with one axis.
   static DecoderConfig read(const Config& model, const Config& text, const DecoderConfig& defaults);

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "models/nemotron/decoder.h"
 #include "models/nemotron/layouts.h"
-#include "models/nemotron/tower.h"
+#include "models/nemotron/vision_encoder.h"
 #include "models/settings.h"
 
 namespace stillframe::nemotron {
@@ -14,12 +14,12 @@ namespace {
 constexpr FrameSampling kSampling{.fps = 2, .max_frames = 32};
 
 /// The model's own processor has a second copy of these settings, in preprocessor_config.json.
-void check_processor(const Config& settings, const vit::TowerConfig& tower) {
-  if (settings.count("image_size", tower.tile_size) != tower.tile_size) {
+void check_processor(const Config& settings, const vit::VisionConfig& encoder) {
+  if (settings.count("image_size", encoder.tile_size) != encoder.tile_size) {
     settings.reject("image_size", "must be the same as force_image_size in config.json");
   }
   if (settings.contains("norm_mean") &&
-      PixelScale::normalizing(settings, "norm_mean", "norm_std") != tower.pixel_scale) {
+      PixelScale::normalizing(settings, "norm_mean", "norm_std") != encoder.pixel_scale) {
     settings.reject("norm_mean", "and norm_std must be the same as in config.json");
   }
 }
@@ -27,11 +27,11 @@ void check_processor(const Config& settings, const vit::TowerConfig& tower) {
 class Nemotron final : public Family {
  public:
   Nemotron(const Config& model, const Config& settings)
-      : tower_(TowerConfig::read(model)),
+      : encoder_(VisionConfig::read(model)),
         decoder_(DecoderConfig::read(model.section("llm_config"))),
         most_tiles_(read_count(settings, "max_num_tiles", kMaxTiles, 12)),
         has_thumbnail_(settings.get("use_thumbnail", model.get("use_thumbnail", true))) {
-    check_processor(settings, tower_.trunk);
+    check_processor(settings, encoder_.trunk);
   }
 
   int context_length() const override { return decoder_.context_length; }
@@ -58,15 +58,15 @@ class Nemotron final : public Family {
     return tile().extent(tiles + (has_thumbnail_ && tiles > 1 ? 1 : 0));
   }
 
-  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
+  ModelCosts costs() const override { return {encoder_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {
-    return {.tower = load_tower(tower_, decoder_.width, loader),
+    return {.encoder = load_vision_encoder(encoder_, decoder_.width, loader),
             .decoder = load_decoder(decoder_, loader["language_model"])};
   }
 
  private:
-  SliceShape tile() const { return tower_.trunk.slice(); }
+  SliceShape tile() const { return encoder_.trunk.slice(); }
 
   Tiling tiling(const MediaOptions& options, std::optional<Size> image) const {
     const bool splits =
@@ -80,7 +80,7 @@ class Nemotron final : public Family {
     return {most_tiles, has_thumbnail_};
   }
 
-  TowerConfig tower_;
+  VisionConfig encoder_;
   DecoderConfig decoder_;
   int most_tiles_;
   bool has_thumbnail_;

@@ -7,7 +7,7 @@
 
 namespace stillframe::qwen {
 
-/// How a picture gets to a size that the tower takes.
+/// How a picture gets to a size that the vision encoder takes.
 struct Scaling {
   double min_pixels;
   double max_pixels;

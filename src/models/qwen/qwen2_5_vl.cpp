@@ -3,19 +3,20 @@
 namespace stillframe::qwen {
 namespace {
 
-/// Most layers of the tower attend within windows, and a video's positions follow its real time.
+/// Most layers of the vision encoder attend within windows, and a video's positions follow its real
+/// time.
 class Qwen25Vl final : public QwenVl {
  public:
   Qwen25Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
       : QwenVl(model, settings, read_qwen2_decoder(model),
                {.width_key = "hidden_size", .width = 3584, .layers = 32, .patch_size = 14}),
-        layers_{.mlp = {.width = tower().width,
+        layers_{.mlp = {.width = encoder().width,
                         .hidden = vision.count("intermediate_size", 3420),
                         .bias = true,
                         .activation = read_activation(vision, "hidden_act", "silu"),
                         .precision = Precision::kCoarse},
                 .window_tokens =
-                    vision.count("window_size", 112) / tower().merge_size / tower().patch_size,
+                    vision.count("window_size", 112) / encoder().merge_size / encoder().patch_size,
                 .full_attention = vision.get("fullatt_block_indexes", std::vector{7, 15, 23, 31})},
         positions_per_second_(read_positive(vision, "tokens_per_second", 4)) {
     if (layers_.window_tokens == 0) vision.reject("window_size", "must hold at least one token");
@@ -27,13 +28,14 @@ class Qwen25Vl final : public QwenVl {
     return lay_out_video_as_one_run(video, scaling, sampling, positions_per_second_);
   }
 
-  StackShape tower_shape() const override {
+  StackShape encoder_shape() const override {
     const auto full_layers = static_cast<int>(layers_.full_attention.size());
-    return {tower().layers, full_layers, tower().width, tower().heads, layers_.mlp.hidden, true};
+    return {encoder().layers, full_layers,        encoder().width,
+            encoder().heads,  layers_.mlp.hidden, true};
   }
 
-  TowerParts load_tower(const nn::Loader& visual) const override {
-    return load_windowed(visual, tower(), layers_, decoder().width);
+  VisionLayers load_vision_encoder(const nn::Loader& visual) const override {
+    return load_windowed(visual, encoder(), layers_, decoder().width);
   }
 
   WindowedLayers layers_;

@@ -3,14 +3,14 @@
 namespace stillframe::qwen {
 namespace {
 
-/// Every layer of the tower attends to the whole picture.
+/// Every layer of the vision encoder attends to the whole picture.
 class Qwen2Vl final : public QwenVl {
  public:
   Qwen2Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
       : QwenVl(model, settings, read_qwen2_decoder(model),
                {.width_key = "embed_dim", .width = 1280, .layers = 32, .patch_size = 14}),
-        mlp_{.width = tower().width,
-             .hidden = tower().width * read_count(vision, "mlp_ratio", 64, 4),
+        mlp_{.width = encoder().width,
+             .hidden = encoder().width * read_count(vision, "mlp_ratio", 64, 4),
              .bias = true,
              .activation = read_activation(vision, "hidden_act", "quick_gelu"),
              .precision = Precision::kCoarse} {}
@@ -21,18 +21,19 @@ class Qwen2Vl final : public QwenVl {
     return lay_out_video_as_one_run(video, scaling, sampling, 0);
   }
 
-  StackShape tower_shape() const override {
-    return {tower().layers, tower().layers, tower().width, tower().heads, mlp_.hidden, false};
+  StackShape encoder_shape() const override {
+    return {encoder().layers, encoder().layers, encoder().width,
+            encoder().heads,  mlp_.hidden,      false};
   }
 
-  TowerParts load_tower(const nn::Loader& visual) const override {
-    TowerParts parts{.patch_embed = load_patch_embed(visual, tower(), false),
-                     .merger = load_merger(visual["merger"], tower(), decoder().width,
-                                           {"ln_q", "mlp.0", "mlp.2", NormKind::kLayer})};
-    for (int i = 0; i < tower().layers; ++i) {
+  VisionLayers load_vision_encoder(const nn::Loader& visual) const override {
+    VisionLayers parts{.patch_embed = load_patch_embed(visual, encoder(), false),
+                       .merger = load_merger(visual["merger"], encoder(), decoder().width,
+                                             {"ln_q", "mlp.0", "mlp.2", NormKind::kLayer})};
+    for (int i = 0; i < encoder().layers; ++i) {
       const nn::Loader block = visual["blocks"][i];
       parts.layers.push_back(
-          {load_block(block, tower(), NormKind::kLayer, nn::Mlp(block["mlp"], mlp_))});
+          {load_block(block, encoder(), NormKind::kLayer, nn::Mlp(block["mlp"], mlp_))});
     }
     return parts;
   }

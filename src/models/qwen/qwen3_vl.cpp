@@ -13,28 +13,30 @@ std::vector<int> read_taps(const Config& vision) {
 
 llama::DecoderConfig read_decoder(const Config& model) {
   llama::DecoderConfig config = read_qwen3_decoder(model);
-  config.deep_features = static_cast<int>(read_taps(model.section("vision_config")).size());
+  config.deepstack_layers = static_cast<int>(read_taps(model.section("vision_config")).size());
   return config;
 }
 
-/// The tower adds learned positions and DeepStack, and a video's times are written in the prompt.
+/// The vision encoder adds learned positions and DeepStack, and a video's times are written in the
+/// prompt.
 class Qwen3Vl final : public QwenVl {
  public:
   Qwen3Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
       : QwenVl(model, settings, read_decoder(model),
                {.width_key = "hidden_size", .width = 1152, .layers = 27, .patch_size = 16}),
-        mlp_{.width = tower().width,
+        mlp_{.width = encoder().width,
              .hidden = vision.count("intermediate_size", 4304),
              .bias = true,
              .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
              .precision = Precision::kCoarse},
         table_side_(static_cast<int>(std::sqrt(vision.count("num_position_embeddings", 2304)))),
         taps_(read_taps(vision)) {
-    const auto is_layer = [&](int layer) { return layer >= 0 && layer < tower().layers; };
+    const auto is_layer = [&](int layer) { return layer >= 0 && layer < encoder().layers; };
     if (!std::ranges::all_of(taps_, is_layer) || std::ssize(taps_) > decoder().layers ||
         std::ranges::adjacent_find(taps_, std::greater_equal()) != taps_.end()) {
-      vision.reject("deepstack_visual_indexes",
-                    "must be layers of the tower, ascending, and no more than the decoder has");
+      vision.reject(
+          "deepstack_visual_indexes",
+          "must be layers of the vision encoder, ascending, and no more than the decoder has");
     }
   }
 
@@ -46,22 +48,23 @@ class Qwen3Vl final : public QwenVl {
 
   bool frames_share_pixels() const override { return true; }
 
-  StackShape tower_shape() const override {
-    return {tower().layers, tower().layers, tower().width, tower().heads, mlp_.hidden, false};
+  StackShape encoder_shape() const override {
+    return {encoder().layers, encoder().layers, encoder().width,
+            encoder().heads,  mlp_.hidden,      false};
   }
 
-  TowerParts load_tower(const nn::Loader& visual) const override {
+  VisionLayers load_vision_encoder(const nn::Loader& visual) const override {
     const auto merger = [&](const nn::Loader& loader, bool norm_spans_token) {
-      return load_merger(loader, tower(), decoder().width,
+      return load_merger(loader, encoder(), decoder().width,
                          {"norm", "linear_fc1", "linear_fc2", NormKind::kLayer, norm_spans_token});
     };
-    TowerParts parts{
-        .patch_embed = load_patch_embed(visual, tower(), true),
+    VisionLayers parts{
+        .patch_embed = load_patch_embed(visual, encoder(), true),
         .merger = merger(visual["merger"], false),
-        .position_table = PositionTable(visual["pos_embed"], table_side_, tower().width)};
-    for (int i = 0; i < tower().layers; ++i) {
+        .position_table = PositionTable(visual["pos_embed"], table_side_, encoder().width)};
+    for (int i = 0; i < encoder().layers; ++i) {
       const nn::Loader block = visual["blocks"][i];
-      parts.layers.push_back({load_block(block, tower(), NormKind::kLayer,
+      parts.layers.push_back({load_block(block, encoder(), NormKind::kLayer,
                                          nn::Mlp(block["mlp"], mlp_, "linear_fc1", "linear_fc2"))});
     }
     for (int i = 0; i < std::ssize(taps_); ++i) {

@@ -15,7 +15,7 @@ PixelScale read_pixel_scale(const Config& settings) {
   return PixelScale::read(settings);
 }
 
-float read_tower_theta(const Config& vision) {
+float read_vision_theta(const Config& vision) {
   const Config rope = rope_settings(vision);
   for (const char* key : {"rope_type", "type"}) {
     const auto type = rope.get<std::string>(key, "axial");
@@ -27,8 +27,8 @@ float read_tower_theta(const Config& vision) {
       read_positive(rope, "rope_theta", read_positive(vision, "rope_theta", 10000)));
 }
 
-TowerConfig read_tower(const Config& vision, const ProcessorSettings& settings,
-                       const TowerDefaults& defaults) {
+VisionConfig read_vision_config(const Config& vision, const ProcessorSettings& settings,
+                                const VisionDefaults& defaults) {
   const int width = read_count(vision, defaults.width_key, kMaxWidth, defaults.width);
   const int heads = vision.count("num_heads", 16);
   if (width % (4 * heads) != 0 || width / heads > kMaxHeadSize) {
@@ -45,7 +45,7 @@ TowerConfig read_tower(const Config& vision, const ProcessorSettings& settings,
           .layers = read_count(vision, "depth", kMaxLayers, defaults.layers),
           .width = width,
           .heads = {heads, heads, width / heads},
-          .rope_theta = read_tower_theta(vision),
+          .rope_theta = read_vision_theta(vision),
           .pixel_scale = pixel_scale};
 }
 
@@ -59,10 +59,10 @@ double read_limit(const Config& settings, std::string_view older, std::string_vi
   return limit;
 }
 
-Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
-  for (const auto& [key, size] : {std::pair{"patch_size", tower.patch_size},
-                                  {"merge_size", tower.merge_size},
-                                  {"temporal_patch_size", tower.frames}}) {
+Scaling read_scaling(const Config& settings, const VisionConfig& encoder) {
+  for (const auto& [key, size] : {std::pair{"patch_size", encoder.patch_size},
+                                  {"merge_size", encoder.merge_size},
+                                  {"temporal_patch_size", encoder.frames}}) {
     if (settings.count(key, size) != size) {
       settings.reject(key, fmt::format("must be {}, as in config.json", size));
     }
@@ -70,9 +70,9 @@ Scaling read_scaling(const Config& settings, const TowerConfig& tower) {
   return {.min_pixels = read_limit(settings, "min_pixels", "shortest_edge"),
           .max_pixels = read_limit(settings, "max_pixels", "longest_edge"),
           .filter = read_filter(settings, Filter::kBicubic),
-          .patch_size = tower.patch_size,
-          .merge_size = tower.merge_size,
-          .frames = tower.frames};
+          .patch_size = encoder.patch_size,
+          .merge_size = encoder.merge_size,
+          .frames = encoder.frames};
 }
 
 FrameSampling read_frame_sampling(const Config& settings) {
@@ -90,11 +90,11 @@ FrameSampling read_frame_sampling(const Config& settings) {
 }  // namespace
 
 QwenVl::QwenVl(const Config& model, const ProcessorSettings& settings, llama::DecoderConfig decoder,
-               const TowerDefaults& defaults)
+               const VisionDefaults& defaults)
     : decoder_(std::move(decoder)),
-      tower_(read_tower(model.section("vision_config"), settings, defaults)),
-      image_scaling_(read_scaling(settings.image, tower_)),
-      video_scaling_(read_scaling(settings.video, tower_)),
+      encoder_(read_vision_config(model.section("vision_config"), settings, defaults)),
+      image_scaling_(read_scaling(settings.image, encoder_)),
+      video_scaling_(read_scaling(settings.video, encoder_)),
       sampling_(read_frame_sampling(settings.video)) {}
 
 std::string_view QwenVl::placeholder(MediaKind kind) const {
@@ -138,11 +138,13 @@ MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options)
 }
 
 Network QwenVl::load(const nn::Loader& loader) const {
-  // Qwen2 models were published with the tower beside "model", and later saves have it inside.
+  // Qwen2 models were published with the vision encoder beside "model", and later saves have it
+  // inside.
   const bool is_beside = loader.contains("visual.patch_embed.proj.weight") ||
                          loader.contains("model.embed_tokens.weight");
-  return {.tower = make_tower(loader.platform(), tower_,
-                              load_tower(loader[is_beside ? "visual" : "model.visual"])),
+  return {.encoder = make_vision_encoder(
+              loader.platform(), encoder_,
+              load_vision_encoder(loader[is_beside ? "visual" : "model.visual"])),
           .decoder = load_decoder(decoder_, loader[is_beside ? "model" : "model.language_model"],
                                   loader["lm_head"])};
 }

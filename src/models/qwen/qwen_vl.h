@@ -8,7 +8,7 @@
 #include "models/family.h"
 #include "models/llama/decoder.h"
 #include "models/qwen/layouts.h"
-#include "models/qwen/tower.h"
+#include "models/qwen/vision_encoder.h"
 #include "models/settings.h"
 
 namespace stillframe {
@@ -20,7 +20,7 @@ std::unique_ptr<Family> open_qwen3_vl(const Repository& repository, const Config
 namespace qwen {
 
 /// What a generation's files mean by leaving a setting out.
-struct TowerDefaults {
+struct VisionDefaults {
   std::string_view width_key;
   int width;
   int layers;
@@ -32,7 +32,7 @@ llama::DecoderConfig read_qwen2_decoder(const Config& model);
 /// The decoder of Qwen3-VL: the axes take turns along a head.
 llama::DecoderConfig read_qwen3_decoder(const Config& model);
 
-/// What the generations share. Each adds its tower and its way with video.
+/// What the generations share. Each adds its vision encoder and its way with video.
 class QwenVl : public Family {
  public:
   int context_length() const final { return decoder_.context_length; }
@@ -42,28 +42,28 @@ class QwenVl : public Family {
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> source) const final;
-  ModelCosts costs() const final { return {tower_shape().costs(), decoder_.costs()}; }
+  ModelCosts costs() const final { return {encoder_shape().costs(), decoder_.costs()}; }
   Network load(const nn::Loader& loader) const final;
 
  protected:
   QwenVl(const Config& model, const ProcessorSettings& settings, llama::DecoderConfig decoder,
-         const TowerDefaults& defaults);
+         const VisionDefaults& defaults);
 
-  const TowerConfig& tower() const { return tower_; }
+  const VisionConfig& encoder() const { return encoder_; }
   const llama::DecoderConfig& decoder() const { return decoder_; }
 
   virtual MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling,
                                     FrameSampling sampling) const = 0;
   /// Whether a video's pixel limits hold for all of its frames together.
   virtual bool frames_share_pixels() const { return false; }
-  virtual StackShape tower_shape() const = 0;
-  virtual TowerParts load_tower(const nn::Loader& visual) const = 0;
+  virtual StackShape encoder_shape() const = 0;
+  virtual VisionLayers load_vision_encoder(const nn::Loader& visual) const = 0;
 
  private:
   Scaling scaling_for(MediaKind kind, const MediaOptions& options) const;
 
   llama::DecoderConfig decoder_;
-  TowerConfig tower_;
+  VisionConfig encoder_;
   Scaling image_scaling_;
   Scaling video_scaling_;
   FrameSampling sampling_;

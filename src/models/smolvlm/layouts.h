@@ -7,7 +7,7 @@
 
 namespace stillframe::smolvlm {
 
-/// How a picture gets to the tower's size.
+/// How a picture gets to the vision encoder's size.
 struct Scaling {
   int longest_edge;  ///< Every picture is first scaled to this, up or down.
   Filter filter;

@@ -5,22 +5,23 @@
 #include "models/llama/decoder.h"
 #include "models/settings.h"
 #include "models/smolvlm/layouts.h"
-#include "models/smolvlm/tower.h"
+#include "models/smolvlm/vision_encoder.h"
 
 namespace stillframe::smolvlm {
 namespace {
 
-Scaling read_scaling(const Config& settings, const vit::TowerConfig& tower) {
+Scaling read_scaling(const Config& settings, const vit::VisionConfig& encoder) {
   const Config tile = settings.section("max_image_size");
-  if (tile.count("longest_edge", 364) != tower.tile_size) {
-    tile.reject("longest_edge", fmt::format("must be the tower's image_size, {}", tower.tile_size));
+  if (tile.count("longest_edge", 364) != encoder.tile_size) {
+    tile.reject("longest_edge",
+                fmt::format("must be the vision encoder's image_size, {}", encoder.tile_size));
   }
   const Config size = settings.contains("size")
                           ? settings.section("size")
                           : settings.section("video_sampling").section("video_size");
   return {.longest_edge = size.count("longest_edge", 1456),
           .filter = read_filter(settings, Filter::kLanczos),
-          .slice = tower.slice()};
+          .slice = encoder.slice()};
 }
 
 FrameSampling read_sampling(const Config& settings) {
@@ -41,12 +42,12 @@ class SmolVlm final : public Family {
  public:
   SmolVlm(const Config& model, const ProcessorSettings& settings)
       : decoder_(read_decoder(model)),
-        tower_(read_tower(model, PixelScale::read(settings.image))),
-        image_scaling_(read_scaling(settings.image, tower_)),
-        frame_scaling_(read_scaling(settings.video, tower_)),
+        encoder_(read_vision_config(model, PixelScale::read(settings.image))),
+        image_scaling_(read_scaling(settings.image, encoder_)),
+        frame_scaling_(read_scaling(settings.video, encoder_)),
         sampling_(read_sampling(settings.video)),
         split_images_(settings.image.get("do_image_splitting", true)) {
-    if (PixelScale::read(settings.video) != tower_.pixel_scale) {
+    if (PixelScale::read(settings.video) != encoder_.pixel_scale) {
       settings.video.reject("image_mean", "and image_std must be the same as for images");
     }
   }
@@ -83,19 +84,19 @@ class SmolVlm final : public Family {
                       std::optional<Size> /*source*/) const override {
     constexpr Size kLargeSquare{1 << 14, 1 << 14};
     if (kind == MediaKind::kImage) return lay_out({.size = kLargeSquare}, options).extent();
-    return tower_.slice().extent(sampling_.with(options).max_frames);
+    return encoder_.slice().extent(sampling_.with(options).max_frames);
   }
 
-  ModelCosts costs() const override { return {tower_.costs(), decoder_.costs()}; }
+  ModelCosts costs() const override { return {encoder_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {
-    return {.tower = load_tower(tower_, decoder_.width, loader["model"]),
+    return {.encoder = load_vision_encoder(encoder_, decoder_.width, loader["model"]),
             .decoder = load_decoder(decoder_, loader["model.text_model"], loader["lm_head"])};
   }
 
  private:
   llama::DecoderConfig decoder_;
-  vit::TowerConfig tower_;
+  vit::VisionConfig encoder_;
   Scaling image_scaling_;
   Scaling frame_scaling_;
   FrameSampling sampling_;

@@ -6,7 +6,7 @@
 
 namespace stillframe {
 
-/// SmolVLM2: a SigLIP tower on square tiles, a pixel shuffle, and a Llama decoder.
+/// SmolVLM2: a SigLIP vision encoder on square tiles, a pixel shuffle, and a Llama decoder.
 std::unique_ptr<Family> open_smolvlm(const Repository& repository, const Config& config);
 
 }  // namespace stillframe

@@ -5,7 +5,7 @@
 namespace stillframe::vit {
 namespace {
 
-nn::Block load_block(const nn::Loader& loader, const TowerConfig& config) {
+nn::Block load_block(const nn::Loader& loader, const VisionConfig& config) {
   const int width = config.width;
   const nn::Loader attention = loader["self_attn"];
   return {
@@ -21,8 +21,8 @@ nn::Block load_block(const nn::Loader& loader, const TowerConfig& config) {
 
 }  // namespace
 
-TowerConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
-                        const PixelScale& pixel_scale) {
+VisionConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
+                         const PixelScale& pixel_scale) {
   const int width = read_count(vision, "hidden_size", kMaxWidth, defaults.width);
   const int tile_size = read_count(vision, "image_size", 4096, 224);
   return {
@@ -38,7 +38,7 @@ TowerConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
       .pixel_scale = pixel_scale};
 }
 
-Trunk load_siglip(const TowerConfig& config, const nn::Loader& loader) {
+Trunk load_siglip(const VisionConfig& config, const nn::Loader& loader) {
   const nn::Loader patches = loader["embeddings.patch_embedding"];
   const std::vector patch_shape{config.width, 3, config.patch_size, config.patch_size};
   Trunk trunk{.patch_embedding = {patches, patches.source("weight", patch_shape),

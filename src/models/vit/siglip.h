@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/vit/tower.h"
+#include "models/vit/vision_encoder.h"
 
 namespace stillframe::vit {
 
@@ -12,10 +12,10 @@ struct SiglipDefaults {
 };
 
 /// The family sets `merge_size`.
-TowerConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
-                        const PixelScale& pixel_scale);
+VisionConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
+                         const PixelScale& pixel_scale);
 
 /// `loader` holds embeddings, encoder and post_layernorm.
-Trunk load_siglip(const TowerConfig& config, const nn::Loader& loader);
+Trunk load_siglip(const VisionConfig& config, const nn::Loader& loader);
 
 }  // namespace stillframe::vit

@@ -27,7 +27,7 @@ class CpuPlatform final : public HostPlatform {
                        threads_.count() == 1 ? "" : "s");
   }
 
-  Numbers numbers() const override { return options_.int8 ? Numbers::kInt8 : Numbers::kFloat32; }
+  DType dtype() const override { return options_.int8 ? DType::kInt8 : DType::kFloat32; }
 
   std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const override {
     return quantizes(precision) ? Int8Matrix::bytes(outputs, inputs, precision, int8_kernel())
@@ -68,7 +68,7 @@ class CpuPlatform final : public HostPlatform {
     return y;
   }
 
-  void rotate(const Tensor& x, const Tensor& rotations) override {
+  void rope(const Tensor& x, const Tensor& rotations) override {
     threads_.for_each_row(x.rows(), [&](int row) {
       rotate_row(host_row(x, row), x.columns(), host_row(rotations, row), rotations.columns());
     });
@@ -83,8 +83,8 @@ class CpuPlatform final : public HostPlatform {
     static_cast<PagedStore&>(store).write(keys, values, slots, threads_);
   }
 
-  Tensor attend(const Tensor& queries, const KvStore& any_store,
-                std::span<const AttentionSequence> sequences, float scale) override {
+  Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
+                         std::span<const AttentionSequence> sequences, float scale) override {
     const auto& store = static_cast<const PagedStore&>(any_store);
     const KvShape& shape = store.shape();
     Tensor y = allocate(queries.rows(), queries.columns());
@@ -111,8 +111,8 @@ class CpuPlatform final : public HostPlatform {
     return std::make_unique<SlotStore>(shape);
   }
 
-  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
-              std::span<const ScanSequence> sequences) override {
+  Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+                        std::span<const ScanSequence> sequences) override {
     const auto& store = static_cast<const SlotStore&>(any_store);
     const Tensor mixed = allocate(x.rows(), store.shape().channels());
     Tensor y = allocate(x.rows(), store.shape().inner_width());

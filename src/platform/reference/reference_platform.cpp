@@ -183,7 +183,7 @@ class ReferencePlatform final : public HostPlatform {
     return y;
   }
 
-  void rotate(const Tensor& x, const Tensor& rotations) override {
+  void rope(const Tensor& x, const Tensor& rotations) override {
     const int half = rotations.columns() / 2;
     for (int row = 0; row < x.rows(); ++row) {
       const float* cosines = host_row(rotations, row);
@@ -217,8 +217,8 @@ class ReferencePlatform final : public HostPlatform {
     }
   }
 
-  Tensor attend(const Tensor& queries, const KvStore& any_store,
-                std::span<const AttentionSequence> sequences, float scale) override {
+  Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
+                         std::span<const AttentionSequence> sequences, float scale) override {
     interlude();
     const auto& store = static_cast<const PlainKvStore&>(any_store);
     const int head_size = store.shape.head_size;
@@ -243,8 +243,8 @@ class ReferencePlatform final : public HostPlatform {
     return store;
   }
 
-  Tensor scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
-              std::span<const ScanSequence> sequences) override {
+  Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
+                        std::span<const ScanSequence> sequences) override {
     interlude();
     auto& store = static_cast<PlainStateStore&>(any_store);
     Tensor y = allocate(x.rows(), store.shape.inner_width());

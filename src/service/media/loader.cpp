@@ -54,7 +54,7 @@ bool MediaLoader::is_remote(const openai::MediaPart& part) {
   return std::ranges::any_of(part.urls, is_http);
 }
 
-std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) {
+std::shared_ptr<const MediaSource> MediaLoader::load(const openai::MediaPart& part) {
   if (part.is_frame_list) {
     return from_frames(
         part, static_cast<int>(part.urls.size()),
@@ -67,12 +67,12 @@ std::shared_ptr<const Footage> MediaLoader::load(const openai::MediaPart& part) 
     return from_joined_frames(part, data->digits);
   }
   const bool is_image = part.kind == MediaKind::kImage;
-  return footage_of_file(stoppable(from_url(part.name, url), stop_),
-                         is_image ? Animation::kFirstPicture : Animation::kAsVideo);
+  return media_of_file(stoppable(from_url(part.name, url), stop_),
+                       is_image ? Animation::kFirstPicture : Animation::kAsVideo);
 }
 
-std::shared_ptr<const Source> MediaLoader::from_url(const std::string& name,
-                                                    const std::string& url) {
+std::shared_ptr<const ByteSource> MediaLoader::from_url(const std::string& name,
+                                                        const std::string& url) {
   if (is_http(url)) return from_network(name, url);
   const std::string scheme = scheme_of(url);
   if (scheme == "file") return from_file(name, url);
@@ -82,13 +82,13 @@ std::shared_ptr<const Source> MediaLoader::from_url(const std::string& name,
   return from_base64(name, data->digits);
 }
 
-std::shared_ptr<const Source> MediaLoader::from_base64(const std::string& name,
-                                                       std::string_view digits) const {
+std::shared_ptr<const ByteSource> MediaLoader::from_base64(const std::string& name,
+                                                           std::string_view digits) const {
   return source_of_bytes(name, decode_base64(digits, name));
 }
 
-std::shared_ptr<const Footage> MediaLoader::from_joined_frames(const openai::MediaPart& part,
-                                                               std::string_view list) {
+std::shared_ptr<const MediaSource> MediaLoader::from_joined_frames(const openai::MediaPart& part,
+                                                                   std::string_view list) {
   const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
   return from_frames(part, total, [&](int /*index*/, const std::string& name) {
     const std::string_view digits = list.substr(0, list.find(','));
@@ -97,8 +97,9 @@ std::shared_ptr<const Footage> MediaLoader::from_joined_frames(const openai::Med
   });
 }
 
-std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart& part, int total,
-                                                        const OpenFrame& open_frame) {
+std::shared_ptr<const MediaSource> MediaLoader::from_frames(const openai::MediaPart& part,
+                                                            int total,
+                                                            const OpenFrame& open_frame) {
   const std::string& name = part.name;
   constexpr int kMostFrames = 8192;
   if (total > kMostFrames) fail("{}: a list may hold {} frames, not {}", name, kMostFrames, total);
@@ -109,21 +110,21 @@ std::shared_ptr<const Footage> MediaLoader::from_frames(const openai::MediaPart&
                     "(media_io_kwargs.video.num_frames sets the cap)",
                     name, count, total));
   }
-  std::vector<std::shared_ptr<const Source>> sources;
+  std::vector<std::shared_ptr<const ByteSource>> sources;
   sources.reserve(count);
   for (int i = 0; i < count; ++i) {
     sources.push_back(stoppable(open_frame(i, fmt::format("{}, frame {}", name, i)), stop_));
   }
   const bool is_mislabelled = total == 1 && !find_image_format(*sources.front());
-  if (is_mislabelled) return footage_of_file(std::move(sources.front()));
+  if (is_mislabelled) return media_of_file(std::move(sources.front()));
   FrameList frames =
       time_frames(name, count, total, options_.timing, part.options.over(options_.options));
   frames.frames = std::move(sources);
-  return footage_of_frames(name, std::move(frames));
+  return media_of_frames(name, std::move(frames));
 }
 
-std::shared_ptr<const Source> MediaLoader::from_file(const std::string& name,
-                                                     const std::string& url) {
+std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name,
+                                                         const std::string& url) {
   if (!access_.local_folder) {
     throw MediaUnavailable(name + ": file: URLs need the server's --allowed-local-media-path");
   }
@@ -160,8 +161,8 @@ void MediaLoader::hold_in_all(std::int64_t bytes) {
   }
 }
 
-std::shared_ptr<const Source> MediaLoader::from_network(const std::string& name,
-                                                        const std::string& url) {
+std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& name,
+                                                            const std::string& url) {
   const std::int64_t held = lease_.bytes();
   const auto check_size = [&](std::int64_t bytes) {
     if (bytes > access_.largest_download) {

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/memory_budget.h"
 #include "base/numbers.h"
-#include "media/footage.h"
+#include "media/media_source.h"
 #include "openai/requests.h"
 #include "service/media/address_rules.h"
 
@@ -46,7 +46,7 @@ class MediaLoader {
   static bool is_remote(const openai::MediaPart& part);
 
   /// The part has a URL.
-  std::shared_ptr<const Footage> load(const openai::MediaPart& part);
+  std::shared_ptr<const MediaSource> load(const openai::MediaPart& part);
 
   /// Counts `bytes` more as held by the request, or refuses it.
   void hold(std::int64_t bytes) { hold_in_all(lease_.bytes() + bytes); }
@@ -56,18 +56,19 @@ class MediaLoader {
 
  private:
   /// Opens the frame with this index, under this name.
-  using OpenFrame = std::function<std::shared_ptr<const Source>(int, const std::string&)>;
+  using OpenFrame = std::function<std::shared_ptr<const ByteSource>(int, const std::string&)>;
 
   void check_fits(std::int64_t bytes) const;
   void hold_in_all(std::int64_t bytes);
-  std::shared_ptr<const Source> from_url(const std::string& name, const std::string& url);
-  std::shared_ptr<const Source> from_base64(const std::string& name, std::string_view digits) const;
-  std::shared_ptr<const Footage> from_joined_frames(const openai::MediaPart& part,
-                                                    std::string_view list);
-  std::shared_ptr<const Footage> from_frames(const openai::MediaPart& part, int total,
-                                             const OpenFrame& open_frame);
-  std::shared_ptr<const Source> from_file(const std::string& name, const std::string& url);
-  std::shared_ptr<const Source> from_network(const std::string& name, const std::string& url);
+  std::shared_ptr<const ByteSource> from_url(const std::string& name, const std::string& url);
+  std::shared_ptr<const ByteSource> from_base64(const std::string& name,
+                                                std::string_view digits) const;
+  std::shared_ptr<const MediaSource> from_joined_frames(const openai::MediaPart& part,
+                                                        std::string_view list);
+  std::shared_ptr<const MediaSource> from_frames(const openai::MediaPart& part, int total,
+                                                 const OpenFrame& open_frame);
+  std::shared_ptr<const ByteSource> from_file(const std::string& name, const std::string& url);
+  std::shared_ptr<const ByteSource> from_network(const std::string& name, const std::string& url);
 
   const MediaAccess& access_;
   openai::ParsedMediaOptions& options_;

@@ -1,4 +1,4 @@
-#include "models/smolvlm/tower.h"
+#include "models/smolvlm/vision_encoder.h"
 
 #include "models/settings.h"
 #include "models/vit/siglip.h"
@@ -6,10 +6,10 @@
 namespace stillframe::smolvlm {
 namespace {
 
-class Tower final : public vit::Tower {
+class VisionModel final : public vit::VisionModel {
  public:
-  Tower(const vit::TowerConfig& config, int decoder_width, const nn::Loader& loader)
-      : vit::Tower(loader.platform(), config, load_siglip(config, loader["vision_model"])),
+  VisionModel(const vit::VisionConfig& config, int decoder_width, const nn::Loader& loader)
+      : vit::VisionModel(loader.platform(), config, load_siglip(config, loader["vision_model"])),
         projection_(loader["connector.modality_projection.proj"],
                     {.inputs = config.width * config.token_patches(),
                      .outputs = decoder_width,
@@ -24,8 +24,8 @@ class Tower final : public vit::Tower {
 
 }  // namespace
 
-vit::TowerConfig read_tower(const Config& model, const PixelScale& pixel_scale) {
-  vit::TowerConfig config = vit::read_siglip(
+vit::VisionConfig read_vision_config(const Config& model, const PixelScale& pixel_scale) {
+  vit::VisionConfig config = vit::read_siglip(
       model.section("vision_config"), {.width = 1152, .heads = 16, .patch_size = 32}, pixel_scale);
   config.merge_size = read_count(model, "scale_factor", 64, 2);
   if (config.slice().patch_grid().width % config.merge_size != 0) {
@@ -34,9 +34,9 @@ vit::TowerConfig read_tower(const Config& model, const PixelScale& pixel_scale) 
   return config;
 }
 
-std::unique_ptr<VisionTower> load_tower(const vit::TowerConfig& config, int decoder_width,
-                                        const nn::Loader& loader) {
-  return std::make_unique<Tower>(config, decoder_width, loader);
+std::unique_ptr<VisionEncoder> load_vision_encoder(const vit::VisionConfig& config,
+                                                   int decoder_width, const nn::Loader& loader) {
+  return std::make_unique<VisionModel>(config, decoder_width, loader);
 }
 
 }  // namespace stillframe::smolvlm

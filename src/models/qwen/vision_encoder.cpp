@@ -1,4 +1,4 @@
-#include "models/qwen/tower.h"
+#include "models/qwen/vision_encoder.h"
 
 #include <algorithm>
 
@@ -19,9 +19,9 @@ struct PackedPatches {
   std::vector<int> rows;  ///< Where each patch went, in the order that they were given.
 };
 
-class Tower final : public VisionTower {
+class VisionModel final : public VisionEncoder {
  public:
-  Tower(Platform& platform, const TowerConfig& config, TowerParts parts)
+  VisionModel(Platform& platform, const VisionConfig& config, VisionLayers parts)
       : platform_(&platform),
         config_(config),
         parts_(std::move(parts)),
@@ -63,7 +63,7 @@ class Tower final : public VisionTower {
           merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));
     };
     merge(parts_.merger);
-    for (const TowerParts::Tap& tap : parts_.taps) merge(tap.merger);
+    for (const VisionLayers::Tap& tap : parts_.taps) merge(tap.merger);
     return platform_->join_columns(features);
   }
 
@@ -109,16 +109,16 @@ class Tower final : public VisionTower {
   }
 
   Platform* platform_;
-  TowerConfig config_;
-  TowerParts parts_;
+  VisionConfig config_;
+  VisionLayers parts_;
   nn::Rope rope_;
 };
 
 }  // namespace
 
-std::unique_ptr<VisionTower> make_tower(Platform& platform, const TowerConfig& config,
-                                        TowerParts parts) {
-  return std::make_unique<Tower>(platform, config, std::move(parts));
+std::unique_ptr<VisionEncoder> make_vision_encoder(Platform& platform, const VisionConfig& config,
+                                                   VisionLayers parts) {
+  return std::make_unique<VisionModel>(platform, config, std::move(parts));
 }
 
 }  // namespace stillframe::qwen

@@ -1,4 +1,4 @@
-#include "models/rehearsal.h"
+#include "models/dry_run.h"
 
 #include "base/indices.h"
 #include "checkpoint/random_weights.h"
@@ -7,15 +7,15 @@
 namespace stillframe {
 namespace {
 
-void rehearse(const VisionTower& tower, SliceShape shape, Platform& platform) {
+void dry_run(const VisionEncoder& encoder, SliceShape shape, Platform& platform) {
   const Image frame = black_image(shape.pixels);
-  PatchCache cache(tower, platform, shape);
+  PatchCache cache(encoder, platform, shape);
   for (std::vector<int> patches : {indices_below(shape.patches()), std::vector{0}}) {
     cache.encode({&frame, 1}, patches);
   }
 }
 
-void rehearse(const Decoder& decoder, Platform& platform) {
+void dry_run(const Decoder& decoder, Platform& platform) {
   const nn::KvCache kv(platform, decoder.kv_layout(), 1);
   const int first[] = {0};
   const nn::Position origin[] = {{}};
@@ -28,13 +28,13 @@ void rehearse(const Decoder& decoder, Platform& platform) {
 
 }  // namespace
 
-void rehearse(const Family& family, const Platform& platform) {
-  const std::unique_ptr<Platform> stand_in = platform.rehearsal();
+void dry_run(const Family& family, const Platform& platform) {
+  const std::unique_ptr<Platform> stand_in = platform.for_dry_run();
   if (!stand_in) return;
   const RandomWeights weights;
-  const auto [tower, decoder] = family.load(nn::Loader(*stand_in, weights));
-  rehearse(*tower, family.lay_out({.size = {64, 64}}, {}).slice, *stand_in);
-  rehearse(*decoder, *stand_in);
+  const auto [encoder, decoder] = family.load(nn::Loader(*stand_in, weights));
+  dry_run(*encoder, family.lay_out({.size = {64, 64}}, {}).slice, *stand_in);
+  dry_run(*decoder, *stand_in);
 }
 
 }  // namespace stillframe

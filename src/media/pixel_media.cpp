@@ -1,4 +1,4 @@
-#include "media/pixel_footage.h"
+#include "media/pixel_media.h"
 
 #include <algorithm>
 
@@ -8,9 +8,9 @@
 namespace stillframe {
 namespace {
 
-class PixelFootage final : public Footage {
+class PixelMedia final : public MediaSource {
  public:
-  PixelFootage(std::string name, Pixels pixels)
+  PixelMedia(std::string name, Pixels pixels)
       : name_(std::move(name)), pixels_(std::move(pixels)) {}
 
   std::string name() const override { return name_; }
@@ -73,7 +73,7 @@ class PixelFootage final : public Footage {
 
 }  // namespace
 
-std::shared_ptr<const Footage> footage_of_pixels(std::string name, Pixels pixels) {
+std::shared_ptr<const MediaSource> media_of_pixels(std::string name, Pixels pixels) {
   expect(pixels.channels == 3 || pixels.channels == 4, "RGB or RGBA");
   if (pixels.size.width < 1 || pixels.size.height < 1) fail("{}: has no pixels", name);
   check_pixel_limit(name, pixels.size);
@@ -86,7 +86,7 @@ std::shared_ptr<const Footage> footage_of_pixels(std::string name, Pixels pixels
         "duration",
         name, pixels.duration);
   }
-  return std::make_shared<PixelFootage>(std::move(name), std::move(pixels));
+  return std::make_shared<PixelMedia>(std::move(name), std::move(pixels));
 }
 
 }  // namespace stillframe

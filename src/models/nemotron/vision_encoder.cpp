@@ -1,4 +1,4 @@
-#include "models/nemotron/tower.h"
+#include "models/nemotron/vision_encoder.h"
 
 #include <algorithm>
 #include <array>
@@ -21,7 +21,7 @@ std::array<Neighbour, 2> neighbours(int index, int count, int side) {
 }
 
 /// The learned positions, resized to a tile's patches.
-MatrixSource patch_positions(const nn::Loader& loader, const TowerConfig& config) {
+MatrixSource patch_positions(const nn::Loader& loader, const VisionConfig& config) {
   const int side = config.table_side;
   const int across = config.trunk.slice().patch_grid().width;
   const int width = config.trunk.width;
@@ -42,7 +42,7 @@ MatrixSource patch_positions(const nn::Loader& loader, const TowerConfig& config
                  resize);
 }
 
-nn::Block load_block(const nn::Loader& loader, const vit::TowerConfig& config) {
+nn::Block load_block(const nn::Loader& loader, const vit::VisionConfig& config) {
   const int width = config.width;
   return {
       .attention_norm = config.load_norm(loader["norm1"]),
@@ -54,13 +54,13 @@ nn::Block load_block(const nn::Loader& loader, const vit::TowerConfig& config) {
       .mlp = config.load_mlp(loader["mlp"])};
 }
 
-vit::Trunk load_radio(const nn::Loader& loader, const TowerConfig& config) {
+vit::Trunk load_radio(const nn::Loader& loader, const VisionConfig& config) {
   // config.json has the same normalisation, and the summaries serve other tasks.
   for (const char* name :
        {"input_conditioner.norm_mean", "input_conditioner.norm_std", "summary_idxs"}) {
     loader.ignore(name);
   }
-  const vit::TowerConfig& shape = config.trunk;
+  const vit::VisionConfig& shape = config.trunk;
   const nn::Loader patches = loader["model.patch_generator"];
   vit::Trunk trunk{.patch_embedding = {patches["embedder"],
                                        {PatchShape{shape.patch_size}.values(), shape.width, false,
@@ -74,11 +74,11 @@ vit::Trunk load_radio(const nn::Loader& loader, const TowerConfig& config) {
   return trunk;
 }
 
-class Tower final : public vit::Tower {
+class VisionModel final : public vit::VisionModel {
  public:
-  Tower(const TowerConfig& config, int decoder_width, const nn::Loader& loader)
-      : vit::Tower(loader.platform(), config.trunk,
-                   load_radio(loader["vision_model.radio_model"], config)),
+  VisionModel(const VisionConfig& config, int decoder_width, const nn::Loader& loader)
+      : vit::VisionModel(loader.platform(), config.trunk,
+                         load_radio(loader["vision_model.radio_model"], config)),
         norm_(loader["mlp1.0"], NormKind::kRms, block_width(config), 1e-5F),
         widening_(loader["mlp1.1"],
                   {block_width(config), config.projector_width, false, Precision::kFine}),
@@ -86,7 +86,7 @@ class Tower final : public vit::Tower {
                    {config.projector_width, decoder_width, false, Precision::kFine}) {}
 
  private:
-  static int block_width(const TowerConfig& config) {
+  static int block_width(const VisionConfig& config) {
     return config.trunk.width * config.trunk.token_patches();
   }
 
@@ -101,9 +101,9 @@ class Tower final : public vit::Tower {
 
 }  // namespace
 
-std::unique_ptr<VisionTower> load_tower(const TowerConfig& config, int decoder_width,
-                                        const nn::Loader& loader) {
-  return std::make_unique<Tower>(config, decoder_width, loader);
+std::unique_ptr<VisionEncoder> load_vision_encoder(const VisionConfig& config, int decoder_width,
+                                                   const nn::Loader& loader) {
+  return std::make_unique<VisionModel>(config, decoder_width, loader);
 }
 
 }  // namespace stillframe::nemotron

@@ -1,4 +1,4 @@
-#include "media/footage.h"
+#include "media/media_source.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,7 +11,7 @@
 namespace stillframe {
 namespace {
 
-void add_content(Hasher& hasher, const Source& source) {
+void add_content(Hasher& hasher, const ByteSource& source) {
   hasher.add(source.size());
   std::vector<std::byte> buffer(64 * kKibibyte);
   for (std::int64_t offset = 0; offset < source.size(); offset += std::ssize(buffer)) {
@@ -19,9 +19,9 @@ void add_content(Hasher& hasher, const Source& source) {
   }
 }
 
-class FileFootage final : public Footage {
+class FileMedia final : public MediaSource {
  public:
-  FileFootage(std::shared_ptr<const Source> source, Animation animation)
+  FileMedia(std::shared_ptr<const ByteSource> source, Animation animation)
       : source_(std::move(source)), animation_(animation) {}
 
   std::string name() const override { return source_->name(); }
@@ -50,13 +50,13 @@ class FileFootage final : public Footage {
   }
 
  private:
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const ByteSource> source_;
   Animation animation_;
 };
 
-class FrameListFootage final : public Footage {
+class FrameListMedia final : public MediaSource {
  public:
-  FrameListFootage(std::string name, FrameList list)
+  FrameListMedia(std::string name, FrameList list)
       : name_(std::move(name)), list_(std::move(list)) {
     expect(!list_.frames.empty() && list_.frames.size() == list_.times.size(), "a time to a frame");
   }
@@ -98,7 +98,7 @@ class FrameListFootage final : public Footage {
   }
 
  private:
-  static Size size_of(const Source& frame) {
+  static Size size_of(const ByteSource& frame) {
     if (!find_image_format(frame)) fail("{}: is not an image", frame.name());
     return read_image_header(frame).size;
   }
@@ -107,9 +107,9 @@ class FrameListFootage final : public Footage {
   FrameList list_;
 };
 
-class AbsentFootage final : public Footage {
+class AbsentMedia final : public MediaSource {
  public:
-  AbsentFootage(std::string name, MediaInfo info, Digest digest)
+  AbsentMedia(std::string name, MediaInfo info, Digest digest)
       : name_(std::move(name)), info_(std::move(info)), digest_(digest) {}
 
   std::string name() const override { return name_; }
@@ -132,17 +132,17 @@ class AbsentFootage final : public Footage {
 
 }  // namespace
 
-std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
-                                               Animation animation) {
-  return std::make_shared<FileFootage>(std::move(source), animation);
+std::shared_ptr<const MediaSource> media_of_file(std::shared_ptr<const ByteSource> source,
+                                                 Animation animation) {
+  return std::make_shared<FileMedia>(std::move(source), animation);
 }
 
-std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list) {
-  return std::make_shared<FrameListFootage>(std::move(name), std::move(list));
+std::shared_ptr<const MediaSource> media_of_frames(std::string name, FrameList list) {
+  return std::make_shared<FrameListMedia>(std::move(name), std::move(list));
 }
 
-std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest) {
-  return std::make_shared<AbsentFootage>(std::move(name), std::move(info), digest);
+std::shared_ptr<const MediaSource> absent_media(std::string name, MediaInfo info, Digest digest) {
+  return std::make_shared<AbsentMedia>(std::move(name), std::move(info), digest);
 }
 
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {

@@ -1,12 +1,12 @@
-#include "models/vit/tower.h"
+#include "models/vit/vision_encoder.h"
 
 namespace stillframe::vit {
 
-nn::KvLayout Tower::kv_layout() const {
+nn::KvLayout VisionModel::kv_layout() const {
   return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kCoarse};
 }
 
-Tensor Tower::encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const {
+Tensor VisionModel::encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const {
   const PatchShape shape{config_.patch_size};
   const int all_patches = config_.slice().patches();
   nn::Batch batch;
@@ -37,7 +37,7 @@ Tensor Tower::encode(std::span<const SlicePatches> slices, const nn::KvCache& kv
   return trunk_.final_norm ? (*trunk_.final_norm)(x) : x;
 }
 
-Tensor Tower::project(const Tensor& patches, std::span<const int> by_token) const {
+Tensor VisionModel::project(const Tensor& patches, std::span<const int> by_token) const {
   return connect(platform_->gather(patches, by_token).join_rows(config_.token_patches()));
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "media/footage.h"
+#include "media/media_source.h"
 
 namespace stillframe {
 
@@ -20,6 +20,6 @@ struct Pixels {
   bool is_sampled = true;  ///< Otherwise the model takes frames from them as from a file.
 };
 
-std::shared_ptr<const Footage> footage_of_pixels(std::string name, Pixels pixels);
+std::shared_ptr<const MediaSource> media_of_pixels(std::string name, Pixels pixels);
 
 }  // namespace stillframe

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "media/footage.h"
+#include "media/media_source.h"
 
 namespace stillframe {
 
@@ -20,7 +20,7 @@ struct PipeOptions {
 
 /// The user's own file, named by its path. If it is a pipe, this waits until it ends, or until what
 /// has arrived can be played up to `options.end`. The video then counts as ending there.
-std::shared_ptr<const Footage> open_footage(const std::filesystem::path& path,
-                                            const PipeOptions& options = {});
+std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
+                                              const PipeOptions& options = {});
 
 }  // namespace stillframe

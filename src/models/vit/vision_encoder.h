@@ -12,7 +12,7 @@
 namespace stillframe::vit {
 
 /// A plain vision transformer, on square tiles with learned positions.
-struct TowerConfig {
+struct VisionConfig {
   int tile_size;   ///< Pixels to a side.
   int patch_size;  ///< Likewise.
   int merge_size;  ///< Patches to a side of one token.
@@ -39,7 +39,7 @@ struct TowerConfig {
   }
 };
 
-/// Equal heads, from a tower's "num_attention_heads".
+/// Equal heads, from a vision encoder's "num_attention_heads".
 nn::Heads read_heads(const Config& vision, int width, int fallback);
 
 /// The layers that turn patches into rows.
@@ -54,7 +54,7 @@ struct Trunk {
 };
 
 /// A family adds the connector between the trunk and its decoder.
-class Tower : public VisionTower {
+class VisionModel : public VisionEncoder {
  public:
   nn::KvLayout kv_layout() const final;
   int patch_width() const final { return config_.width; }
@@ -64,7 +64,7 @@ class Tower : public VisionTower {
   Tensor project(const Tensor& patches, std::span<const int> by_token) const final;
 
  protected:
-  Tower(Platform& platform, const TowerConfig& config, Trunk trunk)
+  VisionModel(Platform& platform, const VisionConfig& config, Trunk trunk)
       : platform_(&platform), config_(config), trunk_(std::move(trunk)) {}
 
   Platform& platform() const { return *platform_; }
@@ -74,7 +74,7 @@ class Tower : public VisionTower {
   virtual Tensor connect(const Tensor& blocks) const = 0;
 
   Platform* platform_;
-  TowerConfig config_;
+  VisionConfig config_;
   Trunk trunk_;
 };
 

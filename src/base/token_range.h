@@ -3,7 +3,7 @@
 namespace stillframe {
 
 /// Rows [first, end) of a prompt.
-struct RowSpan {
+struct TokenRange {
   int first;
   int end;
 };

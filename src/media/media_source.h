@@ -16,9 +16,9 @@
 namespace stillframe {
 
 /// One image or video, in whatever form it came. Any thread may use it.
-class Footage {
+class MediaSource {
  public:
-  virtual ~Footage() = default;
+  virtual ~MediaSource() = default;
 
   /// What errors and warnings call it.
   virtual std::string name() const = 0;
@@ -35,21 +35,22 @@ class Footage {
                                const FrameCallback& on_frame) const = 0;
 };
 
-std::shared_ptr<const Footage> footage_of_file(std::shared_ptr<const Source> source,
-                                               Animation animation = Animation::kAsVideo);
+std::shared_ptr<const MediaSource> media_of_file(std::shared_ptr<const ByteSource> source,
+                                                 Animation animation = Animation::kAsVideo);
 
 /// A video that its sender has sampled already, as one image file to a frame.
 struct FrameList {
-  std::vector<std::shared_ptr<const Source>> frames;
+  std::vector<std::shared_ptr<const ByteSource>> frames;
   std::vector<double> times;  ///< Seconds, ascending.
   double duration;
 };
 
-std::shared_ptr<const Footage> footage_of_frames(std::string name, FrameList list);
+std::shared_ptr<const MediaSource> media_of_frames(std::string name, FrameList list);
 
 /// Footage whose pixels are not at hand. It can be laid out and looked up, and refuses to decode.
 /// `info` stands for whatever range and track are asked for.
-std::shared_ptr<const Footage> absent_footage(std::string name, MediaInfo info, Digest digest = {});
+std::shared_ptr<const MediaSource> absent_media(std::string name, MediaInfo info,
+                                                Digest digest = {});
 
 /// A generous count of what decoding holds at once, beside the pictures that it gives.
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads);

@@ -1,4 +1,4 @@
-#include "models/gemma/tower.h"
+#include "models/gemma/vision_encoder.h"
 
 #include <cmath>
 
@@ -8,15 +8,15 @@
 namespace stillframe::gemma {
 namespace {
 
-nn::Loader siglip_of(const nn::Loader& tower) {
-  return tower.contains("post_layernorm.weight") ? tower : tower["vision_model"];
+nn::Loader siglip_of(const nn::Loader& encoder) {
+  return encoder.contains("post_layernorm.weight") ? encoder : encoder["vision_model"];
 }
 
-class Tower final : public vit::Tower {
+class VisionModel final : public vit::VisionModel {
  public:
-  Tower(const vit::TowerConfig& config, int decoder_width, const nn::Loader& siglip,
-        const nn::Loader& projector)
-      : vit::Tower(siglip.platform(), config, load_siglip(config, siglip)),
+  VisionModel(const vit::VisionConfig& config, int decoder_width, const nn::Loader& siglip,
+              const nn::Loader& projector)
+      : vit::VisionModel(siglip.platform(), config, load_siglip(config, siglip)),
         // The norm of a sum is that of the mean, if epsilon grows with the squares.
         sum_norm_(load_norm(projector["mm_soft_emb_norm"], config.width,
                             config.norm_epsilon * config.token_patches() * config.token_patches())),
@@ -41,8 +41,8 @@ class Tower final : public vit::Tower {
 
 }  // namespace
 
-vit::TowerConfig read_tower(const Config& model, const PixelScale& pixel_scale) {
-  vit::TowerConfig config = vit::read_siglip(
+vit::VisionConfig read_vision_config(const Config& model, const PixelScale& pixel_scale) {
+  vit::VisionConfig config = vit::read_siglip(
       model.section("vision_config"), {.width = 768, .heads = 12, .patch_size = 16}, pixel_scale);
   const int tokens = model.count("mm_tokens_per_image", 256);
   const int across = static_cast<int>(std::sqrt(tokens));
@@ -54,10 +54,10 @@ vit::TowerConfig read_tower(const Config& model, const PixelScale& pixel_scale) 
   return config;
 }
 
-std::unique_ptr<VisionTower> load_tower(const vit::TowerConfig& config, int decoder_width,
-                                        const nn::Loader& loader) {
-  return std::make_unique<Tower>(config, decoder_width, siglip_of(loader["vision_tower"]),
-                                 loader["multi_modal_projector"]);
+std::unique_ptr<VisionEncoder> load_vision_encoder(const vit::VisionConfig& config,
+                                                   int decoder_width, const nn::Loader& loader) {
+  return std::make_unique<VisionModel>(config, decoder_width, siglip_of(loader["vision_tower"]),
+                                       loader["multi_modal_projector"]);
 }
 
 }  // namespace stillframe::gemma

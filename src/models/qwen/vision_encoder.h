@@ -12,8 +12,8 @@
 
 namespace stillframe::qwen {
 
-/// What the towers of all generations share.
-struct TowerConfig {
+/// What the vision encoders of all generations share.
+struct VisionConfig {
   int patch_size;  ///< Pixels to a side.
   int merge_size;  ///< Patches to a side of one token.
   int frames;      ///< To a patch.
@@ -31,8 +31,8 @@ struct Merger {
   nn::Linear fc2;
 };
 
-/// A tower as one generation assembles it.
-struct TowerParts {
+/// A vision encoder as one generation assembles it.
+struct VisionLayers {
   struct Layer {
     nn::Block block;
     bool windowed = false;
@@ -51,15 +51,15 @@ struct TowerParts {
   std::vector<Tap> taps{};  ///< In order of layer.
 };
 
-/// A tower that takes pictures at their own size, with 2-D RoPE.
-std::unique_ptr<VisionTower> make_tower(Platform& platform, const TowerConfig& config,
-                                        TowerParts parts);
+/// A vision encoder that takes pictures at their own size, with 2-D RoPE.
+std::unique_ptr<VisionEncoder> make_vision_encoder(Platform& platform, const VisionConfig& config,
+                                                   VisionLayers parts);
 
-// Loaders for the parts. `visual` is the tower's place in the checkpoint.
+// Loaders for the parts. `visual` is the vision encoder's place in the checkpoint.
 
-nn::Linear load_patch_embed(const nn::Loader& visual, const TowerConfig& config, bool bias);
+nn::Linear load_patch_embed(const nn::Loader& visual, const VisionConfig& config, bool bias);
 
-nn::Block load_block(const nn::Loader& block, const TowerConfig& config, NormKind norm,
+nn::Block load_block(const nn::Loader& block, const VisionConfig& config, NormKind norm,
                      std::variant<nn::Mlp, nn::GatedMlp> mlp);
 
 struct MergerLayout {
@@ -70,17 +70,17 @@ struct MergerLayout {
   bool norm_spans_token = false;
 };
 
-Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int decoder_width,
+Merger load_merger(const nn::Loader& merger, const VisionConfig& config, int decoder_width,
                    const MergerLayout& layout);
 
-/// The layers of Qwen2.5-VL's tower, most of which attend within windows.
+/// The layers of Qwen2.5-VL's vision encoder, most of which attend within windows.
 struct WindowedLayers {
   nn::MlpShape mlp;
   int window_tokens;  ///< To a side.
   std::vector<int> full_attention;
 };
 
-TowerParts load_windowed(const nn::Loader& visual, const TowerConfig& config,
-                         const WindowedLayers& layers, int decoder_width);
+VisionLayers load_windowed(const nn::Loader& visual, const VisionConfig& config,
+                           const WindowedLayers& layers, int decoder_width);
 
 }  // namespace stillframe::qwen

@@ -1,4 +1,4 @@
-#include "media/pipe_footage.h"
+#include "media/pipe_media.h"
 
 #include <algorithm>
 #include <chrono>
@@ -18,10 +18,10 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The start of a video whose pipe was not read to its end.
-class StreamStart final : public Footage {
+class StreamStart final : public MediaSource {
  public:
-  StreamStart(std::shared_ptr<const Source> source, double end)
-      : source_(std::move(source)), file_(footage_of_file(source_)), end_(end) {}
+  StreamStart(std::shared_ptr<const ByteSource> source, double end)
+      : source_(std::move(source)), file_(media_of_file(source_)), end_(end) {}
 
   std::string name() const override { return file_->name(); }
 
@@ -41,13 +41,13 @@ class StreamStart final : public Footage {
   }
 
  private:
-  std::shared_ptr<const Source> source_;
-  std::shared_ptr<const Footage> file_;
+  std::shared_ptr<const ByteSource> source_;
+  std::shared_ptr<const MediaSource> file_;
   double end_;
 };
 
 /// Whether the start of a file holds every frame that is shown before `end`.
-bool plays_up_to(const Source& start, double end, std::optional<int> track) {
+bool plays_up_to(const ByteSource& start, double end, std::optional<int> track) {
   try {
     const MediaInfo info = scan_video(start, {.track = track, .is_partial = true});
     const VideoIndex& index = *info.index;
@@ -75,9 +75,9 @@ std::string what_is_awaited(const std::string& name, std::optional<double> end) 
 
 }  // namespace
 
-std::shared_ptr<const Footage> open_footage(const std::filesystem::path& path,
-                                            const PipeOptions& options) {
-  if (!is_pipe(path)) return footage_of_file(open_source(path));
+std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
+                                              const PipeOptions& options) {
+  if (!is_pipe(path)) return media_of_file(open_source(path));
 
   // A file that is merely passed through a pipe is usually whole by the first look, and then keeps
   // its true length. A look reads all that has arrived, so looks get rarer as they take longer.
@@ -92,7 +92,7 @@ std::shared_ptr<const Footage> open_footage(const std::filesystem::path& path,
     const bool is_due = waited.elapsed() >= next_look || pipe.size() >= size_for_next_look;
     if (options.end && is_due && pipe.size() > size_at_last_look) {
       const Stopwatch look;
-      std::shared_ptr<const Source> start = pipe.source();
+      std::shared_ptr<const ByteSource> start = pipe.source();
       if (plays_up_to(*start, *options.end, options.track)) {
         return std::make_shared<StreamStart>(std::move(start), *options.end);
       }
@@ -104,7 +104,7 @@ std::shared_ptr<const Footage> open_footage(const std::filesystem::path& path,
       options.on_wait(what_is_awaited(path.string(), options.end));
     }
   }
-  return footage_of_file(pipe.source());
+  return media_of_file(pipe.source());
 }
 
 }  // namespace stillframe

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "models/nemotron/tower.h"
+#include "models/nemotron/vision_encoder.h"
 #include "models/settings.h"
 
 namespace stillframe::nemotron {
@@ -45,7 +45,7 @@ int read_merge_size(const Config& model, int patches_across) {
 
 }  // namespace
 
-TowerConfig TowerConfig::read(const Config& model) {
+VisionConfig VisionConfig::read(const Config& model) {
   const Config vision = model.section("vision_config");
   const Config recipe = vision.section("args");  // RADIO keeps the arguments of its training.
   refuse_successors(model, vision, recipe);

@@ -6,8 +6,8 @@
 
 #include "checkpoint/random_weights.h"
 #include "models/patch_cache.h"
-#include "models/qwen/tower.h"
-#include "models/smolvlm/tower.h"
+#include "models/qwen/vision_encoder.h"
+#include "models/smolvlm/vision_encoder.h"
 #include "platform/cpu/cpu_platform.h"
 
 namespace stillframe {
@@ -20,44 +20,44 @@ using testing::Pointwise;
 constexpr int kPatches = 36;  // Two and a quarter pages.
 constexpr PixelScale kPixelScale{{0.01F, 0.01F, 0.01F}, {-1, -1, -1}};
 
-std::unique_ptr<VisionTower> load_siglip(const nn::Loader& loader) {
-  return smolvlm::load_tower({.tile_size = 24,
-                              .patch_size = 4,
-                              .merge_size = 2,
-                              .layers = 3,
-                              .width = 32,
-                              .mlp_width = 48,
-                              .heads = {2, 2, 16},
-                              .activation = Activation::kGeluTanh,
-                              .norm_epsilon = 1e-6F,
-                              .pixel_scale = kPixelScale},
-                             16, loader);
+std::unique_ptr<VisionEncoder> load_siglip(const nn::Loader& loader) {
+  return smolvlm::load_vision_encoder({.tile_size = 24,
+                                       .patch_size = 4,
+                                       .merge_size = 2,
+                                       .layers = 3,
+                                       .width = 32,
+                                       .mlp_width = 48,
+                                       .heads = {2, 2, 16},
+                                       .activation = Activation::kGeluTanh,
+                                       .norm_epsilon = 1e-6F,
+                                       .pixel_scale = kPixelScale},
+                                      16, loader);
 }
 
 /// With all that any generation has: ragged windows, learned positions and a tap.
-std::unique_ptr<VisionTower> load_qwen(const nn::Loader& loader) {
-  const qwen::TowerConfig config{.patch_size = 4,
-                                 .merge_size = 2,
-                                 .frames = 2,
-                                 .layers = 3,
-                                 .width = 32,
-                                 .heads = {2, 2, 16},
-                                 .rope_theta = 100,
-                                 .pixel_scale = kPixelScale};
+std::unique_ptr<VisionEncoder> load_qwen(const nn::Loader& loader) {
+  const qwen::VisionConfig config{.patch_size = 4,
+                                  .merge_size = 2,
+                                  .frames = 2,
+                                  .layers = 3,
+                                  .width = 32,
+                                  .heads = {2, 2, 16},
+                                  .rope_theta = 100,
+                                  .pixel_scale = kPixelScale};
   const auto merger = [&](const char* name) {
     return qwen::load_merger(loader[name], config, 16, {"norm", "fc1", "fc2", NormKind::kRms});
   };
-  qwen::TowerParts parts{.patch_embed = qwen::load_patch_embed(loader, config, true),
-                         .merger = merger("last"),
-                         .window_size = 4,
-                         .position_table = qwen::PositionTable(loader["positions"], 5, 32)};
+  qwen::VisionLayers parts{.patch_embed = qwen::load_patch_embed(loader, config, true),
+                           .merger = merger("last"),
+                           .window_size = 4,
+                           .position_table = qwen::PositionTable(loader["positions"], 5, 32)};
   for (int i = 0; i < config.layers; ++i) {
     nn::Mlp mlp(loader[i], {32, 48, true, Activation::kSilu, Precision::kCoarse});
     parts.layers.push_back(
         {qwen::load_block(loader[i], config, NormKind::kRms, std::move(mlp)), i != 1});
   }
   parts.taps.push_back({1, merger("tap")});
-  return qwen::make_tower(loader.platform(), config, std::move(parts));
+  return qwen::make_vision_encoder(loader.platform(), config, std::move(parts));
 }
 
 std::vector<Image> noise(unsigned seed) {
@@ -66,18 +66,18 @@ std::vector<Image> noise(unsigned seed) {
   return {image};
 }
 
-class TowerTest : public testing::TestWithParam<decltype(&load_siglip)> {
+class VisionEncoderTest : public testing::TestWithParam<decltype(&load_siglip)> {
  protected:
-  TowerTest() { std::iota(all.begin(), all.end(), 0); }
+  VisionEncoderTest() { std::iota(all.begin(), all.end(), 0); }
 
-  Tensor encode(const std::vector<SlicePatches>& slices) { return tower->encode(slices, kv); }
+  Tensor encode(const std::vector<SlicePatches>& slices) { return encoder->encode(slices, kv); }
   std::vector<float> values(const Tensor& x) { return platform->download(x); }
 
   std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 2, .int8 = false});
   RandomWeights weights;
   nn::Loader loader{*platform, weights};
-  std::unique_ptr<VisionTower> tower = GetParam()(loader);
-  nn::KvCache kv{*platform, tower->kv_layout(), 6};
+  std::unique_ptr<VisionEncoder> encoder = GetParam()(loader);
+  nn::KvCache kv{*platform, encoder->kv_layout(), 6};
   std::vector<int> all = std::vector<int>(kPatches);
   const std::vector<int> some{35, 2, 17, 16};
   const std::vector<int> pages{4, 0, 2};
@@ -86,9 +86,9 @@ class TowerTest : public testing::TestWithParam<decltype(&load_siglip)> {
   const std::vector<Image> other_picture = noise(2);
 };
 
-INSTANTIATE_TEST_SUITE_P(Families, TowerTest, testing::Values(load_siglip, load_qwen));
+INSTANTIATE_TEST_SUITE_P(Families, VisionEncoderTest, testing::Values(load_siglip, load_qwen));
 
-TEST_P(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
+TEST_P(VisionEncoderTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
   const auto expected = values(platform->gather(encode({{picture, all, pages}}), some));
   EXPECT_THAT(values(encode({{picture, some, pages}})), Pointwise(FloatNear(1e-5F), expected));
 
@@ -96,12 +96,12 @@ TEST_P(TowerTest, SomePatchesComeOutAsInTheFullEncodeThatTheStoreHolds) {
   EXPECT_THAT(values(encode({{picture, some, pages}})), Not(Pointwise(FloatNear(1e-2F), expected)));
 }
 
-TEST_P(TowerTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges) {
+TEST_P(VisionEncoderTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges) {
   const SliceShape shape{{24, 24}, 4, 2};
   const auto whole = [&](const std::vector<Image>& frames) {
-    return values(tower->project(encode({{frames, all, pages}}), shape.patches_by_token()));
+    return values(encoder->project(encode({{frames, all, pages}}), shape.patches_by_token()));
   };
-  PatchCache cache(*tower, *platform, shape);
+  PatchCache cache(*encoder, *platform, shape);
   const auto cached = [&](const std::vector<Image>& frames, std::vector<int> patches) {
     return values(cache.encode(frames, patches));
   };
@@ -111,9 +111,9 @@ TEST_P(TowerTest, APatchCacheEqualsTheFullEncoderWhenNothingOrEverythingChanges)
   EXPECT_THAT(cached(other_picture, all), Pointwise(FloatNear(1e-5F), whole(other_picture)));
 }
 
-TEST_P(TowerTest, APatchCacheProjectsTheTokensOverFreshPatchesAgain) {
+TEST_P(VisionEncoderTest, APatchCacheProjectsTheTokensOverFreshPatchesAgain) {
   const SliceShape shape{{24, 24}, 4, 2};
-  PatchCache cache(*tower, *platform, shape);
+  PatchCache cache(*encoder, *platform, shape);
   std::vector<int> patches = all;
   cache.encode(picture, patches);
   patches = {2, 16, 17};
@@ -121,24 +121,24 @@ TEST_P(TowerTest, APatchCacheProjectsTheTokensOverFreshPatchesAgain) {
 
   Tensor outputs = encode({{picture, all, pages}});
   platform->scatter(outputs, patches, encode({{other_picture, patches, pages}}));
-  const auto expected = values(tower->project(outputs, shape.patches_by_token()));
+  const auto expected = values(encoder->project(outputs, shape.patches_by_token()));
   EXPECT_THAT(rows, Pointwise(FloatNear(1e-5F), expected));
 }
 
-TEST_P(TowerTest, PackedSlicesDoNotSeeEachOther) {
+TEST_P(VisionEncoderTest, PackedSlicesDoNotSeeEachOther) {
   auto expected = values(encode({{picture, all, pages}}));
   std::ranges::copy(values(encode({{other_picture, all, pages}})), std::back_inserter(expected));
   EXPECT_THAT(values(encode({{picture, all, other_pages}, {other_picture, all, pages}})),
               Pointwise(FloatNear(1e-5F), expected));
 }
 
-TEST_P(TowerTest, OneScratchStoreServesAFullEncode) {
+TEST_P(VisionEncoderTest, OneScratchStoreServesAFullEncode) {
   const SlicePatches slice{picture, all, pages};
-  const auto scratch = nn::KvCache::scratch(*platform, tower->kv_layout(), 6);
-  EXPECT_EQ(values(tower->encode({&slice, 1}, scratch)), values(encode({slice})));
+  const auto scratch = nn::KvCache::scratch(*platform, encoder->kv_layout(), 6);
+  EXPECT_EQ(values(encoder->encode({&slice, 1}, scratch)), values(encode({slice})));
 }
 
-TEST_P(TowerTest, MeasuringCountsWhatLoadingTakes) {
+TEST_P(VisionEncoderTest, MeasuringCountsWhatLoadingTakes) {
   const nn::Loader measuring = nn::Loader::measuring(*platform);
   GetParam()(measuring);
   EXPECT_EQ(measuring.bytes(), loader.bytes());

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "models/qwen/tower.h"
+#include "models/qwen/vision_encoder.h"
 
 namespace stillframe::qwen {
 namespace {
@@ -9,7 +9,7 @@ constexpr float kNormEpsilon = 1e-6F;
 
 }  // namespace
 
-nn::Linear load_patch_embed(const nn::Loader& visual, const TowerConfig& config, bool bias) {
+nn::Linear load_patch_embed(const nn::Loader& visual, const VisionConfig& config, bool bias) {
   const nn::Loader proj = visual["patch_embed.proj"];
   // Neighbouring pixels are nearly equal, and rounding would lose the detail between them.
   return {
@@ -18,7 +18,7 @@ nn::Linear load_patch_embed(const nn::Loader& visual, const TowerConfig& config,
       bias ? proj.upload(proj.source("bias", {config.width})) : Tensor(), Precision::kExact};
 }
 
-nn::Block load_block(const nn::Loader& block, const TowerConfig& config, NormKind norm,
+nn::Block load_block(const nn::Loader& block, const VisionConfig& config, NormKind norm,
                      std::variant<nn::Mlp, nn::GatedMlp> mlp) {
   const int width = config.width;
   return {
@@ -31,7 +31,7 @@ nn::Block load_block(const nn::Loader& block, const TowerConfig& config, NormKin
       .mlp = std::move(mlp)};
 }
 
-Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int decoder_width,
+Merger load_merger(const nn::Loader& merger, const VisionConfig& config, int decoder_width,
                    const MergerLayout& layout) {
   const int joined = config.width * config.merge_size * config.merge_size;
   return {.norm = {merger[layout.norm_name], layout.norm,
@@ -40,12 +40,12 @@ Merger load_merger(const nn::Loader& merger, const TowerConfig& config, int deco
           .fc2 = {merger[layout.fc2_name], {joined, decoder_width, true, Precision::kFine}}};
 }
 
-TowerParts load_windowed(const nn::Loader& visual, const TowerConfig& config,
-                         const WindowedLayers& layers, int decoder_width) {
-  TowerParts parts{.patch_embed = load_patch_embed(visual, config, false),
-                   .merger = load_merger(visual["merger"], config, decoder_width,
-                                         {"ln_q", "mlp.0", "mlp.2", NormKind::kRms}),
-                   .window_size = layers.window_tokens * config.merge_size};
+VisionLayers load_windowed(const nn::Loader& visual, const VisionConfig& config,
+                           const WindowedLayers& layers, int decoder_width) {
+  VisionLayers parts{.patch_embed = load_patch_embed(visual, config, false),
+                     .merger = load_merger(visual["merger"], config, decoder_width,
+                                           {"ln_q", "mlp.0", "mlp.2", NormKind::kRms}),
+                     .window_size = layers.window_tokens * config.merge_size};
   for (int i = 0; i < config.layers; ++i) {
     const nn::Loader block = visual["blocks"][i];
     parts.layers.push_back(
