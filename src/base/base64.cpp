@@ -23,7 +23,8 @@ std::string encode_base64(std::string_view bytes) {
 }
 
 std::string decode_base64(std::string_view text, std::string_view origin) {
-  // As the standard alphabet has each digit, and a space for white space.
+  // Maps each byte to its digit in the standard alphabet, which is the only one that OpenSSL
+  // decodes. White space maps to ' ', and an invalid byte to 0.
   static constexpr auto kDigits = [] {
     std::array<char, 256> digits{};
     for (char letter = 'A'; letter <= 'Z'; ++letter) digits[letter] = letter;

@@ -5,7 +5,7 @@
 
 namespace stillframe {
 
-/// Unwinds work that nobody is waiting for any more.
+/// Thrown to unwind the work of a cancelled request, so that destructors release what it holds.
 class Cancelled : public std::runtime_error {
  public:
   Cancelled() : std::runtime_error("the request was cancelled") {}

@@ -15,8 +15,8 @@
 
 namespace stillframe {
 
-/// SHA-256. Caches take equal digests for equal content, so a weaker hash would let one user's
-/// request be answered from another's.
+/// A SHA-256 digest. Caches treat equal digests as equal content, so with a weaker hash one user
+/// could craft a collision with another's request.
 struct Digest {
   std::array<std::uint8_t, 32> bytes{};
 
@@ -32,13 +32,13 @@ struct Digest {
   };
 };
 
-/// Digests a series of values. Texts and optionals are delimited, so that no two series of the same
-/// types run together.
+/// Computes the SHA-256 of a sequence of values. Text is prefixed with its length and an optional
+/// with a flag, so ("ab", "c") and ("a", "bc") get different digests.
 class Hasher {
  public:
   Hasher();
 
-  /// Not delimited: a stream may be added in any pieces.
+  /// Adds no length prefix, so the digest of a file does not depend on how it is cut into chunks.
   Hasher& add_bytes(std::span<const std::byte> bytes);
 
   template <class T>

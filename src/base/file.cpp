@@ -21,7 +21,7 @@ namespace {
 
 }  // namespace
 
-// O_NONBLOCK: opening a pipe would otherwise wait for a writer before it could be refused.
+// Without O_NONBLOCK, opening a named pipe would wait for a writer before we could refuse it.
 File::File(std::filesystem::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) fail_with_errno(path_);
@@ -59,7 +59,8 @@ std::size_t File::read(std::int64_t offset, std::span<std::byte> out) const {
 }
 
 std::string read_file(const std::filesystem::path& path) {
-  constexpr std::int64_t kLargest = 64 * kMebibyte;  // A quarter of a million tokens take half.
+  // Twice the size of a tokenizer.json with 250,000 tokens.
+  constexpr std::int64_t kLargest = 64 * kMebibyte;
   const File file(path);
   if (file.size() > kLargest) {
     fail("{}: is larger than the limit of {} for a text file", path.string(),

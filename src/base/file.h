@@ -20,8 +20,8 @@ class File {
 
   const std::filesystem::path& path() const { return path_; }
   std::int64_t size() const { return size_; }
-  /// Whether it has been written to since it was opened. Another file that takes its name does not
-  /// count, since this one is still read.
+  /// Whether the size or modification time has changed since the file was opened. Renaming another
+  /// file over it does not count, because reads still go to the original.
   bool was_modified() const;
 
   /// Fills `out` unless the file ends first. Returns the number of bytes read.
@@ -34,7 +34,7 @@ class File {
   std::timespec modified_{};
 };
 
-/// For settings, templates and vocabularies: it refuses a file too large to be one.
+/// Reads a whole config, chat template or tokenizer file. Fails if it is larger than 64 MiB.
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 

@@ -6,7 +6,7 @@
 
 namespace stillframe {
 
-/// 0, 1, ..., count - 1.
+/// Returns 0, 1, ..., count - 1, like numpy.arange.
 inline std::vector<int> indices_below(std::size_t count) {
   std::vector<int> indices(count);
   std::iota(indices.begin(), indices.end(), 0);

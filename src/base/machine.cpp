@@ -19,12 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The folders of this process's control groups and of those above them, whose limits all apply.
-/// A group without a limit says "max", which fails to read as a number, or something huge, or -1.
+/// The folders of this process's cgroups and of their ancestors, whose limits all apply. A cgroup
+/// without a limit reports "max" (which fails to parse as a number), a huge number or -1.
 std::vector<fs::path> control_groups(const fs::path& root) {
   std::vector<fs::path> folders;
   std::ifstream groups(root / "proc/self/cgroup");
-  // Each line is id:controllers:path. Version 2 names no controller, and mounts at the root.
+  // Each line is id:controllers:path. cgroup v2 names no controller, and is mounted at the root.
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
@@ -34,7 +34,7 @@ std::vector<fs::path> control_groups(const fs::path& root) {
   return folders;
 }
 
-/// The sum of the numbers that follow the given words in a file.
+/// Sums the values of the fields called `names` in a file of "name value" lines.
 std::optional<std::int64_t> read_sum(const fs::path& file,
                                      std::initializer_list<std::string_view> names) {
   std::optional<std::int64_t> sum;
@@ -47,7 +47,8 @@ std::optional<std::int64_t> read_sum(const fs::path& file,
   return sum;
 }
 
-/// Of the limit at which the kernel kills, and the one at which it slows the group to a crawl.
+/// The lower of the hard limit, where the OOM killer acts, and memory.high, where the kernel
+/// throttles the cgroup.
 std::optional<std::int64_t> lowest_memory_limit(const fs::path& group) {
   std::optional<std::int64_t> lowest;
   for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
@@ -58,7 +59,7 @@ std::optional<std::int64_t> lowest_memory_limit(const fs::path& group) {
   return lowest;
 }
 
-/// From a list such as "0-3,8". Empty if there is no such file.
+/// Parses a list such as "0-3,8". Returns no CPUs if the file does not exist.
 std::set<int> read_cpu_list(const fs::path& file) {
   std::set<int> cpus;
   std::ifstream list(file);
@@ -74,8 +75,8 @@ fs::path cpu_folder(const fs::path& root, int cpu) {
   return root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu));
 }
 
-/// Intel's hybrid processors list their efficiency cores. Arm's give each core a capacity instead,
-/// and their little cores have under half of the largest.
+/// `cpus` without the efficiency cores. Intel's hybrid processors list those under cpu_atom. On Arm
+/// big.LITTLE each core has a capacity, and a little core's is under half of the largest.
 std::vector<int> performance_cpus(std::vector<int> cpus, const fs::path& root) {
   const std::set<int> atoms = read_cpu_list(root / "sys/devices/cpu_atom/cpus");
   std::map<int, int> capacities;
@@ -89,8 +90,8 @@ std::vector<int> performance_cpus(std::vector<int> cpus, const fs::path& root) {
   return cpus;
 }
 
-int count_cores(const std::vector<int>& cpus, const fs::path& root) {
-  std::set<int> cores;  // Each by its first CPU.
+int count_physical_cores(const std::vector<int>& cpus, const fs::path& root) {
+  std::set<int> cores;  // A physical core is identified by its first hyper-thread.
   for (const int cpu : cpus) {
     const auto siblings = read_cpu_list(cpu_folder(root, cpu) / "topology/thread_siblings_list");
     cores.insert(siblings.empty() ? cpu : *siblings.begin());
@@ -111,8 +112,8 @@ int threads_for_topology(const std::vector<int>& cpus, const fs::path& root) {
   const int all = static_cast<int>(cpus.size());
   // A hypervisor may run the CPUs that it calls siblings on different cores.
   if (is_virtual_machine(root)) return all;
-  for (const int cores :
-       {count_cores(performance_cpus(cpus, root), root), count_cores(cpus, root)}) {
+  for (const int cores : {count_physical_cores(performance_cpus(cpus, root), root),
+                          count_physical_cores(cpus, root)}) {
     if (cores >= kEnoughCores) return cores;
   }
   return all;
@@ -149,7 +150,8 @@ AvailableMemory available_memory(const fs::path& root) {
   for (const fs::path& group : control_groups(root)) {
     const std::optional<std::int64_t> limit = lowest_memory_limit(group);
     if (!limit) continue;
-    // Cached files count against the limit too, but the kernel drops those when it must.
+    // The page cache counts against the limit too, but is left out because the kernel can drop it.
+    // The first pair of names is cgroup v1's, and the second v2's.
     const auto stat = group / "memory.stat";
     const std::int64_t used = read_sum(stat, {"total_rss", "total_shmem"})
                                   .value_or(read_sum(stat, {"anon", "shmem"}).value_or(0));

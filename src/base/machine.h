@@ -7,21 +7,24 @@
 
 namespace stillframe {
 
-/// How many threads to compute on: `useful_threads` for this process's affinity mask.
+/// The default number of compute threads: `useful_threads` for this process's affinity mask.
 int allowed_cores();
 
-/// One for each performance core among `cpus`, within the container's quota. SMT siblings share a
-/// core's vector units, and an efficiency core keeps the others waiting at each barrier, so those
-/// count only where there are few cores without them. `root` holds proc and sys.
+/// One thread for each physical performance core among `cpus`, within the cgroup's CPU quota.
+/// Hyper-threads share a core's vector units, and an efficiency core holds up the others at every
+/// barrier, so those are used only when there would be fewer than four threads without them.
+///
+/// /proc and /sys are looked up under `root`, so that tests can fake a machine.
 int useful_threads(const std::vector<int>& cpus, const std::filesystem::path& root);
 
 struct AvailableMemory {
   std::int64_t bytes;
-  std::optional<std::int64_t> container_limit{};  ///< If it is that which leaves no more.
+  /// Set if the cgroup's limit is what bounds `bytes`.
+  std::optional<std::int64_t> container_limit{};
 };
 
-/// What the system can still give without swapping, and within a container's limits. `root` holds
-/// proc and sys.
+/// The memory that can still be allocated without swapping or exceeding a cgroup's limit. `root` is
+/// as for `useful_threads`.
 AvailableMemory available_memory(const std::filesystem::path& root = "/");
 
 }  // namespace stillframe

@@ -52,16 +52,16 @@ MatrixSource transformed(MatrixSource source, std::function<float(float)> change
 
 MatrixSource derived(MatrixSource source, int rows, int columns,
                      std::function<std::vector<float>(const std::vector<float>&)> make) {
-  struct Made {
+  struct Cache {
     std::mutex mutex;
     MatrixSource matrix;
   };
   return {rows, columns,
-          [source = std::move(source), make = std::move(make), made = std::make_shared<Made>(),
+          [source = std::move(source), make = std::move(make), cache = std::make_shared<Cache>(),
            columns](int first_row, std::span<float> out) {
-            const std::scoped_lock lock(made->mutex);
-            if (!made->matrix.read) made->matrix = matrix_of(make(source.read_all()), columns);
-            made->matrix.read(first_row, out);
+            const std::scoped_lock lock(cache->mutex);
+            if (!cache->matrix.read) cache->matrix = matrix_of(make(source.read_all()), columns);
+            cache->matrix.read(first_row, out);
           }};
 }
 
@@ -69,11 +69,11 @@ MatrixSource transposed(MatrixSource source) {
   const int old_rows = source.rows;
   const int old_columns = source.columns;
   return derived(std::move(source), old_columns, old_rows, [=](const std::vector<float>& values) {
-    std::vector<float> turned(values.size());
+    std::vector<float> result(values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
-      turned[i % old_columns * old_rows + i / old_columns] = values[i];
+      result[i % old_columns * old_rows + i / old_columns] = values[i];
     }
-    return turned;
+    return result;
   });
 }
 

@@ -6,8 +6,8 @@
 
 namespace stillframe {
 
-/// A row-major matrix of weights that is read a few rows at a time, so that loading a model never
-/// holds a second copy of it.
+/// A row-major weight matrix that is read lazily, a few rows at a time. A platform packs the rows
+/// as they arrive, so loading a model never holds a second copy of its weights.
 struct MatrixSource {
   int rows = 0;
   int columns = 0;
@@ -17,7 +17,7 @@ struct MatrixSource {
   std::vector<float> read_all() const;
 };
 
-/// The rows of `parts`, one matrix under the other.
+/// Concatenates `parts` along their rows, as when Q, K and V are fused into one projection.
 MatrixSource stack(std::vector<MatrixSource> parts);
 
 /// Rows [first, first + count) of `source`.
@@ -26,13 +26,13 @@ MatrixSource rows_of(MatrixSource source, int first, int count);
 /// `source` with each value replaced by change(value).
 MatrixSource transformed(MatrixSource source, std::function<float(float)> change);
 
-/// A matrix that `make` works out from all values of `source`, when it is first read.
+/// A [rows, columns] matrix that `make` computes from the whole of `source`, on the first read.
 MatrixSource derived(MatrixSource source, int rows, int columns,
                      std::function<std::vector<float>(const std::vector<float>&)> make);
 
 MatrixSource transposed(MatrixSource source);
 
-/// A source that owns its values.
+/// Wraps values that are already in memory.
 MatrixSource matrix_of(std::vector<float> values, int columns);
 
 }  // namespace stillframe

@@ -9,13 +9,14 @@
 
 namespace stillframe {
 
-/// Shares a number of bytes among threads. It only counts them. Must outlive its leases.
+/// A counting semaphore for bytes: threads reserve memory here before they allocate it. The budget
+/// allocates nothing itself, and must outlive its leases.
 class MemoryBudget {
  public:
-  /// Gives its bytes back when it goes.
+  /// A reservation, which returns its bytes to the budget when it is destroyed.
   class Lease {
    public:
-    /// Of no bytes yet.
+    /// An empty lease, which can grow later.
     explicit Lease(MemoryBudget& budget) : budget_(&budget) {}
     Lease(Lease&& other) noexcept
         : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
@@ -23,7 +24,8 @@ class MemoryBudget {
     ~Lease() { shrink_to(0); }
 
     std::int64_t bytes() const { return bytes_; }
-    /// Never waits, because two holders that waited for more could wait for each other.
+    /// Returns false instead of waiting, because two leases that both waited to grow could
+    /// deadlock.
     [[nodiscard]] bool try_grow_to(std::int64_t bytes);
     void shrink_to(std::int64_t bytes) noexcept;
 
@@ -39,8 +41,9 @@ class MemoryBudget {
   std::int64_t capacity() const { return capacity_; }
   std::int64_t used() const;
 
-  /// Waits for all of `bytes`, which are within the capacity. The lowest priority goes first, and
-  /// then the earliest, so that small takers cannot starve a large one. Throws `Cancelled`.
+  /// Blocks until `bytes` are free, which must not exceed the capacity. Waiters are served strictly
+  /// in order (lowest `priority` value, then arrival), so small requests cannot starve a large one.
+  /// Throws `Cancelled` if `stop` is requested first.
   Lease take(std::int64_t bytes, const std::stop_token& stop = {}, int priority = 0);
 
  private:
@@ -49,7 +52,7 @@ class MemoryBudget {
   std::condition_variable_any changed_;
   std::int64_t used_ = 0;
   std::int64_t arrivals_ = 0;
-  std::set<std::pair<int, std::int64_t>> waiting_;  // By priority and arrival.
+  std::set<std::pair<int, std::int64_t>> waiting_;  // (priority, arrival) of each waiter.
 };
 
 }  // namespace stillframe

@@ -22,11 +22,11 @@ inline constexpr std::int64_t kKibibyte = 1024;
 inline constexpr std::int64_t kMebibyte = 1024 * kKibibyte;
 inline constexpr std::int64_t kGibibyte = 1024 * kMebibyte;
 
-/// "812 B", "3.4 MiB", "1.0 GiB".
+/// Formats a size for people to read: "812 B", "3.4 MiB", "1.0 GiB".
 std::string format_bytes(std::int64_t bytes);
 
-/// "4096", "1.5GiB", "500MB". As in vLLM, "32k" is 32,000 and "32K" is 32,768. Nothing if it is not
-/// such an amount.
+/// Parses a number with an optional unit: "4096", "1.5GiB", "500MB". As in vLLM, "32k" is 32,000
+/// and "32K" is 32,768. Returns nullopt for anything else.
 std::optional<std::int64_t> parse_amount(std::string_view text);
 
 }  // namespace stillframe

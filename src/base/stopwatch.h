@@ -10,7 +10,7 @@ class Stopwatch {
 
   Clock::duration elapsed() const { return Clock::now() - start_; }
 
-  /// The time elapsed, after which it starts again from zero.
+  /// Returns the elapsed time and restarts from zero.
   Clock::duration lap() {
     const Clock::duration time = elapsed();
     start_ += time;

@@ -2,7 +2,7 @@
 
 namespace stillframe {
 
-/// Rows [first, end) of a prompt.
+/// Tokens [first, end) of a prompt.
 struct TokenRange {
   int first;
   int end;

@@ -50,7 +50,7 @@ void WritableFile::throw_errno() const {
 }
 
 void write_new_file(const std::filesystem::path& path, std::string_view content) {
-  std::FILE* file = std::fopen(path.c_str(), "wxe");  // Exclusive, and closed on exec.
+  std::FILE* file = std::fopen(path.c_str(), "wxe");  // x is O_EXCL, and e is O_CLOEXEC.
   const bool is_written =
       file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size();
   if (file != nullptr && std::fclose(file) == 0 && is_written) return;

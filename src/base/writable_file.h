@@ -6,8 +6,9 @@
 
 namespace stillframe {
 
-/// A file open for writing, made along with its folders if need be. Content that it had is kept.
-/// Failures are `std::filesystem::filesystem_error`s, as they are for the calls around it.
+/// A file open for writing at any offset. It is created, with its folders, if it does not exist,
+/// and is never truncated. Failures throw `std::filesystem::filesystem_error`, so callers handle
+/// them together with those of std::filesystem's own functions.
 class WritableFile {
  public:
   static constexpr std::filesystem::perms kUsualPermissions{0666};
@@ -20,11 +21,11 @@ class WritableFile {
   ~WritableFile();
 
   void write(std::int64_t offset, std::string_view bytes) const;
-  /// Returns once the content would survive a power cut.
+  /// Calls `fsync`, after which the content survives a power cut.
   void sync() const;
 
-  /// Takes an exclusive `flock`, which lasts until this object or the process ends. False if
-  /// another holds it.
+  /// Takes an exclusive `flock`, which lasts until this object is destroyed or the process ends.
+  /// Returns false if the file is already locked.
   bool try_lock() const;
 
  private:
@@ -34,8 +35,8 @@ class WritableFile {
   int descriptor_;
 };
 
-/// Refuses a name that is taken, even by a link that leads nowhere. A file that cannot be written
-/// whole is removed again.
+/// Creates a file, and fails if the path exists, even as a dangling symlink. If the write fails,
+/// the partial file is removed.
 void write_new_file(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace stillframe
