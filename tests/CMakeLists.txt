@@ -5,10 +5,10 @@ add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE .)
 target_link_libraries(test_support INTERFACE GTest::gmock_main rapidcheck)
 
-# tests/<folder>/*_test.cpp make one program. A *_driver.cpp is a program of its own, through which
-# a Python test beside it compares the folder with an independent implementation.
+# The *_test.cpp files under tests/<folder> make one program. A *_driver.cpp is a program of its
+# own, through which a Python test beside it compares the folder with an independent implementation.
 function(add_folder_tests name)
-  file(GLOB tests CONFIGURE_DEPENDS ${name}/*_test.cpp)
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS ${name}/*_test.cpp)
   if(tests)
     add_executable(${name}_test ${tests})
     target_link_libraries(${name}_test PRIVATE stillframe::${name} test_support ${ARGN})
@@ -16,7 +16,7 @@ function(add_folder_tests name)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
   endif()
 
-  file(GLOB drivers CONFIGURE_DEPENDS ${name}/*_driver.cpp)
+  file(GLOB_RECURSE drivers CONFIGURE_DEPENDS ${name}/*_driver.cpp)
   foreach(source ${drivers})
     cmake_path(GET source STEM driver)
     add_executable(${driver} ${source})
@@ -36,7 +36,7 @@ add_folder_tests(scheduler)
 add_folder_tests(engine)
 add_folder_tests(service)
 add_folder_tests(server)
-add_subdirectory(cuda)
+add_subdirectory(plugins/cuda)
 
 add_library(altered_plugin MODULE plugin/altered_plugin.cpp)
 target_include_directories(altered_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)

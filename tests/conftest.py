@@ -7,8 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEFAULT_MODEL
-from harness.command import BIN_FOLDER
+from tests.support import DEFAULT_MODEL
+from tests.support.command import BIN_FOLDER
+
+pytest.register_assert_rewrite(
+    "tests.engine.traffic",
+    "tests.models.asking",
+    "tests.models.qwen.asking",
+    "tests.plugin.answers",
+    "tests.prune.reuse.asking",
+    "tests.python.asking",
+)
 
 # An answer that runs to the end of this context would outlast any test.
 LONG_CONTEXT = 2**18
@@ -30,14 +39,14 @@ def real_model():
 
 @pytest.fixture(scope="session")
 def tiny_model(real_model, tmp_path_factory):
-    from end_to_end.tiny_model import save_tiny_model
+    from tests.models.smolvlm.tiny_smolvlm import save_tiny_model
 
     return save_tiny_model(real_model, tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")
 def tiny_oracle(tiny_model):
-    from harness.oracle import Oracle
+    from tests.support.oracle import Oracle
 
     return Oracle(tiny_model)
 
@@ -75,8 +84,8 @@ def clip(draw):
 @pytest.fixture(scope="session")
 def long_model_of(request, tmp_path_factory):
     """A tiny model of a Qwen family, or of "smolvlm", with a long context."""
-    from end_to_end.tiny_model import edit_json
-    from qwen.tiny_qwen import save_tiny_qwen
+    from tests.models.qwen.tiny_qwen import save_tiny_qwen
+    from tests.support.checkpoint_files import edit_json
 
     @functools.cache
     def model_of(family):
@@ -92,6 +101,11 @@ def long_model_of(request, tmp_path_factory):
         return folder
 
     return model_of
+
+
+@pytest.fixture(scope="session")
+def qwen(long_model_of):
+    return long_model_of("qwen2_5_vl")
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import os
 
-from harness.server import Server, question
+from tests.support.server import Server, question
 
 MIB = 1 << 20
 

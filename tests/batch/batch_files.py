@@ -4,9 +4,9 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from harness.command import PROGRAM
-from harness.server import CHAT, PATIENCE, question
-from server.calling import FETCH_FROM_MOCK
+from tests.server.calling import FETCH_FROM_MOCK
+from tests.support.command import PROGRAM
+from tests.support.server import CHAT, PATIENCE, question
 
 
 def line(custom_id, body=None, **fields):

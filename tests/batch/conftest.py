@@ -1,6 +1,6 @@
 import pytest
 
-from batch.batch_files import Batch
+from tests.batch.batch_files import Batch
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import re
 
 import pytest
 
-from batch.batch_files import line, outcomes
-from harness.server import CHAT, PATIENCE, Server, media_part, question, wait_until
-from server.calling import COMPLETIONS, HELLO, SMALL, about, text_of
-from server.mock_media import MockMedia
+from tests.batch.batch_files import line, outcomes
+from tests.server.calling import COMPLETIONS, HELLO, SMALL, about, text_of
+from tests.server.mock_media import MockMedia
+from tests.support.server import CHAT, PATIENCE, Server, media_part, question, wait_until
 
 
 def test_results_are_the_servers(batch, tiny_model, photo, clip):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from batch.batch_files import line, outcomes
-from harness import DEFAULT_MODEL
-from harness.server import wait_until
-from server.calling import about
-from server.mock_media import MockMedia
+from tests.batch.batch_files import line, outcomes
+from tests.server.calling import about
+from tests.server.mock_media import MockMedia
+from tests.support import DEFAULT_MODEL
+from tests.support.server import wait_until
 
 
 @pytest.fixture

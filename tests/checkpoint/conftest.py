@@ -1,8 +1,8 @@
 import pytest
 
-from checkpoint.driver import Driver
-from checkpoint.mock_hub import MockHub
-from checkpoint.sample import FILES, MODEL
+from tests.checkpoint.driver import Driver
+from tests.checkpoint.mock_hub import MockHub
+from tests.checkpoint.sample import FILES, MODEL
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from checkpoint.mock_hub import MockHub
-from harness.command import run
-from harness.server import Server, question
+from tests.checkpoint.mock_hub import MockHub
+from tests.support.command import run
+from tests.support.server import Server, question
 
 
 def zero(file):

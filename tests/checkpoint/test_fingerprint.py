@@ -1,6 +1,6 @@
 """What identifies a model on the hub."""
 
-from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
+from tests.checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 
 def fingerprint(driver):

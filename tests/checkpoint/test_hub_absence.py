@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from checkpoint.sample import CONFIG, FILES, MODEL
+from tests.checkpoint.sample import CONFIG, FILES, MODEL
 
 SETTINGS = "generation_config.json"
 OPTIONAL = "chat_template.json"

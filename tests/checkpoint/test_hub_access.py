@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from checkpoint.mock_hub import MockHub
-from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
+from tests.checkpoint.mock_hub import MockHub
+from tests.checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 TOKEN = "hf_sample"
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from checkpoint.mock_hub import Fault
-from checkpoint.sample import CONFIG, FILES, MIB, MODEL, WEIGHTS
+from tests.checkpoint.mock_hub import Fault
+from tests.checkpoint.sample import CONFIG, FILES, MIB, MODEL, WEIGHTS
 
 
 def ranges(hub):

@@ -8,8 +8,8 @@ import pytest
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import WeakFileLock
 
-from checkpoint.mock_hub import Fault
-from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
+from tests.checkpoint.mock_hub import Fault
+from tests.checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from checkpoint.mock_hub import Fault
-from checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
+from tests.checkpoint.mock_hub import Fault
+from tests.checkpoint.sample import CONFIG, FILES, MODEL, WEIGHTS
 
 LOAD = ("get", CONFIG, "get", WEIGHTS)
 OPTIONAL = ("find", "a.json", "find", "b.json", "contains", "c.json")

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from end_to_end.refusing import refusal
-from end_to_end.tiny_model import edit_json
-from harness.command import run, run_json
+from tests.support.checkpoint_files import edit_json
+from tests.support.command import refusal, run, run_json
 
 
 def ask(model):

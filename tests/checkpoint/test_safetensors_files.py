@@ -7,7 +7,7 @@ import torch
 from huggingface_hub import save_torch_state_dict
 from safetensors.torch import save_file
 
-from checkpoint.sample import MODEL, WEIGHTS
+from tests.checkpoint.sample import MODEL, WEIGHTS
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 MATRIX_SHAPES = {(): (1, 1), (5,): (1, 5), (3, 7): (3, 7), (4, 3, 2, 2): (4, 12), (0, 3): (0, 3)}

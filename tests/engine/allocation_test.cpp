@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "tiny_decoder.h"
+#include "engine/tiny_decoder.h"
 
 #if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)  // They have their own.
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.command import run_json
-from media.driver import Driver
-from media.kinds import PATTERN, draw, draw_kind
+from tests.media.driver import Driver
+from tests.media.kinds import PATTERN, draw, draw_kind
+from tests.support.command import run_json
 
 
 @pytest.fixture

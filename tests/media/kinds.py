@@ -5,8 +5,8 @@ import shlex
 import av
 import numpy as np
 
-from media.driver import ffmpeg
-from media.handmade import pack_b_frames
+from tests.media.driver import ffmpeg
+from tests.media.handmade import pack_b_frames
 
 RATE, FRAMES = 30, 120
 SIZE = (168, 112)  # Whole tokens for Qwen2-VL, which then sees the frames as they are.

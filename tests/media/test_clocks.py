@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from media.driver import RefusedError, difference
-from media.headers import set_edits
-from media.kinds import FRAMES, PATTERN, RATE, X264, pyav_frames
+from tests.media.driver import RefusedError, difference
+from tests.media.headers import set_edits
+from tests.media.kinds import FRAMES, PATTERN, RATE, X264, pyav_frames
 
 CONTAINERS = ["a.mp4", "a.mkv", "a.flv", "a.ts"]
 STEADY = np.arange(FRAMES) / RATE

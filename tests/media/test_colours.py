@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from media.driver import RefusedError, difference
-from media.kinds import X264, X265
+from tests.media.driver import RefusedError, difference
+from tests.media.kinds import X264, X265
 
 COLOURS = np.array([(48, 200, 96), (200, 60, 50), (60, 90, 180), (128, 128, 128), (30, 30, 30)])
 LUMA = {"bt709": (0.2126, 0.0722), "smpte170m": (0.299, 0.114), "bt2020nc": (0.2627, 0.0593)}

@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from end_to_end.refusing import refusal
-from harness.command import run, run_json
-from harness.server import CHAT, Server, media_part, question
-from media.driver import difference
-from media.kinds import X264, draw, pyav_frames
+from tests.media.driver import difference
+from tests.media.kinds import X264, draw, pyav_frames
+from tests.support.command import refusal, run, run_json
+from tests.support.server import CHAT, Server, media_part, question
 
 
 @pytest.fixture(scope="module")

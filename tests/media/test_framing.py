@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from media.driver import RefusedError, difference
-from media.headers import (
+from tests.media.driver import RefusedError, difference
+from tests.media.headers import (
     LIVE,
     SAMPLE_ENTRY,
     TRACK_ENTRY,
@@ -21,7 +21,7 @@ from media.headers import (
     overwrite,
     set_elements,
 )
-from media.kinds import AV1, SIZE, X264, X265, pyav_frames
+from tests.media.kinds import AV1, SIZE, X264, X265, pyav_frames
 
 SHORT = "-frames:v 3"
 

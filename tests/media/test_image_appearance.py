@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
 
-from media.driver import RefusedError, difference
-from media.image_files import (
+from tests.media.driver import RefusedError, difference
+from tests.media.image_files import (
     box,
     encoded,
     gradient,
@@ -20,7 +20,7 @@ from media.image_files import (
     tiff_of,
     with_properties,
 )
-from media.test_colours import COLOURS, hlg, pq, to_xyz
+from tests.media.test_colours import COLOURS, hlg, pq, to_xyz
 
 PICTURE = gradient()
 PIXELS = np.asarray(PICTURE)

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from media.driver import RefusedError
-from media.image_files import encoded, gradient, noise, png, png_chunk, tiff, tiff_of
+from tests.media.driver import RefusedError
+from tests.media.image_files import encoded, gradient, noise, png, png_chunk, tiff, tiff_of
 
 NOISE = noise()
 PIXELS = np.asarray(NOISE)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from media.driver import RefusedError, difference, keep_start
+from tests.media.driver import RefusedError, difference, keep_start
 
 
 @pytest.fixture

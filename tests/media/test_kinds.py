@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from media.driver import difference
-from media.handmade import save_fields
-from media.kinds import FRAMES, MPEG2, PATTERN, RATE, RECIPES, SIZE, X264, pyav_frames
+from tests.media.driver import difference
+from tests.media.handmade import save_fields
+from tests.media.kinds import FRAMES, MPEG2, PATTERN, RATE, RECIPES, SIZE, X264, pyav_frames
 
 HALF_SECONDS = np.arange(8) / 2
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from media.driver import RefusedError
-from media.handmade import golomb, nal_unit
-from media.kinds import X264
+from tests.media.driver import RefusedError
+from tests.media.handmade import golomb, nal_unit
+from tests.media.kinds import X264
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.webp", "a.gif", "a.bmp"])

@@ -8,9 +8,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness.command import PROGRAM
-from media.driver import difference
-from media.kinds import SIZE, pyav_frames
+from tests.media.driver import difference
+from tests.media.kinds import SIZE, pyav_frames
+from tests.support.command import PROGRAM
 
 
 @pytest.fixture

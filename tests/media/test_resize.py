@@ -5,7 +5,7 @@ from PIL import Image
 from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2.functional import resize
 
-from media.driver import difference, ffmpeg
+from tests.media.driver import difference, ffmpeg
 
 FILTERS = ["bilinear", "bicubic", "lanczos"]
 

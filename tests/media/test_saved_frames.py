@@ -5,8 +5,7 @@ import os
 import pytest
 from PIL import Image
 
-from end_to_end.refusing import refusal
-from harness.command import run_json
+from tests.support.command import refusal, run_json
 
 
 @pytest.fixture

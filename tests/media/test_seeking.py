@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from media.driver import ffmpeg
-from media.handmade import save_fields
-from media.kinds import MPEG2, PATTERN, RECIPES, SEEKABLE, SOUND, X264, X265
+from tests.media.driver import ffmpeg
+from tests.media.handmade import save_fields
+from tests.media.kinds import MPEG2, PATTERN, RECIPES, SEEKABLE, SOUND, X264, X265
 
 FOLDER = os.environ.get("STILLFRAME_CLIPS")
 CLIPS = sorted(Path(FOLDER).iterdir()) if FOLDER else []

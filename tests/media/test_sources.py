@@ -11,9 +11,8 @@ import subprocess
 
 import pytest
 
-from end_to_end.refusing import refusal
-from harness.command import PROGRAM, run_json
-from media.driver import RefusedError
+from tests.media.driver import RefusedError
+from tests.support.command import PROGRAM, refusal, run_json
 
 
 @pytest.fixture

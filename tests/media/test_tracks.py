@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from media.driver import RefusedError
-from media.headers import LIVE, TRACK_ENTRY, set_elements
-from media.kinds import PATTERN, X264
+from tests.media.driver import RefusedError
+from tests.media.headers import LIVE, TRACK_ENTRY, set_elements
+from tests.media.kinds import PATTERN, X264
 
 RED = "-f lavfi -i color=red:s=112x56:r=30:d=2"
 BOTH_DEFAULT = "-disposition:v:0 default -disposition:v:1 default"

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 from torchcodec.decoders import VideoDecoder
 
-from media.driver import RefusedError, difference, keep_start
-from media.kinds import PATTERN, X264
+from tests.media.driver import RefusedError, difference, keep_start
+from tests.media.kinds import PATTERN, X264
 
 
 def torchcodec_frames(file):

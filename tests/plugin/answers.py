@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from harness.command import run
-from qwen.asking import EXACT, logprobs
+from tests.models.qwen.asking import EXACT, logprobs
+from tests.support.command import run
 
 
 def ask(model, files, *flags, env=None):

@@ -3,8 +3,6 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("qwen.asking")
-
 
 @pytest.fixture(scope="session")
 def example(bin_folder):
@@ -18,11 +16,6 @@ def altered(bin_folder, tmp_path_factory):
     return functools.cache(
         lambda name: shutil.copy(bin_folder / "altered_plugin.so", folder / f"{name}.so")
     )
-
-
-@pytest.fixture(scope="session")
-def qwen(long_model_of):
-    return long_model_of("qwen2_5_vl")
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from end_to_end.refusing import refusal
-from harness.command import run, run_json
-from harness.server import CHAT, Server, question
-from plugin.answers import ask, assert_same
+from tests.plugin.answers import ask, assert_same
+from tests.support.command import refusal, run, run_json
+from tests.support.server import CHAT, Server, question
 
 TOTAL = 64 * 2**20
 

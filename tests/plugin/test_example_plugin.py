@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.command import run
-from harness.server import Server, question
-from plugin.answers import ask, assert_same
+from tests.plugin.answers import ask, assert_same
+from tests.support.command import run
+from tests.support.server import Server, question
 
 
 def test_it_builds_outside_the_tree_against_the_installed_header(bin_folder, tmp_path):

@@ -4,9 +4,8 @@ import shutil
 
 import pytest
 
-from end_to_end.refusing import refusal
-from harness.command import run
-from plugin.answers import ask
+from tests.plugin.answers import ask
+from tests.support.command import refusal, run
 
 
 @pytest.fixture

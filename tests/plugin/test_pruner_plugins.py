@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from batch.batch_files import Batch, line
-from end_to_end.refusing import refusal
-from end_to_end.test_agreement import saved_pictures
-from harness.server import CHAT, Server, question
-from plugin.answers import ask, assert_same, likeliest
-from qwen.asking import EXACT
+from tests.batch.batch_files import Batch, line
+from tests.models.qwen.asking import EXACT
+from tests.models.smolvlm.asking import saved_pictures
+from tests.plugin.answers import ask, assert_same, likeliest
+from tests.support.command import refusal
+from tests.support.server import CHAT, Server, question
 
 
 @pytest.fixture

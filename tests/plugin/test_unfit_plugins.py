@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 
-from end_to_end.refusing import refusal
-from harness.command import run
-from harness.server import CHAT, Server, question
-from plugin.answers import ask, assert_same
+from tests.plugin.answers import ask, assert_same
+from tests.support.command import refusal, run
+from tests.support.server import CHAT, Server, question
 
 
 def refusal_of(library, model):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.command import run_json
 from stillframe import SamplingParams
+from tests.support.command import run_json
 
 QUESTION = "What happens?"
 GREEDY = SamplingParams(temperature=0, max_tokens=4, logprobs=5)

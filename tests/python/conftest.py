@@ -5,9 +5,7 @@ from pathlib import Path
 import pytest
 
 import stillframe
-from qwen.drawing import drifting, save_clip, save_photo
-
-pytest.register_assert_rewrite("python.asking")
+from tests.support.drawing import drifting, save_clip, save_photo
 
 
 @pytest.fixture(scope="session")

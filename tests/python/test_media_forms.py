@@ -9,9 +9,17 @@ import pytest
 import torch
 from PIL import ExifTags, Image
 
-from python.asking import GREEDY, about, assert_as_the_command, assert_same, chat, logprobs, turn
-from qwen.drawing import drifting, save_clip, save_photo, texture
 from stillframe import Error
+from tests.python.asking import (
+    GREEDY,
+    about,
+    assert_as_the_command,
+    assert_same,
+    chat,
+    logprobs,
+    turn,
+)
+from tests.support.drawing import drifting, save_clip, save_photo, texture
 
 IMAGE_FORMS = {
     "text": str,

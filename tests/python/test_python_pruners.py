@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from python.asking import assert_same, chat, logprobs
-from qwen.drawing import save_clip, texture
-from qwen.tiny_qwen import FAMILIES
 from stillframe import Error, pruner
+from tests.models.qwen.tiny_qwen import FAMILIES
+from tests.python.asking import assert_same, chat, logprobs
+from tests.support.drawing import save_clip, texture
 
 NAMES = (f"own-{number}" for number in itertools.count())
 

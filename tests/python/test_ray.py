@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import stillframe
-from python.asking import QUESTION
-from qwen.drawing import drifting, save_clip
+from tests.python.asking import QUESTION
+from tests.support.drawing import drifting, save_clip
 
 VIDEOS, BROKEN, QUESTIONS = 40, 4, 5
 PARAMS = stillframe.SamplingParams(temperature=0, max_tokens=6)

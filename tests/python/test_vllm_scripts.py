@@ -11,8 +11,11 @@ import transformers
 from PIL import Image
 from qwen_vl_utils import process_vision_info
 
-from harness.command import run
-from python.asking import (
+from stillframe import LLM, EngineArgs, Error, SamplingParams, TokensPrompt
+from stillframe.multimodal.utils import fetch_image
+from stillframe.utils import FlexibleArgumentParser
+from tests.models.qwen.tiny_qwen import FAMILIES
+from tests.python.asking import (
     GREEDY,
     about,
     assert_as_the_command,
@@ -23,10 +26,7 @@ from python.asking import (
     qwen_prompt,
     turn,
 )
-from qwen.tiny_qwen import FAMILIES
-from stillframe import LLM, EngineArgs, Error, SamplingParams, TokensPrompt
-from stillframe.multimodal.utils import fetch_image
-from stillframe.utils import FlexibleArgumentParser
+from tests.support.command import run
 
 
 @pytest.mark.parametrize("family", FAMILIES)

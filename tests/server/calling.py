@@ -4,7 +4,7 @@ import json
 import socket
 from http.client import HTTPResponse
 
-from harness.server import CHAT, PATIENCE, question
+from tests.support.server import CHAT, PATIENCE, question
 
 SMALL = ("--threads", 1, "--dtype", "float32")
 FETCH_FROM_MOCK = ("--allowed-media-domains", "127.0.0.1")

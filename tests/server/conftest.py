@@ -2,9 +2,9 @@ from functools import partial
 
 import pytest
 
-from harness.server import Server
-from server.calling import SMALL
-from server.mock_media import MockMedia
+from tests.server.calling import SMALL
+from tests.server.mock_media import MockMedia
+from tests.support.server import Server
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 import pytest
 
-from harness.server import question
-from server.calling import FETCH_FROM_MOCK, about, refusal, text_of
-from server.mock_media import MockMedia
+from tests.server.calling import FETCH_FROM_MOCK, about, refusal, text_of
+from tests.server.mock_media import MockMedia
+from tests.support.server import question
 
 FLAGS = FETCH_FROM_MOCK
 RULE = "--allowed-media-domains"

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from harness.server import question
-from server.calling import about, media_of, refusal, text_of
+from tests.server.calling import about, media_of, refusal, text_of
+from tests.support.server import question
 
 
 @pytest.fixture(scope="module")

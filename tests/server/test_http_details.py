@@ -5,9 +5,7 @@ import re
 
 import pytest
 
-from harness.command import run
-from harness.server import CHAT, wait_until
-from server.calling import (
+from tests.server.calling import (
     FETCH_FROM_MOCK,
     HELLO,
     about,
@@ -18,6 +16,8 @@ from server.calling import (
     read_to_end,
     text_of,
 )
+from tests.support.command import run
+from tests.support.server import CHAT, wait_until
 
 FLAGS = FETCH_FROM_MOCK
 BODY = json.dumps(HELLO).encode()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from end_to_end.tiny_model import CONTEXT, TOKENS_PER_TILE
-from harness.server import Server, media_part, question
-from server.calling import SMALL, refusal
+from tests.models.smolvlm.tiny_smolvlm import CONTEXT, TOKENS_PER_TILE
+from tests.server.calling import SMALL, refusal
+from tests.support.server import Server, media_part, question
 
 
 @pytest.fixture(scope="module")

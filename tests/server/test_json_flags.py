@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.command import run, run_json
+from tests.support.command import run, run_json
 
 FLAG = "--media-io-kwargs"
 CLEAN = '{"video": {"num_frames": 3}}'

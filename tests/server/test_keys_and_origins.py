@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from harness.server import CHAT
-from server.calling import COMPLETIONS, HELLO, exchange, refusal
+from tests.server.calling import COMPLETIONS, HELLO, exchange, refusal
+from tests.support.server import CHAT
 
 SITE = "https://app.test"
 FLAGS = ("--api-key", "first-key", "second-key", "--served-model-name", "tiny")

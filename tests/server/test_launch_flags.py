@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from harness.command import run
-from harness.server import Server, question
-from server.calling import HELLO, SMALL, media_of, refusal
+from tests.server.calling import HELLO, SMALL, media_of, refusal
+from tests.support.command import run
+from tests.support.server import Server, question
 
 LAUNCH_LINES = [
     "--host 127.0.0.1 --dtype bfloat16 --limit-mm-per-prompt image=5,video=5",

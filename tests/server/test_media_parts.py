@@ -6,9 +6,9 @@ import io
 import pytest
 from PIL import Image
 
-from harness.command import run_json
-from harness.server import media_part, question
-from server.calling import about, media_of, part, refusal, text_of
+from tests.server.calling import about, media_of, part, refusal, text_of
+from tests.support.command import run_json
+from tests.support.server import media_part, question
 
 FLAGS = ("--num-frames", 4, "--limit-mm-per-prompt", '{"image": 2, "video": 1}')
 URL_SAFE = str.maketrans("+/", "-_")

@@ -3,9 +3,9 @@
 import openai
 import pytest
 
-from harness.command import run_json
-from harness.server import PATIENCE, question
-from server.calling import HELLO, SMALL
+from tests.server.calling import HELLO, SMALL
+from tests.support.command import run_json
+from tests.support.server import PATIENCE, question
 
 # The client has deprecated /v1/completions.
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")

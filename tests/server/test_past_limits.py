@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from harness.past_limits import MODEL_FILES, REQUESTS, capped_server, hello
-from harness.server import CHAT
+from tests.support.past_limits import MODEL_FILES, REQUESTS, capped_server, hello
+from tests.support.server import CHAT
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness.server import question, wait_until
-from server.calling import ENDLESS, HELLO, exchange, refusal
+from tests.server.calling import ENDLESS, HELLO, exchange, refusal
+from tests.support.server import question, wait_until
 
 NAME = 'a "quoted" \\ name'
 FLAGS = ("--served-model-name", NAME, "--enable-prompt-tokens-details", "--max-num-seqs", 4)

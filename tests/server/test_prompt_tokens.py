@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.server import question
-from server.calling import HELLO, refusal
+from tests.server.calling import HELLO, refusal
+from tests.support.server import question
 
 TEXTS = ["", "Hello, world!", " two  spaces\n\ttab ", "naïve 日本語 🙂", "<|im_start|>a<image>\0b"]
 TALK = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.server import CHAT, Server, question
+from tests.support.server import CHAT, Server, question
 
 
 @pytest.fixture(scope="module")

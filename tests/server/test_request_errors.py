@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from harness.server import CHAT, question
-from server.calling import COMPLETIONS, HELLO, refusal, text_of
+from tests.server.calling import COMPLETIONS, HELLO, refusal, text_of
+from tests.support.server import CHAT, question
 
 TOOL = {"type": "function", "function": {"name": "f", "parameters": {}}}
 UNSUPPORTED = [

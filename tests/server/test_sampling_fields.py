@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 import torch
 
-from end_to_end.tiny_model import edit_json
-from harness.server import Server, question
-from server.calling import HELLO, SMALL, text_of
+from tests.server.calling import HELLO, SMALL, text_of
+from tests.support.checkpoint_files import edit_json
+from tests.support.server import Server, question
 
 SHARES = [0.4, 0.3, 0.2, 0.1]
 REPORT = {"logprobs": True, "return_token_ids": True, "return_tokens_as_token_ids": True}

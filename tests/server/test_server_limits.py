@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness.server import CHAT, wait_until
-from server.calling import (
+from tests.server.calling import (
     FETCH_FROM_MOCK,
     HELLO,
     about,
@@ -19,6 +18,7 @@ from server.calling import (
     refusal,
     result,
 )
+from tests.support.server import CHAT, wait_until
 
 BODY_LIMIT = 2**20
 DOWNLOAD_LIMIT = 2**18

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness.server import CHAT, Server, question, wait_until
-from server.calling import ENDLESS, FETCH_FROM_MOCK, HELLO, about, connect, head, refusal
+from tests.server.calling import ENDLESS, FETCH_FROM_MOCK, HELLO, about, connect, head, refusal
+from tests.support.server import CHAT, Server, question, wait_until
 
 FLAGS = FETCH_FROM_MOCK
 DIFFERENCES = ["--host", "--public-metrics", "--allowed-media-domains", "--allowed-origins"]

@@ -7,8 +7,8 @@ from http.client import HTTPResponse
 
 import pytest
 
-from harness.server import PATIENCE
-from server.calling import head
+from tests.server.calling import head
+from tests.support.server import PATIENCE
 
 FLAGS = ("--idle-timeout", 2)
 WORD = " international"

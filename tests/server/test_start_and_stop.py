@@ -4,9 +4,18 @@ import signal
 
 import pytest
 
-from checkpoint.mock_hub import Fault, MockHub
-from harness.server import CHAT, PATIENCE, Server, wait_until
-from server.calling import ENDLESS, FETCH_FROM_MOCK, HELLO, SMALL, about, exchange, refusal, result
+from tests.checkpoint.mock_hub import Fault, MockHub
+from tests.server.calling import (
+    ENDLESS,
+    FETCH_FROM_MOCK,
+    HELLO,
+    SMALL,
+    about,
+    exchange,
+    refusal,
+    result,
+)
+from tests.support.server import CHAT, PATIENCE, Server, wait_until
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.server import question
-from server.calling import COMPLETIONS
+from tests.server.calling import COMPLETIONS
+from tests.support.server import question
 
 FLAGS = ("--max-model-len", 64)
 END = 49279  # <end_of_utterance>

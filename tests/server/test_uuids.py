@@ -6,8 +6,8 @@ import io
 import pytest
 from PIL import Image
 
-from harness.server import CHAT, media_part, question
-from server.calling import media_of, part, refusal, text_of
+from tests.server.calling import media_of, part, refusal, text_of
+from tests.support.server import CHAT, media_part, question
 
 FLAGS = ("--api-key", "first", "second", "--enable-prompt-tokens-details")
 FIRST, SECOND = ({"Authorization": f"Bearer {key}"} for key in ("first", "second"))

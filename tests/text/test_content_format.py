@@ -8,7 +8,7 @@ import pytest
 from jinja2 import TemplateError
 from transformers.utils.chat_template_utils import render_jinja_template
 
-from qwen.published_files import VARIABLE
+from tests.models.qwen.published_files import VARIABLE
 
 FOR_EACH = "{% for m in messages %}[{{ m.role }}]BODY{% endfor %}"
 PARTS = "{% for p in m.content %}{{ p.text }}{% endfor %}"

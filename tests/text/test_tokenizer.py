@@ -8,8 +8,8 @@ import pytest
 import transformers
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
 
-from harness.gemma_metadata import make_tokenizer
-from harness.qwen_metadata import make_tokenizer as make_qwen_tokenizer
+from tests.support.gemma_metadata import make_tokenizer
+from tests.support.qwen_metadata import make_tokenizer as make_qwen_tokenizer
 
 QWEN_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"

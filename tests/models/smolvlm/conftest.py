@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def model(tiny_model):
+    return tiny_model

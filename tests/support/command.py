@@ -1,0 +1,34 @@
+"""The built `stillframe` command."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+BIN_FOLDER = Path(os.environ.get("STILLFRAME_BIN", Path(__file__).parents[2] / "build" / "bin"))
+PROGRAM = BIN_FOLDER.resolve() / "stillframe"
+
+
+def run(
+    *arguments: object, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, env=env, check=False
+    )
+
+
+def run_json(*arguments: object) -> Any:
+    result = run(*arguments, "--json")
+    if result.returncode != 0:
+        raise RuntimeError(f"exit status {result.returncode}: {result.stderr}")
+    return json.loads(result.stdout)
+
+
+def refusal(*arguments: object, status: int = 1, env: Mapping[str, str] | None = None) -> str:
+    """Runs a command that must fail, and returns the one line that it prints."""
+    result = run(*arguments, env=env)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    [line] = result.stderr.splitlines()
+    return line
