@@ -14,6 +14,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.models.qwen2_5_vl.modeling_qwen2_5_vl import get_vision_window_index
 from transformers.video_utils import VideoMetadata
 
+from tests.models.qwen import oracle as qwen
 from tests.models.qwen.oracle import FRAMES_PER_GROUP, MERGE, QUESTION, QwenOracle, sample_video
 from tests.models.qwen.rules import evs_kept
 from tests.models.smolvlm.asking import saved_pictures
@@ -103,7 +104,7 @@ class QwenReuseOracle:
         return self._expect(pixels, metadata, DOCUMENTED)
 
     def _expect(self, frames, metadata, rule):
-        with mock.patch("qwen.qwen_oracle.sample_video", return_value=(frames, metadata)):
+        with mock.patch.object(qwen, "sample_video", return_value=(frames, metadata)):
             prompt = self.oracle.prompt([Path("frames.mp4")])
         visual = self.oracle.model.model.visual
         video = as_patches(frames.permute(0, 2, 3, 1), FRAMES_PER_GROUP, visual.config.patch_size)
