@@ -1,6 +1,6 @@
 """Runs the GPU check, and then times transformers on the same shapes, in bfloat16.
 
-It needs only torch and transformers, and no files: the weights are random.
+It needs only the benchmarks folder, torch and transformers: the weights are random.
 """
 
 import argparse
@@ -10,16 +10,26 @@ import subprocess
 import time
 from typing import Any
 
-import torch
-import transformers
+from benchmarks import BUILD
+from benchmarks.common.report import GOAL_COLUMNS, TIMES, number, print_table
 
-GOAL = 1.5
 QUESTION_TOKENS = 32
 VIDEO_TOKEN = 300
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, folder = parser.add_argument, BUILD / "gpu-check"
+    add("gpu_check", nargs="?", default=folder / "gpu_check", help="from `make gpu-check`")
+    add("plugin", nargs="?", default=folder / "cuda.so", help="the device's plugin")
+    add("--tiny", action="store_true", help="try it out on small shapes")
+    add("--device", default="cuda", help="the device that torch uses")
+
+
 def build_model(tiny: bool, device: str) -> Any:
     """The shapes of gpu_check/dummy_qwen.cpp."""
+    import torch
+    import transformers
+
     width = 128 if tiny else 3584
     library: Any = transformers
     config = library.Qwen2_5_VLConfig(
@@ -48,9 +58,10 @@ def build_model(tiny: bool, device: str) -> Any:
         return library.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).eval()
 
 
-@torch.inference_mode()
 def first_token_seconds(tiny: bool, device: str) -> float:
-    """From patches on the host. Stillframe's time also covers cutting the frames into patches."""
+    """Starts from patches in host memory. Stillframe's time also covers cutting the patches."""
+    import torch
+
     model = build_model(tiny, device)
     grid = torch.tensor([[2, 6, 10] if tiny else [8, 32, 32]])
     patches = torch.randn(int(grid.prod()), 3 * 2 * 14 * 14)
@@ -62,24 +73,18 @@ def first_token_seconds(tiny: bool, device: str) -> float:
         "video_grid_thw": grid,
     }
 
-    def run() -> float:
+    @torch.inference_mode()
+    def run_once() -> float:
         start = time.perf_counter()
         on_device = {name: tensor.to(device) for name, tensor in inputs.items()}
         model(**on_device, logits_to_keep=1).logits.argmax().item()
         return time.perf_counter() - start
 
-    run()
-    return statistics.median(run() for _ in range(5))
+    run_once()
+    return statistics.median(run_once() for _ in range(5))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("gpu_check")
-    parser.add_argument("plugin")
-    parser.add_argument("--tiny", action="store_true", help="try it out on small shapes")
-    parser.add_argument("--device", default="cuda", help="torch's")
-    arguments = parser.parse_args()
-
+def run(arguments: argparse.Namespace) -> None:
     command = [arguments.gpu_check, arguments.plugin, *["--tiny"] * arguments.tiny]
     report = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
     print(report, end="", flush=True)
@@ -87,9 +92,10 @@ def main() -> None:
     if not own:
         raise SystemExit(1)
     peer = first_token_seconds(arguments.tiny, arguments.device)
-    print(f"transformers' first token: {peer:.4f} s")
-    print(f"Stillframe's comes {peer / float(own[1]):.2f} times sooner; the goal is {GOAL}")
-
-
-if __name__ == "__main__":
-    main()
+    speedup = f"{number(peer / float(own[1]))}{TIMES}"
+    print()
+    rows = [
+        ("transformers' first token", f"{number(peer)} s", ""),
+        ("Stillframe's speed-up over it", speedup, f"1.5{TIMES}"),
+    ]
+    print_table(GOAL_COLUMNS, rows)

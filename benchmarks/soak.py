@@ -1,4 +1,8 @@
-"""Sends a server mixed requests, some bad and some dropped, and holds its memory to the plan."""
+"""Sends a server mixed requests, some bad and some dropped, and looks for leaks.
+
+Exits with 1 if a reply is wrong, a resource is still held at the end, or memory keeps growing or
+exceeds the memory plan.
+"""
 
 import argparse
 import base64
@@ -12,21 +16,21 @@ import json
 import random
 import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
-from harness.command import run_json
-from harness.server import CHAT, Server, question, wait_until
-from harness.small_qwen import save_small_qwen
+from benchmarks.common.inputs import pattern_clip
+from benchmarks.common.report import GOAL_COLUMNS, print_table, progress
+from tests.support.command import run_json
+from tests.support.server import CHAT, Server, question, wait_until
 
 MIB = 2**20
 CLIENTS = 8
@@ -34,7 +38,7 @@ CONTEXT = 4096
 # What --max-memory leaves for the caches, media and requests.
 SMALL_MODEL_SPARE = 72 * MIB
 OTHER_MODEL_SPARE = 512 * MIB
-SMALL_MODEL_KV_TOKENS = 1536  # Few enough for preemptions.
+SMALL_MODEL_KV_TOKENS = 1536  # Few enough that requests are preempted.
 FIXED_PARTS = ("program", "weights", "decoder_workspace")
 GROWTH_ALLOWED = 0.05  # From the third quarter of the run to the last.
 IDLE_GAUGES = (
@@ -50,14 +54,22 @@ STAGES = ("media", "queue", "encoder", "prefill")  # As a response's timings nam
 Body = dict[str, Any]
 
 
+def request_count(text: str) -> int:
+    if int(text) < 4:
+        raise argparse.ArgumentTypeError("must be 4 or more")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="by default, a small one with dummy weights")
+    parser.add_argument("--requests", type=request_count, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-memory-check", action="store_true", help="for sanitized builds")
+
+
 def draw_clips(folder: Path) -> list[bytes]:
-    clips = []
-    for size, seconds in itertools.product(("96x64", "160x120", "180x320"), (1, 3, 6)):
-        source = f"testsrc2=size={size}:rate=10:duration={seconds}"
-        command = ["ffmpeg", "-v", "error", "-y", "-f", "lavfi", "-i", source]
-        subprocess.run([*command, "-pix_fmt", "yuv420p", folder / "clip.mp4"], check=True)
-        clips.append((folder / "clip.mp4").read_bytes())
-    return clips
+    shapes = itertools.product(("96x64", "160x120", "180x320"), (1, 3, 6))
+    return [pattern_clip(folder / "clip.mp4", *shape).read_bytes() for shape in shapes]
 
 
 def part(kind: str, data: bytes) -> Body:
@@ -66,7 +78,7 @@ def part(kind: str, data: bytes) -> Body:
 
 
 class Bodies:
-    """Requests that follow from a seed."""
+    """Random request bodies. The same seed gives the same ones."""
 
     def __init__(self, clips: Sequence[bytes], seed: str) -> None:
         self.clips = clips
@@ -83,7 +95,7 @@ class Bodies:
         return file.getvalue()
 
     def video(self, clip: bytes | None = None) -> Body:
-        """A box that players skip makes it a file that no cache has seen."""
+        """Appends an MP4 `free` box of random bytes, so that the clip misses every cache."""
         box = b"\0\0\0\x10free" + self.random.randbytes(8)
         return part("video", (clip or self.random.choice(self.clips)) + box)
 
@@ -120,7 +132,7 @@ class Bodies:
         picture, clip = self.picture(), self.random.choice(self.clips)
         parts = [
             part("image", picture[: len(picture) // 2]),
-            part("video", clip[: len(clip) // 2]),  # Its index is at the end.
+            part("video", clip[: len(clip) // 2]),  # This cuts off the MP4 index.
             part("image", b""),
             part("video", b"<html>Not found</html>"),
         ]
@@ -138,7 +150,7 @@ class Bodies:
 
 
 class Clients:
-    """Each method plays one client, and raises an error if the server does not do its part."""
+    """Each method acts as one kind of client, and raises an error if the reply is wrong."""
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -171,7 +183,7 @@ class Clients:
             connection.sendall(head.encode() + body[: bodies.random.randrange(len(body))])
 
     def drop_in(self, stage: str, bodies: Bodies) -> None:
-        """Aims by the times of the latest such request, since a client cannot see the stage."""
+        """Disconnects during `stage`, going by the timings of the last request of this size."""
         timings = self.timings
         before = sum(timings[name] for name in STAGES[: STAGES.index(stage)])
         body = bodies.heavy(max_tokens=CONTEXT, ignore_eos=True)
@@ -184,7 +196,7 @@ class Clients:
             pass
 
     def mix(self) -> dict[str, tuple[int, Callable[[Bodies], None]]]:
-        """Each kind's share of a hundred."""
+        """Each kind of client, with its percentage of the requests."""
         bind = functools.partial
         return {
             "text": (12, bind(self.good, Bodies.text)),
@@ -198,7 +210,7 @@ class Clients:
             "bad JSON": (3, bind(self.bad, Bodies.bad_json)),
             "too long": (2, bind(self.bad, Bodies.too_long)),
             "dropped in upload": (3, self.drop_upload),
-            "dropped in decoding": (3, bind(self.drop_in, "media")),
+            "dropped in video decoding": (3, bind(self.drop_in, "media")),
             "dropped in encoding": (3, bind(self.drop_in, "encoder")),
             "dropped in prefill": (3, bind(self.drop_in, "prefill")),
             "dropped in generation": (3, self.drop_generation),
@@ -209,7 +221,7 @@ class Clients:
 class Outcome:
     kind: str
     fault: str | None
-    resident: int  # The server's bytes, just afterwards.
+    resident: int  # The server's RSS in bytes, just after the request.
 
 
 def send_all(server: Server, clips: Sequence[bytes], count: int, seed: int) -> list[Outcome]:
@@ -233,56 +245,60 @@ def send_all(server: Server, clips: Sequence[bytes], count: int, seed: int) -> l
         for done, outcome in enumerate(pool.map(send, range(count), kinds), 1):
             outcomes.append(outcome)
             if done % max(count // 10, 1) == 0:
-                print(f"  {done:6} requests {outcome.resident / MIB:8.1f} MiB", flush=True)
+                progress(f"{done} requests: RSS of {outcome.resident / MIB:.1f} MiB")
     return outcomes
 
 
-def judge(finding: str, met: bool) -> bool:
-    print(f"{finding}: {'met' if met else 'MISSED'}")
-    return met
+class Check(NamedTuple):
+    name: str
+    measured: str
+    goal: str
+    has_failed: bool
 
 
-def judge_replies(server: Server, outcomes: Sequence[Outcome]) -> bool:
+def print_traffic(server: Server, outcomes: Sequence[Outcome]) -> None:
     counts = collections.Counter(outcome.kind for outcome in outcomes)
     print("Sent:", ", ".join(f"{count} {kind}" for kind, count in counts.most_common()))
     for name in ("num_preemptions", "prefix_cache_hits", "mm_cache_hits"):
         print(f"  vllm:{name}_total {server.metric(f'vllm:{name}_total'):.0f}")
-    faults = [outcome.fault for outcome in outcomes if outcome.fault]
-    for fault in faults[:20]:
+    for fault in [outcome.fault for outcome in outcomes if outcome.fault][:20]:
         print(f"  {fault:.300}")
-    return judge(f"200 for good requests and 400 for bad ones; {len(faults)} faults", not faults)
+    print()
 
 
-def judge_idle(server: Server) -> bool:
+def check_replies(outcomes: Sequence[Outcome]) -> Check:
+    faults = sum(outcome.fault is not None for outcome in outcomes)
+    return Check("Wrong replies", str(faults), "0", faults > 0)
+
+
+def check_idle(server: Server) -> Check:
     def busy() -> list[str]:
         return [name for name in IDLE_GAUGES if server.metric(name)]
 
     with contextlib.suppress(TimeoutError):
         wait_until(lambda: not busy())
     left = busy()
-    return judge(f"Still in use afterwards: {', '.join(left) or 'nothing'}", not left)
+    return Check("Still in use afterwards", ", ".join(left) or "nothing", "nothing", bool(left))
 
 
-def judge_memory(server: Server, outcomes: Sequence[Outcome], planned: int) -> bool:
+def check_memory(server: Server, outcomes: Sequence[Outcome]) -> Iterator[Check]:
     quarter = len(outcomes) // 4
     third, last = (
         statistics.median(outcome.resident for outcome in span)
         for span in (outcomes[-2 * quarter : -quarter], outcomes[-quarter:])
     )
-    growth, peak = last / third - 1, server.memory("VmHWM")
-    is_level = judge(
-        f"Median memory from the third quarter to the last: {growth:+.1%}; "
-        f"target {GROWTH_ALLOWED:+.0%} at most",
-        growth <= GROWTH_ALLOWED,
-    )
-    is_within = judge(
-        f"Peak memory: {peak / MIB:.1f} MiB, {peak / planned:.2f} of {planned / MIB:.1f} planned",
-        peak <= planned,
-    )
-    return is_level and is_within
+    growth = last / third - 1
+    name = "Growth of the median RSS, from the third quarter to the last"
+    yield Check(name, f"{growth:+.1%}", f"under {GROWTH_ALLOWED:+.0%}", growth > GROWTH_ALLOWED)
+
+    peak, planned = server.memory("VmHWM"), server.metric("stillframe:planned_memory_bytes")
+    goal = f"under the plan's {planned / MIB:.1f} MiB"
+    yield Check("Peak RSS", f"{peak / MIB:.1f} MiB", goal, peak > planned)
 
 
 def server_flags(model: str | None, folder: Path) -> list[object]:
+    from benchmarks.common.small_qwen import save_small_qwen
+
     flags: list[object] = (
         [model] if model else [save_small_qwen(folder), "--load-format", "dummy", "--threads", 1]
     )
@@ -297,29 +313,16 @@ def server_flags(model: str | None, folder: Path) -> list[object]:
     return [*flags, "--max-memory", sum(sizes[name] for name in FIXED_PARTS) + spare]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="by default, a small one with random weights")
-    parser.add_argument("--requests", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--no-memory-check", action="store_true", help="for sanitized builds")
-    arguments = parser.parse_args()
-    if arguments.requests < 4:
-        parser.error("--requests must be at least 4")
-
+def run(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         clips = draw_clips(Path(folder))
         with Server(*server_flags(arguments.model, Path(folder))) as server:
-            planned = int(server.metric("stillframe:planned_memory_bytes"))
-            print(f"Resident memory, {CLIENTS} clients; {server.memory() / MIB:.1f} MiB at first")
+            progress(f"{CLIENTS} clients: RSS of {server.memory() / MIB:.1f} MiB at first")
             outcomes = send_all(server, clips, arguments.requests, arguments.seed)
-            results = [
-                judge_replies(server, outcomes),
-                judge_idle(server),
-                arguments.no_memory_check or judge_memory(server, outcomes, planned),
-            ]
-    return 0 if all(results) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            print_traffic(server, outcomes)
+            checks = [check_replies(outcomes), check_idle(server)]
+            if not arguments.no_memory_check:
+                checks += check_memory(server, outcomes)
+            print_table(GOAL_COLUMNS, ((each.name, each.measured, each.goal) for each in checks))
+    if failed := [f"{each.name}: {each.measured}" for each in checks if each.has_failed]:
+        sys.exit("\n".join(failed))

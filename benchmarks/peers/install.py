@@ -16,7 +16,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stil
 REQUIREMENTS = Path(__file__).with_name("requirements")
 LLAMA_CPP_PYTHON = "0.3.38"
 
-# Some peers would report their use to their makers, or look for the machine's public address.
+# These turn off the peers' telemetry, and keep their sockets on the loopback interface.
 STAY_LOCAL = {
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     "NNCF_CI": "1",
@@ -25,7 +25,7 @@ STAY_LOCAL = {
     "GLOO_SOCKET_IFNAME": "lo",
     "HF_HUB_OFFLINE": "1",
 }
-# Spares torch most of the page faults of its large tensors.
+# Transparent huge pages spare torch most of the page faults of its large tensors.
 HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
 
 
@@ -118,14 +118,9 @@ def llama_cpp(model: Path) -> Installed:
     converted = home / model.name
     checkpoint = with_one_tile(model, converted / "checkpoint")
     convert = (python, source / "convert_hf_to_gguf.py", checkpoint)
-    for part, weights in [
-        ("decoder", "q8_0"),
-        ("tower", "q8_0"),
-        ("tower", "f16"),
-        ("tower", "f32"),
-    ]:
+    for part, weights in [("decoder", "q8_0"), *(("mmproj", t) for t in ("q8_0", "f16", "f32"))]:
         file = converted / f"{part}-{weights}.gguf"
-        flags = ["--mmproj"] if part == "tower" else []
+        flags = ["--mmproj"] if part == "mmproj" else []
         once(file, *convert, *flags, "--outtype", weights, "--outfile", file)
 
     paths = {"PYTHONPATH": bindings, "LLAMA_CPP_LIB_PATH": libraries, "MTMD_CPP_LIB": libraries}

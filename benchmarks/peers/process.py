@@ -1,29 +1,29 @@
-"""A peer's worker, as the benchmark sees it."""
+"""Starts a peer's worker process, and calls its methods."""
 
 import json
 import os
 import signal
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
-from peers.install import CACHE, STAY_LOCAL, Installed
+from benchmarks import ROOT
+from benchmarks.peers.install import CACHE, STAY_LOCAL, Installed
 
 SECONDS_TO_END = 15
 
 
 class Peer:
-    """It is stopped between calls, so that no thread of its own spins while another is timed."""
+    """The process is suspended between calls, so that it cannot spin while another is timed."""
 
     def __init__(self, installed: Installed, threads: int) -> None:
         CACHE.mkdir(parents=True, exist_ok=True)
         self.log = CACHE / f"{installed.worker}.log"
-        module = f"peers.{installed.worker}"
+        module = f"benchmarks.peers.{installed.worker}"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [installed.python, "-m", module, installed.model, str(threads)],
-                cwd=Path(__file__).parents[1],
+                cwd=ROOT,
                 env=os.environ | STAY_LOCAL | installed.environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -37,7 +37,7 @@ class Peer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """The end of its input asks it to end, and so to remove any shared memory."""
+        """Closing its input first lets the worker exit cleanly, and remove its shared memory."""
         self._signal(signal.SIGCONT)
         with suppress(subprocess.TimeoutExpired):
             self.process.communicate(timeout=SECONDS_TO_END)

@@ -16,20 +16,20 @@ import numpy as np
 from llama_cpp import mtmd_cpp as mtmd
 from numpy.typing import NDArray
 
-from peers.worker import FirstToken, Prompt, fastest, read_frames, serve, timed
+from benchmarks.peers.worker import FirstToken, Prompt, fastest, read_frames, serve, timed
 
 IMAGE_TOKEN = 49190
 TRIAL_TOKENS = 512
 TRIAL_STEPS = 8
 FLASH, PLAIN = llama.LLAMA_FLASH_ATTN_TYPE_ENABLED, llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
 
-# The settings that are tried on each machine. The tower and the prefill are well ahead with flash
-# attention. A Q8_0 cache generates more slowly than plain attention on the default of F16.
-TOWER_TYPES = ("q8_0", "f16", "f32")
+# These settings are tried on each machine. Two others are always slower, and are left out: the
+# vision encoder or prefill without flash attention, and a Q8_0 KV cache in place of F16.
+ENCODER_TYPES = ("q8_0", "f16", "f32")
 BATCH_SIZES = (128, 512)
 ATTENTIONS = {"plain attention": PLAIN, "flash attention": FLASH}
 
-Rows = NDArray[np.float32]
+Embeddings = NDArray[np.float32]
 
 
 def check(succeeded: object, action: str) -> None:
@@ -37,7 +37,7 @@ def check(succeeded: object, action: str) -> None:
         raise RuntimeError(f"llama.cpp failed to {action}")
 
 
-class Tower:
+class VisionEncoder:
     def __init__(self, file: Path, model: Any, threads: int) -> None:
         settings = mtmd.mtmd_context_params_default()
         settings.use_gpu = settings.print_timings = False
@@ -50,10 +50,10 @@ class Tower:
     def __del__(self) -> None:
         mtmd.mtmd_free(self.context)
 
-    def encode(self, frames: NDArray[np.uint8]) -> Rows:
+    def encode(self, frames: NDArray[np.uint8]) -> Embeddings:
         return np.concatenate([self._encode_frame(frame) for frame in frames])
 
-    def _encode_frame(self, frame: NDArray[np.uint8]) -> Rows:
+    def _encode_frame(self, frame: NDArray[np.uint8]) -> Embeddings:
         height, width, _ = frame.shape
         bitmap = mtmd.mtmd_bitmap_init(width, height, np.ctypeslib.as_ctypes(frame.ravel()))
         marker = mtmd.mtmd_default_marker()
@@ -69,10 +69,12 @@ class Tower:
         )
         check(mtmd.mtmd_encode_chunk(self.context, overview) == 0, "encode a frame")
         shape = (mtmd.mtmd_input_chunk_get_n_tokens(overview), self.width)
-        rows: Rows = np.ctypeslib.as_array(mtmd.mtmd_get_output_embd(self.context), shape).copy()
+        embeddings: Embeddings = np.ctypeslib.as_array(
+            mtmd.mtmd_get_output_embd(self.context), shape
+        ).copy()
         mtmd.mtmd_input_chunks_free(chunks)
         mtmd.mtmd_bitmap_free(bitmap)
-        return rows
+        return embeddings
 
 
 class Decoder:
@@ -92,26 +94,29 @@ class Decoder:
         check(self.context, "make a context")
         self.memory = llama.llama_get_memory(self.context)
         self.batch = llama.llama_batch_ext_init(self.context)
-        self.words = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
+        self.vocab_size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         self.streams = streams
 
     def __del__(self) -> None:
         llama.llama_batch_ext_free(self.batch)
         llama.llama_free(self.context)
 
-    def prefill(self, token_ids: Sequence[int], image_rows: Rows) -> int:
+    def prefill(self, token_ids: Sequence[int], image_embeddings: Embeddings) -> int:
         """Returns the first token."""
-        check(token_ids.count(IMAGE_TOKEN) == len(image_rows), "make a row for each placeholder")
+        check(
+            token_ids.count(IMAGE_TOKEN) == len(image_embeddings),
+            "make an embedding for each placeholder",
+        )
         llama.llama_memory_clear(self.memory, False)
-        rows = iter(image_rows)
+        embeddings = iter(image_embeddings)
         for position, token in enumerate(token_ids):
-            self._add(next(rows) if token == IMAGE_TOKEN else token, 0, position)
+            self._add(next(embeddings) if token == IMAGE_TOKEN else token, 0, position)
         self.prompt_length = len(token_ids)
         [self.first_token] = self._process([len(token_ids) - 1])
         return self.first_token
 
     def share_prompt(self) -> None:
-        """With a step, since a cache that copies does so only when it is next used."""
+        """This runs one step too, because llama.cpp copies the KV cache only when it is used."""
         for stream in range(1, self.streams):
             llama.llama_memory_seq_cp(self.memory, 0, stream, -1, -1)
         self.generate(1)
@@ -127,12 +132,12 @@ class Decoder:
             tokens.append(self._process(range(self.streams)))
         return tokens[1:]
 
-    def _add(self, entry: int | Rows, stream: int, position: int) -> None:
+    def _add(self, entry: int | Embeddings, stream: int, position: int) -> None:
         if isinstance(entry, int):
             index = llama.llama_batch_ext_add_token(self.batch, stream, entry)
         else:
-            row = llama.llama_embd(np.ctypeslib.as_ctypes(entry), 1, len(entry))
-            index = llama.llama_batch_ext_add_embd(self.batch, stream, row)
+            embedding = llama.llama_embd(np.ctypeslib.as_ctypes(entry), 1, len(entry))
+            index = llama.llama_batch_ext_add_embd(self.batch, stream, embedding)
         check(index >= 0, "add to a batch")
         llama.llama_batch_ext_set_pos(self.batch, index, llama.llama_pos(position))
 
@@ -143,7 +148,7 @@ class Decoder:
         check(status == 0, "decode")
         llama.llama_batch_ext_clear(self.batch)
         logits = (llama.llama_get_logits_ith(self.context, index) for index in outputs)
-        return [int(np.ctypeslib.as_array(row, (self.words,)).argmax()) for row in logits]
+        return [int(np.ctypeslib.as_array(row, (self.vocab_size,)).argmax()) for row in logits]
 
 
 class Engine:
@@ -158,14 +163,16 @@ class Engine:
         self.answering: dict[int, Decoder] = {}
 
     def warm_up(self, prompt: Prompt) -> str:
-        """Chooses the fastest tower and prefill."""
+        """Chooses the fastest vision encoder and batch size."""
         frames = read_frames(prompt)
-        towers = {
-            weights.upper(): Tower(self.folder / f"tower-{weights}.gguf", self.model, self.threads)
-            for weights in TOWER_TYPES
+        encoders = {
+            weights.upper(): VisionEncoder(
+                self.folder / f"mmproj-{weights}.gguf", self.model, self.threads
+            )
+            for weights in ENCODER_TYPES
         }
-        tower = fastest({name: partial(t.encode, frames) for name, t in towers.items()})
-        self.tower = towers[tower]
+        encoder = fastest({name: partial(t.encode, frames) for name, t in encoders.items()})
+        self.encoder = encoders[encoder]
 
         context = llama.llama_model_n_ctx_train(self.model)
         decoders = {
@@ -175,16 +182,18 @@ class Engine:
             for size in BATCH_SIZES
         }
         ids = [IMAGE_TOKEN] * TRIAL_TOKENS
-        rows = self.stand_in_rows(ids)
-        decoder = fastest({name: partial(d.prefill, ids, rows) for name, d in decoders.items()})
+        embeddings = self.random_embeddings(ids)
+        decoder = fastest(
+            {name: partial(d.prefill, ids, embeddings) for name, d in decoders.items()}
+        )
         self.decoder = decoders[decoder]
-        return f"{tower} tower, Q8_0 decoder, flash attention, {decoder}"
+        return f"{encoder} vision encoder, Q8_0 decoder, flash attention, {decoder}"
 
     def first_token(self, prompt: Prompt) -> FirstToken:
         frames = read_frames(prompt)
-        return timed(lambda: self.decoder.prefill(prompt["token_ids"], self.tower.encode(frames)))
+        return timed(lambda: self.decoder.prefill(prompt["token_ids"], self.encoder.encode(frames)))
 
-    def stand_in_rows(self, token_ids: Sequence[int]) -> Rows:
+    def random_embeddings(self, token_ids: Sequence[int]) -> Embeddings:
         """As many as the frames would give. The decoder's speed does not depend on their values."""
         shape = (token_ids.count(IMAGE_TOKEN), llama.llama_model_n_embd(self.model))
         return np.random.default_rng(0).standard_normal(shape, np.float32)
@@ -192,7 +201,7 @@ class Engine:
     def prepare_generation(self, prompt: Prompt, streams: int, steps: int) -> str:
         """Prefills the prompt under each setting, and keeps the one that generates fastest."""
         ids = prompt["token_ids"]
-        rows = self.stand_in_rows(ids)
+        embeddings = self.random_embeddings(ids)
         sharings = (
             {", prompt shared": True, ", prompt copied": False} if streams > 1 else {"": False}
         )
@@ -208,13 +217,13 @@ class Engine:
             for sharing, is_shared in sharings.items()
         }
         for decoder in decoders.values():
-            decoder.prefill(ids, rows)
+            decoder.prefill(ids, embeddings)
             decoder.share_prompt()
         best = fastest({name: partial(d.generate, TRIAL_STEPS) for name, d in decoders.items()})
         self.answering[streams] = decoders[best]
         return f"Q8_0 with {best}"
 
-    def tokens_a_second(self, streams: int, steps: int) -> float:
+    def tokens_per_second(self, streams: int, steps: int) -> float:
         start = time.perf_counter()
         self.answering[streams].generate(steps)
         return streams * steps / (time.perf_counter() - start)

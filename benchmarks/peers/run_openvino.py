@@ -8,7 +8,7 @@ import openvino
 import torch
 from optimum.intel import OVModelForVisualCausalLM
 
-from peers.worker import FirstToken, Prompt, fastest, read_frames, serve, timed
+from benchmarks.peers.worker import FirstToken, Prompt, fastest, read_frames, serve, timed
 
 # The exports that are tried on each machine.
 EXPORTS = {"fp32": "float weights", "int8": "int8 weights"}

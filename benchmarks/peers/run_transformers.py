@@ -8,7 +8,7 @@ import transformers
 from transformers.initialization import no_init_weights
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from peers.worker import FirstToken, Prompt, read_frames, serve, timed
+from benchmarks.peers.worker import FirstToken, Prompt, read_frames, serve, timed
 
 library: Any = transformers
 
@@ -36,7 +36,7 @@ class Engine:
             self.model = library.AutoModelForImageTextToText.from_pretrained(
                 folder, dtype=torch.float32
             )
-            # Out of the mapped file, whose pages the system may drop between runs.
+            # The weights are copied out of the mapped file, whose pages may be evicted.
             for parameter in self.model.parameters():
                 parameter.data = parameter.data.clone()
         else:
@@ -60,10 +60,11 @@ class Engine:
         return timed(run)
 
     def smolvlm(self, frames: torch.Tensor, _: torch.Tensor) -> dict[str, Any]:
-        """Encodes a frame at a time, which suits the caches better than one batch."""
+        """Encodes a frame at a time, which suits the CPU's caches better than one batch."""
         pixels = frames.contiguous() / 127.5 - 1
-        rows = [self.model.get_image_features(frame[None, None]).pooler_output for frame in pixels]
-        encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(rows))
+        outputs = (self.model.get_image_features(frame[None, None]) for frame in pixels)
+        embeddings = [output.pooler_output for output in outputs]
+        encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(embeddings))
         return {"mm_encoder_outputs": {"image": encoded}}
 
     def gemma(self, frames: torch.Tensor, input_ids: torch.Tensor) -> dict[str, Any]:

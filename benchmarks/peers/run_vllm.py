@@ -6,7 +6,7 @@ from pathlib import Path
 import vllm
 from PIL import Image
 
-from peers.worker import FirstToken, Prompt, read_frames, serve, timed
+from benchmarks.peers.worker import FirstToken, Prompt, read_frames, serve, timed
 
 MOST_FRAMES = 64
 TILE_SIDE = 512

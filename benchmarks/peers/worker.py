@@ -1,4 +1,4 @@
-"""What a peer's process shares with the benchmark: a call and its result are a line of JSON each.
+"""The worker's side of a peer. Each call and each result is one line of JSON.
 
 A worker runs in its peer's environment, so it imports nothing else of the benchmark's.
 """
@@ -17,7 +17,7 @@ from PIL import Image
 
 
 class Prompt(TypedDict):
-    frames: str  # A folder of PNG files, at the size that the tower takes.
+    frames: str  # A folder of PNG files, at the vision encoder's input size.
     token_ids: list[int]
 
 
@@ -39,7 +39,7 @@ def timed(first_token: Callable[[], int]) -> FirstToken:
 
 
 def fastest(trials: Mapping[str, Callable[[], object]], rounds: int = 3) -> str:
-    """The trial with the best time. They take turns, and the first round warms them."""
+    """The name of the trial with the best time. The first round also serves as a warm-up."""
     seconds: dict[str, list[float]] = {name: [] for name in trials}
     for _ in range(rounds):
         for name, trial in trials.items():
@@ -52,7 +52,7 @@ def fastest(trials: Mapping[str, Callable[[], object]], rounds: int = 3) -> str:
 
 def serve(load: Callable[..., Any]) -> None:
     """Answers calls of the methods of load(model, threads), until its input ends."""
-    # Libraries print as they like, so the results get standard output to themselves.
+    # Libraries print to standard output, so that is redirected, and the results use a copy of it.
     with os.fdopen(os.dup(1), "w") as results:
         os.dup2(2, 1)
         engine = load(Path(sys.argv[1]), int(sys.argv[2]))

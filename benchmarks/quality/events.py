@@ -14,7 +14,7 @@ WORDS = (
     *("HORSE", "HOTEL", "LEMON", "MAGIC", "MONEY", "MUSIC", "NIGHT", "OCEAN", "PIANO", "PIZZA"),
     *("QUEEN", "RADIO", "RIVER", "ROBOT", "SNAKE", "STORM", "SUGAR", "TIGER", "TRAIN", "ZEBRA"),
 )
-COLOURS = {  # Each keeps its name when it is pale, which red does not.
+COLOURS = {  # Red is left out, because a faint red would be called pink.
     "green": (20, 190, 40),
     "blue": (20, 60, 235),
     "yellow": (250, 230, 10),
@@ -24,12 +24,12 @@ COLOURS = {  # Each keeps its name when it is pale, which red does not.
 
 @dataclass(frozen=True)
 class Style:
-    share: int  # Of the videos. Styles that touch few frames are cheap, and get more.
+    share: int  # Its weight among the videos. Styles that change few frames are cheap to run.
     size: float = 1
     opacity: tuple[float, float] = (1, 1)  # The least and the most.
 
 
-# Drawn so faintly that reuse is not meant to see it. It shows that limit, outside the verdict.
+# This style is too faint for reuse to detect. It shows that limit, and is left out of the scores.
 BELOW_THRESHOLD = "below threshold"
 
 STYLES = {
@@ -46,9 +46,9 @@ STYLES = {
 class Question:
     task: str
     text: str
-    opening: str  # Of the answer, so that a few tokens settle it.
+    answer_prefix: str  # The model continues this, so a few tokens are enough.
     answer: str
-    chance: float
+    chance: float  # The accuracy of guessing.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def read_windows(clip: Path, count: int) -> list[list[Image.Image]]:
 
 
 def opacities(style: str, rng: random.Random) -> list[float]:
-    """Of the event in each frame."""
+    """The event's opacity in each frame."""
     opacity = rng.uniform(*STYLES[style].opacity)
     if style == "fading in":
         return [opacity * i / (FRAMES - 1) for i in range(FRAMES)]
@@ -87,7 +87,7 @@ def opacities(style: str, rng: random.Random) -> list[float]:
 def draw_word(
     scene: Image.Image, word: str, centre: tuple[float, float], size: float
 ) -> Image.Image:
-    """On a card, in black on white or the reverse, whichever the scene hides less."""
+    """Draws the word on a card: a white card in a light scene, and a black one in a dark scene."""
     layer = Image.new("RGBA", scene.size)
     pen = ImageDraw.Draw(layer)
     font = ImageFont.truetype("DejaVuSans-Bold.ttf", round(0.075 * size * scene.width))
@@ -120,7 +120,7 @@ def blend(
 
 
 def draw_video(window: list[Image.Image], style: str, rng: random.Random) -> Video:
-    """With a word on one side and a ball on the other, which come and go together."""
+    """Draws a word on one side and a ball on the other, which come and go together."""
     scene = window[0]
     word, colour = rng.choice(WORDS), rng.choice(list(COLOURS))
     word_centre, ball_centre = (

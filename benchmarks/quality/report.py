@@ -1,32 +1,20 @@
-"""Scores, intervals, the verdict and the plot."""
+"""The tables of scores, and the plot of accuracy against time."""
 
-import random
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from quality.events import BELOW_THRESHOLD
-from quality.trials import FEWER, FULL, RANDOM, REPEATED, REUSE, Result
+from benchmarks.common.bootstrap import Estimate, estimate_mean
+from benchmarks.common.report import GOAL_COLUMNS, print_table
+from benchmarks.quality.events import BELOW_THRESHOLD
+from benchmarks.quality.trials import FEWER, FULL, RANDOM, REPEATED, REUSE, Result
 
 TOLERANCE = 2  # Points of accuracy that reuse may lose.
 QUESTIONS_NEEDED = 200
 
 Key = TypeVar("Key")
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """In points, with a 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.1f} ({self.low:.1f} to {self.high:.1f})"
 
 
 def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
@@ -37,17 +25,8 @@ def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key
 
 
 def estimate(results: Sequence[Result], score: Callable[[Result], float]) -> Estimate:
-    """Resamples whole videos, since the questions about one are not independent."""
-    videos = [[100 * score(r) for r in own] for own in grouped(results, lambda r: r.video).values()]
-
-    def mean(sample: list[list[float]]) -> float:
-        return sum(map(sum, sample)) / sum(map(len, sample))
-
-    rng = random.Random(0)
-    cuts = statistics.quantiles(
-        (mean(rng.choices(videos, k=len(videos))) for _ in range(2000)), n=40
-    )
-    return Estimate(mean(videos), cuts[0], cuts[-1])
+    videos = grouped(results, lambda r: r.video).values()
+    return estimate_mean([[score(result) for result in video] for video in videos])
 
 
 def accuracy(results: Sequence[Result]) -> Estimate:
@@ -55,16 +34,15 @@ def accuracy(results: Sequence[Result]) -> Estimate:
 
 
 def gain(results: Sequence[Result], baseline: Iterable[Result]) -> Estimate:
-    """Of one setting over another, on the questions that both were asked."""
+    """The accuracy of one setting less that of another, on the questions that both were asked."""
     correct = {(r.video, r.task): r.correct for r in baseline}
     shared = [r for r in results if (r.video, r.task) in correct]
     return estimate(shared, lambda r: r.correct - correct[r.video, r.task])
 
 
 def report_tasks(results: Sequence[Result]) -> set[str]:
-    """Returns those that the full model can do: mostly right, and clearly above chance."""
-    feasible = set()
-    print(f"{'task':22} {'questions':>9}  {FULL:22} other settings")
+    """Returns the tasks that the full model can do: mostly right, and clearly above chance."""
+    feasible, rows = set(), []
     for task, own in sorted(grouped(results, lambda r: r.task).items()):
         settings = grouped(own, lambda r: r.setting)
         full = accuracy(settings[FULL])
@@ -75,8 +53,9 @@ def report_tasks(results: Sequence[Result]) -> set[str]:
             for s, rs in settings.items()
             if s.startswith(REUSE) and "," not in s
         ]
-        note = "" if task in feasible else "  (left out)"
-        print(f"{task:22} {len(settings[FULL]):9}  {full!s:22} {', '.join(others)}{note}")
+        name = task if task in feasible else f"{task} (left out)"
+        rows.append((name, len(settings[FULL]), full, ", ".join(others)))
+    print_table(["Task", "Questions", "Accuracy of the full model", "With reuse"], rows)
     return feasible
 
 
@@ -101,38 +80,44 @@ def score_settings(settings: dict[str, list[Result]]) -> dict[str, Score]:
     }
 
 
-def report(results: Sequence[Result], plot_file: Path | None) -> bool:
-    """Returns whether the targets are met."""
+def report(results: Sequence[Result], plot_file: Path) -> list[str]:
+    """Prints the tables, and returns a line for each goal that reuse falls short of."""
     feasible = report_tasks(results)
     settings = grouped((r for r in results if r.task in feasible), lambda r: r.setting)
+    if not settings:
+        return ["The full model can do none of the tasks, so there is nothing to compare"]
     scores = score_settings(settings)
-    print(f"\n{'setting':20} {'questions':>9}  {'accuracy':22} {'against the full model':26} time")
-    for setting, score in scores.items():
-        print(
-            f"{setting:20} {score.questions:9}  {score.accuracy!s:22} {score.gain!s:26}"
-            f" {score.time:.2f}"
-        )
-    if plot_file:
-        plot(scores, plot_file)
+    print_table(
+        ["Setting", "Questions", "Accuracy", "Against the full model", "Share of its time"],
+        ((name, s.questions, s.accuracy, s.gain, f"{s.time:.2f}") for name, s in scores.items()),
+    )
+    plot(scores, plot_file)
     if REUSE not in scores:
-        return True
+        return []
 
-    leads = {s: gain(settings[REUSE], own) for s, own in settings.items() if s not in (FULL, REUSE)}
-    print("\nThe lead of reuse, on the same questions")
-    for setting, lead in leads.items():
-        print(f"{setting:20} {lead}")
-
-    checks = {
-        f"within {TOLERANCE} points of the full model": scores[REUSE].gain.value >= -TOLERANCE
-    }
-    for control in (FEWER, REPEATED):
-        checks[f"above {control}"] = leads[control].value > 0
+    leads = {name: gain(settings[REUSE], own) for name, own in settings.items() if name != REUSE}
     questions = min(scores[setting].questions for setting in (REUSE, FEWER, REPEATED))
-    checks[f"each on at least {QUESTIONS_NEEDED} questions"] = questions >= QUESTIONS_NEEDED
-    print()
-    for check, met in checks.items():
-        print(f"{check}: {'met' if met else 'MISSED'}")
-    return all(checks.values())
+    goals = {FULL: f"-{TOLERANCE} or more", FEWER: "above 0", REPEATED: "above 0"}
+    rows = [(f"Reuse's lead over {name}", leads[name], goals.get(name, "")) for name in leads]
+    count = ("Questions behind the leads with a goal", questions, f"{QUESTIONS_NEEDED} or more")
+    print_table(GOAL_COLUMNS, [*rows, count])
+
+    failures = [
+        f"Reuse does not beat {name}" for name in (FEWER, REPEATED) if leads[name].value <= 0
+    ]
+    if leads[FULL].value < -TOLERANCE:
+        failures.append(f"Reuse is more than {TOLERANCE} points below the full model")
+    if questions < QUESTIONS_NEEDED:
+        failures.append(f"{questions} questions are too few to tell")
+    return failures
+
+
+def colour_of(setting: str) -> str:
+    if setting == FULL:
+        return "black"
+    if setting in (FEWER, REPEATED, RANDOM):
+        return "grey"
+    return "tab:blue" if setting.startswith(REUSE) else "tab:orange"
 
 
 def plot(scores: dict[str, Score], file: Path) -> None:
@@ -142,16 +127,6 @@ def plot(scores: dict[str, Score], file: Path) -> None:
     axes = figure.subplots()
     markers = iter("os^vDPX<>ph*d")
     for setting, score in scores.items():
-        is_control = setting in (FEWER, REPEATED, RANDOM)
-        colour = (
-            "black"
-            if setting == FULL
-            else "grey"
-            if is_control
-            else "tab:blue"
-            if setting.startswith(REUSE)
-            else "tab:orange"
-        )
         points = score.gain
         spread = [[points.value - points.low], [points.high - points.value]]
         axes.errorbar(
@@ -159,7 +134,7 @@ def plot(scores: dict[str, Score], file: Path) -> None:
             points.value,
             spread,
             fmt=next(markers),
-            color=colour,
+            color=colour_of(setting),
             label=setting,
             elinewidth=0.8,
         )
@@ -167,4 +142,5 @@ def plot(scores: dict[str, Score], file: Path) -> None:
     axes.set(ylabel="Accuracy against the full model, in points")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False)
+    file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=130)

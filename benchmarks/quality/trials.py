@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.command import BIN_FOLDER
-from quality.events import FRAMES, Question, Video
+from benchmarks.common.measure import cpp_benchmark
+from benchmarks.quality.events import FRAMES, Question, Video
 
 FULL = "full model"
 REUSE = "reuse"
@@ -34,18 +34,18 @@ class Result:
 
 @dataclass(frozen=True)
 class Cost:
-    """What reuse spent on a video, which is what the other settings are given."""
+    """What reuse spent on a video. The controls and the pruners get the same budget."""
 
-    frames: int  # As many whole ones as have the patches that it encoded.
+    frames: int  # The patches that it encoded, counted in whole frames.
     pruning_rate: float
 
 
 class Engine:
-    """The default model behind `remembering_server`."""
+    """The default model in `remembering_server`, which caches the vision encoder's outputs."""
 
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [BIN_FOLDER / "remembering_server"],
+            [cpp_benchmark("remembering_server")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -54,7 +54,7 @@ class Engine:
     def ask(
         self, frames: Sequence[str], question: Question, fields: dict[str, Any]
     ) -> tuple[Any, float]:
-        """The reply, and the seconds to its first token had the tower remembered nothing."""
+        """The reply, and the seconds that its first token would take with no frame cached."""
         video = {
             "type": "video_url",
             "video_url": {"url": "data:video/jpeg;base64," + ",".join(frames)},
@@ -62,7 +62,7 @@ class Engine:
         body = {
             "messages": [
                 {"role": "user", "content": [video, {"type": "text", "text": question.text}]},
-                {"role": "assistant", "content": question.opening},
+                {"role": "assistant", "content": question.answer_prefix},
             ],
             "continue_final_message": True,
             "temperature": 0,
@@ -73,11 +73,11 @@ class Engine:
         assert self.process.stdout
         print(json.dumps(body), file=self.process.stdin, flush=True)
         reply = json.loads(self.process.stdout.readline())
-        tower_ms = float(self.process.stdout.readline())
+        encoder_ms = float(self.process.stdout.readline())
         if "error" in reply:
             raise RuntimeError(reply["error"]["message"])
         timings = reply["stillframe"]["timings_ms"]
-        return reply, (timings["first_token"] - timings["encoder"] + tower_ms) / 1000
+        return reply, (timings["first_token"] - timings["encoder"] + encoder_ms) / 1000
 
 
 def encode_frames(video: Video) -> list[str]:
@@ -96,9 +96,10 @@ class Trial:
         self.results: list[Result] = []
 
     def run(self, setting: str, shown: Sequence[int] = range(FRAMES), **fields: Any) -> Any:
-        """Returns what the reply says of the video."""
+        """Asks the video's questions, and returns the response's report on the video."""
         frames = [self.frames[i] for i in shown]
-        # Controls that miss the event see the same frames in many videos, and a hit takes no time.
+        # A control often sees the same frames in two videos. The salt stops a prefix-cache hit
+        # from making it look fast.
         fields["cache_salt"] = f"{self.number} {setting}"
         replies = [self.engine.ask(frames, question, fields) for question in self.video.questions]
         for question, (reply, _) in zip(self.video.questions, replies, strict=True):

@@ -1,45 +1,33 @@
-"""The comparisons, each with its target."""
+"""The comparisons that `speed` makes, each with its goal."""
 
 import json
 import statistics
 import subprocess
-import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from comparison.arithmetic import Shapes, Work
-from comparison.ours import QUESTION, Answer, Stillframe, stillframe
-from comparison.results import Check, Finding, Results, Series, Stage
-from harness.command import BIN_FOLDER, PROGRAM, run_json
-from peers.install import PEERS
-from peers.process import Peer
-from peers.worker import Prompt
-
-FIRST_TOKEN_TARGET = 3.5
-GENERATION_TARGET = 1.5
-QWEN_TARGET = 3
-GEMMA_TARGET = 2.5
-BANDWIDTH_TARGET_PERCENT = 75
-THREADS_TARGET = 1.8
-REUSE_TARGET = 8
-MEMORY_TARGET_MB = 900
-START_TARGET_SECONDS = 2
+from benchmarks.common.inputs import QUESTION, pattern_clip, require_frames
+from benchmarks.common.measure import cpp_benchmark, interleave, run_with_peak_memory, timed
+from benchmarks.common.report import TIMES, Series, number, progress
+from benchmarks.peers.install import PEERS
+from benchmarks.peers.process import Peer
+from benchmarks.peers.worker import Prompt
+from benchmarks.speed.arithmetic import Shapes, Work
+from benchmarks.speed.engine import Answer, Stillframe, stillframe
+from benchmarks.speed.results import Finding, Results, Stage
+from tests.support.command import run_json
 
 STREAMS = (1, 8)
 OURS = "Stillframe"
-TIMES = "\N{MULTIPLICATION SIGN}"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """The targets are for the defaults."""
+    """The goals are for the defaults."""
 
     frames: int = 16
     many_frames: int = 64
@@ -84,7 +72,7 @@ class Bench:
 
 
 class Limits:
-    """The machine's best, over every moment at which it was measured."""
+    """The machine's peak arithmetic and memory bandwidth: the best of all measurements."""
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -92,7 +80,7 @@ class Limits:
         self.measure()
 
     def measure(self) -> None:
-        output = subprocess.check_output([BIN_FOLDER / "machine_limits", str(self.threads)])
+        output = subprocess.check_output([cpp_benchmark("machine_limits"), str(self.threads)])
         for name, limit in json.loads(output).items():
             self.rates[name] = max(self.rates.get(name, 0), limit["rate"])
 
@@ -100,31 +88,17 @@ class Limits:
         remark = f"{work.attention / work.total:.0%} attention"
         return Stage(name, work.total, seconds, limit, self.rates.get(limit), remark)
 
-    def step(self, name: str, size: float, tokens_a_second: float) -> Stage:
-        return Stage(name, size, 1 / tokens_a_second, "memory", self.rates["memory"], "a token")
-
-
-def progress(text: str) -> None:
-    print(f"{time.strftime('%H:%M:%S')} {text}", file=sys.stderr, flush=True)
-
-
-def in_turns(runs: int, trials: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
-    """Takes turns, so that a noisy minute slows them all."""
-    outcomes: dict[str, list[T]] = {name: [] for name in trials}
-    for run in range(runs):
-        for name, trial in trials.items():
-            progress(f"{name}: run {run + 1} of {runs}")
-            outcomes[name].append(trial())
-    return outcomes
+    def step(self, name: str, size: float, tokens_per_second: float) -> Stage:
+        return Stage(name, size, 1 / tokens_per_second, "memory", self.rates["memory"], "a token")
 
 
 def first_tokens(name: str, answers: Sequence[Answer], settings: str = "int8") -> Series:
     return Series(name, "s", [answer.seconds for answer in answers], settings)
 
 
-def sooner_than_fastest(ours: Series, peers: Sequence[Series], target: float) -> Check:
+def sooner_than_fastest(ours: Series, peers: Sequence[Series]) -> str:
     best = min(peers, key=lambda peer: peer.median)
-    return Check(f"sooner than {best.name}", best.median / ours.median, target, TIMES)
+    return f"{number(best.median / ours.median)}{TIMES} sooner than {best.name}"
 
 
 def prompt_stages(
@@ -160,7 +134,7 @@ def race(
     trials: dict[str, Callable[[], Any]] = {OURS: partial(ours.first_token, frames)}
     for name in names:
         trials[name] = partial(bench.warm_peer(name, ours).call, "first_token", prompt)
-    outcomes = in_turns(runs, trials)
+    outcomes = interleave(runs, trials)
 
     likely = ours.likely_tokens(frames)
     peers = []
@@ -185,7 +159,8 @@ def first_token(bench: Bench, runs: int) -> list[Finding]:
         Finding(
             f"First token: {frames} frames, {len(prompt['token_ids'])} tokens",
             [series, *peers],
-            sooner_than_fastest(series, peers, FIRST_TOKEN_TARGET),
+            sooner_than_fastest(series, peers),
+            f"3.5{TIMES}",
             prompt_stages("SmolVLM2", bench.model, answers, transformers, limits),
         )
     ]
@@ -200,12 +175,12 @@ def generation(bench: Bench, runs: int) -> list[Finding]:
         for streams in STREAMS:
             progress("llama.cpp: choosing its fastest settings")
             settings = peer.call("prepare_generation", prompt, streams, steps)
-            ours.tokens_a_second(frames, streams, steps // 4)
-            rates = in_turns(
+            ours.tokens_per_second(frames, streams, steps // 4)
+            rates = interleave(
                 runs,
                 {
-                    OURS: partial(ours.tokens_a_second, frames, streams, steps),
-                    "llama.cpp": partial(peer.call, "tokens_a_second", streams, steps),
+                    OURS: partial(ours.tokens_per_second, frames, streams, steps),
+                    "llama.cpp": partial(peer.call, "tokens_per_second", streams, steps),
                 },
             )
             series = Series(OURS, "tokens/s", rates[OURS], "int8")
@@ -215,7 +190,8 @@ def generation(bench: Bench, runs: int) -> list[Finding]:
                 Finding(
                     f"Generation after {frames} frames: {streams} stream{'s' * (streams > 1)}",
                     [series, theirs],
-                    Check("as fast as llama.cpp", ratio, GENERATION_TARGET, TIMES),
+                    f"{number(ratio)}{TIMES} as fast as llama.cpp",
+                    f"1.5{TIMES}",
                 )
             )
     limits.measure()
@@ -226,13 +202,13 @@ def generation(bench: Bench, runs: int) -> list[Finding]:
 
 def qwen(bench: Bench, runs: int) -> list[Finding]:
     """The engines are loaded in turn: the weights take 15 GB in float32."""
-    from harness.qwen_metadata import save_qwen2_5_vl_3b  # These import transformers.
-    from harness.small_qwen import save_small_qwen
-    from pruning import draw_clip
+    from benchmarks.common.small_qwen import save_small_qwen
+    from tests.support.qwen_metadata import save_qwen2_5_vl_3b
 
     frames, steps = bench.sizes.frames, bench.sizes.qwen_steps
     save = save_small_qwen if bench.sizes.is_qwen_tiny else save_qwen2_5_vl_3b
-    model, clip = save(bench.scratch / "qwen"), draw_clip(bench.scratch / "qwen.mp4")
+    model = save(bench.scratch / "qwen")
+    clip = pattern_clip(bench.scratch / "qwen.mp4", "448x448", seconds=8)
     bench.unload_peers()
     limits = Limits(bench.threads)
 
@@ -242,7 +218,7 @@ def qwen(bench: Bench, runs: int) -> list[Finding]:
         with stillframe(model, clip, bench.threads, "--load-format", "dummy") as ours:
             warm_up, prompt = (ours.prompt(n, bench.scratch) for n in (2, frames))
             answers.append(ours.first_token(frames))
-            rates.append(ours.tokens_a_second(frames, 1, steps))
+            rates.append(ours.tokens_per_second(frames, 1, steps))
         limits.measure()
         progress(f"transformers: run {run + 1} of {runs}")
         with Peer(PEERS["transformers"](model), bench.threads) as peer:
@@ -253,26 +229,27 @@ def qwen(bench: Bench, runs: int) -> list[Finding]:
     series, speed = first_tokens(OURS, answers), Series(OURS, "tokens/s", rates, "int8")
     size, bandwidth = step_bytes(model, prompt, steps), limits.rates["memory"]
     bound = Series("Memory limit", "tokens/s", [bandwidth / size])
-    share = 100 * speed.median / bound.median
     return [
         Finding(
             f"{name}, first token: {frames} frames, {len(prompt['token_ids'])} tokens",
             [series, theirs],
-            sooner_than_fastest(series, [theirs], QWEN_TARGET),
+            sooner_than_fastest(series, [theirs]),
+            f"3{TIMES}",
             prompt_stages(name, model, answers, theirs, limits),
         ),
         Finding(
             f"{name}, generation after {frames} frames",
             [speed, bound],
-            Check("of memory bandwidth", share, BANDWIDTH_TARGET_PERCENT, "%"),
+            f"{speed.median / bound.median:.1%} of memory bandwidth",
+            "75%",
             [limits.step(f"{name}: generation", size, speed.median)],
         ),
     ]
 
 
 def gemma(bench: Bench, runs: int) -> list[Finding]:
-    """One frame is one view. The engines are loaded in turn: the weights take 17 GB in float32."""
-    from harness.gemma_metadata import save_gemma_3_4b  # It imports transformers.
+    """One image. The engines are loaded in turn: the weights take 17 GB in float32."""
+    from tests.support.gemma_metadata import save_gemma_3_4b
 
     model = save_gemma_3_4b(bench.scratch / "gemma")
     bench.unload_peers()
@@ -286,19 +263,20 @@ def gemma(bench: Bench, runs: int) -> list[Finding]:
         seconds = [peer.call("first_token", prompt)["seconds"] for _ in range(runs)]
     theirs = Series("transformers", "s", seconds, settings)
     title = f"gemma-3-4b, first token: one view, {len(prompt['token_ids'])} tokens"
-    return [Finding(title, [series, theirs], sooner_than_fastest(series, [theirs], GEMMA_TARGET))]
+    return [Finding(title, [series, theirs], sooner_than_fastest(series, [theirs]), f"2.5{TIMES}")]
 
 
 def scan(bench: Bench, _: int) -> list[Finding]:
+    """One Mamba-2 layer: prefill beside peak arithmetic, and one token beside memory bandwidth."""
     limits = Limits(bench.threads)
-    timed = json.loads(subprocess.check_output([BIN_FOLDER / "scan_speed", str(bench.threads)]))
+    run = json.loads(subprocess.check_output([cpp_benchmark("scan_speed"), str(bench.threads)]))
     limits.measure()
-    name, rate = "Nemotron: the scan", limits.rates.get("float32")
-    rows = f"{timed['rows']} rows"
-    prompt = Stage(name, timed["operations"], timed["prompt_seconds"], "float32", rate, rows)
-    # The state is read, and then written.
-    step = limits.step(name, 2 * timed["state_bytes"], 1 / timed["step_seconds"])
-    return [Finding(name, [], None, [prompt, step])]
+    name, rate = "Nemotron: selective scan", limits.rates.get("float32")
+    tokens = f"{run['rows']} tokens"
+    prompt = Stage(name, run["operations"], run["prompt_seconds"], "float32", rate, tokens)
+    # A step reads the recurrent state and then writes it, so its bytes count twice.
+    step = limits.step(name, 2 * run["state_bytes"], 1 / run["step_seconds"])
+    return [Finding(name, [], stages=[prompt, step])]
 
 
 def threads(bench: Bench, runs: int) -> list[Finding]:
@@ -308,14 +286,15 @@ def threads(bench: Bench, runs: int) -> list[Finding]:
         stillframe(bench.model, bench.clip, 1) as one,
     ):
         engines = {"Two threads": two, "One thread": one}
-        answers = in_turns(runs, {k: partial(e.first_token, frames) for k, e in engines.items()})
+        answers = interleave(runs, {k: partial(e.first_token, frames) for k, e in engines.items()})
     both, alone = (first_tokens(name, answers[name]) for name in engines)
-    check = Check("sooner than one thread", alone.median / both.median, THREADS_TARGET, TIMES)
-    return [Finding(f"First token on two threads: {frames} frames", [both, alone], check)]
+    speedup = f"{number(alone.median / both.median)}{TIMES} sooner than one thread"
+    title = f"First token on two threads: {frames} frames"
+    return [Finding(title, [both, alone], speedup, f"1.8{TIMES}")]
 
 
 def reuse(bench: Bench, runs: int) -> list[Finding]:
-    """Against the peer that won the section `first-token`, or against each if that has not run."""
+    """Compares with the fastest peer in `first-token`, or with every peer if that has not run."""
     frames, names = bench.sizes.many_frames, bench.peer_names
     for finding in bench.results.get("first-token", []):
         names = [min(finding.series[1:], key=lambda peer: peer.median).name]
@@ -331,42 +310,32 @@ def reuse(bench: Bench, runs: int) -> list[Finding]:
         Finding(
             f"First token with reuse: {frames} frames, {len(prompt['token_ids'])} tokens",
             [series, *peers],
-            sooner_than_fastest(series, peers, REUSE_TARGET),
+            sooner_than_fastest(series, peers),
+            f"8{TIMES}",
         )
     ]
 
 
 def memory(bench: Bench, runs: int) -> list[Finding]:
     frames = bench.sizes.many_frames
-    flags = ("--num-frames", frames, "--threads", bench.threads)
-    command = map(str, (PROGRAM, "ask", bench.clip, QUESTION, "--json", *flags))
-    # Through GNU time: a child of this process would inherit its peak.
-    timed_command = ["time", "--format=%M", *command]
 
     def megabytes() -> float:
-        result = subprocess.run(timed_command, capture_output=True, text=True, check=True)
-        sampled = len(json.loads(result.stdout)["stillframe"]["media"][0]["times"])
-        if sampled != frames:
-            sys.exit(f"{bench.clip}: gives {sampled} frames, and the target is for {frames}")
-        return int(result.stderr.splitlines()[-1]) * 1024 / 1e6
+        flags = ("--num-frames", frames, "--threads", bench.threads)
+        completion, peak = run_with_peak_memory("ask", bench.clip, QUESTION, *flags)
+        require_frames(bench.clip, completion["stillframe"]["media"][0], frames)
+        return peak / 1e6
 
-    peaks = in_turns(runs, {OURS: megabytes})[OURS]
-    check = Check("", max(peaks), MEMORY_TARGET_MB, " MB", is_ceiling=True)
-    return [Finding(f"Peak memory: {frames} frames", [Series(OURS, "MB", peaks, "int8")], check)]
+    peaks = Series(OURS, "MB", [megabytes() for _ in range(runs)], "int8")
+    highest = f"{number(max(peaks.values))} MB"
+    return [Finding(f"Peak memory: {frames} frames", [peaks], highest, "under 900 MB")]
 
 
 def start(bench: Bench, runs: int) -> list[Finding]:
     """Times a whole process that answers one token of text: a little more than the start."""
-
-    def seconds() -> float:
-        before = time.perf_counter()
-        run_json("ask", "Hi", "--max-tokens", 1, "--threads", bench.threads)
-        return time.perf_counter() - before
-
-    seconds()  # Reads the files into the system's cache.
-    series = Series(OURS, "s", in_turns(runs, {OURS: seconds})[OURS], "int8")
-    check = Check("", series.median, START_TARGET_SECONDS, " s", is_ceiling=True)
-    return [Finding("Warm start", [series], check)]
+    ask = partial(run_json, "ask", "Hi", "--max-tokens", 1, "--threads", bench.threads)
+    ask()  # This brings the model's files into the page cache.
+    series = Series(OURS, "s", [timed(ask)[0] for _ in range(runs)], "int8")
+    return [Finding("Warm start", [series], f"{number(series.median)} s", "under 2 s")]
 
 
 @dataclass(frozen=True)
@@ -375,7 +344,7 @@ class Section:
     runs: int
 
 
-# Those that share loaded peers come before the one that unloads them.
+# The sections that share loaded peers come before `qwen` and `gemma`, which unload them.
 SECTIONS = {
     "first-token": Section(first_token, runs=3),
     "generation": Section(generation, runs=5),

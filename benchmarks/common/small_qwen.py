@@ -5,7 +5,7 @@ from typing import Any
 
 import transformers
 
-from harness.qwen_metadata import CHAT_TEMPLATE, make_tokenizer, media_token_ids, special_id
+from tests.support.qwen_metadata import CHAT_TEMPLATE, make_tokenizer, media_token_ids, special_id
 
 FIRST_SPECIAL_ID = 300
 WIDTH = 128

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.command import run_json
-from harness.server import CHAT, Server, question
-from peers.worker import Prompt
-
-QUESTION = "What happens?"
+from benchmarks.common.client import file_part, frame_limit
+from benchmarks.common.inputs import QUESTION, require_frames
+from benchmarks.peers.worker import Prompt
+from tests.support.command import run_json
+from tests.support.server import CHAT, Server, question
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Stillframe:
         self.server, self.model, self.clip = server, model, clip
 
     def first_token(self, frames: int) -> Answer:
-        """From the file, with nothing cached. Generation may then start from this prompt."""
+        """Starts from the file, with nothing cached. Later calls find this prompt in the caches."""
         self.salt = uuid.uuid4().hex
         return self._ask(frames, max_tokens=1)
 
-    def tokens_a_second(self, frames: int, streams: int, steps: int) -> float:
-        """After the last first_token(). An answer of one token shows what is not generation."""
+    def tokens_per_second(self, frames: int, streams: int, steps: int) -> float:
+        """Call first_token() first. A one-token answer's time is subtracted, as overhead."""
         short, long = (self._ask(frames, n=streams, max_tokens=most) for most in (1, 1 + steps))
         tokens = [answer.completion["usage"]["completion_tokens"] for answer in (short, long)]
         if short.video["patches_encoded"] or long.video["patches_encoded"]:
@@ -54,11 +54,10 @@ class Stillframe:
         return [int(entry["token"].removeprefix("token_id:")) for entry in step["top_logprobs"]]
 
     def prompt(self, frames: int, scratch: Path) -> Prompt:
-        """The very pixels and tokens that the model gets with nothing reused, for a peer."""
+        """The exact pixels and tokens that the model gets without reuse, to give to a peer."""
         folder = scratch / uuid.uuid4().hex
         flags = ("--model", self.model, "--num-frames", frames, "--save-frames", folder)
-        if (sampled := len(run_json("inspect", self.clip, *flags)["times"])) != frames:
-            sys.exit(f"{self.clip}: gives {sampled} frames, and the target is for {frames}")
+        require_frames(self.clip, run_json("inspect", self.clip, *flags), frames)
         return {"frames": str(folder), "token_ids": self._post("/tokenize", frames)["tokens"]}
 
     def _ask(self, frames: int, **fields: object) -> Answer:
@@ -67,10 +66,7 @@ class Stillframe:
         return Answer(time.perf_counter() - start, completion)
 
     def _post(self, path: str, frames: int, **fields: object) -> Any:
-        video = {"type": "video_url", "video_url": {"url": self.clip.as_uri()}}
-        body = question(
-            video, QUESTION, media_io_kwargs={"video": {"num_frames": frames}}, **fields
-        )
+        body = question(file_part(self.clip), QUESTION, **frame_limit(frames), **fields)
         connection = self.server.send(path, body)
         connection.sock.settimeout(None)  # A large model takes minutes.
         with connection.getresponse() as response:
@@ -84,7 +80,7 @@ class Stillframe:
 def stillframe(model: Path, clip: Path, threads: int, *flags: object) -> Iterator[Stillframe]:
     local = ("--allowed-local-media-path", clip.parent)
     with Server(model, "--threads", threads, *local, *flags, ready=False) as server:
-        while server.call("/health")[0] != 200:  # For as long as a large model takes to load.
+        while server.call("/health")[0] != 200:  # No timeout: a large model loads slowly.
             time.sleep(0.2)
         engine = Stillframe(server, model, clip)
         engine.first_token(frames=2)

@@ -6,13 +6,13 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from comparison.report import number, outcome
-from comparison.results import Finding
+from benchmarks.common.report import number
+from benchmarks.speed.results import Finding
 
 OURS, THEIRS, INK, FAINT = "#1f6feb", "#b9c0c9", "#1f2328", "#59636e"
 COLUMNS = {"s": "Seconds: shorter is better", "tokens/s": "Tokens a second: longer is better"}
-INCHES_A_BAR = 0.3
-BARS_A_TITLE = 2.3
+INCHES_PER_BAR = 0.3
+BARS_PER_TITLE = 2.3
 
 
 def draw_column(axes: Axes, findings: Sequence[Finding]) -> float:
@@ -20,9 +20,8 @@ def draw_column(axes: Axes, findings: Sequence[Finding]) -> float:
     y = 0.0
     for finding in findings:
         axes.text(-0.27, y + 0.6, finding.title, color=INK, weight="bold", size=10.5)
-        verdict = outcome(finding.check) if finding.check else ""
-        axes.text(-0.27, y + 1.3, verdict, color=FAINT, size=9.5)
-        y += BARS_A_TITLE - 0.25
+        axes.text(-0.27, y + 1.3, finding.measured, color=FAINT, size=9.5)
+        y += BARS_PER_TITLE - 0.25
         scale = max(value for series in finding.series for value in series.values)
         for index, series in enumerate(finding.series):
             low, high = min(series.values) / scale, max(series.values) / scale
@@ -35,7 +34,7 @@ def draw_column(axes: Axes, findings: Sequence[Finding]) -> float:
     return y
 
 
-def draw(findings: Sequence[Finding], file: Path) -> None:
+def draw_chart(findings: Sequence[Finding], file: Path) -> None:
     figure = Figure()
     edges = {"left": 0.01, "right": 0.99, "bottom": 0, "top": 1, "wspace": 0.06}
     columns = figure.subplots(1, len(COLUMNS), sharey=True, gridspec_kw=edges)
@@ -46,6 +45,6 @@ def draw(findings: Sequence[Finding], file: Path) -> None:
         height = max(height, draw_column(axes, panels))
         axes.set(xlim=(-0.28, 1.12), ylim=(height, -1.6))
         axes.set_axis_off()
-    figure.set_size_inches(10.5, INCHES_A_BAR * (height + 1.6))
+    figure.set_size_inches(10.5, INCHES_PER_BAR * (height + 1.6))
     file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=130)

@@ -2,16 +2,17 @@
 
 import argparse
 import json
-import random
 import re
-import statistics
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.server import Server, question
+from benchmarks import BUILD
+from benchmarks.common.bootstrap import Estimate, estimate_mean
+from benchmarks.common.report import print_table, progress
+from tests.support.server import Server, question
 
 QUESTIONS = Path(__file__).parent / "quality" / "questions.toml"
 MODELS = [f"HuggingFaceTB/SmolVLM2-{size}-Video-Instruct" for size in ("256M", "500M")]
@@ -29,6 +30,13 @@ class Answer:
     is_right: bool
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, help="holds the files that the questions name")
+    add("--models", nargs="+", default=MODELS)
+    add("--answers", type=Path, default=BUILD / "answers.jsonl", help="where to save every answer")
+
+
 def prompts_of(questions: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """The kind and the text of each prompt, and the pattern of a right answer."""
     for text, pattern in questions["open"]:
@@ -36,7 +44,7 @@ def prompts_of(questions: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     for truth in ("yes", "no"):
         for text in questions[truth]:
             yield truth, f"{text} Answer yes or no.", rf"^\W*{truth}\b"
-    # In both orders, so that a model that always takes the first letter scores half.
+    # Each choice is asked in both orders, so that always picking the first letter scores half.
     for text, right, wrong in questions.get("choice", []):
         for letter, (a, b) in (("A", (right, wrong)), ("B", (wrong, right))):
             prompt = f"{text}\nA. {a}\nB. {b}\nAnswer with the letter."
@@ -46,6 +54,7 @@ def prompts_of(questions: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
 def ask_all(model: str, folder: Path) -> Iterator[Answer]:
     with Server(model, "--num-frames", FRAMES) as server:
         for file, questions in tomllib.loads(QUESTIONS.read_text()).items():
+            progress(f"{model}: {file}")
             for kind, prompt, pattern in prompts_of(questions):
                 reply = server.chat(question(folder / file, prompt, max_tokens=32))
                 text = reply["choices"][0]["message"]["content"].strip()
@@ -57,39 +66,25 @@ def score(answers: Sequence[Answer]) -> str:
     return f"{sum(answer.is_right for answer in answers)} of {len(answers)}"
 
 
-def lead(answers: Sequence[Answer], baseline: Sequence[Answer]) -> str:
-    """In points. The interval resamples whole files, whose questions are not independent."""
+def lead(answers: Sequence[Answer], baseline: Sequence[Answer]) -> Estimate:
     by_file: dict[str, list[int]] = {}
     for ours, theirs in zip(answers, baseline, strict=True):
         by_file.setdefault(ours.file, []).append(ours.is_right - theirs.is_right)
-    files = list(by_file.values())
+    return estimate_mean(list(by_file.values()))
 
-    def points(sample: list[list[int]]) -> float:
-        return 100 * sum(map(sum, sample)) / sum(map(len, sample))
 
-    rng = random.Random(0)
-    cuts = statistics.quantiles(
-        (points(rng.choices(files, k=len(files))) for _ in range(2000)), n=40
+def run(arguments: argparse.Namespace) -> None:
+    by_model = [list(ask_all(model, arguments.folder)) for model in arguments.models]
+    lines = (json.dumps(asdict(answer)) + "\n" for answers in by_model for answer in answers)
+    arguments.answers.parent.mkdir(parents=True, exist_ok=True)
+    arguments.answers.write_text("".join(lines))
+    rows = (
+        [
+            answers[0].model,
+            *(score([answer for answer in answers if answer.kind == kind]) for kind in KINDS),
+            score(answers),
+            lead(answers, by_model[0]),
+        ]
+        for answers in by_model
     )
-    return f"{points(files):+.1f} ({cuts[0]:+.1f} to {cuts[-1]:+.1f})"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--answers", type=Path, help="gets every answer, as JSON Lines")
-    arguments = parser.parse_args()
-
-    runs = [list(ask_all(model, arguments.folder)) for model in arguments.models]
-    if arguments.answers:
-        lines = (json.dumps(asdict(answer)) + "\n" for run in runs for answer in run)
-        arguments.answers.write_text("".join(lines))
-    print(f"| Model | {' | '.join(KINDS)} | all | Lead over the first, with its 95% interval |")
-    for run in runs:
-        scores = [score([answer for answer in run if answer.kind == kind]) for kind in KINDS]
-        print(f"| {run[0].model} | {' | '.join(scores)} | {score(run)} | {lead(run, runs[0])} |")
-
-
-if __name__ == "__main__":
-    main()
+    print_table(["Model", *KINDS, "all", "Points above the first model (95% interval)"], rows)

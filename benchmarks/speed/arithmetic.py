@@ -19,14 +19,14 @@ class Work:
 
 
 class Shapes:
-    """Of SmolVLM2 or Qwen2.5-VL."""
+    """The weight counts and widths of SmolVLM2 or Qwen2.5-VL, read from its config."""
 
     def __init__(self, model: Path) -> None:
-        import transformers  # Slow, and not needed to print saved results.
+        import transformers  # The import is slow, and printing saved results does not need it.
 
         library: Any = transformers
         config = library.AutoConfig.from_pretrained(model)
-        text, tower = config.text_config, config.vision_config
+        text, vision = config.text_config, config.vision_config
 
         width = text.hidden_size
         key_width = width * text.num_key_value_heads // text.num_attention_heads
@@ -35,32 +35,32 @@ class Shapes:
         self.output_weights: int = width * text.vocab_size
         self.attended_width: int = text.num_hidden_layers * width
 
-        self.tower_width: int = tower.hidden_size
+        self.vision_width: int = vision.hidden_size
         if config.model_type == "smolvlm":
-            self.frames_a_slice, self.patches_a_row = 1, config.scale_factor**2
-            depth, mlp_matrices = tower.num_hidden_layers, 2
-            self.windows: list[int | None] = [None] * depth  # Patches, in each layer.
-            merged = self.patches_a_row * self.tower_width
+            self.frames_per_slice, self.patches_per_token = 1, config.scale_factor**2
+            depth, mlp_matrices = vision.num_hidden_layers, 2
+            self.windows: list[int | None] = [None] * depth  # Each layer's attention window.
+            merged = self.patches_per_token * self.vision_width
             self.merger_weights: int = merged * width
         else:
-            self.frames_a_slice = tower.temporal_patch_size
-            self.patches_a_row = tower.spatial_merge_size**2
-            depth, mlp_matrices = tower.depth, 3
-            window = (tower.window_size // tower.patch_size) ** 2
+            self.frames_per_slice = vision.temporal_patch_size
+            self.patches_per_token = vision.spatial_merge_size**2
+            depth, mlp_matrices = vision.depth, 3
+            window = (vision.window_size // vision.patch_size) ** 2
             self.windows = [
-                None if i in tower.fullatt_block_indexes else window for i in range(depth)
+                None if i in vision.fullatt_block_indexes else window for i in range(depth)
             ]
-            merged = self.patches_a_row * self.tower_width
+            merged = self.patches_per_token * self.vision_width
             self.merger_weights = merged * (merged + width)
-        layer = 4 * self.tower_width + mlp_matrices * tower.intermediate_size
-        embedding = 3 * self.frames_a_slice * tower.patch_size**2
-        self.patch_weights: int = self.tower_width * (embedding + depth * layer)
+        layer = 4 * self.vision_width + mlp_matrices * vision.intermediate_size
+        embedding = 3 * self.frames_per_slice * vision.patch_size**2
+        self.patch_weights: int = self.vision_width * (embedding + depth * layer)
 
     def encoder(self, frames: int, patches: int) -> Work:
-        in_a_slice = patches * self.frames_a_slice // frames
-        keys = sum(min(window or in_a_slice, in_a_slice) for window in self.windows)
-        weights = self.patch_weights + self.merger_weights / self.patches_a_row
-        return Work(2 * patches * weights, 4 * patches * keys * self.tower_width)
+        slice_patches = patches * self.frames_per_slice // frames
+        keys = sum(min(window or slice_patches, slice_patches) for window in self.windows)
+        weights = self.patch_weights + self.merger_weights / self.patches_per_token
+        return Work(2 * patches * weights, 4 * patches * keys * self.vision_width)
 
     def prefill(self, tokens: int) -> Work:
         pairs = tokens * (tokens + 1) / 2
@@ -69,10 +69,10 @@ class Shapes:
         )
 
     def step_bytes(self, plan: Any, context: float) -> float:
-        """What one step reads: the decoder's share of the weights, and every key and value."""
+        """The bytes that one step of generation reads: the decoder's weights and the KV cache."""
         decoder = self.layer_weights + self.output_weights
         share = decoder / (decoder + self.patch_weights + self.merger_weights)
         token_bytes = plan["parts"]["kv_cache"]["bytes"] / plan["kv_tokens"]
-        embedding_bytes = 2 * self.output_weights  # In bfloat16. A step reads only one row.
+        embedding_bytes = 2 * self.output_weights  # The bfloat16 table, which a step barely reads.
         packed_bytes = plan["parts"]["weights"]["bytes"] - embedding_bytes
         return float(share * packed_bytes + context * token_bytes)

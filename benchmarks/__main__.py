@@ -1,0 +1,47 @@
+"""Stillframe's benchmarks. With no subcommand, `speed` runs.
+
+They measure the programs in build/bin, or in the folder that STILLFRAME_BIN names.
+"""
+
+import argparse
+import importlib
+import sys
+
+# Each module has add_arguments(parser) and run(arguments).
+SUBCOMMANDS = {
+    "speed": ("speed", "first token, generation and memory, beside other engines"),
+    "release": ("release", "this build beside another build or git revision of Stillframe"),
+    "serving": ("serving", "the server's caches, batching, and pauses in a streaming answer"),
+    "sampling": ("sampling", "sampling 64 frames from an hour of video, beside torchcodec"),
+    "pruning": ("pruning", "the time and memory that pruning saves, on Qwen2.5-VL-3B's shapes"),
+    "reuse": ("reuse", "the time that --video-reuse saves, and the error that it adds"),
+    "quality": ("quality", "correct answers with reuse, with each pruner and with fewer frames"),
+    "models": ("models", "correct answers of each model, on real clips and photos"),
+    "accuracy": ("accuracy", "the distance from transformers' output, and what int8 costs"),
+    "python": ("python_overhead", "what the Python package adds to a first token, and its import"),
+    "refusals": ("refusals", "how soon an input past each limit is refused"),
+    "soak": ("soak", "thousands of mixed requests, to find leaks and wrong replies"),
+    "gpu-peer": ("gpu_peer", "the GPU check, beside transformers on the same GPU"),
+}
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "speed")
+
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    subparsers = parser.add_subparsers(title="subcommands", metavar="SUBCOMMAND", required=True)
+    for name, (module_name, summary) in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary)
+        if name == words[0]:  # Only this one is imported, because some import torch.
+            module = importlib.import_module(f"benchmarks.{module_name}")
+            module.add_arguments(subparser)
+            subparser.description = module.__doc__
+            subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    arguments.run(arguments)
+
+
+if __name__ == "__main__":
+    main()

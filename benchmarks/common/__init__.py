@@ -1,0 +1,1 @@
+"""What the subcommands share: arguments, input files, timing and tables."""

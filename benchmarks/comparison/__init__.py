@@ -1,1 +1,0 @@
-"""The sections of speed.py, and what it makes of their results."""
