@@ -2,25 +2,19 @@
 #
 #   make run [FILE=clip.mp4] [Q="What happens?"]   answer a question
 #   make build                                     build/bin/stillframe
-#   make wheel, make deb                           packages, in build/dist; `make check-packages` tries them
-#   make test, make lint, make sanitize            checks; `make format` mends the layout
-#   make check-all                                 those, and all that is too slow for CI
-#   make bench [FILE=clip.mp4]                     speed and memory, beside transformers and llama.cpp
-#   make bench-sampling                            64 frames of an hour, beside torchcodec
-#   make bench-pruning                             what pruning saves, on Qwen2.5-VL-3B's shapes
-#   make bench-serving [FILE=clip.mp4]             caches, batching and pauses; `make soak`: memory
-#   make bench-reuse FILES="a.mp4 b.mp4"           what reuse saves, and what it costs each frame
-#   make quality FILES="a.mp4 b.mp4"               answers with reuse, each pruner and the controls
-#   make compare-models FOLDER=clips               right answers of each model, on real footage
-#   make accuracy FILES="a.png b.mp4"              distance from transformers, and what int8 costs
-#   make bench-python                              what Python adds to a first token, and to a start
-#   make bench-refusals                            how soon an input past each limit is refused
+#   make test-quick                                a few tests of every layer, for each edit
+#   make test                                      all tests but the few that are marked slow
+#   make lint, make format                         check the code's style, or fix its layout
+#   make sanitize, make sanitize-threads           tests under ASan and UBSan, or under TSan
+#   make check-all                                 every check, with those that are too slow for CI
 #   make fuzz [TARGETS=request]                    ten minutes for each of our own parsers
+#   make bench [BENCH="..."] [FILE=clip.mp4]       a benchmark; BENCH=--help lists them
+#   make wheel, make deb                           packages, in build/dist
+#   make check-packages                            install both packages, and ask each a question
 #   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
-.PHONY: run build build-all test lint format sanitize sanitize-threads accuracy gpu-check fuzz
-.PHONY: bench bench-pruning bench-serving bench-reuse bench-refusals bench-sampling quality soak
-.PHONY: check-all compare-models bench-python wheel deb check-packages
+.PHONY: run build build-all test-quick test lint format check-all build-no-unity
+.PHONY: sanitize sanitize-threads fuzz bench wheel deb check-packages gpu-check
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -35,13 +29,18 @@ unexport FILE Q
 export MEDIA_FILE := $(value FILE)
 export QUESTION := $(value Q)
 
+# Without cached bytecode, each process that imports torch or Ray would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 VENV := .venv/bin
+CTEST := ctest --parallel $$(nproc)
+# A file's tests stay in one worker, since they share servers and models.
+PYTEST := $(VENV)/pytest -q --numprocesses logical --maxprocesses 8 --dist loadfile
 PYTHON_TOOLS := .venv/installed
 CXX_FOLDERS := benchmarks examples fuzz include plugins python src tests
 CXX_FILES = $$(find $(CXX_FOLDERS) -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
 DEMO_CLIP := build/clips/truck.mp4
 SHORT_CLIP := build/clips/8-seconds.mp4
-LONG_CLIP := build/clips/140-seconds.mp4
 
 run: build $(if $(value FILE),,$(DEMO_CLIP))
 	@printf '%s: %s\n' "$${MEDIA_FILE:-$(DEMO_CLIP)}" "$$QUESTION" >&2
@@ -58,12 +57,21 @@ build-all: $(PYTHON_TOOLS)
 	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON -DSTILLFRAME_PYTHON=ON
 	cmake --build --preset release
 
-test: build-all
-	ctest --preset release
-	$(VENV)/pytest -q
+test-quick: build-all
+	$(CTEST) --preset quick
+	$(PYTEST) -m quick
 
-check-all: test lint sanitize sanitize-threads
-	$(VENV)/pytest -q -m slow
+test: build-all
+	$(CTEST) --preset release
+	$(PYTEST)
+
+check-all: test lint build-no-unity sanitize sanitize-threads
+	$(PYTEST) -m slow
+
+build-no-unity: $(PYTHON_TOOLS)
+	@scripts/install-packages build test
+	cmake --preset no-unity --log-level WARNING
+	cmake --build --preset no-unity
 
 lint: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test
@@ -81,8 +89,8 @@ sanitize: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test
 	cmake --preset sanitize --log-level WARNING
 	cmake --build --preset sanitize
-	ctest --preset sanitize
-	STILLFRAME_BIN=build/sanitize/bin $(VENV)/pytest -q -m 'not real_weights' --ignore tests/python
+	$(CTEST) --preset sanitize
+	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not real_weights' --ignore tests/python
 
 # OpenMP is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
@@ -92,36 +100,10 @@ sanitize-threads: $(PYTHON_TOOLS)
 	cmake --build --preset sanitize-threads
 	build/sanitize-threads/bin/base_test
 	build/sanitize-threads/bin/engine_test
-	STILLFRAME_BIN=build/sanitize-threads/bin $(VENV)/python benchmarks/soak.py --no-memory-check
+	STILLFRAME_BIN=build/sanitize-threads/bin $(VENV)/python -m benchmarks soak --no-memory-check
 
-bench: build-all $(if $(value FILE),,$(LONG_CLIP))
-	@$(VENV)/python benchmarks/speed.py "$${MEDIA_FILE:-$(LONG_CLIP)}" $(BENCH)
-
-bench-sampling: build $(PYTHON_TOOLS)
-	@$(VENV)/python benchmarks/sampling.py
-
-bench-pruning: build $(PYTHON_TOOLS)
-	@$(VENV)/python benchmarks/pruning.py
-
-bench-serving: build $(PYTHON_TOOLS) $(if $(value FILE),,$(LONG_CLIP))
-	@$(VENV)/python benchmarks/serving.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
-
-soak: build $(PYTHON_TOOLS)
-	@$(VENV)/python benchmarks/soak.py
-
-bench-reuse: build-all
-	@$(VENV)/python benchmarks/reuse_speed.py $(FILES) --runs 3
-	@build/bin/reuse_error $(FILES)
-
-quality: build-all
-	@$(VENV)/python benchmarks/reuse_quality.py $(FILES) --plot build/quality.png
-
-compare-models: build $(PYTHON_TOOLS)
-	@$(VENV)/python benchmarks/model_quality.py $(FOLDER) --answers build/answers.jsonl
-
-accuracy: build-all $(SHORT_CLIP)
-	@$(VENV)/python benchmarks/agreement.py $(or $(FILES),$(SHORT_CLIP))
-	@build/bin/quantization_error $(or $(FILES),$(SHORT_CLIP))
+bench: build-all
+	@$(VENV)/python -m benchmarks $(BENCH)
 
 wheel: $(PYTHON_TOOLS)
 	@scripts/install-packages build
@@ -134,9 +116,6 @@ deb: build
 check-packages: wheel deb $(SHORT_CLIP)
 	scripts/check-packages $(SHORT_CLIP)
 
-bench-python: build-all $(LONG_CLIP)
-	@PYTHONPATH=build/python $(VENV)/python benchmarks/python_overhead.py "$${MEDIA_FILE:-$(LONG_CLIP)}"
-
 gpu-check: build-all
 	@command -v nvcc >/dev/null || { echo "The CUDA plugin needs nvcc on the path." >&2; exit 1; }
 	mkdir -p build/gpu-check
@@ -147,9 +126,6 @@ fuzz:
 	cmake --preset fuzz --log-level WARNING -DSTILLFRAME_TESTS=ON
 	cmake --build --preset fuzz
 	fuzz/run $(or $(FUZZ_SECONDS),600) $(TARGETS)
-
-bench-refusals: build $(PYTHON_TOOLS)
-	@$(VENV)/python benchmarks/refusals.py
 
 $(DEMO_CLIP): scripts/draw-truck
 	@scripts/install-packages draw
