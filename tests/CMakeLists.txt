@@ -21,6 +21,8 @@ function(add_folder_tests name)
     cmake_path(GET source STEM driver)
     add_executable(${driver} ${source})
     target_link_libraries(${driver} PRIVATE stillframe::${name} nlohmann_json::nlohmann_json)
+    # A driver starts hundreds of times, and loading FFmpeg takes longer than most of its jobs.
+    target_link_options(${driver} PRIVATE LINKER:--as-needed)
   endforeach()
 endfunction()
 

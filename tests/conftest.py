@@ -1,6 +1,10 @@
-"""Fixtures import the slow libraries themselves, so that a test that needs none starts at once."""
+"""Fixtures for all folders.
+
+Each imports torch or transformers only when it runs, so that tests that need neither start at once.
+"""
 
 import functools
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +13,10 @@ import pytest
 
 from tests.support import DEFAULT_MODEL
 from tests.support.command import BIN_FOLDER
+
+# Tests run in parallel, so an idle OpenMP thread must sleep instead of spinning on a core that
+# another test needs. PyTorch and NumPy get one thread; Stillframe does not read that variable.
+os.environ.update(OMP_WAIT_POLICY="passive", OMP_NUM_THREADS="1")
 
 pytest.register_assert_rewrite(
     "tests.engine.traffic",
@@ -19,7 +27,7 @@ pytest.register_assert_rewrite(
     "tests.python.asking",
 )
 
-# An answer that runs to the end of this context would outlast any test.
+# A request that generates until this context is full outlasts any test.
 LONG_CONTEXT = 2**18
 
 
@@ -30,18 +38,27 @@ def bin_folder():
 
 
 @pytest.fixture(scope="session")
+def real_metadata():
+    """A folder with the default model's configs, tokenizer and chat template."""
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(DEFAULT_MODEL, allow_patterns=["*.json"]))
+
+
+@pytest.fixture(scope="session")
 def real_model():
-    """A folder with the default model's real files."""
+    """A folder with all of the default model, weights included."""
     from huggingface_hub import snapshot_download
 
     return Path(snapshot_download(DEFAULT_MODEL, allow_patterns=["*.json", "*.safetensors"]))
 
 
 @pytest.fixture(scope="session")
-def tiny_model(real_model, tmp_path_factory):
+def tiny_model(real_metadata, tmp_path_factory):
+    """A folder with a small SmolVLM that has random weights."""
     from tests.models.smolvlm.tiny_smolvlm import save_tiny_model
 
-    return save_tiny_model(real_model, tmp_path_factory.mktemp("tiny"))
+    return save_tiny_model(real_metadata, tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +76,7 @@ def model_copy(tiny_model, tmp_path):
 
 @pytest.fixture(scope="session")
 def draw(tmp_path_factory):
-    """Makes a file from one of FFmpeg's sources."""
+    """Makes an image or a video from one of FFmpeg's lavfi sources."""
     folder = tmp_path_factory.mktemp("media")
 
     def draw(name, source, *options):
@@ -83,7 +100,7 @@ def clip(draw):
 
 @pytest.fixture(scope="session")
 def long_model_of(request, tmp_path_factory):
-    """A tiny model of a Qwen family, or of "smolvlm", with a long context."""
+    """Returns a tiny model with a long context, given "smolvlm" or a Qwen family's name."""
     from tests.models.qwen.tiny_qwen import save_tiny_qwen
     from tests.support.checkpoint_files import edit_json
 
@@ -106,14 +123,3 @@ def long_model_of(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def qwen(long_model_of):
     return long_model_of("qwen2_5_vl")
-
-
-@pytest.fixture(scope="module")
-def one_torch_thread():
-    """On tensors this small, more threads only wait for each other."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)

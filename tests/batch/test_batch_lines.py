@@ -12,6 +12,7 @@ from tests.server.mock_media import MockMedia
 from tests.support.server import CHAT, PATIENCE, Server, media_part, question, wait_until
 
 
+@pytest.mark.quick
 def test_results_are_the_servers(batch, tiny_model, photo, clip):
     requests = [
         (CHAT, question(clip, "What?", max_tokens=5, video_pruning_rate=0.5)),
@@ -47,6 +48,7 @@ def test_results_are_written_as_they_finish_and_ordered_at_the_end(batch, photo)
     assert sorted(batch.output.parent.iterdir()) == [batch.input, batch.output]
 
 
+@pytest.mark.quick
 def test_a_bad_line_fails_alone(batch):
     bad = [
         ("not json", None, 400),

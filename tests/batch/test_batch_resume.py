@@ -61,6 +61,7 @@ def test_a_failed_line_is_tried_again(batch, photo, tmp_path):
     assert after[1:] == before[1:]
 
 
+@pytest.mark.quick
 def test_an_edited_input_keeps_the_lines_that_are_the_same(batch):
     batch.write(line("kept"), line("edited"), line("removed"))
     kept, edited, removed = batch.run()

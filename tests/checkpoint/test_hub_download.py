@@ -27,6 +27,7 @@ def interrupt_download(driver, hub):
         process.kill()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("file", FILES)
 def test_downloads_a_file(driver, file):
     assert driver.get(file).read_bytes() == FILES[file]
@@ -58,6 +59,7 @@ def test_resumes_after_a_stall(driver, hub):
     assert len(hub.downloads()) == 2
 
 
+@pytest.mark.quick
 def test_resumes_what_a_killed_run_left(driver, hub):
     interrupt_download(driver, hub)
     assert "is not in the cache" in driver.given(HF_HUB_OFFLINE=1).error("get", WEIGHTS)

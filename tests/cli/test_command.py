@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 
+import pytest
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -23,6 +24,7 @@ def content(completion):
     return completion["choices"][0]["message"]["content"]
 
 
+@pytest.mark.quick
 def test_the_completion_reports_each_file_and_stage(tiny_model, clip, photo):
     completion = ask(tiny_model, clip, photo, "Why?", "--num-frames", 3, "--top-logprobs", 0)
     assert completion["object"] == "chat.completion"
@@ -69,6 +71,7 @@ def test_a_models_control_characters_are_printed_as_text(model_copy):
     assert re.fullmatch("[\x1b\x07]{8}", content(ask(model_copy, "Hi")))
 
 
+@pytest.mark.quick
 def test_the_answer_goes_to_stdout_and_one_closing_line_to_stderr(tiny_model, photo):
     result = run("ask", photo, "Why?", "--model", tiny_model, "--max-tokens", 8)
     assert result.stdout == content(ask(tiny_model, photo, "Why?")).lstrip() + "\n"

@@ -3,13 +3,12 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support import ROOT
 from tests.support.command import run
 
-ROOT = Path(__file__).parents[2]
 INSTRUCTION_SETS = ["avx512-vnni", "avx-vnni", "avx512", "avx2"]
 INSTRUCTION_SETS += [pytest.param("portable", marks=pytest.mark.slow)]
 COLOURS = {"red", "blue", "green", "black", "purple", "orange", "yellow", "brown", "white"}

@@ -135,6 +135,7 @@ def test_a_template_that_drops_a_file(tiny_model, photo):
     assert re.search("photo.png: the chat template writes no <image>", line)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -6,11 +6,6 @@ from tests.models.qwen.oracle import QwenOracle
 from tests.support.drawing import drifting, save_clip, save_photo
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _small_tensors(one_torch_thread):
-    """Every module here uses it."""
-
-
 @pytest.fixture(scope="session")
 def model_of(long_model_of):
     return long_model_of
@@ -35,7 +30,7 @@ def photo(media_folder):
 
 @pytest.fixture(scope="session")
 def clip(media_folder):
-    """Gives Qwen 12 frames, and so 90 tokens."""
+    """Qwen samples 12 frames, which make 90 tokens."""
     return save_clip(media_folder / "clip.mp4", drifting(60, seed=2))
 
 
@@ -46,5 +41,5 @@ def upright_clip(media_folder):
 
 @pytest.fixture(scope="session")
 def long_clip(media_folder):
-    """Gives Qwen2.5-VL 80 frames, and so 2560 tokens."""
+    """Qwen2.5-VL samples 80 frames, which make 2560 tokens."""
     return save_clip(media_folder / "long.mp4", drifting(80, size=(224, 224), seed=4), fps=2)

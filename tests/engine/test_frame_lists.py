@@ -37,7 +37,7 @@ def jpeg(frame):
 def prompt_of_frames(oracle, jpegs, metadata, rate):
     pixels = np.stack([np.asarray(Image.open(io.BytesIO(data))) for data in jpegs])
     sampled = torch.from_numpy(pixels).permute(0, 3, 1, 2), metadata
-    with mock.patch("qwen.qwen_oracle.sample_video", return_value=sampled):
+    with mock.patch("tests.models.qwen.oracle.sample_video", return_value=sampled):
         return oracle_prompt(oracle, [Path("frames.mp4"), QUESTION], rate)
 
 

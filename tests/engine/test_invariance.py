@@ -93,7 +93,7 @@ def test_alone_it_is_the_oracles(plain_server, family, model, request, photo, cl
 
 def test_in_a_batch(model, bodies, alone):
     with serve(model, *NO_CACHES, "--max-num-seqs", 1 + len(bodies)) as server, occupied(server):
-        # They queue for seats, which all come free at once beside an answer under way.
+        # They wait in the queue, and then all join one running sequence in the same step.
         with occupied(server, len(bodies)):
             connections = [server.send(CHAT, body) for body in bodies]
             wait_until(lambda: server.metric("vllm:num_requests_waiting") == len(bodies))

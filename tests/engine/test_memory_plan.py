@@ -55,6 +55,7 @@ def usual(weightless):
     return plan(weightless)
 
 
+@pytest.mark.quick
 def test_the_parts_are_explained_and_add_up_without_weights(weightless, usual):
     assert not list(weightless.glob("*.safetensors"))
     assert set(usual["parts"]) >= PARTS

@@ -17,13 +17,14 @@ from tests.engine.traffic import (
 from tests.models.qwen.oracle import QUESTION
 from tests.support.server import CHAT, wait_until
 
-ONE_SEAT = ("--max-num-seqs", 1)
+ONE_AT_A_TIME = ("--max-num-seqs", 1)
 
 
 def encodings(replies):
     return sum(media(reply, "patches_encoded") != [0] for reply in replies)
 
 
+@pytest.mark.quick
 def test_a_second_question_reuses_the_video(qwen, clip):
     second = probe(clip, "And why?")
     with serve(qwen) as server:
@@ -64,9 +65,10 @@ def test_an_encoding_under_way_is_shared_without_the_cache(qwen, long_clip):
         assert server.metric("stillframe:encoder_cache_bytes") == 0
 
 
+@pytest.mark.quick
 def test_the_lowest_priority_goes_first(qwen, clip):
     body = probe(clip, QUESTION, video_pruning_rate=0.5)
-    with serve(qwen, *ONE_SEAT, "--scheduling-policy", "priority") as server:
+    with serve(qwen, *ONE_AT_A_TIME, "--scheduling-policy", "priority") as server:
         expected = server.chat(body)
         with occupied(server, priority=1):
             patient = server.send(CHAT, {**body, "priority": 2})
@@ -74,7 +76,7 @@ def test_the_lowest_priority_goes_first(qwen, clip):
             assert_same(server.chat({**body, "priority": -1}), expected)
             assert server.metric("vllm:num_preemptions_total") == 1
 
-            # The answer that gave way is back in its seat, ahead of the patient one.
+            # The preempted request is running again, ahead of the patient one.
             tokens = server.metric("vllm:generation_tokens_total")
             wait_until(lambda: server.metric("vllm:generation_tokens_total") > tokens + 20)
             assert server.metric("vllm:request_success_total") == 2
@@ -83,7 +85,7 @@ def test_the_lowest_priority_goes_first(qwen, clip):
 
 @pytest.mark.parametrize("policy", ["fcfs", "priority"])
 def test_equals_wait_their_turn(qwen, policy):
-    with serve(qwen, *ONE_SEAT, "--scheduling-policy", policy) as server:
+    with serve(qwen, *ONE_AT_A_TIME, "--scheduling-policy", policy) as server:
         with occupied(server):
             later = server.send(CHAT, probe(QUESTION))
             wait_until(lambda: server.metric("vllm:num_requests_waiting") == 1)

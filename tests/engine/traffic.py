@@ -13,7 +13,7 @@ from tests.models.qwen.oracle import kind_of
 from tests.support.command import run_json
 from tests.support.server import CHAT, Server, question, wait_until
 
-PAGE = 16  # Tokens to a page of the KV cache.
+PAGE = 16  # Tokens in a page of the KV cache.
 TOKEN_AREA = 28 * 28
 COMMON_FLAGS = ("--threads", 1, "--quantization", "none", "--enable-prompt-tokens-details")
 NO_CACHES = ("--no-enable-prefix-caching", "--mm-processor-cache-gb", 0)
@@ -65,11 +65,11 @@ def refusal(server, body):
 
 
 @contextlib.contextmanager
-def occupied(server, seats=1, **fields):
-    """Keeps answers under way that never end, and then drops them."""
+def occupied(server, count=1, **fields):
+    """Keeps `count` endless sequences running, and cancels them when the context ends."""
     running = server.metric("vllm:num_requests_running")
-    with contextlib.closing(server.send(CHAT, question("Go on", n=seats, **ENDLESS, **fields))):
-        wait_until(lambda: server.metric("vllm:num_requests_running") == running + seats)
+    with contextlib.closing(server.send(CHAT, question("Go on", n=count, **ENDLESS, **fields))):
+        wait_until(lambda: server.metric("vllm:num_requests_running") == running + count)
         yield
 
 

@@ -29,8 +29,8 @@ def kind(tmp_path_factory):
 
 @pytest.fixture
 def inspect(long_model_of, tmp_path):
-    """What `inspect` reports, with the "pictures" that it saves. Its model takes two frames a
-    second, and resizes a side only to make it a multiple of 28."""
+    """Runs `inspect`, and adds the frames that it saves to its report as "pictures". The model
+    samples two frames a second, and resizes a side only to make it a multiple of 28."""
     folders = (tmp_path / f"saved-{number}" for number in itertools.count())
     pixels = json.dumps({"min_pixels": 28 * 28, "max_pixels": 10**7})
 

@@ -33,6 +33,7 @@ def over_white(image):
     return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("file_format", "mode"),
     [

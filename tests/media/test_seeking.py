@@ -41,6 +41,7 @@ def test_each_kind(media, kind, name):
             assert reply["frames_decoded"] <= min(60 * len(frames), 120)
 
 
+@pytest.mark.skipif(not FOLDER, reason="STILLFRAME_CLIPS is not set")
 @pytest.mark.parametrize("file", [c for c in CLIPS if c.suffix not in NOT_CLIPS], ids=str)
 def test_each_clip_in_the_folder_that_stillframe_clips_names(media, file):
     assert_seeking_changes_nothing(media, file)

@@ -23,6 +23,7 @@ def assert_same_as_torchcodec(reply, file):
     assert difference(reply["pictures"], frames.data.numpy()).max() <= 1
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "name",
     [

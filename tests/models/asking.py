@@ -1,3 +1,5 @@
+"""Requests for the tests of Gemma and Nemotron."""
+
 import uuid
 
 from tests.models.qwen.asking import EXACT
@@ -8,7 +10,7 @@ FLOAT32 = ("--threads", 1, "--quantization", "none", "--enable-prompt-tokens-det
 
 
 def probe(items, text=QUESTION, **fields):
-    """By default with a salt that keeps it from what other requests have cached."""
+    """A greedy request with logprobs. By default, a fresh cache salt makes it miss every cache."""
     usual = {"max_tokens": 5, "ignore_eos": True, "logprobs": True, "top_logprobs": 5}
     usual |= {"return_tokens_as_token_ids": True, "cache_salt": uuid.uuid4().hex}
     return question(*(item.file for item in items), text, **{**usual, **fields})

@@ -1,3 +1,5 @@
+"""Fixtures for Gemma and Nemotron. The folders of the other families override them."""
+
 import contextlib
 import functools
 import shutil
@@ -14,11 +16,6 @@ FAMILIES = {
     "gemma": (save_tiny_gemma, GemmaOracle),
     "nemotron": (save_tiny_nemotron, NemotronOracle),
 }
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _small_tensors(one_torch_thread):
-    """Every module here uses it."""
 
 
 @pytest.fixture(params=FAMILIES)

@@ -53,6 +53,7 @@ def test_any_chunk_size_in_a_batch(oracle, items, budget):
         assert oracle.gap(media, QUESTION, reply) < EXACT
 
 
+@pytest.mark.quick
 def test_a_second_question_resumes_after_the_video(server, oracle, items):
     media, other = items("clip"), "And then what happens in the image?"
     first = server.chat(probe(media, cache_salt="a second question"))
@@ -68,11 +69,11 @@ def test_a_second_question_resumes_after_the_video(server, oracle, items):
 def test_answers_survive_preemption(oracle, items):
     # Two prompts fit at once, and their answers do not. They differ from their first token on.
     media, tokens = items("short"), 150
-    rows = len(oracle.token_ids(media, QUESTION))
+    prompt_tokens = len(oracle.token_ids(media, QUESTION))
     with Server(oracle.folder, *FLOAT32) as server:
         reply = server.chat(probe(media, max_tokens=1))
-    row_bytes = reply["stillframe"]["kv_bytes"] // (-(-rows // 16) * 16)
-    flags = ("--kv-cache-memory-bytes", row_bytes * (rows + tokens + 64))
+    token_bytes = reply["stillframe"]["kv_bytes"] // (-(-prompt_tokens // 16) * 16)
+    flags = ("--kv-cache-memory-bytes", token_bytes * (prompt_tokens + tokens + 64))
     with Server(oracle.folder, *FLOAT32, *flags) as server:
         reply = server.chat(probe(media, n=3, max_tokens=tokens, temperature=1, seed=1))
         assert server.metric("vllm:num_preemptions_total") > 0
@@ -81,6 +82,7 @@ def test_answers_survive_preemption(oracle, items):
         assert oracle.gap(media, QUESTION, {**reply, "choices": [choice]}) < EXACT
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("rule", [evs, vidcom2, vcast, diversity])
 def test_each_video_pruner(server, oracle, items, rule):
     clip, photo = items("clip photo")
@@ -115,10 +117,10 @@ def test_each_image_pruner(oracle, items, method):
 def test_reuse_follows_the_rule(server, oracle, tmp_path, scene):
     clip = oracle.item(STAGE.save(tmp_path / "clip.mp4", STAGE.frames(scene)))
     video = as_patches(clip.tiles, 1, STAGE.patch)
-    tower = oracle.tower(STAGE.patches)
-    expected = Expected.of(tower, oracle.encode, clip.tiles, video, DOCUMENTED, None)
+    encoder = oracle.vision_encoder(STAGE.patches)
+    expected = Expected.of(encoder, oracle.encode, clip.tiles, video, DOCUMENTED, None)
     if scene in {"still", "all_new"}:
-        assert torch.allclose(expected.features, clip.rows, atol=1e-4)
+        assert torch.allclose(expected.features, clip.embeddings, atol=1e-4)
     features = expected.features.view_as(clip.features)
     for method in ("none", "changed"):
         media = [replace(clip, features=features, kept=expected.kept(method))]

@@ -1,4 +1,4 @@
-"""What Gemma 3 and Nemotron share: a prompt's media are square tiles, and positions are indices."""
+"""The oracle for Gemma 3 and Nemotron, which both encode square tiles and count positions in 1D."""
 
 import tempfile
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from tests.support.command import run_json
 
 
 def randomize(model, centre_of_norms=1.0):
-    """Large enough that every part of a model shows in its answer."""
+    """Draws weights that are large enough for every part of the model to affect its answer."""
     torch.manual_seed(0)
     for name, parameter in model.named_parameters():
         if parameter.dim() > 1:
@@ -32,7 +32,7 @@ class Item:
     kept: list
 
     @property
-    def rows(self):
+    def embeddings(self):
         return self.features.flatten(0, 1)[self.kept]
 
     def keeping(self, kept):
@@ -40,7 +40,7 @@ class Item:
 
 
 class Oracle:
-    """A family gives `encode`, `token_ids`, `logits`, `embed` and `media_token`."""
+    """A subclass provides `encode`, `token_ids`, `logits`, `embed` and `media_token`."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -60,7 +60,7 @@ class Oracle:
 
     @torch.no_grad()
     def gap(self, items, question, reply, **options):
-        """The largest distance of a reply's top log-probabilities from ours, along its answer."""
+        """The largest difference between a reply's top logprobs and the oracle's."""
         steps = logprobs(reply)
         ids = torch.tensor(self.token_ids(items, question, **options))
         stays = ids != self.media_token
@@ -73,14 +73,16 @@ class Oracle:
 
         ids = torch.cat([ids[stays], torch.tensor([token_id(step) for step in steps])])[:-1]
         is_media = (ids == self.media_token) & (torch.arange(len(ids)) < stays.sum())
-        rows = self.embed(ids)
+        embeddings = self.embed(ids)
         if items:
-            rows[is_media] = torch.cat([item.rows for item in items])
+            embeddings[is_media] = torch.cat([item.embeddings for item in items])
         gaps = []
-        for step, ours in zip(steps, self.logits(rows, is_media)[-len(steps) :], strict=True):
-            top, ours = step["top_logprobs"], ours.log_softmax(0)
-            theirs = torch.tensor([entry["logprob"] for entry in top])
-            gaps += [theirs - ours[list(map(token_id, top))], theirs - ours.topk(len(top)).values]
+        logprobs_of_steps = self.logits(embeddings, is_media)[-len(steps) :].log_softmax(-1)
+        for step, expected in zip(steps, logprobs_of_steps, strict=True):
+            top = step["top_logprobs"]
+            actual = torch.tensor([entry["logprob"] for entry in top])
+            gaps.append(actual - expected[list(map(token_id, top))])
+            gaps.append(actual - expected.topk(len(top)).values)
         return float(torch.cat(gaps).abs().max())
 
 

@@ -11,7 +11,7 @@ def example(bin_folder):
 
 @pytest.fixture(scope="session")
 def altered(bin_folder, tmp_path_factory):
-    """The example with the change that altered_plugin.cpp makes for this name."""
+    """Returns the example plugin with one change, which altered_plugin.cpp picks by file name."""
     folder = tmp_path_factory.mktemp("altered")
     return functools.cache(
         lambda name: shutil.copy(bin_folder / "altered_plugin.so", folder / f"{name}.so")
@@ -20,7 +20,7 @@ def altered(bin_folder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def weightless(qwen, tmp_path_factory):
-    """Whatever refuses this has not asked for any weights."""
+    """A model without its weights, to show that an error comes before they are loaded."""
     folder = tmp_path_factory.mktemp("weightless") / "model"
     return shutil.copytree(qwen, folder, ignore=shutil.ignore_patterns("*.safetensors"))
 

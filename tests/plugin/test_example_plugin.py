@@ -3,17 +3,17 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from tests.plugin.answers import ask, assert_same
+from tests.support import ROOT
 from tests.support.command import run
 from tests.support.server import Server, question
 
 
 def test_it_builds_outside_the_tree_against_the_installed_header(bin_folder, tmp_path):
-    source = Path(__file__).parents[2] / "plugins" / "example"
+    source = ROOT / "plugins" / "example"
     for command in [
         ["cmake", "--install", bin_folder.parent, "--prefix", ".", "--component", "plugin-header"],
         ["cp", "-r", source, "source"],
@@ -45,6 +45,7 @@ def test_every_family_with_reuse(long_model_of, family, example, still_clip, pho
     assert_same(completion, ask(*asked)[0])
 
 
+@pytest.mark.quick
 def test_a_server_names_it_and_batches_on_it(qwen, example, still_clip, photo):
     fields = {"max_tokens": 6, "logprobs": True, "top_logprobs": 5}
     bodies = [question(part, "What?", **fields) for part in (still_clip, photo, "Nothing")]

@@ -145,6 +145,7 @@ def test_a_method_keeps_what_its_rule_keeps(prune, rule, shape, rate):
     assert reply.merged == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("method", "groups", "rate", "count"),
     [

@@ -10,7 +10,7 @@ from tests.support.drawing import drifting, save_clip, save_photo
 
 @pytest.fixture(scope="session")
 def llm_of(long_model_of):
-    """In float32, with small pools: several live at once."""
+    """Returns a float32 engine with little memory, since several of them live at once."""
 
     @functools.cache
     def llm_of(family, **arguments):
@@ -36,11 +36,12 @@ def photo(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
-    """Gives 10 frames of its 50."""
+    """Qwen samples 10 of its 50 frames."""
     return save_clip(tmp_path_factory.mktemp("clip") / "clip.mp4", drifting(50, seed=2))
 
 
 @pytest.fixture
 def script_environment():
-    """For a Python process of its own, which finds the package where this one did."""
-    return os.environ | {"PYTHONPATH": str(Path(stillframe.__file__).parents[1])}
+    """For a script that imports the same package as this process, with OpenMP's defaults."""
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    return usual | {"PYTHONPATH": str(Path(stillframe.__file__).parents[1])}

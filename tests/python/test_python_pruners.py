@@ -2,7 +2,6 @@ import itertools
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from stillframe import Error, pruner
 from tests.models.qwen.tiny_qwen import FAMILIES
 from tests.python.asking import assert_same, chat, logprobs
+from tests.support import ROOT
 from tests.support.drawing import save_clip, texture
 
 NAMES = (f"own-{number}" for number in itertools.count())
@@ -86,7 +86,7 @@ def test_its_own_exception_reaches_the_caller(llm, clip):
 
 
 def test_the_example(model, clip, script_environment):
-    example = Path(__file__).parents[2] / "examples" / "own_pruner.py"
+    example = ROOT / "examples" / "own_pruner.py"
     command = [sys.executable, example, clip, "What happens?", model]
     result = subprocess.run(command, env=script_environment, capture_output=True, check=True)
     assert result.stdout.endswith(b"Kept 38 of 75\n")

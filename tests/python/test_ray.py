@@ -11,6 +11,7 @@ import pytest
 
 import stillframe
 from tests.python.asking import QUESTION
+from tests.support import ROOT
 from tests.support.drawing import drifting, save_clip
 
 VIDEOS, BROKEN, QUESTIONS = 40, 4, 5
@@ -168,7 +169,7 @@ def test_the_example_captions_a_folder(cluster, folder, model, tmp_path):
     (videos := tmp_path / "videos" / "inner").mkdir(parents=True)
     shutil.copy(folder / "00.mp4", videos / "GOOD.MP4")
     shutil.copy(folder / "25.mp4", videos / "bad.mp4")
-    example = Path(__file__).parents[2] / "examples" / "caption_folder.py"
+    example = ROOT / "examples" / "caption_folder.py"
     command = [sys.executable, example, videos.parent, tmp_path / "out", "--model", model]
     subprocess.run(command, env=os.environ | {"RAY_ADDRESS": cluster.address}, check=True)
     good, bad = pyarrow.parquet.read_table(tmp_path / "out").sort_by("video").to_pylist()

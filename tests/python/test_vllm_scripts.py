@@ -29,6 +29,7 @@ from tests.python.asking import (
 from tests.support.command import run
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_pruned_video_and_then_an_image(llm_of, long_model_of, family, clip, photo):
     llm, model = llm_of(family, video_pruning_rate=0.75), long_model_of(family)
@@ -220,6 +221,7 @@ def test_a_seed_makes_a_script_repeatable(model):
     assert first == answers(1) != answers(2)
 
 
+@pytest.mark.quick
 def test_a_bad_prompt_loses_no_other_result(llm, photo, tmp_path):
     conversations = [turn({"image": file}) for file in (photo, tmp_path / "none.png", photo)]
     with pytest.raises(ValueError, match=r"none\.png") as raised:

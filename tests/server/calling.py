@@ -10,7 +10,7 @@ SMALL = ("--threads", 1, "--dtype", "float32")
 FETCH_FROM_MOCK = ("--allowed-media-domains", "127.0.0.1")
 COMPLETIONS = "/v1/completions"
 HELLO = question("Hello", max_tokens=4)
-# Half a million tokens: still under way whenever a test looks.
+# This generates half a million tokens, so it is still running whenever a test looks.
 ENDLESS = question("Hello", n=256, ignore_eos=True)
 
 

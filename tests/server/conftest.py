@@ -15,7 +15,7 @@ def serve(tiny_model):
 
 @pytest.fixture(scope="module")
 def server(serve, request):
-    """One for each file, with that file's FLAGS."""
+    """One server for each test file, started with that file's FLAGS."""
     with serve(*getattr(request.module, "FLAGS", ())) as server:
         yield server
 

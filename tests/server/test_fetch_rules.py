@@ -41,7 +41,7 @@ def test_loopback_is_refused_by_default(serve, media, neighbour):
         (["127.0.0.0/8"], {"127.0.0.1", "localhost", "127.0.0.2"}),
         (["localhost", "127.0.0.2"], {"localhost", "127.0.0.2"}),
     ],
-    ids=str,
+    ids=lambda hosts: " ".join(sorted(hosts)),
 )
 def test_only_listed_hosts_and_ranges_are_reached(serve, media, neighbour, listed, allowed):
     with serve(RULE, *listed) as server:

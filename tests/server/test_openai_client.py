@@ -47,6 +47,7 @@ def test_each_name_can_be_retrieved_and_asked(client, name):
     assert client.models.retrieve(name).id == name
 
 
+@pytest.mark.quick
 def test_chat_agrees_with_transformers(client, tiny_oracle):
     reply = client.chat.completions.create(**CHAT, logprobs=True, top_logprobs=5)
     inputs = tiny_oracle.prepare([], "Hello")
@@ -69,6 +70,7 @@ def test_chat_about_media_agrees_with_ask(client, tiny_model, photo, clip):
     assert [entry.logprob for entry in choice.logprobs.content] == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.quick
 def test_chat_stream_adds_up_to_the_whole(client, photo):
     body = question(photo, "What?", model=NAME, max_tokens=6, logprobs=True, top_logprobs=2)
     whole = client.chat.completions.create(**body).choices[0]
@@ -160,6 +162,7 @@ def test_a_completion_has_16_tokens_by_default(client):
     assert (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens) == (3, 32, 35)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize(
     ("key", "fields", "error"),

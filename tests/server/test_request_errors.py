@@ -85,6 +85,7 @@ WRONG_TYPE = [
 ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("field", "value"), UNSUPPORTED + OUT_OF_RANGE + WRONG_TYPE, ids=str)
 def test_a_refusal_names_the_field(server, field, value):
     message = refusal(server, HELLO | {"stream": True, field: value})

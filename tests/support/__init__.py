@@ -1,3 +1,6 @@
-"""Runs Stillframe and transformers on the same request, for benchmarks and tests alike."""
+"""Helpers that several folders of tests share. The benchmarks use some of them too."""
 
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"

@@ -1,4 +1,4 @@
-"""The built `stillframe` command."""
+"""Runs the `stillframe` command from build/bin, or from the folder in STILLFRAME_BIN."""
 
 import json
 import os
@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-BIN_FOLDER = Path(os.environ.get("STILLFRAME_BIN", Path(__file__).parents[2] / "build" / "bin"))
+from tests.support import ROOT
+
+BIN_FOLDER = Path(os.environ.get("STILLFRAME_BIN", ROOT / "build" / "bin"))
 PROGRAM = BIN_FOLDER.resolve() / "stillframe"
 
 

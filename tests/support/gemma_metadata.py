@@ -1,4 +1,4 @@
-"""The small files of a Gemma 3 checkpoint, written from scratch: all that dummy weights need."""
+"""Writes the configs, tokenizer and chat template of a Gemma 3 checkpoint, but no weights."""
 
 import string
 from pathlib import Path
@@ -28,7 +28,7 @@ IMAGE_TOKENS = {
 
 
 def make_tokenizer() -> Any:
-    """As the published one: characters, bytes for all others, and a token for a run of newlines."""
+    """A small tokenizer that has, like Gemma's, byte fallback and tokens for runs of newlines."""
     merges = [(word[:end], word[end]) for word in WORDS for end in range(1, len(word))]
     runs = [*("\n" * count for count in range(1, 6)), 2 * SPACE]
     tokens = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", *runs]

@@ -4,7 +4,7 @@
 
 namespace stillframe {
 
-/// From `low` to `high`, both included, however small the case that is being generated.
+/// A number from `low` to `high`, both included, whatever RapidCheck's current size is.
 inline int between(int low, int high) {
   return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
 }

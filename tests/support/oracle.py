@@ -1,4 +1,4 @@
-"""transformers in float32: the independent answer."""
+"""The oracle: transformers in float32, which Stillframe's answers are compared with."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,10 +57,10 @@ class Oracle:
         return {"input_ids": input_ids, "pixel_values": values[None]}
 
     def logprob_gap(self, inputs: dict[str, Any], completion: dict[str, Any]) -> float:
-        """The largest distance of a completion's top log-probabilities from ours, along its answer.
+        """The largest difference between a completion's top logprobs and transformers'.
 
-        Both lists of the likeliest are compared: Stillframe's token by token, and ours rank by
-        rank, so that a likely token that Stillframe leaves out shows too.
+        The completion's own tokens are fed back (teacher forcing). The logprobs are compared both
+        by token and by rank, so that a likely token that Stillframe leaves out shows too.
         """
         steps = completion["choices"][0]["logprobs"]["content"]
         answer = torch.tensor([[self.token_id(step) for step in steps[:-1]]], dtype=torch.long)
@@ -70,11 +70,11 @@ class Oracle:
             logprobs = self.model(**extended, logits_to_keep=len(steps)).logits[0].log_softmax(-1)
 
         gaps = []
-        for step, ours in zip(steps, logprobs, strict=True):
+        for step, expected in zip(steps, logprobs, strict=True):
             top = step["top_logprobs"]
-            theirs = torch.tensor([entry["logprob"] for entry in top])
-            gaps.append(theirs - ours[[self.token_id(entry) for entry in top]])
-            gaps.append(theirs - ours.topk(len(top)).values)
+            actual = torch.tensor([entry["logprob"] for entry in top])
+            gaps.append(actual - expected[[self.token_id(entry) for entry in top]])
+            gaps.append(actual - expected.topk(len(top)).values)
         return float(torch.cat(gaps).abs().max())
 
     def token_id(self, entry: dict[str, Any]) -> int:

@@ -1,4 +1,4 @@
-"""An input just past each stated limit, and ways to give it under a memory cap."""
+"""An input just past each documented limit, and ways to run it under a memory cap."""
 
 import functools
 import json
@@ -19,7 +19,7 @@ from tests.support.server import Server, question
 
 MEMORY_CAP = 2 * 10**9
 MIB = 2**20
-LARGEST_BODY = 24 * MIB  # About what the plan can give within the cap.
+LARGEST_BODY = 24 * MIB  # About the most that the memory plan allows within the cap.
 MOST_FRAMES = 3_000_000
 MOST_VALUES = 2**19
 
@@ -35,8 +35,8 @@ TEMPLATE = """
 
 @functools.cache
 def cap_command() -> list[str]:
-    """Past the cap an allocation fails, whether or not its pages would ever be touched."""
-    # A sanitizer's shadow memory is terabytes of such pages.
+    """A command prefix under which an allocation past the cap fails, even if it is never used."""
+    # AddressSanitizer reserves terabytes of shadow memory, so it must run without the cap.
     is_sanitized = b"__asan_init" in PROGRAM.read_bytes()
     return ["prlimit", f"--data={'unlimited' if is_sanitized else MEMORY_CAP}"]
 
@@ -63,7 +63,7 @@ class Files:
         return self.folder / name
 
     def padded(self, name: str, size: int) -> Path:
-        """One picture and then a hole, which takes no disk."""
+        """A sparse file: one picture, and then zeros that take no disk space."""
         file = self.draw(name, "-frames:v", "1")
         os.truncate(file, size)
         return file
@@ -84,7 +84,7 @@ class Files:
         return file
 
     def frames_in_an_index(self) -> Path:
-        """One frame, whose tables say that many more of its size follow it."""
+        """An MP4 with one real frame, whose sample tables claim millions more."""
         file = self.draw(
             "many.mp4", "-frames:v", "1", "-movflags", "+faststart", "-use_editlist", "0"
         )
@@ -180,7 +180,7 @@ def capped_server(model: object, folder: Path) -> Iterator[tuple[Server, Files]]
 
 @dataclass
 class ExcessFile:
-    """Takes the place of one of a model's files."""
+    """A replacement for one of a model's files that is past a limit."""
 
     name: str
     cause: str

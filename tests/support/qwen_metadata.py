@@ -1,4 +1,4 @@
-"""The small files of a Qwen checkpoint, written from scratch: all that dummy weights need."""
+"""Writes the configs, tokenizer and chat template of a Qwen checkpoint, but no weights."""
 
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ MERGES += [("Ġsec", "onds")]
 
 
 def make_tokenizer(first_special_id: int) -> Any:
-    """A byte-level tokenizer, filled up to its special tokens with ones that no text reaches."""
+    """A byte-level BPE tokenizer, padded with unused tokens up to its first special token."""
     tokens = [*bytes_to_unicode().values(), *map("".join, MERGES)]
     tokens += [f"filler{index}" for index in range(len(tokens), first_special_id)]
     library: Any = transformers

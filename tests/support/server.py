@@ -46,7 +46,7 @@ def question(*parts: Path | str | dict[str, Any], **fields: Any) -> dict[str, An
 
 
 class Server:
-    """Leaving the context stops it, and fails unless it exits cleanly."""
+    """A context manager that stops the server at its end, and raises if the exit is not clean."""
 
     def __init__(
         self, *arguments: object, env: Mapping[str, str] | None = None, ready: bool = True
@@ -127,7 +127,7 @@ class Server:
         raise RuntimeError("the stream broke off")
 
     def metric(self, name: str) -> float:
-        """Summed over its labels."""
+        """The value of a Prometheus metric, summed over its labels."""
         values = re.findall(rf"^{re.escape(name)}{{.*}} (\S+)$", self.call("/metrics")[1], re.M)
         if not values:
             raise KeyError(name)

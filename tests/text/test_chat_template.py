@@ -142,6 +142,7 @@ def render(ask_text_driver):
     return ask
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "template", [f"{{{{ [{line}] }}}}" for line in EXPRESSIONS] + STATEMENTS + TYPE_TESTS
 )
@@ -184,7 +185,7 @@ def test_white_space_around_tags_matches(render):
 
 @pytest.mark.parametrize("add_generation_prompt", [False, True])
 @pytest.mark.parametrize("message_count", range(1, len(MESSAGES) + 1))
-def test_default_model_prompt_matches(render, real_model, message_count, add_generation_prompt):
-    template = json.loads((real_model / "chat_template.json").read_text())["chat_template"]
+def test_default_model_prompt_matches(render, real_metadata, message_count, add_generation_prompt):
+    template = json.loads((real_metadata / "chat_template.json").read_text())["chat_template"]
     request = (template, MESSAGES[:message_count], add_generation_prompt)
     assert render(*request) == {"text": jinja_text(*request)}

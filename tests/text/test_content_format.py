@@ -112,6 +112,7 @@ def published_templates():
     return sorted(Path(root).rglob("chat_template.*")) if root else []
 
 
+@pytest.mark.skipif(VARIABLE not in os.environ, reason=f"{VARIABLE} is not set")
 @pytest.mark.parametrize("file", published_templates(), ids=lambda file: file.parent.name)
 def test_published_templates(render, file):
     source = file.read_text()

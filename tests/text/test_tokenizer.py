@@ -73,9 +73,9 @@ def make_gemma_style(_):
 @pytest.fixture(
     scope="module", params=[None, make_qwen_style, make_whole_word_style, make_gemma_style]
 )
-def path(request, real_model, tmp_path_factory):
+def path(request, real_metadata, tmp_path_factory):
     """The default model's tokenizer.json, or one with another family's stages."""
-    original = str(real_model / "tokenizer.json")
+    original = str(real_metadata / "tokenizer.json")
     if request.param is None:
         return original
     changed = tmp_path_factory.mktemp("tokenizer") / "tokenizer.json"
@@ -114,6 +114,7 @@ def test_published_patterns_stay_within_the_linear_budget(ask_text_driver, tmp_p
     assert "error" not in answer
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("plain", [False, True], ids=["markup", "plain"])
 @pytest.mark.parametrize("make", [make_tokenizer, lambda: make_qwen_tokenizer(300)])
 def test_options_of_added_tokens_match(ask_text_driver, tmp_path, make, plain):

@@ -103,7 +103,7 @@ def test_a_raw_prompt_begins_with_one_bos(server, oracle):
 
 def test_the_oracle_tells_a_causal_mask_apart(server, oracle, items, monkeypatch):
     reply, logits = server.chat(probe(items("photo"))), oracle.logits
-    monkeypatch.setattr(oracle, "logits", lambda rows, is_media: logits(rows, is_media & False))
+    monkeypatch.setattr(oracle, "logits", lambda inputs, is_media: logits(inputs, is_media & False))
     assert oracle.gap(items("photo"), QUESTION, reply) > 10 * EXACT
 
 

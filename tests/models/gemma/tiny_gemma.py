@@ -5,12 +5,12 @@ import transformers
 from PIL import Image
 
 from tests.models.tile_oracle import Oracle, randomize
-from tests.prune.reuse.rule import Tower
+from tests.prune.reuse.rule import VisionEncoder
 from tests.support.gemma_metadata import save_gemma
 
 
 def save_tiny_gemma(folder, tokens=16, window=11):
-    """A window is shorter than a view, so that both masks show."""
+    """The sliding window is shorter than an image, so it and the bidirectional mask both matter."""
     text = {
         "hidden_size": 48,
         "intermediate_size": 72,
@@ -70,11 +70,13 @@ class GemmaOracle(Oracle):
         )
         return inputs["input_ids"][0]
 
-    def logits(self, rows, is_media):
-        return self.model(inputs_embeds=rows[None], token_type_ids=is_media[None].long()).logits[0]
+    def logits(self, embeddings, is_media):
+        return self.model(
+            inputs_embeds=embeddings[None], token_type_ids=is_media[None].long()
+        ).logits[0]
 
-    def tower(self, patches):
+    def vision_encoder(self, patches):
         vision = self.model.model.vision_tower
         attentions = [layer.self_attn for layer in vision.encoder.layers]
         projections = [module for each in attentions for module in (each.k_proj, each.v_proj)]
-        return Tower(projections, [vision.post_layernorm], torch.arange(patches))
+        return VisionEncoder(projections, [vision.post_layernorm], torch.arange(patches))

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch.nn.functional import interpolate, relu
 
 from tests.models.tile_oracle import Oracle, randomize
-from tests.prune.reuse.rule import Tower
+from tests.prune.reuse.rule import VisionEncoder
 from tests.support.qwen_metadata import make_tokenizer
 
 TILE, PATCH, WIDTH, CLASS_TOKENS = 64, 8, 48, 8
@@ -53,7 +53,8 @@ CHAT_TEMPLATE = """
 class Parts(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        # Five class tokens, and registers up to a multiple of four. A table of 19 does not divide.
+        # Registers pad the five class tokens to eight. The position table is 19 wide, which is no
+        # multiple of the grid, so that it has to be interpolated.
         shape = {"patch_size": PATCH, "max_img_size": 19 * PATCH, **VISION, **NORMALIZATION}
         self.radio = transformers.RadioModel(
             transformers.RadioConfig(**shape, num_cls_tokens=5, num_registers=CLASS_TOKENS - 5)
@@ -63,7 +64,7 @@ class Parts(torch.nn.Module):
         self.norm = torch.nn.RMSNorm(block, eps=1e-5)
         self.widening = torch.nn.Linear(block, 80, bias=False)
         self.narrowing = torch.nn.Linear(80, WIDTH, bias=False)
-        # transformers alone keeps a prompt's dt above time_step_min, which is for initialising.
+        # In prefill, transformers clamps dt to time_step_min, which is only meant for initializing.
         self.decoder = transformers.NemotronHForCausalLM(
             transformers.NemotronHConfig(**TEXT, time_step_min=1e-30, chunk_size=32)
         )
@@ -73,7 +74,7 @@ class Parts(torch.nn.Module):
                 parameter.data.fill_(1)
             if name.endswith("position_embedding"):
                 parameter.data.normal_()
-            if name.endswith("dt_bias"):  # From forgetting at once to remembering the whole prompt.
+            if name.endswith("dt_bias"):  # Heads range from short to very long memory.
                 parameter.data.uniform_(-6, 1)
 
     def resized_positions(self, grid, _):
@@ -181,10 +182,12 @@ class NemotronOracle(Oracle):
                 text = text.replace("<image>", f"<img>{'@' * tiles * tokens}</img>", 1)
         return self.tokenizer.encode(text.replace("@", "<image>"))
 
-    def logits(self, rows, _):
-        return self.parts.decoder(inputs_embeds=rows[None], use_cache=False).logits[0]
+    def logits(self, embeddings, _):
+        return self.parts.decoder(inputs_embeds=embeddings[None], use_cache=False).logits[0]
 
-    def tower(self, patches):
+    def vision_encoder(self, patches):
         layers = self.parts.radio.encoder.layer
         projections = [m for each in layers for m in (each.attention.k_proj, each.attention.v_proj)]
-        return Tower(projections, [layers[-1]], torch.arange(patches), class_tokens=CLASS_TOKENS)
+        return VisionEncoder(
+            projections, [layers[-1]], torch.arange(patches), class_tokens=CLASS_TOKENS
+        )

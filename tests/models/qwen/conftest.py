@@ -8,11 +8,6 @@ from tests.models.qwen.tiny_qwen import FAMILIES, save_tiny_qwen
 from tests.support.drawing import drifting, save_clip, save_photo
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _small_tensors(one_torch_thread):
-    """Every module here uses it."""
-
-
 @pytest.fixture(params=FAMILIES)
 def family(request):
     """A test narrows this by parametrizing `family` itself."""
@@ -65,11 +60,11 @@ def even_photo(media_folder):
 
 @pytest.fixture(scope="session")
 def clip(media_folder):
-    """Gives 20 frames: more groups than rows or columns, so that time decides what follows."""
+    """Qwen samples 20 frames, so time is the longest M-RoPE axis and places the text after it."""
     return save_clip(media_folder / "clip.mp4", drifting(100, seed=2))
 
 
 @pytest.fixture(scope="session")
 def upright_clip(media_folder):
-    """Gives 16 frames, at a little under two a second."""
+    """Qwen samples 16 frames, at a little under two a second."""
     return save_clip(media_folder / "upright.mp4", drifting(84, size=(120, 150), seed=3))

@@ -1,4 +1,4 @@
-"""transformers in float32, given the rows and the positions that `qwen_rules` chooses."""
+"""transformers in float32, given the tokens and the positions that `rules` chooses."""
 
 import copy
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from tests.models.qwen.rules import evs_kept, mrope_positions, pool_2x2
 from tests.support.oracle import VIDEO_SUFFIXES, Oracle
 
 QUESTION = "What happens?"
-MERGE = 2  # Patches to a token's side.
+MERGE = 2  # A token merges 2 x 2 patches.
 FRAMES_PER_GROUP = 2
 
 
@@ -149,7 +149,7 @@ class QwenOracle(Oracle):
         return Prompt(processed, mrope_positions(is_visual.tolist(), blocks), items)
 
     def gap(self, prompt, completion):
-        """`logprob_gap` on the kept rows, each at its unpruned position."""
+        """`logprob_gap` on the kept tokens, each at its unpruned position."""
         steps = len(completion["choices"][0]["logprobs"]["content"])
         answer = prompt.positions.max() + 1 + torch.arange(steps - 1)
         positions = torch.cat([prompt.positions[:, prompt.kept], answer.expand(3, -1)], dim=1)

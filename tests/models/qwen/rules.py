@@ -1,6 +1,6 @@
-"""Which rows pruning keeps, and where M-RoPE puts them, in the plainest terms.
+"""Plain implementations of token pruning and of M-RoPE positions, for the oracle.
 
-A grid is (groups, rows, columns), counted in tokens. Features have one row to a token, in the
+A grid is (groups, rows, columns), counted in tokens. Features have one row per token, in the
 grid's order.
 """
 

@@ -43,6 +43,7 @@ def test_ten_videos_and_ten_images(model, oracle, twenty_files, rate):
     assert_agrees(oracle, oracle.prompt(twenty_files).with_evs(rate), completion)
 
 
+@pytest.mark.quick
 def test_the_same_files_twice(model, oracle, clip, photo):
     files = [clip, photo, clip, photo]
     completion = ask(model, files, "--video-pruning-rate", 0.75)

@@ -9,7 +9,7 @@ FAMILIES = ["qwen2_vl", "qwen2_5_vl", "qwen3_vl"]
 FIRST_SPECIAL_ID = 300
 WIDTH = 64
 
-# A low theta turns every pair of channels by a visible angle, whichever axis it belongs to.
+# With a low RoPE theta every frequency rotates visibly, so a mistake on any M-RoPE axis shows.
 DECODERS = {
     "qwen2_vl": {"rope_parameters": {"rope_theta": 40.0, "mrope_section": [2, 3, 3]}},
     "qwen2_5_vl": {"rope_parameters": {"rope_theta": 30.0, "mrope_section": [3, 2, 3]}},
@@ -23,7 +23,7 @@ DECODERS = {
     },
 }
 
-TOWERS = {
+VISION_ENCODERS = {
     "qwen2_vl": {"depth": 2, "embed_dim": 40, "mlp_ratio": 2, "hidden_size": WIDTH},
     "qwen2_5_vl": {
         "depth": 4,
@@ -54,13 +54,13 @@ PROCESSORS = {
 def random_model(config, first_special_id):
     torch.manual_seed(0)
     model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
-    # Fresh weights are too small, and biases and gains too regular, for a mistake to show.
+    # The default initialization would hide mistakes: its weights are tiny, and its biases zero.
     for name, tensor in model.named_parameters():
         if tensor.dim() > 1:
             tensor.data.normal_(0, 1.5 / tensor[0].numel() ** 0.5)
         else:
             tensor.data.normal_(1 if name.endswith("weight") else 0, 0.2)
-    # No answer may stop early, or hold a token that transformers takes for a row of an image.
+    # No answer may stop early, or hold a token that transformers takes for an image placeholder.
     model.lm_head.weight.data[first_special_id:] *= 0.1
     return model
 
@@ -69,7 +69,7 @@ def tiny_config(family, tied):
     return transformers.AutoConfig.for_model(
         family,
         text_config={
-            "vocab_size": 320,  # As published, more rows than the tokenizer has tokens.
+            "vocab_size": 320,  # Larger than the tokenizer's vocabulary, as in the releases.
             "hidden_size": WIDTH,
             "intermediate_size": 100,
             "num_hidden_layers": 4 if family == "qwen3_vl" else 2,
@@ -81,7 +81,7 @@ def tiny_config(family, tied):
             **DECODERS[family],
             "rope_parameters": dict(DECODERS[family]["rope_parameters"]),  # It is edited in place.
         },
-        vision_config={"num_heads": 2, **TOWERS[family]},
+        vision_config={"num_heads": 2, **VISION_ENCODERS[family]},
         tie_word_embeddings=tied,
         **media_token_ids(FIRST_SPECIAL_ID),
     )

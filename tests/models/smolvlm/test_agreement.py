@@ -28,6 +28,7 @@ def test_text_alone(tiny_model, tiny_oracle, question):
     assert tiny_oracle.logprob_gap(tiny_oracle.prepare([], question), completion) < EXACT
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("names", [["photo"], ["clip"], ["photo", "photo"]])
 def test_media_with_the_same_pixels(tiny_model, tiny_oracle, names, request, tmp_path):
     files = [request.getfixturevalue(name) for name in names]
@@ -80,8 +81,8 @@ def test_int8_is_the_default_and_stays_close(tiny_model, tiny_oracle, photo):
     "saving",
     [{"dtype": torch.bfloat16, "max_shard_size": "1MB"}, {"dtype": torch.float16}, {"tied": True}],
 )
-def test_other_ways_to_save(real_model, photo, saving, tmp_path):
-    model = save_tiny_model(real_model, tmp_path / "model", **saving)
+def test_other_ways_to_save(real_metadata, photo, saving, tmp_path):
+    model = save_tiny_model(real_metadata, tmp_path / "model", **saving)
     assert same_pixels_gap(model, Oracle(model), [photo], tmp_path / "pictures") < EXACT
 
 

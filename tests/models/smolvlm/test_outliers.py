@@ -20,23 +20,23 @@ def amplify(source, readers, channels=CHANNELS, read_as=None):
         reader.weight[:, read_as or channels] /= FACTOR
 
 
-def tower_and_decoder(model):
+def encoder_and_decoder(model):
     return model.model.vision_model.encoder.layers, model.model.text_model.layers
 
 
 def after_norms(model):
-    tower, decoder = tower_and_decoder(model)
-    for layer in [*tower, *decoder]:
+    encoder, decoder = encoder_and_decoder(model)
+    for layer in [*encoder, *decoder]:
         first, second = (part for name, part in layer.named_children() if "norm" in name)
         attention, mlp = layer.self_attn, layer.mlp
         amplify(first, [attention.q_proj, attention.k_proj, attention.v_proj])
-        amplify(second, [mlp.fc1] if layer in tower else [mlp.gate_proj, mlp.up_proj])
+        amplify(second, [mlp.fc1] if layer in encoder else [mlp.gate_proj, mlp.up_proj])
     amplify(model.model.text_model.norm, [model.lm_head])
 
 
 def within_layers(model):
-    tower, decoder = tower_and_decoder(model)
-    for attention in (layer.self_attn for layer in tower):
+    encoder, decoder = encoder_and_decoder(model)
+    for attention in (layer.self_attn for layer in encoder):
         amplify(attention.v_proj, [attention.out_proj])
         amplify(attention.k_proj, [])
         for tensor in attention.q_proj.parameters():

@@ -1,4 +1,4 @@
-"""Every pruner on SmolVLM2, whose kept rows close up."""
+"""Every pruner on SmolVLM2, where the tokens that are kept get consecutive positions."""
 
 import subprocess
 
@@ -30,9 +30,9 @@ def test_evs_matches_transformers(tiny_model, tiny_oracle, clip, tmp_path):
     encoded.pooler_output = encoded.pooler_output.flatten(0, 1)[kept][:, None]
     assert len((kept // TOKENS_PER_TILE).unique()) > 3
 
-    media_rows = (input_ids == model.config.image_token_id).nonzero()[:, 0]
+    media_tokens = (input_ids == model.config.image_token_id).nonzero()[:, 0]
     stays = input_ids != model.config.image_token_id
-    stays[media_rows[kept]] = True
+    stays[media_tokens[kept]] = True
     inputs = {"input_ids": input_ids[stays][None], "mm_encoder_outputs": {"image": encoded}}
     completion = ask(tiny_model, clip, QUESTION, "--dtype", "float32", "--video-pruning-rate", 0.6)
     assert completion["usage"]["prompt_tokens"] == stays.sum()
@@ -114,7 +114,7 @@ def test_an_option_with_no_effect_is_pointed_out(tiny_model, clip, flags, warnin
     assert warning in given
 
 
-def test_the_context_counts_rows_after_pruning(tiny_model, clip):
+def test_the_context_counts_tokens_after_pruning(tiny_model, clip):
     request = ("ask", clip, "Why?", "--model", tiny_model, "--max-tokens", 1)
     pruning = ("--video-pruning-rate", 0.75)
     short = ("--max-model-len", run_json(*request, *pruning)["usage"]["prompt_tokens"] + 1)

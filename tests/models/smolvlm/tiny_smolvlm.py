@@ -8,7 +8,7 @@ TOKENS_PER_TILE = 16
 CONTEXT = 2048
 
 
-def save_tiny_model(real_model, folder, dtype=torch.float32, tied=False, **save_options):
+def save_tiny_model(real_metadata, folder, dtype=torch.float32, tied=False, **save_options):
     """The tokenizer and the template are the real model's."""
     config = SmolVLMConfig(
         text_config={
@@ -39,7 +39,7 @@ def save_tiny_model(real_model, folder, dtype=torch.float32, tied=False, **save_
     )
     torch.manual_seed(0)
     model = SmolVLMForConditionalGeneration(config)
-    # Fresh weights are too small, and biases and gains too regular, for a mistake to show.
+    # The default initialization would hide mistakes: its weights are tiny, and its biases zero.
     for name, tensor in model.named_parameters():
         if tensor.dim() > 1:
             tensor.data.normal_(0, 1.5 / tensor[0].numel() ** 0.5)
@@ -48,7 +48,7 @@ def save_tiny_model(real_model, folder, dtype=torch.float32, tied=False, **save_
     model.generation_config.eos_token_id = 49279
     model.to(dtype).save_pretrained(folder, **save_options)
 
-    processor = AutoProcessor.from_pretrained(real_model)
+    processor = AutoProcessor.from_pretrained(real_metadata)
     processor.image_seq_len = TOKENS_PER_TILE
     for part in (processor.image_processor, processor.video_processor):
         part.size = {"longest_edge": 3 * TILE}

@@ -13,7 +13,7 @@ UNPRUNED = {"video_pruning_method": "none"}
 
 
 def probe(*media, **fields):
-    """With reuse, and with a salt that keeps it from what other requests have cached."""
+    """A greedy request with reuse. By default, a fresh cache salt makes it miss every cache."""
     usual = {"max_tokens": ANSWER_TOKENS, "ignore_eos": True, "logprobs": True, "top_logprobs": 5}
     usual |= {"video_reuse": True, "cache_salt": uuid.uuid4().hex}
     return question(*media, QUESTION, **{**usual, **fields})

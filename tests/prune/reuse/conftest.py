@@ -8,11 +8,6 @@ from tests.prune.reuse.scenes import SLICES, STAGES
 from tests.support.server import Server
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _small_tensors(one_torch_thread):
-    """Every module here uses it."""
-
-
 @pytest.fixture(params=STAGES)
 def family(request):
     """A test narrows this by parametrizing `family` itself."""

@@ -1,4 +1,4 @@
-"""What each family should answer with reuse: `reuse_rule` on transformers' own modules."""
+"""What each family should answer with reuse: `rule` on transformers' own modules."""
 
 import functools
 import tempfile
@@ -18,7 +18,7 @@ from tests.models.qwen import oracle as qwen
 from tests.models.qwen.oracle import FRAMES_PER_GROUP, MERGE, QUESTION, QwenOracle, sample_video
 from tests.models.qwen.rules import evs_kept
 from tests.models.smolvlm.asking import saved_pictures
-from tests.prune.reuse.rule import Rule, Tower, as_patches
+from tests.prune.reuse.rule import Rule, VisionEncoder, as_patches
 from tests.support.oracle import Oracle
 
 DOCUMENTED = Rule()
@@ -33,8 +33,8 @@ class Expected:
     gap_with: Callable  # Of the kept tokens, their features, and a reply.
 
     @classmethod
-    def of(cls, tower, run, inputs, video, rule, gap_with):
-        features, encoded = tower.encode(run, inputs, rule.listed(video), rule)
+    def of(cls, encoder, run, inputs, video, rule, gap_with):
+        features, encoded = encoder.encode(run, inputs, rule.listed(video), rule)
         return cls(rule.changed(video), encoded, rule.shown(video, MERGE), features, gap_with)
 
     def kept(self, method, rate=0):
@@ -60,7 +60,7 @@ class SmolReuseOracle:
         frames, inputs = self._inputs(file)
         video = as_patches(frames, 1, vision.patch_size)
         attentions = [layer.self_attn for layer in vision.encoder.layers]
-        tower = Tower(
+        encoder = VisionEncoder(
             [module for each in attentions for module in (each.k_proj, each.v_proj)],
             [vision.post_layernorm],
             torch.arange(video.shape[2] * video.shape[3]),
@@ -69,15 +69,15 @@ class SmolReuseOracle:
         def run(pixels):
             return model.get_image_features(pixels[None, None]).pooler_output[0]
 
-        def gap_with(kept, rows, reply):
+        def gap_with(kept, features, reply):
             ids = inputs["input_ids"][0]
             stays = ids != model.config.image_token_id
             stays[(~stays).nonzero()[kept, 0]] = True
-            outputs = {"image": BaseModelOutputWithPooling(pooler_output=rows[:, None])}
+            outputs = {"image": BaseModelOutputWithPooling(pooler_output=features[:, None])}
             pruned = {"input_ids": ids[stays][None], "mm_encoder_outputs": outputs}
             return self.oracle.logprob_gap(pruned, reply)
 
-        return Expected.of(tower, run, inputs["pixel_values"][0], video, rule, gap_with)
+        return Expected.of(encoder, run, inputs["pixel_values"][0], video, rule, gap_with)
 
     def _inputs(self, file):
         """With Stillframe's pixels, since transformers resizes even a frame that fits."""
@@ -118,7 +118,7 @@ class QwenReuseOracle:
             sizes = {"window_size": visual.window_size, "patch_size": visual.patch_size}
             tokens = tokens[get_vision_window_index(grid, spatial_merge_size=MERGE, **sizes)[0]]
         levels = [-1, *getattr(visual, "deepstack_visual_indexes", [])]
-        tower = Tower(
+        encoder = VisionEncoder(
             [block.attn.qkv for block in visual.blocks],
             [visual.blocks[index] for index in levels],
             tokens.flatten(),
@@ -133,4 +133,4 @@ class QwenReuseOracle:
             return self.oracle.gap(replace(prompt, items=[item]), reply)
 
         inputs = prompt.processed["pixel_values_videos"].chunk(slices)
-        return Expected.of(tower, run, inputs, video, rule, gap_with)
+        return Expected.of(encoder, run, inputs, video, rule, gap_with)

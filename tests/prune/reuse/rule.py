@@ -1,4 +1,4 @@
-"""The rule of docs/reuse.md, in the plainest terms.
+"""A plain implementation of the rule in docs/reuse.md, for the oracle.
 
 A video's pixels are (slices, frames, rows, columns, values): levels of 255, patch by patch. A set
 of patches is a (rows, columns) mask.
@@ -96,8 +96,8 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Tower:
-    """transformers' tower, which computes every patch; hooks then put back the reused ones."""
+class VisionEncoder:
+    """transformers' vision encoder. It computes every patch, and hooks restore the reused ones."""
 
     projections: list  # The modules that make keys and values.
     outputs: list  # Those whose results, side by side, are a patch's output.

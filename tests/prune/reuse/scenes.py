@@ -1,4 +1,4 @@
-"""Clips for each step of the rule, drawn at the size that a family's tower takes."""
+"""Clips for each step of the rule, drawn at the size that a family's vision encoder takes."""
 
 import subprocess
 from dataclasses import dataclass

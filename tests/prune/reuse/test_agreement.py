@@ -53,6 +53,7 @@ def test_a_change_of_detail_falls_back(server, oracle, clip_of):
     assert_matches(expected, server.chat(probe(clip, video_reuse_threshold=2)), "changed")
 
 
+@pytest.mark.quick
 def test_evs_prunes_what_reuse_encoded(server, oracle, clip_of):
     # So few are kept that none is a wholly reused token, whose scores differ only by rounding.
     clip, rate = clip_of("moving"), 0.75
