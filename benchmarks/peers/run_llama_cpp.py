@@ -23,7 +23,7 @@ TRIAL_TOKENS = 512
 TRIAL_STEPS = 8
 FLASH, PLAIN = llama.LLAMA_FLASH_ATTN_TYPE_ENABLED, llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
 
-# These settings are tried on each machine. Two others are always slower, and are left out: the
+# These settings are tried on each machine. Two others proved slower, and are left out: the
 # vision encoder or prefill without flash attention, and a Q8_0 KV cache in place of F16.
 ENCODER_TYPES = ("q8_0", "f16", "f32")
 BATCH_SIZES = (128, 512)
@@ -69,9 +69,8 @@ class VisionEncoder:
         )
         check(mtmd.mtmd_encode_chunk(self.context, overview) == 0, "encode a frame")
         shape = (mtmd.mtmd_input_chunk_get_n_tokens(overview), self.width)
-        embeddings: Embeddings = np.ctypeslib.as_array(
-            mtmd.mtmd_get_output_embd(self.context), shape
-        ).copy()
+        output = mtmd.mtmd_get_output_embd(self.context)
+        embeddings: Embeddings = np.ctypeslib.as_array(output, shape).copy()
         mtmd.mtmd_input_chunks_free(chunks)
         mtmd.mtmd_bitmap_free(bitmap)
         return embeddings
@@ -101,14 +100,11 @@ class Decoder:
         llama.llama_batch_ext_free(self.batch)
         llama.llama_free(self.context)
 
-    def prefill(self, token_ids: Sequence[int], image_embeddings: Embeddings) -> int:
+    def prefill(self, token_ids: Sequence[int], visual: Embeddings) -> int:
         """Returns the first token."""
-        check(
-            token_ids.count(IMAGE_TOKEN) == len(image_embeddings),
-            "make an embedding for each placeholder",
-        )
+        check(token_ids.count(IMAGE_TOKEN) == len(visual), "embed each placeholder")
         llama.llama_memory_clear(self.memory, False)
-        embeddings = iter(image_embeddings)
+        embeddings = iter(visual)
         for position, token in enumerate(token_ids):
             self._add(next(embeddings) if token == IMAGE_TOKEN else token, 0, position)
         self.prompt_length = len(token_ids)
@@ -171,7 +167,7 @@ class Engine:
             )
             for weights in ENCODER_TYPES
         }
-        encoder = fastest({name: partial(t.encode, frames) for name, t in encoders.items()})
+        encoder = fastest({name: partial(e.encode, frames) for name, e in encoders.items()})
         self.encoder = encoders[encoder]
 
         context = llama.llama_model_n_ctx_train(self.model)
