@@ -56,7 +56,7 @@ void check_request(const openai::Request& request, const openai::Defaults& defau
 
 /// A refusal may quote any bytes of the request.
 void check_reply(const Error& error) {
-  const std::string reply = openai::error_json(400, openai::with_field_names(error.what()));
+  const std::string reply = openai::error_json(400, error.diagnostic());
   expect(nlohmann::json::accept(reply), "a refusal that is JSON");
 }
 

@@ -41,7 +41,8 @@ target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
 add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
-add_folder(engine PUBLIC stillframe::models stillframe::plugin stillframe::prune
+add_folder(options PUBLIC stillframe::checkpoint)
+add_folder(engine PUBLIC stillframe::models stillframe::options stillframe::plugin stillframe::prune
   stillframe::scheduler)
 add_folder(openai PUBLIC stillframe::engine)
 add_folder(service PUBLIC stillframe::openai PRIVATE CURL::libcurl PkgConfig::prometheus)

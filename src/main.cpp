@@ -3,6 +3,7 @@
 #include <new>
 
 #include "cli/arguments.h"
+#include "options/spelling.h"
 
 namespace stillframe::cli {
 namespace {
@@ -22,6 +23,8 @@ int main(int argc, char** argv) {
   } catch (const UsageError& error) {
     console.note(fmt::format("stillframe: {} (see --help)", error.what()));
     return kWrongUsage;
+  } catch (const stillframe::Error& error) {
+    console.note("stillframe: " + error.diagnostic().text(stillframe::options::spell_as_flag));
   } catch (const std::bad_alloc&) {
     console.note("stillframe: out of memory");
   } catch (const std::exception& error) {

@@ -48,7 +48,7 @@ struct EngineOptions {
 
 struct Estimate {
   Timings::Duration first_token;  ///< Rough.
-  std::string remedies;           ///< The flags that would shorten it, if any.
+  std::string remedies;           ///< The options that would shorten it, if any.
 };
 
 /// Either may be empty. They run on the caller's thread. An exception from one ends the request and

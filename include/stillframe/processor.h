@@ -27,6 +27,8 @@ struct ModelOptions {
   ProgressCallback on_progress{};              ///< Hears of downloads and of loading.
   /// Is told, in a line for the user, what a pipe that stays open is being read for.
   std::function<void(std::string_view)> on_wait{};
+  /// How warnings and estimates name an option. An `Error` is worded by whoever catches it.
+  Spelling spelling = canonical_spelling;
 };
 
 /// A conversation that is laid out and known to fit the model's context.

@@ -31,6 +31,7 @@ class Engine {
     arguments.service.workload.queue_length = 0;  // Python's threads are the queue.
     arguments.service.reports_cached_tokens = true;
     arguments.service.caps_answers = false;
+    arguments.model.spelling = options::spell_as_keyword;
     arguments.model.on_progress = [on_progress](const Progress& progress) {
       const bool is_download = progress.stage == Progress::Stage::kDownload;
       on_progress(is_download ? progress.subject : "Loading", progress.done, progress.total);

@@ -19,8 +19,8 @@ bool lacks_its_media(const Outcome& outcome) {
   try {
     if (outcome.failure) std::rethrow_exception(outcome.failure);
     return false;
-  } catch (const service::MediaUnavailable&) {
-    return true;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::kUnavailable;
   } catch (const std::exception&) {
     return false;
   }
@@ -112,15 +112,17 @@ Outcome Batch::call(const InputLine& line, const OnMedia& on_media,
       std::this_thread::sleep_for(std::chrono::seconds(2));  // Other lines' media fills the memory.
     }
   } catch (const Error& error) {
-    return service::refusal(openai::kBadRequest, openai::random_id(), error.what());
+    return service::refusal(openai::kBadRequest, openai::random_id(), error.diagnostic());
   }
 }
 
 service::Call Batch::read_call(const InputLine& line, std::optional<std::string>& custom_id) {
   const std::int64_t most = service_.runner().memory().largest_body();
-  if (line.length > most)
-    fail("the line is larger than {} (--max-request-size, within --max-memory)",
-         format_bytes(most));
+  if (line.length > most) {
+    fail({.kind = ErrorKind::kTooLarge,
+          .cause = "the line is larger than " + format_bytes(most),
+          .remedies = {{"raise", "max_request_size"}, {"raise", "max_memory"}}});
+  }
   MemoryBudget::Lease lease =
       service_.uploads().take(MemoryPlan::kParsingFactor * line.length, stop_.get_token());
   const Config fields(parse_json_object(input_.read(line), "the line"), "");

@@ -160,7 +160,8 @@ int Config::count(std::string_view key, std::optional<int> fallback) const {
 }
 
 void Config::reject(std::string_view key, std::string_view complaint) const {
-  fail("{}{}{}{} {}", origin_, origin_.empty() ? "" : ": ", path_, key, complaint);
+  const std::string field = fmt::format("{}{}", path_, key);
+  fail({.subject = origin_, .cause = fmt::format("{} {}", field, complaint), .part = field});
 }
 
 }  // namespace stillframe

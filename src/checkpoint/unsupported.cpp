@@ -7,10 +7,11 @@ namespace stillframe {
 namespace {
 
 [[noreturn]] void refuse_quantized(const Repository& repository, std::string_view evidence) {
-  fail(
-      "{}: a checkpoint that is already quantized ({}) is not supported; use the unquantized "
-      "release, which --quantization int8 shrinks as it loads",
-      repository.name(), evidence);
+  fail({.subject = repository.name(),
+        .cause =
+            fmt::format("a checkpoint that is already quantized ({}) is not supported", evidence),
+        .remedies = {
+            {"use the unquantized release, which", "quantization", "int8 shrinks as it loads"}}});
 }
 
 /// The family's own check reads quantization_config at the top level. These are its other places.

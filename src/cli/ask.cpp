@@ -104,8 +104,7 @@ void ask(AskArguments arguments, Console& console) {
     const openai::Response response({.id = openai::random_id(),
                                      .model = arguments.model.model,
                                      .format = {.logprobs = arguments.logprobs},
-                                     .warnings = arguments.warnings,
-                                     .names_fields = false});
+                                     .warnings = arguments.warnings});
     console.print(response.whole({&completion, 1}));
   }
   console.print("\n");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/console.h"
+#include "options/spelling.h"
 #include "server/router.h"
 #include "service/service.h"
 #include "stillframe/engine.h"
@@ -14,7 +15,7 @@ namespace stillframe::cli {
 
 /// What every command takes.
 struct CommonArguments {
-  ModelOptions model;
+  ModelOptions model{.spelling = options::spell_as_flag};
   MediaOptions media;
   std::vector<std::string> warnings;  ///< About the arguments themselves.
   std::vector<std::string> ignored_flags;

@@ -24,6 +24,7 @@ std::unique_ptr<service::Service> load_service(ServiceArguments arguments, Conso
 
   console.warn(arguments.warnings);
   arguments.model.on_progress = console.progress_listener();
+  arguments.model.spelling = options::spell_as_field;
   const auto model = std::make_shared<const Model>(arguments.model);
   const Workload& workload = arguments.service.workload;
   const MemoryPlan plan = plan_memory(*model, arguments.engine, workload);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "openai/json.h"
+#include "options/spelling.h"
 
 namespace stillframe::cli {
 namespace {
@@ -17,8 +18,20 @@ std::string describe(const Capacity& capacity) {
   return fmt::format("{}{}x{}, as {} tokens", frames, media.width, media.height, media.tokens);
 }
 
+std::string flags_of(const MemoryPart& part) {
+  std::string flags;
+  for (const std::string_view option : part.options) {
+    flags += (flags.empty() ? "" : ", ") + options::spell_as_flag(option);
+  }
+  return flags;
+}
+
+std::string obstacle_of(const Capacity& capacity) {
+  return capacity.obstacle ? capacity.obstacle->text(options::spell_as_flag) : "";
+}
+
 Json to_json(const MemoryPart& part) {
-  return {{"bytes", part.bytes}, {"arithmetic", part.arithmetic}, {"flags", part.flags}};
+  return {{"bytes", part.bytes}, {"arithmetic", part.arithmetic}, {"flags", flags_of(part)}};
 }
 
 Json to_json(const Capacity& capacity) {
@@ -27,7 +40,7 @@ Json to_json(const Capacity& capacity) {
           {"height", media.height},
           {"frames", media.times.size()},
           {"tokens", media.tokens},
-          {"obstacle", capacity.obstacle.empty() ? Json() : Json(capacity.obstacle)}};
+          {"obstacle", capacity.obstacle ? Json(obstacle_of(capacity)) : Json()}};
 }
 
 }  // namespace
@@ -45,7 +58,7 @@ std::vector<std::string> MemoryTable::lines() const {
   const auto add_part = [&](const MemoryPart& part) {
     lines.push_back(
         fmt::format("{:18}{:>10}  {}", part.name, format_bytes(part.bytes), part.arithmetic));
-    if (!part.flags.empty()) lines.push_back(fmt::format("{:30}{}", "", part.flags));
+    if (!part.options.empty()) lines.push_back(fmt::format("{:30}{}", "", flags_of(part)));
   };
   const auto add_place = [&](Place place, const char* total) {
     for (const MemoryPart* part : plan_.parts()) {
@@ -70,8 +83,8 @@ std::vector<std::string> MemoryTable::lines() const {
   const int context = model_->context_length;
   add_largest("longest context", fmt::format("{} tokens", std::min(context, plan_.kv_rows())),
               plan_.kv_rows() < context ? "the KV cache is too small" : "");
-  add_largest("largest image", describe(image_), image_.obstacle);
-  add_largest("largest video", describe(video_), video_.obstacle);
+  add_largest("largest image", describe(image_), obstacle_of(image_));
+  add_largest("largest video", describe(video_), obstacle_of(video_));
   add_largest("largest request", format_bytes(plan_.largest_body()), "");
   return lines;
 }

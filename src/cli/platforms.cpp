@@ -24,7 +24,7 @@ Finding examine(const DeviceOffer& offer, const EngineOptions& options) try {
   if (!device.platform) return {offer, false, device.absence};
   return {offer, true, device.platform->description()};
 } catch (const Error& error) {
-  return {offer, false, error.what()};
+  return {offer, false, error.diagnostic().text(options::spell_as_flag)};
 }
 
 Json to_json(const Finding& finding) {

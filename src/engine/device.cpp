@@ -25,7 +25,7 @@ std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::
       if (device.platform) return std::move(device.platform);
       obstacle = device.absence;
     } catch (const Error& error) {
-      obstacle = error.what();
+      obstacle = about(error.diagnostic().subject, {.cause = error.diagnostic().cause}).text();
     }
     if (warn) warn(fmt::format("the plugin {} was passed over: {}", offer.name, obstacle));
   }
@@ -38,7 +38,7 @@ int thread_count(const EngineOptions& options) {
   constexpr int kMaxThreads = 1024;
   const int threads = options.threads.value_or(allowed_cores());
   if (threads < 1 || threads > kMaxThreads) {
-    fail("--threads: must be from 1 to {}, not {}", kMaxThreads, threads);
+    fail_option("threads", "must be from 1 to {}, not {}", kMaxThreads, threads);
   }
   return threads;
 }
@@ -63,8 +63,10 @@ DeviceOffer find_offer(const std::string& name, const EngineOptions& options) {
   std::vector<std::string> names(offers.size());
   std::ranges::transform(offers, names.begin(), &DeviceOffer::name);
   std::ranges::sort(names);
-  fail("--device: there is no '{}'; choose from {}, or give its plugin with --platform-plugin",
-       name, fmt::join(names, ", "));
+  fail({.option = "device",
+        .cause = fmt::format("'{}' is not known", name),
+        .remedies = {{fmt::format("choose from {}", fmt::join(names, ", "))},
+                     {"give its plugin with", "platform_plugin"}}});
 }
 
 OpenDevice open_offer(const DeviceOffer& offer, const EngineOptions& options,

@@ -18,7 +18,8 @@ Engine::~Engine() = default;
 Estimate Engine::estimate(const Prompt& prompt, const EngineOptions& options) {
   const PromptPlan& plan = *prompt.plan_;
   admit(plan, plan_memory(*plan.model, options));
-  return {estimate_first_token(plan, *open_device(options)), plan.media_remedies()};
+  return {estimate_first_token(plan, *open_device(options)),
+          text_of(plan.media_remedies(), plan.model->spelling)};
 }
 
 std::string Engine::device() const { return runner_->device(); }

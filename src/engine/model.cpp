@@ -20,8 +20,8 @@ std::unique_ptr<const TrackedRepository> open_model_files(const ModelOptions& op
 int choose_context_length(const Family& family, std::optional<int> wanted) {
   const int length = wanted.value_or(family.context_length());
   if (length < 2 || length > family.context_length()) {
-    fail("--max-model-len: must be from 2 to the model's own {}, not {}", family.context_length(),
-         length);
+    fail_option("max_model_len", "must be from 2 to the model's own {}, not {}",
+                family.context_length(), length);
   }
   return length;
 }
@@ -84,16 +84,18 @@ std::optional<TemplateSource> find_chat_template(const Repository& repository) {
 }
 
 ChatTemplate load_chat_template(const Repository& repository, const Config& tokenizer_config,
-                                const std::optional<std::string>& replacement) {
+                                const ModelOptions& options) {
   const auto variables = named_tokens(repository, tokenizer_config);
-  if (replacement) {
+  if (options.chat_template) {
     // The model's own are fetched all the same, so that the snapshot is whole for the next run.
     for (const char* name : {"chat_template.json", "chat_template.jinja"}) repository.find(name);
-    return {*replacement, "--chat-template", variables};
+    return {*options.chat_template, options.spelling("chat_template"), variables};
   }
   const std::optional<TemplateSource> source = find_chat_template(repository);
   if (!source) {
-    fail("{}: the model has no chat template; give one with --chat-template", repository.name());
+    fail({.subject = repository.name(),
+          .cause = "the model has no chat template",
+          .remedies = {{"give one with", "chat_template"}}});
   }
   return {source->text, source->origin, variables};
 }
@@ -118,18 +120,22 @@ Model::Model(const ModelOptions& options)
       tokenizer(repository->get("tokenizer.json"), repository->find("tokenizer_config.json")),
       tokenizer_config(load_optional(*repository, "tokenizer_config.json")),
       generation_config(load_generation_config(*repository)),
-      chat_template(load_chat_template(*repository, tokenizer_config, options.chat_template)),
+      chat_template(load_chat_template(*repository, tokenizer_config, options)),
       stop_tokens(read_stop_tokens(generation_config, named_tokens(*repository, tokenizer_config),
                                    tokenizer)),
       on_progress(options.on_progress),
-      on_wait(options.on_wait) {}
+      on_wait(options.on_wait),
+      spelling(options.spelling) {}
 
 void Model::check_length(const MarkedText& text) const {
   // Prose has about 4 bytes to a token, and only runs of one character come near 32.
   const std::int64_t most = std::max(kMebibyte, std::int64_t{32} * context_length);
   if (std::ssize(text.str()) > most) {
-    fail("{}: the prompt's {} of text are too much; shorten the text",
-         context_limit_phrase(context_length), format_bytes(std::ssize(text.str())));
+    fail({.kind = ErrorKind::kContextLength,
+          .cause = fmt::format("{}: the prompt's {} of text are too much",
+                               context_limit_phrase(context_length),
+                               format_bytes(std::ssize(text.str()))),
+          .remedies = {{"shorten the text"}}});
   }
 }
 

@@ -37,6 +37,7 @@ struct Model {
   std::vector<TokenId> stop_tokens;
   ProgressCallback on_progress;
   std::function<void(std::string_view)> on_wait;
+  Spelling spelling;
 };
 
 }  // namespace stillframe

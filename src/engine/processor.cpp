@@ -17,8 +17,10 @@ namespace fs = std::filesystem;
 
 Conversation open_files(const std::vector<Message>& messages, const Model& model,
                         const MediaOptions& options) {
-  const PipeOptions pipes{
-      .end = options.end, .track = options.video_track, .on_wait = model.on_wait};
+  PipeOptions pipes{.end = options.end, .track = options.video_track};
+  if (model.on_wait) {
+    pipes.on_wait = [&](const Diagnostic& note) { model.on_wait(note.text(model.spelling)); };
+  }
   Conversation conversation;
   for (const Message& message : messages) {
     Turn& turn = conversation.turns.emplace_back(Turn{message.role});
@@ -83,7 +85,9 @@ Prompt::Prompt(std::shared_ptr<const PromptPlan> plan) : plan_(std::move(plan)) 
 
 int Prompt::tokens() const { return plan_->most_rows; }
 
-std::vector<std::string> Prompt::warnings() const { return plan_->warnings(); }
+std::vector<std::string> Prompt::warnings() const {
+  return text_of(plan_->warnings(), plan_->model->spelling);
+}
 
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
@@ -100,8 +104,9 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
   item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});
   plan.assemble();
-  Inspection inspection{item.report(), plan.most_rows, item.warnings()};
-  if (const auto reason = plan.overflow()) inspection.warnings.push_back(*reason);
+  std::vector<Diagnostic> warnings = item.warnings();
+  if (const auto reason = plan.overflow()) warnings.push_back(*reason);
+  Inspection inspection{item.report(), plan.most_rows, text_of(warnings, model_->spelling)};
   if (save_to) save_pictures(item, file.path, *save_to);
   return inspection;
 }

@@ -104,7 +104,7 @@ ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
           .report = {.prompt_tokens = length,
                      .timings = timings,
                      .media = std::move(reports),
-                     .warnings = plan.warnings(),
+                     .warnings = text_of(plan.warnings(), model_->spelling),
                      .overlay_png = std::move(overlay_png)}};
 }
 

@@ -63,14 +63,16 @@ bool plays_up_to(const ByteSource& start, double end, std::optional<int> track) 
   }
 }
 
-std::string what_is_awaited(const std::string& name, std::optional<double> end) {
+Diagnostic what_is_awaited(const std::string& name, std::optional<double> end) {
   if (!end) {
-    return fmt::format("{}: waiting for the pipe to end; --end SECONDS takes only a video's start",
-                       name);
+    return {.subject = name,
+            .cause = "waiting for the pipe to end",
+            .remedies = {{"use", "end", "SECONDS to take only a video's start"}}};
   }
-  return fmt::format(
-      "{}: waiting for {:g} s of picture, or for the pipe to end if its format needs that", name,
-      *end);
+  return {
+      .subject = name,
+      .cause = fmt::format(
+          "waiting for {:g} s of picture, or for the pipe to end if its format needs that", *end)};
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string_view>
 
 #include "media/media_source.h"
+#include "stillframe/error.h"
 
 namespace stillframe {
 
@@ -14,8 +14,8 @@ struct PipeOptions {
   /// Of a video, only this many seconds of this track are needed.
   std::optional<double> end{};
   std::optional<int> track{};
-  /// Is told once, in a line for the user, what a pipe that stays open is being read for.
-  std::function<void(std::string_view)> on_wait{};
+  /// Is told once what a pipe that stays open is being read for.
+  std::function<void(const Diagnostic&)> on_wait{};
 };
 
 /// The user's own file, named by its path. If it is a pipe, this waits until it ends, or until what

@@ -43,9 +43,10 @@ MediaInfo probe(const ByteSource& source, Animation animation, std::optional<int
   }
   MediaInfo info{.kind = MediaKind::kImage, .size = header.size};
   if (is_stream || header.pictures > 1) {
-    info.warnings.push_back(fmt::format("{}: holds {} pictures, of which only the first is used",
-                                        source.name(),
-                                        is_stream ? "several" : std::to_string(header.pictures)));
+    info.warnings.push_back(
+        {.subject = source.name(),
+         .cause = fmt::format("holds {} pictures, of which only the first is used",
+                              is_stream ? "several" : std::to_string(header.pictures))});
   }
   return info;
 }

@@ -8,6 +8,7 @@
 
 #include "media/image.h"
 #include "media/source.h"
+#include "stillframe/error.h"
 #include "stillframe/media.h"
 
 namespace stillframe {
@@ -29,7 +30,7 @@ struct MediaInfo {
   std::vector<double> frame_times{};
   double duration = 0;      ///< Seconds until the last frame ends.
   bool is_sampled = false;  ///< Its sender chose the frames, and a model is to see each of them.
-  std::vector<std::string> warnings{};
+  std::vector<Diagnostic> warnings{};
   /// Where FFmpeg finds each frame of the whole video. Null for what libvips decodes.
   std::shared_ptr<const VideoIndex> index{};
   /// Set if the times and the duration above are those of a part, counted from its own start.

@@ -9,6 +9,7 @@
 #include "media/image.h"
 #include "media/probe.h"
 #include "media/source.h"
+#include "stillframe/error.h"
 
 namespace stillframe {
 
@@ -25,7 +26,7 @@ using FrameCallback = std::function<void(const Image&)>;
 struct DecodeOutcome {
   /// Set if a wanted frame could not be decoded: what the whole video really holds.
   std::optional<MediaInfo> corrected;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
   int frames_decoded = 0;  ///< The work done: wanted frames, and others on the way to them.
 };
 

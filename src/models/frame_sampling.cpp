@@ -62,13 +62,14 @@ void sample_evenly(MediaLayout& layout, const MediaInfo& video, FrameSampling sa
 
 void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted) {
   if (std::ssize(layout.frames) > layout.slice.frames) {
-    layout.remedies.emplace_back("lower --num-frames");
+    layout.remedies.push_back({"lower", "num_frames"});
   }
   if (wanted > sampling.max_frames && std::isfinite(sampling.fps)) {
-    layout.warnings.push_back(fmt::format(
-        "{} frames at {:g} a second are past the cap of {}, so it is sampled more sparsely "
-        "(--num-frames sets the cap)",
-        wanted, sampling.fps, sampling.max_frames));
+    layout.warnings.push_back(
+        {.cause = fmt::format(
+             "{} frames at {:g} a second are past the cap of {}, so it is sampled more sparsely",
+             wanted, sampling.fps, sampling.max_frames),
+         .remedies = {{"raise", "num_frames", "to sample more"}}});
   }
 }
 

@@ -19,14 +19,16 @@ std::vector<int> SliceShape::patches_by_token() const {
 
 void MediaLayout::warn_of_unused(const MediaOptions& options,
                                  std::initializer_list<SizeOption> used) {
-  const auto check = [&](const auto& value, SizeOption option, const std::string& name) {
+  const auto check = [&](const auto& value, SizeOption option, const std::string& name,
+                         const std::string& alias = {}) {
     if (value && std::ranges::count(used, option) == 0) {
-      warnings.push_back(name + " does not apply to this model");
+      const std::string also = alias.empty() ? "" : "(or " + alias + ") ";
+      warnings.push_back({.option = name, .cause = also + "does not apply to this model"});
     }
   };
   using enum SizeOption;
-  check(options.split_images, kSplit, "do_pan_and_scan or do_image_splitting");
-  check(options.max_tiles, kMaxTiles, "pan_and_scan_max_num_crops or max_num_tiles");
+  check(options.split_images, kSplit, "do_image_splitting", "do_pan_and_scan");
+  check(options.max_tiles, kMaxTiles, "max_num_tiles", "pan_and_scan_max_num_crops");
   check(options.min_tile_edge, kPanAndScan, "pan_and_scan_min_crop_size");
   check(options.min_aspect_to_split, kPanAndScan, "pan_and_scan_min_ratio_to_activate");
   check(options.min_pixels, kPixels, "min_pixels");

@@ -8,6 +8,7 @@
 
 #include "media/image.h"
 #include "models/extent.h"
+#include "stillframe/error.h"
 #include "stillframe/media.h"
 #include "stillframe/pruner.h"
 #include "text/marked_text.h"
@@ -57,9 +58,8 @@ struct MediaLayout {
   std::vector<std::variant<MarkedText, SliceRun>> pieces{};
   /// Gives the pictures that the model sees of the image, or of one frame. Any thread may call it.
   std::function<std::vector<Image>(const Image&)> cut{};
-  std::vector<std::string> warnings{};
-  /// How a user lowers the cost, if there is a way: "lower --num-frames".
-  std::vector<std::string> remedies{};
+  std::vector<Diagnostic> warnings{};
+  std::vector<Remedy> remedies{};  ///< How a user could lower the cost.
 
   TokenGrid grid() const {
     const Size patches = slice.patch_grid();

@@ -17,10 +17,11 @@ void refuse_if_quantized(const Repository& repository, const Config& config) {
   if (!config.contains("quantization_config")) return;
   auto format = config.section("quantization_config").get<std::string>("quant_method", "");
   for (char& letter : format) letter = static_cast<char>(std::toupper(letter & 0xFF));
-  fail(
-      "{}: a checkpoint that is already quantized{} is not supported; use the unquantized "
-      "release, which --quantization int8 shrinks as it loads",
-      repository.name(), format.empty() ? "" : " as " + format);
+  fail({.subject = repository.name(),
+        .cause = fmt::format("a checkpoint that is already quantized{} is not supported",
+                             format.empty() ? "" : " as " + format),
+        .remedies = {
+            {"use the unquantized release, which", "quantization", "int8 shrinks as it loads"}}});
 }
 
 }  // namespace

@@ -21,21 +21,14 @@ enum Status {
   kUnavailable = 503,
 };
 
-/// A refusal that is not just a bad request.
-class StatusError : public Error {
- public:
-  StatusError(Status status, const std::string& message) : Error(message), status_(status) {}
+Status status_of(ErrorKind kind);
 
-  Status status() const { return status_; }
+/// The diagnostic's text for an API client, with its middle cut out if it is very long.
+std::string message_of(const Diagnostic& diagnostic);
 
- private:
-  Status status_;
-};
-
-/// {"error": {"message", "type", "param", "code"}}
+/// {"error": {"message", "type", "param", "code"}}. `param` is the part or field at fault, or null.
+std::string error_json(int status, const Diagnostic& diagnostic);
+/// For a refusal in which no field is at fault.
 std::string error_json(int status, std::string_view message);
-
-/// The engine's advice names flags. This names the request's fields in their place.
-std::string with_field_names(std::string advice);
 
 }  // namespace stillframe::openai

@@ -57,7 +57,9 @@ void deal_rates(std::span<MediaPart* const> parts, std::span<const double> rates
   if (rates.empty()) return;
   const auto videos = std::ranges::count(parts, MediaKind::kVideo, &MediaPart::kind);
   if (videos != std::ssize(rates)) {
-    fail("mm_processor_kwargs.fps has {} rates, for {} video(s)", rates.size(), videos);
+    fail({.cause = fmt::format("mm_processor_kwargs.fps has {} rates, for {} video(s)",
+                               rates.size(), videos),
+          .part = "mm_processor_kwargs.fps"});
   }
   auto rate = rates.begin();
   for (MediaPart* part : parts) {
@@ -65,17 +67,25 @@ void deal_rates(std::span<MediaPart* const> parts, std::span<const double> rates
   }
 }
 
+[[noreturn]] void refuse_untrusted(const std::string& field) {
+  fail({.kind = ErrorKind::kForbidden,
+        .cause = field + " is not accepted from requests",
+        .remedies = {{"turn on", "trust_request_mm_kwargs"}},
+        .part = field});
+}
+
 void check_part_options(const MediaPart& part, const MediaOptions& options,
                         const Defaults& defaults) {
   const PartOptions& own = part.options;
   if ((own.fps || own.min_pixels || own.max_pixels) && !defaults.trusts_media_kwargs) {
-    fail("{}: its {} needs the server's --trust-request-mm-kwargs", part.name,
-         own.fps ? "fps" : "min_pixels or max_pixels");
+    refuse_untrusted(part.name + (own.fps          ? ".fps"
+                                  : own.min_pixels ? ".min_pixels"
+                                                   : ".max_pixels"));
   }
   try {
     check_media_options(own.over(options));
   } catch (const Error& error) {
-    fail("{}: {}", part.name, error.what());
+    fail_in_part(part.name, Error(about(part.name, error.diagnostic())));
   }
 }
 
@@ -117,7 +127,10 @@ void read_logprobs(const Config& body, int most, Request& request) {
   const char* const key = request.format.is_chat ? "top_logprobs" : "logprobs";
   const int count = request.sampling.top_logprobs = body.get(key, 0);
   if (count < 0 || count > most) {
-    body.reject(key, fmt::format("must be from 0 to {} (--max-logprobs), not {}", most, count));
+    Diagnostic refusal{.cause = fmt::format("{} must be from 0 to {}, not {}", key, most, count),
+                       .part = key};
+    if (count > most) refusal.remedies = {{"lower it"}, {"raise", "max_logprobs"}};
+    fail(std::move(refusal));
   }
   request.format.logprobs =
       request.format.is_chat ? body.get("logprobs", false) : body.contains(key);
@@ -176,7 +189,7 @@ Request parse_request(Endpoint endpoint, const Config& body, const Defaults& def
   if (request.cache_salt.size() > 1024) body.reject("cache_salt", "may be 1024 bytes at most");
   for (const char* key : {"media_io_kwargs", "mm_processor_kwargs"}) {
     if (defaults.trusts_media_kwargs || body.section(key).keys().empty()) continue;
-    body.reject(key, "needs the server's --trust-request-mm-kwargs");
+    refuse_untrusted(key);
   }
   request.adds_special_tokens = body.get("add_special_tokens", true);
   request.token_strings = body.get("return_token_strs", false);

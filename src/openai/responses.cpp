@@ -6,7 +6,6 @@
 #include <random>
 
 #include "base/base64.h"
-#include "openai/errors.h"
 #include "openai/reports.h"
 #include "text/utf8.h"
 
@@ -123,9 +122,7 @@ void count_prompt(Usage& usage, const Completion& completion, int choice, int ch
 Json report_json(const Completion& completion, const ResponseOptions& options) {
   Json report = extension_json(completion);
   Json& warnings = report["warnings"] = options.warnings;
-  for (const std::string& warning : completion.warnings) {
-    warnings.push_back(options.names_fields ? with_field_names(warning) : warning);
-  }
+  for (const std::string& warning : completion.warnings) warnings.push_back(warning);
   if (options.format.overlay && !completion.overlay_png.empty()) {
     report["overlay"] = "data:image/png;base64," + encode_base64(completion.overlay_png);
   }

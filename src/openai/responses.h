@@ -28,7 +28,6 @@ struct ResponseOptions {
   int choices = 1;  ///< To a prompt.
   std::vector<PromptEcho> prompts{{}};
   std::vector<std::string> warnings{};  ///< About the request itself.
-  bool names_fields = true;  ///< Whether advice is to name request fields, and not flags.
 };
 
 struct Usage {

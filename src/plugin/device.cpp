@@ -9,8 +9,9 @@ namespace stillframe::plugin {
 
 std::optional<std::string> find_absence(const Plugin& plugin) {
   if (!plugin.platform) {
-    fail("{}: the plugin has no platform{}", plugin.file.string(),
-         plugin.pruner ? "; it has a pruner, for --pruner-plugin" : "");
+    Diagnostic refusal{.subject = plugin.file, .cause = "the plugin has no platform"};
+    if (plugin.pruner) refusal.remedies = {{"it has a pruner, for", "pruner_plugin"}};
+    fail(std::move(refusal));
   }
   const StillframePlatform& table = *plugin.platform;
   const auto require = [&](const auto function, std::string_view name) {

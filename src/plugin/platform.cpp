@@ -319,8 +319,9 @@ class PluginPlatform final : public Platform {
   void require(std::string_view name, int operation, bool is_in_table,
                const Arguments& arguments) const {
     if (const auto problem = obstacle(name, operation, is_in_table, arguments)) {
-      fail("{}: the plugin {}, which the model needs; get a newer plugin, or use --device cpu",
-           device_->name(), *problem);
+      fail({.subject = device_->name(),
+            .cause = fmt::format("the plugin {}, which the model needs", *problem),
+            .remedies = {{"get a newer plugin"}, {"use", "device", "cpu"}}});
     }
   }
 

@@ -81,8 +81,9 @@ class PluginPruner final : public Pruner {
 std::shared_ptr<const Pruner> make_pruner(const Plugin& plugin) {
   const std::string file = plugin.file.string();
   if (!plugin.pruner) {
-    fail("{}: the plugin has no pruner{}", file,
-         plugin.platform ? "; it has a platform, for --platform-plugin" : "");
+    Diagnostic refusal{.subject = file, .cause = "the plugin has no pruner"};
+    if (plugin.platform) refusal.remedies = {{"it has a platform, for", "platform_plugin"}};
+    fail(std::move(refusal));
   }
   if (!plugin.pruner->select) fail("{}: the plugin lacks select, which every pruner needs", file);
   if ((plugin.pruner->traits & (STILLFRAME_PRUNES_IMAGES | STILLFRAME_PRUNES_VIDEOS)) == 0) {

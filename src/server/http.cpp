@@ -287,8 +287,9 @@ class Server::Listener {
                                                     tcp::resolver::passive);
       acceptor_ = tcp::acceptor(io_, found.begin()->endpoint());
     } catch (const beast::system_error& error) {
-      fail("cannot listen on --host {} --port {}: {}", options.host, options.port,
-           error.code().message());
+      fail({.cause = fmt::format("cannot listen on {} port {}: {}", options.host, options.port,
+                                 error.code().message()),
+            .remedies = {{"change", "host"}, {"change", "port"}}});
     }
     endpoint_ = acceptor_.local_endpoint();
     asio::co_spawn(io_, accept(), asio::detached);

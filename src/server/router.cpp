@@ -73,8 +73,9 @@ class Router::Visit {
                               time.count(), outcome.summary));
   }
 
-  http::Reply refuse(int status, std::string_view message) {
-    service::Outcome outcome = service::refusal(status, id_, message);
+  http::Reply refuse(int status, std::string_view cause, std::vector<Remedy> remedies = {}) {
+    service::Outcome outcome = service::refusal(
+        status, id_, {.cause = std::string(cause), .remedies = std::move(remedies)});
     log(outcome);
     return reply_with(outcome);
   }
@@ -116,10 +117,8 @@ class Router::ServiceExchange final : public http::Exchange {
   std::optional<http::Reply> check_size(std::int64_t bytes) {
     const std::int64_t most = service_.runner().memory().largest_body();
     if (bytes <= most) return std::nullopt;
-    return refuse(
-        kTooLarge,
-        fmt::format("the body is larger than {} (--max-request-size, within --max-memory)",
-                    format_bytes(most)));
+    return refuse(kTooLarge, "the body is larger than " + format_bytes(most),
+                  {{"raise", "max_request_size"}, {"raise", "max_memory"}});
   }
 
   std::optional<http::Reply> make_room(std::int64_t bytes) override {
@@ -146,9 +145,9 @@ class Router::ServiceExchange final : public http::Exchange {
 
   void on_delivered() override { was_delivered_ = true; }
 
-  http::Reply refuse(int status, std::string_view message) {
+  http::Reply refuse(int status, std::string_view cause, std::vector<Remedy> remedies = {}) {
     was_refused_ = true;
-    return visit_.refuse(status, message);
+    return visit_.refuse(status, cause, std::move(remedies));
   }
 
  private:
@@ -208,11 +207,12 @@ http::Decision Router::begin(const http::Request& request, Visit visit, openai::
     return visit.refuse(kUnsupportedMediaType, "Content-Type must be application/json");
   }
   if (options_.access.could_be_rebound(request)) {
-    return visit.refuse(
-        kForbidden, "a page may call by this host name only with --api-key or --allowed-origins");
+    return visit.refuse(kForbidden, "a page may not call by this host name",
+                        {{"set", "api_key"}, {"set", "allowed_origins"}});
   }
   if (in_progress_ >= most_requests_) {
-    return visit.refuse(kTooManyRequests, "the queue is full (--max-queued-requests); try again");
+    return visit.refuse(kTooManyRequests, "the queue is full",
+                        {{"try again"}, {"raise", "max_queued_requests"}});
   }
   // Counted before the look at `is_draining_`, so that a drain cannot miss it.
   auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint,

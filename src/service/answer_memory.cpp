@@ -1,6 +1,6 @@
 #include "service/answer_memory.h"
 
-#include "openai/errors.h"
+#include "base/error.h"
 
 namespace stillframe::service {
 namespace {
@@ -34,13 +34,16 @@ void AnswerMemory::hold() {
   const std::int64_t bytes = rows_bytes_ + tokens_ * held_per_token_ - kRequestAllowance;
   if (bytes > capacity_ || writing_bytes() > capacity_) {
     fail(
-        "the answers outgrow the {} that there is for them; lower n, max_tokens or top_logprobs, "
-        "or stream them",
-        format_bytes(capacity_));
+        {.kind = ErrorKind::kOutOfMemory,
+         .cause = fmt::format("the answers outgrow the {} that there is for them",
+                              format_bytes(capacity_)),
+         .remedies = {
+             {"lower", "n"}, {"lower", "max_tokens"}, {"lower", "top_logprobs"}, {"stream them"}}});
   }
   if (!lease_.try_grow_to(bytes)) {
-    throw openai::StatusError(openai::kTooManyRequests,
-                              "other requests fill the memory for answers; try again");
+    fail({.kind = ErrorKind::kBusy,
+          .cause = "other requests fill the memory for answers",
+          .remedies = {{"try again"}}});
   }
 }
 

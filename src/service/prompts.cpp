@@ -69,8 +69,11 @@ void check_counts(std::span<const MediaKind> kinds, const Workload& workload) {
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
     const auto count = std::ranges::count(kinds, kind);
     if (const int most = workload.limit(kind).count; count > most) {
-      fail("at most {} {}(s) may be in one prompt, and this has {} (--limit-mm-per-prompt)", most,
-           name_of(kind), count);
+      fail({.kind = ErrorKind::kTooLarge,
+            .cause = fmt::format("at most {} {}(s) may be in one prompt, and this has {}", most,
+                                 name_of(kind), count),
+            .remedies = {{"send fewer"}, {"raise", "limit_mm_per_prompt"}},
+            .part = "messages"});
     }
   }
 }

@@ -30,13 +30,11 @@ class Handler {
       return answer();
     } catch (const Cancelled& cancelled) {
       service_.metrics_.count_abort();
-      return failure(Service::kCancelled, cancelled.what());
-    } catch (const openai::StatusError& error) {
-      return failure(error.status(), error.what());
+      return failure(Service::kCancelled, {.cause = cancelled.what()});
     } catch (const Error& error) {
-      return failure(openai::kBadRequest, openai::with_field_names(error.what()));
+      return failure(openai::status_of(error.kind()), error.diagnostic());
     } catch (const std::exception& error) {
-      return failure(openai::kInternalError, error.what());
+      return failure(openai::kInternalError, {.cause = error.what()});
     }
   }
 
@@ -84,7 +82,13 @@ class Handler {
     turn.shrink_to(0);
 
     chat.load(ChatLoader::Where::kRemote, load);
-    chat.resolve_uuids([&](const openai::MediaPart& part) { return recall(part, loader); });
+    chat.resolve_uuids([&](const openai::MediaPart& part) {
+      try {
+        return recall(part, loader);
+      } catch (const Error& error) {
+        fail_in_part(part.name, error);
+      }
+    });
     fetch_time_ = stopwatch.lap();
     local_files_ = loader.local_files();
     if (!owns_uuids()) {
@@ -160,12 +164,16 @@ class Handler {
     }
     if (const std::string name = request_.model.value_or("");
         !name.empty() && std::ranges::count(options.model_names, name) == 0) {
-      throw openai::StatusError(
-          openai::kNotFound, fmt::format("the model '{:.200}' does not exist; this server has {}",
-                                         name, fmt::join(options.model_names, ", ")));
+      fail({.kind = ErrorKind::kNotFound,
+            .cause = fmt::format("the model '{:.200}' does not exist; this server has {}", name,
+                                 fmt::join(options.model_names, ", ")),
+            .part = "model"});
     }
     if (request_.priority != 0 && !options.has_priorities) {
-      fail("priority needs the server's --scheduling-policy priority");
+      fail({.kind = ErrorKind::kForbidden,
+            .option = "priority",
+            .cause = "is not accepted while requests are served in order of arrival",
+            .remedies = {{"set", "scheduling_policy", "to priority"}}});
     }
     request_.format.stream = request_.format.stream && call_.send_event;
     request_.format.cached_tokens = options.reports_cached_tokens;
@@ -285,8 +293,11 @@ class Handler {
         timings.prefill.count(), timings.first_token.count(), timings.generation.count());
   }
 
-  Outcome failure(int status, std::string_view message) const {
-    Outcome outcome = refusal(status, call_.id, message);
+  Outcome failure(int status, Diagnostic diagnostic) const {
+    if (diagnostic.kind == ErrorKind::kContextLength) {
+      diagnostic.part = request_.format.is_chat ? "messages" : "prompt";
+    }
+    Outcome outcome = refusal(status, call_.id, diagnostic);
     outcome.failure = std::current_exception();
     if (is_streaming_) {
       call_.send_event(std::exchange(outcome.body, {}));
@@ -339,17 +350,11 @@ Outcome Service::handle(Call call) {
   return outcome;
 }
 
-Outcome refusal(int status, std::string id, std::string_view cause) {
-  // It may quote a key or a name from the request, which can be as long as the body.
-  constexpr std::size_t kEnds = 1000;
-  const std::string message =
-      cause.size() <= 2 * kEnds
-          ? std::string(cause)
-          : fmt::format("{}...{}", cause.substr(0, kEnds), cause.substr(cause.size() - kEnds));
+Outcome refusal(int status, std::string id, const Diagnostic& diagnostic) {
   // A client that is still there to read this was cancelled by the server's shutdown.
   const int told = status == Service::kCancelled ? openai::kUnavailable : status;
-  return {status, std::move(id), openai::error_json(told, message),
-          "error=" + openai::dump(message)};
+  return {status, std::move(id), openai::error_json(told, diagnostic),
+          "error=" + openai::dump(openai::message_of(diagnostic))};
 }
 
 bool is_usable_id(std::string_view id) {

@@ -74,7 +74,7 @@ struct Outcome {
   std::exception_ptr failure{};
 };
 
-Outcome refusal(int status, std::string id, std::string_view cause);
+Outcome refusal(int status, std::string id, const Diagnostic& diagnostic);
 
 /// The OpenAI API over a loaded model, whether its requests come from a socket, a file or Python.
 /// Any number of threads may use it at once.

@@ -206,6 +206,15 @@ def test_a_changed_download_is_answered_again(batch, media, draw):
     assert ids(batch.run()) != ids(before)
 
 
+def test_an_answer_does_not_outlive_a_download_that_is_now_too_large(batch, media):
+    batch.write(line("grown", about(media.url())), line("fine"))
+    batch.run("--max-request-size", "1MiB")
+    media.content += bytes(5 << 20)
+    after = batch.run("--max-request-size", "1MiB")
+    assert outcomes(after) == [("grown", 400), ("fine", 200)]
+    assert "--max-request-size" in after[0]["error"]["message"]
+
+
 def test_an_answer_outlives_its_file_with_a_warning(batch, photo, tmp_path):
     file = Path(shutil.copy(photo, tmp_path))
     batch.write(line("a", about(file.as_uri())))

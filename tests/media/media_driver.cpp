@@ -57,7 +57,7 @@ json describe(const MediaInfo& info) {
           {"times", info.frame_times},
           {"duration", info.duration},
           {"rate", info.frame_rate()},
-          {"warnings", info.warnings}};
+          {"warnings", text_of(info.warnings, canonical_spelling)}};
 }
 
 /// Decodes "frames", or all of them. After a correction it starts again with all that are left.
@@ -69,7 +69,7 @@ json decode_video(const MediaSource& media, const MediaInfo& info, const json& r
   const DecodeOutcome outcome =
       media.decode(info, request.value("frames", all), {.threads = threads}, emit);
   json reply = describe(info);
-  reply["decode_warnings"] = outcome.warnings;
+  reply["decode_warnings"] = text_of(outcome.warnings, canonical_spelling);
   reply["frames_decoded"] = outcome.frames_decoded;
   if (outcome.corrected) {
     expect(request.contains("do"), "one correction to be enough");
@@ -91,7 +91,7 @@ json hash_choices(const MediaSource& media, const MediaInfo& info, const Counted
                            {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}));
                      });
     replies.push_back({{"hashes", hashes},
-                       {"warnings", outcome.warnings},
+                       {"warnings", text_of(outcome.warnings, canonical_spelling)},
                        {"frames_decoded", outcome.frames_decoded},
                        {"bytes_read", source.take_count()}});
   }
@@ -124,9 +124,10 @@ json perform(const std::shared_ptr<const CountedSource>& source, const json& req
 
 /// Reads the file as the command does, and says on standard error what it waits for.
 json decode_pipe(const json& request, const Emit& emit) {
-  const PipeOptions options{.end = option<double>(request, "end"),
-                            .track = option<int>(request, "track"),
-                            .on_wait = [](std::string_view line) { std::cerr << line << '\n'; }};
+  const PipeOptions options{
+      .end = option<double>(request, "end"),
+      .track = option<int>(request, "track"),
+      .on_wait = [](const Diagnostic& note) { std::cerr << note.text() << '\n'; }};
   const auto media = open_media(request.at("file").get<std::string>(), options);
   const MediaInfo info = media->probe({.end = options.end}, options.track);
   json reply = decode_video(*media, info, request, emit);

@@ -97,7 +97,7 @@ def test_what_is_no_time(recording, time):
 def test_a_part_with_nothing_in_it(long_model_of, recording):
     command = ("inspect", recording, "--model", long_model_of("qwen2_vl"))
     line = refusal(*command, "--start", 9, "--end", 9, status=2)
-    assert "end (9 s) must be after start (9 s)" in line
+    assert "--end (9 s) must be after the start (9 s)" in line
     assert "120 s, is past the video's end at 100 s" in refusal(*command, "--start", "2:00")
 
 
@@ -166,7 +166,7 @@ def test_a_list_of_frames(server_of):
     ("keys", "cause"),
     [
         ({"start": -1}, "start must be 0 s or more"),
-        ({"start": 5, "end": 2}, "must be after start"),
+        ({"start": 5, "end": 2}, "must be after the start"),
         ({"start": 500}, "past the video's end"),
         ({"start": "1:00"}, "start must be a number"),
         ({"fps": 0}, "fps must be above 0"),
@@ -190,4 +190,5 @@ def test_a_batch_and_a_server_that_does_not_trust_rates(long_model_of, recording
     assert run("run-batch", "-i", requests, "-o", tmp_path / "out", *flags).returncode == 0
     served, refused = map(json.loads, (tmp_path / "out").read_text().splitlines())
     assert reported(served["response"]["body"], "times") == [[70, 70.5, 71, 71.5]]
-    assert "fps needs the server's --trust-request-mm-kwargs" in json.dumps(refused["error"])
+    assert "turn on the server's --trust-request-mm-kwargs" in refused["error"]["message"]
+    assert refused["error"]["param"].endswith("].fps")

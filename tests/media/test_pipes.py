@@ -51,7 +51,7 @@ def test_the_start_is_enough_for_a_part(reader, kind, tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "options", "awaited"),
     [
-        ("h264.ts", {}, "waiting for the pipe to end; --end SECONDS"),
+        ("h264.ts", {}, "waiting for the pipe to end; use end SECONDS"),
         ("h264.ts", {"end": 3}, "waiting for 3 s of picture"),
         ("h264.mp4", {"end": 1}, "or for the pipe to end if its format needs that"),
     ],

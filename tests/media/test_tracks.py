@@ -23,8 +23,8 @@ def is_red(reply):
 
 def left_out(file, used):
     return (
-        f"{file}: holds 2 video tracks, of which only track {used} is used; --video-track, or "
-        "`track` in a request, chooses another"
+        f"{file}: holds 2 video tracks, of which only track {used} is used; "
+        "choose another with video_track"
     )
 
 

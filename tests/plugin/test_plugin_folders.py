@@ -66,4 +66,4 @@ def test_the_filter_keeps_the_others_from_loading(qwen, env, allowed, used):
 
 def test_an_unknown_device_is_refused_with_the_known_ones(qwen, env):
     line = refusal("plan", qwen, "--device", "npu", env=env)
-    assert "--device: there is no 'npu'; choose from another, cpu, " in line
+    assert "--device 'npu' is not known; choose from another, cpu, " in line

@@ -91,14 +91,15 @@ def test_wrong_usage_is_refused_before_the_model_is_sought(tmp_path, line, cause
 
 
 def test_impossible_sampling_defaults_end_the_server(serve):
-    with pytest.raises(RuntimeError, match="top_p: must be"):
+    with pytest.raises(RuntimeError, match="top.p must be"):
         serve("--override-generation-config.top_p", 2).process.kill()
 
 
 def test_a_port_in_use_is_named(server, tiny_model):
     result = run("serve", tiny_model, "--port", server.port)
     assert result.returncode == 1
-    assert f"--port {server.port}" in result.stderr
+    assert f"port {server.port}" in result.stderr
+    assert "--port" in result.stderr
 
 
 def test_a_missing_model_ends_the_server(tmp_path):

@@ -97,7 +97,7 @@ def test_a_refusal_names_the_field(server, field, value):
     [
         ({"logprobs": True, "top_logprobs": 21}, "--max-logprobs"),
         ({"continue_final_message": True, "add_generation_prompt": True}, "add_generation_prompt"),
-        ({"video_pruning_rate": 1}, "pruning rate"),
+        ({"video_pruning_rate": 1}, "video_pruning_rate must be in [0, 1)"),
         ({"image_pruning_method": "guess"}, "diversity"),
         (question(" a" * 2048), "This model's maximum context length is 2048 tokens"),
     ],

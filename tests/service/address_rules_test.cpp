@@ -61,8 +61,7 @@ TEST(AddressRules, AListAllowsItsHostsAndRangesAndNothingElse) {
 TEST(AddressRules, AnEntryThatCouldNeverMatchIsRefused) {
   for (const char* entry : {"", "10.0.0.0/33", "10.0.0.0/", "*.example", "https://a.example",
                             "a.example:80", "a.example,b.example"}) {
-    EXPECT_THAT([&] { allows({entry}, "a", "::1"); }, fails_with("--allowed-media-domains"))
-        << entry;
+    EXPECT_THAT([&] { allows({entry}, "a", "::1"); }, fails_with("allowed_media_domains")) << entry;
   }
 }
 

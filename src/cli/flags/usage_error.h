@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "options/spelling.h"
 #include "stillframe/error.h"
 
 namespace stillframe::cli {
@@ -17,7 +18,7 @@ template <class Read>
 void as_usage(const Read& read) try {
   read();
 } catch (const Error& error) {
-  throw UsageError(error.what());
+  throw UsageError(error.diagnostic().text(options::spell_as_flag));
 }
 
 }  // namespace stillframe::cli

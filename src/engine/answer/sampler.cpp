@@ -60,10 +60,10 @@ float log_sum_exp(std::span<const float> logits) {
   const float highest = highest_of(logits);
   const double sum = cpu::sum_exp(logits, highest);
   if (!std::isfinite(sum)) {
-    // Not an `Error`: the request is not at fault.
-    throw std::runtime_error(
-        "the model's output is not a number; its weights may be damaged, or its keys and values "
-        "too large for float16, which --quantization none avoids");
+    fail({.kind = ErrorKind::kInternal,
+          .cause = "the model's output is not a number; its weights may be damaged, or its keys "
+                   "and values too large for float16",
+          .remedies = {{"try", "quantization", "none"}}});
   }
   return highest + static_cast<float>(std::log(sum));
 }
@@ -88,7 +88,7 @@ std::vector<TokenId> likeliest(std::span<const float> logits, int count) {
 
 void check_sampling_options(const SamplingOptions& options, int vocabulary) {
   const auto require = [](std::string_view name, double value, bool holds, std::string_view range) {
-    if (!holds || !std::isfinite(value)) fail("{}: must be {}, not {}", name, range, value);
+    if (!holds || !std::isfinite(value)) fail_option(name, "must be {}, not {}", range, value);
   };
   const int max_tokens = options.max_tokens.value_or(std::numeric_limits<int>::max());
   require("max_tokens", max_tokens, max_tokens >= 1, "at least 1");
@@ -114,7 +114,8 @@ void check_sampling_options(const SamplingOptions& options, int vocabulary) {
     require_token("logit_bias", token);
     require("logit_bias", bias, std::abs(bias) <= 100, "in [-100, 100]");
   }
-  if (std::ranges::count(options.stop, "") > 0) fail("stop: must not hold an empty string");
+  if (std::ranges::count(options.stop, "") > 0)
+    fail_option("stop", "must not hold an empty string");
 }
 
 Sampler::Sampler(const SamplingOptions& options, std::span<const TokenId> prompt)

@@ -25,23 +25,27 @@ void admit(const PromptPlan& prompt, const MemoryPlan& memory) {
   prompt.require_room(memory.kv_rows());
   const MediaNeeds needs = media_needs(prompt, memory);
   if (const auto excess = needs.on_device - memory.media_budget(Place::kDevice); excess > 0) {
-    const std::string remedies = prompt.media_remedies();
-    fail(
-        "the prompt's media needs {} more of the device's memory than there is for it; {}raise "
-        "--gpu-memory-utilization",
-        format_bytes(excess), remedies.empty() ? "" : remedies + ", or ");
+    std::vector<Remedy> remedies = prompt.media_remedies();
+    remedies.push_back({"raise", "gpu_memory_utilization"});
+    fail({.kind = ErrorKind::kOutOfMemory,
+          .cause = fmt::format(
+              "the prompt's media needs {} more of the device's memory than there is for it",
+              format_bytes(excess)),
+          .remedies = std::move(remedies)});
   }
   const std::int64_t excess = needs.peak() - memory.media_budget(Place::kHost);
   if (excess <= 0) return;
 
   const bool is_source_at_fault = needs.decoding > std::max(needs.held, needs.encoding);
-  const std::string remedies =
-      is_source_at_fault ? "scale the source down" : prompt.media_remedies();
-  fail(
-      "the prompt's media needs {} of memory, which is {} more than there is for it; {}, or raise "
-      "--media-memory or --max-memory",
-      format_bytes(needs.peak()), format_bytes(excess),
-      remedies.empty() ? "give fewer files" : remedies);
+  std::vector<Remedy> remedies = prompt.media_remedies();
+  if (is_source_at_fault) remedies = {{"scale the source down"}};
+  if (remedies.empty()) remedies = {{"give fewer files"}};
+  remedies.insert(remedies.end(), {{"raise", "media_memory"}, {"raise", "max_memory"}});
+  fail({.kind = ErrorKind::kOutOfMemory,
+        .cause = fmt::format(
+            "the prompt's media needs {} of memory, which is {} more than there is for it",
+            format_bytes(needs.peak()), format_bytes(excess)),
+        .remedies = std::move(remedies)});
 }
 
 }  // namespace stillframe

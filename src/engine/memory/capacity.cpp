@@ -33,7 +33,7 @@ Capacity search(const MemoryPlan& memory, int most, const std::function<PromptPl
       capacity.largest = plan.items.front().report();
       fits = size;
     } catch (const Error& error) {
-      capacity.obstacle = error.what();
+      capacity.obstacle = error.diagnostic();
       fails = size;
     }
   }
@@ -44,7 +44,9 @@ Capacity search(const MemoryPlan& memory, int most, const std::function<PromptPl
 
 Capacity find_capacity(const std::shared_ptr<const Model>& model, const MemoryPlan& memory,
                        const Workload& workload, MediaKind kind) {
-  if (workload.limit(kind).count == 0) return {std::nullopt, "--limit-mm-per-prompt allows none"};
+  if (workload.limit(kind).count == 0) {
+    return {std::nullopt, Diagnostic{.option = "limit_mm_per_prompt", .cause = "allows none"}};
+  }
   MediaOptions options = workload.media;
   if (kind == MediaKind::kImage) {
     const int most = static_cast<int>(std::sqrt(kMaxPixels / 12));

@@ -11,7 +11,7 @@ namespace stillframe {
 /// The largest image or video that a prompt can hold alone.
 struct Capacity {
   std::optional<MediaReport> largest;  ///< Nothing if none fits.
-  std::string obstacle;                ///< Why the next size up is refused, if it is.
+  std::optional<Diagnostic> obstacle;  ///< Why the next size up is refused, if it is.
 };
 
 /// Searches by the layout and the admission that a request meets, with no pixels and no weights.

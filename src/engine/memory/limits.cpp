@@ -11,9 +11,8 @@ MemoryPart plan_host_limit(const EngineOptions& options, bool shares_host) {
   const std::string available = fmt::format(
       "the {} that is free{}", format_bytes(free.bytes),
       free.container_limit ? " of the container's " + format_bytes(*free.container_limit) : "");
-  MemoryPart limit{
-      .name = "limit",
-      .flags = shares_host ? "--max-memory, --gpu-memory-utilization" : "--max-memory"};
+  MemoryPart limit{.name = "limit", .options = {"max_memory"}};
+  if (shares_host) limit.options.emplace_back("gpu_memory_utilization");
   if (!options.max_memory) {
     const double share = (shares_host ? options : EngineOptions()).memory_utilization;
     limit.bytes = std::llround(share * static_cast<double>(free.bytes));
@@ -32,9 +31,10 @@ MemoryPart plan_host_limit(const EngineOptions& options, bool shares_host) {
 MemoryPart plan_device_limit(const EngineOptions& options, DeviceMemory memory) {
   // Of all of it, as in vLLM, so that two servers at 0.45 get alike whichever starts first.
   MemoryPart limit{
-      "limit", std::llround(options.memory_utilization * static_cast<double>(memory.total)),
+      "limit",
+      std::llround(options.memory_utilization * static_cast<double>(memory.total)),
       fmt::format("{:g} x the device's {}", options.memory_utilization, format_bytes(memory.total)),
-      "--gpu-memory-utilization"};
+      {"gpu_memory_utilization"}};
   if (limit.bytes > memory.free) {
     limit.bytes = memory.free;
     limit.arithmetic = fmt::format("what is free, since {} is not", limit.arithmetic);

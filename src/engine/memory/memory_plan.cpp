@@ -17,19 +17,19 @@ namespace {
 constexpr std::int64_t kFloat = sizeof(float);
 
 void check(const EngineOptions& options) {
-  for (const auto& [flag, value] :
-       {std::pair{"--max-num-batched-tokens", options.max_num_batched_tokens},
-        {"--max-num-seqs", options.max_num_seqs},
-        {"--long-prefill-token-threshold", options.long_prefill_token_threshold.value_or(1)}}) {
-    if (value < 1) fail("{}: must be at least 1, not {}", flag, value);
+  for (const auto& [name, value] :
+       {std::pair{"max_num_batched_tokens", options.max_num_batched_tokens},
+        {"max_num_seqs", options.max_num_seqs},
+        {"long_prefill_token_threshold", options.long_prefill_token_threshold.value_or(1)}}) {
+    if (value < 1) fail_option(name, "must be at least 1, not {}", value);
   }
-  for (const auto& [flag, bytes] : {std::pair{"--kv-cache-memory-bytes", options.kv_cache_bytes},
-                                    {"--media-memory", options.media_bytes},
-                                    {"--mm-processor-cache-gb", options.encoder_cache_bytes}}) {
-    if (bytes && *bytes < 0) fail("{}: must be 0 or more, not {}", flag, *bytes);
+  for (const auto& [name, bytes] : {std::pair{"kv_cache_memory_bytes", options.kv_cache_bytes},
+                                    {"media_memory", options.media_bytes},
+                                    {"mm_processor_cache_gb", options.encoder_cache_bytes}}) {
+    if (bytes && *bytes < 0) fail_option(name, "must be 0 or more, not {}", *bytes);
   }
   if (!(options.memory_utilization > 0 && options.memory_utilization <= 1)) {
-    fail("--gpu-memory-utilization: must be in (0, 1], not {}", options.memory_utilization);
+    fail_option("gpu_memory_utilization", "must be in (0, 1], not {}", options.memory_utilization);
   }
 }
 
@@ -40,11 +40,12 @@ MemoryPart plan_program(const Model& model, int requests) {
   constexpr std::int64_t kRequest = 256 * kKibibyte;
   const int tokens = model.tokenizer.size();
   return {
-      "program", kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
+      "program",
+      kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
       fmt::format("{} of code and libraries + {} of local files + {} words x {} + {} requests x {}",
                   format_bytes(kLibraries), format_bytes(kSnapshotBudget), tokens,
                   format_bytes(kToken), requests, format_bytes(kRequest)),
-      "--max-num-seqs, --max-queued-requests"};
+      {"max_num_seqs", "max_queued_requests"}};
 }
 
 /// Fills in the parts that cannot be cut, and the units of the others.
@@ -63,10 +64,11 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   plan.program = plan_program(model, options.max_num_seqs + queue_length);
   const std::int64_t packed_bytes = loader.bytes() - loader.host_bytes();
   plan.weights = {
-      "weights", packed_bytes,
+      "weights",
+      packed_bytes,
       fmt::format("{:.1f} million x {:.2f} B", static_cast<double>(loader.parameters()) / 1e6,
                   static_cast<double>(packed_bytes) / loader.parameters()),
-      "--quantization"};
+      {"quantization"}};
   // Embeddings stay on the host, even if the other weights go to a device's own memory.
   MemoryPart& on_host = plan.device_limit ? plan.program : plan.weights;
   on_host.bytes += loader.host_bytes();
@@ -82,11 +84,12 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
       kFloat * (rows * decoder->row_width() + answers * decoder->vocabulary());
   plan.decoder_activation_bytes = kFloat * rows * costs.decoder.floats + copies;
   plan.decoder_workspace = {
-      "decoder workspace", plan.decoder_activation_bytes + copies,
+      "decoder workspace",
+      plan.decoder_activation_bytes + copies,
       fmt::format("{} rows x {} + {} answers x {} of logits", rows,
                   format_bytes(kFloat * (costs.decoder.floats + 2 * decoder->row_width())), answers,
                   format_bytes(2 * kFloat * decoder->vocabulary())),
-      "--max-num-batched-tokens, --max-num-seqs"};
+      {"max_num_batched_tokens", "max_num_seqs"}};
   if (plan.device_limit) {
     plan.program.bytes += copies;
     plan.program.arithmetic += fmt::format(" + {} of rows and logits", format_bytes(copies));
@@ -97,7 +100,7 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   if (kv.recurrent_layers > 0) {
     plan.recurrent_state = {.name = "recurrent state",
                             .bytes = kv.recurrent_layers * platform->state_bytes(kv.state_shape(1)),
-                            .flags = "--max-num-seqs, --max-memory"};
+                            .options = {"max_num_seqs", "max_memory"}};
   }
   plan.costs = {.row_width = decoder->row_width(),
                 .class_tokens = encoder->class_tokens(),
@@ -116,11 +119,12 @@ void require_room_on_device(const Model& model, const MemoryPlan& fixed) {
   const std::int64_t least = least_bytes(fixed, Place::kDevice);
   const MemoryPart& limit = fixed.limit_at(Place::kDevice);
   if (least <= limit.bytes) return;
-  fail(
-      "{}: the model needs {} on {}, which is {} more than the limit ({}); raise "
-      "--gpu-memory-utilization, or choose a smaller model",
-      model.repository->name(), format_bytes(least), fixed.device,
-      format_bytes(least - limit.bytes), limit.arithmetic);
+  fail({.kind = ErrorKind::kOutOfMemory,
+        .subject = model.repository->name(),
+        .cause = fmt::format("the model needs {} on {}, which is {} more than the limit ({})",
+                             format_bytes(least), fixed.device, format_bytes(least - limit.bytes),
+                             limit.arithmetic),
+        .remedies = {{"raise", "gpu_memory_utilization"}, {"choose a smaller model"}}});
 }
 
 [[noreturn]] void refuse_model(const Model& model, const EngineOptions& options,
@@ -129,18 +133,28 @@ void require_room_on_device(const Model& model, const MemoryPlan& fixed) {
   const std::int64_t leanest =
       least_bytes(plan_fixed_parts(model, {.device = "cpu", .max_num_seqs = 1}, 0));
   const bool is_capped = options.max_memory == fixed.limit.bytes;
-  std::string remedy = is_capped ? "raise that" : "choose a smaller one with --model";
+  std::vector<Remedy> remedies;
   if (leanest <= fixed.limit.bytes && !fixed.device_limit) {
-    remedy = fmt::format("it needs as little as {} with {}", format_bytes(leanest),
-                         options.device == "reference" ? "--device cpu --quantization int8"
-                         : options.quantization == Quantization::kNone
-                             ? "--quantization int8"
-                             : "a lower --max-num-seqs, --max-queued-requests or "
-                               "--max-num-batched-tokens");
+    const std::string with = fmt::format("it needs as little as {} with", format_bytes(leanest));
+    if (options.device == "reference") {
+      remedies = {{with, "device", "cpu in int8"}};
+    } else if (options.quantization == Quantization::kNone) {
+      remedies = {{with, "quantization", "int8"}};
+    } else {
+      for (const char* option : {"max_num_seqs", "max_queued_requests", "max_num_batched_tokens"}) {
+        remedies.push_back({with + " a lower", option});
+      }
+    }
+  } else if (!is_capped) {
+    remedies = {{"choose a smaller one with", "model"}};
   }
-  fail("{}: the model needs {} of memory, which is {} more than {}; {}", model.repository->name(),
-       format_bytes(least), format_bytes(least - fixed.limit.bytes),
-       is_capped ? "--max-memory" : "is free", remedy);
+  if (is_capped) remedies.push_back({"raise", "max_memory"});
+  fail({.kind = ErrorKind::kOutOfMemory,
+        .subject = model.repository->name(),
+        .cause = fmt::format("the model needs {} of memory, which is {} more than {}",
+                             format_bytes(least), format_bytes(least - fixed.limit.bytes),
+                             is_capped ? "the limit" : "is free"),
+        .remedies = std::move(remedies)});
 }
 
 MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
@@ -151,10 +165,11 @@ MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
   const int contexts = options.max_memory || fixed.device_limit
                            ? options.max_num_seqs
                            : std::min(options.max_num_seqs, kUsualContexts);
-  return {"KV cache", page_bytes * contexts * ceil_div(model.context_length, kPageSize),
+  return {"KV cache",
+          page_bytes * contexts * ceil_div(model.context_length, kPageSize),
           fmt::format("{} contexts x {} tokens x {}", contexts, model.context_length,
                       format_bytes(page_bytes / kPageSize)),
-          "--kv-cache-memory-bytes, --max-model-len, --max-memory"};
+          {"kv_cache_memory_bytes", "max_model_len", "max_memory"}};
 }
 
 int wanted_snapshots(const EngineOptions& options) { return options.enable_prefix_caching ? 8 : 0; }
@@ -242,19 +257,23 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
 
   plan.kv_cache = wanted_kv_cache(model, options, plan);
   plan.encoder_workspace = {.name = "encoder workspace",
-                            .flags = "--mm-processor-kwargs (max_pixels), --limit-mm-per-prompt"};
-  plan.media = {"media", spare, "all that is left",
-                "--media-memory, --limit-mm-per-prompt, --num-frames, --max-model-len"};
-  plan.patch_cache = {"patch cache", device_spare,
+                            .options = {"max_pixels", "limit_mm_per_prompt"}};
+  plan.media = {"media",
+                spare,
+                "all that is left",
+                {"media_memory", "limit_mm_per_prompt", "num_frames", "max_model_len"}};
+  plan.patch_cache = {"patch cache",
+                      device_spare,
                       plan.device_limit ? "all that is left"
                                         : "off; a request that asks for reuse takes it from media",
-                      "--video-reuse, --mm-processor-kwargs (max_pixels)"};
+                      {"video_reuse", "max_pixels"}};
   constexpr int kCachedRows = 65536;
   const std::int64_t row_bytes = kFloat * plan.costs.row_width;
-  plan.encoder_cache = {"encoder cache", kCachedRows * row_bytes,
+  plan.encoder_cache = {"encoder cache",
+                        kCachedRows * row_bytes,
                         fmt::format("{} tokens x {}", kCachedRows, format_bytes(row_bytes)),
-                        "--mm-processor-cache-gb"};
-  plan.requests = {.name = "requests", .flags = "--max-request-size"};
+                        {"mm_processor_cache_gb"}};
+  plan.requests = {.name = "requests", .options = {"max_request_size"}};
   if (workload) plan_workload(plan, model, *workload);
 
   std::vector<Claim> on_host;
@@ -280,11 +299,11 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
   constexpr std::int64_t kMostPages = 1 << 21;
   plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));
   if (plan.kv_pages == 0) {
-    fail(
-        "the KV cache's {} do not hold one page of {}; raise --kv-cache-memory-bytes or "
-        "{}",
-        format_bytes(plan.kv_cache.bytes), format_bytes(plan.kv_page_bytes),
-        plan.device_limit ? "--gpu-memory-utilization" : "--max-memory");
+    fail({.kind = ErrorKind::kOutOfMemory,
+          .cause = fmt::format("the KV cache's {} do not hold one page of {}",
+                               format_bytes(plan.kv_cache.bytes), format_bytes(plan.kv_page_bytes)),
+          .remedies = {{"raise", "kv_cache_memory_bytes"},
+                       {"raise", plan.device_limit ? "gpu_memory_utilization" : "max_memory"}}});
   }
   plan.kv_cache.bytes = plan.kv_pages * plan.kv_page_bytes;
   plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_rows());

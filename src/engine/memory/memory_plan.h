@@ -19,7 +19,7 @@ struct MemoryPart {
   std::string_view name;
   std::int64_t bytes = 0;
   std::string arithmetic{};
-  std::string_view flags{};  ///< That change it.
+  std::vector<std::string_view> options{};  ///< The canonical names of those that change it.
 };
 
 /// The most that each part of the engine will ever hold. It is computed from the model's config

@@ -14,7 +14,7 @@ namespace stillframe {
 /// nothing of the request that made it, so any other may use it.
 struct EncodedItem {
   Digest key;
-  MediaInfo info;  ///< As decoding found it. Its warnings lack the item's name.
+  MediaInfo info;  ///< As decoding found it. Its warnings have no subject.
   KeptTokens kept;
   int patches_changed = 0;
   int patches_with_reuse = 0;

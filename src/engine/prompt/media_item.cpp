@@ -10,14 +10,15 @@
 namespace stillframe {
 
 void check_media_options(const MediaOptions& options) {
-  if (options.fps && !(*options.fps > 0)) fail("fps must be above 0, not {}", *options.fps);
+  if (options.fps && !(*options.fps > 0))
+    fail_option("fps", "must be above 0, not {}", *options.fps);
   if (options.start && !(*options.start >= 0 && std::isfinite(*options.start))) {
-    fail("start must be 0 s or more, not {}", *options.start);
+    fail_option("start", "must be 0 s or more, not {}", *options.start);
   }
   if (options.video_track.value_or(0) < 0)
-    fail("track must be 0 or more, not {}", *options.video_track);
+    fail_option("video_track", "must be 0 or more, not {}", *options.video_track);
   if (const double start = options.start.value_or(0); options.end && !(*options.end > start)) {
-    fail("end ({:g} s) must be after start ({:g} s)", *options.end, start);
+    fail_option("end", "({:g} s) must be after the start ({:g} s)", *options.end, start);
   }
   for (const auto& [name, value] : {std::pair{"num_frames", options.num_frames},
                                     {"pan_and_scan_min_crop_size", options.min_tile_edge},
@@ -25,20 +26,22 @@ void check_media_options(const MediaOptions& options) {
                                     {"max_pixels", options.max_pixels},
                                     {"shortest_edge", options.shortest_edge},
                                     {"longest_edge", options.longest_edge}}) {
-    if (value && *value < 1) fail("{} must be at least 1, not {}", name, *value);
+    if (value && *value < 1) fail_option(name, "must be at least 1, not {}", *value);
   }
   if (const int tiles = options.max_tiles.value_or(1); tiles < 1 || tiles > kMaxTiles) {
-    fail("max_num_tiles or pan_and_scan_max_num_crops must be from 1 to {}, not {}", kMaxTiles,
-         tiles);
+    fail_option("max_num_tiles", "must be from 1 to {}, not {}", kMaxTiles, tiles);
   }
   if (!(options.video_reuse_threshold >= 0 && options.video_reuse_threshold <= UINT8_MAX)) {
-    fail("the video reuse threshold must be from 0 to 255, not {}", options.video_reuse_threshold);
+    fail_option("video_reuse_threshold", "must be from 0 to 255, not {}",
+                options.video_reuse_threshold);
   }
   const auto least = options.min_pixels ? options.min_pixels : options.shortest_edge;
   const auto most = options.max_pixels ? options.max_pixels : options.longest_edge;
   if (least && most && least > most) {
-    fail("min_pixels or shortest_edge ({}) is above max_pixels or longest_edge ({})", *least,
-         *most);
+    fail({.option = options.min_pixels ? "min_pixels" : "shortest_edge",
+          .cause = fmt::format("({}) is above the upper limit ({})", *least, *most),
+          .remedies = {{"lower it"},
+                       {"raise", options.max_pixels ? "max_pixels" : "longest_edge"}}});
   }
   for (const MediaKind kind : {MediaKind::kVideo, MediaKind::kImage}) {
     [[maybe_unused]] const ItemPruning checked(options, kind);
@@ -91,11 +94,14 @@ void MediaItem::lay_out() {
   try {
     layout_ = family_->lay_out(info_, options);
   } catch (const Error& error) {
-    fail("{}: {}", name(), error.what());
+    fail(about(name(), error.diagnostic()));
   }
   const std::int64_t patches = std::int64_t{layout_.slices} * layout_.slice.patches();
   if (patches > std::numeric_limits<int>::max()) {
-    fail("{}: {} patches are too many to count; lower --num-frames", name(), patches);
+    fail({.kind = ErrorKind::kTooLarge,
+          .subject = name(),
+          .cause = fmt::format("{} patches are too many to count", patches),
+          .remedies = {{"lower", "num_frames"}}});
   }
   pruning_.set_layout(layout_);
 }
@@ -134,13 +140,13 @@ MediaReport MediaItem::report() const {
   return report;
 }
 
-std::vector<std::string> MediaItem::warnings() const {
-  std::vector<std::string> all;
-  const auto add = [&](const std::string& warning) {
+std::vector<Diagnostic> MediaItem::warnings() const {
+  std::vector<Diagnostic> all;
+  const auto add = [&](const Diagnostic& warning) {
     if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
   };
-  for (const std::string& warning : info_.warnings) add(warning);
-  for (const std::string& warning : layout_.warnings) add(fmt::format("{}: {}", name(), warning));
+  for (const Diagnostic& warning : info_.warnings) add(warning);
+  for (const Diagnostic& warning : layout_.warnings) add(about(name(), warning));
   return all;
 }
 
@@ -148,7 +154,7 @@ std::optional<int> MediaItem::kept_count() const {
   return encoded_ ? static_cast<int>(encoded_->kept.indices.size()) : pruning_.count();
 }
 
-void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) {
+void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) try {
   for (int attempt = 0; attempt < 2; ++attempt) {
     DecodeOutcome outcome = decode_and_cut(threads, on_picture);
     const bool is_corrected = outcome.corrected.has_value();
@@ -158,6 +164,8 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
     lay_out();
   }
   fail("{}: the video is too damaged to sample frames from", name());
+} catch (const Error& error) {
+  fail_in_part(name(), error);
 }
 
 DecodeOutcome MediaItem::decode_and_cut(int threads,
@@ -226,17 +234,14 @@ EncodedItem MediaItem::package(const Digest& key, KeptTokens kept,
                    counts.patches_with_reuse,
                    std::move(overlay)};
   item.info.index = nullptr;
-  const std::string prefix = name() + ": ";
-  for (std::string& warning : item.info.warnings) {
-    if (warning.starts_with(prefix)) warning.erase(0, prefix.size());
-  }
+  for (Diagnostic& warning : item.info.warnings) warning.subject.clear();
   return item;
 }
 
 void MediaItem::adopt(std::shared_ptr<const EncodedItem> encoded) {
   encoded_ = std::move(encoded);
   info_ = encoded_->info;
-  for (std::string& warning : info_.warnings) warning.insert(0, name() + ": ");
+  for (Diagnostic& warning : info_.warnings) warning.subject = name();
   lay_out();
 }
 

@@ -37,7 +37,7 @@ class MediaItem {
   bool reuses() const { return kind() == MediaKind::kVideo && options_.video_reuse; }
   bool draws_overlay() const { return options_.draws_overlay; }
   MediaReport report() const;
-  std::vector<std::string> warnings() const;
+  std::vector<Diagnostic> warnings() const;
 
   Digest key(const Digest& content, std::string_view salt) const {
     return item_key(content, kind(), options_, pruning_, salt);

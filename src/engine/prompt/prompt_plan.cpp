@@ -103,8 +103,13 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversatio
       if (const auto* text = std::get_if<std::string>(&part)) {
         parts.push_back({.type = "text", .text = plain_text(*text)});
       } else {
-        const MediaItem& item = items.emplace_back(std::get<MediaInput>(part), family, options);
-        parts.push_back(template_part(family, item.kind()));
+        const auto& input = std::get<MediaInput>(part);
+        try {
+          items.emplace_back(input, family, options);
+        } catch (const Error& error) {
+          fail_in_part(input.media->name(), error);
+        }
+        parts.push_back(template_part(family, items.back().kind()));
       }
     }
     turns.push_back({message.role, std::move(parts)});
@@ -171,7 +176,7 @@ void PromptPlan::shrink_images_to_fit(int limit) {
   if (images_at_own_size > before) assemble();
 }
 
-std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit) const {
+std::optional<Diagnostic> PromptPlan::overflow(std::optional<int> memory_limit) const {
   const int limit = std::min(model->context_length, memory_limit.value_or(model->context_length));
   if (rows < limit) return std::nullopt;
   const int excess = rows - limit + 1;
@@ -182,46 +187,52 @@ std::optional<std::string> PromptPlan::overflow(std::optional<int> memory_limit)
   if (!items.empty()) {
     for (const MarkedText& text : texts) text_rows += std::ssize(model->tokenize(text));
   }
-  std::vector<std::string> remedies;
-  if (2 * text_rows > rows || rows - text_rows <= excess) remedies.emplace_back("shorten the text");
+  std::vector<Remedy> remedies;
+  if (2 * text_rows > rows || rows - text_rows <= excess) remedies.push_back({"shorten the text"});
   if (rows - text_rows > excess) {
-    const std::string for_media = media_remedies();
-    remedies.push_back(for_media.empty() ? "give fewer files" : for_media);
+    std::vector<Remedy> for_media = media_remedies();
+    if (for_media.empty()) for_media = {{"give fewer files"}};
+    remedies.insert(remedies.end(), for_media.begin(), for_media.end());
   }
   if (const int longest = model->family->context_length(); !short_of_memory && rows < longest) {
-    remedies.push_back(fmt::format("raise --max-model-len (up to {})", longest));
+    remedies.push_back({"raise", "max_model_len", fmt::format("(up to {})", longest)});
   }
-  if (short_of_memory) remedies.emplace_back("raise --kv-cache-memory-bytes or --max-memory");
-  return fmt::format("{}{}: the prompt's {} tokens are {} too many to hold an answer; {}",
-                     context_limit_phrase(limit), short_of_memory ? " in the KV cache" : "", rows,
-                     excess, fmt::join(remedies, ", or "));
+  if (short_of_memory) {
+    remedies.insert(remedies.end(), {{"raise", "kv_cache_memory_bytes"}, {"raise", "max_memory"}});
+  }
+  return Diagnostic{
+      .kind = ErrorKind::kContextLength,
+      .cause = fmt::format("{}{}: the prompt's {} tokens are {} too many to hold an answer",
+                           context_limit_phrase(limit), short_of_memory ? " in the KV cache" : "",
+                           rows, excess),
+      .remedies = std::move(remedies)};
 }
 
 void PromptPlan::require_room(std::optional<int> memory_limit) const {
   if (const auto reason = overflow(memory_limit)) throw Error(*reason);
 }
 
-std::string PromptPlan::media_remedies() const {
+std::vector<Remedy> PromptPlan::media_remedies() const {
   std::map<MediaKind, const MediaLayout*> costliest;
   for (const MediaItem& item : items) {
     const MediaLayout*& layout = costliest[item.kind()];
     if (!layout || item.layout().grid().size() > layout->grid().size()) layout = &item.layout();
   }
-  std::vector<std::string> remedies;
+  std::vector<Remedy> remedies;
   for (const auto& [kind, layout] : costliest) {
     remedies.insert(remedies.end(), layout->remedies.begin(), layout->remedies.end());
   }
-  return fmt::format("{}", fmt::join(remedies, ", or "));
+  return remedies;
 }
 
-std::vector<std::string> PromptPlan::warnings() const {
-  std::vector<std::string> all;
+std::vector<Diagnostic> PromptPlan::warnings() const {
+  std::vector<Diagnostic> all;
   for (const MediaItem& item : items) std::ranges::move(item.warnings(), std::back_inserter(all));
   if (images_at_own_size > 0) {
     all.push_back(
-        fmt::format("to fit the context, {} image(s) were not enlarged as is usual for "
-                    "this model",
-                    images_at_own_size));
+        {.cause = fmt::format(
+             "to fit the context, {} image(s) were not enlarged as is usual for this model",
+             images_at_own_size)});
   }
   return all;
 }

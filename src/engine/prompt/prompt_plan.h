@@ -29,14 +29,13 @@ struct PromptPlan {
 
   /// Why the prompt leaves no room for an answer, and what would help; nothing if it does.
   /// `memory_limit` is the longest context that fits in memory, if that is known.
-  std::optional<std::string> overflow(std::optional<int> memory_limit = {}) const;
+  std::optional<Diagnostic> overflow(std::optional<int> memory_limit = {}) const;
   void require_room(std::optional<int> memory_limit = {}) const;
 
-  /// The flags that make the costliest image and video cheaper, as a phrase. Empty if there are
-  /// none.
-  std::string media_remedies() const;
+  /// What would make the costliest image and video cheaper.
+  std::vector<Remedy> media_remedies() const;
 
-  std::vector<std::string> warnings() const;
+  std::vector<Diagnostic> warnings() const;
 
   std::shared_ptr<const Model> model;
   std::vector<MediaItem> items;

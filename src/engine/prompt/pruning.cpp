@@ -17,14 +17,14 @@ ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind)
   const char* const name = name_of(kind);
   const PruningOptions& wanted = is_image ? options.image_pruning : options.video_pruning;
   if (!(wanted.rate >= 0 && wanted.rate < 1)) {
-    fail("the {} pruning rate must be in [0, 1), not {}", name, wanted.rate);
+    fail_option(fmt::format("{}_pruning_rate", name), "must be in [0, 1), not {}", wanted.rate);
   }
   const char* const for_video = options.video_reuse && wanted.rate == 0 ? "changed" : "evs";
   method_ = wanted.method.value_or(is_image ? "diversity" : for_video);
   const std::optional<PruningMethod> method = find_method(method_, kind);
   if (!method) {
-    fail("there is no {} pruning method '{}'; choose from {}", name, method_,
-         fmt::join(pruner_names(kind), ", "));
+    fail_option(fmt::format("{}_pruning_method", name), "'{}' is not known; choose from {}",
+                method_, fmt::join(pruner_names(kind), ", "));
   }
   task_.rate = wanted.rate;
   serial_ = method->serial;

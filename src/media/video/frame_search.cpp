@@ -33,8 +33,8 @@ class FrameSearch {
     if (!pending_.empty()) decode_with_shortcuts();
     if (!pending_.empty()) decode_from_start();
     if (met_damage_ && !outcome_.corrected) {
-      outcome_.warnings.push_back(
-          fmt::format("{}: the video is damaged, so some frames may look wrong", source_.name()));
+      outcome_.warnings.push_back({.subject = source_.name(),
+                                   .cause = "the video is damaged, so some frames may look wrong"});
     }
     return std::move(outcome_);
   }
@@ -106,9 +106,9 @@ class FrameSearch {
     if (decoded.empty()) fail("{}: no frame of the video can be decoded", source_.name());
     // Nothing is lost if the frames only came in another order than their timestamps gave.
     if (decoded.size() < index_.frames.size()) {
-      outcome_.warnings.push_back(fmt::format("{}: only {} of its {} frames can be decoded",
-                                              source_.name(), decoded.size(),
-                                              index_.frames.size()));
+      outcome_.warnings.push_back({.subject = source_.name(),
+                                   .cause = fmt::format("only {} of its {} frames can be decoded",
+                                                        decoded.size(), index_.frames.size())});
     }
     VideoIndex index = index_;
     index.frames = std::move(decoded);

@@ -136,7 +136,7 @@ void time_reordered_frames(VideoIndex& index, std::span<const int> order,
 }  // namespace
 
 VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
-                         std::vector<std::string>& warnings) {
+                         std::vector<Diagnostic>& warnings) {
   std::deque<Header> headers = read_headers(name, demuxer);
   const TrackHeader& track = demuxer.track().header;
   VideoIndex index;
@@ -166,7 +166,7 @@ VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
   if (!is_authored(demuxer)) {
     const ClockEvidence evidence{demuxer.clock_may_jump(), demuxer.seconds_with_sound()};
     for (const std::string& fault : repair_clock(index, order, evidence)) {
-      warnings.push_back(fmt::format("{}: {}", name, fault));
+      warnings.push_back({.subject = std::string(name), .cause = fault});
     }
   }
   std::erase_if(order, [&](int packet) { return !index.packets[packet].shown; });

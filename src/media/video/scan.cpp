@@ -73,20 +73,26 @@ void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIn
   if (frame == nullptr || index.frames.empty()) refuse_as_undecodable(source, demuxer);
   check_readable(name, demuxer.stream(), *frame);
   if (lost > 1) {
-    info.warnings.push_back(fmt::format(
-        "{}: its first {:.1f} s cannot be decoded, so times count from after that", name, lost));
+    info.warnings.push_back(
+        {.subject = name,
+         .cause = fmt::format(
+             "its first {:.1f} s cannot be decoded, so times count from after that", lost)});
   } else if (const auto sound = demuxer.sound_start(); sound && index.edits.empty()) {
     const double lead = index.seconds(index.packets[index.frames.front()].start) - *sound;
     if (lead > 1) {
-      info.warnings.push_back(fmt::format(
-          "{}: its picture starts {:.1f} s after its sound, and times count from the picture", name,
-          lead));
+      info.warnings.push_back(
+          {.subject = name,
+           .cause = fmt::format(
+               "its picture starts {:.1f} s after its sound, and times count from the picture",
+               lead)});
     }
   }
   const bool is_untimed = is_raw(demuxer.container()) || is_one_of(demuxer.container(), "mpjpeg");
   if (is_untimed && decoder.codec().framerate.num == 0 && index.frames.size() > 1) {
-    info.warnings.push_back(fmt::format("{}: it states no frame rate, so {:g} a second is assumed",
-                                        name, av_q2d(demuxer.nominal_rate())));
+    info.warnings.push_back(
+        {.subject = name,
+         .cause = fmt::format("it states no frame rate, so {:g} a second is assumed",
+                              av_q2d(demuxer.nominal_rate()))});
   }
 
   index.is_interlaced =
@@ -102,7 +108,7 @@ void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIn
 void index_alpha_track(const ByteSource& source, const Demuxer& picture, VideoIndex& index) {
   Demuxer demuxer(source, {.number = index.track.number, .alpha = true});
   check_header(source, demuxer);
-  std::vector<std::string> warnings;  // Those of the picture say the same.
+  std::vector<Diagnostic> warnings;  // Those of the picture say the same.
   VideoIndex alpha = index_packets(source.name(), demuxer, warnings);
   alpha.viewport = index.viewport;
   alpha.orientation = index.orientation;
@@ -115,17 +121,19 @@ void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, Media
   constexpr int kFramesOfInterleaving = 90;
   if (const std::size_t tracks = demuxer.moving_tracks().size(); tracks > 1) {
     info.warnings.push_back(
-        fmt::format("{}: holds {} video tracks, of which only track {} is used; --video-track, or "
-                    "`track` in a request, chooses another",
-                    name, tracks, *demuxer.choice().number));
+        {.subject = name,
+         .cause = fmt::format("holds {} video tracks, of which only track {} is used", tracks,
+                              *demuxer.choice().number),
+         .remedies = {{"choose another with", "video_track"}}});
   } else if (demuxer.longest_run_of_others() > kFramesOfInterleaving) {
-    info.warnings.push_back(name + ": another video stream plays where the one in use does not");
+    info.warnings.push_back(
+        {.subject = name, .cause = "another video stream plays where the one in use does not"});
   }
 }
 
 /// Takes what `index_packets` gave.
 MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, VideoIndex index,
-                         std::vector<std::string> warnings, const ScanOptions& options) {
+                         std::vector<Diagnostic> warnings, const ScanOptions& options) {
   const std::string name = source.name();
   const bool ends_inside_packet = !index.packets.empty() && index.packets.back().damaged;
   if (ends_inside_packet) {
@@ -146,13 +154,15 @@ MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, Video
 
   if (!options.track) warn_of_other_tracks(demuxer, name, info);
   if (demuxer.has_appended_file()) {
-    info.warnings.push_back(name + ": another MP4 file follows its end, and is left out");
+    info.warnings.push_back(
+        {.subject = name, .cause = "another MP4 file follows its end, and is left out"});
   }
   // Muxers round the length they state, and some leave out how long the last frame lasts.
   const double slack = 0.5 + 1 / info.frame_rate();
   if (!options.is_partial && (ends_inside_packet || demuxer.fell_short(slack))) {
     info.warnings.push_back(
-        fmt::format("{}: the file is cut off; using the {:.1f} s it holds", name, info.duration));
+        {.subject = name,
+         .cause = fmt::format("the file is cut off; using the {:.1f} s it holds", info.duration)});
   }
   return info;
 }
@@ -161,7 +171,7 @@ MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, Video
 
 MediaInfo scan_video(const ByteSource& source, const ScanOptions& options) {
   std::optional<Demuxer> demuxer;
-  std::vector<std::string> warnings;
+  std::vector<Diagnostic> warnings;
   const auto index_track = [&](std::optional<int> number) {
     demuxer.emplace(source, TrackChoice{number});
     check_header(source, *demuxer);

@@ -47,7 +47,7 @@ MediaLayout lay_out_image(Size size, const View& view, const PanAndScan& croppin
   MediaLayout layout{.slice = view.slice};
   if (!crops.empty()) {
     layout.add_markup("Here is the original image ");
-    layout.remedies = {R"(pass --mm-processor-kwargs '{"do_pan_and_scan": false}')"};
+    layout.remedies = {{"set", "do_pan_and_scan", "to false"}};
   }
   add_view(layout);
   for (std::size_t i = 0; i < crops.size(); ++i) {

@@ -48,7 +48,7 @@ MediaLayout lay_out_image(Size size, SliceShape tile, Tiling tiling) {
 
   MediaLayout layout{.slice = tile};
   add_tiles(layout, tiles + (has_thumbnail ? 1 : 0));
-  if (tiles > 1) layout.remedies = {"lower max_num_tiles in --mm-processor-kwargs"};
+  if (tiles > 1) layout.remedies = {{"lower", "max_num_tiles"}};
   layout.cut = [=](const Image& image) {
     const Image whole = resize(image, {grid.width * side, grid.height * side}, kFilter);
     std::vector<Image> slices;

@@ -33,12 +33,13 @@ MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_pe
   const char* const scope = frames > 1 ? "the whole clip" : "each picture";
   if (layout.grid().group_size() > kFewTokens) {
     layout.remedies.push_back(
-        fmt::format(R"(lower the pixels of {} with --mm-processor-kwargs '{{"max_pixels": {}}}')",
-                    scope, std::min(area / 4, kModestArea) * frames));
+        {"lower", "max_pixels",
+         fmt::format("to {} for {}", std::min(area / 4, kModestArea) * frames, scope)});
   } else if (std::int64_t{source.width} * source.height > 64 * area) {
     layout.warnings.push_back(
-        fmt::format("it is shrunk to {}x{}, because max_pixels is {:.0f} pixels for {}", size.width,
-                    size.height, scaling.max_pixels, scope));
+        {.option = "max_pixels",
+         .cause = fmt::format("is {:.0f} pixels for {}, so it is shrunk to {}x{}",
+                              scaling.max_pixels, scope, size.width, size.height)});
   }
   return layout;
 }

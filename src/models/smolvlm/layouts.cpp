@@ -84,7 +84,7 @@ MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
   }
   add_whole_view(layout);
   if (rows > 0) {
-    layout.remedies = {R"(pass --mm-processor-kwargs '{"do_image_splitting": false}')"};
+    layout.remedies = {{"set", "do_image_splitting", "to false"}};
   }
 
   layout.cut = [=, filter = scaling.filter](const Image& image) {

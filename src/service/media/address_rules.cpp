@@ -75,7 +75,8 @@ AddressRules::AddressRules(std::span<const std::string> allowed) {
     } else if (!entry.empty() && entry.find_first_of("/:*, ") == std::string::npos) {
       hosts_.push_back(canonical_host(entry));
     } else {
-      fail("--allowed-media-domains: '{}' is not a host name, an address or a range", entry);
+      fail_option("allowed_media_domains", "must hold host names, addresses or ranges, not '{}'",
+                  entry);
     }
   }
 }

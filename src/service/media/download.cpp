@@ -68,10 +68,12 @@ class Transfer {
     throw_if_stopped(options_.stop);
     if (failure_) std::rethrow_exception(failure_);
     if (code_ != CURLE_OK && was_refused_ && !has_connected_) {
-      fail("{} is not an address that this server fetches from (--allowed-media-domains)", host_);
+      fail({.cause = host_ + " is not an address that this server fetches from",
+            .remedies = {{"add it to", "allowed_media_domains"}}});
     }
     if (code_ == CURLE_OPERATION_TIMEDOUT) {
-      fail("{} took more than {} s (--download-timeout)", host_, options_.timeout.count());
+      fail({.cause = fmt::format("{} took more than {} s", host_, options_.timeout.count()),
+            .remedies = {{"raise", "download_timeout"}}});
     }
     if (const char* target = info<const char*>(CURLINFO_REDIRECT_URL)) return target;
     const long status = info<long>(CURLINFO_RESPONSE_CODE);

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/indices.h"
 #include "media/image_file.h"
-#include "openai/errors.h"
 #include "service/media/download.h"
 #include "service/media/url.h"
 
@@ -54,7 +53,7 @@ bool MediaLoader::is_remote(const openai::MediaPart& part) {
   return std::ranges::any_of(part.urls, is_http);
 }
 
-std::shared_ptr<const MediaSource> MediaLoader::load(const openai::MediaPart& part) {
+std::shared_ptr<const MediaSource> MediaLoader::load(const openai::MediaPart& part) try {
   if (part.is_frame_list) {
     return from_frames(
         part, static_cast<int>(part.urls.size()),
@@ -69,6 +68,8 @@ std::shared_ptr<const MediaSource> MediaLoader::load(const openai::MediaPart& pa
   const bool is_image = part.kind == MediaKind::kImage;
   return media_of_file(stoppable(from_url(part.name, url), stop_),
                        is_image ? Animation::kFirstPicture : Animation::kAsVideo);
+} catch (const Error& error) {
+  fail_in_part(part.name, error);
 }
 
 std::shared_ptr<const ByteSource> MediaLoader::from_url(const std::string& name,
@@ -126,7 +127,10 @@ std::shared_ptr<const MediaSource> MediaLoader::from_frames(const openai::MediaP
 std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name,
                                                          const std::string& url) {
   if (!access_.local_folder) {
-    throw MediaUnavailable(name + ": file: URLs need the server's --allowed-local-media-path");
+    fail({.kind = ErrorKind::kUnavailable,
+          .subject = name,
+          .cause = "file: URLs are not allowed",
+          .remedies = {{"name their folder in", "allowed_local_media_path"}}});
   }
   const std::optional<std::string> path = local_path_of(url);
   if (!path) fail("{}: its URL is not of the form file:///path", name);
@@ -136,28 +140,32 @@ std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name
   const fs::path real = fs::canonical(*path, error);
   const fs::path& folder = *access_.local_folder;
   if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
-    throw MediaUnavailable(fmt::format(
-        "{}: there is no {} beneath the server's --allowed-local-media-path", name, *path));
+    fail({.kind = ErrorKind::kUnavailable,
+          .subject = name,
+          .option = "allowed_local_media_path",
+          .cause = "holds no " + *path});
   }
   local_files_.push_back(real);
   try {
     return open_source(real, name);
   } catch (const Error& cause) {
-    fail("{}: {}", name, cause.what());
+    fail(about(name, cause.diagnostic()));
   }
 }
 
 void MediaLoader::check_fits(std::int64_t bytes) const {
   if (bytes > most_bytes_) {
-    fail("the request's media is larger than the {} that there is for it (--max-request-size)",
-         format_bytes(most_bytes_));
+    fail({.kind = ErrorKind::kTooLarge,
+          .cause = fmt::format("the request's media is larger than the {} that there is for it",
+                               format_bytes(most_bytes_)),
+          .remedies = {{"raise", "max_request_size"}}});
   }
 }
 
 void MediaLoader::hold_in_all(std::int64_t bytes) {
   check_fits(bytes);
   if (!lease_.try_grow_to(bytes)) {
-    throw openai::StatusError(openai::kTooManyRequests, "there is no room for its media now");
+    fail({.kind = ErrorKind::kBusy, .cause = "there is no room for its media now"});
   }
 }
 
@@ -166,9 +174,9 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
   const std::int64_t held = lease_.bytes();
   const auto check_size = [&](std::int64_t bytes) {
     if (bytes > access_.largest_download) {
-      throw openai::StatusError(openai::kBadRequest,
-                                fmt::format("it is larger than {} (--max-download-size)",
-                                            format_bytes(access_.largest_download)));
+      fail({.kind = ErrorKind::kTooLarge,
+            .cause = "it is larger than " + format_bytes(access_.largest_download),
+            .remedies = {{"raise", "max_download_size"}}});
     }
     check_fits(held + bytes);
   };
@@ -177,10 +185,11 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
   try {
     bytes =
         download(url, {access_.addresses, access_.download_timeout, stop_, check_size, make_room});
-  } catch (const openai::StatusError& error) {
-    throw openai::StatusError(error.status(), fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {
-    throw MediaUnavailable(fmt::format("{}: {}", name, error.what()));
+    Diagnostic diagnostic = about(name, error.diagnostic());
+    // A failure of the transfer itself says nothing about the media, unlike a refusal of its size.
+    if (diagnostic.kind == ErrorKind::kInvalid) diagnostic.kind = ErrorKind::kUnavailable;
+    fail(std::move(diagnostic));
   }
   return source_of_bytes(name, std::move(bytes));
 }

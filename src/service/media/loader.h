@@ -24,12 +24,6 @@ struct MediaAccess {
   std::chrono::seconds download_timeout{60};
 };
 
-/// The media at a URL cannot be had now, so nothing is known of its content.
-class MediaUnavailable : public Error {
- public:
-  using Error::Error;
-};
-
 /// Turns the URLs of one request into footage.
 class MediaLoader {
  public:

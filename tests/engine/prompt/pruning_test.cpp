@@ -54,7 +54,8 @@ TEST(ItemPruning, RefusesABadRateOrMethodWithTheChoices) {
   for (const double rate : {-0.1, 1.0, std::nan("")}) {
     EXPECT_THAT(choose({rate}), fails_with("[0, 1)"));
   }
-  EXPECT_THAT(choose({0.5, "evs"}), fails_with("no image pruning method 'evs'", "diversity"));
+  EXPECT_THAT(choose({0.5, "evs"}),
+              fails_with("image_pruning_method 'evs' is not known", "diversity"));
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ TEST(QwenLayout, WarnsWhenALimitOnTheWholeClipLeavesNothingOfAFrame) {
   for (int i = 0; i < 64; ++i) times[i] = i;
   const MediaLayout layout =
       lay_out_video_with_timestamps(video_of(times, 64), up_to(256 * kTokenArea), kEveryFrame);
-  EXPECT_THAT(layout.warnings, ElementsAre(HasSubstr("for the whole clip")));
+  EXPECT_THAT(text_of(layout.warnings, canonical_spelling),
+              ElementsAre(HasSubstr("for the whole clip")));
 }
 
 }  // namespace

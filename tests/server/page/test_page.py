@@ -152,6 +152,6 @@ def test_a_large_file_and_a_server_that_has_gone_are_reported(page, tiny_model, 
         page.open(server.url)
         page.pick(large)
         page.ask()
-        assert "--max-memory) (413)" in page["#error"].text
+        assert "--max-memory (413)" in page["#error"].text
     page.ask()
     assert "cannot be reached" in page["#error"].text

@@ -1,0 +1,23 @@
+#pragma once
+
+// The `Spelling` of each interface: how its users would type an option with this canonical name.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stillframe::options {
+
+/// "--max-model-len", or "--mm-processor-kwargs.max_pixels".
+std::string spell_as_flag(std::string_view option);
+
+/// "media_io_kwargs.video.num_frames", or "the server's --max-model-len" if no request can set it.
+std::string spell_as_field(std::string_view option);
+
+/// For Python: "max_model_len", or "mm_processor_kwargs.max_pixels".
+std::string spell_as_keyword(std::string_view option);
+
+/// The request field that sets the option, if there is one.
+std::optional<std::string> field_of(std::string_view option);
+
+}  // namespace stillframe::options
