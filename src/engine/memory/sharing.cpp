@@ -12,9 +12,10 @@ void share_out(std::int64_t bytes, std::vector<Claim> claims) {
       continue;
     }
     if (*given > bytes) {
-      fail("{}: {} is {} more than the memory limit leaves",
-           part->flags.substr(0, part->flags.find(',')), format_bytes(*given),
-           format_bytes(*given - bytes));
+      fail({.kind = ErrorKind::kOutOfMemory,
+            .option = std::string(part->options.front()),
+            .cause = fmt::format("({}) is {} more than the memory limit leaves",
+                                 format_bytes(*given), format_bytes(*given - bytes))});
     }
     bytes -= part->bytes = *given;
     part->arithmetic = "as given";
