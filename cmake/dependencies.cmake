@@ -19,7 +19,6 @@ macro(need_module debian_package name module)
 endmacro()
 
 need_package(libboost1.81-dev Boost 1.81 CONFIG)
-need_package(libcli11-dev CLI11)
 need_package(libcurl4-openssl-dev CURL)
 need_package(libfmt-dev fmt)
 need_package(nlohmann-json3-dev nlohmann_json)

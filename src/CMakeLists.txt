@@ -35,13 +35,13 @@ add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(media PUBLIC stillframe::base
   PRIVATE ${ffmpeg_libraries} ${image_libraries} PkgConfig::highway)
-add_folder(prune PUBLIC stillframe::media)
+add_folder(prune PUBLIC stillframe::media PRIVATE stillframe::plugin)
 # Each method registers itself, so the linker would see no reason to keep it.
 target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
 add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
-add_folder(options PUBLIC stillframe::checkpoint)
+add_folder(options PUBLIC stillframe::checkpoint stillframe::prune)
 add_folder(engine PUBLIC stillframe::models stillframe::options stillframe::plugin stillframe::prune
   stillframe::scheduler)
 add_folder(openai PUBLIC stillframe::engine)
@@ -50,7 +50,7 @@ add_folder(batch PUBLIC stillframe::service)
 add_folder(server PUBLIC stillframe::service PRIVATE Boost::headers)
 embed_files(${CMAKE_CURRENT_SOURCE_DIR}/server/page ${CMAKE_CURRENT_BINARY_DIR}/page_files.inc)
 target_include_directories(stillframe_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-add_folder(cli PUBLIC stillframe::batch stillframe::server PRIVATE CLI11::CLI11)
+add_folder(cli PUBLIC stillframe::batch stillframe::server)
 
 add_executable(stillframe main.cpp)
 target_link_libraries(stillframe PRIVATE stillframe::cli)

@@ -8,7 +8,7 @@
 
 namespace stillframe::cli {
 
-/// What a command line asks for, be it only its help.
+/// Runs what a command line asks for, which may be just to print its help.
 using Command = std::function<void(Console&)>;
 
 /// Throws `UsageError`.

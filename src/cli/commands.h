@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/console.h"
+#include "options/settings.h"
 #include "options/spelling.h"
 #include "server/router.h"
 #include "service/service.h"
@@ -15,10 +16,9 @@ namespace stillframe::cli {
 
 /// What every command takes.
 struct CommonArguments {
-  ModelOptions model{.spelling = options::spell_as_flag};
+  ModelOptions model;
   MediaOptions media;
   std::vector<std::string> warnings;  ///< About the arguments themselves.
-  std::vector<std::string> ignored_flags;
   bool json = false;
 };
 
@@ -53,18 +53,12 @@ struct BatchArguments : ServiceArguments {
   std::vector<std::string> pruner_plugins;
 };
 
-struct PlatformsArguments {
-  EngineOptions engine;
-  std::optional<std::string> check;
-  bool json = false;
-};
-
 void ask(AskArguments arguments, Console& console);
 void inspect(InspectArguments arguments, Console& console);
 void serve(ServeArguments arguments, Console& console);
 /// Shows what `serve` would do with the same arguments.
 void plan(ServeArguments arguments, Console& console);
 void run_batch(BatchArguments arguments, Console& console);
-void platforms(const PlatformsArguments& arguments, Console& console);
+void platforms(const options::Settings& settings, Console& console);
 
 }  // namespace stillframe::cli

@@ -13,6 +13,7 @@ namespace {
 
 using openai::Json;
 
+/// What opening a device showed.
 struct Finding {
   DeviceOffer offer;
   bool is_usable;
@@ -44,22 +45,22 @@ std::string to_text(const Finding& finding) {
                      offer.is_automatic ? "" : "; used only with --device " + offer.name);
 }
 
-void list(const PlatformsArguments& arguments, Console& console) {
+void list(const options::Settings& settings, Console& console) {
   Json all = Json::array();
-  for (const DeviceOffer& offer : device_offers(arguments.engine)) {
-    const Finding finding = examine(offer, arguments.engine);
+  for (const DeviceOffer& offer : device_offers(settings.engine)) {
+    const Finding finding = examine(offer, settings.engine);
     all.push_back(to_json(finding));
-    if (!arguments.json) console.print(to_text(finding));
+    if (!settings.command.json) console.print(to_text(finding));
   }
-  if (arguments.json) console.print(openai::dump(all) + "\n");
+  if (settings.command.json) console.print(openai::dump(all) + "\n");
   for (const std::filesystem::path& folder : plugin::plugin_folders()) {
     console.note("Looked for plugins in " + folder.string());
   }
 }
 
-/// Once as it runs by default, and if that quantizes, once more as with --quantization none.
-void check(const std::string& name, const PlatformsArguments& arguments, Console& console) {
-  EngineOptions options = arguments.engine;
+/// Checks the device as it runs by default and, if that is in int8, again without quantization.
+void check(const std::string& name, const options::Settings& settings, Console& console) {
+  EngineOptions options = settings.engine;
   const DeviceOffer offer = find_offer(name, options);
   const auto warn = [&](const std::string& line) { console.warn({&line, 1}); };
   Json all = Json::array();
@@ -70,7 +71,7 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
     const auto [platform, absence, plugin] = open_offer(offer, options, warn);
     if (!platform) fail("{}: cannot be checked here: {}", name, absence);
     const std::string device = platform->description();
-    if (!arguments.json) console.print(device + "\n");
+    if (!settings.command.json) console.print(device + "\n");
 
     std::vector<ConformanceResult> results = check_conformance(*platform, platform->dtype());
     if (plugin) std::ranges::move(plugin::check_caution(*plugin), std::back_inserter(results));
@@ -84,11 +85,11 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
                      {"error", result.error},
                      {"tolerance", result.tolerance},
                      {"obstacle", result.obstacle.empty() ? Json() : Json(result.obstacle)}});
-      if (!arguments.json) console.print(result.line() + "\n");
+      if (!settings.command.json) console.print(result.line() + "\n");
     }
     if (platform->dtype() != DType::kInt8) break;
   }
-  if (arguments.json) console.print(openai::dump(all) + "\n");
+  if (settings.command.json) console.print(openai::dump(all) + "\n");
   if (failures > 0) fail("{}: failed {} of {} checks", name, failures, all.size());
   console.note(fmt::format("{} passed all {} checks{}", name, all.size() - skipped,
                            skipped > 0 ? fmt::format(", and {} were skipped", skipped) : ""));
@@ -96,9 +97,9 @@ void check(const std::string& name, const PlatformsArguments& arguments, Console
 
 }  // namespace
 
-void platforms(const PlatformsArguments& arguments, Console& console) {
-  if (arguments.check) return check(*arguments.check, arguments, console);
-  list(arguments, console);
+void platforms(const options::Settings& settings, Console& console) {
+  if (settings.command.check) return check(*settings.command.check, settings, console);
+  list(settings, console);
 }
 
 }  // namespace stillframe::cli

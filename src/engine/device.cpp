@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/machine.h"
+#include "options/checks.h"
 #include "platform/cpu/cpu_platform.h"
 #include "platform/reference/reference_platform.h"
 #include "plugin/discovery.h"
@@ -16,6 +17,7 @@ DeviceOffer cpu_offer() { return {"cpu"}; }
 
 DeviceOffer offer_of(const std::filesystem::path& file) { return {plugin::name_of(file), file}; }
 
+/// Opens the first plugin that works on this machine, or else the CPU.
 std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::Warn& warn) {
   for (const DeviceOffer& offer : device_offers(options)) {
     if (!offer.file || !offer.is_automatic || !offer.is_allowed) continue;
@@ -25,7 +27,9 @@ std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::
       if (device.platform) return std::move(device.platform);
       obstacle = device.absence;
     } catch (const Error& error) {
-      obstacle = about(error.diagnostic().subject, {.cause = error.diagnostic().cause}).text();
+      Diagnostic diagnostic = error.diagnostic();
+      diagnostic.remedies.clear();  // The user did not ask for this plugin.
+      obstacle = diagnostic.text();
     }
     if (warn) warn(fmt::format("the plugin {} was passed over: {}", offer.name, obstacle));
   }
@@ -35,12 +39,8 @@ std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::
 }  // namespace
 
 int thread_count(const EngineOptions& options) {
-  constexpr int kMaxThreads = 1024;
-  const int threads = options.threads.value_or(allowed_cores());
-  if (threads < 1 || threads > kMaxThreads) {
-    fail_option("threads", "must be from 1 to {}, not {}", kMaxThreads, threads);
-  }
-  return threads;
+  options::check(options);
+  return options.threads.value_or(allowed_cores());
 }
 
 std::vector<DeviceOffer> device_offers(const EngineOptions& options) {

@@ -11,24 +11,24 @@
 
 namespace stillframe {
 
-/// The threads that the options ask for.
+/// How many CPU threads compute: as many as the options say, or one for each allowed core.
 int thread_count(const EngineOptions& options);
 
-/// A name that --device can take.
+/// A device that `EngineOptions::device` can name: a built-in platform, or a plugin.
 struct DeviceOffer {
   std::string name;
   std::optional<std::filesystem::path> file{};  ///< Nothing if it is built in.
-  bool is_automatic = true;
-  bool is_allowed = true;
+  bool is_automatic = true;                     ///< Whether "auto" may choose it.
+  bool is_allowed = true;  ///< False if STILLFRAME_PLUGINS is set and leaves it out.
 };
 
-/// In the order that "auto" tries them. No plugin is loaded for this.
+/// Lists the devices in the order in which "auto" tries them, without loading any plugin.
 std::vector<DeviceOffer> device_offers(const EngineOptions& options);
 DeviceOffer find_offer(const std::string& name, const EngineOptions& options);
 
 struct OpenDevice {
-  std::unique_ptr<Platform> platform{};  ///< Null if this machine has no such device...
-  std::string absence{};                 ///< ...for this reason.
+  std::unique_ptr<Platform> platform{};  ///< Null if this machine has no such device.
+  std::string absence{};                 ///< Why `platform` is null.
   std::shared_ptr<const plugin::Device> plugin{};
 };
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "openai/media_kwargs.h"
+#include "options/table.h"
 
 namespace stillframe::openai {
 namespace {
@@ -14,23 +14,13 @@ namespace {
 using nlohmann::json;
 
 // clang-format off
-constexpr auto kSupported = std::to_array<std::string_view>({
-    "add_generation_prompt", "cache_salt", "chat_template_kwargs", "continue_final_message", "echo",
-    "frequency_penalty", "ignore_eos", "image_pruning_method", "image_pruning_rate",
-    "include_stop_str_in_output", "logit_bias", "logprobs", "max_completion_tokens", "max_tokens",
-    "media_io_kwargs", "messages", "min_p", "min_tokens", "mm_processor_kwargs", "model", "n",
-    "presence_penalty", "priority", "prompt", "repetition_penalty", "request_id",
-    "return_token_ids", "return_token_strs", "return_tokens_as_token_ids", "seed",
-    "skip_special_tokens", "stop", "stop_token_ids", "stream", "stream_options", "temperature",
-    "tokens", "top_k", "top_logprobs", "top_p", "video_pruning_method", "video_pruning_rate",
-    "video_reuse", "video_reuse_threshold", "return_overlay", "add_special_tokens"});
-
-// No answer depends on these.
+// No answer depends on these fields, so they are ignored without a warning.
 constexpr auto kHarmless = std::to_array<std::string_view>({
     "include_reasoning", "length_penalty", "metadata", "parallel_tool_calls",
     "prediction", "prompt_cache_key", "safety_identifier", "service_tier",
     "spaces_between_special_tokens", "store", "user"});
 
+// Fields of OpenAI's or vLLM's that would change the answer.
 constexpr auto kUnsupported = std::to_array<std::string_view>({
     "allowed_token_ids", "audio", "bad_words", "best_of", "chat_template", "documents",
     "function_call", "functions", "guided_choice", "guided_grammar", "guided_json", "guided_regex",
@@ -40,8 +30,8 @@ constexpr auto kUnsupported = std::to_array<std::string_view>({
     "tools", "truncate_prompt_tokens", "use_beam_search", "verbosity", "vllm_xargs",
     "web_search_options"});
 
-// Those of other servers and libraries, and options that belong deeper in the body. Their sender
-// expects an answer that they have shaped.
+// Fields of other servers and libraries, and options that belong deeper in the body. Their sender
+// expects them to shape the answer, so ignoring them would mislead.
 constexpr auto kForeign = std::to_array<std::string_view>({
     "ebnf", "enable_thinking", "extra_body", "format", "fps", "grammar", "guided_decoding",
     "image", "image_data", "images", "input", "instructions", "json_schema", "lora_path",
@@ -49,6 +39,14 @@ constexpr auto kForeign = std::to_array<std::string_view>({
     "multi_modal_data", "n_predict", "num_frames", "options", "regex", "sampling_params",
     "stop_sequences", "system", "video", "video_data", "videos"});
 // clang-format on
+
+bool is_supported(std::string_view key) {
+  const bool is_one_key = !key.empty() && key.find('.') == std::string_view::npos;
+  return is_one_key &&
+         std::ranges::any_of(options::all_options(), [&](const options::Option& option) {
+           return std::ranges::count(option.request, key) > 0;
+         });
+}
 
 bool is_none(const json* choice) { return choice != nullptr && *choice == "none"; }
 
@@ -79,7 +77,8 @@ std::vector<std::string> check_field_support(const Config& body) {
     const auto is_in = [&](const auto& names) { return std::ranges::count(names, key) > 0; };
     if (is_in(kUnsupported) || is_in(kForeign)) {
       if (!asks_for_nothing(body, key)) body.reject(key, "is not supported");
-    } else if (!is_in(kSupported) && !is_in(kHarmless) && warnings.size() < kMostWarnings) {
+    } else if (warnings.size() < options::kMostWarnings && !is_in(kHarmless) &&
+               !is_supported(key)) {
       warnings.push_back(fmt::format("{:.100} is not known, and was ignored", key));
     }
   }

@@ -7,11 +7,11 @@
 
 namespace stillframe::openai {
 
-/// Refuses a field of OpenAI's or vLLM's that would change the answer and is not supported. Returns
-/// a warning for each field that neither is known to have.
+/// Refuses a field that would change the answer and is not supported. Returns a warning for each
+/// field that is not known at all.
 std::vector<std::string> check_field_support(const Config& body);
 
-/// Null, false, or an empty text, list or object.
+/// Whether the value is null, false, or an empty text, list or object.
 bool is_blank(const nlohmann::json& value);
 
 }  // namespace stillframe::openai

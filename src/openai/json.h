@@ -7,7 +7,7 @@ namespace stillframe::openai {
 
 using Json = nlohmann::ordered_json;
 
-/// A token may be part of a character, and a file's name any bytes at all.
+/// Replaces invalid UTF-8, because a token may be part of a character and a file's name any bytes.
 inline std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

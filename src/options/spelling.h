@@ -1,6 +1,7 @@
 #pragma once
 
-// The `Spelling` of each interface: how its users would type an option with this canonical name.
+// The `Spelling` of each door: how its users would type an option with this canonical name. The
+// last key of any of the option's request fields serves as its name too.
 
 #include <optional>
 #include <string>
@@ -8,7 +9,7 @@
 
 namespace stillframe::options {
 
-/// "--max-model-len", or "--mm-processor-kwargs.max_pixels".
+/// "--max-model-len", or "--mm-processor-kwargs.max_pixels" for an option with no flag of its own.
 std::string spell_as_flag(std::string_view option);
 
 /// "media_io_kwargs.video.num_frames", or "the server's --max-model-len" if no request can set it.
@@ -19,5 +20,8 @@ std::string spell_as_keyword(std::string_view option);
 
 /// The request field that sets the option, if there is one.
 std::optional<std::string> field_of(std::string_view option);
+
+/// The name with two dashes before it, and dashes for underscores.
+std::string flag_of(std::string_view name);
 
 }  // namespace stillframe::options

@@ -91,7 +91,7 @@ def test_a_part_of_a_video_that_holds_less_than_it_promised(inspect, make, recor
 )
 def test_what_is_no_time(recording, time):
     line = refusal("inspect", recording, f"--start={time}", status=2)
-    assert f"--start: must be seconds, MM:SS or HH:MM:SS, not {time}" in line
+    assert f"--start must be seconds, MM:SS or HH:MM:SS, not {time}" in line
 
 
 def test_a_part_with_nothing_in_it(long_model_of, recording):
@@ -165,7 +165,7 @@ def test_a_list_of_frames(server_of):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"start": -1}, "start must be 0 s or more"),
+        ({"start": -1}, "start must be at least 0"),
         ({"start": 5, "end": 2}, "must be after the start"),
         ({"start": 500}, "past the video's end"),
         ({"start": "1:00"}, "start must be a number"),

@@ -91,7 +91,7 @@ def test_wrong_usage_is_refused_before_the_model_is_sought(tmp_path, line, cause
 
 
 def test_impossible_sampling_defaults_end_the_server(serve):
-    with pytest.raises(RuntimeError, match="top.p must be"):
+    with pytest.raises(RuntimeError, match="top_p must be"):
         serve("--override-generation-config.top_p", 2).process.kill()
 
 

@@ -1,0 +1,67 @@
+#include "options/checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "options/table.h"
+#include "prune/registry.h"
+
+namespace stillframe::options {
+namespace {
+
+void check_ranges(const Table& table) {
+  for (const Option& option : table) option.check();
+}
+
+void check_method(const PruningOptions& pruning, MediaKind kind) {
+  if (!pruning.method || find_method(*pruning.method, kind)) return;
+  fail_option(fmt::format("{}_pruning_method", name_of(kind)), "'{}' is not known; choose from {}",
+              *pruning.method, fmt::join(pruner_names(kind), ", "));
+}
+
+}  // namespace
+
+void check(MediaOptions media) {
+  check_ranges(options_of(media));
+  if (media.start && media.end && *media.end <= *media.start) {
+    fail_option("end", "({:g} s) must be after the start ({:g} s)", *media.end, *media.start);
+  }
+  const auto least = media.min_pixels ? media.min_pixels : media.shortest_edge;
+  const auto most = media.max_pixels ? media.max_pixels : media.longest_edge;
+  if (least && most && least > most) {
+    fail({.option = media.min_pixels ? "min_pixels" : "shortest_edge",
+          .cause = fmt::format("({}) is above the upper limit ({})", *least, *most),
+          .remedies = {{"lower it"}, {"raise", media.max_pixels ? "max_pixels" : "longest_edge"}}});
+  }
+  check_method(media.video_pruning, MediaKind::kVideo);
+  check_method(media.image_pruning, MediaKind::kImage);
+}
+
+void check(SamplingOptions sampling, int vocabulary_size) {
+  check_ranges(options_of(sampling));
+  if (sampling.max_tokens && sampling.min_tokens > *sampling.max_tokens) {
+    fail({.option = "min_tokens",
+          .cause = fmt::format("({}) is above the answer's limit ({})", sampling.min_tokens,
+                               *sampling.max_tokens),
+          .remedies = {{"lower it"}, {"raise", "max_tokens"}}});
+  }
+  const auto check_token = [&](std::string_view option, int token) {
+    if (token >= 0 && token < vocabulary_size) return;
+    fail_option(option, "must hold token ids below {}, not {}", vocabulary_size, token);
+  };
+  for (const int token : sampling.stop_token_ids) check_token("stop_token_ids", token);
+  for (const auto& [token, bias] : sampling.logit_bias) {
+    check_token("logit_bias", token);
+    if (!(std::abs(bias) <= 100))
+      fail_option("logit_bias", "must be from -100 to 100, not {}", bias);
+  }
+  if (std::ranges::count(sampling.stop, "") > 0)
+    fail_option("stop", "must not hold an empty string");
+}
+
+void check(EngineOptions engine) { check_ranges(options_of(engine)); }
+
+}  // namespace stillframe::options
