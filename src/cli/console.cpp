@@ -66,7 +66,7 @@ ProgressCallback Console::progress_listener() {
 }
 
 void Console::print(std::string_view result) {
-  // Even if standard output is a pipe, since `tee` or `cat` may lead on to a terminal.
+  // Text for a pipe is escaped too, because `tee` or `cat` may pass it on to a terminal.
   const std::string text = printable(result, U"\n\t");
   const std::scoped_lock lock(mutex_);
   clear_progress();
@@ -114,7 +114,7 @@ void Console::status(std::string_view line) {
 void Console::draw(std::string task, std::string_view line) {
   task_ = std::move(task);
   since_drawn_ = {};
-  // A line that wrapped could not be erased.
+  // The line is cut to the terminal's width, because one that wrapped could not be erased.
   const std::string shown = to_valid_utf8(printable(line).substr(0, terminal_columns() - 1));
   std::fputs(fmt::format("{}{}", kEraseLine, shown).c_str(), stderr);
 }

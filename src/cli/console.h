@@ -12,11 +12,11 @@
 
 namespace stillframe::cli {
 
-/// "40 seconds", "3 minutes".
+/// Rounds a time for people to read: "40 seconds", "3 minutes".
 std::string roughly(std::chrono::duration<double> time);
 
-/// Results go to standard output, and all else to standard error. If that is a terminal, one line
-/// of it shows progress, and gives way to whatever is printed next. Any thread may use it.
+/// Writes results to standard output, and everything else to standard error. If that is a terminal,
+/// its last line shows progress, and is erased before anything is printed. Any thread may use it.
 class Console {
  public:
   Console();
@@ -26,13 +26,13 @@ class Console {
 
   ProgressCallback progress_listener();
 
-  /// Writes and flushes. Control characters are escaped, but for line breaks and tabs.
+  /// Writes to standard output. Control characters other than line breaks and tabs are escaped.
   void print(std::string_view result);
-  /// One line on standard error.
+  /// Writes one line to standard error.
   void note(std::string_view line);
-  /// How a long task stands. Where that cannot be redrawn, it is noted now and then.
+  /// Shows the state of a long task: in place on a terminal, or else as a line every few seconds.
   void status(std::string_view line);
-  /// Notes those that have not been noted before.
+  /// Writes each warning, unless it has been written before.
   void warn(std::span<const std::string> warnings);
 
  private:

@@ -12,7 +12,7 @@ namespace {
 constexpr int kTrialRows = 384;
 constexpr int kTrialWidth = 512;
 
-/// The best of a few runs, since the first also starts threads and touches memory.
+/// Takes the fastest of a few runs, because the first also starts threads and touches memory.
 template <class Trial>
 double seconds_for(const Trial& trial) {
   Stopwatch::Clock::duration best = Stopwatch::Clock::duration::max();
