@@ -12,25 +12,25 @@
 
 namespace stillframe {
 
-/// Each has the meaning of vLLM's option of that name.
+/// Each field means what it does in vLLM's `SamplingParams`.
 struct SamplingOptions {
   std::optional<int> max_tokens{};  ///< The end of the context always stops an answer too.
-  double temperature = 0;           ///< 0 takes the likeliest token.
+  double temperature = 0;           ///< 0 is greedy: it takes the likeliest token.
   std::optional<std::uint64_t> seed{};
   int top_logprobs = 0;  ///< How many of the likeliest tokens to report at each step.
 
   double top_p = 1;
-  int top_k = 0;  ///< 0 for all.
+  int top_k = 0;  ///< 0 keeps all tokens.
   double min_p = 0;
-  double presence_penalty = 0;  ///< This and the next count the answer's tokens.
+  double presence_penalty = 0;  ///< This and the next look only at the answer's tokens.
   double frequency_penalty = 0;
-  double repetition_penalty = 1;      ///< Counts the prompt's too.
-  std::map<int, float> logit_bias{};  ///< By token id.
+  double repetition_penalty = 1;      ///< Looks at the prompt's tokens too.
+  std::map<int, float> logit_bias{};  ///< Added to the logits, by token id.
 
   std::vector<std::string> stop{};
   std::vector<int> stop_token_ids{};
   bool ignore_eos = false;
-  int min_tokens = 0;  ///< Before anything but a length may end the answer.
+  int min_tokens = 0;  ///< Until then, only a length limit can end the answer.
   bool include_stop_str_in_output = false;
   bool skip_special_tokens = true;
 };
@@ -59,25 +59,25 @@ struct Timings {
   using Duration = std::chrono::duration<double, std::milli>;
 
   Duration queue{};  ///< Waiting for memory, and for the work of other requests.
-  Duration media{};  ///< Probing, layout, decoding and resizing.
+  Duration media{};  ///< Probing, layout, and decoding and resizing the pictures.
   Duration encoder{};
   Duration prune{};
   Duration prefill{};
-  Duration first_token{};  ///< From the files' bytes, with the model loaded: all of the above.
+  Duration first_token{};  ///< Time to the first token, from opening the media.
   Duration generation{};   ///< From the first token to the last.
 };
 
 struct Completion {
   std::string text{};
-  std::vector<GeneratedToken> tokens{};  ///< With the one that stopped the answer.
+  std::vector<GeneratedToken> tokens{};  ///< Includes the token that stopped the answer.
   FinishReason finish_reason = FinishReason::kLength;
   StopReason stop_reason{};
   int prompt_tokens = 0;      ///< After pruning.
-  int cached_tokens = 0;      ///< Of those, how many the prefix cache had.
-  std::int64_t kv_bytes = 0;  ///< Of the pages that the prompt and the answer filled.
+  int cached_tokens = 0;      ///< How many of the prompt's tokens were in the prefix cache.
+  std::int64_t kv_bytes = 0;  ///< The KV cache that the prompt and the answer filled.
   Timings timings{};
   std::vector<MediaReport> media{};
-  std::vector<std::string> warnings{};  ///< The prompt's, and those that decoding added.
+  std::vector<std::string> warnings{};  ///< Anything that was dropped or guessed.
   /// If `draws_overlay` was set and there is media: a contact sheet of what the model was given,
   /// with reused patches tinted blue and pruned tokens darkened.
   std::string overlay_png{};

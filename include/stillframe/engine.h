@@ -11,6 +11,8 @@
 
 #include "stillframe/completion.h"
 #include "stillframe/processor.h"
+#include "stillframe/request.h"
+#include "stillframe/stream.h"
 
 namespace stillframe {
 
@@ -26,40 +28,45 @@ enum class LoadFormat {
 struct EngineOptions {
   /// "cpu", "reference" for plain loops in float32, or a plugin's name.
   std::string device = "auto";
-  /// A platform's library from outside the plugin folders. "auto" then means it.
+  /// A platform plugin from outside the plugin folders. The device "auto" then selects it.
   std::optional<std::filesystem::path> platform_plugin{};
   Quantization quantization = Quantization::kInt8;
   LoadFormat load_format = LoadFormat::kAuto;
-  std::optional<int> threads{};      ///< By default, the cores that this process may use.
-  int max_num_batched_tokens = 512;  ///< Rows to a step of the decoder. Never a reason to refuse.
-  int max_num_seqs = 64;             ///< Answers that may be under way at once.
-  std::optional<int> long_prefill_token_threshold{};  ///< Rows of one prompt to a step.
+  std::optional<int> threads{};  ///< By default, one for each core that this process may use.
+  /// The most tokens computed in one step. A longer prompt is split over several steps (chunked
+  /// prefill).
+  int max_num_batched_tokens = 512;
+  int max_num_seqs = 64;  ///< The most answers that are generated at once.
+  /// The most tokens of any one prompt in a step.
+  std::optional<int> long_prefill_token_threshold{};
   bool enable_prefix_caching = true;
 
-  /// The limit on all memory: in bytes, or else as a share of what is free. If the device has
-  /// memory of its own, the bytes are the host's and the share is of all of the device's.
+  /// The limit on the host's memory, in bytes.
   std::optional<std::int64_t> max_memory{};
+  /// The share of a GPU's whole memory to use. On the CPU it is a share of the free RAM, and
+  /// applies unless `max_memory` is set.
   double memory_utilization = 0.9;
-  /// Parts of that. Each has a default that follows from the model.
+  /// Parts of the memory limit: the KV cache, media that is being worked on, and encoded media that
+  /// is kept for later requests. Their defaults follow from the model.
   std::optional<std::int64_t> kv_cache_bytes{};
   std::optional<std::int64_t> media_bytes{};
   std::optional<std::int64_t> encoder_cache_bytes{};
 };
 
 struct Estimate {
-  Timings::Duration first_token;  ///< Rough.
+  Timings::Duration first_token;  ///< A rough time to the first token.
   std::string remedies;           ///< The options that would shorten it, if any.
 };
 
-/// Either may be empty. They run on the caller's thread. An exception from one ends the request and
-/// passes to the caller.
+/// Either callback may be empty. They run on the caller's thread, and an exception from one cancels
+/// the request and passes to the caller.
 struct GenerationCallbacks {
-  std::function<void(std::string_view)> on_text{};  ///< The answer as it grows, in valid UTF-8.
+  std::function<void(std::string_view)> on_text{};  ///< Takes each new piece, in valid UTF-8.
   ProgressCallback on_progress{};
 };
 
-/// A model with its weights loaded. Many threads may call `generate` at once: their requests share
-/// steps, and what one has encoded or computed serves the next.
+/// A model with its weights loaded. Any number of threads may use it at once. Their requests share
+/// the decoder's steps (continuous batching), the encoder cache and the prefix cache.
 class Engine {
  public:
   /// Refuses a model that cannot fit in memory before downloading its weights.
@@ -68,20 +75,26 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  /// Takes a moment to time this machine, and needs no weights. Refuses what cannot fit in memory.
+  /// Predicts the time to the first token from a short benchmark of this machine, without the
+  /// weights. Refuses a prompt that cannot fit in memory.
   static Estimate estimate(const Prompt& prompt, const EngineOptions& options = {});
 
   /// Where and in what precision it runs: "cpu (int8, avx2, 8 threads)".
   std::string device() const;
-  /// Of the device: a plugin that was passed over, say, or an operation that runs on the host.
+  /// Warnings about the device, such as a plugin that was skipped or an operation that falls back
+  /// to the CPU.
   const std::vector<std::string>& warnings() const;
 
-  /// `prompt` comes from the processor that this engine was made with.
+  /// Starts a request and returns at once. If the request is refused, reading the stream throws.
+  [[nodiscard]] Stream submit(Request request);
+
+  /// Submits a prompt and reads its stream to the end. `prompt` must come from the processor that
+  /// this engine was made with.
   Completion generate(const Prompt& prompt, const SamplingOptions& sampling = {},
                       const GenerationCallbacks& callbacks = {});
 
  private:
-  std::unique_ptr<Runner> runner_;
+  std::shared_ptr<Runner> runner_;
 };
 
 }  // namespace stillframe

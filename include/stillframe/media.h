@@ -26,13 +26,14 @@ struct PruningOptions {
 
 /// How much of the model's context an image, or a frame of a video, may take.
 enum class ImageDetail {
-  /// As the model's own processor has it. If the prompt then overflows the context, as `kOwnSize`.
+  /// Follows the model's own processor, and falls back to `kOwnSize` if the prompt is too long.
   kAuto,
   kOwnSize,  ///< A small image is not enlarged to fill more tiles.
   kLow,      ///< One view, of 512x512 pixels at most unless the model has only one size.
 };
 
-/// How images and videos are shown to the model. What is not set is the model's own.
+/// How images and videos are shown to the model. An option that is not set follows the model's own
+/// processor.
 struct MediaOptions {
   /// Frames sampled for each second of video. With infinity, only `num_frames` limits them.
   std::optional<double> fps{};
@@ -42,23 +43,24 @@ struct MediaOptions {
   std::optional<double> start{};
   std::optional<double> end{};
   std::optional<bool> split_images{};  ///< Whether a large image is also shown as tiles.
-  std::optional<int> max_tiles{};      ///< Beside the view of the whole image.
-  /// Pan-and-scan cuts no tile with a side under this many pixels, nor any image whose long side is
-  /// less than this many times its short one.
+  std::optional<int> max_tiles{};      ///< Not counting the thumbnail of the whole image.
+  /// Gemma's pan-and-scan cuts no tile with a side of fewer pixels than this.
   std::optional<int> min_tile_edge{};
+  /// Pan-and-scan leaves an image whole if its aspect ratio is below this.
   std::optional<double> min_aspect_to_split{};
-  /// Limits on a picture's area, in a model that takes pictures at their own size.
+  /// Limits on a picture's area, in a model with dynamic resolution, such as Qwen-VL.
   std::optional<int> min_pixels{};
   std::optional<int> max_pixels{};
-  /// The "size" of the model's processor: a side in a model that tiles, and otherwise an area,
-  /// which the two above override.
+  /// The `size` setting of transformers' processors. In a model that tiles, these are lengths.
+  /// Otherwise they are areas, which `min_pixels` and `max_pixels` override.
   std::optional<int> shortest_edge{};
   std::optional<int> longest_edge{};
-  Colour background = kWhite;  ///< Behind the transparent parts of an image or video.
+  Colour background = kWhite;  ///< Shows through the transparent parts of an image or video.
   PruningOptions video_pruning{};
   PruningOptions image_pruning{};
-  /// Encodes only the patches of a video that changed, which approximates. Unless `video_pruning`
-  /// has a rate or a method, it also selects the `changed` pruner.
+  /// Runs the vision encoder only on the patches of a video that changed, which is an
+  /// approximation. Unless `video_pruning` has a rate or a method, this also selects the `changed`
+  /// pruner.
   bool video_reuse = false;
   /// The root-mean-square difference, in levels of 255, above which a patch has changed. It is just
   /// over the noise of compressed video from a fixed camera.
@@ -69,23 +71,47 @@ struct MediaOptions {
   std::optional<int> video_track{};
 };
 
+/// The media options that can be set for one image or video alone. Each means what it does in
+/// `MediaOptions`.
+struct PartOptions {
+  std::optional<double> start{};
+  std::optional<double> end{};
+  std::optional<double> fps{};
+  std::optional<int> video_track{};
+  std::optional<ImageDetail> image_detail{};
+  std::optional<int> min_pixels{};
+  std::optional<int> max_pixels{};
+
+  /// Returns the request's options, overridden by those that are set here.
+  MediaOptions over(MediaOptions options) const {
+    if (start) options.start = start;
+    if (end) options.end = end;
+    if (fps) options.fps = fps;
+    if (video_track) options.video_track = video_track;
+    if (image_detail) options.image_detail = *image_detail;
+    if (min_pixels) options.min_pixels = min_pixels;
+    if (max_pixels) options.max_pixels = max_pixels;
+    return options;
+  }
+};
+
 /// What a model sees of one image or video, and what that costs.
 struct MediaReport {
   MediaKind kind = MediaKind::kImage;
   int width = 0;  ///< As a player shows it.
   int height = 0;
-  double duration = 0;          ///< Of the whole video, in seconds; 0 for an image.
-  std::vector<double> times{};  ///< Of the sampled frames, in seconds.
-  int tokens = 0;               ///< Without the text around them.
+  double duration = 0;          ///< The whole video's length in seconds; 0 for an image.
+  std::vector<double> times{};  ///< When the sampled frames show, in seconds.
+  int tokens = 0;               ///< Before pruning, and without the text around them.
   int patches = 0;
-  std::optional<PruningOptions> pruning{};  ///< What is in force, if anything.
-  std::optional<double> reuse_threshold{};  ///< If reuse is in force.
-  // Of a video that has been decoded, whether or not reuse is in force:
-  int patches_changed = 0;     ///< All of the first frame's count.
-  int patches_with_reuse = 0;  ///< What reuse encodes: those, and some more.
-  // After a run:
+  std::optional<PruningOptions> pruning{};  ///< Set if the item is pruned.
+  std::optional<double> reuse_threshold{};  ///< Set if reuse is on.
+  // These two are known once a video has been decoded, even with reuse off.
+  int patches_changed = 0;     ///< Every patch of the first frame counts as changed.
+  int patches_with_reuse = 0;  ///< What reuse encodes: the changed patches, and some more.
+  // These two are known once the request has run.
   int tokens_kept = 0;
-  int patches_encoded = 0;
+  int patches_encoded = 0;  ///< 0 on a hit in the encoder cache.
 };
 
 }  // namespace stillframe

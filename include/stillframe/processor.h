@@ -24,17 +24,18 @@ struct ModelOptions {
   std::string revision = "main";
   std::optional<int> max_model_len{};          ///< A shorter context than the model's own.
   std::optional<std::string> chat_template{};  ///< Jinja source, in place of the model's own.
-  ProgressCallback on_progress{};              ///< Hears of downloads and of loading.
-  /// Is told, in a line for the user, what a pipe that stays open is being read for.
+  ProgressCallback on_progress{};              ///< Reports on downloads and on loading.
+  /// Takes a line for the user when media comes through a pipe that is slow to end. The line says
+  /// what is being waited for.
   std::function<void(std::string_view)> on_wait{};
   /// How warnings and estimates name an option. An `Error` is worded by whoever catches it.
   Spelling spelling = canonical_spelling;
 };
 
-/// A conversation that is laid out and known to fit the model's context.
+/// A tokenized conversation whose media has been probed, and which fits the model's context.
 class Prompt {
  public:
-  /// After pruning. An item whose pruner cannot yet count what it keeps is counted whole.
+  /// The length after pruning. An item counts in full if its pruner cannot tell yet what it keeps.
   int tokens() const;
   /// Anything that was dropped or guessed.
   std::vector<std::string> warnings() const;
@@ -49,16 +50,18 @@ class Prompt {
 
 struct Inspection {
   MediaReport media;
-  int prompt_tokens;  ///< As Prompt::tokens, for a prompt of this file alone.
+  int prompt_tokens;  ///< The length of a prompt that holds only this file.
   std::vector<std::string> warnings;
 };
 
-/// The part of a model that needs no weights. Copies share it, and any thread may use it.
+/// A model's tokenizer, chat template and media preprocessing, which need no weights. Copies share
+/// them, and any thread may use one.
 class Processor {
  public:
   explicit Processor(const ModelOptions& options = {});
 
-  /// Lays out a conversation for the assistant's next turn. Decodes no pixels.
+  /// Builds the prompt for the assistant's next turn. It reads the media's headers, but decodes no
+  /// pixels. Use it to check a prompt, or learn its length, before loading the weights.
   Prompt prepare(const std::vector<Message>& messages, const MediaOptions& options = {}) const;
 
   /// Decodes what the model would see of a file. With `save_to`, that folder gets the pictures as

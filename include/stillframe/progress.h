@@ -12,11 +12,12 @@ struct Progress {
 
   Stage stage;
   std::string_view subject;  ///< A file or model name; may be empty.
-  std::int64_t done;         ///< Bytes, bytes, pictures, pictures or tokens, by stage.
+  /// Counts bytes to download and load, pictures to decode and encode, and tokens to prefill.
+  std::int64_t done;
   std::int64_t total;
 };
 
-/// Called on the thread that started the task. May be empty.
+/// It is called on the thread that waits for the task, and may be empty.
 using ProgressCallback = std::function<void(const Progress&)>;
 
 }  // namespace stillframe

@@ -26,8 +26,9 @@ struct TokenGrid {
 /// What is known of an image or video before it is encoded.
 struct PruneTask {
   TokenGrid grid;
-  double rate = 0;         ///< The share of tokens to drop, in [0, 1).
-  std::uint64_t seed = 0;  ///< Follows from the pixels. Not yet set in the first call to `count`.
+  double rate = 0;  ///< The share of tokens to drop, in [0, 1).
+  std::uint64_t seed =
+      0;  ///< A hash of the pixels. It is not yet set in the first call to `count`.
   /// For each token, whether it counts as changed: what the `changed` pruner keeps. Empty unless
   /// the pruner's traits ask for it and the video has been decoded.
   std::vector<bool> changed{};
@@ -48,10 +49,10 @@ struct Selection {
 };
 
 struct PrunerTraits {
-  bool images = true;
+  bool images = true;  ///< Whether it can prune images.
   bool videos = true;
-  bool needs_rate = true;  ///< If so, it is not called at a rate of 0.
-  bool needs_changes = false;
+  bool needs_rate = true;      ///< If true, the pruner is skipped at a rate of 0.
+  bool needs_changes = false;  ///< Whether it reads `PruneTask::changed`.
 };
 
 /// Chooses the tokens of an image or video that reach the decoder. The engine takes care of

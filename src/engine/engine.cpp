@@ -4,11 +4,12 @@
 #include "engine/device.h"
 #include "engine/estimate.h"
 #include "engine/memory/admission.h"
+#include "engine/stream_state.h"
 
 namespace stillframe {
 
 Engine::Engine(const Processor& processor, const EngineOptions& options)
-    : runner_(std::make_unique<Runner>(processor.model_, options,
+    : runner_(std::make_shared<Runner>(processor.model_, options,
                                        plan_memory(*processor.model_, options))) {}
 
 Engine::Engine(Engine&&) noexcept = default;
@@ -26,14 +27,37 @@ std::string Engine::device() const { return runner_->device(); }
 
 const std::vector<std::string>& Engine::warnings() const { return runner_->memory().warnings; }
 
+Stream Engine::submit(Request request) {
+  auto job = [runner = runner_, request = std::move(request)](const std::stop_token& stop,
+                                                              const ProgressCallback& on_progress,
+                                                              const StepCallback& on_step) mutable {
+    if (request.n < 1) fail_option("n", "must be at least 1, not {}", request.n);
+    if (request.prompt.index() != 0 && !request.messages.empty()) {
+      fail("a request has either messages or a prompt, and this has both");
+    }
+    const auto* prepared = std::get_if<Prompt>(&request.prompt);
+    std::vector<PromptPlan> plans;
+    plans.push_back(prepared ? *prepared->plan_
+                             : PromptPlan(runner->model(),
+                                          conversation_of(request, *runner->model(), stop),
+                                          request.media));
+    drop_prompt(request);
+    const RequestOptions options{.priority = request.priority,
+                                 .cache_salt = request.cache_salt,
+                                 .stop = stop,
+                                 .on_progress = on_progress};
+    return complete(*runner, std::move(plans), request.sampling, request.n, options, on_step);
+  };
+  return Stream(std::make_unique<StreamState>(std::move(job)));
+}
+
 Completion Engine::generate(const Prompt& prompt, const SamplingOptions& sampling,
                             const GenerationCallbacks& callbacks) {
-  const auto on_step = [&](int /*choice*/, const AnswerStep& step, const Completion& /*so_far*/) {
-    if (callbacks.on_text && !step.text.empty()) callbacks.on_text(step.text);
-  };
-  return complete(*runner_, {*prompt.plan_}, sampling, 1, {.on_progress = callbacks.on_progress},
-                  on_step)
-      .front();
+  Stream stream = submit({.prompt = prompt, .sampling = sampling});
+  while (const std::optional<Delta> delta = stream.next(callbacks.on_progress)) {
+    if (callbacks.on_text && !delta->text.empty()) callbacks.on_text(delta->text);
+  }
+  return stream.result().front();
 }
 
 }  // namespace stillframe

@@ -7,33 +7,13 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
+#include "engine/prompt/raw_prompt.h"
 #include "media/image_file.h"
-#include "media/pipe_media.h"
 
 namespace stillframe {
 namespace {
 
 namespace fs = std::filesystem;
-
-Conversation open_files(const std::vector<Message>& messages, const Model& model,
-                        const MediaOptions& options) {
-  PipeOptions pipes{.end = options.end, .track = options.video_track};
-  if (model.on_wait) {
-    pipes.on_wait = [&](const Diagnostic& note) { model.on_wait(note.text(model.spelling)); };
-  }
-  Conversation conversation;
-  for (const Message& message : messages) {
-    Turn& turn = conversation.turns.emplace_back(Turn{message.role});
-    for (const auto& part : message.content) {
-      if (const auto* file = std::get_if<MediaFile>(&part)) {
-        turn.content.emplace_back(MediaInput{open_media(file->path, pipes)});
-      } else {
-        turn.content.emplace_back(std::get<std::string>(part));
-      }
-    }
-  }
-  return conversation;
-}
 
 bool is_frame_name(const std::string& name) {
   constexpr std::size_t kDigits = 6;
@@ -81,6 +61,33 @@ void save_pictures(MediaItem& item, const fs::path& input, const fs::path& folde
 
 }  // namespace
 
+Conversation conversation_of(const Request& request, const Model& model,
+                             const std::stop_token& stop) {
+  Conversation conversation{
+      {}, static_cast<Conversation::Ending>(request.ending), request.template_arguments};
+  std::vector<Message> messages = request.messages;
+  if (const auto* raw = std::get_if<RawPrompt>(&request.prompt)) {
+    conversation.rendered = markup_of(*raw, model).str();
+    messages = {{.content = {raw->media.begin(), raw->media.end()}}};
+    messages.front().content.emplace_back("");
+  }
+  for (const Message& message : messages) {
+    Turn& turn = conversation.turns.emplace_back(Turn{message.role});
+    for (const MessagePart& part : message.content) {
+      if (const auto* text = std::get_if<std::string>(&part)) {
+        turn.content.emplace_back(*text);
+        continue;
+      }
+      const auto* file = std::get_if<MediaFile>(&part);
+      const std::string place = fmt::format("messages[{}].content[{}]",
+                                            conversation.turns.size() - 1, turn.content.size());
+      turn.content.emplace_back(open_part(file ? Media{*file} : std::get<Media>(part), place,
+                                          request.media, model, stop));
+    }
+  }
+  return conversation;
+}
+
 Prompt::Prompt(std::shared_ptr<const PromptPlan> plan) : plan_(std::move(plan)) {}
 
 int Prompt::tokens() const { return plan_->most_rows; }
@@ -92,14 +99,17 @@ std::vector<std::string> Prompt::warnings() const {
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
 Prompt Processor::prepare(const std::vector<Message>& messages, const MediaOptions& options) const {
-  auto plan = std::make_shared<PromptPlan>(model_, open_files(messages, *model_, options), options);
+  auto plan = std::make_shared<PromptPlan>(
+      model_, conversation_of({.messages = messages, .media = options}, *model_), options);
   plan->require_room();
   return Prompt(std::move(plan));
 }
 
 Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options,
                               const std::optional<std::filesystem::path>& save_to) const {
-  PromptPlan plan(model_, open_files({{.content = {file}}}, *model_, options), options);
+  PromptPlan plan(model_,
+                  conversation_of({.messages = {{.content = {file}}}, .media = options}, *model_),
+                  options);
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames are really there, and it settles what is to be saved.
   item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});

@@ -6,18 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "engine/prompt/part_options.h"
-#include "media/media_source.h"
+#include "engine/prompt/media_input.h"
 #include "text/chat_template.h"
 
 namespace stillframe {
-
-struct MediaInput {
-  std::shared_ptr<const MediaSource> media;
-  std::optional<std::string> uuid{};  ///< The name by which its sender may later leave it out.
-  PartOptions options{};
-  std::optional<Digest> digest{};  ///< The footage's, if it has been read through already.
-};
 
 /// A `Message` whose media may come in any form.
 struct Turn {
@@ -38,5 +30,8 @@ struct Conversation {
   /// What a template made of it, if its sender has applied one. The turns then only give the media.
   std::optional<std::string> rendered{};
 };
+
+Conversation conversation_of(const Request& request, const Model& model,
+                             const std::stop_token& stop = {});
 
 }  // namespace stillframe
