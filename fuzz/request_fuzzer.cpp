@@ -6,7 +6,9 @@
 #include "base/base64.h"
 #include "checkpoint/json.h"
 #include "engine/answer/sampler.h"
+#include "engine/prompt/media_input.h"
 #include "openai/errors.h"
+#include "openai/messages.h"
 #include "openai/requests.h"
 #include "support.h"
 
@@ -25,32 +27,33 @@ void check_base64(std::string_view url) {
   }
 }
 
-void check_chat(const openai::Chat& chat) {
-  for (const openai::ChatMessage& message : chat.messages) {
+void check_messages(const std::vector<Message>& messages) {
+  for (const Message& message : messages) {
     expect(!message.content.empty(), "a part in every message");
-    for (const auto& part : message.content) {
-      const auto* media = std::get_if<openai::MediaPart>(&part);
+    for (const MessagePart& part : message.content) {
+      const auto* media = std::get_if<Media>(&part);
       if (media == nullptr) continue;
-      expect(media->name.starts_with("messages[") && (!media->urls.empty() || media->uuid),
+      const MediaLink& link = *link_of(*media);
+      expect(media->name.starts_with("messages[") && (!link.urls.empty() || link.uuid),
              "media with a name, and a way to find it");
-      for (const std::string& url : media->urls) check_base64(url);
+      for (const std::string& url : link.urls) check_base64(url);
     }
   }
 }
 
 /// What the engine takes for granted.
-void check_request(const openai::Request& request, const openai::Defaults& defaults) {
+void check_request(const Request& request, const openai::Defaults& defaults) {
   const SamplingOptions& sampling = request.sampling;
-  expect(request.choices >= 1 && request.choices <= 256, "a bounded number of answers");
+  expect(request.n >= 1 && request.n <= 256, "a bounded number of answers");
   expect(sampling.max_tokens.value_or(1) >= 1, "room for an answer");
   expect(sampling.top_logprobs >= 0 && sampling.top_logprobs <= defaults.max_logprobs,
          "no more log-probabilities than the server allows");
-  const MediaOptions& media = request.media.options;
+  const MediaOptions& media = request.media;
   for (const double rate : {media.video_pruning.rate, media.image_pruning.rate}) {
     expect(rate >= 0 && rate < 1, "a pruning rate that leaves something");
   }
   expect(media.fps.value_or(1) > 0 && media.num_frames.value_or(1) > 0, "frames to sample");
-  if (const auto* chat = std::get_if<openai::Chat>(&request.prompt)) check_chat(*chat);
+  check_messages(request.messages);
   check_sampling_options(sampling, /*vocabulary=*/1000);
 }
 
@@ -75,7 +78,7 @@ void test_input(std::string_view input) {
   for (const Endpoint endpoint :
        {Endpoint::kChat, Endpoint::kCompletions, Endpoint::kTokenize, Endpoint::kDetokenize}) {
     try {
-      check_request(openai::parse_request(endpoint, body, defaults), defaults);
+      check_request(openai::parse_request(endpoint, body, defaults).request, defaults);
     } catch (const Error& error) {
       check_reply(error);
     }

@@ -8,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(core NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(nanobind-static PROPERTIES
   COMPILE_OPTIONS -w COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
-target_link_libraries(core PRIVATE stillframe::cli)
+target_link_libraries(core PRIVATE stillframe::service)
 # Other modules of the process may bring other versions of the libraries that ours has inside.
 target_link_options(core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

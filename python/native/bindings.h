@@ -6,8 +6,9 @@ namespace stillframe::python {
 
 namespace nb = nanobind;
 
-void bind_media(nb::module_& module);
+void bind_request(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_engine(nb::module_& module);
 void bind_pruners(nb::module_& module);
-void bind_service(nb::module_& module);
 
 }  // namespace stillframe::python

@@ -1,16 +1,39 @@
 // stillframe._native.core. Its types are in core.pyi, and only the package itself uses it.
 
 #include "bindings.h"
-#include "cli/flags/usage_error.h"
+#include "options/spelling.h"
+#include "stillframe/error.h"
+#include "values.h"
+
+namespace stillframe::python {
+namespace {
+
+/// Raises an `Error` with its options spelled as Python's keywords. `value_error` is the class for
+/// a fault in what was asked.
+void translate_error(const std::exception_ptr& exception, void* value_error) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const bool is_callers_fault =
+        error.kind() != ErrorKind::kInternal && error.kind() != ErrorKind::kCancelled;
+    PyErr_SetObject(is_callers_fault ? static_cast<PyObject*>(value_error) : PyExc_RuntimeError,
+                    to_python_text(error.diagnostic().text(options::spell_as_keyword)).ptr());
+  }
+}
+
+}  // namespace
+}  // namespace stillframe::python
 
 NB_MODULE(core, module) {
-  using namespace stillframe;
   using namespace stillframe::python;
-  nb::set_leak_warnings(false);  // A pruner is kept for good, and with it its module's globals.
+  nb::set_leak_warnings(
+      false);  // A pruner is never freed, and it keeps its module's globals alive.
   module.attr("version") = STILLFRAME_VERSION;
-  const nb::exception<Error> error(module, "Error", PyExc_ValueError);
-  const nb::exception<cli::UsageError> usage_error(module, "UsageError", error);
-  bind_media(module);
+  PyObject* const error = PyErr_NewException("stillframe.Error", PyExc_ValueError, nullptr);
+  module.attr("Error") = nb::handle(error);
+  nb::register_exception_translator(translate_error, error);
+  bind_request(module);
+  bind_results(module);
+  bind_engine(module);
   bind_pruners(module);
-  bind_service(module);
 }

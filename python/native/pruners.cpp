@@ -11,7 +11,7 @@ namespace {
 
 class FunctionPruner final : public Pruner {
  public:
-  /// The function is kept for good: the registry outlives the interpreter.
+  /// The function is never freed, because the registry of pruners outlives the interpreter.
   FunctionPruner(nb::callable select, PrunerTraits traits)
       : select_(select.release()), traits_(traits) {}
 

@@ -12,7 +12,6 @@ __version__: str = _core.version
 
 Error = _core.Error
 """A ValueError for a fault in what was asked: a file, a model, an option or a prompt."""
-Error.__module__ = __name__
 
 __all__ = [
     "LLM",

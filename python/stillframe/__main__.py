@@ -1,4 +1,4 @@
-"""The command `stillframe`: a program of its own, which the package holds."""
+"""Runs the `stillframe` command, a native program that is installed inside the package."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it; exec would keep that.
     os.execv(Path(__file__).with_name("bin") / "stillframe", ["stillframe", *sys.argv[1:]])
 
 

@@ -1,15 +1,15 @@
-"""When each frame shows, of a video that is given as frames."""
+"""Works out the time of each frame, for a video that is given as frames."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from stillframe._native import core
 
-USUAL_FPS = 2
+DEFAULT_FPS = 2
 
 
 def frame_options(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """`fps` and `do_sample_frames`, wherever the arguments of an LLM or a prompt have them."""
+    """Finds `fps` and `do_sample_frames` in the arguments of an LLM or a prompt."""
     video = (fields.get("media_io_kwargs") or {}).get("video") or {}
     return {
         key: place[key]

@@ -14,7 +14,7 @@ from stillframe._native import core
 
 CHANNELS = (1, 3, 4)
 
-# Pillow reads a file only when it must, and several prompts may hold one image.
+# Pillow loads an image lazily and not thread-safely, and several prompts may share one image.
 _reading = threading.Lock()
 
 
@@ -50,12 +50,12 @@ def of_frames(frames: Any, name: str) -> NDArray[np.uint8]:
 
 
 def _as_shown(image: Image.Image, name: str) -> Image.Image:
-    """Upright and in sRGB, as its file would be."""
+    """Turns the image upright and converts it to sRGB, as the engine does with a file."""
     with _reading:
         image.load()
         try:
             image = ImageOps.exif_transpose(image)
-        except SyntaxError:  # Pillow's word for broken EXIF data, which a viewer ignores.
+        except SyntaxError:  # Pillow raises this for broken EXIF data, which viewers ignore.
             image = image.copy()
     if image.mode.startswith("I;16"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
@@ -80,7 +80,7 @@ def _to_array(value: Any, name: str) -> NDArray[Any]:
 
 
 def _to_bytes(frames: NDArray[Any], name: str) -> NDArray[np.uint8]:
-    """From four axes, with the channels second or last."""
+    """Takes four axes, with the channels second or last, and gives uint8 with them last."""
     if frames.size == 0:
         raise core.Error(f"{name}: has no pixels")
     if frames.shape[3] not in CHANNELS and frames.shape[1] in CHANNELS:

@@ -1,144 +1,30 @@
-"""A prompt or a conversation as the body of a chat request, with its media beside it."""
+"""Translates vLLM's prompts and conversations into the engine's typed request."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
-from stillframe._frame_times import USUAL_FPS, frame_options, source_rate, times_and_duration
+from stillframe._frame_times import DEFAULT_FPS, frame_options, source_rate, times_and_duration
 from stillframe._native import core
 from stillframe.inputs import Conversation, PromptOptions
+from stillframe.sampling_params import SamplingParams
 
 KINDS = ("image", "video")
 URL = re.compile(r"data:|file:|[a-z][a-z0-9]+://")
 
 
-class Request:
-    """`defaults` are the engine's own `frame_options`."""
-
-    def __init__(
-        self,
-        fields: Mapping[str, Any],
-        defaults: Mapping[str, Any],
-        cancellation: core.Cancellation,
-    ) -> None:
-        self.media: dict[str, core.Media] = {}
-        self.prompt: str | Sequence[int] | None = None
-        self.warnings: list[str] = []
-        self._cancellation = cancellation
-        self._counts = dict.fromkeys(KINDS, 0)
-
-        options = {**defaults, **frame_options(fields)}
-        self._rate, self._resamples = options.get("fps"), options.get("do_sample_frames")
-        processor = dict(fields.get("mm_processor_kwargs") or {})
-        processor.pop("do_sample_frames", None)
-        if isinstance(self._rate, list | tuple):  # One for each video.
-            processor.pop("fps", None)
-        self.body = {**fields, "mm_processor_kwargs": processor}
-
-    def set_prompt(self, text: object, token_ids: Any, data: Mapping[str, Any] | None) -> None:
-        if token_ids is not None:
-            self.prompt = [int(token) for token in token_ids]
-            if not all(0 <= token < 2**31 for token in self.prompt):
-                raise core.Error("prompt_token_ids has a number that is no token")
-        elif isinstance(text, str):
-            self.prompt = text.encode(errors="replace").decode()  # No lone surrogates.
-        else:
-            raise core.Error("a prompt needs a text in 'prompt', or 'prompt_token_ids'")
-        if not isinstance(data, Mapping | None):
-            raise TypeError('multi_modal_data is a dict, as in {"image": image}')
-        parts = []
-        for kind, value in (data or {}).items():
-            items = _as_list(kind, value)
-            if items and kind not in KINDS:
-                raise core.Error(f"multi_modal_data has '{kind}'; it takes 'image' and 'video'")
-            parts += [self._part(kind, item) for item in items]
-        self.body["messages"] = [{"role": "user", "content": parts}]
-
-    def set_conversation(self, messages: Conversation) -> None:
-        if not all(isinstance(message, Mapping) for message in messages):
-            raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
-        self.body["messages"] = [
-            {**message, "content": [self._chat_part(part) for part in content]}
-            if isinstance(content := message.get("content"), list | tuple)
-            else message
-            for message in messages
-        ]
-
-    def _chat_part(self, part: Any) -> Any:
-        if not isinstance(part, Mapping):
-            return {"type": "text", "text": part}
-        part = {key: value for key, value in part.items() if value is not None}  # As from Arrow.
-        for key, kind in (("image_pil", "image"), ("image", "image"), ("video", "video")):
-            # A part of another type may be a stranger's, and must not name a local file.
-            if key in part and part.get("type", key) in (key, kind, "image_pil"):
-                # The engine uses each of these, or refuses it by name.
-                options = {name: part[name] for name in part.keys() - {"type", key}}
-                return self._part(kind, part[key], options.get("fps")) | options
-        self._counts["video"] += "video_url" in part
-        return part
-
-    def _part(self, kind: str, item: Any, rate: float | None = None) -> dict[str, Any]:
-        index = self._counts[kind]
-        self._counts[kind] += 1
-        name, url = f"{kind} {index}", f"python:{kind}/{index}"
-        if kind == "video" and rate is None:
-            rate = self._rate_of(index)
-        if item is None:
-            raise core.Error(f"{name}: is None; media is cached by its content, so give it again")
-        if isinstance(item, str) and URL.match(item):
-            url = item
-        elif isinstance(item, str | os.PathLike):
-            self.media[url] = core.Media.of_file(item, kind == "image", self._cancellation)
-        elif isinstance(item, bytes | bytearray | memoryview):
-            data = bytes(item)
-            self.media[url] = core.Media.of_bytes(name, data, kind == "image", self._cancellation)
-        elif kind == "image":
-            from stillframe import _pixels  # NumPy and Pillow take longer to import than all else.
-
-            frames = _pixels.of_picture(item, name)[None]
-            self.media[url] = core.Media.of_pixels(name, frames, [], 0, True)
-        else:
-            self.media[url] = self._video(name, item, rate)
-        own_rate = {"fps": rate} if isinstance(self._rate, list | tuple) and rate else {}
-        return {"type": f"{kind}_url", f"{kind}_url": {"url": url}, **own_rate}
-
-    def _rate_of(self, video: int) -> float | None:
-        if not isinstance(self._rate, list | tuple):
-            return None if self._rate == -1 else self._rate
-        if video >= len(self._rate):
-            raise core.Error(f"video {video}: mm_processor_kwargs has only {len(self._rate)} fps")
-        return float(self._rate[video])
-
-    def _video(self, name: str, item: Any, rate: float | None) -> core.Media:
-        from stillframe import _pixels
-
-        frames, metadata = item if _has_metadata(item) else (item, None)
-        pixels = _pixels.of_frames(frames, name)
-        given = {key: value for key, value in (metadata or {}).items() if value is not None}
-        fps = source_rate(len(pixels), given)
-        if fps is None and (fps := rate) is None:
-            self.warnings.append(f"{name}: no fps was given, so {USUAL_FPS} is assumed")
-            fps = USUAL_FPS
-        times, duration = times_and_duration(name, len(pixels), given, fps)
-        resamples = given.get("do_sample_frames") if self._resamples is None else self._resamples
-        if resamples and times[0] > 0:
-            self.warnings.append(f"{name}: lacks its first frame, so it is not sampled again")
-            resamples = False
-        return core.Media.of_pixels(name, pixels, times, duration, not resamples)
+@dataclass
+class Translation:
+    request: core.Request
+    options: dict[str, Any]  # For media and the chat template, by keyword.
+    warnings: list[str]
+    text: str | None = None  # The prompt, if it was given as a text.
 
 
-def is_token_list(prompt: Any) -> bool:
-    return isinstance(prompt, list | tuple) and bool(prompt) and isinstance(prompt[0], Integral)
-
-
-def of_prompt(
-    prompt: Any,
-    shared: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    cancellation: core.Cancellation,
-) -> Request:
+def of_prompt(prompt: Any, shared: Mapping[str, Any], defaults: Mapping[str, Any]) -> Translation:
     """The prompt's own options override those that are `shared` by its call."""
     if isinstance(prompt, str) or is_token_list(prompt):
         prompt = {"prompt" if isinstance(prompt, str) else "prompt_token_ids": prompt}
@@ -150,9 +36,153 @@ def of_prompt(
         raise core.Error(f"a prompt has no key {', '.join(map(repr, sorted(unknown)))}")
     fields.pop("multi_modal_uuids", None)
     data = fields.pop("multi_modal_data", None)
-    request = Request(fields, defaults, cancellation)
-    request.set_prompt(text, token_ids, data)
-    return request
+
+    content = _prompt_content(text, token_ids)
+    reader = _MediaReader(fields, defaults)
+    request = core.Request.of_prompt(core.RawPrompt(content, reader.read_data(data)))
+    return Translation(
+        request, reader.options, reader.warnings, content if isinstance(content, str) else None
+    )
+
+
+def of_conversation(
+    messages: Conversation, fields: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> Translation:
+    if not all(isinstance(message, Mapping) for message in messages):
+        raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
+    reader = _MediaReader(fields, defaults)
+    typed = [reader.read_message(each, f"messages[{i}]") for i, each in enumerate(messages)]
+    return Translation(core.Request.of_messages(typed), reader.options, reader.warnings)
+
+
+def sampling_options(params: SamplingParams) -> dict[str, Any]:
+    options = dict(vars(params))
+    if params.logit_bias:
+        options["logit_bias"] = {int(token): bias for token, bias in params.logit_bias.items()}
+    if params.logprobs == 0:
+        options["logprobs"] = 1  # The likeliest token tells whether the chosen one has rank 1.
+    return options
+
+
+def is_token_list(prompt: Any) -> bool:
+    return isinstance(prompt, list | tuple) and bool(prompt) and isinstance(prompt[0], Integral)
+
+
+def _prompt_content(text: object, token_ids: Any) -> str | Sequence[int]:
+    if token_ids is not None:
+        tokens = [int(token) for token in token_ids]
+        if not all(0 <= token < 2**31 for token in tokens):
+            raise core.Error("prompt_token_ids has a number that is no token")
+        return tokens
+    if not isinstance(text, str):
+        raise core.Error("a prompt needs a text in 'prompt', or 'prompt_token_ids'")
+    return text.encode(errors="replace").decode()  # UTF-8 cannot hold a lone surrogate.
+
+
+class _MediaReader:
+    """Reads the images and videos of one request, in every form that Python may hold them.
+
+    `fields` are the request's options, and `defaults` are the `frame_options` of its LLM. Frames
+    are timed here, so `options` is what is left of `fields` for the engine.
+    """
+
+    def __init__(self, fields: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+        self.warnings: list[str] = []
+        self._counts = dict.fromkeys(KINDS, 0)
+        timing = {**defaults, **frame_options(fields)}
+        self._rate, self._resamples = timing.get("fps"), timing.get("do_sample_frames")
+        processor = dict(fields.get("mm_processor_kwargs") or {})
+        processor.pop("do_sample_frames", None)
+        if isinstance(self._rate, list | tuple):  # Each video gets its own rate in `_read_item`.
+            processor.pop("fps", None)
+        self.options = {**fields, "mm_processor_kwargs": processor}
+
+    def read_data(self, data: Mapping[str, Any] | None) -> list[core.Media]:
+        if not isinstance(data, Mapping | None):
+            raise TypeError('multi_modal_data is a dict, as in {"image": image}')
+        media = []
+        for kind, value in (data or {}).items():
+            items = _as_list(kind, value)
+            if items and kind not in KINDS:
+                raise core.Error(f"multi_modal_data has '{kind}'; it takes 'image' and 'video'")
+            media += [self._read_item(kind, item, {}) for item in items]
+        return media
+
+    def read_message(self, message: Mapping[str, Any], place: str) -> core.Message:
+        parts = message.get("content")
+        if not isinstance(parts, list | tuple) or not parts:
+            return core.read_message(message, place)
+        typed = core.read_message({**message, "content": ""}, place)
+        typed.content = [
+            self._read_part(part, f"{place}.content[{i}]") for i, part in enumerate(parts)
+        ]
+        return typed
+
+    def _read_part(self, part: Any, place: str) -> str | core.Media:
+        if not isinstance(part, Mapping):
+            part = {"type": "text", "text": part}
+        # Arrow gives every part all the keys of its column, with None for those that it lacks.
+        part = {key: value for key, value in part.items() if value is not None}
+        for key, kind in (("image_pil", "image"), ("image", "image"), ("video", "video")):
+            # A part of another type may be a stranger's, and must not name a local file.
+            if key in part and part.get("type", key) in (key, kind, "image_pil"):
+                fields = {name: part[name] for name in part.keys() - {"type", key}}
+                return self._read_item(kind, part[key], fields, place)
+        self._counts["video"] += "video_url" in part
+        return core.read_part(part, place)
+
+    def _read_item(
+        self, kind: str, item: Any, fields: Mapping[str, Any], place: str | None = None
+    ) -> core.Media:
+        """The engine uses each of the item's other `fields`, or refuses it by name."""
+        index = self._counts[kind]
+        self._counts[kind] += 1
+        name = f"{kind} {index}"
+        rate = fields.get("fps")
+        if kind == "video" and rate is None:
+            rate = self._rate_of(index)
+            if rate and isinstance(self._rate, list | tuple):
+                fields = {**fields, "fps": rate}
+        if item is None:
+            raise core.Error(f"{name}: is None; media is cached by its content, so give it again")
+        if isinstance(item, str) and URL.match(item):
+            part = {"type": f"{kind}_url", f"{kind}_url": {"url": item}, **fields}
+            return cast(core.Media, core.read_part(part, place or name))
+        if isinstance(item, bytearray | memoryview):
+            item = bytes(item)
+        elif not isinstance(item, str | os.PathLike | bytes):
+            item = _image(name, item) if kind == "image" else self._video(name, item, rate)
+        return core.Media(item, kind == "image", name, fields, place or name)
+
+    def _rate_of(self, video: int) -> float | None:
+        if not isinstance(self._rate, list | tuple):
+            return None if self._rate == -1 else self._rate
+        if video >= len(self._rate):
+            raise core.Error(f"video {video}: mm_processor_kwargs has only {len(self._rate)} fps")
+        return float(self._rate[video])
+
+    def _video(self, name: str, item: Any, rate: float | None) -> core.Frames:
+        from stillframe import _pixels
+
+        frames, metadata = item if _has_metadata(item) else (item, None)
+        pixels = _pixels.of_frames(frames, name)
+        given = {key: value for key, value in (metadata or {}).items() if value is not None}
+        fps = source_rate(len(pixels), given)
+        if fps is None and (fps := rate) is None:
+            self.warnings.append(f"{name}: no fps was given, so {DEFAULT_FPS} is assumed")
+            fps = DEFAULT_FPS
+        times, duration = times_and_duration(name, len(pixels), given, fps)
+        resamples = given.get("do_sample_frames") if self._resamples is None else self._resamples
+        if resamples and times[0] > 0:
+            self.warnings.append(f"{name}: lacks its first frame, so it is not sampled again")
+            resamples = False
+        return core.Frames(pixels, times, duration, not resamples)
+
+
+def _image(name: str, item: Any) -> core.Frames:
+    from stillframe import _pixels  # NumPy and Pillow take longer to import than all the rest.
+
+    return core.Frames(_pixels.of_picture(item, name)[None], [], 0, True)
 
 
 def _has_metadata(item: Any) -> bool:

@@ -18,13 +18,17 @@ def run_all(
     on_done: Callable[[], object],
     cancel: Callable[[], None],
 ) -> list[Result]:
-    """This thread only waits. An interrupted ThreadPoolExecutor can be left with a lock held."""
+    """Runs the jobs on worker threads, and returns their results in order.
+
+    The calling thread only waits, so Ctrl-C is safe wherever it strikes. In a ThreadPoolExecutor it
+    can leave a lock held.
+    """
     pending = deque(enumerate(jobs))
     results: dict[int, Result] = {}
     done: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def work() -> None:
-        with suppress(IndexError):  # None is pending.
+        with suppress(IndexError):  # No job is left.
             while True:
                 index, job = pending.popleft()
                 try:

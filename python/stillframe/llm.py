@@ -1,4 +1,3 @@
-import json
 import os
 import random
 import warnings
@@ -6,22 +5,23 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, cast, overload
 
 from tqdm.auto import tqdm
 
-from stillframe import _completions, _request
-from stillframe._flags import to_flags, to_json, with_argument_names
+from stillframe import _request
 from stillframe._frame_times import frame_options
 from stillframe._native import core
 from stillframe._progress import LoadingBars
+from stillframe._results import read_output
+from stillframe._streams import StreamGroup
 from stillframe._threads import run_all
 from stillframe.inputs import Conversation, Prompt, PromptOptions
 from stillframe.outputs import RequestOutput
 from stillframe.sampling_params import SamplingParams
 
 _Params = SamplingParams | Sequence[SamplingParams] | None
-_MakeRequest = Callable[[core.Cancellation], _request.Request]
+_MakeRequest = Callable[[], _request.Translation]
 
 _OPTIONS = PromptOptions.__annotations__.keys() - {"multi_modal_data", "multi_modal_uuids"}
 _CHAT_OPTIONS = _OPTIONS | {
@@ -70,23 +70,16 @@ class LLM:
         self._frame_options = frame_options(arguments)
         arguments["mm_processor_kwargs"] = dict(arguments.get("mm_processor_kwargs") or {})
         arguments["mm_processor_kwargs"].pop("do_sample_frames", None)
-        flags = list(to_flags({"model": model, **arguments}))
-        try:
-            with closing(LoadingBars(use_tqdm_on_load)) as bars:
-                self._engine = core.Engine(flags, bars.update)
-        except core.Error as error:
-            message = with_argument_names(str(error))
-            if message.endswith("is not an option of this command"):
-                raise TypeError(
-                    f"LLM() has no argument {message.split()[0].split('=')[0]}"
-                ) from None
-            raise core.Error(message) from None
+        if dtype := arguments.get("dtype"):
+            arguments["dtype"] = str(dtype).removeprefix("torch.")
+        with closing(LoadingBars(use_tqdm_on_load)) as bars:
+            self._engine = core.Engine({"model": model, **arguments}, bars.update)
         for warning in self._engine.warnings:
-            warnings.warn(with_argument_names(warning), stacklevel=2)
+            warnings.warn(warning, stacklevel=2)
         self._seeds = None if seed is None else random.Random(int(seed))
 
     def get_default_sampling_params(self) -> SamplingParams:
-        """Those of the model's generation_config.json."""
+        """The defaults from the model's generation_config.json."""
         return SamplingParams(**self._engine.default_sampling())
 
     @overload
@@ -169,14 +162,11 @@ class LLM:
         fields = _checked("chat", options, _CHAT_OPTIONS)
         if isinstance(messages, str | Mapping):
             raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
-
-        def make(conversation: Any, cancellation: core.Cancellation) -> _request.Request:
-            request = _request.Request(fields, self._frame_options, cancellation)
-            request.set_conversation(conversation)
-            return request
-
         listed = [messages] if messages and isinstance(messages[0], Mapping) else messages
-        makers = [partial(make, conversation) for conversation in listed]
+        makers = [
+            partial(_request.of_conversation, cast(Conversation, each), fields, self._frame_options)
+            for each in listed
+        ]
         return self._run(makers, sampling_params, use_tqdm, return_exceptions)
 
     def _run(
@@ -212,27 +202,25 @@ class LLM:
     def _answer_all(
         self, makers: Sequence[_MakeRequest], params: Sequence[SamplingParams], use_tqdm: bool
     ) -> list[RequestOutput | Exception]:
-        cancellation = core.Cancellation()
+        streams = StreamGroup()
         jobs = [
-            partial(self._answer, make, own, cancellation)
+            partial(self._answer, make, own, streams)
             for make, own in zip(makers, params, strict=True)
         ]
         with tqdm(desc="Processed prompts", total=len(jobs), disable=not use_tqdm) as bar:
-            return run_all(jobs, self._engine.most_running, bar.update, cancellation.cancel)
+            return run_all(jobs, self._engine.most_running, bar.update, streams.cancel)
 
     def _answer(
-        self, make: _MakeRequest, params: SamplingParams, cancellation: core.Cancellation
+        self, make: _MakeRequest, params: SamplingParams, streams: StreamGroup
     ) -> RequestOutput | Exception:
         try:
-            request = make(cancellation)
-            body = to_json(request.body | _completions.sampling_fields(params))
-            reply = json.loads(
-                self._engine.answer(body, request.media, request.prompt, cancellation)
-            )
+            made = make()
+            options = made.options | _request.sampling_options(params)
+            with streams.holding(self._engine.submit(made.request, options)) as stream:
+                output = read_output(stream, made.text, params.logprobs)
         except core.Error as error:
-            return core.Error(with_argument_names(str(error)))
+            return core.Error(str(error))  # Its traceback would keep the request's pixels alive.
         except Exception as error:
             return error
-        reply["stillframe"]["warnings"] += request.warnings
-        text = request.prompt if isinstance(request.prompt, str) else None
-        return _completions.read_output(reply, text, params)
+        output.stillframe["warnings"] += made.warnings
+        return output

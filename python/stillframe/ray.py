@@ -24,7 +24,7 @@ _RESULT = pa.schema(
 _TRIES_OF_A_TASK = 4
 # Enough to fill the decoder's steps, and few enough that each stays cached for its next question.
 _VIDEOS_AT_ONCE = 4
-_USUAL_THREADS = 4
+_DEFAULT_THREADS = 4
 
 
 def answer(
@@ -57,12 +57,12 @@ def answer(
     if taken := {prefix + name for name in _RESULT.names}.intersection(rows.columns()):
         raise ValueError(f"the dataset already has the column '{min(taken)}'; give a prefix")
 
-    # A sort cuts its blocks between different keys. It runs now, while the workers hold no CPUs.
+    # Sorting keeps the rows of one video in one block. It runs now, before the workers take CPUs.
     blocks = max(workers, math.ceil(count / rows_per_task))
     tasks = rows.repartition(blocks).sort(media_column).materialize()
     node_cpus = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     if threads is None:
-        threads = min(_USUAL_THREADS, max(node_cpus) or _USUAL_THREADS)
+        threads = min(_DEFAULT_THREADS, max(node_cpus) or _DEFAULT_THREADS)
     params = sampling_params or SamplingParams(temperature=0, max_tokens=256)
     engine_args = {"threads": threads, "use_tqdm_on_load": False, **engine_args}
     with warnings.catch_warnings():  # Ray offers no other way to limit the retries.
@@ -89,7 +89,7 @@ def answer(
 
 
 def _without_rows(empty: ray.data.Dataset, prefix: str) -> ray.data.Dataset:
-    """Its columns, if it knows any, and those of the results."""
+    """An empty dataset with the input's columns, if those are known, and the results'."""
     schema = empty.schema()
     known = zip(schema.names, schema.types, strict=True) if schema else ()
     columns = {name: kind if isinstance(kind, pa.DataType) else pa.null() for name, kind in known}
@@ -122,7 +122,7 @@ class _Worker:
         return table
 
     def _answer_group(self, rows: list[tuple[Any, Any]]) -> list[RequestOutput | Exception]:
-        """The first alone, so that the others find all of the video's work in the caches."""
+        """Asks the first question alone, so that the others find the video's work in the caches."""
         return [*self._chat(rows[:1]), *self._chat(rows[1:])]
 
     def _chat(self, rows: Iterable[tuple[Any, Any]]) -> Iterable[RequestOutput | Exception]:

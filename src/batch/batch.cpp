@@ -7,26 +7,11 @@
 #include "checkpoint/json.h"
 #include "openai/errors.h"
 #include "openai/responses.h"
+#include "service/respond.h"
 
 namespace stillframe::batch {
 
-using service::LoadedMedia;
 using service::Outcome;
-
-namespace {
-
-bool lacks_its_media(const Outcome& outcome) {
-  try {
-    if (outcome.failure) std::rethrow_exception(outcome.failure);
-    return false;
-  } catch (const Error& error) {
-    return error.kind() == ErrorKind::kUnavailable;
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 Batch::Batch(service::Service& service, const InputFile& input, OutputFile& output,
              BatchOptions options)
@@ -46,21 +31,22 @@ void Batch::check_earlier_results(
     if (earlier->model.empty() ? is_model_newer : earlier->model != model) {
       return output_.reject(line);
     }
-    const auto compare = [&](const LoadedMedia& media) {
-      const Provenance now{model, media.digest.hex()};
-      if (earlier->media.empty() ? has_newer(media.local_files) : earlier->media != now.media) {
+    const auto compare = [&](service::Call& call, openai::ApiRequest& api) {
+      const Provenance now{model, call.digest_media(api.request).hex()};
+      if (earlier->media.empty() ? has_newer(call.local_files()) : earlier->media != now.media) {
         output_.reject(line);
       } else {
         output_.confirm(line, now);
       }
-      return false;
+      return Outcome{openai::kOk, call.id()};
     };
     std::optional<std::string> custom_id;
-    const Outcome outcome = call(line, compare, custom_id);
+    const Outcome outcome = run(line, custom_id, compare);
     if (outcome.status == openai::kOk) return;
-    if (!lacks_its_media(outcome)) return output_.reject(line);  // A fresh run would refuse it.
+    // A fresh run would refuse the line too, unless its media is just out of reach for now.
+    if (outcome.error != ErrorKind::kUnavailable) return output_.reject(line);
     output_.confirm(line, {model, earlier->media});
-    const std::scoped_lock lock(telling_);
+    const std::scoped_lock lock(callback_mutex_);
     on_unchecked(line, outcome);
   });
 }
@@ -69,15 +55,18 @@ void Batch::answer(std::span<const InputLine> lines,
                    const std::function<void(const InputLine&, const Outcome&)>& on_result) {
   for_each(lines, [&](const InputLine& line) {
     Provenance provenance{options_.model.hex(), ""};
-    const auto note_media = [&](const LoadedMedia& media) {
-      provenance.media = media.digest.hex();
-      return true;
+    const auto respond = [&](service::Call& call, openai::ApiRequest& api) {
+      provenance.media = call.digest_media(api.request).hex();
+      // The seed follows the line and not its arrival, so that the order of work changes nothing.
+      std::optional<std::uint64_t>& seed = api.request.sampling.seed;
+      if (!seed) seed = service_.seed_for(line.key);
+      return service::respond(call, std::move(api));
     };
     std::optional<std::string> custom_id;
-    const Outcome outcome = call(line, note_media, custom_id);
-    if (outcome.status == service::Service::kCancelled) return;
+    const Outcome outcome = run(line, custom_id, respond);
+    if (outcome.status == service::kClientLeft) return;
     output_.add(line, custom_id, outcome, provenance);
-    const std::scoped_lock lock(telling_);
+    const std::scoped_lock lock(callback_mutex_);
     on_result(line, outcome);
   });
 }
@@ -101,14 +90,24 @@ void Batch::for_each(std::span<const InputLine> lines,
   if (failure) std::rethrow_exception(failure);
 }
 
-Outcome Batch::call(const InputLine& line, const OnMedia& on_media,
-                    std::optional<std::string>& custom_id) {
+Outcome Batch::run(const InputLine& line, std::optional<std::string>& custom_id,
+                   const LastStep& last_step) {
+  const auto attempt = [&] {
+    auto [endpoint, body, lease] = read_envelope(line, custom_id);
+    service::Call call(service_, openai::random_id(), std::move(lease), stop_.get_token());
+    try {
+      openai::ApiRequest api = call.parse(endpoint, std::move(body));
+      resolve_uuids(line, api.request, call);
+      call.load_media(api);
+      return last_step(call, api);
+    } catch (const std::exception&) {
+      return call.failure();
+    }
+  };
   try {
     while (true) {
-      service::Call request = read_call(line, custom_id);
-      request.on_media = on_media;
-      Outcome outcome = service_.handle(std::move(request));
-      if (outcome.status != openai::kTooManyRequests) return outcome;
+      Outcome outcome = attempt();
+      if (outcome.error != ErrorKind::kBusy) return outcome;
       std::this_thread::sleep_for(std::chrono::seconds(2));  // Other lines' media fills the memory.
     }
   } catch (const Error& error) {
@@ -116,7 +115,7 @@ Outcome Batch::call(const InputLine& line, const OnMedia& on_media,
   }
 }
 
-service::Call Batch::read_call(const InputLine& line, std::optional<std::string>& custom_id) {
+Batch::Envelope Batch::read_envelope(const InputLine& line, std::optional<std::string>& custom_id) {
   const std::int64_t most = service_.runner().memory().largest_body();
   if (line.length > most) {
     fail({.kind = ErrorKind::kTooLarge,
@@ -134,15 +133,20 @@ service::Call Batch::read_call(const InputLine& line, std::optional<std::string>
 
   std::string body = fields.raw("body")->dump();
   lease.shrink_to(line.length);
-  return {.endpoint = *endpoint,
-          .id = openai::random_id(),
-          .body = std::move(body),
-          .lease = std::move(lease),
-          .stop = stop_.get_token(),
-          .seed_key = line.key,
-          .find_sent_part = [this, &line](const openai::MediaPart& bare, std::string_view salt) {
-            return uuids_.find(line, bare, salt);
-          }};
+  return {*endpoint, std::move(body), std::move(lease)};
+}
+
+/// Gives each part that has only a uuid the URLs of the earlier line that sent it.
+void Batch::resolve_uuids(const InputLine& line, Request& request, service::Call& call) const {
+  for (Media* part : media_parts(request)) {
+    if (!link_of(*part)->is_only_uuid()) continue;
+    in_part(part->name, [&] {
+      const Media sent = uuids_.find(line, *part, request.cache_salt);
+      for (const std::string& url : link_of(sent)->urls) call.hold(std::ssize(url));
+      part->data = sent.data;
+      part->kind = sent.kind;
+    });
+  }
 }
 
 bool Batch::has_newer(std::span<const std::filesystem::path> files) const {

@@ -9,13 +9,14 @@
 #include "batch/input_file.h"
 #include "batch/output_file.h"
 #include "batch/uuid_index.h"
-#include "service/service.h"
+#include "service/call.h"
 
 namespace stillframe::batch {
 
 struct BatchOptions {
   Digest model;  ///< See `Provenance::model`.
-  /// For results of format version 1, which are trusted only if all of these are older.
+  /// A result of format version 1 has no digest of the model, and is kept only if all of these
+  /// files are older than it.
   std::vector<std::filesystem::path> model_files;
   int lines_at_once;
 };
@@ -27,7 +28,7 @@ class Batch {
         BatchOptions options);
 
   /// Rejects each earlier result that a fresh run would not give: its model or its media has
-  /// changed. One whose media cannot be reached now is kept, and `on_unchecked` hears why.
+  /// changed. One whose media cannot be reached now is kept, and is passed to `on_unchecked`.
   void check_earlier_results(
       const std::function<void(const InputLine&, const service::Outcome&)>& on_unchecked);
 
@@ -36,13 +37,22 @@ class Batch {
               const std::function<void(const InputLine&, const service::Outcome&)>& on_result);
 
  private:
-  using OnMedia = std::function<bool(const service::LoadedMedia&)>;
+  /// What is done with a line once its media is loaded.
+  using LastStep = std::function<service::Outcome(service::Call&, openai::ApiRequest&)>;
+
+  struct Envelope {
+    openai::Endpoint endpoint;
+    std::string body;
+    MemoryBudget::Lease lease;
+  };
 
   void for_each(std::span<const InputLine> lines,
                 const std::function<void(const InputLine&)>& work);
-  service::Outcome call(const InputLine& line, const OnMedia& on_media,
-                        std::optional<std::string>& custom_id);
-  service::Call read_call(const InputLine& line, std::optional<std::string>& custom_id);
+  /// Sets `custom_id` as soon as that is read, so that a refusal can have it too.
+  service::Outcome run(const InputLine& line, std::optional<std::string>& custom_id,
+                       const LastStep& last_step);
+  Envelope read_envelope(const InputLine& line, std::optional<std::string>& custom_id);
+  void resolve_uuids(const InputLine& line, Request& request, service::Call& call) const;
   bool has_newer(std::span<const std::filesystem::path> files) const;
 
   service::Service& service_;
@@ -50,7 +60,7 @@ class Batch {
   OutputFile& output_;
   BatchOptions options_;
   UuidIndex uuids_;
-  std::mutex telling_;
+  std::mutex callback_mutex_;
   std::stop_source stop_;
 };
 

@@ -10,7 +10,7 @@
 namespace stillframe::batch {
 namespace {
 
-/// Without the blanks around it. Files that were joined have a byte-order mark on later lines too.
+/// Strips white space and a byte-order mark, which any line may have if files were concatenated.
 std::string_view trimmed(std::string_view line) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   constexpr std::string_view kBlank = " \t\r";
@@ -19,7 +19,7 @@ std::string_view trimmed(std::string_view line) {
   return line.substr(0, line.find_last_not_of(kBlank) + 1);
 }
 
-/// Refuses a file of which every line would fail, none of them with the real cause.
+/// Refuses a file in the wrong format, in which every line would fail with a misleading error.
 void check_first_line(const std::filesystem::path& path, std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     fail("{}: is UTF-16; save it as UTF-8", path.string());
@@ -43,7 +43,7 @@ InputFile::InputFile(const std::filesystem::path& path, const Digest& settings,
   std::ifstream stream(path, std::ios::binary);
   std::int64_t offset = 0;
   for (int number = 1; offset < file_.size(); ++number, offset += stream.gcount()) {
-    // Measured before it is read, since it may not fit in memory.
+    // A line is measured before it is read, since it may not fit in memory.
     stream.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
     if (stream.gcount() == 0) fail("{}: cannot be read", path.string());
     InputLine line{number, offset, stream.gcount() - (stream.eof() ? 0 : 1), {}};

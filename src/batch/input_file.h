@@ -13,20 +13,20 @@ struct InputLine {
   int number;  ///< From 1, as an editor counts.
   std::int64_t offset;
   std::int64_t length;
-  /// Of its text and the settings, and different for each repeat of a text. It stays the same when
-  /// other lines are added, mended or moved.
+  /// A digest of the line's text and the settings, with a count of its repeats. It stays the same
+  /// when other lines are added, edited or moved.
   std::string key;
   bool mentions_uuid = false;
 };
 
-/// The requests of a batch, one to a line. Only their places are kept in memory.
+/// The requests of a batch, one to a line. Only their offsets are kept in memory.
 class InputFile {
  public:
-  /// `settings` stands for all outside the file that shapes an answer. A line beyond `longest_line`
-  /// bytes is listed unread, to be refused in its turn.
+  /// `settings` is a digest of the options that shape an answer. A line of more than `longest_line`
+  /// bytes is listed but not read, and is refused when it is run.
   InputFile(const std::filesystem::path& path, const Digest& settings, std::int64_t longest_line);
 
-  /// Without the blank ones.
+  /// Blank lines are left out.
   const std::vector<InputLine>& lines() const { return lines_; }
   std::string read(const InputLine& line) const;
 

@@ -24,8 +24,8 @@ std::unique_ptr<WritableFile> open_locked(const fs::path& path, fs::perms permis
   return file;
 }
 
-/// When its content or its name last changed. Unlike the time of modification, no tool sets it
-/// back.
+/// The file's ctime: when its content or its name last changed. Unlike the mtime, no tool can set
+/// it back.
 std::chrono::nanoseconds changed_at(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::chrono::nanoseconds::max();
@@ -44,7 +44,7 @@ void record(Json& result, const Provenance& provenance) {
       {{"version", kFormatVersion}, {"model", provenance.model}, {"media", provenance.media}});
 }
 
-/// With a line break.
+/// Returns the line with a line break at its end.
 std::string read_line(const File& file, std::int64_t offset, std::int64_t length) {
   std::string text(length + 1, '\n');
   file.read(offset, std::as_writable_bytes(std::span(text).first(length)));
@@ -70,8 +70,8 @@ void OutputFile::read_earlier_results() {
     fail("{}: holds something other than a batch's results, and would be lost", path_.string());
   };
 
-  // The first byte tells most other files, and a video need not be read through to find a line's
-  // end.
+  // The first byte rules out most other files, so a video that is named by mistake is not read
+  // through in search of a line break.
   std::ifstream stream(path_, std::ios::binary);
   constexpr int kByteOrderMarkStart = 0xEF;
   const int first = (stream >> std::ws).peek();
@@ -146,7 +146,7 @@ bool OutputFile::clear_others() {
     const File old(path_);
     const fs::perms allowed = fs::status(path_).permissions();
     const WritableFile aside(aside_path(), allowed);
-    fs::permissions(aside_path(), ~allowed, fs::perm_options::remove);  // If it was there before.
+    fs::permissions(aside_path(), ~allowed, fs::perm_options::remove);  // It may be an older file.
     std::ranges::sort(others_, {}, &Place::offset);
     for (const auto [offset, length] : std::exchange(others_, {})) {
       const auto end = static_cast<std::int64_t>(fs::file_size(aside_path()));
@@ -160,7 +160,7 @@ bool OutputFile::clear_others() {
 
 void OutputFile::put_in_order() {
   const std::scoped_lock lock(mutex_);
-  // Beside it and then in its place, so that a kill at any moment leaves a whole file.
+  // A draft is written and then renamed, so that a kill at any moment leaves a whole file.
   const fs::path draft = path_.string() + ".stillframe-draft";
   fs::remove(draft);
   std::unique_ptr<WritableFile> ordered = open_locked(draft, fs::perms::owner_all);
@@ -174,7 +174,8 @@ void OutputFile::put_in_order() {
     std::string text = read_line(old, place.offset, place.length);
     if (!std::exchange(is_recorded, true)) {
       Json result = Json::parse(text);
-      // An older release made it, so a reader can still tell it from the results of this one.
+      // This marks a result of format version 1, so that a reader can still tell it from fresh
+      // ones.
       if (!result["stillframe"].contains("version")) result["stillframe"]["migrated_from"] = 1;
       record(result, provenance);
       text = openai::dump(result) + "\n";

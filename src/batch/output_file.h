@@ -12,15 +12,15 @@
 
 #include "base/writable_file.h"
 #include "batch/input_file.h"
-#include "service/service.h"
+#include "service/outcome.h"
 
 namespace stillframe::batch {
 
 /// What a result was made from, beyond its line's key. Each is a digest in hexadecimal, and is
 /// empty in a result of format version 1.
 struct Provenance {
-  std::string model;  ///< The model's files, and the settings that the key does not cover.
-  std::string media;  ///< The content that its URLs led to.
+  std::string model;  ///< Covers the model's files, and the settings that the key does not.
+  std::string media;  ///< Covers the content that the line's URLs led to.
 
   bool operator==(const Provenance&) const = default;
 };
@@ -44,12 +44,12 @@ class OutputFile {
   bool is_newer(const std::filesystem::path& file) const;
   /// Keeps the line's earlier result, and will record this with it.
   void confirm(const InputLine& line, const Provenance& provenance);
-  /// The line's earlier result is stale.
+  /// Marks the line's earlier result as stale.
   void reject(const InputLine& line);
   void add(const InputLine& line, const std::optional<std::string>& custom_id,
            const service::Outcome& outcome, const Provenance& provenance);
 
-  /// Leaves only the results that are kept. Returns whether it moved anything of value aside.
+  /// Moves every result that is not kept to `aside_path`. Returns whether there were any.
   bool clear_others();
   void put_in_order();
 
@@ -62,7 +62,7 @@ class OutputFile {
   struct Result {
     Place place;
     Provenance provenance;
-    bool is_recorded = true;  ///< Whether its text has that provenance.
+    bool is_recorded = true;  ///< Whether the line on disk already states `provenance`.
   };
 
   void read_earlier_results();

@@ -4,13 +4,12 @@
 
 #include "base/error.h"
 #include "checkpoint/json.h"
+#include "engine/media_names.h"
+#include "engine/prompt/media_input.h"
+#include "openai/messages.h"
 
 namespace stillframe::batch {
 namespace {
-
-Digest scoped_uuid(std::string_view uuid, std::string_view cache_salt) {
-  return Hasher().add_text(uuid).add_text(cache_salt).finish();
-}
 
 Config body_of(std::string_view line) {
   const Config fields(parse_json_object(line, "the line"), "");
@@ -29,14 +28,14 @@ UuidIndex::UuidIndex(const InputFile& input) : input_(input) {
         senders_[scoped_uuid(uuid, salt)].push_back(&line);
       }
     } catch (const Error&) {
-      continue;  // It is refused in its turn.
+      continue;  // The line will be refused when it is run.
     }
   }
 }
 
-openai::MediaPart UuidIndex::find(const InputLine& line, const openai::MediaPart& bare,
-                                  std::string_view cache_salt) const {
-  const auto found = senders_.find(scoped_uuid(*bare.uuid, cache_salt));
+Media UuidIndex::find(const InputLine& line, const Media& bare, std::string_view cache_salt) const {
+  const std::string& uuid = *link_of(bare)->uuid;
+  const auto found = senders_.find(scoped_uuid(uuid, cache_salt));
   if (found == senders_.end() || found->second.front()->number >= line.number) {
     fail("{}: no earlier line sends media with its uuid and cache_salt", bare.name);
   }
@@ -44,13 +43,12 @@ openai::MediaPart UuidIndex::find(const InputLine& line, const openai::MediaPart
       **std::prev(std::ranges::lower_bound(found->second, line.number, {}, &InputLine::number));
 
   const std::scoped_lock lock(parsing_);
-  std::optional<openai::MediaPart> sent;
+  std::optional<Media> sent;
   try {
-    for (openai::ChatMessage& message : openai::read_messages(body_of(input_.read(sender)))) {
-      for (auto& part : message.content) {
-        auto* const media = std::get_if<openai::MediaPart>(&part);
-        if (media && media->uuid == bare.uuid && !media->urls.empty()) sent = std::move(*media);
-      }
+    Request earlier{.messages = openai::read_messages(body_of(input_.read(sender)))};
+    for (const Media* part : media_parts(earlier)) {
+      const MediaLink& link = *link_of(*part);
+      if (link.uuid == uuid && !link.is_only_uuid()) sent = *part;
     }
   } catch (const Error& error) {
     fail("{}: its uuid is that of line {}, where {}", bare.name, sender.number, error.what());

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "batch/input_file.h"
-#include "openai/messages.h"
+#include "stillframe/message.h"
 
 namespace stillframe::batch {
 
@@ -17,9 +17,9 @@ class UuidIndex {
   /// `input` must outlive this.
   explicit UuidIndex(const InputFile& input);
 
-  /// The last part before `line` with this uuid and salt. Any thread may call it.
-  openai::MediaPart find(const InputLine& line, const openai::MediaPart& bare,
-                         std::string_view cache_salt) const;
+  /// Finds the last part before `line` that brought media under the uuid of `bare` and this salt.
+  /// Any thread may call it.
+  Media find(const InputLine& line, const Media& bare, std::string_view cache_salt) const;
 
  private:
   const InputFile& input_;

@@ -27,7 +27,7 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
       seconds(timings.prefill), completion.prompt_tokens, count, rate, device);
 }
 
-/// Says so if the wait will be long, while there is still time to press Ctrl-C.
+/// Warns if the wait will be long, while there is still time to press Ctrl-C.
 void forewarn(const Prompt& prompt, const AskArguments& arguments, Console& console) {
   const auto [time, remedies] = Engine::estimate(prompt, arguments.engine);
   if (time < std::chrono::seconds(30)) return;
@@ -78,7 +78,7 @@ void ask(AskArguments arguments, Console& console) {
   arguments.model.on_wait = [&](std::string_view line) {
     console.note(fmt::format("note: {}", line));
   };
-  // With one question there is nothing to share, and a large file would be hashed in vain.
+  // One question has nothing to share, so the caches are off and no file is hashed.
   arguments.engine.max_num_seqs = 1;
   arguments.engine.enable_prefix_caching = false;
   arguments.engine.encoder_cache_bytes = 0;
@@ -86,7 +86,8 @@ void ask(AskArguments arguments, Console& console) {
   Stopwatch stopwatch;
   const Processor processor(arguments.model);
   Timings::Duration start_up = stopwatch.lap();
-  // Before the weights, so that a bad file or an overlong prompt does not wait for a download.
+  // The prompt is prepared before the weights are loaded, so that a bad file or an overlong prompt
+  // is refused without waiting for a download.
   const Prompt prompt = processor.prepare({message}, arguments.media);
   stopwatch.lap();
   console.warn(arguments.warnings);
@@ -96,15 +97,19 @@ void ask(AskArguments arguments, Console& console) {
 
   console.warn(engine.warnings());
   console.warn(prompt.warnings());
-  GenerationCallbacks callbacks{.on_progress = console.progress_listener()};
-  if (!arguments.json) callbacks.on_text = AnswerPrinter(console);
-  const Completion completion = engine.generate(prompt, arguments.sampling, callbacks);
+  Stream stream = engine.submit({.prompt = prompt, .sampling = arguments.sampling});
+  AnswerPrinter print(console);
+  while (const std::optional<Delta> delta = stream.next(console.progress_listener())) {
+    if (!arguments.json && !delta->text.empty()) print(delta->text);
+  }
+  Completion completion = stream.result().front();
+  completion.warnings.insert(completion.warnings.begin(), arguments.warnings.begin(),
+                             arguments.warnings.end());
 
   if (arguments.json) {
     const openai::Response response({.id = openai::random_id(),
                                      .model = arguments.model.model,
-                                     .format = {.logprobs = arguments.logprobs},
-                                     .warnings = arguments.warnings});
+                                     .format = {.logprobs = arguments.logprobs}});
     console.print(response.whole({&completion, 1}));
   }
   console.print("\n");

@@ -9,8 +9,8 @@
 namespace stillframe::cli {
 namespace {
 
-/// By default glibc keeps freed blocks of up to 32 MiB, in a heap for each of many threads, and a
-/// process that has long held little would still stand at the sum of their peaks.
+/// By default glibc keeps freed blocks of up to 32 MiB, in a separate arena for each of many
+/// threads. An idle server would then hold the sum of all the arenas' peaks.
 void return_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 256 * kKibibyte);
   mallopt(M_ARENA_MAX, 2);

@@ -6,13 +6,13 @@
 #include "cli/load_service.h"
 #include "engine/prompt/pruning.h"
 #include "openai/errors.h"
-#include "openai/sampling_fields.h"
+#include "options/request_fields.h"
 
 namespace stillframe::cli {
 namespace {
 
-/// Of the flags that shape an answer. Those for memory and speed may change between runs. Stored
-/// results are found by keys that are made from this, so a new flag belongs in `digest_model`.
+/// A digest of the flags that shape an answer. Those for memory and speed may change between runs.
+/// The keys in existing output files depend on this digest, so add a new flag to `digest_model`.
 Digest digest_settings(const BatchArguments& arguments) {
   const ModelOptions& model = arguments.model;
   Hasher hasher;
@@ -26,7 +26,7 @@ Digest digest_settings(const BatchArguments& arguments) {
     hasher.add(pruning.rate).add_text(pruning.method.value_or(""));
   }
   const SamplingOptions sampling =
-      openai::default_sampling({}, arguments.service.generation_overrides);
+      options::default_sampling({}, arguments.service.generation_overrides);
   hasher.add(arguments.service.uses_generation_config).add_optional(sampling.max_tokens);
   hasher.add(sampling.temperature).add(sampling.top_p).add(sampling.top_k).add(sampling.min_p);
   return hasher.add(sampling.repetition_penalty).finish();
@@ -34,7 +34,7 @@ Digest digest_settings(const BatchArguments& arguments) {
 
 Digest digest_model(const BatchArguments& arguments, const service::Service& service) {
   Hasher hasher;
-  hasher.add(service.runner().model()->fingerprint()).add_optional(arguments.service.seed);
+  hasher.add(service.model().fingerprint()).add_optional(arguments.service.seed);
   const SamplingOptions& sampling = service.defaults().sampling;
   hasher.add(sampling.presence_penalty).add(sampling.frequency_penalty);
   for (const std::string& plugin : arguments.pruner_plugins) hasher.add_text(read_file(plugin));
@@ -74,13 +74,13 @@ void run_batch(BatchArguments arguments, Console& console) {
   const auto service = load_service(arguments, console);
   batch::Batch batch(*service, input, output,
                      {.model = digest_model(arguments, *service),
-                      .model_files = files_of(*service->runner().model()),
+                      .model_files = files_of(service->model()),
                       .lines_at_once = arguments.engine.max_num_seqs});
   batch.check_earlier_results([&](const batch::InputLine& line, const service::Outcome& outcome) {
     note_on(line,
             "warning: its answer is kept, but its media cannot be checked: " + outcome.summary);
   });
-  // Only now, so that a run that cannot start leaves the file as it was.
+  // The file is first changed here, so that a run that cannot start leaves it as it was.
   if (output.clear_others()) {
     console.note(fmt::format("note: results for other requests, media or settings were moved to {}",
                              output.aside_path().string()));

@@ -11,7 +11,8 @@
 namespace stillframe::cli {
 namespace {
 
-/// SIGTERM and SIGINT, as something to wait for. Threads that start later leave them alone.
+/// Blocks SIGTERM and SIGINT, so that they can be waited for. Threads that start later inherit the
+/// mask.
 class StopSignals {
  public:
   StopSignals() {
@@ -39,7 +40,7 @@ class StopSignals {
   sigset_t signals_{};
 };
 
-/// The usual 1024 would run out before the server's own limit on connections.
+/// The usual limit of 1024 file descriptors is lower than the server's own limit on connections.
 void allow_all_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -98,7 +99,8 @@ void serve(ServeArguments arguments, Console& console) {
 
   std::unique_ptr<service::Service> service;
   server::Router router(arguments.routing);
-  // Before the model, so that a port in use shows at once and /health can say what is going on.
+  // The server listens before the model loads, so that a port in use is reported at once, and
+  // /health can say what is going on.
   http::Server server(arguments.listening,
                       [&router](const http::Request& request) { return router.decide(request); });
   console.note(fmt::format("Listening on {}", server.url()));

@@ -32,15 +32,12 @@ Stream Engine::submit(Request request) {
                                                               const ProgressCallback& on_progress,
                                                               const StepCallback& on_step) mutable {
     if (request.n < 1) fail_option("n", "must be at least 1, not {}", request.n);
-    if (request.prompt.index() != 0 && !request.messages.empty()) {
+    if (!std::holds_alternative<std::monostate>(request.prompt) && !request.messages.empty()) {
       fail("a request has either messages or a prompt, and this has both");
     }
     const auto* prepared = std::get_if<Prompt>(&request.prompt);
     std::vector<PromptPlan> plans;
-    plans.push_back(prepared ? *prepared->plan_
-                             : PromptPlan(runner->model(),
-                                          conversation_of(request, *runner->model(), stop),
-                                          request.media));
+    plans.push_back(prepared ? *prepared->plan_ : PromptPlan(runner->model(), request, stop));
     drop_prompt(request);
     const RequestOptions options{.priority = request.priority,
                                  .cache_salt = request.cache_salt,

@@ -34,7 +34,7 @@ Config load_generation_config(const Repository& repository) {
   return config.contains("eos_token_id") ? config : config.section("text_config");
 }
 
-/// bos_token and its like, each saved either as a string or as an object with more detail.
+/// Reads bos_token, eos_token and their like. Each is saved as a string or as an object.
 ChatTemplate::Variables named_tokens(const Repository& repository, const Config& tokenizer_config) {
   // transformers reads the older file, and lets it win, unless the newer lists the added tokens.
   const Config older = tokenizer_config.contains("added_tokens_decoder")
@@ -58,7 +58,7 @@ struct TemplateSource {
   std::string origin;
 };
 
-/// The setting is a template, or a list of templates by name.
+/// Reads a file's `chat_template` setting, which is a template or a list of named templates.
 std::optional<TemplateSource> template_in(const std::filesystem::path& file) {
   const Config config = Config::load(file);
   const nlohmann::json* setting = config.raw("chat_template");
@@ -71,7 +71,7 @@ std::optional<TemplateSource> template_in(const std::filesystem::path& file) {
   return std::nullopt;
 }
 
-/// Looks in the places that a processor of transformers does, in its order.
+/// Looks in the same files as transformers' processors, and in the same order.
 std::optional<TemplateSource> find_chat_template(const Repository& repository) {
   for (const std::string name : {"processor_config.json", "chat_template.json",
                                  "chat_template.jinja", "tokenizer_config.json"}) {
@@ -87,7 +87,7 @@ ChatTemplate load_chat_template(const Repository& repository, const Config& toke
                                 const ModelOptions& options) {
   const auto variables = named_tokens(repository, tokenizer_config);
   if (options.chat_template) {
-    // The model's own are fetched all the same, so that the snapshot is whole for the next run.
+    // The model's own templates are still fetched, so that a later run can work offline.
     for (const char* name : {"chat_template.json", "chat_template.jinja"}) repository.find(name);
     return {*options.chat_template, options.spelling("chat_template"), variables};
   }

@@ -10,21 +10,21 @@
 
 namespace stillframe {
 
-/// How the refusal of a prompt that is too long begins. Clients such as LiteLLM know it by these
-/// words, which are OpenAI's.
+/// The first words of the refusal of a prompt that is too long. They are OpenAI's, and clients such
+/// as LiteLLM match on them.
 std::string context_limit_phrase(int tokens);
 
-/// All of a model but its weights.
+/// Everything about a model except its weights: config, tokenizer and chat template.
 struct Model {
   explicit Model(const ModelOptions& options);
 
-  /// Refuses at once a text that is far too long for the context, and would take long to split.
+  /// Refuses a text that is far too long for the context, without spending time on tokenizing it.
   void check_length(const MarkedText& text) const;
-  /// After that check.
+  /// Calls `check_length` first.
   std::vector<TokenId> tokenize(const MarkedText& text) const;
 
-  /// Follows the content of every file that shapes an answer: settings, tokenizer, chat template
-  /// and weights. It does not cover the options. Each call reads a folder's weights whole.
+  /// A digest of every file that shapes an answer: settings, tokenizer, chat template and weights.
+  /// It does not cover the options. For a model in a local folder, each call reads all the weights.
   Digest fingerprint() const { return repository->fingerprint(); }
 
   std::unique_ptr<const TrackedRepository> repository;

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
-#include "engine/prompt/raw_prompt.h"
 #include "media/image_file.h"
 
 namespace stillframe {
@@ -20,8 +19,8 @@ bool is_frame_name(const std::string& name) {
   return name.find_first_not_of("0123456789") == kDigits && name.substr(kDigits) == ".png";
 }
 
-/// The frames that an earlier run left in the folder. Any other file with a frame's name is
-/// refused, since it would be replaced or be taken for one of the new frames.
+/// Lists the frames that an earlier run left in the folder. Any other file with a frame's name is
+/// refused, since it would be overwritten or mistaken for one of the new frames.
 std::vector<fs::path> earlier_frames(const fs::path& folder, const fs::path& input) {
   std::vector<fs::path> frames;
   std::error_code error;
@@ -49,7 +48,7 @@ void save_pictures(MediaItem& item, const fs::path& input, const fs::path& folde
 
   std::vector<fs::path> saved = earlier_frames(folder, input);
   item.decode(allowed_cores(), [&](int index, const Image& picture) {
-    if (index == 0) {  // It may come twice, if a video is laid out again.
+    if (index == 0) {  // Decoding starts over if a video is shorter than its header says.
       for (const fs::path& path : std::exchange(saved, {})) {
         fs::remove(path, error);
         if (error) fail("{}: cannot be removed: {}", path.string(), error.message());
@@ -60,33 +59,6 @@ void save_pictures(MediaItem& item, const fs::path& input, const fs::path& folde
 }
 
 }  // namespace
-
-Conversation conversation_of(const Request& request, const Model& model,
-                             const std::stop_token& stop) {
-  Conversation conversation{
-      {}, static_cast<Conversation::Ending>(request.ending), request.template_arguments};
-  std::vector<Message> messages = request.messages;
-  if (const auto* raw = std::get_if<RawPrompt>(&request.prompt)) {
-    conversation.rendered = markup_of(*raw, model).str();
-    messages = {{.content = {raw->media.begin(), raw->media.end()}}};
-    messages.front().content.emplace_back("");
-  }
-  for (const Message& message : messages) {
-    Turn& turn = conversation.turns.emplace_back(Turn{message.role});
-    for (const MessagePart& part : message.content) {
-      if (const auto* text = std::get_if<std::string>(&part)) {
-        turn.content.emplace_back(*text);
-        continue;
-      }
-      const auto* file = std::get_if<MediaFile>(&part);
-      const std::string place = fmt::format("messages[{}].content[{}]",
-                                            conversation.turns.size() - 1, turn.content.size());
-      turn.content.emplace_back(open_part(file ? Media{*file} : std::get<Media>(part), place,
-                                          request.media, model, stop));
-    }
-  }
-  return conversation;
-}
 
 Prompt::Prompt(std::shared_ptr<const PromptPlan> plan) : plan_(std::move(plan)) {}
 
@@ -99,19 +71,16 @@ std::vector<std::string> Prompt::warnings() const {
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
 Prompt Processor::prepare(const std::vector<Message>& messages, const MediaOptions& options) const {
-  auto plan = std::make_shared<PromptPlan>(
-      model_, conversation_of({.messages = messages, .media = options}, *model_), options);
+  auto plan = std::make_shared<PromptPlan>(model_, Request{.messages = messages, .media = options});
   plan->require_room();
   return Prompt(std::move(plan));
 }
 
 Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options,
                               const std::optional<std::filesystem::path>& save_to) const {
-  PromptPlan plan(model_,
-                  conversation_of({.messages = {{.content = {file}}}, .media = options}, *model_),
-                  options);
+  PromptPlan plan(model_, Request{.messages = {{.content = {file}}}, .media = options});
   MediaItem& item = plan.items.front();
-  // Only decoding shows whether the frames are really there, and it settles what is to be saved.
+  // Only decoding shows whether the frames that the header promises are there.
   item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});
   plan.assemble();
   std::vector<Diagnostic> warnings = item.warnings();

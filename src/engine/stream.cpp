@@ -19,7 +19,8 @@ void StreamState::run(Job job) {
   try {
     completions_ = job(stop_.get_token(), on_progress, on_step);
   } catch (const Cancelled& cancelled) {
-    failure_ = std::make_exception_ptr(Error({.kind = ErrorKind::kCancelled, .cause = cancelled.what()}));
+    failure_ =
+        std::make_exception_ptr(Error({.kind = ErrorKind::kCancelled, .cause = cancelled.what()}));
   } catch (...) {
     failure_ = std::current_exception();
   }

@@ -6,8 +6,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/prompt/media_input.h"
 #include "openai/field_support.h"
-#include "openai/media_kwargs.h"
+#include "options/request_fields.h"
 
 namespace stillframe::openai {
 namespace {
@@ -39,10 +40,10 @@ void refuse_other_keys(const Config& fields, const Keys& known) {
   }
 }
 
-/// Its options may stand in the part, or beside its URL.
-void read_part_options(const Config& fields, Keys other_keys, MediaPart& media) {
-  media.options = parse_part_options(fields, media.options);
-  other_keys.insert(other_keys.end(), kPartOptionKeys.begin(), kPartOptionKeys.end());
+/// A part's options may stand in the part itself, or in the object that holds its URL.
+void read_part_options(const Config& fields, Keys other_keys, Media& media) {
+  media.options = options::read_part_options(fields, media.options);
+  std::ranges::copy(options::part_keys(), std::back_inserter(other_keys));
   // The content says what a file is, so its stated type and name change nothing.
   other_keys.insert(other_keys.end(), {"format", "mime_type", "filename"});
   refuse_other_keys(fields, other_keys);
@@ -54,9 +55,17 @@ void read_part_options(const Config& fields, Keys other_keys, MediaPart& media) 
   }
 }
 
-MediaPart read_media(const Config& part, const MediaShape& shape) {
-  MediaPart media{.name = part.path(), .kind = shape.kind, .uuid = part.find<std::string>("uuid")};
-  read_part_options(part, {"type", shape.key, "uuid", "cache_control", "id", "index"}, media);
+/// What any media part may have beside its media and its options.
+Keys common_keys() { return {"type", "uuid", "cache_control", "id", "index"}; }
+
+Media read_media(const Config& part, const MediaShape& shape) {
+  const auto link = std::make_shared<MediaLink>(MediaLink{.uuid = part.find<std::string>("uuid")});
+  Media media{.data = link, .kind = shape.kind, .name = part.path()};
+  Keys keys = common_keys();
+  keys.push_back(shape.key);
+  read_part_options(part, std::move(keys), media);
+
+  std::vector<std::string>& urls = link->urls;
   if (part.has_section(shape.key)) {
     const Config source = part.section(shape.key);
     const bool has_data = !source.contains("url") && source.contains("data");
@@ -64,65 +73,22 @@ MediaPart read_media(const Config& part, const MediaShape& shape) {
     if (auto url = source.find<std::string>(has_data ? "data" : "url")) {
       // Base64 has no colon, and every URL has one.
       if (has_data && !url->empty() && url->find(':') == url->npos) url->insert(0, "data:;base64,");
-      media.urls.push_back(*std::move(url));
+      urls.push_back(*std::move(url));
     }
   } else if (const json* value = part.raw(shape.key)) {
-    media.is_frame_list = value->is_array() && shape.kind == MediaKind::kVideo;
-    if (media.is_frame_list) {
-      media.urls = part.get<std::vector<std::string>>(shape.key);
+    link->is_frame_list = value->is_array() && shape.kind == MediaKind::kVideo;
+    if (link->is_frame_list) {
+      urls = part.get<std::vector<std::string>>(shape.key);
     } else {
-      media.urls.push_back(part.get<std::string>(shape.key));
+      urls.push_back(part.get<std::string>(shape.key));
     }
   }
-  if (media.urls.size() == 1 && media.urls.front().empty()) media.urls.clear();
-  if (media.urls.empty() && !media.uuid) part.reject(shape.key, "has no url");
+  if (urls.size() == 1 && urls.front().empty()) urls.clear();
+  if (urls.empty() && !link->uuid) part.reject(shape.key, "has no url");
   return media;
 }
 
-std::variant<std::string, MediaPart> read_part(const Config& part) {
-  // vLLM lets a part with one obvious key leave its type out.
-  const auto* const obvious = std::ranges::find_if(
-      kMediaShapes, [&](const MediaShape& shape) { return part.contains(shape.key); });
-  const auto type =
-      part.get("type", std::string(obvious == kMediaShapes.end() ? "text" : obvious->type));
-  if (type == "text" || type == "input_text" || type == "output_text") {
-    refuse_other_keys(part,
-                      {"type", "text", "annotations", "cache_control", "id", "index", "logprobs"});
-    return part.get<std::string>("text");
-  }
-  const auto* const shape = std::ranges::find(kMediaShapes, type, &MediaShape::type);
-  if (shape == kMediaShapes.end()) {
-    part.reject("type", fmt::format("is '{:.40}', and must be text, image_url or video_url", type));
-  }
-  return read_media(part, *shape);
-}
-
-ChatMessage read_message(const Config& fields) {
-  // Only the role and the content are read. The other keys are what clients copy back from a
-  // response or keep for themselves, and no answer depends on them.
-  refuse_other_keys(fields, {"role", "content", "annotations", "cache_control", "id", "metadata",
-                             "name", "provider_specific_fields", "reasoning", "reasoning_content",
-                             "reasoning_details", "thinking_blocks", "created_at", "createdAt",
-                             "index", "status", "timestamp", "tool_call_id", "type"});
-  ChatMessage message{fields.get<std::string>("role")};
-  if (message.role == "developer") message.role = "system";  // Templates know only the older name.
-  const json* content = fields.raw("content");
-  if (!content && message.role != "assistant") fields.reject("content", "is missing");
-  if (content && content->is_array() && !content->empty()) {
-    if (std::ranges::all_of(*content, &json::is_string)) {
-      for (const json& text : *content) message.content.emplace_back(text.get<std::string>());
-    } else {
-      for (const Config& part : fields.sections("content"))
-        message.content.push_back(read_part(part));
-    }
-  } else {
-    message.content.emplace_back(
-        content && content->is_array() ? "" : fields.get<std::string>("content", ""));
-  }
-  return message;
-}
-
-/// Each takes far more memory on its way through the template than its text in the body.
+/// Parts are limited because each takes far more memory in the chat template than in the body.
 void check_part_count(const Config& body) {
   constexpr std::size_t kMostParts = 8192;
   const json* messages = body.raw("messages");
@@ -148,9 +114,58 @@ bool brings_media(const json& part) {
 
 }  // namespace
 
-std::vector<ChatMessage> read_messages(const Config& body) {
+MessagePart read_part(const Config& part) {
+  // vLLM lets a part with one obvious key leave its type out.
+  const auto* const obvious = std::ranges::find_if(
+      kMediaShapes, [&](const MediaShape& shape) { return part.contains(shape.key); });
+  const auto type =
+      part.get("type", std::string(obvious == kMediaShapes.end() ? "text" : obvious->type));
+  if (type == "text" || type == "input_text" || type == "output_text") {
+    refuse_other_keys(part,
+                      {"type", "text", "annotations", "cache_control", "id", "index", "logprobs"});
+    return part.get<std::string>("text");
+  }
+  const auto* const shape = std::ranges::find(kMediaShapes, type, &MediaShape::type);
+  if (shape == kMediaShapes.end()) {
+    part.reject("type", fmt::format("is '{:.40}', and must be text, image_url or video_url", type));
+  }
+  return read_media(part, *shape);
+}
+
+Message read_message(const Config& fields) {
+  // Only the role and the content are read. The other keys are what clients copy back from a
+  // response or keep for themselves, and no answer depends on them.
+  refuse_other_keys(fields, {"role", "content", "annotations", "cache_control", "id", "metadata",
+                             "name", "provider_specific_fields", "reasoning", "reasoning_content",
+                             "reasoning_details", "thinking_blocks", "created_at", "createdAt",
+                             "index", "status", "timestamp", "tool_call_id", "type"});
+  Message message{fields.get<std::string>("role")};
+  if (message.role == "developer") message.role = "system";  // Templates know only the older name.
+  const json* content = fields.raw("content");
+  if (!content && message.role != "assistant") fields.reject("content", "is missing");
+  if (content && content->is_array() && !content->empty()) {
+    if (std::ranges::all_of(*content, &json::is_string)) {
+      for (const json& text : *content) message.content.emplace_back(text.get<std::string>());
+    } else {
+      for (const Config& part : fields.sections("content")) {
+        message.content.push_back(read_part(part));
+      }
+    }
+  } else {
+    message.content.emplace_back(
+        content && content->is_array() ? "" : fields.get<std::string>("content", ""));
+  }
+  return message;
+}
+
+std::optional<std::string> read_part_fields(const Config& part, Media& media) {
+  read_part_options(part, common_keys(), media);
+  return part.find<std::string>("uuid");
+}
+
+std::vector<Message> read_messages(const Config& body) {
   check_part_count(body);
-  std::vector<ChatMessage> messages;
+  std::vector<Message> messages;
   for (const Config& message : body.sections("messages")) messages.push_back(read_message(message));
   return messages;
 }

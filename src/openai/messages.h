@@ -1,34 +1,26 @@
 #pragma once
 
-// The messages of a chat request, in the shapes that clients send.
+// Reads the messages of a chat request, in the shapes that clients send. Each media part becomes a
+// `Media` that holds a `MediaLink`, and is named after its place in the request.
 
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "checkpoint/config.h"
-#include "engine/prompt/part_options.h"
+#include "stillframe/message.h"
 
 namespace stillframe::openai {
 
-struct MediaPart {
-  std::string name;  ///< Its place in the request: "messages[0].content[1]".
-  MediaKind kind;    ///< As it was sent.
-  /// Of its one file, or of each of its frames. None if the part has only a uuid.
-  std::vector<std::string> urls{};
-  bool is_frame_list = false;
-  std::optional<std::string> uuid{};
-  PartOptions options{};
-};
+// These refuse a key that they do not know, since it may hold the image or the question.
 
-struct ChatMessage {
-  std::string role;
-  std::vector<std::variant<std::string, MediaPart>> content{};
-};
+std::vector<Message> read_messages(const Config& body);
+Message read_message(const Config& fields);
+MessagePart read_part(const Config& part);
 
-/// Refuses a key that it does not know, since that may hold the image or the question.
-std::vector<ChatMessage> read_messages(const Config& body);
+/// For a part whose media has come by other means: reads its remaining keys into `media.options`,
+/// and returns its uuid.
+std::optional<std::string> read_part_fields(const Config& part, Media& media);
 
 /// The uuid of each part that also brings media. It never throws, however faulty the body is.
 std::vector<std::string> uuids_sent(const Config& body);

@@ -7,7 +7,7 @@
 
 namespace stillframe::openai {
 
-/// Less the counts that need a run.
+/// One entry of "media", without the counts that are known only after a run.
 Json media_json(const MediaReport& media);
 
 /// The "stillframe" field: timings, media and warnings.

@@ -1,12 +1,15 @@
 #include "openai/requests.h"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "engine/prompt/media_item.h"
+#include "engine/prompt/media_input.h"
 #include "openai/field_support.h"
-#include "openai/sampling_fields.h"
+#include "openai/messages.h"
+#include "options/checks.h"
+#include "options/spelling.h"
 
 namespace stillframe::openai {
 namespace {
@@ -15,8 +18,8 @@ using nlohmann::json;
 
 constexpr int kMostChoices = 256;
 
-ChatTemplate::Arguments read_template_arguments(const Config& fields) {
-  ChatTemplate::Arguments arguments;
+TemplateArguments read_template_arguments(const Config& fields) {
+  TemplateArguments arguments;
   for (const std::string& key : fields.keys()) {
     const json& value = *fields.raw(key);
     if (value.is_boolean()) {
@@ -32,37 +35,41 @@ ChatTemplate::Arguments read_template_arguments(const Config& fields) {
   return arguments;
 }
 
-Chat read_chat(const Config& body) {
-  using enum Conversation::Ending;
+void read_template_options(const Config& body, Request& request) {
+  using enum ChatEnding;
   const bool continues = body.get("continue_final_message", false);
   const bool opens = body.get("add_generation_prompt", !continues);
   if (continues && opens) body.reject("continue_final_message", "rules out add_generation_prompt");
-  return {.messages = read_messages(body),
-          .ending = continues ? kOpenTurn : (opens ? kNewTurn : kClosed),
-          .template_arguments = read_template_arguments(body.section("chat_template_kwargs"))};
+  request.ending = continues ? kContinueFinalMessage : (opens ? kGenerationPrompt : kClosed);
+  request.template_arguments = read_template_arguments(body.section("chat_template_kwargs"));
 }
 
-std::vector<MediaPart*> media_parts(Chat& chat) {
-  std::vector<MediaPart*> parts;
-  for (ChatMessage& message : chat.messages) {
-    for (auto& part : message.content) {
-      if (auto* media = std::get_if<MediaPart>(&part)) parts.push_back(media);
+/// A part that has only a uuid stands for the last part before it that brought media under that
+/// uuid. The two then share one link, so the media is loaded once.
+void share_links(std::span<Media* const> parts) {
+  std::map<std::string, const Media*> sent;
+  for (Media* part : parts) {
+    const MediaLink* link = link_of(*part);
+    if (!link || !link->uuid) continue;
+    if (!link->is_only_uuid()) {
+      sent[*link->uuid] = part;
+    } else if (const auto found = sent.find(*link->uuid); found != sent.end()) {
+      part->data = found->second->data;
     }
   }
-  return parts;
 }
 
 /// Qwen's tools give `fps` as a list, with one rate for each video.
-void deal_rates(std::span<MediaPart* const> parts, std::span<const double> rates) {
+void assign_rates(std::span<Media* const> parts, std::span<const double> rates) {
   if (rates.empty()) return;
-  const auto videos = std::ranges::count(parts, MediaKind::kVideo, &MediaPart::kind);
+  const auto videos = std::ranges::count(parts, MediaKind::kVideo, &Media::kind);
   if (videos != std::ssize(rates)) {
     fail({.cause = fmt::format("mm_processor_kwargs.fps has {} rates, for {} video(s)",
                                rates.size(), videos),
           .part = "mm_processor_kwargs.fps"});
   }
   auto rate = rates.begin();
-  for (MediaPart* part : parts) {
+  for (Media* part : parts) {
     if (part->kind == MediaKind::kVideo) part->options.fps = part->options.fps.value_or(*rate++);
   }
 }
@@ -74,8 +81,7 @@ void deal_rates(std::span<MediaPart* const> parts, std::span<const double> rates
         .part = field});
 }
 
-void check_part_options(const MediaPart& part, const MediaOptions& options,
-                        const Defaults& defaults) {
+void check_part_options(const Media& part, const MediaOptions& media, const Defaults& defaults) {
   const PartOptions& own = part.options;
   if ((own.fps || own.min_pixels || own.max_pixels) && !defaults.trusts_media_kwargs) {
     refuse_untrusted(part.name + (own.fps          ? ".fps"
@@ -83,91 +89,98 @@ void check_part_options(const MediaPart& part, const MediaOptions& options,
                                                    : ".max_pixels"));
   }
   try {
-    check_media_options(own.over(options));
+    options::check(own.over(media));
   } catch (const Error& error) {
     fail_in_part(part.name, Error(about(part.name, error.diagnostic())));
   }
 }
 
-/// A text, a list of token ids, or a list of either.
+/// Reads a text, a list of token ids, or a list of either.
 std::vector<RawPrompt> read_raw_prompts(const Config& body) {
+  const auto read = [](const Config& holder, const std::string& key) {
+    const json* value = holder.raw(key);
+    return value && value->is_array() ? RawPrompt{holder.get<std::vector<int>>(key)}
+                                      : RawPrompt{holder.get<std::string>(key)};
+  };
   const json* value = body.raw("prompt");
-  if (!value || !value->is_array()) return {body.get<std::string>("prompt")};
-  if (value->empty() || value->front().is_number()) return {body.get<std::vector<int>>("prompt")};
+  if (!value || !value->is_array() || value->empty() || value->front().is_number()) {
+    return {read(body, "prompt")};
+  }
   std::vector<RawPrompt> prompts;
   for (const json& item : *value) {
     const std::string key = fmt::format("prompt[{}]", prompts.size());
-    const Config holder(json{{key, item}}, "");
-    prompts.push_back(item.is_array() ? RawPrompt(holder.get<std::vector<int>>(key))
-                                      : RawPrompt(holder.get<std::string>(key)));
+    prompts.push_back(read(Config(json{{key, item}}, ""), key));
   }
   return prompts;
 }
 
-ParsedMediaOptions read_media_fields(const Config& body, const MediaOptions& defaults) {
-  ParsedMediaOptions parsed = parse_media_kwargs(body.section("media_io_kwargs"),
-                                                 body.section("mm_processor_kwargs"), defaults);
-  for (const auto& [kind, pruning] : {std::pair{"video", &parsed.options.video_pruning},
-                                      {"image", &parsed.options.image_pruning}}) {
-    pruning->rate = body.get(fmt::format("{}_pruning_rate", kind), pruning->rate);
-    if (auto method = body.find<std::string>(fmt::format("{}_pruning_method", kind))) {
-      pruning->method = std::move(method);
-    }
-  }
-  MediaOptions& options = parsed.options;
-  options.video_reuse = body.get("video_reuse", options.video_reuse);
-  options.video_reuse_threshold = body.get("video_reuse_threshold", options.video_reuse_threshold);
-  options.draws_overlay = body.get("return_overlay", false);
-  check_media_options(options);
-  warn_of_idle_pruning(parsed);
-  return parsed;
-}
-
-void read_logprobs(const Config& body, int most, Request& request) {
-  const char* const key = request.format.is_chat ? "top_logprobs" : "logprobs";
-  const int count = request.sampling.top_logprobs = body.get(key, 0);
+void read_logprobs(const Config& body, int most, ApiRequest& api) {
+  Format& format = api.format;
+  const char* const key = format.is_chat ? "top_logprobs" : "logprobs";
+  const int count = api.request.sampling.top_logprobs = body.get(key, 0);
   if (count < 0 || count > most) {
     Diagnostic refusal{.cause = fmt::format("{} must be from 0 to {}, not {}", key, most, count),
                        .part = key};
     if (count > most) refusal.remedies = {{"lower it"}, {"raise", "max_logprobs"}};
     fail(std::move(refusal));
   }
-  request.format.logprobs =
-      request.format.is_chat ? body.get("logprobs", false) : body.contains(key);
-  if (count > 0 && !request.format.logprobs) body.reject(key, "needs logprobs to be true");
+  format.logprobs = format.is_chat ? body.get("logprobs", false) : body.contains(key);
+  if (count > 0 && !format.logprobs) body.reject(key, "needs logprobs to be true");
 }
 
-void read_generation(const Config& body, const Defaults& defaults, Request& request) {
+void read_generation(const Config& body, const Defaults& defaults, ApiRequest& api) {
   constexpr int kCompletionTokens = 16;  // OpenAI's default for /v1/completions.
+  Request& request = api.request;
   SamplingOptions sampling = defaults.sampling;
-  if (!request.format.is_chat && !body.is_null("max_tokens"))
-    sampling.max_tokens = kCompletionTokens;
-  request.sampling = read_sampling_fields(body, sampling);
-  if (const auto most = defaults.sampling.max_tokens; most && defaults.caps_answers) {
-    request.sampling.max_tokens = std::min(request.sampling.max_tokens.value_or(*most), *most);
-  }
-  read_logprobs(body, defaults.max_logprobs, request);
+  if (!api.format.is_chat && !body.is_null("max_tokens")) sampling.max_tokens = kCompletionTokens;
+  request.sampling = options::read_sampling_fields(body, sampling);
+  read_logprobs(body, defaults.max_logprobs, api);
 
-  const auto* raw = std::get_if<std::vector<RawPrompt>>(&request.prompt);
-  request.choices = body.count("n", 1);
-  if (request.choices * (raw ? std::ssize(*raw) : 1) > kMostChoices) {
+  request.n = body.count("n", 1);
+  if (request.n * std::max<std::int64_t>(std::ssize(api.prompts), 1) > kMostChoices) {
     body.reject("n", fmt::format("times the number of prompts may be {} at most", kMostChoices));
   }
   request.priority = body.get("priority", 0);
-  request.echo = body.get("echo", false);
-  if (request.echo && (request.format.is_chat || request.format.logprobs)) {
+}
+
+void read_format(const Config& body, Format& format) {
+  format.echo = body.get("echo", false);
+  if (format.echo && (format.is_chat || format.logprobs)) {
     body.reject("echo", "is supported only in /v1/completions, and without logprobs");
   }
-
-  Format& format = request.format;
   format.token_ids = body.get("return_token_ids", false);
   format.tokens_as_ids = body.get("return_tokens_as_token_ids", false);
-  format.overlay = request.media.options.draws_overlay;
   format.stream = body.get("stream", false);
   const Config stream_options = body.section("stream_options");
   format.usage_at_end = stream_options.get("include_usage", false);
   format.usage_throughout =
       format.usage_at_end && stream_options.get("continuous_usage_stats", false);
+}
+
+/// Reads the fields that every endpoint has: the cache salt and the media options.
+void read_common_fields(const Config& body, const Defaults& defaults, Spelling spelling,
+                        ApiRequest& api) {
+  const std::vector<std::string> unknown = check_field_support(body);
+  Request& request = api.request;
+  request.cache_salt = body.get<std::string>("cache_salt", "");
+  if (request.cache_salt.size() > 1024) body.reject("cache_salt", "may be 1024 bytes at most");
+  for (const char* key : {"media_io_kwargs", "mm_processor_kwargs"}) {
+    if (!defaults.trusts_media_kwargs && !body.section(key).keys().empty()) refuse_untrusted(key);
+  }
+  options::ParsedMediaOptions media = options::read_media_fields(body, defaults.media, spelling);
+  request.media = std::move(media.options);
+  api.frame_timing = std::move(media.timing);
+  api.fps_of_each_video = std::move(media.fps_of_each_video);
+  api.format.overlay = request.media.draws_overlay;
+  api.warnings = std::move(media.warnings);
+  api.warnings.insert(api.warnings.end(), unknown.begin(), unknown.end());
+}
+
+void finish_media_parts(const Defaults& defaults, ApiRequest& api) {
+  const std::vector<Media*> parts = media_parts(api.request);
+  share_links(parts);
+  assign_rates(parts, api.fps_of_each_video);
+  for (const Media* part : parts) check_part_options(*part, api.request.media, defaults);
 }
 
 }  // namespace
@@ -180,45 +193,50 @@ std::optional<Endpoint> endpoint_at(std::string_view path) {
   return std::nullopt;
 }
 
-Request parse_request(Endpoint endpoint, const Config& body, const Defaults& defaults) {
-  const std::vector<std::string> unknown = check_field_support(body);
-  Request request;
-  request.model = body.find<std::string>("model");
-  request.id = body.find<std::string>("request_id");
-  request.cache_salt = body.get<std::string>("cache_salt", "");
-  if (request.cache_salt.size() > 1024) body.reject("cache_salt", "may be 1024 bytes at most");
-  for (const char* key : {"media_io_kwargs", "mm_processor_kwargs"}) {
-    if (defaults.trusts_media_kwargs || body.section(key).keys().empty()) continue;
-    refuse_untrusted(key);
-  }
-  request.adds_special_tokens = body.get("add_special_tokens", true);
-  request.token_strings = body.get("return_token_strs", false);
-  request.media = read_media_fields(body, defaults.media);
-  request.media.warnings.insert(request.media.warnings.end(), unknown.begin(), unknown.end());
+ApiRequest parse_request(Endpoint endpoint, const Config& body, const Defaults& defaults) {
+  ApiRequest api{.endpoint = endpoint};
+  read_common_fields(body, defaults, options::spell_as_field, api);
+  api.model = body.find<std::string>("model");
+  api.id = body.find<std::string>("request_id");
+  api.adds_special_tokens = body.get("add_special_tokens", true);
+  api.format.token_strings = body.get("return_token_strs", false);
 
-  request.format.is_chat =
+  const bool is_chat = api.format.is_chat =
       endpoint == Endpoint::kChat || (endpoint == Endpoint::kTokenize && !body.contains("prompt"));
-  if (const char* other = request.format.is_chat ? "prompt" : "messages";
+  if (const char* other = is_chat ? "prompt" : "messages";
       body.contains(other) && !is_blank(*body.raw(other))) {
-    body.reject(other, request.format.is_chat ? "is not read here; put it in messages"
-                                              : "is not read here; use /v1/chat/completions");
+    body.reject(other, is_chat ? "is not read here; put it in messages"
+                               : "is not read here; use /v1/chat/completions");
   }
-  if (request.format.is_chat) {
-    const std::vector<MediaPart*> parts =
-        media_parts(request.prompt.emplace<Chat>(read_chat(body)));
-    deal_rates(parts, request.media.fps_of_each_video);
-    for (const MediaPart* part : parts) check_part_options(*part, request.media.options, defaults);
+  if (is_chat) {
+    read_template_options(body, api.request);
+    api.request.messages = read_messages(body);
+    finish_media_parts(defaults, api);
   } else if (endpoint == Endpoint::kCompletions) {
-    request.prompt = read_raw_prompts(body);
+    api.prompts = read_raw_prompts(body);
+  } else if (endpoint == Endpoint::kTokenize) {
+    api.prompts.push_back({body.get<std::string>("prompt")});
   } else {
-    request.prompt = std::vector{endpoint == Endpoint::kTokenize
-                                     ? RawPrompt(body.get<std::string>("prompt"))
-                                     : RawPrompt(body.get<std::vector<int>>("tokens"))};
+    api.prompts.push_back({body.get<std::vector<int>>("tokens")});
   }
   if (endpoint == Endpoint::kChat || endpoint == Endpoint::kCompletions) {
-    read_generation(body, defaults, request);
+    read_generation(body, defaults, api);
+    read_format(body, api.format);
+    // As in vLLM's server, the default of max_tokens is also a cap.
+    std::optional<int>& max_tokens = api.request.sampling.max_tokens;
+    if (const auto most = defaults.sampling.max_tokens) {
+      max_tokens = std::min(max_tokens.value_or(*most), *most);
+    }
   }
-  return request;
+  return api;
+}
+
+void read_options(const Config& fields, const Defaults& defaults, ApiRequest& api) {
+  api.format.is_chat = false;
+  read_common_fields(fields, defaults, options::spell_as_keyword, api);
+  read_template_options(fields, api.request);
+  finish_media_parts(defaults, api);
+  read_generation(fields, defaults, api);
 }
 
 }  // namespace stillframe::openai

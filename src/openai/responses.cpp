@@ -35,7 +35,7 @@ int characters_in(std::string_view text) {
       std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
-/// Of the tokens from `first` on.
+/// The log-probabilities of the tokens from `first` on, in the shape of /v1/completions.
 Json text_logprobs(std::span<const GeneratedToken> tokens, std::size_t first,
                    const Format& format) {
   Json logprobs;
@@ -53,7 +53,7 @@ Json text_logprobs(std::span<const GeneratedToken> tokens, std::size_t first,
   return logprobs;
 }
 
-/// Some of an answer: all of it, or its newest token.
+/// What one response or chunk holds of an answer: all of it, or its newest token.
 struct Piece {
   int choice;
   const Completion& completion;
@@ -121,8 +121,6 @@ void count_prompt(Usage& usage, const Completion& completion, int choice, int ch
 
 Json report_json(const Completion& completion, const ResponseOptions& options) {
   Json report = extension_json(completion);
-  Json& warnings = report["warnings"] = options.warnings;
-  for (const std::string& warning : completion.warnings) warnings.push_back(warning);
   if (options.format.overlay && !completion.overlay_png.empty()) {
     report["overlay"] = "data:image/png;base64," + encode_base64(completion.overlay_png);
   }

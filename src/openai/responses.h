@@ -17,7 +17,7 @@ std::string random_id();
 
 /// What a response may repeat of one prompt.
 struct PromptEcho {
-  std::string text{};  ///< That its answers start with.
+  std::string text{};  ///< Goes before each of its answers, if `echo` is set.
   std::vector<int> token_ids{};
 };
 
@@ -25,9 +25,8 @@ struct ResponseOptions {
   std::string id;  ///< Without the endpoint's prefix.
   std::string model;
   Format format{};
-  int choices = 1;  ///< To a prompt.
+  int choices = 1;  ///< The number of answers to each prompt.
   std::vector<PromptEcho> prompts{{}};
-  std::vector<std::string> warnings{};  ///< About the request itself.
 };
 
 struct Usage {
@@ -43,19 +42,19 @@ class Response {
 
   std::string whole(std::span<const Completion> completions) const;
 
-  /// The chunks that one step of a choice calls for. The last chunk of all has "stillframe".
+  /// Returns the chunks to send for one new token. The very last chunk has the "stillframe" field.
   std::vector<std::string> chunks(int choice, const AnswerStep& step, const Completion& so_far);
 
  private:
   ResponseOptions options_;
   std::time_t created_ = std::time(nullptr);
-  // Of a stream so far.
+  // The state of a stream.
   int unfinished_;
   Usage usage_;
-  std::string report_;  // The first choice's.
+  std::string report_;  // The first choice's "stillframe" field, which waits for the last chunk.
 };
 
-/// One entry of "stillframe"."media", less the counts that need a run, and with its warnings.
+/// The output of `inspect --json`: a `media_json` entry, with the prompt's length and the warnings.
 std::string inspection_json(const Inspection& inspection);
 
 }  // namespace stillframe::openai

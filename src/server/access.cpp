@@ -23,7 +23,7 @@ std::optional<std::string> Access::key_of(const http::Request& request) const {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string authorization = request.header("authorization");
   if (!starts_in_any_case(authorization, kScheme)) return std::nullopt;
-  // By digest, so that the time of a comparison tells nothing about a key.
+  // Digests are compared, so that the time of a comparison reveals nothing about a key.
   const auto key =
       std::ranges::find(api_keys, digest_of(authorization.substr(kScheme.size())), digest_of);
   return key == api_keys.end() ? std::nullopt : std::optional(*key);

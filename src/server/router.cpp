@@ -8,6 +8,7 @@
 #include "server/page.h"
 #include "service/answer_memory.h"
 #include "service/media/url.h"
+#include "service/respond.h"
 
 namespace stillframe::server {
 namespace {
@@ -52,16 +53,16 @@ class Router::Visit {
     return headers;
   }
 
-  /// Without a line in the log, which probes and dashboards would fill.
+  /// Adds the headers to a reply. It logs nothing, since health checks would fill the log.
   http::Reply reply(http::Reply reply) const {
     reply.headers.merge(headers());
     return reply;
   }
 
-  /// Takes the outcome's id and its body.
+  /// Adopts the outcome's id, and moves its body into the reply.
   http::Reply reply_with(service::Outcome& outcome) {
     id_ = outcome.id;
-    const bool was_cancelled = outcome.status == service::Service::kCancelled;
+    const bool was_cancelled = outcome.status == service::kClientLeft;
     return reply(
         json_reply(was_cancelled ? kUnavailable : outcome.status, std::move(outcome.body)));
   }
@@ -88,6 +89,7 @@ class Router::Visit {
   Stopwatch stopwatch_;
 };
 
+/// A POST to one of the API's endpoints, from its headers to the last byte of its reply.
 class Router::ServiceExchange final : public http::Exchange {
  public:
   ServiceExchange(Router& router, Visit visit, openai::Endpoint endpoint, std::string api_key)
@@ -103,15 +105,15 @@ class Router::ServiceExchange final : public http::Exchange {
   ~ServiceExchange() override {
     if (outcome_) {
       if (outcome_->status == kOk && !was_delivered_) {
-        outcome_->status = service::Service::kCancelled;
+        outcome_->status = service::kClientLeft;
         outcome_->summary += R"( error="the client left or stopped reading; the reply was cut")";
       }
       visit_.log(*outcome_);
     } else if (!was_refused_) {
-      visit_.refuse(service::Service::kCancelled, "the body did not arrive");
+      visit_.refuse(service::kClientLeft, "the body did not arrive");
     }
     lease_.shrink_to(0);
-    --router_.in_progress_;  // Last: the service may go as soon as this is 0.
+    --router_.in_progress_;  // This comes last: the service may be destroyed once it is 0.
   }
 
   std::optional<http::Reply> check_size(std::int64_t bytes) {
@@ -131,15 +133,15 @@ class Router::ServiceExchange final : public http::Exchange {
 
   http::Reply run(std::string body, std::stop_token stop,
                   std::function<void(std::string)> send_event) override {
-    const auto rename = [this](const std::string& id) { stream_headers_["X-Request-Id"] = id; };
-    outcome_ = service_.handle({.endpoint = endpoint_,
-                                .id = visit_.id(),
-                                .body = std::move(body),
-                                .lease = std::move(lease_),
-                                .stop = std::move(stop),
-                                .send_event = std::move(send_event),
-                                .on_own_id = rename,
-                                .api_key = api_key_});
+    service::Call call(service_, visit_.id(), std::move(lease_), std::move(stop), api_key_);
+    try {
+      openai::ApiRequest api = call.parse(endpoint_, std::move(body));
+      stream_headers_["X-Request-Id"] = call.id();  // The body may have named its own.
+      call.load_media(api);
+      outcome_ = service::respond(call, std::move(api), send_event);
+    } catch (const std::exception&) {
+      outcome_ = call.failure();
+    }
     return visit_.reply_with(*outcome_);
   }
 
@@ -154,11 +156,11 @@ class Router::ServiceExchange final : public http::Exchange {
   Router& router_;
   service::Service& service_;
   Visit visit_;
-  http::Headers stream_headers_ = visit_.headers();  // Settled before the first event.
+  http::Headers stream_headers_ = visit_.headers();  // They are final before the first event.
   openai::Endpoint endpoint_;
   std::string api_key_;
   MemoryBudget::Lease lease_;
-  std::optional<service::Outcome> outcome_;  // Logged at the end, when its delivery is known.
+  std::optional<service::Outcome> outcome_;  // It is logged at the end, once delivery is known.
   bool was_refused_ = false;
   bool was_delivered_ = false;
 };
@@ -214,7 +216,7 @@ http::Decision Router::begin(const http::Request& request, Visit visit, openai::
     return visit.refuse(kTooManyRequests, "the queue is full",
                         {{"try again"}, {"raise", "max_queued_requests"}});
   }
-  // Counted before the look at `is_draining_`, so that a drain cannot miss it.
+  // The exchange counts itself before `is_draining_` is read, so that a drain cannot miss it.
   auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint,
                                                     options_.access.key_of(request).value_or(""));
   if (is_draining_) return exchange->refuse(kUnavailable, "the server is shutting down");
@@ -233,7 +235,7 @@ std::optional<http::Reply> Router::describe(std::string_view path) const {
                        {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
                        service.metrics_text()};
   }
-  const Model& model = *service.runner().model();
+  const Model& model = service.model();
   openai::Json cards = openai::Json::array();
   for (const std::string& name : service.options().model_names) {
     cards.push_back({{"id", name},

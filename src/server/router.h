@@ -12,7 +12,7 @@ namespace stillframe::server {
 
 struct RouterOptions {
   Access access{};
-  /// Health fails once the engine has had work for this long without getting any further.
+  /// /health fails once the engine has had work for this long without making progress.
   std::chrono::seconds stall_timeout{60};
   std::function<void(std::string_view line)> log{};  ///< Called from any thread.
 };
@@ -21,14 +21,14 @@ struct RouterOptions {
 std::string ill_health(bool is_loaded, bool is_draining, std::chrono::duration<double> stalled_for,
                        std::chrono::seconds stall_timeout);
 
-/// Decides what becomes of each request. It answers from the start, while the model still loads.
+/// Routes each HTTP request, and checks its access. It answers even while the model is loading.
 class Router {
  public:
   explicit Router(RouterOptions options) : options_(std::move(options)) {}
 
-  /// Begins to pass requests on, up to `most_requests` at once.
+  /// Starts to pass requests to the service, up to `most_requests` at once.
   void open(service::Service& service, int most_requests);
-  /// Refuses all new ones from now on.
+  /// Refuses all new requests from now on.
   void drain() { is_draining_ = true; }
   int requests_in_progress() const { return in_progress_; }
 

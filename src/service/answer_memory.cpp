@@ -5,23 +5,22 @@
 namespace stillframe::service {
 namespace {
 
-// Rough sizes, with room for the growth of vectors.
-constexpr std::int64_t kRowBytes = 64;
+// These are rough sizes, with room for the growth of vectors.
+constexpr std::int64_t kTokenBytes = 64;
 constexpr std::int64_t kLogprobBytes = 128;
 constexpr std::int64_t kJsonLogprobBytes = 768;
 
 }  // namespace
 
-AnswerMemory::AnswerMemory(MemoryBudget& budget, const openai::Request& request,
+AnswerMemory::AnswerMemory(MemoryBudget& budget, const openai::ApiRequest& api,
                            std::span<const PromptPlan> plans)
     : capacity_(budget.capacity()), lease_(budget) {
-  const std::int64_t entries = 1 + request.sampling.top_logprobs;
-  held_per_token_ = kRowBytes + entries * kLogprobBytes;
-  writing_per_token_ =
-      request.format.logprobs && !request.format.stream ? entries * kJsonLogprobBytes : 0;
-  // Each choice has the rows of its prompt. A lone one's are small beside its KV pages.
-  if (request.choices * plans.size() == 1) return;
-  for (const PromptPlan& plan : plans) rows_bytes_ += kRowBytes * plan.rows * request.choices;
+  const std::int64_t entries = 1 + api.request.sampling.top_logprobs;
+  held_per_token_ = kTokenBytes + entries * kLogprobBytes;
+  writing_per_token_ = api.format.logprobs && !api.format.stream ? entries * kJsonLogprobBytes : 0;
+  // Each choice holds a copy of its prompt. A single copy is negligible beside its KV cache.
+  if (api.request.n * plans.size() == 1) return;
+  for (const PromptPlan& plan : plans) prompt_bytes_ += kTokenBytes * plan.rows * api.request.n;
   hold();
 }
 
@@ -31,7 +30,7 @@ void AnswerMemory::add_token() {
 }
 
 void AnswerMemory::hold() {
-  const std::int64_t bytes = rows_bytes_ + tokens_ * held_per_token_ - kRequestAllowance;
+  const std::int64_t bytes = prompt_bytes_ + tokens_ * held_per_token_ - kRequestAllowance;
   if (bytes > capacity_ || writing_bytes() > capacity_) {
     fail(
         {.kind = ErrorKind::kOutOfMemory,

@@ -15,7 +15,7 @@ using prometheus::Counter;
 using prometheus::Gauge;
 using prometheus::Histogram;
 
-/// 1, 2, 5, 10, 20 and so on, times `first`, up to `last`.
+/// Histogram bounds at 1, 2 and 5 times each power of ten from `first_power` to `last_power`.
 Histogram::BucketBoundaries buckets(int first_power, int last_power) {
   Histogram::BucketBoundaries bounds;
   for (int power = first_power; power <= last_power; ++power) {

@@ -15,13 +15,13 @@ class Metrics {
   Metrics(const std::string& model_name, int kv_pages, bool caches_prefixes);
   ~Metrics();
 
-  /// `wait` is since the request arrived.
+  /// Here and in `count_answer`, `wait` is the time since the request arrived.
   void count_first_token(int prompt_tokens, Seconds wait);
   void count_next_token(Seconds gap);
   void count_answer(const Completion& completion, Seconds wait);
   void count_abort();
 
-  /// In Prometheus' text format. `requests` are all those in progress.
+  /// Returns the metrics in Prometheus' text format. `requests` counts all that are in progress.
   std::string scrape(const RunnerStats& stats, const MemoryPlan& memory, int requests);
 
  private:

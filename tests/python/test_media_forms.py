@@ -151,6 +151,11 @@ def test_a_parts_options_are_used_or_refused(llm):
         chat(llm, {"image": picture, "resized_width": 56})
 
 
+def test_a_uuid_stands_for_the_scripts_own_media(llm):
+    sent = chat(llm, {"image_pil": Image.fromarray(texture((84, 84), seed=3)), "uuid": "mine"})
+    assert_same(chat(llm, {"type": "image_url", "uuid": "mine"}), sent, within=1e-4)
+
+
 def test_an_array_that_is_filled_again_is_another_image(llm):
     pixels = texture((84, 84)).copy()
     before = about(llm, "image", pixels)

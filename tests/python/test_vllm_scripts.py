@@ -169,6 +169,20 @@ def test_a_wrong_argument_is_named_as_python_spells_it(model):
         LLM(model, video_pruning_rate=1.5)
 
 
+def test_a_wrong_option_of_a_call_is_named_as_python_spells_it(llm):
+    with pytest.raises(Error, match=r"^logprobs must be from 0 to 20, not 21; .* max_logprobs$"):
+        generate(llm, "Hi", SamplingParams(logprobs=21))
+    with pytest.raises(Error, match=r"^temperature must be"):
+        generate(llm, "Hi", SamplingParams(temperature=float("nan")))
+    with pytest.raises(TypeError, match="set is not a number"):
+        generate(llm, "Hi", SamplingParams(stop={"."}))
+
+
+def test_a_value_that_looks_like_a_flag_stays_as_it_is_in_an_error(llm):
+    with pytest.raises(Error, match="my --num-frames clip"):
+        chat(llm, {"video": "my --num-frames clip"})
+
+
 def test_values_that_ask_for_nothing(llm, model):
     own = LLM(model, dtype="float32", enable_lora=False, cpu_offload_gb=0.0, hf_overrides={})
     [output] = own.generate([5, 6, 7], GREEDY, lora_request=None)

@@ -2,7 +2,7 @@
 
 import re
 
-# Debian names a package after its library and that library's version, but for these.
+# Debian names a package after its library and that library's version, except for these.
 _PACKAGES = {
     "libcrypto.so.3": "libssl3",
     "libgio-2.0.so.0": "libglib2.0-0",

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,46 +8,69 @@ from numpy.typing import NDArray
 version: str
 
 class Error(ValueError): ...
-class UsageError(Error): ...
 
-class Cancellation:
-    def cancel(self) -> None: ...
+class Frames:
+    def __new__(
+        cls, pixels: NDArray[np.uint8], times: Sequence[float], duration: float, is_sampled: bool, /
+    ) -> Self: ...
 
 class Media:
-    @staticmethod
-    def of_file(
-        path: str | os.PathLike[str], is_image: bool, cancellation: Cancellation, /
-    ) -> Media: ...
-    @staticmethod
-    def of_bytes(
-        name: str, data: bytes, is_image: bool, cancellation: Cancellation, /
-    ) -> Media: ...
-    @staticmethod
-    def of_pixels(
+    def __new__(
+        cls,
+        data: Frames | bytes | str | os.PathLike[str],
+        is_image: bool,
         name: str,
-        frames: NDArray[np.uint8],
-        times: Sequence[float],
-        duration: float,
-        is_sampled: bool,
+        fields: Mapping[str, Any],
+        place: str,
         /,
-    ) -> Media: ...
+    ) -> Self: ...
+
+class Message:
+    content: list[str | Media]
+
+class RawPrompt:
+    def __init__(self, content: str | Sequence[int], media: Sequence[Media], /) -> None: ...
+
+class Request:
+    @staticmethod
+    def of_messages(messages: Sequence[Message], /) -> Request: ...
+    @staticmethod
+    def of_prompt(prompt: RawPrompt, /) -> Request: ...
+
+def read_message(message: Mapping[str, Any], place: str, /) -> Message: ...
+def read_part(part: Mapping[str, Any], place: str, /) -> str | Media: ...
+
+class TokenLogprob:
+    id: int
+    logprob: float
+    text: str
+
+class GeneratedToken:
+    chosen: TokenLogprob
+    top: list[TokenLogprob]
+
+class Completion:
+    text: str
+    tokens: list[GeneratedToken]
+    token_ids: list[int]
+    finish_reason: str
+    stop_reason: int | str | None
+    cached_tokens: int
+    def report(self) -> dict[str, Any]: ...
+
+class Stream:
+    prompt_token_ids: list[int]
+    def result(self) -> list[Completion]: ...
+    def cancel(self) -> None: ...
 
 class Engine:
+    warnings: list[str]
+    most_running: int
     def __init__(
-        self, flags: Sequence[str], on_progress: Callable[[str, int, int], None], /
+        self, keywords: Mapping[str, Any], on_progress: Callable[[str, int, int], None], /
     ) -> None: ...
-    @property
-    def warnings(self) -> list[str]: ...
-    @property
-    def most_running(self) -> int: ...
     def default_sampling(self) -> dict[str, Any]: ...
-    def answer(
-        self,
-        body: str,
-        media: Mapping[str, Media],
-        prompt: str | Sequence[int] | None,
-        cancellation: Cancellation,
-    ) -> str: ...
+    def submit(self, request: Request, keywords: Mapping[str, Any], /) -> Stream: ...
 
 def register_pruner(
     name: str,

@@ -1,37 +1,29 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
+// The older form of a request's messages. New code builds a `Request`.
 
 #include "engine/prompt/media_input.h"
-#include "text/chat_template.h"
 
 namespace stillframe {
 
-/// A `Message` whose media may come in any form.
 struct Turn {
-  std::string role = "user";
   std::vector<std::variant<std::string, MediaInput>> content{};
 };
 
 struct Conversation {
-  enum class Ending {
-    kNewTurn,   ///< With the opening of the assistant's next turn.
-    kClosed,    ///< With the last turn's own closing.
-    kOpenTurn,  ///< Within the last turn, which the answer continues.
-  };
-
   std::vector<Turn> turns;
-  Ending ending = Ending::kNewTurn;
-  ChatTemplate::Arguments template_arguments{};
-  /// What a template made of it, if its sender has applied one. The turns then only give the media.
-  std::optional<std::string> rendered{};
-};
 
-Conversation conversation_of(const Request& request, const Model& model,
-                             const std::stop_token& stop = {});
+  Request request(const MediaOptions& options) const {
+    Request request{.media = options};
+    for (const Turn& turn : turns) {
+      std::vector<MessagePart>& parts = request.messages.emplace_back().content;
+      for (const auto& part : turn.content) {
+        const auto* input = std::get_if<MediaInput>(&part);
+        parts.push_back(input ? MessagePart(media_of(input->media)) : std::get<std::string>(part));
+      }
+    }
+    return request;
+  }
+};
 
 }  // namespace stillframe

@@ -2,12 +2,37 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "media/pipe_media.h"
 #include "media/pixel_media.h"
 
 namespace stillframe {
 namespace {
+
+/// Adds a part's place in its request to the errors of its source. Decoding happens far from the
+/// request, where that place is no longer known.
+class PlacedSource final : public MediaSource {
+ public:
+  PlacedSource(std::shared_ptr<const MediaSource> source, std::string place)
+      : source_(std::move(source)), place_(std::move(place)) {}
+
+  std::string name() const override { return source_->name(); }
+
+  MediaInfo probe(TimeRange range, std::optional<int> track) const override {
+    return in_part(place_, [&] { return source_->probe(range, track); });
+  }
+
+  Digest digest() const override {
+    return in_part(place_, [&] { return source_->digest(); });
+  }
+
+  DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
+                       const DecodeOptions& options, const FrameCallback& on_frame) const override {
+    return in_part(place_, [&] { return source_->decode(info, frames, options, on_frame); });
+  }
+
+ private:
+  std::shared_ptr<const MediaSource> source_;
+  std::string place_;
+};
 
 std::string copy_as_string(std::span<const std::uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -71,28 +96,25 @@ void drop_prompt(Request& request) {
   request.prompt = std::monostate();
 }
 
-MediaInput open_part(const Media& part, const std::string& place, const MediaOptions& options,
-                     const Model& model, const std::stop_token& stop) {
-  const std::string& name = part.name.empty() ? place : part.name;
+std::shared_ptr<const MediaSource> open_encoded(std::shared_ptr<const ByteSource> bytes,
+                                                const Media& part, const std::stop_token& stop) {
   const bool is_image = part.kind == MediaKind::kImage;
-  const auto open_encoded = [&](std::shared_ptr<const ByteSource> bytes) {
-    return media_of_file(stoppable(std::move(bytes), stop),
-                         is_image ? Animation::kFirstPicture : Animation::kAsVideo);
-  };
+  return media_of_file(stoppable(std::move(bytes), stop),
+                       is_image ? Animation::kFirstPicture : Animation::kAsVideo);
+}
 
+MediaInput open_part(const Media& part, const std::string& place, const PipeOptions& pipe,
+                     const std::stop_token& stop) {
+  const std::string& name = part.name.empty() ? place : part.name;
   MediaInput input{.media = nullptr, .options = part.options};
   if (const auto* file = std::get_if<MediaFile>(&part.data)) {
-    const MediaOptions own = part.options.over(options);
-    PipeOptions pipe{.end = own.end, .track = own.video_track};
-    if (model.on_wait) {
-      pipe.on_wait = [&](const Diagnostic& note) { model.on_wait(note.text(model.spelling)); };
-    }
     std::error_code ignored;
-    const bool may_be_piped_video = !is_image && !is_regular_file(file->path, ignored);
-    input.media =
-        may_be_piped_video ? open_media(file->path, pipe) : open_encoded(open_source(file->path));
+    const bool may_be_piped_video =
+        part.kind != MediaKind::kImage && !is_regular_file(file->path, ignored);
+    input.media = may_be_piped_video ? open_media(file->path, pipe)
+                                     : open_encoded(open_source(file->path), part, stop);
   } else if (const auto* bytes = std::get_if<Bytes>(&part.data)) {
-    input.media = open_encoded(source_of_bytes(name, copy_as_string(bytes->view())));
+    input.media = open_encoded(source_of_bytes(name, copy_as_string(bytes->view())), part, stop);
   } else if (const auto* frames = std::get_if<Frames>(&part.data)) {
     input.media = open_frames(name, *frames);
   } else {
@@ -101,6 +123,7 @@ MediaInput open_part(const Media& part, const std::string& place, const MediaOpt
     input.media = link->source;
     input.uuid = link->uuid;
   }
+  input.media = std::make_shared<PlacedSource>(std::move(input.media), place);
   return input;
 }
 

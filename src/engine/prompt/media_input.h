@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/model.h"
+#include "base/error.h"
 #include "media/media_source.h"
+#include "media/pipe_media.h"
 #include "stillframe/request.h"
 
 namespace stillframe {
@@ -17,11 +18,13 @@ namespace stillframe {
 /// Media that a request names by URL or by uuid. The engine fetches nothing: the service loads
 /// `source` before the request gets here.
 struct MediaLink {
-  /// The URL of its one file, or of each of its frames. Empty if the part has only a uuid.
+  /// The URL of its one file, or of each of its frames. Loading clears them.
   std::vector<std::string> urls{};
   bool is_frame_list = false;
   std::optional<std::string> uuid{};
   std::shared_ptr<const MediaSource> source{};
+
+  bool is_only_uuid() const { return urls.empty() && !source; }
 };
 
 /// A part whose source is open already.
@@ -37,6 +40,16 @@ std::vector<Media*> media_parts(Request& request);
 /// leaves the plan as the only holder of the media, which is then freed as soon as it is encoded.
 void drop_prompt(Request& request);
 
+/// Calls `work`, and blames any `Error` from it on the part at `place`.
+template <class Work>
+decltype(auto) in_part(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail_in_part(place, error);
+  }
+}
+
 /// One opened image or video of a request.
 struct MediaInput {
   std::shared_ptr<const MediaSource> media;
@@ -45,9 +58,13 @@ struct MediaInput {
   std::optional<Digest> digest{};  ///< The source's, if it has been read through already.
 };
 
-/// Opens the part at `place` in a request that has these `options`. Once `stop` is requested,
-/// reading the source throws `Cancelled`.
-MediaInput open_part(const Media& part, const std::string& place, const MediaOptions& options,
-                     const Model& model, const std::stop_token& stop);
+/// Opens the bytes of the image or video file that a part has led to.
+std::shared_ptr<const MediaSource> open_encoded(std::shared_ptr<const ByteSource> bytes,
+                                                const Media& part, const std::stop_token& stop);
+
+/// Opens the part at `place` in its request. Every later error from the source names that place as
+/// the part at fault. Once `stop` is requested, reading the source throws `Cancelled`.
+MediaInput open_part(const Media& part, const std::string& place, const PipeOptions& pipe = {},
+                     const std::stop_token& stop = {});
 
 }  // namespace stillframe

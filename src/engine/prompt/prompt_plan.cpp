@@ -6,6 +6,8 @@
 #include <limits>
 #include <map>
 
+#include "engine/prompt/raw_prompt.h"
+#include "options/checks.h"
 #include "text/utf8.h"
 
 namespace stillframe {
@@ -26,7 +28,8 @@ ChatTemplate::Part template_part(const Family& family, MediaKind kind) {
           .text = MarkedText::markup(family.placeholder_in_text(kind))};
 }
 
-/// Cuts the rendered conversation at the placeholders. Those of a kind stand for its items in turn.
+/// Cuts the prompt's text at the media placeholders. The first image placeholder stands for the
+/// first image, and so on, and likewise for videos.
 void split_at_placeholders(const MarkedText& text, const Family& family, PromptPlan& plan) {
   std::map<std::size_t, int> item_at;
   std::map<MediaKind, std::size_t> searched_to;
@@ -35,7 +38,7 @@ void split_at_placeholders(const MarkedText& text, const Family& family, PromptP
     const std::string_view placeholder = family.placeholder(item.kind());
     const std::size_t at = text.find_markup(placeholder, searched_to[item.kind()]);
     if (at == kNowhere) {
-      // Some templates leave it to a user who has typed one, but what is typed stays text.
+      // Some templates write no placeholder if the user typed one, but we keep typed text as text.
       const bool is_typed = text.rfind_plain(placeholder) != kNowhere;
       fail("{}: the chat template writes no {} for it{}", item.name(), placeholder,
            is_typed ? ", as the message spells that; take it out of the text" : "");
@@ -74,7 +77,7 @@ void check_placeholder_counts(const MarkedText& text, const std::vector<MediaIte
 }
 
 /// Cuts off whatever the template wrote after the last turn's text.
-MarkedText left_open(const MarkedText& rendered, const Turn& last) {
+MarkedText left_open(const MarkedText& rendered, const Message& last) {
   const auto* text = std::get_if<std::string>(&last.content.back());
   // A template may trim the text.
   const std::size_t end = text ? text->find_last_not_of(" \t\r\n") + 1 : 0;
@@ -85,44 +88,80 @@ MarkedText left_open(const MarkedText& rendered, const Turn& last) {
   fail("the last message cannot be continued: the prompt does not end with its text");
 }
 
-}  // namespace
+/// Opens, probes and lays out one media part.
+const MediaItem& add_item(const Media& part, const std::string& place, const MediaOptions& options,
+                          const std::stop_token& stop, PromptPlan& plan) {
+  const Model& model = *plan.model;
+  const MediaOptions own = part.options.over(options);
+  PipeOptions pipe{.end = own.end, .track = own.video_track};
+  if (model.on_wait) {
+    pipe.on_wait = [&](const Diagnostic& note) { model.on_wait(note.text(model.spelling)); };
+  }
+  in_part(place, [&] {
+    options::check(own);
+    plan.items.emplace_back(open_part(part, place, pipe, stop), *model.family, options);
+  });
+  return plan.items.back();
+}
 
-PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
-                       const MediaOptions& options)
-    : model(std::move(for_model)) {
-  const Stopwatch stopwatch;
-  const Family& family = *model->family;
-  check_media_options(options);
-  if (conversation.turns.empty()) fail("the conversation has no messages");
-
+/// Returns what the chat template makes of the messages, and adds their media to the plan.
+MarkedText render_chat(const Request& request, const std::stop_token& stop, PromptPlan& plan) {
+  if (request.messages.empty()) fail("the conversation has no messages");
+  const Model& model = *plan.model;
   std::vector<ChatTemplate::Message> turns;
-  for (const Turn& message : conversation.turns) {
+  for (const Message& message : request.messages) {
     if (message.content.empty()) fail("a message from '{}' has no content", message.role);
     std::vector<ChatTemplate::Part> parts;
-    for (const auto& part : message.content) {
+    for (const MessagePart& part : message.content) {
       if (const auto* text = std::get_if<std::string>(&part)) {
         parts.push_back({.type = "text", .text = plain_text(*text)});
-      } else {
-        const auto& input = std::get<MediaInput>(part);
-        try {
-          items.emplace_back(input, family, options);
-        } catch (const Error& error) {
-          fail_in_part(input.media->name(), error);
-        }
-        parts.push_back(template_part(family, items.back().kind()));
+        continue;
       }
+      const auto* file = std::get_if<MediaFile>(&part);
+      const std::string place = fmt::format("messages[{}].content[{}]", turns.size(), parts.size());
+      const MediaItem& item =
+          add_item(file ? Media{*file} : std::get<Media>(part), place, request.media, stop, plan);
+      parts.push_back(template_part(*model.family, item.kind()));
     }
     turns.push_back({message.role, std::move(parts)});
   }
-  using enum Conversation::Ending;
-  MarkedText text = conversation.rendered
-                        ? MarkedText::markup(*conversation.rendered)
-                        : model->chat_template.render(turns, conversation.ending == kNewTurn,
-                                                      conversation.template_arguments);
-  model->check_length(text);
-  if (conversation.rendered) check_placeholder_counts(text, items, family);
-  if (conversation.ending == kOpenTurn) text = left_open(text, conversation.turns.back());
-  split_at_placeholders(text, family, *this);
+  using enum ChatEnding;
+  MarkedText text = model.chat_template.render(turns, request.ending == kGenerationPrompt,
+                                               request.template_arguments);
+  model.check_length(text);
+  if (request.ending == kContinueFinalMessage) return left_open(text, request.messages.back());
+  return text;
+}
+
+/// Returns the prompt's text, and adds its media to the plan.
+MarkedText read_raw_prompt(const RawPrompt& prompt, const MediaOptions& options,
+                           const std::stop_token& stop, PromptPlan& plan) {
+  MarkedText text = markup_of(prompt, *plan.model);
+  if (text.empty()) fail("the prompt is empty");
+  plan.model->check_length(text);
+  for (const Media& part : prompt.media) {
+    add_item(part, fmt::format("prompt.media[{}]", plan.items.size()), options, stop, plan);
+  }
+  check_placeholder_counts(text, plan.items, *plan.model->family);
+  return text;
+}
+
+}  // namespace
+
+PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Request& request,
+                       const std::stop_token& stop)
+    : model(std::move(for_model)) {
+  const Stopwatch stopwatch;
+  options::check(request.media);
+  const auto* raw = std::get_if<RawPrompt>(&request.prompt);
+  const auto* ids = raw ? std::get_if<std::vector<TokenId>>(&raw->content) : nullptr;
+  if (ids && raw->media.empty()) {
+    *this = PromptPlan(model, *ids);
+    return;
+  }
+  const MarkedText text =
+      raw ? read_raw_prompt(*raw, request.media, stop, *this) : render_chat(request, stop, *this);
+  split_at_placeholders(text, *model->family, *this);
   assemble();
   shrink_images_to_fit(model->context_length);
   time_taken = stopwatch.elapsed();
@@ -139,12 +178,12 @@ void PromptPlan::assemble() {
   segments.clear();
   std::int64_t counted = 0;
   std::int64_t uncounted = 0;
-  // Adjacent texts are tokenised as one, since a token may span the seam.
+  // Adjacent texts are tokenized together, since one token may span their boundary.
   MarkedText pending = texts.front();
   const auto end_text = [&] {
-    std::vector<TokenId> tokens = model->tokenize(std::exchange(pending, {}));
+    const std::vector<TokenId>& tokens = tokenize_once(std::exchange(pending, {}));
     counted += std::ssize(tokens);
-    segments.emplace_back(std::move(tokens));
+    segments.emplace_back(tokens);
   };
   for (std::size_t place = 0; place < order.size(); ++place) {
     const int item = order[place];
@@ -169,6 +208,12 @@ void PromptPlan::assemble() {
   if (most_rows == 0) fail("the chat template gives an empty prompt");
 }
 
+const std::vector<TokenId>& PromptPlan::tokenize_once(MarkedText text) {
+  if (const auto found = tokenized_.find(text); found != tokenized_.end()) return found->second;
+  std::vector<TokenId> tokens = model->tokenize(text);
+  return tokenized_.emplace(std::move(text), std::move(tokens)).first->second;
+}
+
 void PromptPlan::shrink_images_to_fit(int limit) {
   if (rows < limit) return;
   const int before = images_at_own_size;
@@ -182,14 +227,15 @@ std::optional<Diagnostic> PromptPlan::overflow(std::optional<int> memory_limit) 
   const int excess = rows - limit + 1;
   const bool short_of_memory = limit < model->context_length;
 
-  // Only what could make up the whole excess is worth suggesting.
-  int text_rows = items.empty() ? rows : 0;
+  // A remedy is suggested only if it could remove the whole excess.
+  int text_tokens = items.empty() ? rows : 0;
   if (!items.empty()) {
-    for (const MarkedText& text : texts) text_rows += std::ssize(model->tokenize(text));
+    for (const MarkedText& text : texts) text_tokens += std::ssize(model->tokenize(text));
   }
   std::vector<Remedy> remedies;
-  if (2 * text_rows > rows || rows - text_rows <= excess) remedies.push_back({"shorten the text"});
-  if (rows - text_rows > excess) {
+  if (2 * text_tokens > rows || rows - text_tokens <= excess)
+    remedies.push_back({"shorten the text"});
+  if (rows - text_tokens > excess) {
     std::vector<Remedy> for_media = media_remedies();
     if (for_media.empty()) for_media = {{"give fewer files"}};
     remedies.insert(remedies.end(), for_media.begin(), for_media.end());
@@ -226,7 +272,7 @@ std::vector<Remedy> PromptPlan::media_remedies() const {
 }
 
 std::vector<Diagnostic> PromptPlan::warnings() const {
-  std::vector<Diagnostic> all;
+  std::vector<Diagnostic> all = request_warnings;
   for (const MediaItem& item : items) std::ranges::move(item.warnings(), std::back_inserter(all));
   if (images_at_own_size > 0) {
     all.push_back(
@@ -235,6 +281,26 @@ std::vector<Diagnostic> PromptPlan::warnings() const {
              images_at_own_size)});
   }
   return all;
+}
+
+std::vector<TokenId> PromptPlan::token_ids() const {
+  std::int64_t media_tokens = 0;
+  for (const MediaItem& item : items) media_tokens += item.layout().extent().tokens();
+  if (const int most = std::max(model->context_length, 1 << 18); media_tokens > most) {
+    fail("the prompt's {} tokens of media are more than the {} that can be listed", media_tokens,
+         most);
+  }
+  std::vector<TokenId> ids;
+  for (const Segment& segment : segments) {
+    if (const auto* media = std::get_if<MediaSegment>(&segment)) {
+      const std::string_view spelling = model->family->media_token(items[media->item].kind());
+      const TokenId placeholder = model->tokenizer.added_token(spelling).value_or(0);
+      ids.insert(ids.end(), media->run.times.size() * media->grid.group_size(), placeholder);
+    } else {
+      std::ranges::copy(std::get<std::vector<TokenId>>(segment), std::back_inserter(ids));
+    }
+  }
+  return ids;
 }
 
 }  // namespace stillframe

@@ -2,33 +2,41 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/stopwatch.h"
 #include "engine/model.h"
+#include "engine/prompt/conversation.h"
 #include "engine/prompt/media_item.h"
 #include "engine/prompt/placement.h"
 
 namespace stillframe {
 
-/// A conversation as a list of typed segments. Every row's place is known before any work is done,
-/// and nothing ever searches the tokens for where media goes.
+/// A request's prompt as a list of typed segments, each text tokens or media. Every token's place
+/// is known before any pixel is decoded, so nothing ever searches the token ids for placeholders.
 struct PromptPlan {
+  /// Renders and tokenizes the request's messages or its `RawPrompt`, and probes its media. Once
+  /// `stop` is requested, reading that media throws `Cancelled`.
+  PromptPlan(std::shared_ptr<const Model> for_model, const Request& request,
+             const std::stop_token& stop = {});
   PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
-             const MediaOptions& options);
-  /// Of these very tokens, with no template around them.
+             const MediaOptions& options)
+      : PromptPlan(std::move(for_model), conversation.request(options)) {}
+  /// A prompt of exactly these tokens.
   PromptPlan(std::shared_ptr<const Model> for_model, std::vector<TokenId> tokens);
 
-  /// Works out `segments` and `rows` from the items' layouts, which decoding may have changed.
-  /// Only a prompt with items can change.
+  /// Brings `segments` and the lengths up to date with the items, whose layouts and pruned counts
+  /// may change as they are decoded. Only text that has changed is tokenized again.
   void assemble();
 
-  /// If the prompt has `limit` tokens or more, its images are no longer enlarged to fill tiles.
+  /// If the prompt has `limit` tokens or more, stops enlarging its small images to fill tiles.
   void shrink_images_to_fit(int limit);
 
-  /// Why the prompt leaves no room for an answer, and what would help; nothing if it does.
-  /// `memory_limit` is the longest context that fits in memory, if that is known.
+  /// Says why the prompt leaves no room for an answer, and what would help. Nothing if there is
+  /// room. `memory_limit` is the longest context that fits in memory, if that is known.
   std::optional<Diagnostic> overflow(std::optional<int> memory_limit = {}) const;
   void require_room(std::optional<int> memory_limit = {}) const;
 
@@ -37,15 +45,33 @@ struct PromptPlan {
 
   std::vector<Diagnostic> warnings() const;
 
+  /// The prompt as transformers' processor gives it: with a placeholder id for each token of media,
+  /// before pruning.
+  std::vector<TokenId> token_ids() const;
+
   std::shared_ptr<const Model> model;
-  std::vector<MediaItem> items;
-  std::vector<int> order;         ///< Of the items in the prompt: a template may put images first.
-  std::vector<MarkedText> texts;  ///< What stands before each of those, and after the last.
+  std::vector<MediaItem> items;  ///< In the order of the request.
+  /// The items' indices in the order of the prompt, which differs if the template moves images.
+  std::vector<int> order;
+  std::vector<MarkedText> texts;  ///< The text before each entry of `order`, and after the last.
   std::vector<Segment> segments;
-  int rows = 0;       ///< Without the tokens of items whose pruner cannot count them yet.
-  int most_rows = 0;  ///< With all of those.
+  int rows = 0;       ///< The length in tokens, less the items that a pruner cannot count yet.
+  int most_rows = 0;  ///< The length with those items unpruned.
   int images_at_own_size = 0;
+  /// Warnings from reading the request, such as of an unknown field. `warnings` starts with them.
+  std::vector<Diagnostic> request_warnings;
   Stopwatch::Clock::duration time_taken{};
+
+ private:
+  struct TextHash {
+    std::size_t operator()(const MarkedText& text) const {
+      return std::hash<std::string>()(text.str());
+    }
+  };
+
+  const std::vector<TokenId>& tokenize_once(MarkedText text);
+
+  std::unordered_map<MarkedText, std::vector<TokenId>, TextHash> tokenized_;
 };
 
 }  // namespace stillframe

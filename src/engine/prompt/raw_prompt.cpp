@@ -1,19 +1,13 @@
 #include "engine/prompt/raw_prompt.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "text/utf8.h"
 
 namespace stillframe {
-
-std::vector<TokenId> tokenize_raw(const std::string& text, const Model& model, bool adds_bos) {
-  std::vector<TokenId> tokens = model.tokenize(MarkedText::markup(text));
-  const std::span<const TokenId> bos = model.tokenizer.bos_tokens();
-  const bool has_bos = std::ranges::mismatch(bos, tokens).in1 == bos.end();
-  if (adds_bos && !has_bos) tokens.insert(tokens.begin(), bos.begin(), bos.end());
-  return tokens;
-}
+namespace {
 
 std::string detokenize(std::span<const TokenId> tokens, const Model& model) {
   std::string bytes;
@@ -24,6 +18,23 @@ std::string detokenize(std::span<const TokenId> tokens, const Model& model) {
     bytes += model.tokenizer.bytes(token);
   }
   return to_valid_utf8(bytes);
+}
+
+}  // namespace
+
+std::vector<TokenId> token_ids_of(const RawPrompt& prompt, const Model& model, bool adds_bos) {
+  const auto* text = std::get_if<std::string>(&prompt.content);
+  if (!text) return std::get<std::vector<TokenId>>(prompt.content);
+  std::vector<TokenId> tokens = model.tokenize(MarkedText::markup(*text));
+  const std::span<const TokenId> bos = model.tokenizer.bos_tokens();
+  const bool has_bos = std::ranges::mismatch(bos, tokens).in1 == bos.end();
+  if (adds_bos && !has_bos) tokens.insert(tokens.begin(), bos.begin(), bos.end());
+  return tokens;
+}
+
+std::string text_of(const RawPrompt& prompt, const Model& model) {
+  const auto* text = std::get_if<std::string>(&prompt.content);
+  return text ? *text : detokenize(std::get<std::vector<TokenId>>(prompt.content), model);
 }
 
 MarkedText markup_of(const RawPrompt& prompt, const Model& model) {

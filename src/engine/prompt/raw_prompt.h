@@ -2,7 +2,6 @@
 
 // A prompt that gets no chat template, as text and as token ids.
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -11,12 +10,12 @@
 
 namespace stillframe {
 
-/// Special tokens count in `text`. With `adds_bos`, the result starts with exactly one BOS token,
-/// if the model has one.
-std::vector<TokenId> tokenize_raw(const std::string& text, const Model& model, bool adds_bos);
+/// Special tokens count in a text. With `adds_bos`, a text's tokens start with one BOS token, if
+/// the model has one. Token ids are returned as they are.
+std::vector<TokenId> token_ids_of(const RawPrompt& prompt, const Model& model, bool adds_bos);
 
-/// Refuses an id that is outside the vocabulary.
-std::string detokenize(std::span<const TokenId> tokens, const Model& model);
+/// Refuses a token id that is outside the vocabulary.
+std::string text_of(const RawPrompt& prompt, const Model& model);
 
 /// The prompt as a chat template would have written it, so that its placeholders can be found.
 MarkedText markup_of(const RawPrompt& prompt, const Model& model);

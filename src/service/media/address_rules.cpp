@@ -32,7 +32,7 @@ bool is_in(const IpAddress& address, std::initializer_list<const char*> ranges) 
       ranges, [&](const char* range) { return parse_range(range)->contains(address); });
 }
 
-/// By IANA's registries of special-purpose addresses.
+/// The excluded ranges come from IANA's registries of special-purpose addresses.
 bool is_public(IpAddress address) {
   // A NAT64 gateway passes these on to the IPv4 address at their end.
   if (is_in(address, {"64:ff9b::/96"}))

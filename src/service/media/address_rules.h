@@ -10,24 +10,25 @@
 
 namespace stillframe::service {
 
-/// IPv6, or IPv4 in its mapped form.
+/// An IPv6 address. An IPv4 address is held in its mapped form, ::ffff:a.b.c.d.
 using IpAddress = std::array<std::uint8_t, 16>;
 
 std::optional<IpAddress> parse_address(const std::string& text);
 
 struct IpRange {
   IpAddress first;
-  int bits;  ///< That all of its addresses share.
+  int bits;  ///< The length of the CIDR prefix.
 
   bool contains(const IpAddress& address) const;
 };
 
-/// Where media may be fetched from. It is asked about the very address that a connection is about
-/// to go to, so neither a name's resolution nor a redirect can lead past it.
+/// Says where media may be fetched from, which guards against server-side request forgery. It is
+/// asked about the address that a socket is about to connect to, so neither DNS nor a redirect can
+/// get around it.
 class AddressRules {
  public:
-  /// Each entry is a host name, an address or a range such as 10.0.0.0/8. With none, any public
-  /// address is allowed; with some, only those, public or not.
+  /// Each entry is a host name, an address or a range such as 10.0.0.0/8. An empty list allows
+  /// every public address. Otherwise only the entries are allowed, whether public or not.
   explicit AddressRules(std::span<const std::string> allowed = {});
 
   bool are_default() const { return hosts_.empty() && ranges_.empty(); }

@@ -27,10 +27,11 @@ IpAddress address_of(const curl_sockaddr& peer) {
   return address;
 }
 
-/// One request on a connection of its own. Exceptions wait until libcurl's C frames have returned.
+/// One HTTP request, on a connection of its own. An exception cannot pass through libcurl's C code,
+/// so a callback stores it, and `redirection` throws it.
 class Transfer {
  public:
-  /// With `decodes`, a body that is compressed in transit is given as the file that it stands for.
+  /// With `decodes`, any Content-Encoding such as gzip is undone.
   Transfer(const std::string& url, const DownloadOptions& options, std::chrono::milliseconds time,
            bool decodes)
       : options_(options) {
@@ -47,7 +48,8 @@ class Transfer {
     set(CURLOPT_USERAGENT, "stillframe/" STILLFRAME_VERSION);
     set(CURLOPT_TIMEOUT_MS, std::max<long>(time.count(), 1));
     set(CURLOPT_FAILONERROR, 1L);
-    // A bucket sends an object as it was stored, compressed or not, whatever is asked for here.
+    // This asks for no compression, but also turns on libcurl's decoding. Object stores need that:
+    // they send a compressed object as it is, whatever was asked for.
     if (decodes) set(CURLOPT_ACCEPT_ENCODING, "identity");
     set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
     set(CURLOPT_OPENSOCKETDATA, this);
@@ -63,7 +65,7 @@ class Transfer {
 
   void perform() { code_ = curl_easy_perform(curl_.get()); }
 
-  /// Where it is redirected to, if anywhere. Throws if it failed.
+  /// Returns the target of a redirect, if there is one. Throws if the transfer failed.
   std::optional<std::string> redirection() const {
     throw_if_stopped(options_.stop);
     if (failure_) std::rethrow_exception(failure_);
@@ -117,7 +119,7 @@ class Transfer {
       const auto whole = std::max<std::int64_t>(stated, arrived);
       transfer.options_.check_size(whole);
       transfer.options_.make_room(arrived);
-      transfer.body_.reserve(whole);  // Takes no RAM until it is written.
+      transfer.body_.reserve(whole);  // Reserved pages take no RAM until they are written.
       transfer.body_.append(data, size);
     } catch (...) {
       transfer.failure_ = std::current_exception();
@@ -151,7 +153,8 @@ std::string download(std::string url, const DownloadOptions& options) {
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
     std::optional<Transfer> transfer;
     transfer.emplace(url, options, time_left(), /*decodes=*/true).perform();
-    // Browsers pass over a Content-Encoding that is no compression, such as S3's "aws-chunked".
+    // Like a browser, we ignore a Content-Encoding that is no compression, such as S3's
+    // "aws-chunked".
     if (transfer->has_unknown_encoding()) {
       transfer.emplace(url, options, time_left(), /*decodes=*/false).perform();
     }

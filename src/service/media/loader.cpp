@@ -15,9 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The times of the first `count` of a list's `total` frames.
+/// Works out the times of the first `count` of a list's `total` frames.
 FrameList time_frames(const std::string& name, int count, int total,
-                      const openai::FrameListTiming& timing, const MediaOptions& options) {
+                      const options::FrameListTiming& timing, const MediaOptions& options) {
   const auto& [given_indices, total_num_frames, duration] = timing;
   const std::vector<int> indices = given_indices.value_or(indices_below(total));
   if (std::ssize(indices) != total && std::ssize(indices) != count) {
@@ -47,29 +47,55 @@ bool is_http(const std::string& url) {
   return scheme == "http" || scheme == "https";
 }
 
-}  // namespace
-
-bool MediaLoader::is_remote(const openai::MediaPart& part) {
-  return std::ranges::any_of(part.urls, is_http);
+DataUrl read_data_url(const std::string& name, std::string_view url) {
+  std::optional<DataUrl> data = split_data_url(url);
+  if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", name);
+  return *std::move(data);
 }
 
-std::shared_ptr<const MediaSource> MediaLoader::load(const openai::MediaPart& part) try {
-  if (part.is_frame_list) {
+std::shared_ptr<const ByteSource> from_base64(const std::string& name, std::string_view digits) {
+  return source_of_bytes(name, decode_base64(digits, name));
+}
+
+void check_upload_fits(std::int64_t bytes, std::int64_t most_bytes) {
+  if (bytes <= most_bytes) return;
+  fail({.kind = ErrorKind::kTooLarge,
+        .cause = fmt::format("the request's media is larger than the {} that there is for it",
+                             format_bytes(most_bytes)),
+        .remedies = {{"raise", "max_request_size"}}});
+}
+
+}  // namespace
+
+void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t most_bytes) {
+  check_upload_fits(bytes, most_bytes);
+  if (!lease.try_grow_to(bytes)) {
+    fail({.kind = ErrorKind::kBusy, .cause = "there is no room for its media now"});
+  }
+}
+
+bool MediaLoader::is_remote(const MediaLink& link) {
+  return std::ranges::any_of(link.urls, is_http);
+}
+
+void MediaLoader::load(const Media& part, MediaLink& link) {
+  link.source = open(part, link);
+  link.urls.clear();
+}
+
+std::shared_ptr<const MediaSource> MediaLoader::open(const Media& part, const MediaLink& link) {
+  if (link.is_frame_list) {
     return from_frames(
-        part, static_cast<int>(part.urls.size()),
-        [&](int i, const std::string& name) { return from_url(name, part.urls[i]); });
+        part, static_cast<int>(link.urls.size()),
+        [&](int i, const std::string& name) { return from_url(name, link.urls[i]); });
   }
-  const std::string& url = part.urls.front();
-  // This type marks a list of frames. Any other is ignored, since the content says what a file is.
-  if (const auto data = scheme_of(url) == "data" ? split_data_url(url) : std::nullopt;
-      data && data->type == "video/jpeg") {
-    return from_joined_frames(part, data->digits);
-  }
-  const bool is_image = part.kind == MediaKind::kImage;
-  return media_of_file(stoppable(from_url(part.name, url), stop_),
-                       is_image ? Animation::kFirstPicture : Animation::kAsVideo);
-} catch (const Error& error) {
-  fail_in_part(part.name, error);
+  const std::string& url = link.urls.front();
+  if (scheme_of(url) != "data") return open_encoded(from_url(part.name, url), part, stop_);
+  const DataUrl data = read_data_url(part.name, url);
+  // In vLLM this type marks a list of frames. Any other is ignored: the content says what a file
+  // is.
+  if (data.type == "video/jpeg") return from_joined_frames(part, data.digits);
+  return open_encoded(from_base64(part.name, data.digits), part, stop_);
 }
 
 std::shared_ptr<const ByteSource> MediaLoader::from_url(const std::string& name,
@@ -78,17 +104,10 @@ std::shared_ptr<const ByteSource> MediaLoader::from_url(const std::string& name,
   const std::string scheme = scheme_of(url);
   if (scheme == "file") return from_file(name, url);
   if (scheme != "data") fail("{}: its URL must start with data:, http:, https: or file:", name);
-  const std::optional<DataUrl> data = split_data_url(url);
-  if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", name);
-  return from_base64(name, data->digits);
+  return from_base64(name, read_data_url(name, url).digits);
 }
 
-std::shared_ptr<const ByteSource> MediaLoader::from_base64(const std::string& name,
-                                                           std::string_view digits) const {
-  return source_of_bytes(name, decode_base64(digits, name));
-}
-
-std::shared_ptr<const MediaSource> MediaLoader::from_joined_frames(const openai::MediaPart& part,
+std::shared_ptr<const MediaSource> MediaLoader::from_joined_frames(const Media& part,
                                                                    std::string_view list) {
   const int total = static_cast<int>(std::ranges::count(list, ',')) + 1;
   return from_frames(part, total, [&](int /*index*/, const std::string& name) {
@@ -98,15 +117,14 @@ std::shared_ptr<const MediaSource> MediaLoader::from_joined_frames(const openai:
   });
 }
 
-std::shared_ptr<const MediaSource> MediaLoader::from_frames(const openai::MediaPart& part,
-                                                            int total,
+std::shared_ptr<const MediaSource> MediaLoader::from_frames(const Media& part, int total,
                                                             const OpenFrame& open_frame) {
   const std::string& name = part.name;
   constexpr int kMostFrames = 8192;
   if (total > kMostFrames) fail("{}: a list may hold {} frames, not {}", name, kMostFrames, total);
-  const int count = std::min(total, options_.options.num_frames.value_or(total));
+  const int count = std::min(total, api_.request.media.num_frames.value_or(total));
   if (count < total) {
-    options_.warnings.push_back(
+    api_.warnings.push_back(
         fmt::format("{}: only the first {} of its {} frames are used "
                     "(media_io_kwargs.video.num_frames sets the cap)",
                     name, count, total));
@@ -116,10 +134,11 @@ std::shared_ptr<const MediaSource> MediaLoader::from_frames(const openai::MediaP
   for (int i = 0; i < count; ++i) {
     sources.push_back(stoppable(open_frame(i, fmt::format("{}, frame {}", name, i)), stop_));
   }
+  // Some clients label a whole video file as video/jpeg.
   const bool is_mislabelled = total == 1 && !find_image_format(*sources.front());
   if (is_mislabelled) return media_of_file(std::move(sources.front()));
   FrameList frames =
-      time_frames(name, count, total, options_.timing, part.options.over(options_.options));
+      time_frames(name, count, total, api_.frame_timing, part.options.over(api_.request.media));
   frames.frames = std::move(sources);
   return media_of_frames(name, std::move(frames));
 }
@@ -135,7 +154,8 @@ std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name
   const std::optional<std::string> path = local_path_of(url);
   if (!path) fail("{}: its URL is not of the form file:///path", name);
 
-  // One answer for all that is not a file in there, so that none tells what exists elsewhere.
+  // A missing file and a file outside the folder get the same error, so that a client cannot learn
+  // which files exist elsewhere.
   std::error_code error;
   const fs::path real = fs::canonical(*path, error);
   const fs::path& folder = *access_.local_folder;
@@ -153,22 +173,6 @@ std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name
   }
 }
 
-void MediaLoader::check_fits(std::int64_t bytes) const {
-  if (bytes > most_bytes_) {
-    fail({.kind = ErrorKind::kTooLarge,
-          .cause = fmt::format("the request's media is larger than the {} that there is for it",
-                               format_bytes(most_bytes_)),
-          .remedies = {{"raise", "max_request_size"}}});
-  }
-}
-
-void MediaLoader::hold_in_all(std::int64_t bytes) {
-  check_fits(bytes);
-  if (!lease_.try_grow_to(bytes)) {
-    fail({.kind = ErrorKind::kBusy, .cause = "there is no room for its media now"});
-  }
-}
-
 std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& name,
                                                             const std::string& url) {
   const std::int64_t held = lease_.bytes();
@@ -178,9 +182,11 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
             .cause = "it is larger than " + format_bytes(access_.largest_download),
             .remedies = {{"raise", "max_download_size"}}});
     }
-    check_fits(held + bytes);
+    check_upload_fits(held + bytes, most_bytes_);
   };
-  const auto make_room = [&](std::int64_t bytes) { hold_in_all(held + bytes); };
+  const auto make_room = [&](std::int64_t bytes) {
+    grow_upload(lease_, held + bytes, most_bytes_);
+  };
   std::string bytes;
   try {
     bytes =

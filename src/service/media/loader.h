@@ -7,10 +7,9 @@
 #include <stop_token>
 #include <vector>
 
-#include "base/error.h"
 #include "base/memory_budget.h"
 #include "base/numbers.h"
-#include "media/media_source.h"
+#include "engine/prompt/media_input.h"
 #include "openai/requests.h"
 #include "service/media/address_rules.h"
 
@@ -18,54 +17,51 @@ namespace stillframe::service {
 
 /// What a request's URLs may reach.
 struct MediaAccess {
-  std::optional<std::filesystem::path> local_folder{};  ///< Canonical.
+  std::optional<std::filesystem::path> local_folder{};  ///< A canonical path. `file:` URLs need it.
   AddressRules addresses{};
   std::int64_t largest_download = 256 * kMebibyte;
   std::chrono::seconds download_timeout{60};
 };
 
-/// Turns the URLs of one request into footage.
+/// Grows a request's lease on the memory for uploads to `bytes`. Refuses the request if that is
+/// over `most_bytes`, or if other requests hold the memory now.
+void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t most_bytes);
+
+/// Turns the URLs of one request into media sources.
 class MediaLoader {
  public:
-  /// Downloads make `lease` grow, to `most_bytes` at most. Adds its warnings to `options`.
-  MediaLoader(const MediaAccess& access, openai::ParsedMediaOptions& options,
-              MemoryBudget::Lease& lease, std::int64_t most_bytes, std::stop_token stop)
+  /// Downloads make `lease` grow, up to `most_bytes`. Warnings are added to `api`.
+  MediaLoader(const MediaAccess& access, openai::ApiRequest& api, MemoryBudget::Lease& lease,
+              std::int64_t most_bytes, std::stop_token stop)
       : access_(access),
-        options_(options),
+        api_(api),
         lease_(lease),
         most_bytes_(most_bytes),
         stop_(std::move(stop)) {}
 
   /// Whether loading it waits for the network.
-  static bool is_remote(const openai::MediaPart& part);
+  static bool is_remote(const MediaLink& link);
 
-  /// The part has a URL.
-  std::shared_ptr<const MediaSource> load(const openai::MediaPart& part);
+  /// Sets the source of a part's link, and frees its URLs, which may hold whole files.
+  void load(const Media& part, MediaLink& link);
 
-  /// Counts `bytes` more as held by the request, or refuses it.
-  void hold(std::int64_t bytes) { hold_in_all(lease_.bytes() + bytes); }
-
-  /// Those that `file:` URLs have named so far.
+  /// The files that `file:` URLs have led to so far.
   const std::vector<std::filesystem::path>& local_files() const { return local_files_; }
 
  private:
   /// Opens the frame with this index, under this name.
   using OpenFrame = std::function<std::shared_ptr<const ByteSource>(int, const std::string&)>;
 
-  void check_fits(std::int64_t bytes) const;
-  void hold_in_all(std::int64_t bytes);
+  std::shared_ptr<const MediaSource> open(const Media& part, const MediaLink& link);
   std::shared_ptr<const ByteSource> from_url(const std::string& name, const std::string& url);
-  std::shared_ptr<const ByteSource> from_base64(const std::string& name,
-                                                std::string_view digits) const;
-  std::shared_ptr<const MediaSource> from_joined_frames(const openai::MediaPart& part,
-                                                        std::string_view list);
-  std::shared_ptr<const MediaSource> from_frames(const openai::MediaPart& part, int total,
+  std::shared_ptr<const MediaSource> from_joined_frames(const Media& part, std::string_view list);
+  std::shared_ptr<const MediaSource> from_frames(const Media& part, int total,
                                                  const OpenFrame& open_frame);
   std::shared_ptr<const ByteSource> from_file(const std::string& name, const std::string& url);
   std::shared_ptr<const ByteSource> from_network(const std::string& name, const std::string& url);
 
   const MediaAccess& access_;
-  openai::ParsedMediaOptions& options_;
+  openai::ApiRequest& api_;
   MemoryBudget::Lease& lease_;
   std::int64_t most_bytes_;
   std::stop_token stop_;

@@ -40,7 +40,7 @@ std::optional<DataUrl> split_data_url(std::string_view url) {
   constexpr std::size_t kLongestHeader = 1024;
   std::string header(url.substr(0, kLongestHeader));
   for (char& letter : header) letter = static_cast<char>(std::tolower(letter & 0xFF));
-  // Not up to the first comma: a browser's recording has the type video/webm;codecs=vp8,opus.
+  // The first comma need not end the header: browsers record as video/webm;codecs=vp8,opus.
   const std::size_t end = header.find(kEncoding);
   if (!header.starts_with(kScheme) || end == std::string::npos) return std::nullopt;
   return DataUrl{.type = header.substr(kScheme.size(), header.find(';') - kScheme.size()),

@@ -6,21 +6,21 @@
 
 namespace stillframe::service {
 
-/// What stands before the first colon, in lower case. Empty if that is not a scheme.
+/// The scheme in lower case, or an empty string if the URL has none.
 std::string scheme_of(std::string_view url);
 
 /// Nothing if the URL is not valid.
 std::optional<std::string> host_of(const std::string& url);
 
 struct DataUrl {
-  std::string type;  ///< In lower case, without its parameters.
-  std::string_view digits;
+  std::string type;         ///< The MIME type in lower case, without its parameters.
+  std::string_view digits;  ///< The base64 text.
 };
 
 /// The parts of data:TYPE;base64,DIGITS. Nothing if it has another form.
 std::optional<DataUrl> split_data_url(std::string_view url);
 
-/// With each %XX as its byte.
+/// Undoes percent-encoding.
 std::string unescaped(std::string_view text);
 
 /// The path that a file: URL names. Nothing if it is not valid.

@@ -1,0 +1,44 @@
+// The types of stillframe/completion.h.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "openai/reports.h"
+#include "values.h"
+
+namespace stillframe::python {
+namespace {
+
+std::vector<int> token_ids(const Completion& completion) {
+  std::vector<int> ids;
+  ids.reserve(completion.tokens.size());
+  for (const GeneratedToken& token : completion.tokens) ids.push_back(token.chosen.id);
+  return ids;
+}
+
+}  // namespace
+
+void bind_results(nb::module_& module) {
+  nb::class_<TokenLogprob>(module, "TokenLogprob")
+      .def_ro("id", &TokenLogprob::id)
+      .def_ro("logprob", &TokenLogprob::logprob)
+      .def_prop_ro("text", [](const TokenLogprob& token) { return to_python_text(token.bytes); });
+  nb::class_<GeneratedToken>(module, "GeneratedToken")
+      .def_ro("chosen", &GeneratedToken::chosen)
+      .def_ro("top", &GeneratedToken::top);
+  nb::class_<Completion>(module, "Completion")
+      .def_ro("text", &Completion::text)
+      .def_ro("tokens", &Completion::tokens)
+      .def_ro("stop_reason", &Completion::stop_reason)
+      .def_ro("cached_tokens", &Completion::cached_tokens)
+      .def_prop_ro("token_ids", &token_ids)
+      .def_prop_ro("finish_reason",
+                   [](const Completion& completion) { return name_of(completion.finish_reason); })
+      .def("report", [](const Completion& completion) {
+        return to_python(openai::extension_json(completion));
+      });
+}
+
+}  // namespace stillframe::python
