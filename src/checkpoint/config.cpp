@@ -23,7 +23,7 @@ const json* lookup(const json& object, std::string_view key) {
   return entry == object.end() || entry->is_null() ? nullptr : &*entry;
 }
 
-/// A value with the place where it was found, so that it can refuse to be read as the wrong type.
+/// A JSON value and its key, so that a type error can name the key.
 struct Setting {
   const Config& config;
   std::string key;
@@ -66,7 +66,7 @@ struct Setting {
       require(value.is_string(), "a string");
       return value.get<std::string>();
     } else if constexpr (std::is_same_v<T, std::int64_t>) {
-      // Not by way of a double, which has too few digits.
+      // An integer is read directly, because a double cannot hold all 64 bits.
       return value.is_number_integer() ? value.get<T>() : as_number<int>();
     } else {
       return as_number<T>();
@@ -128,7 +128,7 @@ Config Config::nested(std::string_view key, const json* value) const {
   section.path_ = fmt::format("{}{}.", path_, key);
   if (value != nullptr) {
     Setting{*this, std::string(key), *value}.require(value->is_object(), "an object");
-    section.object_ = {object_, value};  // Shares ownership of the whole document.
+    section.object_ = {object_, value};  // The aliasing constructor keeps the whole document alive.
   }
   return section;
 }

@@ -11,22 +11,23 @@
 
 namespace stillframe {
 
-/// A JSON object of settings, whose errors name the file and key at fault. A null counts as absent.
-/// Values are read as bool, int, std::int64_t, float, double, std::string, or a std::vector of
-/// int, float, double or std::string; a lone value reads as a vector of one. A float may be
+/// Typed access to a JSON object, such as config.json or a request body. Errors name the file and
+/// the key at fault. A null value counts as absent.
+///
+/// Values are read as bool, int, std::int64_t, float, double, std::string, or a std::vector of int,
+/// float, double or std::string. A scalar can be read as a vector of one element. A float may be
 /// infinite, but never NaN.
 class Config {
  public:
-  /// No settings.
+  /// An empty object.
   Config();
   /// `origin` names the object in errors, and may be empty.
   Config(nlohmann::json object, std::string origin);
   static Config load(const std::filesystem::path& file);
-  /// `origin` names the text in errors: a flag, for one.
   static Config parse(std::string_view json, std::string origin);
 
   bool contains(std::string_view key) const;
-  /// Whether it is there and null, for the rare setting where that is not the same as absent.
+  /// Whether the key is present and null, for the rare setting where null differs from absent.
   bool is_null(std::string_view key) const;
   std::vector<std::string> keys() const;
 
@@ -36,9 +37,9 @@ class Config {
   /// The objects in the list under `key`.
   std::vector<Config> sections(std::string_view key) const;
 
-  /// For a value that may have one of several types. Null if it is absent.
+  /// The unconverted value, for a key that accepts several types. nullptr if it is absent.
   const nlohmann::json* raw(std::string_view key) const;
-  /// Where it is in its document, as in "messages[0].content[1]".
+  /// This object's path in its document, such as "messages[0].content[1]".
   std::string path() const { return path_.substr(0, path_.size() - 1); }
 
   template <class T>
@@ -55,7 +56,7 @@ class Config {
     return find<T>(key).value_or(std::move(fallback));
   }
 
-  /// A size or a count: from 1 to 2^24, so that sums and small multiples of it fit an int.
+  /// Reads a size or a count. It must be from 1 to 2^24, so sums and small multiples fit an int.
   int count(std::string_view key, std::optional<int> fallback = {}) const;
 
   /// Throws "<origin>: <path.to.key> <complaint>".

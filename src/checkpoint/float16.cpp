@@ -6,8 +6,9 @@
 namespace stillframe {
 namespace {
 
-/// Computes all three kinds of number and selects one, so that a loop over it vectorises. No step
-/// yields a subnormal float32, so the result holds on a thread that flushes those to zero.
+/// Computes the subnormal, normal and infinite-or-NaN results and selects one, so that a loop over
+/// this has no branches and vectorises. No intermediate value is a subnormal float32, so the result
+/// is also right on a thread in flush-to-zero mode.
 float from_float16(std::uint16_t bits) {
   constexpr int kSmallestNormal = 0x0400;
   constexpr int kInfinity = 0x7c00;

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What `git clone` leaves in place of a large file when Git LFS is not installed.
+/// Without Git LFS, `git clone` leaves a small pointer file in place of each large file.
 bool is_lfs_pointer(const fs::path& path) {
   constexpr std::string_view kSignature = "version https://git-lfs";
   std::array<char, kSignature.size()> start{};
@@ -41,7 +41,7 @@ class FolderRepository final : public Repository {
     std::error_code error;
     if (fs::exists(path, error)) return true;
     if (error) fail("{}: {}", path.string(), error.message());
-    // What is left of a file when a snapshot is copied out of the hub cache without its blobs.
+    // Copying a snapshot out of the hub cache without its blobs leaves dangling symlinks.
     if (fs::is_symlink(path, error)) fail("{}: is a link to a missing file", path.string());
     return false;
   }

@@ -10,7 +10,7 @@
 namespace stillframe {
 namespace {
 
-/// The library's message without its error number and its echo of the input, which has no bound.
+/// nlohmann's message without its error id, and without its quote of the input, which can be huge.
 std::string_view cause_of(const nlohmann::json::exception& error) {
   std::string_view message = error.what();
   message.remove_prefix(message.find(' ') + 1);
@@ -19,7 +19,7 @@ std::string_view cause_of(const nlohmann::json::exception& error) {
 
 constexpr std::string_view kFloatTag = "__float__";
 
-/// The length of the quoted string that `text` starts with, or of all of it if that never ends.
+/// The length of the JSON string at the start of `text`, or `text.size()` if it is unterminated.
 std::size_t string_length(std::string_view text) {
   std::size_t end = 1;
   while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
@@ -45,7 +45,8 @@ std::string tag_non_finite_numbers(std::string_view text) {
   return tagged;
 }
 
-/// Not by the parser's callback, with which it takes time quadratic in the number of objects.
+/// Turns the tags back into numbers. This is a separate pass because, with a parser callback,
+/// nlohmann takes time quadratic in the number of objects.
 void untag_numbers(nlohmann::json& container) {
   using Limits = std::numeric_limits<double>;
   for (nlohmann::json& value : container) {
@@ -66,7 +67,7 @@ void untag_numbers(nlohmann::json& container) {
 void check_limits(std::string_view text, std::string_view origin) {
   int depth = 0;
   int values = 0;
-  // A bracket that closes nothing is as far as the parser will get.
+  // The parser will fail at an unmatched closing bracket, so the scan can stop there.
   for (std::size_t at = 0; at < text.size() && depth >= 0;) {
     const char mark = text[at];
     at += mark == '"' ? string_length(text.substr(at)) : 1;
@@ -91,7 +92,7 @@ nlohmann::json parse_json(std::string_view text, std::string_view origin) {
   } catch (const nlohmann::json::parse_error& error) {
     const std::string_view cause = cause_of(error);
     const std::optional<std::string_view> mistake = name_json_mistake(text, error.byte - 1);
-    // The parser explains a fault inside a string well enough.
+    // For an error inside a string, the parser's own message is clear enough.
     if (!mistake || cause.find("invalid string") != std::string_view::npos)
       fail("{}: is not valid JSON: {}", origin, cause);
     const std::string_view place = cause.substr(0, cause.find(':'));

@@ -6,21 +6,21 @@
 
 namespace stillframe {
 
-// Copying or printing a value is recursive, and a value takes many times the memory of its text.
+// Limits for untrusted JSON. Copying or printing a value recurses once per level, and a parsed
+// value takes many times the memory of its text.
 inline constexpr int kMaxJsonDepth = 64;
 inline constexpr int kMaxJsonValues = 1 << 19;
 
-/// Parses standard JSON. Text past those limits is refused before any of it is parsed. `origin`
-/// starts any error.
+/// Parses standard JSON, after checking the limits above. `origin` names the input in errors.
 nlohmann::json parse_json(std::string_view text, std::string_view origin);
 
-/// Likewise, for text that must hold one object.
+/// Like `parse_json`, but the text must be an object.
 nlohmann::json parse_json_object(std::string_view text, std::string_view origin);
 
-/// Likewise, for a file that Python wrote, in which Infinity and NaN count as numbers.
+/// Like `parse_json_object`, but also accepts Infinity and NaN, which Python's json module writes.
 nlohmann::json parse_python_json_object(std::string_view text, std::string_view origin);
 
-/// A value in a few words on one line, to end a sentence such as "must be a number, not ...".
+/// A short description of a value, to complete an error such as "must be a number, not ...".
 std::string describe(const nlohmann::json& value);
 
 }  // namespace stillframe

@@ -10,7 +10,7 @@ std::optional<std::string_view> name_json_mistake(std::string_view text, std::si
   using namespace std::string_view_literals;
   const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0; };
   if (offset >= text.size()) return std::nullopt;
-  // The parser may be some way into a word, such as `fps`, that began like `false`.
+  // Go back to the start of the word: in `fps`, the parser accepts the f as the start of `false`.
   std::size_t start = offset;
   while (start > 0 && is_letter(text[start - 1])) --start;
   const std::size_t previous = text.substr(0, start).find_last_not_of(" \t\r\n");
@@ -26,7 +26,7 @@ std::optional<std::string_view> name_json_mistake(std::string_view text, std::si
   }
   if (before == '}' && is_at({"{", ","})) return "more follows the end of the object";
   if (before == ',' && is_at({"}", "]"})) return "a comma must not follow the last item";
-  // The others stand where a key or a value should start.
+  // The remaining mistakes occur only where a key or a value should start.
   if (before != '\0' && "{[,:"sv.find(before) == std::string_view::npos) return std::nullopt;
   if (is_at({"'"})) return "JSON takes double quotes, not single ones as Python prints them";
   if (is_at({"“", "”", "„", "‘", "’"})) return "JSON takes straight double quotes, not curly ones";

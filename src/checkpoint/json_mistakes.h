@@ -6,8 +6,9 @@
 
 namespace stillframe {
 
-/// What the writer of `text` did wrong, if a JSON parser's stopping at `offset` shows one of the
-/// usual mistakes. The parser's own words for nearly all of them are "invalid literal".
+/// If the parse error at `offset` looks like a common mistake (single quotes, a trailing comma,
+/// shell quoting), returns a hint. The parser itself reports nearly all of those as "invalid
+/// literal".
 std::optional<std::string_view> name_json_mistake(std::string_view text, std::size_t offset);
 
 }  // namespace stillframe

@@ -9,19 +9,20 @@ bool is_word_character(char c) {
   return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || ('0' <= c && c <= '9') || c == '_';
 }
 
-bool is_inner_step(std::string_view step) {
+bool is_safe_component(std::string_view component) {
   const auto is_control = [](unsigned char c) { return c < ' '; };
-  return !step.empty() && step != "." && step != ".." && std::ranges::none_of(step, is_control);
+  return !component.empty() && component != "." && component != ".." &&
+         std::ranges::none_of(component, is_control);
 }
 
 }  // namespace
 
 bool is_inner_path(std::string_view path) {
   for (auto slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
-    if (!is_inner_step(path.substr(0, slash))) return false;
+    if (!is_safe_component(path.substr(0, slash))) return false;
     path.remove_prefix(slash + 1);
   }
-  return is_inner_step(path);
+  return is_safe_component(path);
 }
 
 bool is_plain_name(std::string_view name) {
@@ -32,7 +33,7 @@ bool is_plain_name(std::string_view name) {
 }
 
 bool is_hub_name(std::string_view name) {
-  // The cache writes the slash as "--", so a name with its own could pass for another model's.
+  // The cache writes '/' as "--", so a name that contains "--" could collide with another model's.
   if (name.find("--") != std::string_view::npos) return false;
   const std::size_t slash = name.find('/');
   if (slash == std::string_view::npos) return is_plain_name(name);

@@ -4,8 +4,8 @@
 
 namespace stillframe {
 
-/// Holds whatever is asked of it, at a scale that keeps activations near 1. A tensor's values
-/// follow from its name, and take no memory.
+/// Dummy weights, like vLLM's `--load-format dummy`. Any tensor exists in any shape, with random
+/// values scaled to keep activations near 1. The values are generated on demand from its name.
 class RandomWeights final : public Weights {
  public:
   std::vector<std::string> names() const override { return {}; }

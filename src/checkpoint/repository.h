@@ -1,5 +1,8 @@
 #pragma once
 
+// The way into checkpoint/, which finds a model's files and reads them. `open_repository` locates
+// the files, `Config` reads the JSON ones, and `open_safetensors` reads the weights.
+
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,7 +12,7 @@
 
 namespace stillframe {
 
-/// The files of one model, in a folder or on the Hugging Face hub.
+/// The files of one model, in a local folder or on the Hugging Face hub.
 class Repository {
  public:
   virtual ~Repository() = default;
@@ -17,28 +20,29 @@ class Repository {
   /// The model as the user named it.
   virtual const std::string& name() const = 0;
 
-  /// A local path to the whole file, downloaded first if need be; nothing if the model has none.
-  /// A hub that is busy is an error. Only with no way to the hub at all may a file that the cache
-  /// knows nothing of count as absent.
+  /// The file's local path, after downloading it if necessary, or nullopt if the model has no such
+  /// file. A temporary failure of the hub is an error. An uncached file is assumed to be absent
+  /// only when the hub cannot be reached at all.
   virtual std::optional<std::filesystem::path> find(const std::string& file) const = 0;
 
-  /// As `find`, for a file that the model cannot do without.
+  /// Like `find`, but fails if the file is absent.
   virtual std::filesystem::path get(const std::string& file) const;
 
-  /// Whether `find` would give a path. Downloads nothing.
+  /// Whether `find` would return a path. Downloads nothing.
   virtual bool contains(const std::string& file) const { return find(file).has_value(); }
 
-  /// As `contains`, for a file that few models have. A cached model is taken to lack it while the
-  /// hub does not answer, so that an outage cannot stop a model that has run before.
+  /// Like `contains`, for a file that few models have. If the model is cached and the hub is not
+  /// answering, the file is assumed absent, so that an outage cannot stop a model that ran before.
   virtual bool is_known_to_contain(const std::string& file) const { return contains(file); }
 
-  /// What names the file's content, if that is known without reading or downloading it. For
-  /// weights on the hub it is their SHA-256, in hexadecimal.
+  /// A checksum of the file, if one is known without reading or downloading it. This is the hub's
+  /// ETag, which for weights is their SHA-256 in hexadecimal.
   virtual std::optional<std::string> known_checksum(const std::string& /*file*/) const {
     return std::nullopt;
   }
 
-  /// Says that every file that the model needs has been handed out, the weights too.
+  /// Called once every file of the model has been fetched, including the weights. Only then does
+  /// the hub cache switch to a newer revision.
   virtual void mark_whole() const {}
 };
 
@@ -47,7 +51,7 @@ struct RepositoryOptions {
   ProgressCallback on_progress{};
 };
 
-/// `model` is a folder if one exists there, and otherwise a hub name.
+/// `model` is taken as a folder if that folder exists, and otherwise as a hub name (owner/model).
 std::unique_ptr<Repository> open_repository(const std::string& model,
                                             const RepositoryOptions& options = {});
 

@@ -20,10 +20,10 @@ using nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
-// A file is the length of its header, that many bytes of JSON, and then the tensors.
+// The format is an 8-byte header length, that many bytes of JSON, and then the tensor data.
 constexpr std::int64_t kLengthBytes = 8;
 constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
-// Beyond any real file, and small enough that adding the header's length cannot overflow.
+// Larger than any real offset, and small enough that adding the header's length cannot overflow.
 constexpr std::uint64_t kLargestNumber = std::uint64_t{1} << 62;
 
 std::string read_text(const File& file, std::int64_t offset, std::size_t length) {
@@ -32,26 +32,26 @@ std::string read_text(const File& file, std::int64_t offset, std::size_t length)
   return text;
 }
 
-[[noreturn]] void fail_cut_off(const File& file, std::string_view expected) {
+[[noreturn]] void fail_truncated(const File& file, std::string_view expected) {
   fail("{}: is cut off: it has {} bytes and should have {}; delete it and download it again",
        file.path().string(), file.size(), expected);
 }
 
 std::int64_t read_header_length(const File& file) {
   const std::string start = read_text(file, 0, kLengthBytes);
-  if (std::ssize(start) < kLengthBytes) fail_cut_off(file, fmt::format("over {}", kLengthBytes));
+  if (std::ssize(start) < kLengthBytes) fail_truncated(file, fmt::format("over {}", kLengthBytes));
   std::uint64_t length = 0;
   std::memcpy(&length, start.data(), sizeof length);
   if (length == 0 || length > kLongestHeader) {
     fail("{}: is not a safetensors file", file.path().string());
   }
   if (std::cmp_less(file.size(), kLengthBytes + length)) {
-    fail_cut_off(file, fmt::format("at least {}", kLengthBytes + length));
+    fail_truncated(file, fmt::format("at least {}", kLengthBytes + length));
   }
   return static_cast<std::int64_t>(length);
 }
 
-/// Nothing for a type that is packed below a byte, or newer than this list.
+/// Returns nullopt for a sub-byte dtype, or one that is newer than this list.
 std::optional<int> element_bytes(std::string_view dtype) {
   static const std::map<std::string_view, int> bytes = {
       {"BOOL", 1}, {"U8", 1},  {"I8", 1},  {"F8_E4M3", 1}, {"F8_E5M2", 1},
@@ -113,7 +113,7 @@ void check_coverage(const File& file, std::vector<TensorEntry>& tensors, std::in
     }
     end += tensor.bytes;
   }
-  if (file.size() < end) fail_cut_off(file, std::to_string(end));
+  if (file.size() < end) fail_truncated(file, std::to_string(end));
   if (file.size() > end) {
     fail("{}: is damaged: it has {} bytes and should have only {}", file.path().string(),
          file.size(), end);

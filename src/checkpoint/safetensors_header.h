@@ -8,7 +8,7 @@
 
 namespace stillframe {
 
-/// Where one tensor lies in a safetensors file.
+/// One tensor's entry in the header of a safetensors file.
 struct TensorEntry {
   std::string name;
   std::string dtype;
@@ -17,7 +17,7 @@ struct TensorEntry {
   std::int64_t bytes;
 };
 
-/// The file's tensors, after checking that they fill it exactly, with no gap or overlap.
+/// Lists the file's tensors, after checking that they cover its data with no gap or overlap.
 std::vector<TensorEntry> read_safetensors_header(const File& file);
 
 }  // namespace stillframe

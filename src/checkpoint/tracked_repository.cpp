@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// In hexadecimal, which is also how the hub names a large file.
+/// In hexadecimal, so that it equals the hub's ETag for the same large file.
 std::string sha256_of(const fs::path& path) {
   const File file(path);
   Hasher hasher;
@@ -26,7 +26,7 @@ std::string sha256_of(const fs::path& path) {
 }  // namespace
 
 TrackedRepository::Version TrackedRepository::Version::of(const fs::path& path) {
-  std::error_code gone;  // Both values are then ones that no file has.
+  std::error_code gone;  // If the file is gone, both calls return values that no real file has.
   return {path, fs::file_size(path, gone), fs::last_write_time(path, gone)};
 }
 
@@ -48,7 +48,7 @@ Digest TrackedRepository::fingerprint() const {
     const std::optional<std::string> known = known_checksum(file);
     checksums[file] = known ? *known : sha256_of(get(file));
   }
-  // Small files are always read, because people edit them even inside the hub's cache.
+  // Small files are hashed even if they have an ETag, because people edit them inside the cache.
   for (const std::string& file : tracked_files()) {
     if (!checksums.contains(file)) checksums[file] = sha256_of(get(file));
   }

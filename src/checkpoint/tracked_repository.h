@@ -11,8 +11,9 @@
 
 namespace stillframe {
 
-/// Remembers the files that it has handed out. It hands out no more once one of those has changed,
-/// so that a model is never put together from two versions of a folder.
+/// Wraps a repository and records the size and modification time of each file that it returns. If
+/// one of those files changes, later lookups fail, so that a model is never assembled from two
+/// versions of a folder.
 class TrackedRepository final : public Repository {
  public:
   explicit TrackedRepository(std::unique_ptr<const Repository> source)
@@ -30,8 +31,8 @@ class TrackedRepository final : public Repository {
   }
   void mark_whole() const override { source_->mark_whole(); }
 
-  /// Covers the names and content of the files handed out so far, and of the weights. Weights on
-  /// the hub are not downloaded for this, and those in a folder are read whole.
+  /// A digest that identifies the model: the names and contents of the weights and of every file
+  /// returned so far. Weights on the hub contribute their ETag, and local weights are read in full.
   Digest fingerprint() const;
 
  private:
@@ -50,7 +51,7 @@ class TrackedRepository final : public Repository {
 
   std::unique_ptr<const Repository> source_;
   mutable std::mutex mutex_;
-  mutable std::map<std::string, Version> versions_;  // By the file's name in the model.
+  mutable std::map<std::string, Version> versions_;  // Keyed by the file's name in the repository.
 };
 
 }  // namespace stillframe

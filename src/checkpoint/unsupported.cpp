@@ -13,19 +13,20 @@ namespace {
       repository.name(), evidence);
 }
 
-/// The family's own check reads quantization_config at the top level. These are its other places.
+/// `open_family` refuses a top-level quantization_config. This checks the other places where
+/// quantizers record their settings.
 void refuse_other_quantization_keys(const Repository& repository, const Config& config) {
   if (config.contains("quantization_config")) return;
   if (config.section("text_config").contains("quantization_config")) {
     refuse_quantized(repository, "config.json has text_config.quantization_config");
   }
-  // Of compressed-tensors, and of MLX.
+  // Written by compressed-tensors and by MLX, respectively.
   for (const char* key : {"compression_config", "quantization"}) {
     if (config.contains(key)) refuse_quantized(repository, fmt::format("config.json has {}", key));
   }
 }
 
-/// With these keys, transformers reads other files than the usual ones.
+/// These keys make transformers read the weights, config or tokenizer from a file of another name.
 void refuse_redirections(const Repository& repository, const Config& config) {
   if (const auto named = config.find<std::string>("transformers_weights")) {
     const bool is_single = repository.contains("model.safetensors");
@@ -51,7 +52,7 @@ void refuse_redirections(const Repository& repository, const Config& config) {
 }  // namespace
 
 void refuse_unsupported_files(const Repository& repository) {
-  // First, because a repository with only an adapter has no config.json.
+  // This check comes first, because a repository that holds only an adapter has no config.json.
   if (repository.is_known_to_contain("adapter_config.json")) {
     fail(
         "{}: has an adapter (adapter_config.json), which is not supported; merge it into the "

@@ -4,8 +4,8 @@
 
 namespace stillframe {
 
-/// Refuses a checkpoint with a file or setting that makes it another model than its config.json,
-/// tokenizer.json and safetensors describe: an adapter, for one.
+/// Refuses a checkpoint that we would otherwise load wrongly without noticing: one with a LoRA
+/// adapter, with quantized weights, or with a key that points transformers at other files.
 void refuse_unsupported_files(const Repository& repository);
 
 }  // namespace stillframe

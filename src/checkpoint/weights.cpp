@@ -28,7 +28,7 @@ struct StoredTensor {
 
 using TensorMap = std::map<std::string, StoredTensor>;
 
-/// Fills `out` from the tensor's element `first` on.
+/// Fills `out` with the tensor's values as float32, starting at element `first`.
 using Reader = void (*)(const StoredTensor& tensor, std::int64_t first, std::span<float> out);
 
 template <class Element>
@@ -76,7 +76,8 @@ MatrixSource as_matrix(const StoredTensor& tensor, Reader reader) {
             expect(first >= 0 && first + std::ssize(out) <= std::int64_t{rows} * columns,
                    "rows inside the tensor");
             reader(tensor, first, out);
-            // A write sets the time before it changes any byte, so a check after reading is enough.
+            // A write updates the modification time before the data, so it is enough to check after
+            // reading.
             if (tensor.file->was_modified()) {
               fail("{}: changed while the model was being loaded; try again",
                    tensor.file->path().string());
@@ -103,7 +104,7 @@ class Safetensors final : public Weights {
   MatrixSource get(const std::string& name, const std::vector<int>& shape) const override {
     if (!contains(name)) fail("{}: has no tensor {} of shape {}", model_, name, shape);
     const StoredTensor& tensor = tensors_.at(name);
-    // The type comes first, because it explains the odd shape of a quantised tensor.
+    // The dtype is checked before the shape: for a quantized tensor it gives the clearer error.
     const Reader reader = reader_for(tensor);
     if (!std::ranges::equal(tensor.entry.shape, shape)) {
       fail("{}: tensor {} has shape {}, but the model's config calls for {}",
@@ -142,7 +143,7 @@ std::set<std::string> shards_in(const Config& index) {
 
 TensorMap open_shards(const Repository& repository, const Config& index) {
   const Config shard_of = index.section("weight_map");
-  // The shards say what they hold. The index only settles a name that is in several.
+  // Each shard's own header lists its tensors. The index decides only when a name is in several.
   TensorMap tensors;
   for (const std::string& shard : shards_in(index)) {
     for (auto& [name, tensor] : open_file(repository.get(shard))) {
@@ -165,7 +166,7 @@ TensorMap open_tensors(const Repository& repository) {
            repository.name(), pickle);
     }
   }
-  // The repository knows whether the file is absent or only out of reach.
+  // This lets the repository word the error, since it knows if the file is absent or unreachable.
   return open_file(repository.get(kSingleFile));
 }
 

@@ -8,11 +8,11 @@
 
 namespace stillframe {
 
-/// Pauses between the tries of one request: twice as long each time, or as long as the server asks.
+/// Exponential backoff between the attempts of one HTTP request. It honours Retry-After.
 class Backoff {
  public:
-  /// False, with no pause, if the request is not to be tried again: the failure will not pass, the
-  /// tries are used up, or the server asks for more time than is left.
+  /// Sleeps and returns true if the request should be retried. Returns false at once if the failure
+  /// is permanent, the attempts are used up, or the server asks for a longer wait than is left.
   bool wait_after(const HttpReply& reply) {
     if (!reply.worth_retrying || pause_ > kLongestPause || reply.retry_after > time_left_) {
       return false;

@@ -18,17 +18,17 @@ std::string folder_name(std::string model) {
   return "models--" + model;
 }
 
-/// Where to prepare a file before renaming it to `path`, so that no reader sees it half made.
-fs::path draft_of(const fs::path& path) {
+/// A temporary name to write to and then rename to `path`, so that the file appears atomically.
+fs::path temporary_path(const fs::path& path) {
   return fmt::format("{}.{:08x}.tmp", path.string(), std::random_device{}());
 }
 
 void write_if_possible(const fs::path& path, std::string_view content) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  const fs::path draft = draft_of(path);
-  if (std::ofstream(draft) << content << std::flush) fs::rename(draft, path, ignored);
-  fs::remove(draft, ignored);
+  const fs::path temporary = temporary_path(path);
+  if (std::ofstream(temporary) << content << std::flush) fs::rename(temporary, path, ignored);
+  fs::remove(temporary, ignored);
 }
 
 }  // namespace
@@ -68,16 +68,16 @@ fs::path HubCache::add_file(const std::string& commit, const std::string& file,
                             const std::string& etag) const {
   fs::path path = folder_ / "snapshots" / commit / file;
   fs::create_directories(path.parent_path());
-  const fs::path draft = draft_of(path);
-  fs::create_symlink(blob_path(etag).lexically_relative(path.parent_path()), draft);
-  fs::rename(draft, path);
+  const fs::path temporary = temporary_path(path);
+  fs::create_symlink(blob_path(etag).lexically_relative(path.parent_path()), temporary);
+  fs::rename(temporary, path);
   return path;
 }
 
 std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
                                             const std::string& file) const {
   std::error_code ignored;
-  // A link remains when its blob is deleted to make room.
+  // A dangling link means that the file exists, and that its blob was deleted to free space.
   if (fs::is_symlink(folder_ / "snapshots" / commit / file, ignored)) return true;
   if (fs::is_regular_file(folder_ / ".no_exist" / commit / file, ignored)) return false;
   try {
@@ -85,7 +85,7 @@ std::optional<bool> HubCache::exists_on_hub(const std::string& commit,
     if (tree.get<int>("format_version") != 1) return std::nullopt;
     return tree.section("files").contains(file);
   } catch (const Error&) {
-    return std::nullopt;  // A listing that is missing or damaged tells nothing.
+    return std::nullopt;  // The file list is missing or damaged.
   }
 }
 
@@ -104,8 +104,9 @@ void HubCache::mark_not_served(const std::string& commit, const std::string& fil
 
 fs::path HubCache::blob_path(const std::string& etag) const { return folder_ / "blobs" / etag; }
 
-// Older releases of huggingface_hub append to <etag>.incomplete and publish it unchecked, and the
-// lock does not keep them out on every file system. The ending still lets their tools clear ours.
+// We use a name of our own because older releases of huggingface_hub append to <etag>.incomplete
+// and publish it unverified, and the lock does not exclude them on every file system. The suffix
+// still lets their clean-up tools remove our file.
 fs::path HubCache::partial_blob_path(const std::string& etag) const {
   return blob_path(etag + ".stillframe.incomplete");
 }

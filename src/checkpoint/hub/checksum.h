@@ -9,14 +9,15 @@
 
 namespace stillframe {
 
-/// Checks a stream of bytes against the hub's ETag for it: the SHA-256 of a large file, or Git's
-/// SHA-1 of a small one. An ETag of any other form is a mirror's own, and matches anything.
+/// Verifies a download against its ETag, which is the SHA-256 of an LFS file or the Git blob SHA-1
+/// of a small one. An ETag of any other form comes from a mirror and cannot be checked, so it
+/// passes.
 class Checksum {
  public:
   Checksum(std::string etag, std::int64_t size);
 
   void add(std::string_view bytes);
-  /// Ends the stream.
+  /// Call once, after the last `add`.
   bool matches();
 
  private:

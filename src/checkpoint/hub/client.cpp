@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds kBriefTimeout = 2s;
 
-// Any file would do, even one that is absent. Mirrors serve files more often than the JSON API.
+// A revision is resolved by a HEAD request for a file, since more mirrors serve files than the JSON
+// API. The reply names the commit even if the file is absent.
 constexpr const char* kAnyFile = "config.json";
 constexpr const char* kCommitHeader = "x-repo-commit";
 
@@ -46,7 +47,7 @@ std::string outcome_of(const HttpReply& reply) {
   return outcome;
 }
 
-/// A large file is kept on another host. The redirect to it describes it in "linked" headers.
+/// An LFS file redirects to a CDN, and the redirect gives its ETag and size in X-Linked-* headers.
 std::string file_header(const HttpReply& reply, const std::string& linked,
                         const std::string& plain) {
   return reply.header(reply.headers.contains(linked) ? linked : plain);
@@ -118,7 +119,7 @@ void HubClient::download(const std::string& commit, const std::string& file, std
   std::int64_t furthest = first;
   Backoff backoff;
   while (next < size) {
-    // Each try starts at the hub, because the address that it redirects to expires.
+    // Each attempt starts from the hub's URL, because the CDN address that it redirects to expires.
     HttpReply reply = send([&](HttpClient& http) {
       return http.get(url(commit, file), next, settings_.stall_timeout, counting_sink);
     });
@@ -127,7 +128,7 @@ void HubClient::download(const std::string& commit, const std::string& file, std
       reply.failure = fmt::format("it ended after {} of {} bytes", next, size);
       reply.worth_retrying = true;
     }
-    // A long download on a poor line may break any number of times, so long as it advances.
+    // Progress resets the backoff, so a long download survives any number of broken connections.
     if (next > furthest) backoff = {};
     furthest = std::max(furthest, next);
     if (!backoff.wait_after(reply)) explain(reply, file);
@@ -137,7 +138,7 @@ void HubClient::download(const std::string& commit, const std::string& file, std
 std::string HubClient::url(const std::string& revision, const std::string& file) const {
   std::string url =
       fmt::format("{}/{}/resolve/{}", settings_.endpoint, model_, url_escape(revision));
-  for (const auto& step : std::filesystem::path(file)) url += '/' + url_escape(step);
+  for (const auto& segment : std::filesystem::path(file)) url += '/' + url_escape(segment);
   return url;
 }
 
@@ -178,7 +179,7 @@ void HubClient::explain_unresolved(const HttpReply& reply, const std::string& re
   const std::string& hub = settings_.endpoint;
   const std::string code = reply.header("x-error-code");
   if (code == "RevisionNotFound") fail("{}: has no revision {:?} at {}", model_, revision, hub);
-  // The hub gives a stranger the same 401 for a model that is private and one that does not exist.
+  // Without a token, the hub answers 401 both for a private model and for one that does not exist.
   if (code == "RepoNotFound" || (code.empty() && reply.status == 401)) {
     fail("{}: no such folder, and no such model at {} ({}); if it is private, {}", model_, hub,
          outcome_of(reply), token_advice());

@@ -12,42 +12,43 @@
 namespace stillframe {
 
 struct RemoteFile {
-  std::string etag;  ///< Names the content, and is safe as a file name.
+  std::string etag;  ///< Identifies the content, and is safe to use as a file name.
   std::int64_t size;
 };
 
-/// How sure a server's "no such file" is.
+/// How far a server's 404 can be trusted.
 enum class Absence {
-  kCertain,    ///< The hub says so in its error code.
+  kCertain,    ///< The reply has the hub's own error code, EntryNotFound.
   kNotServed,  ///< A bare 404, from a mirror that may lack a file that the hub has.
 };
 
-/// How the hub stands towards a model.
+/// Whether the hub can serve a model at the moment.
 enum class HubState {
   kAnswering,
-  kBusy,        ///< It was reached, and failed in a way that soon passes: a 503, or silence.
-  kOutOfReach,  ///< There is no connection to it, or it does not serve the model to this user.
+  kBusy,        ///< The request was sent, and failed transiently: a 503 or a timeout, say.
+  kOutOfReach,  ///< There is no connection, or the hub does not serve this model to this user.
 };
 
 struct Probe {
   HubState state;
-  std::optional<std::string> commit{};  ///< If the hub is answering.
+  std::optional<std::string> commit{};  ///< Set if the state is kAnswering.
 };
 
-/// The hub's protocol, for one model. Whatever goes wrong is an `Error` that says what to do.
+/// The HTTP requests to the Hugging Face hub for one model. Every failure is thrown as an `Error`
+/// that tells the user what to do.
 class HubClient {
  public:
   HubClient(std::string model, HubSettings settings);
 
-  /// The commit that a branch, tag or commit stands for now.
+  /// The commit that a branch, tag or commit resolves to now.
   std::string resolve(const std::string& revision);
-  /// As `resolve`, with one short try and no error, for when the cache can stand in.
+  /// Like `resolve`, but makes one short attempt and does not throw. For a model that is cached.
   Probe probe(const std::string& revision);
 
   std::variant<RemoteFile, Absence> look_up(const std::string& commit, const std::string& file);
 
-  /// Sends bytes `first` to `size` of a file to `sink`, and resumes when the connection breaks.
-  /// The position returns to 0 whenever the server ignores a range.
+  /// Streams bytes [first, size) of a file to `sink`, and resumes if the connection breaks. If the
+  /// server ignores the Range header, the position given to `sink` starts again from 0.
   void download(const std::string& commit, const std::string& file, std::int64_t first,
                 std::int64_t size, const BodySink& sink);
 
@@ -57,7 +58,7 @@ class HubClient {
   HttpReply send(const std::function<HttpReply(HttpClient&)>& request);
   HttpReply head(const std::string& url, const char* wanted, std::chrono::seconds timeout);
   HttpReply head_with_retries(const std::string& url, const char* wanted);
-  /// Throws the error that a failed request for `subject` amounts to.
+  /// Throws the error message for a failed request. `subject` is what was being fetched.
   [[noreturn]] void explain(const HttpReply& reply, std::string_view subject) const;
   [[noreturn]] void explain_unresolved(const HttpReply& reply, const std::string& revision) const;
   std::string_view token_advice() const;

@@ -7,6 +7,7 @@
 
 namespace stillframe {
 
+/// Lets a std::unique_ptr own any libcurl handle.
 struct CurlFree {
   void operator()(CURL* p) const noexcept { curl_easy_cleanup(p); }
   void operator()(curl_slist* p) const noexcept { curl_slist_free_all(p); }

@@ -29,7 +29,7 @@ void report(const Download& download, std::int64_t done) {
   download.on_progress({Progress::Stage::kDownload, download.file, std::min(done, total), total});
 }
 
-/// The start of a blob, hashed as it grows so that a large one needs no second pass.
+/// An unfinished download. It is hashed as it grows, so that verifying it needs no second pass.
 class PartialBlob {
  public:
   PartialBlob(const fs::path& path, const RemoteFile& remote)
@@ -103,7 +103,8 @@ void fetch_blob(const Download& download, HubClient& client, const fs::path& inc
                 const fs::path& blob) {
   PartialBlob partial(incomplete, download.remote);
   require_space(download, blob.parent_path(), download.remote.size - partial.size());
-  // A power cut may have damaged what an earlier run left, so a mismatch earns a fresh start.
+  // The part that an earlier run left may be damaged, by a power cut for example. So if a resumed
+  // download fails its checksum, it is tried once more from the start.
   if (partial.size() > 0) {
     receive_rest(download, client, partial);
     if (partial.publish(blob)) return;
@@ -123,7 +124,7 @@ fs::path download_to_cache(const Download& download, HubClient& client, const Hu
   const fs::path blob = cache.blob_path(etag);
   const fs::path incomplete = cache.partial_blob_path(etag);
 
-  // The lock's file is opened anew for each try, because its holder may delete it when it is done.
+  // The lock file is reopened for each attempt, because its holder may delete it when it is done.
   std::optional<WritableFile> lock;
   bool waited = false;
   for (; !lock.emplace(cache.lock_path(etag)).try_lock(); waited = true) {
@@ -135,7 +136,8 @@ fs::path download_to_cache(const Download& download, HubClient& client, const Hu
     fetch_blob(download, client, incomplete, blob);
   } else {
     std::error_code ignored;
-    fs::remove(incomplete, ignored);  // Another tool has finished what we once began.
+    // Another tool finished the blob, so our partial one is stale.
+    fs::remove(incomplete, ignored);
     if (waited) report(download, download.remote.size);
   }
   return path ? *path : cache.add_file(download.commit, download.file, etag);

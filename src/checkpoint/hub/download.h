@@ -9,7 +9,7 @@
 
 namespace stillframe {
 
-/// One file on its way from the hub into the cache.
+/// One file to download from the hub into the cache.
 struct Download {
   const std::string& model;
   const std::string& commit;
@@ -18,8 +18,8 @@ struct Download {
   const ProgressCallback& on_progress;
 };
 
-/// Returns the file's path in its snapshot, where it appears only once it is whole and verified.
-/// Carries on from where our last download stopped, and waits for any tool's that is still running.
+/// Returns the file's path in its snapshot, where it appears only once complete and verified.
+/// Resumes our own unfinished download, and waits if another process is downloading the same blob.
 std::filesystem::path download_to_cache(const Download& download, HubClient& client,
                                         const HubCache& cache);
 

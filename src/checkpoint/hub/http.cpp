@@ -44,14 +44,14 @@ std::map<std::string, std::string> last_headers(CURL* curl) {
 
 bool request_was_sent(CURL* curl) {
   long bytes = 0;
-  long tunnel_status = 0;  // The bytes also count a request to a proxy for a tunnel.
+  long tunnel_status = 0;  // The byte count includes a CONNECT to a proxy, which may have failed.
   curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &bytes);
   curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
   return bytes > 0 && tunnel_status < 300;
 }
 
-/// From Retry-After, or from the hub's own `RateLimit: "resolvers";r=0;t=55`, which says that no
-/// requests remain for 55 seconds.
+/// The wait that the server asks for, in Retry-After or in the hub's RateLimit header. There,
+/// `"resolvers";r=0;t=55` means that no requests are left for 55 seconds.
 std::chrono::seconds requested_pause(CURL* curl, const HttpReply& reply) {
   curl_off_t seconds = 0;
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
@@ -64,7 +64,7 @@ std::chrono::seconds requested_pause(CURL* curl, const HttpReply& reply) {
   return std::chrono::seconds(std::max<curl_off_t>(seconds, 0));
 }
 
-/// Ends a chain of redirects at the first that carries the wanted header.
+/// A header callback that aborts the transfer at the first redirect that has the wanted header.
 struct RedirectWatcher {
   CURL* curl;
   const char* wanted;
@@ -82,7 +82,8 @@ struct RedirectWatcher {
   }
 };
 
-/// Hands a body to its sink, and holds any exception back until libcurl's C frames have returned.
+/// A write callback that feeds the sink. An exception must not unwind through libcurl's C code, so
+/// it is stored here and rethrown afterwards.
 struct BodyReceiver {
   CURL* curl;
   const BodySink& sink;
@@ -124,7 +125,7 @@ class HttpClient::Session {
     expect(curl_easy_setopt(handle(), option, value) == CURLE_OK, "an option that libcurl takes");
   }
 
-  /// Forgets the last request's options, but not its connection.
+  /// Resets the options for a new request. The connection stays open.
   void prepare(const std::string& url) {
     curl_easy_reset(handle());
     set(CURLOPT_URL, url.c_str());
@@ -135,7 +136,7 @@ class HttpClient::Session {
     set(CURLOPT_FOLLOWLOCATION, 1L);
     set(CURLOPT_MAXREDIRS, 10L);
     set(CURLOPT_NOSIGNAL, 1L);
-    // Without this, a request that times out still waits for a name lookup that hangs.
+    // Without this, a request that times out still waits for a DNS lookup that hangs.
     set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_ERRORBUFFER, failure_.data());
     if (!authorities_.bundle.empty()) set(CURLOPT_CAINFO, authorities_.bundle.c_str());
@@ -158,7 +159,8 @@ class HttpClient::Session {
   // Sizes and ranges must count the file's own bytes, not those of a compressed form.
   Curl<curl_slist> headers_ = own_curl(curl_slist_append(nullptr, "Accept-Encoding: identity"));
   std::array<char, CURL_ERROR_SIZE> failure_{};
-  Curl<CURL> curl_ = own_curl(curl_easy_init());  // Last, because it points into the others.
+  // Declared last, because it points into the other members.
+  Curl<CURL> curl_ = own_curl(curl_easy_init());
 };
 
 std::string HttpReply::header(const std::string& name) const {

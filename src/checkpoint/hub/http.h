@@ -13,38 +13,38 @@ namespace stillframe {
 struct HttpReply {
   int status = 0;
   std::map<std::string, std::string> headers{};  ///< By lower-case name.
-  std::string failure{};                         ///< Why the exchange broke off, if it did.
-  bool worth_retrying = false;  ///< The failure or status is of a kind that soon passes.
-  bool was_sent = false;        ///< There was a connection to the server, and the request went out.
-  std::chrono::seconds retry_after{};  ///< How long the server asks to be left alone.
+  std::string failure{};                         ///< libcurl's error, if the transfer failed.
+  bool worth_retrying = false;                   ///< The failure or status is transient.
+  bool was_sent = false;               ///< A connection was made, and the request went out.
+  std::chrono::seconds retry_after{};  ///< How long the server asks us to wait.
 
   bool ok() const { return failure.empty() && status < 400; }
   /// Empty if absent.
   std::string header(const std::string& name) const;
 };
 
-/// Whom to trust. Either may be empty, for the system's own.
+/// The CA certificates for TLS. An empty field means the system's default.
 struct CertificateAuthorities {
   std::string bundle;
   std::string folder;
 };
 
-/// Takes the next piece of a resource, which starts at byte `position` of it. May throw.
+/// Receives a chunk of a response body. `position` is the chunk's offset in the file. May throw.
 using BodySink = std::function<void(std::int64_t position, std::string_view bytes)>;
 
-/// Makes requests one at a time, and keeps connections open between them. Redirects are followed,
-/// but the token goes only to the scheme, host and port that a request starts at.
+/// A blocking libcurl client with keep-alive. It follows redirects, but sends the token only to the
+/// scheme, host and port of the original URL.
 class HttpClient {
  public:
   /// The token may be empty.
   HttpClient(const std::string& bearer_token, CertificateAuthorities authorities);
   ~HttpClient();
 
-  /// Stops at a redirect that already carries the header `wanted`.
+  /// Follows redirects until a reply has the header `wanted`.
   HttpReply head(const std::string& url, const char* wanted, std::chrono::seconds timeout);
 
-  /// Asks for the bytes from `first` on; a server may send them from 0 instead. The body of an
-  /// error never reaches `sink`.
+  /// Requests the bytes from `first` on; a server that ignores ranges sends them from 0. The body
+  /// of an error reply never reaches `sink`.
   HttpReply get(const std::string& url, std::int64_t first, std::chrono::seconds stall_timeout,
                 const BodySink& sink);
 
@@ -53,7 +53,7 @@ class HttpClient {
   std::unique_ptr<Session> session_;
 };
 
-/// `text` as one segment of a URL's path.
+/// Percent-encodes `text` for use as one segment of a URL's path.
 std::string url_escape(const std::string& text);
 
 }  // namespace stillframe

@@ -53,7 +53,7 @@ class HubRepository final : public Repository {
       const std::scoped_lock lock(mutex_);
       const bool is_unknown =
           !find_cached(file) && !cache_.exists_on_hub(commit_, file).has_value();
-      if (is_unknown && is_warm() && probe().state != HubState::kAnswering) return false;
+      if (is_unknown && is_cached_commit() && probe().state != HubState::kAnswering) return false;
     }
     return contains(file);
   }
@@ -65,16 +65,16 @@ class HubRepository final : public Repository {
     return remote ? std::optional(remote->etag) : std::nullopt;
   }
 
-  /// The ref moves to a newer commit only now. Until then the older snapshot stays in use offline,
-  /// whether the update is cut short or never asks for the weights.
+  /// The cached ref moves to a newer commit only once all its files are here. If an update is
+  /// interrupted, or never fetches the weights, offline runs go on using the older snapshot.
   void mark_whole() const override {
-    const bool ref_is_as_found = cache_.find_commit(options_.revision) == cached_commit_;
-    if (!is_warm() && ref_is_as_found) cache_.save_ref(options_.revision, commit_);
+    const bool ref_is_unchanged = cache_.find_commit(options_.revision) == cached_commit_;
+    if (!is_cached_commit() && ref_is_unchanged) cache_.save_ref(options_.revision, commit_);
   }
 
  private:
   /// Whether an earlier run already used this commit.
-  bool is_warm() const { return commit_ == cached_commit_; }
+  bool is_cached_commit() const { return commit_ == cached_commit_; }
 
   std::string first_commit() {
     require_online(fmt::format("revision {:?}", options_.revision));
@@ -93,15 +93,16 @@ class HubRepository final : public Repository {
     return *probe_;
   }
 
-  /// Whether to do without a file that is not in the cache, and not ask the hub for it.
+  /// Whether to treat an uncached file as absent without asking the hub for it.
   bool is_presumed_absent(const std::string& file) const {
-    if (!is_warm() || cache_.exists_on_hub(commit_, file).has_value()) return false;
+    if (!is_cached_commit() || cache_.exists_on_hub(commit_, file).has_value()) return false;
     if (probe().state == HubState::kAnswering) return false;
     if (cache_.was_not_served(commit_, file)) return true;
     if (probe().state == HubState::kBusy) return false;
-    // Other tools fill the cache with no record of the files that a model lacks, and such a model
-    // must open with no network. But transformers always saves these two, so a download probably
-    // left them out. They count as absent only if the user has asked to stay offline.
+    // The hub is unreachable. Other tools do not record which files a model lacks, and a model that
+    // they cached must still open, so the file is presumed absent. The exceptions are two files
+    // that transformers always saves: a partial download probably skipped them, so they are
+    // presumed absent only if the user asked for offline mode.
     const bool is_always_saved =
         file == "generation_config.json" || file == "tokenizer_config.json";
     return !is_always_saved || settings_.offline_variable;
@@ -130,7 +131,8 @@ class HubRepository final : public Repository {
     require_online(file);
     const auto answer = client_.look_up(commit_, file);
     if (const auto* remote = std::get_if<RemoteFile>(&answer)) return *remote;
-    // The first mark is final for every tool that shares the cache, so it takes the hub's own word.
+    // Every tool that shares the cache trusts .no_exist for good, so a mirror's 404 must not set
+    // it.
     if (std::get<Absence>(answer) == Absence::kCertain) {
       cache_.mark_absent(commit_, file);
     } else {
@@ -145,11 +147,11 @@ class HubRepository final : public Repository {
   HubCache cache_;
   std::optional<std::string> cached_commit_;
 
-  mutable std::mutex mutex_;  // Guards the next two.
+  mutable std::mutex mutex_;  // Guards client_ and probe_.
   mutable HubClient client_;
-  mutable std::optional<Probe> probe_;  // Made once, when it first matters.
+  mutable std::optional<Probe> probe_;  // Made on first use.
 
-  std::string commit_;  // Last, because finding it takes all of the above.
+  std::string commit_;  // Declared last, because its initializer uses all of the above.
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 namespace stillframe {
 
-/// A model on the hub, held at the commit that its revision stands for at this moment, or at the
-/// cached one if the hub does not answer at once. `model` must be a valid hub name.
+/// A model on the hub, pinned to the commit that its revision resolves to now, or to the cached
+/// commit if the hub does not answer promptly. `model` must be a valid hub name.
 std::unique_ptr<Repository> open_hub_repository(const std::string& model,
                                                 const RepositoryOptions& options,
                                                 const HubSettings& settings);

@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-/// The first of the variables that is set and not empty.
+/// The value of the first of these environment variables that is set and not empty.
 std::optional<std::string> variable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const char* value = std::getenv(name);
@@ -47,7 +47,7 @@ std::string expand_variables(std::string text) {
   return expanded + text;
 }
 
-/// Expands "~" and variables, which reach us as they are from a Dockerfile or a service definition.
+/// Also expands "~" and $NAME, which no shell has done if a Dockerfile or a service set the value.
 std::optional<fs::path> path_variable(std::initializer_list<const char*> names) {
   std::optional<std::string> value = variable(names);
   if (!value) return std::nullopt;
@@ -61,7 +61,7 @@ bool is_switched_on(const char* name) {
                              [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
 }
 
-/// The older variable counts only while the newer is unset.
+/// TRANSFORMERS_OFFLINE is the older name, and counts only if HF_HUB_OFFLINE is unset.
 std::optional<std::string> find_offline_variable() {
   const char* name = variable({"HF_HUB_OFFLINE"}) ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
   return is_switched_on(name) ? std::optional<std::string>(name) : std::nullopt;
@@ -97,7 +97,7 @@ std::string read_endpoint() {
 std::string read_token(const fs::path& home) {
   std::string token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}).value_or("");
   const fs::path file = path_variable({"HF_TOKEN_PATH"}).value_or(home / "token");
-  // In a shared cache the file may be another user's, which is no reason to refuse a public model.
+  // In a shared cache the token file may be unreadable, which must not stop a public model.
   if (token.empty() && access(file.c_str(), R_OK) == 0) token = read_file(file);
   // Editors add line breaks and byte-order marks. A token itself is visible ASCII.
   std::erase_if(token, [](unsigned char c) { return c <= ' ' || c > '~'; });

@@ -16,15 +16,16 @@ struct HubSettings {
   std::string token;             ///< Empty for anonymous access.
   bool withholds_token = false;  ///< The user asked for anonymous access.
   CertificateAuthorities authorities;
-  std::optional<std::string> offline_variable;  ///< The variable that forbids requests, if any.
-  std::chrono::seconds lookup_timeout{};        ///< For a whole request that has no body.
-  std::chrono::seconds stall_timeout{};         ///< For a download during which nothing arrives.
+  /// The name of the variable that turned on offline mode, if any.
+  std::optional<std::string> offline_variable;
+  std::chrono::seconds lookup_timeout{};  ///< For a whole HEAD request.
+  std::chrono::seconds stall_timeout{};   ///< How long a download may receive nothing.
 
-  /// Reads the variables that the Python tools read, so that both find the same cache and login.
+  /// Reads HF_HOME, HF_TOKEN and the rest as huggingface_hub does, to share its cache and login.
   static HubSettings from_environment();
 };
 
-/// By the variables that Python's HTTP clients read.
+/// Reads SSL_CERT_FILE and the other variables that Python's HTTP clients use.
 CertificateAuthorities authorities_from_environment();
 
 }  // namespace stillframe
