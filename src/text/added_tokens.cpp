@@ -70,7 +70,8 @@ std::vector<AddedTokenMatcher::Piece> AddedTokenMatcher::split(const MarkedText&
   const std::string_view bytes = text.str();
   std::vector<Piece> pieces;
   std::size_t done = 0;
-  // As in `tokenizers`, the search goes on from the end of a spelling, whatever became of it.
+  // As in the `tokenizers` library, the search resumes at the end of a match, even one that
+  // single_word rejects.
   for (auto match = find(text, 0); match; match = find(text, match->end)) {
     const auto [token, start, end] = *match;
     if (token->single_word && touches_a_word(bytes.substr(0, start), bytes.substr(end))) continue;
@@ -79,7 +80,7 @@ std::vector<AddedTokenMatcher::Piece> AddedTokenMatcher::split(const MarkedText&
     if (token->lstrip) gap = without_trailing_space(gap);
     if (!gap.empty()) pieces.emplace_back(text.substr(done, gap.size()));
     pieces.emplace_back(token->id);
-    // White space that the token before has taken is not read a second time.
+    // The previous token's rstrip may have gone past this match. Do not scan that space again.
     done = token->rstrip ? std::max(done, end) : end;
     if (token->rstrip) done += length_of_leading_space(bytes.substr(done));
   }

@@ -20,14 +20,14 @@ namespace stillframe {
 struct AddedToken {
   TokenId id;
   std::string content;
-  bool special = false;      ///< It counts only in markup.
-  bool single_word = false;  ///< It does not count inside a word.
-  bool lstrip = false;       ///< It takes the white space before it.
-  bool rstrip = false;       ///< It takes the white space after it.
-  bool normalized = false;   ///< It is looked for after the text has been normalized.
+  bool special = false;      ///< Matches only in markup, never in a user's text.
+  bool single_word = false;  ///< Does not match inside a word.
+  bool lstrip = false;       ///< Absorbs the white space before it.
+  bool rstrip = false;       ///< Absorbs the white space after it.
+  bool normalized = false;   ///< Is matched after normalization, rather than before.
 };
 
-/// Cuts tokens out of a text by their spelling, before the rest is split into words.
+/// Finds added tokens in a text, before the rest of it goes to the pre-tokenizer.
 class AddedTokenMatcher {
  public:
   using Piece = std::variant<MarkedText, TokenId>;
@@ -35,8 +35,7 @@ class AddedTokenMatcher {
   void add(const std::string& spelling, const AddedToken& token);
   bool empty() const { return by_spelling_.empty(); }
 
-  /// The tokens and the text between them, in order. The leftmost token wins, and the longest
-  /// there.
+  /// Splits `text` into added tokens and the text between them. Matching is leftmost-longest.
   std::vector<Piece> split(const MarkedText& text) const;
 
  private:
@@ -49,7 +48,7 @@ class AddedTokenMatcher {
   std::optional<Match> find(const MarkedText& text, std::size_t offset) const;
 
   std::map<std::string, AddedToken, std::less<>> by_spelling_;
-  /// For each first byte, the lengths worth looking up, longest first.
+  /// For each first byte, the lengths of the tokens that start with it, longest first.
   std::array<std::set<std::size_t, std::greater<>>, 256> lengths_;
 };
 

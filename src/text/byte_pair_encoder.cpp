@@ -10,7 +10,7 @@
 namespace stillframe {
 namespace {
 
-/// Stands in a word for a token that has become part of its left neighbour.
+/// Marks the slot of a token that has been merged into its left neighbour.
 constexpr TokenId kAbsorbed = -1;
 
 std::uint64_t pair_key(TokenId left, TokenId right) {
@@ -65,7 +65,7 @@ const BytePairEncoder::Merge* BytePairEncoder::find_merge(TokenId left, TokenId 
   return found == merges_.end() ? nullptr : &found->second;
 }
 
-// A linked list and a heap, so that a word of n bytes takes O(n log n).
+// The tokens form a linked list and the candidate merges a heap, so n bytes take O(n log n) time.
 void BytePairEncoder::apply_merges(std::vector<TokenId>& word) const {
   struct Links {
     std::ptrdiff_t previous;
@@ -79,12 +79,12 @@ void BytePairEncoder::apply_merges(std::vector<TokenId>& word) const {
     if (left < 0 || word[left] == kAbsorbed || links[left].next == size) return nullptr;
     return find_merge(word[left], word[links[left].next]);
   };
-  using Candidate = std::pair<int, std::ptrdiff_t>;  // rank, then the leftmost of equals
+  using Candidate = std::pair<int, std::ptrdiff_t>;  // (rank, position): the leftmost wins a tie.
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
-  const auto offer = [&](std::ptrdiff_t left) {
+  const auto push_candidate = [&](std::ptrdiff_t left) {
     if (const Merge* merge = merge_at(left)) candidates.emplace(merge->rank, left);
   };
-  for (std::ptrdiff_t i = 0; i < size; ++i) offer(i);
+  for (std::ptrdiff_t i = 0; i < size; ++i) push_candidate(i);
 
   while (!candidates.empty()) {
     const auto [rank, left] = candidates.top();
@@ -99,8 +99,8 @@ void BytePairEncoder::apply_merges(std::vector<TokenId>& word) const {
     word[right] = kAbsorbed;
     links[left].next = following;
     if (following < size) links[following].previous = left;
-    offer(links[left].previous);
-    offer(left);
+    push_candidate(links[left].previous);
+    push_candidate(left);
   }
   std::erase(word, kAbsorbed);
 }

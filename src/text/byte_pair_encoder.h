@@ -12,15 +12,15 @@
 
 namespace stillframe {
 
-/// Starts from a token for each character of a word, or else for each of its bytes, and merges
-/// neighbours while a rule applies.
+/// The BPE model. A word starts as one token per character, or per byte for a character that has no
+/// token. Adjacent pairs are then merged, lowest rank first, until no merge applies.
 class BytePairEncoder {
  public:
   void add_byte(std::uint8_t byte, TokenId token);
   void add_character(char32_t code_point, TokenId token);
-  /// Rules apply in the order in which they were added.
+  /// A merge's rank is the order in which it was added.
   void add_merge(TokenId left, TokenId right, TokenId merged);
-  /// Makes `word` one token, whatever the rules would make of it.
+  /// Makes `word` a single token regardless of the merges, for `ignore_merges`.
   void add_whole_word(std::string word, TokenId token);
 
   bool has_all_bytes() const;

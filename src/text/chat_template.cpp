@@ -11,7 +11,7 @@ namespace stillframe {
 namespace {
 
 jinja::Value to_value(const ChatTemplate::Part& part) {
-  // Templates tell the parts apart by their keys too, so an image must not have "text".
+  // Some templates test for the key "text" instead of the type, so a media part must not have it.
   jinja::Dict entries{{MarkedText::markup("type"), MarkedText::markup(part.type)}};
   if (part.type == "text") entries.emplace_back(MarkedText::markup("text"), part.text);
   return entries;
@@ -53,7 +53,7 @@ struct ChatTemplate::Parsed {
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
                            const Variables& variables) {
-  // transformers always passes these two, so to a template they are none but not undefined.
+  // transformers always passes these two, so a template sees them as none, not as undefined.
   jinja::Scope scope{{"tools", jinja::None{}}, {"documents", jinja::None{}}};
   for (const auto& [name, text] : variables) scope[name] = MarkedText::markup(text);
   jinja::Block body = jinja::parse(source, origin);

@@ -13,29 +13,30 @@
 
 namespace stillframe {
 
-/// A model's Jinja template, which turns a conversation into its prompt.
+/// A model's Jinja chat template, which turns a conversation into a prompt, as
+/// `apply_chat_template` does in transformers.
 class ChatTemplate {
  public:
   struct Part {
     std::string type;  ///< "text", "image" or "video".
-    /// Of a "text" part. For media, its placeholder, in case the template expects a string.
+    /// The text. For media, the placeholder to use if the template expects string content.
     MarkedText text{};
   };
   struct Message {
     std::string role;
     std::variant<MarkedText, std::vector<Part>> content;
   };
-  /// Strings that the template may use by name, such as bos_token.
+  /// Template variables that come from the model, such as bos_token. They are markup.
   using Variables = std::map<std::string, std::string>;
 
-  /// What one conversation adds to those. It stays plain text.
+  /// Template variables that come from a request (`chat_template_kwargs`). They are plain text.
   using Arguments = std::map<std::string, std::variant<bool, std::int64_t, std::string>>;
 
   /// `origin` names the template in errors.
   ChatTemplate(std::string_view source, std::string origin, const Variables& variables = {});
 
-  /// Where the template expects a message's content as a string, it is given the parts joined by
-  /// line breaks, as in vLLM. Refuses a conversation whose text the template would leave out.
+  /// If the template expects a message's content as a string, the parts are joined with line
+  /// breaks, as in vLLM. Fails if the template would drop any text of the conversation.
   MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true,
                     const Arguments& arguments = {}) const;
 

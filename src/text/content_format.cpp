@@ -18,8 +18,8 @@ using Message = ChatTemplate::Message;
 using Messages = std::vector<Message>;
 using Parts = std::vector<ChatTemplate::Part>;
 
-// A marker is one character from Unicode's two planes for private use. Trimming and changing case
-// leave it as it is, but Python escapes it when it prints a list.
+// A marker is one character from Unicode's two private use planes. It survives `trim` and changes
+// of case, but is escaped when a list is printed, so it is not found if the format is wrong.
 constexpr char32_t kFirstMarker = 0xF0000;
 constexpr std::size_t kMarkerCount = 0x20000;
 
@@ -71,7 +71,7 @@ std::vector<bool> markers_in(std::string_view prompt) {
   std::vector<bool> is_present(kMarkerCount);
   for (std::size_t at = 0; at < prompt.size();) {
     const Utf8Character character = first_character(prompt.substr(at));
-    // `tojson` does not escape a marker, but a part that is printed whole was not understood.
+    // A part that was dumped whole by `tojson` keeps its marker, but does not count as printed.
     if (character.code_point >= kFirstMarker && !prompt.substr(0, at).ends_with(R"("text": ")")) {
       is_present[character.code_point - kFirstMarker] = true;
     }
@@ -80,7 +80,7 @@ std::vector<bool> markers_in(std::string_view prompt) {
   return is_present;
 }
 
-/// The indices of the messages with a text that the template leaves out. Nothing if it fails.
+/// The indices of the messages whose text the template drops, or nullopt if rendering fails.
 std::optional<std::vector<std::size_t>> find_omissions(Messages messages,
                                                        const RenderMessages& render) {
   const std::vector<std::size_t> owners = replace_texts_with_markers(messages);
@@ -98,7 +98,8 @@ std::optional<std::vector<std::size_t>> find_omissions(Messages messages,
   return omissions;
 }
 
-/// The roles whose text is joined, from none to all, until the template takes everything.
+/// Which roles get their parts joined into a string. These are tried in order until no text is
+/// lost.
 constexpr std::array<bool (*)(std::string_view), 4> kRolesToJoin{
     [](std::string_view) { return false; },
     [](std::string_view role) { return role == "system"; },
@@ -123,7 +124,8 @@ Messages fit_to_template(std::span<const Message> messages, ContentFormat format
   Messages candidate(messages.begin(), messages.end());
   if (format == ContentFormat::kString) std::ranges::for_each(candidate, join_parts);
 
-  // If every probe fails, this is returned, so that the template can give its own reason.
+  // If every probe fails, this is returned, and the real rendering reports the template's own
+  // error.
   Messages best = candidate;
   std::optional<std::vector<std::size_t>> fewest;
   for (const auto joins : kRolesToJoin) {

@@ -6,25 +6,25 @@
 
 #include "text/chat_template.h"
 
-// A template expects a message's content as a string or as a list of parts, and given the other it
-// prints a Python list, or nothing. Some expect a string from one role and parts from another, and
-// some pass over messages. So a template is probed: it renders the conversation with a marker in
-// place of each text, and the markers that come out show what it took.
+// A chat template expects a message's content either as a string or as a list of parts (vLLM's
+// `--chat-template-content-format`). Given the wrong one, it prints a Python list, or nothing. Some
+// templates want a different format for each role, and some skip messages. So we probe: we render
+// the conversation with a unique marker in place of each text, and see which markers come out.
 namespace stillframe {
 
 enum class ContentFormat {
   kParts,
   kString,
-  kUnknown,  ///< The template does not print a user's lone message in either form.
+  kUnknown,  ///< The template prints a single user message in neither format.
 };
 
-/// Runs the template on exactly these messages.
+/// Renders the messages as they are, with no conversion.
 using RenderMessages = std::function<MarkedText(std::span<const ChatTemplate::Message>)>;
 
 ContentFormat detect_content_format(const RenderMessages& render);
 
-/// The messages in a form in which the template prints all of their text. Refuses them if there is
-/// none.
+/// Converts the messages to a format in which the template prints all of their text. Fails if there
+/// is no such format.
 std::vector<ChatTemplate::Message> fit_to_template(std::span<const ChatTemplate::Message> messages,
                                                    ContentFormat format,
                                                    const RenderMessages& render);

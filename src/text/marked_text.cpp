@@ -36,7 +36,7 @@ std::size_t MarkedText::find_markup(std::string_view needle, std::size_t offset)
 }
 
 std::size_t MarkedText::rfind_plain(std::string_view needle) const {
-  // Markup is blanked with a byte that UTF-8 does not have.
+  // Markup is overwritten with 0xFF, which never occurs in UTF-8 and so cannot match.
   std::string plain = text_;
   for (std::size_t i = 0; i < plain.size(); ++i) {
     if (is_markup_[i]) plain[i] = '\xFF';
@@ -64,7 +64,7 @@ MarkedText MarkedText::substr(std::size_t offset, std::size_t length) const {
 }
 
 MarkedText& MarkedText::operator+=(const MarkedText& other) {
-  // Not `insert`, which is undefined when `other` is this text.
+  // `insert` would be undefined behaviour for `text += text`.
   const std::size_t added = other.text_.size();
   text_ += other.text_;
   is_markup_.resize(text_.size());

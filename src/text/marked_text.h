@@ -7,8 +7,9 @@
 
 namespace stillframe {
 
-/// Text that remembers who wrote each byte. Special tokens and media placeholders count only in
-/// markup, which comes from the model's template; whatever a user types stays plain text.
+/// A string in which each byte is marked as markup (written by the chat template or the model
+/// family) or plain (written by a user). Special tokens and media placeholders are recognised only
+/// in markup, so a user who types "<|im_end|>" gets ordinary text tokens.
 class MarkedText {
  public:
   MarkedText() = default;
@@ -20,12 +21,12 @@ class MarkedText {
 
   /// Whether all of these bytes are markup.
   bool is_markup(std::size_t offset, std::size_t length) const;
-  /// The first place from `offset` on where `needle` stands wholly in markup, or npos.
+  /// The first occurrence of `needle`, from `offset` on, that is entirely markup, or npos.
   std::size_t find_markup(std::string_view needle, std::size_t offset = 0) const;
-  /// The last place where `needle` stands with no markup in it, or npos.
+  /// The last occurrence of `needle` that is entirely plain, or npos.
   std::size_t rfind_plain(std::string_view needle) const;
 
-  /// The stretches that are all markup or all plain, in order.
+  /// Splits the text wherever it changes between markup and plain.
   std::vector<MarkedText> runs() const;
   MarkedText substr(std::size_t offset, std::size_t length = std::string::npos) const;
   MarkedText& operator+=(const MarkedText& other);

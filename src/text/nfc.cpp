@@ -35,11 +35,11 @@ int combining_class(utf8proc_int32_t code_point) {
   return utf8proc_get_property(code_point)->combining_class;
 }
 
-/// Marks of one class keep their order.
+/// Unicode's canonical ordering: a stable sort of each run of marks by combining class.
 void sort_combining_marks(CodePoints& text) {
   for (auto next = text.begin(); next != text.end();) {
     next = std::ranges::find_if(next, text.end(), combining_class);
-    // Not std::stable_sort, which in libstdc++ 12 draws a deprecation warning from clang 19.
+    // A multimap is used because libstdc++ 12's std::stable_sort makes clang 19 warn.
     std::multimap<int, utf8proc_int32_t> run;
     for (auto mark = next; mark != text.end() && combining_class(*mark) != 0; ++mark) {
       run.emplace(combining_class(*mark), *mark);
@@ -50,7 +50,8 @@ void sort_combining_marks(CodePoints& text) {
 
 }  // namespace
 
-// utf8proc_map does all three steps, but takes quadratic time to sort a long run of marks.
+// utf8proc_map would decompose, sort and compose in one call, but its sort is quadratic in the
+// length of a run of combining marks.
 std::string to_nfc(std::string_view text) {
   CodePoints code_points = decompose(text);
   sort_combining_marks(code_points);

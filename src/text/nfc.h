@@ -5,7 +5,7 @@
 
 namespace stillframe {
 
-/// Valid UTF-8 in Unicode's Normalization Form C.
+/// Converts valid UTF-8 to Unicode Normalization Form C (NFC).
 std::string to_nfc(std::string_view text);
 
 }  // namespace stillframe

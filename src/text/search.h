@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
-// `find` and `rfind` in linear time. The standard ones take the product of the two lengths, which
-// is hours when a user writes both texts.
+// Substring search in linear time. std::string's `find` and `rfind` are O(n * m) in the worst case,
+// which can take hours when a user supplies both strings.
 namespace stillframe {
 
 std::size_t find_first(std::string_view text, std::string_view wanted);

@@ -47,9 +47,9 @@ std::string to_pcre2_dialect(std::string_view pattern) {
   return translated;
 }
 
-/// A backtracking matcher takes quadratic time or worse for some patterns, such as `\s+$` on a long
-/// run of spaces. PCRE2's own limit starts afresh with each match, and does not count the bytes
-/// that a repeat runs over. So the work is counted here, for a whole text.
+/// Guards against catastrophic backtracking, such as `\s+$` on a long run of spaces. PCRE2's own
+/// match limit restarts with each match, and does not count the bytes that a repeat scans. So we
+/// count the work ourselves, over the whole text.
 struct MatchBudget {
   /// The published patterns read each byte a few times, and need at most a fifth of this.
   static constexpr std::int64_t kStepsPerByte = 256;
@@ -60,7 +60,8 @@ struct MatchBudget {
   std::size_t position = 0;
 };
 
-/// PCRE2 calls this before each item of the pattern. A step is an item tried or a byte moved over.
+/// The callout that PCRE2 runs before each item of the pattern. Trying an item costs one step, and
+/// so does each byte that the position moves.
 int spend_steps(pcre2_callout_block* callout, void* data) {
   auto& budget = *static_cast<MatchBudget*>(data);
   const std::size_t position = callout->current_position;
@@ -107,7 +108,7 @@ std::vector<std::string_view> Splitter::split(std::span<const std::string_view> 
       piece_start = offset;
     };
     for (std::size_t from = 0; from < text.size();) {
-      // Checking the rest of the text for valid UTF-8 at every match would take quadratic time.
+      // Without NO_UTF_CHECK, each match would validate the rest of the text, which is quadratic.
       const int result =
           pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
                       PCRE2_NO_UTF_CHECK, match.get(), context.get());
@@ -120,7 +121,7 @@ std::vector<std::string_view> Splitter::split(std::span<const std::string_view> 
       if (result < 0) fail("the text cannot be split into words: {}", describe_error(result));
       cut_at(bounds[0]);
       cut_at(bounds[1]);
-      // An empty match would be found again and again.
+      // After an empty match, advance by one character so that it is not found again.
       from = bounds[1] > from ? bounds[1] : from + first_character(text.substr(from)).length;
     }
     cut_at(text.size());

@@ -9,14 +9,15 @@ struct pcre2_real_code_8;
 
 namespace stillframe {
 
-/// Cuts text before and after every match of a regular expression. Safe to share between threads.
+/// One regex step of a pre-tokenizer. It splits text before and after every match, like `Split`
+/// with the behaviour "Isolated" in the `tokenizers` library. Thread-safe.
 class Splitter {
  public:
-  /// `pattern` is written for Oniguruma, as in tokenizer.json.
+  /// `pattern` is in Oniguruma's syntax, as in tokenizer.json. It is translated for PCRE2.
   explicit Splitter(std::string_view pattern);
 
-  /// The matches and what lies between them, in order. Each text must be valid UTF-8.
-  /// Takes linear time, and refuses a text on which the pattern would need more.
+  /// The matches and the text between them, in order. Each text must be valid UTF-8. Fails if the
+  /// pattern backtracks so much that the time would not be linear.
   std::vector<std::string_view> split(std::span<const std::string_view> texts) const;
 
  private:

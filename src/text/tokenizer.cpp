@@ -13,12 +13,12 @@ void encode_words(const TokenizerStages& stages, std::string_view text,
                   std::vector<TokenId>& tokens) {
   const std::string normalized = stages.normalize(text);
   std::vector<std::string_view> words{normalized};
-  for (const Splitter& splitter : stages.splitters) words = splitter.split(words);
+  for (const Splitter& splitter : stages.pre_tokenizer) words = splitter.split(words);
   for (const std::string_view word : words) stages.encoder.encode(word, tokens);
 }
 
-/// Markup and plain text are normalized apart, so that each byte keeps its mark. An accent at the
-/// seam is joined to its letter later, in `encode_words`.
+/// Markup and plain text are normalized separately, so that each byte keeps its mark. A combining
+/// accent at the boundary is composed with its letter later, when `encode_words` normalizes again.
 MarkedText normalize_runs(const TokenizerStages& stages, const MarkedText& text) {
   MarkedText normalized;
   for (const MarkedText& run : text.runs()) {
@@ -28,7 +28,7 @@ MarkedText normalize_runs(const TokenizerStages& stages, const MarkedText& text)
   return normalized;
 }
 
-/// Encodes what lies between two of the added tokens that are not normalized.
+/// Encodes the text between two added tokens that were matched before normalization.
 void encode_gap(const TokenizerStages& stages, const MarkedText& text,
                 std::vector<TokenId>& tokens) {
   if (stages.normalized_tokens.empty()) return encode_words(stages, text.str(), tokens);
@@ -67,12 +67,12 @@ std::span<const TokenId> Tokenizer::bos_tokens() const { return stages_->bos_tok
 
 std::string_view Tokenizer::bytes(TokenId token) const {
   if (token < 0 || token >= size()) return {};
-  return stages_->words[token].bytes;
+  return stages_->vocabulary[token].bytes;
 }
 
 std::string_view Tokenizer::spelling(TokenId token) const {
   if (token < 0 || token >= size()) return {};
-  return stages_->words[token].spelling;
+  return stages_->vocabulary[token].spelling;
 }
 
 bool Tokenizer::is_special(TokenId token) const { return stages_->special_ids.contains(token); }
@@ -83,6 +83,6 @@ std::optional<TokenId> Tokenizer::added_token(std::string_view text) const {
   return found->second;
 }
 
-int Tokenizer::size() const { return static_cast<int>(stages_->words.size()); }
+int Tokenizer::size() const { return static_cast<int>(stages_->vocabulary.size()); }
 
 }  // namespace stillframe

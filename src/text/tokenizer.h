@@ -1,5 +1,8 @@
 #pragma once
 
+// text/ turns a conversation into token ids. `ChatTemplate` renders the model's Jinja template to a
+// `MarkedText`, and `Tokenizer` encodes that.
+
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -17,24 +20,25 @@ using TokenId = std::int32_t;
 
 struct TokenizerStages;
 
-/// Byte-pair encoding as a tokenizer.json describes it. Safe to share between threads.
+/// A BPE (byte-pair encoding) tokenizer, loaded from a Hugging Face tokenizer.json. It supports
+/// byte-level BPE as in GPT-2, and SentencePiece-style BPE with byte fallback. Thread-safe.
 class Tokenizer {
  public:
   /// `config_json` is the model's tokenizer_config.json, which may add tokens.
   explicit Tokenizer(const std::filesystem::path& tokenizer_json,
                      const std::optional<std::filesystem::path>& config_json = {});
 
-  /// Adds no tokens of its own: the chat template writes those. Refuses invalid UTF-8.
+  /// Adds no BOS or EOS, because the chat template writes those. Refuses invalid UTF-8.
   std::vector<TokenId> encode(const MarkedText& text) const;
-  /// What the model expects before a text that no template wrote: "<bos>", or nothing.
+  /// The tokens to put before a raw prompt that no chat template wrote. May be empty.
   std::span<const TokenId> bos_tokens() const;
 
-  /// What the token stands for, which may be part of a character. Empty for an unknown id.
+  /// The token's decoded bytes, which may be part of a UTF-8 character. Empty for an unknown id.
   std::string_view bytes(TokenId token) const;
-  /// How the vocabulary writes it: "Ġthe" for " the".
+  /// The token as the vocabulary writes it, like `convert_ids_to_tokens`: "Ġthe" for " the".
   std::string_view spelling(TokenId token) const;
   bool is_special(TokenId token) const;
-  /// The added token that is spelled like this.
+  /// The id of the added token whose content is `text`, if there is one.
   std::optional<TokenId> added_token(std::string_view text) const;
   /// One more than the largest id.
   int size() const;

@@ -7,7 +7,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// As for other JSON. The two tables do not count as values.
+// The same limits as in checkpoint/json.h. The vocabulary and merges do not count as values.
 constexpr std::size_t kMaxDepth = 64;
 constexpr int kMaxValues = 1 << 19;
 
@@ -18,7 +18,8 @@ void add_entry(Table& table, std::string_view name, Fields&&... fields) {
   table.emplace_back(std::forward<Fields>(fields)...);
 }
 
-/// Takes the JSON parser's events, and sends each to the tree or to one of the flat tables.
+/// A SAX handler that sends the vocabulary and merges to their vectors, and the rest to a JSON
+/// tree.
 class FileBuilder final : public Json::json_sax_t {
  public:
   explicit FileBuilder(TokenizerFile& file) : file_(file) {}
@@ -98,7 +99,8 @@ class FileBuilder final : public Json::json_sax_t {
 
   bool is_in_model() const { return open_.size() == 2 && open_.back().key == "model"; }
 
-  /// Where in the tree the next value belongs. A table takes no other kind of value than its own.
+  /// The slot in the JSON tree for the next value. Inside the vocabulary or the merges, a value
+  /// gets here only if it has the wrong type.
   Json& next_slot() {
     if (place_ == Place::kVocabulary) fail("the id of {:?} is not a whole number", key_);
     if (place_ != Place::kTree) fail_on_merge();

@@ -9,11 +9,11 @@
 
 namespace stillframe {
 
-/// Far above any vocabulary. It keeps a corrupt file from sizing the tables.
+/// Far above any real vocabulary. It stops a corrupt id from causing a huge allocation.
 inline constexpr std::size_t kTokenLimit = 1 << 21;
 
-/// A parsed tokenizer.json. Its two large tables are kept flat, because building and freeing a
-/// JSON tree of them would take longer than all the rest of loading.
+/// A parsed tokenizer.json. The vocabulary and merges go into plain vectors, because building and
+/// freeing a JSON tree for them would take longer than all the rest of loading.
 struct TokenizerFile {
   /// The whole file, but with `model.vocab` and `model.merges` left empty.
   nlohmann::json settings = nlohmann::json::object();

@@ -22,12 +22,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// GPT-2's pattern, which `use_regex` stands for.
+/// GPT-2's pattern, which the ByteLevel pre-tokenizer applies if `use_regex` is set.
 constexpr std::string_view kByteLevelPattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
-/// `text` with each `from` replaced.
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (std::size_t at = 0; (at = text.find(from)) != std::string::npos;) {
     result.append(text.substr(0, at)).append(to);
@@ -58,8 +57,9 @@ TokenId as_token_id(std::uint64_t id, std::string_view spelling) {
   return static_cast<TokenId>(id);
 }
 
-/// A vocabulary spells a visible Latin-1 byte as itself, and the others as U+0100 and up.
-std::optional<std::string> spelled_bytes(std::string_view spelling) {
+/// The inverse of GPT-2's `bytes_to_unicode`, which writes a printable Latin-1 byte as itself and
+/// the others as U+0100 and up. Returns nullopt if a character is not in that alphabet.
+std::optional<std::string> decode_byte_level(std::string_view spelling) {
   static const auto alphabet = [] {
     std::array<std::optional<char>, 512> bytes{};
     int next_stand_in = 0x100;
@@ -79,7 +79,7 @@ std::optional<std::string> spelled_bytes(std::string_view spelling) {
   return bytes;
 }
 
-/// "<0x0A>", in a vocabulary of characters.
+/// Parses a byte-fallback token such as "<0x0A>".
 std::optional<std::uint8_t> fallback_byte(std::string_view spelling) {
   if (spelling.size() != 6 || !spelling.starts_with("<0x") || spelling.back() != '>') return {};
   std::uint8_t byte = 0;
@@ -87,9 +87,9 @@ std::optional<std::uint8_t> fallback_byte(std::string_view spelling) {
   return std::from_chars(end - 2, end, byte, 16).ptr == end ? std::optional(byte) : std::nullopt;
 }
 
-void set_word(TokenId token, std::string bytes, std::string spelling, TokenizerStages& stages) {
-  if (token >= std::ssize(stages.words)) stages.words.resize(token + 1);
-  stages.words[token] = {std::move(bytes), std::move(spelling)};
+void set_entry(TokenId token, std::string bytes, std::string spelling, TokenizerStages& stages) {
+  if (token >= std::ssize(stages.vocabulary)) stages.vocabulary.resize(token + 1);
+  stages.vocabulary[token] = {std::move(bytes), std::move(spelling)};
 }
 
 AddedToken read_added_token(const Json& entry, std::uint64_t id) {
@@ -104,7 +104,7 @@ AddedToken read_added_token(const Json& entry, std::uint64_t id) {
           .normalized = entry.value("normalized", !special)};
 }
 
-/// What tokenizer_config.json adds, which transformers lays over tokenizer.json.
+/// The added tokens of tokenizer_config.json, which in transformers override tokenizer.json's.
 std::vector<AddedToken> read_configured_tokens(const Json& config) {
   for (const char* key : {"add_prefix_space", "split_special_tokens"}) {
     if (member(config, key) == true) fail("{} = true is not supported", key);
@@ -145,8 +145,8 @@ void read_added_tokens(const Json& entries, std::span<const AddedToken> configur
     }
     stages.added_ids[content] = id;
     if (token.special) stages.special_ids.insert(id);
-    set_word(id, stages.marks_spaces ? replaced(content, kSpaceMark, " ") : content, content,
-             stages);
+    set_entry(id, stages.is_sentencepiece ? replace_all(content, kSpaceMark, " ") : content,
+              content, stages);
   }
 }
 
@@ -175,52 +175,52 @@ std::vector<Splitter> read_pre_tokenizer(const Json& section) {
   return splitters;
 }
 
-/// The keys point into the parsed file.
-using Vocabulary = std::unordered_map<std::string_view, TokenId>;
+/// Maps a token's spelling to its id. The keys point into the parsed file.
+using TokenIds = std::unordered_map<std::string_view, TokenId>;
 
-void add_byte_level_word(const std::string& spelling, TokenId token, bool ignores_merges,
-                         TokenizerStages& stages) {
-  const std::optional<std::string> bytes = spelled_bytes(spelling);
-  set_word(token, bytes.value_or(spelling), spelling, stages);
+void add_byte_level_token(const std::string& spelling, TokenId token, bool ignores_merges,
+                          TokenizerStages& stages) {
+  const std::optional<std::string> bytes = decode_byte_level(spelling);
+  set_entry(token, bytes.value_or(spelling), spelling, stages);
   if (bytes && bytes->size() == 1) stages.encoder.add_byte(bytes->front(), token);
   if (bytes && ignores_merges) stages.encoder.add_whole_word(*bytes, token);
 }
 
-void add_character_word(const std::string& spelling, TokenId token, TokenizerStages& stages) {
+void add_sentencepiece_token(const std::string& spelling, TokenId token, TokenizerStages& stages) {
   if (const auto byte = fallback_byte(spelling)) {
-    set_word(token, {static_cast<char>(*byte)}, spelling, stages);
+    set_entry(token, {static_cast<char>(*byte)}, spelling, stages);
     return stages.encoder.add_byte(*byte, token);
   }
-  set_word(token, replaced(spelling, kSpaceMark, " "), spelling, stages);
+  set_entry(token, replace_all(spelling, kSpaceMark, " "), spelling, stages);
   if (spelling.empty()) return;
   const Utf8Character letter = first_character(spelling);
   if (letter.length == spelling.size()) stages.encoder.add_character(letter.code_point, token);
 }
 
-Vocabulary read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
+TokenIds read_vocabulary(const TokenizerFile& file, TokenizerStages& stages) {
   if (file.vocabulary.empty()) fail("model.vocab has no tokens");
   const bool ignores_merges = file.settings.at("model").value("ignore_merges", false);
-  Vocabulary vocabulary(file.vocabulary.size());
+  TokenIds ids(file.vocabulary.size());
   for (const auto& [spelling, id] : file.vocabulary) {
     const TokenId token = as_token_id(id, spelling);
-    vocabulary.emplace(spelling, token);
-    // Some vocabularies repeat the special tokens. Ordinary text must not reach them that way.
+    ids.emplace(spelling, token);
+    // Some vocabularies also list the special tokens. BPE must not produce them from a user's text.
     if (stages.special_ids.contains(token)) continue;
 
-    if (stages.marks_spaces) {
-      add_character_word(spelling, token, stages);
+    if (stages.is_sentencepiece) {
+      add_sentencepiece_token(spelling, token, stages);
     } else {
-      add_byte_level_word(spelling, token, ignores_merges, stages);
+      add_byte_level_token(spelling, token, ignores_merges, stages);
     }
   }
-  return vocabulary;
+  return ids;
 }
 
-void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, TokenizerStages& stages) {
+void read_merges(const TokenizerFile& file, const TokenIds& ids, TokenizerStages& stages) {
   if (!member(file.settings.at("model"), "merges").is_array()) fail("model.merges is not a list");
   const auto token_of = [&](std::string_view spelling) {
-    const auto found = vocabulary.find(spelling);
-    if (found == vocabulary.end()) fail("a merge needs {:?}, which model.vocab lacks", spelling);
+    const auto found = ids.find(spelling);
+    if (found == ids.end()) fail("a merge needs {:?}, which model.vocab lacks", spelling);
     return found->second;
   };
   for (const auto& [left, right] : file.merges) {
@@ -230,7 +230,7 @@ void read_merges(const TokenizerFile& file, const Vocabulary& vocabulary, Tokeni
   }
 }
 
-/// The special tokens before the text in a TemplateProcessing stage.
+/// The special tokens that a TemplateProcessing post-processor puts before the text.
 std::vector<TokenId> read_bos_tokens(const Json& post_processor) {
   require_one_of({nullptr, "ByteLevel", "TemplateProcessing"}, post_processor, "post_processor",
                  "type");
@@ -250,10 +250,10 @@ void read_byte_level_stages(const Json& settings, TokenizerStages& stages) {
   require_one_of({nullptr, "NFC"}, member(settings, "normalizer"), "normalizer", "type");
   require_one_of({nullptr, "ByteLevel"}, member(settings, "decoder"), "decoder", "type");
   stages.normalizes_to_nfc = member(member(settings, "normalizer"), "type") == "NFC";
-  stages.splitters = read_pre_tokenizer(member(settings, "pre_tokenizer"));
+  stages.pre_tokenizer = read_pre_tokenizer(member(settings, "pre_tokenizer"));
 }
 
-/// With a token for each byte, `unk_token` is never used.
+/// `unk_token` is not checked here: with a token for every byte, it is never used.
 void read_byte_fallback_stages(const Json& settings, TokenizerStages& stages) {
   const auto replacing = [](std::string_view from, std::string_view to) {
     return Json{{"type", "Replace"}, {"pattern", {{"String", from}}}, {"content", to}};
@@ -264,7 +264,7 @@ void read_byte_fallback_stages(const Json& settings, TokenizerStages& stages) {
   };
   require_one_of({nullptr, false}, settings.at("model"), "model", "ignore_merges");
   require("normalizer", {replacing(" ", kSpaceMark)});
-  // No space is left by then, so it splits nothing.
+  // The normalizer has replaced every space by then, so this pre-tokenizer does nothing.
   const Json at_spaces{{"type", "Split"},
                        {"pattern", {{"String", " "}}},
                        {"behavior", "MergedWithPrevious"},
@@ -275,11 +275,11 @@ void read_byte_fallback_stages(const Json& settings, TokenizerStages& stages) {
       {"decoders",
        Json::array({replacing(kSpaceMark, " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}})}};
   require("decoder", {decoder});
-  stages.marks_spaces = true;
+  stages.is_sentencepiece = true;
 }
 
-// `truncation` and `padding` are left over from the last call before saving, and transformers
-// resets them too.
+// `truncation` and `padding` are ignored. They are left over from the last call before the file was
+// saved, and transformers resets them too.
 TokenizerStages read_stages(const TokenizerFile& file, std::span<const AddedToken> configured) {
   const Json& settings = file.settings;
   const Json& model = settings.at("model");
@@ -297,13 +297,13 @@ TokenizerStages read_stages(const TokenizerFile& file, std::span<const AddedToke
   stages.bos_tokens = read_bos_tokens(member(settings, "post_processor"));
   read_added_tokens(member(settings, "added_tokens"), configured, stages);
   read_merges(file, read_vocabulary(file, stages), stages);
-  if (stages.marks_spaces && !stages.encoder.has_all_bytes()) {
+  if (stages.is_sentencepiece && !stages.encoder.has_all_bytes()) {
     fail("model.byte_fallback needs a token for each byte, from <0x00> to <0xFF>");
   }
   return stages;
 }
 
-/// Gives the file's name to whatever `read` refuses.
+/// Parses the file and calls `read` on it, adding the path to any error.
 template <class Read>
 auto read_named_file(const std::filesystem::path& path, Read read) {
   const std::string content = read_file(path);
@@ -319,7 +319,7 @@ auto read_named_file(const std::filesystem::path& path, Read read) {
 }  // namespace
 
 std::string TokenizerStages::normalize(std::string_view text) const {
-  if (marks_spaces) return replaced(text, " ", kSpaceMark);
+  if (is_sentencepiece) return replace_all(text, " ", kSpaceMark);
   return normalizes_to_nfc ? to_nfc(text) : std::string(text);
 }
 

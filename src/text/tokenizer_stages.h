@@ -15,31 +15,33 @@
 
 namespace stillframe {
 
+/// "▁", which SentencePiece writes in place of a space.
 inline constexpr std::string_view kSpaceMark = "\u2581";
 
-/// The stages that a tokenizer.json describes, in the order in which text passes through them.
+/// The pipeline that a tokenizer.json describes, in the order in which text passes through it.
 struct TokenizerStages {
-  AddedTokenMatcher raw_tokens;
+  AddedTokenMatcher raw_tokens;  ///< Added tokens that are matched before normalization.
   bool normalizes_to_nfc = false;
-  /// As in SentencePiece: the vocabulary spells characters, not bytes, with kSpaceMark for a space.
-  bool marks_spaces = false;
-  AddedTokenMatcher normalized_tokens;
-  std::vector<Splitter> splitters;
+  /// Whether the vocabulary is SentencePiece-style (characters, with kSpaceMark for a space and
+  /// byte fallback) rather than byte-level.
+  bool is_sentencepiece = false;
+  AddedTokenMatcher normalized_tokens;  ///< Those that are matched after it.
+  std::vector<Splitter> pre_tokenizer;
   BytePairEncoder encoder;
   std::vector<TokenId> bos_tokens;
-  /// The way back: what each token stands for, by id.
-  struct Word {
+
+  struct Entry {
     std::string bytes;
     std::string spelling;
   };
-  std::vector<Word> words;
+  std::vector<Entry> vocabulary;  ///< Indexed by token id, for decoding.
   std::map<std::string, TokenId, std::less<>> added_ids;
   std::unordered_set<TokenId> special_ids;
 
   std::string normalize(std::string_view text) const;
 };
 
-/// Refuses, by name, any stage or option that would change the tokens and is not implemented.
+/// Fails, naming the key, on any unsupported stage or option that would change the tokens.
 TokenizerStages read_tokenizer_stages(const std::filesystem::path& tokenizer_json,
                                       const std::optional<std::filesystem::path>& config_json);
 

@@ -28,7 +28,7 @@ bool can_follow_lead(std::uint8_t lead, std::uint8_t byte) {
   return true;
 }
 
-/// The length of the start of a character that `bytes` ends in, or 0.
+/// The length of the unfinished character at the end of `bytes`, or 0.
 std::size_t unfinished_length(std::string_view bytes) {
   for (std::size_t length = 1; length <= 3 && length <= bytes.size(); ++length) {
     const std::string_view tail = bytes.substr(bytes.size() - length);
@@ -39,8 +39,8 @@ std::size_t unfinished_length(std::string_view bytes) {
   return 0;
 }
 
-/// The C0 and C1 controls, the line and paragraph separators, and the bidirectional embeddings,
-/// overrides and isolates. The marks that ordinary Arabic and Hebrew text holds are not among them.
+/// The C0 and C1 controls, the line and paragraph separators, and the bidi embeddings, overrides
+/// and isolates. The bidi marks, which ordinary Arabic and Hebrew text uses, are allowed.
 bool is_control(char32_t code_point) {
   const auto within = [&](char32_t first, char32_t last) {
     return first <= code_point && code_point <= last;
@@ -50,7 +50,7 @@ bool is_control(char32_t code_point) {
 
 }  // namespace
 
-// Not utf8proc_iterate, which does not say how long an invalid sequence is.
+// utf8proc_iterate is not used because it does not report the length of an invalid sequence.
 Utf8Character first_character(std::string_view bytes) {
   expect(!bytes.empty(), "a byte to decode");
   const std::uint8_t lead = bytes.front();

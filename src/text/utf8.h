@@ -6,15 +6,15 @@
 
 namespace stillframe {
 
-/// A character or an invalid sequence, as it stands in UTF-8 text.
+/// One decoded character of UTF-8 text, or one invalid sequence.
 struct Utf8Character {
   char32_t code_point;  ///< U+FFFD if invalid.
   std::size_t length;   ///< In bytes; at least 1.
   bool is_valid;
 };
 
-/// What `bytes` starts with. An invalid sequence is as long as it could still have become a
-/// character, which is how Python and Rust count them.
+/// Decodes the first character. An invalid sequence is the longest prefix that could have begun a
+/// valid character (Unicode's "maximal subpart"), as in Python and Rust.
 Utf8Character first_character(std::string_view bytes);
 
 std::string to_utf8(char32_t code_point);
@@ -25,16 +25,17 @@ std::size_t find_invalid_utf8(std::string_view bytes);
 /// `bytes` with each invalid sequence replaced by U+FFFD.
 std::string to_valid_utf8(std::string_view bytes);
 
-/// `bytes` as text that is safe to show in a terminal or a log. A character that would move the
-/// cursor, begin an escape sequence, break the line or reorder it is written as in JSON, `\u001b`,
-/// unless it is among those `kept`. So compact JSON keeps its meaning.
+/// Makes `bytes` safe to show in a terminal or a log. Control characters, line separators and bidi
+/// overrides are escaped as `\u001b`, except those in `kept`. That is JSON's escape, so compact
+/// JSON keeps its meaning.
 std::string printable(std::string_view bytes, std::u32string_view kept = {});
 
-/// Turns the bytes of generated tokens into valid text, holding back a character until it is whole.
+/// Incremental detokenization: turns the bytes of generated tokens into valid UTF-8, holding back a
+/// character until all of its bytes have arrived.
 class Utf8Stream {
  public:
   std::string push(std::string_view bytes);
-  /// What is still held back, at the end of the stream.
+  /// Ends the stream. An unfinished character becomes U+FFFD.
   std::string flush();
 
  private:

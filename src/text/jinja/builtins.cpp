@@ -19,8 +19,8 @@ Value Builtins::call(std::string_view name, Arguments arguments) const {
     const Builtin::Parameter& parameter = parameters[values.size()];
     if (auto given = arguments.named.extract(std::string(parameter.name))) {
       values.push_back(std::move(given.mapped()));
-    } else if (parameter.if_absent) {
-      values.push_back(*parameter.if_absent);
+    } else if (parameter.default_value) {
+      values.push_back(*parameter.default_value);
     } else {
       fail("the {} {:?} needs the argument {:?}", kind, name, parameter.name);
     }

@@ -10,20 +10,20 @@
 
 namespace stillframe::jinja {
 
-/// What a call passes. The value that a filter, method or test is applied to comes first.
+/// The arguments of a call. The value that a filter, method or test is applied to comes first.
 struct Arguments {
   List positional;
   Scope named{};
 };
 
-/// Something that a template can call.
+/// A function, method, filter or test that is built into the template language.
 struct Builtin {
   struct Parameter {
     std::string_view name;
-    std::optional<Value> if_absent{};
+    std::optional<Value> default_value{};
   };
   std::vector<Parameter> parameters;
-  /// Gets one value for each parameter.
+  /// Receives one value for each parameter, with the defaults filled in.
   Value (*run)(const List& arguments);
 };
 
@@ -35,9 +35,9 @@ struct Builtins {
   Value call(std::string_view name, Arguments arguments) const;
 };
 
-const Builtins& functions();   ///< `name(...)`
-const Builtins& methods();     ///< `value.name(...)`
-const Builtins& filters();     ///< `value | name(...)`
-const Builtins& predicates();  ///< `value is name(...)`, which Jinja calls tests.
+const Builtins& functions();  ///< `name(...)`
+const Builtins& methods();    ///< `value.name(...)`
+const Builtins& filters();    ///< `value | name(...)`
+const Builtins& tests();      ///< `value is name(...)`
 
 }  // namespace stillframe::jinja

@@ -6,7 +6,7 @@
 
 namespace stillframe::jinja {
 
-/// `origin` names the template. `line` counts within it, even if it is a string in a JSON file.
+/// `origin` names the template. `line` is a line of the template, not of a JSON file that holds it.
 [[noreturn]] inline void fail_at(std::string_view origin, int line, std::string_view cause) {
   fail("{}: template line {}: {}", origin, line, cause);
 }

@@ -62,7 +62,7 @@ Scope unpack(const std::vector<std::string>& names, const Value& item) {
   return scope;
 }
 
-/// Counts one level of the evaluator's recursion while it lives, and refuses one too many.
+/// Counts one level of the evaluator's recursion, and fails beyond `kMaxRecursion`.
 class RecursionGuard {
  public:
   explicit RecursionGuard(int& depth) : depth_(depth) {
@@ -87,13 +87,13 @@ class Evaluator {
     return std::exchange(output_, std::move(outer));
   }
 
-  /// Of the operation in progress, so that the operations need not know where they stand.
+  /// The template line being evaluated. `render` adds it to errors, so operations need not know it.
   int line() const { return line_; }
 
  private:
   struct Frame {
     Scope scope;
-    /// Where to look for other names: the frame below, but for a macro the one that defined it.
+    /// The enclosing scope: the previous frame, or for a macro call the frame that defined it.
     std::optional<std::size_t> parent;
   };
 
@@ -110,9 +110,9 @@ class Evaluator {
       count_work(kStepWork);
       const Flow flow =
           std::visit([&](const auto& action) { return this->run(action); }, statement.action);
-      if (flow != Flow::kOnward) return flow;
+      if (flow != Flow::kNormal) return flow;
     }
-    return Flow::kOnward;
+    return Flow::kNormal;
   }
 
   Flow run_in(Scope scope, const Block& block) {
@@ -129,7 +129,7 @@ class Evaluator {
   Flow run(const Print& print) {
     output_ += to_text(evaluate(print.value));
     check_weight(std::ssize(output_.str()));
-    return Flow::kOnward;
+    return Flow::kNormal;
   }
 
   Flow run(const If& choice) {
@@ -148,12 +148,12 @@ class Evaluator {
     }
     if (items.empty()) return run_in({}, loop.if_empty);
     for (Integer i = 0; i < std::ssize(items); ++i) {
-      // Each pass starts afresh: what it sets is seen neither by the next nor after the loop.
+      // As in Jinja, each iteration has its own scope, so what it sets does not outlive it.
       Scope scope = unpack(loop.names, items[i]);
       scope["loop"] = loop_state(items, i);
       if (run_in(std::move(scope), loop.body) == Flow::kBreak) break;
     }
-    return Flow::kOnward;
+    return Flow::kNormal;
   }
 
   Flow run(const Set& assignment) {
@@ -163,18 +163,18 @@ class Evaluator {
         expression ? evaluate(*expression) : output_of(std::get<Block>(assignment.value));
     if (assignment.attribute.empty()) {
       define(assignment.name, value);
-      return Flow::kOnward;
+      return Flow::kNormal;
     }
     const Value target = look_up(assignment.name);
     if (!target.is<Namespace>()) fail("cannot set an attribute of {}", target.describe());
     check_storable(value);
     (*target.get_if<Namespace>()->attributes)[assignment.attribute] = value;
-    return Flow::kOnward;
+    return Flow::kNormal;
   }
 
   Flow run(const Macro& macro) {
     define(macro.name, Closure{&macro, frames_.size() - 1});
-    return Flow::kOnward;
+    return Flow::kNormal;
   }
 
   /// A macro's value is what it prints.
@@ -185,14 +185,14 @@ class Evaluator {
     }
     frames_.push_back({{}, closure.scope});
     for (std::size_t i = 0; i < macro.parameters.size(); ++i) {
-      const auto& [name, if_absent] = macro.parameters[i];
+      const auto& [name, default_value] = macro.parameters[i];
       count_work(kValueWork);
       if (i < arguments.positional.size()) {
         define(name, arguments.positional[i]);
       } else if (auto given = arguments.named.extract(name)) {
         define(name, std::move(given.mapped()));
       } else {
-        define(name, if_absent ? evaluate(*if_absent) : Undefined{name});
+        define(name, default_value ? evaluate(*default_value) : Undefined{name});
       }
     }
     if (!arguments.named.empty()) {
@@ -271,8 +271,8 @@ class Evaluator {
         return methods().call(name, std::move(arguments));
       case Kind::kFilter:
         return filters().call(name, std::move(arguments));
-      case Kind::kPredicate:
-        return predicates().call(name, std::move(arguments));
+      case Kind::kTest:
+        return tests().call(name, std::move(arguments));
       default:
         report_bug("an expression that needs all its operands", std::source_location::current());
     }
@@ -290,7 +290,8 @@ class Evaluator {
   Value look_up(const std::string& name) const {
     if (const Value* value = find_variable(name)) return *value;
     if (name == "varargs" || name == "kwargs") fail("a macro's {} are not supported", name);
-    // Templates ask whether transformers' functions are defined. "No" would change the prompt.
+    // Templates test whether these functions are defined. They are in transformers, so treating
+    // them as undefined would silently change the prompt.
     if (name == "strftime_now" || functions().by_name.contains(name)) {
       fail("the function {:?} as a value is not supported", name);
     }

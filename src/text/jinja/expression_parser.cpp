@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Expression::Kind;
 
-/// Recursive descent, with the methods in order from the loosest binding to the tightest.
+/// A recursive descent parser. Its methods are in order of precedence, lowest first.
 class ExpressionParser {
  public:
   explicit ExpressionParser(TokenStream& tokens) : tokens_(tokens) {}
@@ -61,7 +61,7 @@ class ExpressionParser {
     Expression value = signed_value();
     while (sees_any({"|", "is"})) {
       if (tokens_.take().text == "is") {
-        value = predicate(std::move(value));
+        value = rest_of_test(std::move(value));
       } else {
         value = node(Kind::kFilter, tokens_.require_name(), std::move(value));
         if (tokens_.sees("(")) attach_arguments(value);
@@ -70,9 +70,9 @@ class ExpressionParser {
     return value;
   }
 
-  Expression predicate(Expression subject) {
+  Expression rest_of_test(Expression subject) {
     const bool is_negated = tokens_.accept("not");
-    Expression test = node(Kind::kPredicate, tokens_.require_name(), std::move(subject));
+    Expression test = node(Kind::kTest, tokens_.require_name(), std::move(subject));
     // One argument needs no parentheses: `role is equalto "user"`.
     const bool sees_value = tokens_.peek().kind != Token::Kind::kSymbol || sees_any({"[", "{"});
     if (tokens_.sees("(")) {
@@ -203,7 +203,7 @@ class ExpressionParser {
     }
   }
 
-  /// Reads operands between any of `symbols`, grouping from the left.
+  /// Parses a left-associative chain of operands separated by any of `symbols`.
   Expression chain(Kind kind, std::initializer_list<std::string_view> symbols,
                    Expression (ExpressionParser::*operand)()) {
     Expression left = (this->*operand)();
@@ -235,7 +235,7 @@ class ExpressionParser {
     return {.kind = Kind::kLiteral, .line = tokens_.peek().line, .literal = std::move(value)};
   }
 
-  /// A chain such as `a + b + c` grows a tall tree without any recursion in the parser.
+  /// The depth is checked here too, because `a + b + c ...` makes a deep tree without recursing.
   void attach(Expression& parent, Expression operand) const {
     parent.height = std::max(parent.height, operand.height + 1);
     if (parent.height > kMaxDepth) {

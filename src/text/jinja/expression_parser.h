@@ -7,7 +7,7 @@ namespace stillframe::jinja {
 
 Expression parse_expression(TokenStream& tokens);
 
-/// Stops before an `if`, which in the head of a loop starts its condition.
+/// Stops before an `if`, because in `{% for x in items if ... %}` that starts the loop's filter.
 Expression parse_unconditional_expression(TokenStream& tokens);
 
 }  // namespace stillframe::jinja

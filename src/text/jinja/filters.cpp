@@ -17,7 +17,7 @@ namespace {
 Value stringified(const Value& value) { return value.is<MarkedText>() ? value : to_text(value); }
 Value as_iterator(List items) { return {std::move(items), Subtype::kIterator}; }
 
-/// A string filter is the method of a string, applied to any value as it prints.
+/// Filters such as `lower` convert their value to a string, and call the string method.
 Value as_string_method(std::string_view method, List arguments) {
   arguments[0] = stringified(arguments[0]);
   return methods().call(method, {std::move(arguments)});
@@ -92,14 +92,14 @@ Value joined(const List& arguments) {
   return join(parts, to_text(arguments[1]));
 }
 
-/// The parameters of transformers' version, which does not escape HTML.
+/// `tojson` as transformers overrides it. Unlike Jinja's, it does not escape HTML.
 Value json(const List& arguments) {
   if (arguments[1].is_true()) fail("tojson with ensure_ascii is not supported");
   if (arguments[2].is<None>()) return to_json(arguments[0], std::nullopt);
   return to_json(arguments[0], arguments[2].integer());
 }
 
-/// Follows a path such as "function.name". None is the empty path.
+/// Looks up a dotted path such as "function.name". If the path is None, returns the item itself.
 Value attribute_of(Value item, const Value& path) {
   if (path.is<None>()) return item;
   for (const MarkedText& key : split(path.text(), ".", -1)) item = item_of(item, key);
@@ -121,7 +121,7 @@ bool passes(const Value& value, const Value& test, const Value& operand) {
   if (test.is<None>()) return value.is_true();
   List arguments{value};
   if (!operand.is<Undefined>()) arguments.push_back(operand);
-  return predicates().call(test.text().str(), {std::move(arguments)}).is_true();
+  return tests().call(test.text().str(), {std::move(arguments)}).is_true();
 }
 
 template <bool Wanted>

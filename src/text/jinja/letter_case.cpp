@@ -13,7 +13,8 @@
 #include "text/jinja/python_strings.h"
 #include "text/utf8.h"
 
-// utf8proc maps one letter to one. Unicode's longer mappings follow from its case folding.
+// utf8proc has only one-to-one case mappings, so the one-to-many ones are derived from its case
+// folding.
 namespace stillframe::jinja {
 namespace {
 
@@ -43,7 +44,7 @@ bool is_cased(Letter letter) {
   return category == "Lu" || category == "Ll" || category == "Lt";
 }
 
-/// Accents, and the punctuation that may stand inside a word.
+/// Approximates Unicode's Case_Ignorable: accents, and punctuation that may occur inside a word.
 bool is_case_ignorable(Letter letter) {
   const std::string_view category = utf8proc_category_string(letter);
   constexpr std::u32string_view kPunctuation = U"'.:\u00B7\u0387\u2018\u2019";
@@ -78,7 +79,7 @@ Letters in_upper_case(Letter letter) {
 
 Letters in_title_case(Letter letter) {
   Letters letters = case_folded(letter);
-  // utf8proc takes a sharp s to the capital one, which Python does not.
+  // utf8proc maps ß to the capital ẞ, whereas Python gives "Ss".
   const Letter single = letter == kSharpS ? letter : utf8proc_totitle(letter);
   const bool is_small = utf8proc_category(single) == UTF8PROC_CATEGORY_LL;
   if (letters.size() == 1 || !is_small) return {single};

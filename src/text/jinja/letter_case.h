@@ -2,7 +2,8 @@
 
 #include "text/marked_text.h"
 
-// Python's methods that change case. A letter may become several, which all take its mark.
+// Python's `str.lower`, `upper` and `capitalize`. A letter may become several ("ß" to "SS"), which
+// all keep its mark.
 namespace stillframe::jinja {
 
 MarkedText lower(const MarkedText& text);

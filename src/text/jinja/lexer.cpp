@@ -78,6 +78,7 @@ class Lexer {
     take(length);
   }
 
+  /// `lstrip_blocks`: drops the indentation before a block tag that starts its line.
   std::string_view without_final_indent(std::string_view text) const {
     const std::size_t line_break = text.rfind('\n');
     if (line_break == kNowhere && !at_line_start_) return text;
@@ -98,7 +99,7 @@ class Lexer {
     const std::string_view opening = take_opening();
     const std::string_view closing = opening == "{{" ? "}}" : "%}";
     emit(Token::Kind::kSymbol, opening);
-    // The end of nested dicts, "}}", does not close the tag.
+    // Braces are counted so that the "}}" which ends two nested dicts does not close the tag.
     int open_braces = 0;
     for (skip_spaces(); open_braces > 0 || !accept_closing(closing); skip_spaces()) {
       if (rest_.empty()) refuse(fmt::format("expected '{}' before the end", closing));

@@ -8,7 +8,7 @@ namespace stillframe::jinja {
 
 struct Token {
   enum class Kind {
-    kText,     ///< What stands between tags, less the white space that they trim.
+    kText,     ///< Literal text between tags, after white space control.
     kName,     ///< Keywords too.
     kString,   ///< With its escapes resolved.
     kInteger,  ///< Its digits.
@@ -20,7 +20,8 @@ struct Token {
   int line;
 };
 
-/// Treats white space as Jinja does with `trim_blocks` and `lstrip_blocks`. Ends in a kEnd token.
+/// Follows Jinja with `trim_blocks` and `lstrip_blocks` on, as in transformers. The last token is
+/// kEnd.
 std::vector<Token> tokenize(std::string_view source, std::string_view origin);
 
 }  // namespace stillframe::jinja

@@ -40,7 +40,7 @@ Value split_text(const List& arguments) {
   return parts;
 }
 
-/// For the methods with which a safe string would escape its arguments.
+/// On a safe string, `replace` and `join` would HTML-escape their arguments, which we do not do.
 const MarkedText& ordinary_text(const Value& string) {
   if (string.subtype() == Subtype::kSafe) fail("this method of a safe string is not supported");
   return string.text();

@@ -18,7 +18,7 @@ namespace {
   fail("'{}' between {} and {} is not supported", symbol, left.describe(), right.describe());
 }
 
-/// Python rounds a quotient down, so that a remainder has the sign of the divisor.
+/// Python's floor division and modulo, where the remainder has the sign of the divisor.
 Integer divide(std::string_view symbol, Integer dividend, Integer divisor) {
   if (divisor == 0) fail("division by zero");
   if (divisor == -1 && dividend == std::numeric_limits<Integer>::min()) fail("integer overflow");
@@ -123,14 +123,14 @@ bool is_sequence(const Value& value) {
 
 std::vector<Integer> slice_indices(Integer size, const Value& start, const Value& stop,
                                    const Value& step) {
-  // A longer stride picks the same items, but could overflow the index.
+  // Clamping the step does not change which items are picked, and prevents an overflow.
   const Integer stride = step.is<None>() ? 1 : std::clamp(step.integer(), -size - 1, size + 1);
   if (stride == 0) fail("the step of a slice is zero");
 
   const Integer lowest = stride > 0 ? 0 : -1;
   const Integer highest = lowest + size;
-  const auto resolve = [&](const Value& bound, Integer if_absent) {
-    if (bound.is<None>()) return if_absent;
+  const auto resolve = [&](const Value& bound, Integer fallback) {
+    if (bound.is<None>()) return fallback;
     const Integer index = bound.integer();
     return std::clamp(index < 0 ? index + size : index, lowest, highest);
   };

@@ -6,7 +6,7 @@
 
 namespace stillframe::jinja {
 
-/// Any binary operator that evaluates both sides: arithmetic, comparisons, `~` and `in`.
+/// The binary operators that do not short-circuit: arithmetic, comparisons, `~` and `in`.
 Value apply_operator(std::string_view symbol, const Value& left, const Value& right);
 
 /// `container[key]` and `container.key`. Undefined if there is no such item.

@@ -98,7 +98,7 @@ class StatementParser {
     while (!tokens_.accept(")")) {
       if (!macro.parameters.empty()) tokens_.require(",");
       macro.parameters.push_back({tokens_.require_name()});
-      if (tokens_.accept("=")) macro.parameters.back().if_absent = parse_expression(tokens_);
+      if (tokens_.accept("=")) macro.parameters.back().default_value = parse_expression(tokens_);
     }
     macro.body = body_before("endmacro");
     return macro;

@@ -6,8 +6,8 @@
 
 namespace stillframe::jinja {
 
-/// Refuses an unknown tag. An unknown filter, method or function is refused only when it is
-/// reached, so that a template still works if just its branch for tools needs one.
+/// An unknown tag is a parse error. An unknown filter, method or function fails only when it is
+/// evaluated, so a template still works if only an unused branch (for tools, say) needs it.
 Block parse(std::string_view source, std::string_view origin);
 
 }  // namespace stillframe::jinja

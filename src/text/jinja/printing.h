@@ -4,7 +4,8 @@
 
 #include "text/jinja/value.h"
 
-// Characters of strings keep their marks, even when escaped. Everything else is markup.
+// Converts values to text. The characters of a string keep their marks, even when they are escaped.
+// Everything else (quotes, brackets, numbers) is markup.
 namespace stillframe::jinja {
 
 /// As Python's `str`.

@@ -35,10 +35,10 @@ std::string_view after_first_character(std::string_view text) {
   return text.substr(first_character(text).length);
 }
 
-std::vector<MarkedText> split_at_spaces(const MarkedText& text, std::int64_t max_cuts) {
+std::vector<MarkedText> split_at_spaces(const MarkedText& text, std::int64_t max_splits) {
   std::vector<MarkedText> words;
   std::string_view rest = lstrip(text.str());
-  while (!rest.empty() && std::ssize(words) != max_cuts) {
+  while (!rest.empty() && std::ssize(words) != max_splits) {
     std::string_view after = rest;
     while (!after.empty() && !starts_with_one_of(after, {})) after = after_first_character(after);
     words.push_back(marked_part(text, rest.substr(0, rest.size() - after.size())));
@@ -102,12 +102,12 @@ std::size_t search(std::string_view text, std::string_view wanted) {
 }
 
 std::vector<MarkedText> split(const MarkedText& text, std::optional<std::string_view> separator,
-                              std::int64_t max_cuts) {
-  if (!separator) return split_at_spaces(text, max_cuts);
+                              std::int64_t max_splits) {
+  if (!separator) return split_at_spaces(text, max_splits);
   if (separator->empty()) fail("cannot search for an empty string");
   std::vector<MarkedText> parts;
   std::string_view rest = text.str();
-  while (std::ssize(parts) != max_cuts) {
+  while (std::ssize(parts) != max_splits) {
     const std::size_t found = search(rest, *separator);
     if (found == std::string::npos) break;
     parts.push_back(marked_part(text, rest.substr(0, found)));

@@ -1,5 +1,7 @@
 #pragma once
 
+// The abstract syntax tree of a template.
+
 #include <optional>
 #include <string>
 #include <variant>
@@ -10,12 +12,12 @@
 namespace stillframe::jinja {
 
 struct Expression {
-  /// With what `operands` holds.
+  /// Each comment lists what `operands` holds for that kind.
   enum class Kind {
     kLiteral,
     kVariable,
     kList,         ///< The items.
-    kTuple,        ///< Likewise.
+    kTuple,        ///< The items.
     kDict,         ///< Key, value, key, value...
     kItem,         ///< Container, key.
     kSlice,        ///< Sequence, start, stop, step.
@@ -26,18 +28,18 @@ struct Expression {
     kConditional,  ///< If true, condition, if false.
     kFunction,     ///< The arguments.
     kMethod,       ///< The object, then the arguments.
-    kFilter,       ///< Likewise.
-    kPredicate,    ///< Likewise.
+    kFilter,       ///< The value, then the arguments.
+    kTest,         ///< The value, then the arguments.
   };
   Kind kind;
   int line;
-  /// Of the variable, the operator or what is called.
+  /// The name of the variable, operator or callee.
   std::string name{};
   Value literal{};
   std::vector<Expression> operands{};
-  /// The name under which this expression is passed to a call, if any.
+  /// The keyword, if this expression is a keyword argument of a call.
   std::string keyword{};
-  /// Levels of operands below this one.
+  /// The height of the tree below this node.
   int height = 0;
 };
 
@@ -67,18 +69,19 @@ struct For {
   Block if_empty;
 };
 
-/// How a block ends. As statements, the last two are `{% break %}` and `{% continue %}`.
-enum class Flow { kOnward, kBreak, kContinue };
+/// How a block finished. kBreak and kContinue also serve as the statements themselves.
+enum class Flow { kNormal, kBreak, kContinue };
 
 struct Set {
   std::string name;
-  /// Set in the namespace `name`, if not empty.
+  /// Not empty for `{% set name.attribute = ... %}`, where `name` is a namespace.
   std::string attribute;
-  /// A block stands for its output.
+  /// With `{% set name %}...{% endset %}`, the value is the block's output.
   std::variant<Block, Expression> value;
 };
 
-/// `{% generation %}`, with which transformers finds the assistant's words for training.
+/// `{% generation %}`, with which transformers masks the assistant's tokens for training. Here it
+/// only renders its body.
 struct Generation {
   Block body;
 };
@@ -86,7 +89,7 @@ struct Generation {
 struct Macro {
   struct Parameter {
     std::string name;
-    std::optional<Expression> if_absent{};
+    std::optional<Expression> default_value{};
   };
   std::string name;
   std::vector<Parameter> parameters;

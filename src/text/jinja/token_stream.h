@@ -9,7 +9,8 @@
 
 namespace stillframe::jinja {
 
-/// The parser's place in a template. A `word` is a name or a symbol.
+/// The parser's cursor over a template's tokens. A `word` is a name or a symbol: `sees` tests for
+/// one, `accept` consumes it if it is next, and `require` fails if it is not.
 class TokenStream {
  public:
   TokenStream(std::string_view source, std::string_view origin);
@@ -25,7 +26,7 @@ class TokenStream {
   [[noreturn]] void refuse(std::string_view cause) const;
   [[noreturn]] void refuse_instead_of(std::string_view expected) const;
 
-  /// Counts one level of the parser's recursion while it lives, and refuses one too many.
+  /// Counts one level of the parser's recursion, and fails beyond `kMaxDepth`.
   class Nesting {
    public:
     explicit Nesting(TokenStream& tokens);

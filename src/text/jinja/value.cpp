@@ -105,7 +105,7 @@ bool Value::operator==(const Value& other) const {
 
 void Value::measure() {
   weight_ = kValueWeight;
-  std::size_t work = kValueWork;  // Its parts were counted when they were made.
+  std::size_t work = kValueWork;  // The items' own contents were counted when they were made.
   const auto hold = [&](const Value& part) {
     check_storable(part);
     depth_ = std::max(depth_, part.depth_ + 1);

@@ -29,7 +29,7 @@ using List = std::vector<Value>;
 /// In order of insertion.
 using Dict = std::vector<std::pair<MarkedText, Value>>;
 using Scope = std::map<std::string, Value, std::less<>>;
-/// The only mutable value, which is how a loop passes a result to the outside.
+/// Jinja's `namespace()`. It is the only mutable value, so loops use it to pass results out.
 struct Namespace {
   std::shared_ptr<Scope> attributes;
 };
@@ -40,12 +40,12 @@ struct Closure {
   std::size_t scope;  ///< An index into the evaluator's stack.
 };
 
-/// Python's types that hold what a list or a string holds, but do not behave quite like one.
+/// Python types that are stored as a List or a string, but behave slightly differently.
 enum class Subtype {
   kPlain,
   kTuple,
-  kIterator,  ///< What `select`, `map` and their like return. It is true even if it is empty.
-  kSafe,      ///< What `safe` returns. A string that is added to it has its HTML escaped.
+  kIterator,  ///< The generator that `select` or `map` returns. It is truthy even if it is empty.
+  kSafe,      ///< The Markup that `safe` returns. A string that is added to it is HTML-escaped.
 };
 
 template <class T, class... Options>
@@ -68,7 +68,7 @@ class Value {
     return get_if<T>() != nullptr;
   }
 
-  // These refuse a value of another type. As in Python, a bool is also an integer.
+  // These fail on a value of another type. As in Python, a bool is also an integer.
   Integer integer() const;
   const MarkedText& text() const;
   const Dict& dict() const;
@@ -77,17 +77,17 @@ class Value {
   bool is_true() const;
   /// What a loop visits: the items of a list, the keys of a dict or the characters of a string.
   List items() const;
-  /// How many of those there are.
+  /// The number of `items()`.
   Integer length() const;
   /// For errors: "a list", "the undefined 'name'".
   std::string describe() const;
 
-  /// Marks play no part in it.
+  /// Python's `==`. It ignores whether text is markup or plain.
   bool operator==(const Value& other) const;
 
  private:
   struct Content;
-  /// Sets the depth and the weight, and refuses too much of either.
+  /// Computes the depth and the weight, and fails if either is over its limit (see limits.h).
   void measure();
 
   std::shared_ptr<const Content> content_;
@@ -115,8 +115,8 @@ const T* Value::get_if() const {
 /// The value under `key`, or null.
 const Value* find(const Dict& dict, std::string_view key);
 
-/// Refuses a namespace as part of another value, through which it could come to own itself,
-/// and a macro, which could outlive its scope.
+/// Fails if `value` may not be stored inside another value. A namespace could form a reference
+/// cycle, and a macro could outlive its scope.
 void check_storable(const Value& value);
 
 }  // namespace stillframe::jinja

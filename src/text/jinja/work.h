@@ -5,13 +5,13 @@
 
 namespace stillframe::jinja {
 
-// Work is counted in bytes made or read, so one limit bounds both time and memory. These stand for
-// what takes time without being text.
+// Work is measured in bytes written or read, so one limit bounds both time and memory. These are
+// the charges for operations that handle no text.
 constexpr std::int64_t kStepWork = 32;    ///< An operation, or an item or character visited.
 constexpr std::int64_t kValueWork = 128;  ///< A new value.
 
-/// While it lives, limits the work on its thread. It belongs to the thread, because every operation
-/// on a value counts, and none could otherwise do without it as an argument.
+/// Limits the work done on this thread for as long as it exists. It is thread-local so that it need
+/// not be passed to every operation on a value.
 class WorkLimit {
  public:
   explicit WorkLimit(std::int64_t most);
@@ -26,7 +26,7 @@ class WorkLimit {
   std::int64_t done_ = 0;
 };
 
-/// Refuses work that passes this thread's limit, if it has one.
+/// Charges work to this thread's `WorkLimit`, if there is one, and fails once that is exceeded.
 void count_work(std::size_t bytes);
 
 }  // namespace stillframe::jinja

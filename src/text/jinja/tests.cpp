@@ -1,3 +1,5 @@
+// Jinja's tests, as in `value is defined`.
+
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 
@@ -28,7 +30,7 @@ Value is_odd(const List& arguments) { return arguments[0].integer() % 2 != 0; }
 
 }  // namespace
 
-const Builtins& predicates() {
+const Builtins& tests() {
   static const Builtin::Parameter value{"value"};
   static const Builtins table{
       "test",
