@@ -27,7 +27,8 @@ std::vector<int> rectangle(const TokenGrid& grid, int first, int rows, int colum
   return tokens;
 }
 
-/// As many as make the cells square, provided that each has a row and 1 to `grid.columns` cells.
+/// The number of bands that makes the cells most nearly square, given that each band needs at least
+/// one row, and holds 1 to `grid.columns` cells.
 int band_count(const TokenGrid& grid, int cells) {
   const double for_squares = std::sqrt(static_cast<double>(cells) * grid.rows / grid.columns);
   return std::clamp(static_cast<int>(std::lrint(for_squares)), ceil_div(cells, grid.columns),

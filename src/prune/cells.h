@@ -6,15 +6,15 @@
 
 namespace stillframe {
 
-/// Every token, ascending.
+/// The indices of all tokens, ascending.
 std::vector<int> all_tokens(const TokenGrid& grid);
 
-/// The tokens of one group, ascending.
+/// The indices of one group's tokens, ascending.
 std::vector<int> group_tokens(const TokenGrid& grid, int group);
 
-/// Cuts a group into exactly `count` rectangles of similar area, near to square: into bands of
-/// rows, and each band into cells. A cell is its tokens, ascending, and cells are in order of their
-/// first.
+/// Divides a group into exactly `count` nearly square cells of similar area: first into horizontal
+/// bands, and then each band into cells. Returns each cell's tokens, ascending, with the cells in
+/// order of their first token.
 std::vector<std::vector<int>> split_into_cells(const TokenGrid& grid, int group, int count);
 
 }  // namespace stillframe

@@ -1,172 +1,92 @@
 #include "prune/changes.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
-#include <functional>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/indices.h"
 
 namespace stillframe {
 namespace {
 
-/// Where a square of pixels lies among an image's bytes.
-struct Patch {
-  std::ptrdiff_t first_byte;
-  std::ptrdiff_t stride;  ///< Bytes from one line of the image to the next.
-  int side;               ///< In pixels.
+/// If more than this share of a slice is planned, all of it is. Reusing the rest would save little,
+/// and its cached outputs would describe a scene that is gone.
+constexpr double kFallbackShare = 0.8;
 
-  std::ptrdiff_t line_start(int line) const { return first_byte + line * stride; }
-  std::ptrdiff_t line_bytes() const { return side * kPixelBytes; }
-};
+/// All of a slice is also planned if its detail rises or falls by this factor, as when the only
+/// object in view comes or goes. Through attention, the patches of a plain background describe that
+/// object too: those of an empty road would go on describing a car that has left.
+constexpr double kNewSceneRatio = 1.6;
+constexpr double kDetailOffset = 4;  // Keeps the noise of a blank picture out of that ratio.
 
-Patch patch_at(Size size, int side, int index) {
-  const int columns = size.width / side;
-  const std::ptrdiff_t stride = size.width * kPixelBytes;
-  return {(index / columns * stride + index % columns * kPixelBytes) * side, stride, side};
-}
-
-double mean_of(const Image& image, const Patch& patch) {
-  std::int64_t sum = 0;
-  for (int line = 0; line < patch.side; ++line) {
-    const auto start = image.rgb.begin() + patch.line_start(line);
-    sum += std::accumulate(start, start + patch.line_bytes(), 0);
-  }
-  return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
-}
-
-/// Between `now` and what `expected` makes of each level of `before`.
-double mean_squared_difference(const Image& now, const Image& before, const Patch& patch,
-                               const auto& expected) {
-  std::int64_t sum = 0;
-  for (int line = 0; line < patch.side; ++line) {
-    const std::ptrdiff_t start = patch.line_start(line);
-    int line_sum = 0;  // Narrow, so that the loop is vectorised well.
-    for (std::ptrdiff_t i = start; i < start + patch.line_bytes(); ++i) {
-      const auto difference = static_cast<std::int16_t>(now.rgb[i] - expected(before.rgb[i]));
-      line_sum += difference * difference;
-    }
-    sum += line_sum;
-  }
-  return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
-}
-
-double variance_of(const Image& image, const Patch& patch) {
-  std::array<std::int64_t, kPixelBytes> sums{};
-  std::int64_t squares = 0;
-  for (int line = 0; line < patch.side; ++line) {
-    const std::uint8_t* const bytes = &image.rgb[patch.line_start(line)];
-    squares += std::inner_product(bytes, bytes + patch.line_bytes(), bytes, 0);
-    for (int x = 0; x < patch.side; ++x) {
-      for (int channel = 0; channel < kPixelBytes; ++channel)
-        sums[channel] += bytes[x * kPixelBytes + channel];
+/// The changed patches and the four neighbours of each, because an object's edge may reach into the
+/// next patch by too little to pass the threshold there.
+std::vector<int> with_neighbours(const std::vector<bool>& changed, Size grid) {
+  const auto has_changed = [&](int row, int column) {
+    return row >= 0 && row < grid.height && column >= 0 && column < grid.width &&
+           changed[row * grid.width + column];
+  };
+  std::vector<int> patches;
+  for (int row = 0; row < grid.height; ++row) {
+    for (int column = 0; column < grid.width; ++column) {
+      if (has_changed(row, column) || has_changed(row - 1, column) ||
+          has_changed(row + 1, column) || has_changed(row, column - 1) ||
+          has_changed(row, column + 1)) {
+        patches.push_back(row * grid.width + column);
+      }
     }
   }
-  const double pixels = patch.side * patch.side;
-  const auto squared_sums =
-      std::inner_product(sums.begin(), sums.end(), sums.begin(), std::int64_t{0});
-  return (squares - squared_sums / pixels) / pixels / kPixelBytes;
-}
-
-void copy_patch(const Image& from, Image& to, const Patch& patch) {
-  for (int line = 0; line < patch.side; ++line) {
-    const std::ptrdiff_t start = patch.line_start(line);
-    std::copy_n(from.rgb.begin() + start, patch.line_bytes(), to.rgb.begin() + start);
-  }
-}
-
-/// A short slice repeats its last frame, as it does on its way into the encoder.
-const Image& frame_at(std::span<const Image> frames, std::size_t index) {
-  return frames[std::min(index, frames.size() - 1)];
+  return patches;
 }
 
 }  // namespace
 
-ChangeDetector::ChangeDetector(int patch_size, double threshold)
+ChangeTracker::ChangeTracker(int patch_size, double threshold)
     : patch_size_(patch_size), threshold_(threshold) {
   expect(patch_size > 0, "a positive patch size");
   expect(threshold >= 0, "a change threshold of 0 or more");
 }
 
-std::vector<bool> ChangeDetector::next(std::span<const Image> frames) {
-  expect(!frames.empty(), "a slice to have a frame");
-  const bool is_first = reference_.empty();
-  if (is_first) reference_.assign(frames.begin(), frames.end());
-  const Size size = reference_.front().size;
-  expect(frames.size() <= reference_.size(), "no slice to be longer than the first");
-  for (const Image& frame : frames) expect(frame.size == size, "frames of one size");
+SliceChanges ChangeTracker::next(std::span<const Image> frames) {
+  const bool is_first = !last_changed_;
+  if (is_first) depth_ = static_cast<int>(frames.size());
+  const MeasuredSlice slice(frames, depth_, patch_size_);
+  if (is_first) return start(slice);
 
-  // Pixels past the last whole patch never reach the encoder.
-  const int patches = (size.height / patch_size_) * (size.width / patch_size_);
-  // Added to each level, since a ratio of near-blacks means nothing.
-  constexpr double kDimmest = 8;
-  levels_.assign(patches, kDimmest);
-  for (int patch = 0; patch < patches; ++patch) {
-    for (std::size_t i = 0; i < reference_.size(); ++i) {
-      levels_[patch] += mean_of(frame_at(frames, i), patch_at(size, patch_size_, patch)) /
-                        static_cast<double>(reference_.size());
-    }
+  last_changed_->advance(slice);
+  last_planned_->advance(slice);
+  std::vector<bool> changed(slice.patches());
+  std::vector<bool> stale(slice.patches());
+  for (int patch = 0; patch < slice.patches(); ++patch) {
+    // Two references that were taken from one slice are equal, so one comparison serves both.
+    const bool is_shared = last_changed_->source_slice(patch) == last_planned_->source_slice(patch);
+    const bool differs = last_changed_->differs(slice, patch);
+    const bool differs_from_planned = is_shared ? differs : last_planned_->differs(slice, patch);
+    changed[patch] = differs && last_changed_->differs_at_new_exposure(slice, patch);
+    stale[patch] = differs_from_planned && last_planned_->differs_at_new_exposure(slice, patch);
+    if (changed[patch]) last_changed_->update(slice, patch);
   }
-  std::vector<bool> changed(patches, true);
-  if (is_first) {
-    for (const double level : levels_) lights_.push_back({level, exposure_});
-    return changed;
-  }
-
-  exposure_ = estimate_exposure();
-  for (int patch = 0; patch < patches; ++patch) {
-    const auto gain = static_cast<float>(std::clamp(exposure_ / lights_[patch].exposure, 0.9, 1.1));
-    changed[patch] = differs(frames, patch, gain);
-    if (changed[patch]) refresh(frames, patch);
-  }
-  return changed;
+  return {std::move(changed), plan(slice, stale)};
 }
 
-double ChangeDetector::estimate_exposure() const {
-  std::vector<double> votes(levels_.size());
-  std::ranges::transform(levels_, lights_, votes.begin(), [](double level, const Light& light) {
-    return level / light.level * light.exposure;
-  });
-  const auto median = votes.begin() + std::ssize(votes) / 2;
-  std::ranges::nth_element(votes, median);
-  return *median;
+SliceChanges ChangeTracker::start(const MeasuredSlice& first) {
+  last_changed_.emplace(first, threshold_);
+  last_planned_.emplace(first, threshold_);
+  scene_detail_ = kDetailOffset + first.detail();
+  return {std::vector(first.patches(), true), indices_below(first.patches())};
 }
 
-bool ChangeDetector::differs(std::span<const Image> frames, int patch, float gain) const {
-  const Patch place = patch_at(reference_.front().size, patch_size_, patch);
-  const auto differs_from = [&](const auto& expected) {
-    for (std::size_t i = 0; i < reference_.size(); ++i) {
-      const double error =
-          mean_squared_difference(frame_at(frames, i), reference_[i], place, expected);
-      if (error > threshold_ * threshold_) return true;
-    }
-    return false;
-  };
-  const auto exposed = [gain](int level) {
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call.
-    return std::min(static_cast<int>(level * gain + 0.5F), UINT8_MAX);
-  };
-  return differs_from(std::identity()) && differs_from(exposed);
-}
-
-void ChangeDetector::refresh(std::span<const Image> frames, int patch) {
-  for (std::size_t i = 0; i < reference_.size(); ++i) {
-    copy_patch(frame_at(frames, i), reference_[i],
-               patch_at(reference_[i].size, patch_size_, patch));
+std::vector<int> ChangeTracker::plan(const MeasuredSlice& slice, const std::vector<bool>& stale) {
+  std::vector<int> patches = with_neighbours(stale, slice.grid);
+  if (patches.empty()) return patches;
+  const double detail = kDetailOffset + slice.detail();
+  const bool is_new_scene =
+      std::max(detail / scene_detail_, scene_detail_ / detail) > kNewSceneRatio;
+  if (is_new_scene || static_cast<double>(patches.size()) > kFallbackShare * slice.patches()) {
+    patches = indices_below(slice.patches());
+    scene_detail_ = detail;
   }
-  lights_[patch] = {levels_[patch], exposure_};
-}
-
-double detail_of(std::span<const Image> frames, int patch_size) {
-  const Size size = frames.front().size;
-  const int patches = (size.height / patch_size) * (size.width / patch_size);
-  double sum = 0;
-  for (const Image& frame : frames) {
-    for (int patch = 0; patch < patches; ++patch)
-      sum += variance_of(frame, patch_at(size, patch_size, patch));
-  }
-  return sum / patches / static_cast<double>(frames.size());
+  for (const int patch : patches) last_planned_->update(slice, patch);
+  return patches;
 }
 
 std::vector<bool> changed_tokens(const std::vector<bool>& changed_patches, Size patch_grid,

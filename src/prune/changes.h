@@ -1,54 +1,49 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "media/image.h"
+#include "prune/reference_pixels.h"
 
 namespace stillframe {
 
-/// Follows one video's slices in order. A patch is compared with its pixels when it last counted as
-/// changed, not with the slice before, so that slow drift is caught too.
-///
-/// A camera adjusts its exposure whenever something comes into view. So a patch has not changed if
-/// it has only brightened or darkened along with the whole picture, by up to a tenth.
-class ChangeDetector {
+/// What is new in one slice of a video. Patches are numbered row by row.
+struct SliceChanges {
+  /// For each patch, whether it differs from its pixels when it last changed.
+  std::vector<bool> changed;
+  /// The patches that reuse encodes again, ascending: those that differ from their pixels when they
+  /// were last planned, and their neighbours. After a cut, with a moving camera, or when the
+  /// scene's subject comes or goes, that is all of them.
+  std::vector<int> planned;
+};
+
+/// Change detection for the `changed` pruner and for reuse, from the pixels alone. The rule is
+/// explained in docs/reuse.md.
+class ChangeTracker {
  public:
-  /// `threshold` is a root-mean-square difference, in levels of 255.
-  ChangeDetector(int patch_size, double threshold);
+  /// `threshold` is a root-mean-square difference, on the 0 to 255 scale of a pixel.
+  ChangeTracker(int patch_size, double threshold);
 
-  /// For each patch, row by row, whether it changed; all did in the first slice. `frames` are those
-  /// of one slice, all of one size, and a patch has changed if it has in any of them. The last
-  /// slice may have fewer frames than the first.
-  std::vector<bool> next(std::span<const Image> frames);
-
-  /// Makes a patch compare with its pixels in `frames`, which `next` was last given.
-  void refresh(std::span<const Image> frames, int patch);
+  /// Takes the frames of a video's next slice. In the first slice, every patch is new. All frames
+  /// have one size, and the last slice may have fewer frames than the others.
+  SliceChanges next(std::span<const Image> frames);
 
  private:
-  /// Of a patch's reference.
-  struct Light {
-    double level;     ///< Its brightness.
-    double exposure;  ///< Of the whole picture then, against the first.
-  };
-
-  double estimate_exposure() const;
-  /// From its reference, both as that is and times `gain`.
-  bool differs(std::span<const Image> frames, int patch, float gain) const;
+  SliceChanges start(const MeasuredSlice& first);
+  std::vector<int> plan(const MeasuredSlice& slice, const std::vector<bool>& stale);
 
   int patch_size_;
   double threshold_;
-  std::vector<Image> reference_;
-  std::vector<Light> lights_;
-  // Of the latest slice.
-  std::vector<double> levels_;
-  double exposure_ = 1;
+  int depth_ = 0;  // The number of frames in the first slice.
+  // There are two references because reuse also updates patches that have not changed.
+  std::optional<ReferencePixels> last_changed_;
+  std::optional<ReferencePixels> last_planned_;
+  double scene_detail_ = 0;  // The detail of the last slice that was planned whole.
 };
 
-/// How much there is to see in a slice: the variance of a channel within a patch, on average.
-double detail_of(std::span<const Image> frames, int patch_size);
-
-/// For each block of `merge_size` by `merge_size` patches, row by row, whether any of them changed.
+/// For each token, row by row, whether any of its `merge_size` x `merge_size` patches changed.
 std::vector<bool> changed_tokens(const std::vector<bool>& changed_patches, Size patch_grid,
                                  int merge_size);
 

@@ -29,12 +29,12 @@ std::vector<int> rank(std::span<const double> scores) {
   return ranking;
 }
 
-std::vector<int> best(std::span<const double> scores, int count) {
+std::vector<int> top_k(std::span<const double> scores, int count) {
   return first_ascending(rank(scores), count);
 }
 
-std::vector<int> best_by_quota(std::span<const double> scores, const TokenGrid& grid,
-                               std::vector<int> quotas, int count) {
+std::vector<int> top_k_by_quota(std::span<const double> scores, const TokenGrid& grid,
+                                std::vector<int> quotas, int count) {
   std::vector<int> ranking;
   std::vector<int> over_quota;
   for (const int token : rank(scores)) {

@@ -7,16 +7,15 @@
 
 namespace stillframe {
 
-/// The indices of `scores`, from the highest score down. Ties go to the lower index, and NaN ranks
-/// with the lowest.
+/// An argsort from the highest score down. Ties go to the lower index, and NaN ranks last.
 std::vector<int> rank(std::span<const double> scores);
 
-/// The first `count` indices of that ranking, ascending.
-std::vector<int> best(std::span<const double> scores, int count);
+/// The indices of the `count` highest scores, in ascending order of index.
+std::vector<int> top_k(std::span<const double> scores, int count);
 
-/// The best `quotas[group]` tokens of each group, ascending. If they do not add up to `count`, the
-/// worst of them are dropped or the best of the others added, whatever their group.
-std::vector<int> best_by_quota(std::span<const double> scores, const TokenGrid& grid,
-                               std::vector<int> quotas, int count);
+/// The top `quotas[group]` tokens of each group, in ascending order of index. If that is not
+/// `count` tokens, the worst of them are dropped, or the best of the rest added, from any group.
+std::vector<int> top_k_by_quota(std::span<const double> scores, const TokenGrid& grid,
+                                std::vector<int> quotas, int count);
 
 }  // namespace stillframe

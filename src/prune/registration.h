@@ -8,7 +8,7 @@
 
 namespace stillframe {
 
-/// One of these at namespace scope makes `Method` available before `main` starts.
+/// Define one of these at namespace scope to register `Method` before `main` starts.
 template <std::derived_from<Pruner> Method>
 struct Registration {
   explicit Registration(const std::string& name) {

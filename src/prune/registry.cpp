@@ -9,7 +9,7 @@
 namespace stillframe {
 namespace {
 
-bool serves(const PruningMethod& method, MediaKind kind) {
+bool supports(const PruningMethod& method, MediaKind kind) {
   return kind == MediaKind::kImage ? method.traits.images : method.traits.videos;
 }
 
@@ -19,7 +19,7 @@ struct Registry {
   std::int64_t registrations = 0;
 };
 
-/// Made on first use, because methods register before `main`, in no set order.
+/// Constructed on first use, because methods register before `main`, in no defined order.
 Registry& registry() {
   static Registry instance;
   return instance;
@@ -43,7 +43,7 @@ std::vector<std::string> pruner_names(MediaKind kind) {
   const std::scoped_lock lock(registry().mutex);
   std::vector<std::string> names;
   for (const auto& [name, method] : registry().methods) {
-    if (serves(method, kind)) names.push_back(name);
+    if (supports(method, kind)) names.push_back(name);
   }
   return names;
 }
@@ -51,7 +51,7 @@ std::vector<std::string> pruner_names(MediaKind kind) {
 std::optional<PruningMethod> find_method(const std::string& name, MediaKind kind) {
   const std::scoped_lock lock(registry().mutex);
   const auto found = registry().methods.find(name);
-  if (found == registry().methods.end() || !serves(found->second, kind)) return std::nullopt;
+  if (found == registry().methods.end() || !supports(found->second, kind)) return std::nullopt;
   return found->second;
 }
 

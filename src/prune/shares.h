@@ -1,5 +1,7 @@
 #pragma once
 
+// How many tokens a pruning rate keeps, and how that budget is shared among groups.
+
 #include <span>
 #include <vector>
 
@@ -7,11 +9,11 @@
 
 namespace stillframe {
 
-/// The tokens that the rate leaves, rounded down. The order of the arithmetic is part of the rule:
-/// 1000 tokens at a rate of 0.8 leave 199.
+/// The number of tokens to keep, rounded down in floating point, as vLLM's EVS does: 1000 tokens at
+/// a rate of 0.8 leave 199, because 1 - 0.8 is slightly below 0.2.
 int truncated_count(const PruneTask& task);
 
-/// The tokens that the rate leaves, rounded to the nearest, and halves to the even number.
+/// The number of tokens to keep, rounded to nearest with ties to even, like Python's `round`.
 int rounded_count(const PruneTask& task);
 
 /// `rounded_count`, but at least one token for each group.
@@ -23,11 +25,12 @@ int even_boundary(int total, int parts, int index);
 /// The size of that part.
 int even_share(int total, int parts, int index);
 
-/// Cuts `total` into a part for each weight, each of 1 to `limit`. After its first one, a part gets
-/// its share of the rest, rounded down. Leftovers go round the parts, largest fraction first.
+/// Shares `total` in proportion to `weights` by the largest remainder method, giving each part 1 to
+/// `limit`. Every part gets 1, plus its share of the rest rounded down. What is left over is dealt
+/// out in order of the largest fraction.
 std::vector<int> apportion(int total, std::span<const double> weights, int limit);
 
-/// Equal shares if any logit is not finite.
+/// Returns a uniform distribution if any logit is not finite.
 std::vector<double> softmax(std::vector<double> logits, double temperature);
 
 }  // namespace stillframe

@@ -4,7 +4,7 @@
 
 namespace stillframe {
 
-double length(std::span<const float> vector) { return std::sqrt(dot(vector, vector)); }
+double l2_norm(std::span<const float> vector) { return std::sqrt(dot(vector, vector)); }
 
 double squared_distance(std::span<const float> a, std::span<const float> b) {
   return sum_in_lanes<double>(a.size(), [&](std::size_t i) {
@@ -15,7 +15,8 @@ double squared_distance(std::span<const float> a, std::span<const float> b) {
 
 double cosine_distance(double ab, double aa, double bb) {
   if (aa == 0 || bb == 0) return aa == bb ? 0 : 1;
-  // sqrt(x * x) rounds to exactly x, where sqrt(x) * sqrt(x) need not. fmax turns a NaN into 0.
+  // For identical vectors sqrt(aa * bb) is exactly aa, which sqrt(aa) * sqrt(bb) need not be. fmax
+  // turns a NaN into 0.
   return std::fmax(0.0, 1 - ab / std::sqrt(aa * bb));
 }
 
@@ -24,7 +25,7 @@ double cosine_distance(std::span<const float> a, std::span<const float> b) {
 }
 
 void normalize(std::span<float> vector) {
-  const double divisor = length(vector);
+  const double divisor = l2_norm(vector);
   if (divisor == 0) return;
   for (float& value : vector) value = static_cast<float>(value / divisor);
 }

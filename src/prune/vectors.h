@@ -10,8 +10,8 @@
 
 namespace stillframe {
 
-/// The sum of `term(i)` for i below `size`. A compiler may not reorder one running sum, so there
-/// are several side by side, which it maps onto vector registers.
+/// The sum of `term(i)` for i in [0, size). The compiler may not reorder a floating-point sum, so
+/// this keeps several partial sums, which it can put in vector registers.
 template <std::floating_point Sum>
 Sum sum_in_lanes(std::size_t size, auto term) {
   constexpr std::size_t kLanes = 128 / sizeof(Sum);  // Eight 16-byte registers.
@@ -25,13 +25,13 @@ Sum sum_in_lanes(std::size_t size, auto term) {
   return sum;
 }
 
-/// In doubles, a product of floats is exact and cannot overflow. Floats are several times as fast.
+/// With `Sum` = double, products are exact and cannot overflow. float is several times faster.
 template <std::floating_point Sum = double>
 Sum dot(std::span<const float> a, std::span<const float> b) {
   return sum_in_lanes<Sum>(a.size(), [&](std::size_t i) { return Sum{a[i]} * Sum{b[i]}; });
 }
 
-double length(std::span<const float> vector);
+double l2_norm(std::span<const float> vector);
 
 double squared_distance(std::span<const float> a, std::span<const float> b);
 

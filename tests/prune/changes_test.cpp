@@ -19,62 +19,62 @@ Image strip(const std::vector<std::uint8_t>& levels) {
   return image;
 }
 
-std::vector<bool> next(ChangeDetector& detector, const std::vector<Image>& frames) {
-  return detector.next(frames);
+std::vector<bool> next(ChangeTracker& tracker, const std::vector<Image>& frames) {
+  return tracker.next(frames).changed;
 }
 
-TEST(ChangeDetector, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
-  ChangeDetector detector(kPatchSize, 8);
-  EXPECT_THAT(next(detector, {strip({50, 50, 50, 50, 50})}), Each(true));
-  EXPECT_THAT(next(detector, {strip({50, 50, 58, 59, 41})}),
+TEST(ChangeTracker, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
+  ChangeTracker tracker(kPatchSize, 8);
+  EXPECT_THAT(next(tracker, {strip({50, 50, 50, 50, 50})}), Each(true));
+  EXPECT_THAT(next(tracker, {strip({50, 50, 58, 59, 41})}),
               ElementsAre(false, false, false, true, true));
 }
 
-TEST(ChangeDetector, CatchesSlowDriftAndThenStartsAgain) {
-  ChangeDetector detector(kPatchSize, 8);
+TEST(ChangeTracker, CatchesSlowDriftAndThenStartsAgain) {
+  ChangeTracker tracker(kPatchSize, 8);
   std::vector<bool> history;
   for (const std::uint8_t level : {0, 5, 10, 15, 20}) {
-    history.push_back(next(detector, {strip({level})}).front());
+    history.push_back(next(tracker, {strip({level})}).front());
   }
   EXPECT_THAT(history, ElementsAre(true, false, true, false, true));
 }
 
-TEST(ChangeDetector, TakesTheRootMeanSquareOverEachWholePatch) {
-  ChangeDetector detector(kPatchSize, 8);
+TEST(ChangeTracker, TakesTheRootMeanSquareOverEachWholePatch) {
+  ChangeTracker tracker(kPatchSize, 8);
   Image frame = black_image({5, 5});
-  next(detector, {frame});
+  next(tracker, {frame});
   const auto red = [&](int x, int y) -> auto& { return frame.rgb[(y * 5 + x) * kPixelBytes]; };
   // One value of a patch's twelve must move by 8 * sqrt(12), which is 27.7.
   red(3, 1) = 27;
   red(1, 3) = 28;
   red(4, 2) = 255;  // Past the last whole patch.
-  EXPECT_THAT(next(detector, {frame}), ElementsAre(false, false, true, false));
+  EXPECT_THAT(next(tracker, {frame}), ElementsAre(false, false, true, false));
 }
 
-TEST(ChangeDetector, SeesAChangeInAnyFrameOfASlice) {
-  ChangeDetector detector(kPatchSize, 8);
-  next(detector, {strip({0, 0, 0}), strip({0, 0, 0})});
+TEST(ChangeTracker, SeesAChangeInAnyFrameOfASlice) {
+  ChangeTracker tracker(kPatchSize, 8);
+  next(tracker, {strip({0, 0, 0}), strip({0, 0, 0})});
   const std::vector<Image> slice{strip({9, 0, 0}), strip({0, 9, 0})};
-  EXPECT_THAT(next(detector, slice), ElementsAre(true, true, false));
-  EXPECT_THAT(next(detector, slice), Each(false));
+  EXPECT_THAT(next(tracker, slice), ElementsAre(true, true, false));
+  EXPECT_THAT(next(tracker, slice), Each(false));
 }
 
-TEST(ChangeDetector, RepeatsTheLastFrameOfAShortSlice) {
-  ChangeDetector detector(kPatchSize, 8);
-  next(detector, {strip({0, 0, 0}), strip({0, 0, 90})});
-  EXPECT_THAT(next(detector, {strip({0, 90, 0})}), ElementsAre(false, true, true));
+TEST(ChangeTracker, RepeatsTheLastFrameOfAShortSlice) {
+  ChangeTracker tracker(kPatchSize, 8);
+  next(tracker, {strip({0, 0, 0}), strip({0, 0, 90})});
+  EXPECT_THAT(next(tracker, {strip({0, 90, 0})}), ElementsAre(false, true, true));
 }
 
-TEST(ChangeDetector, SeesAnyDifferenceAtAThresholdOfZero) {
-  ChangeDetector detector(kPatchSize, 0);
-  next(detector, {strip({7, 7})});
-  EXPECT_THAT(next(detector, {strip({7, 8})}), ElementsAre(false, true));
+TEST(ChangeTracker, SeesAnyDifferenceAtAThresholdOfZero) {
+  ChangeTracker tracker(kPatchSize, 0);
+  next(tracker, {strip({7, 7})});
+  EXPECT_THAT(next(tracker, {strip({7, 8})}), ElementsAre(false, true));
 }
 
-TEST(ChangeDetector, RejectsAFrameOfAnotherSize) {
-  ChangeDetector detector(kPatchSize, 8);
-  next(detector, {strip({0, 0})});
-  EXPECT_THROW(next(detector, {strip({0})}), std::logic_error);
+TEST(ChangeTracker, RejectsAFrameOfAnotherSize) {
+  ChangeTracker tracker(kPatchSize, 8);
+  next(tracker, {strip({0, 0})});
+  EXPECT_THROW(next(tracker, {strip({0})}), std::logic_error);
 }
 
 TEST(ChangedTokens, MarksABlockIfAnyOfItsPatchesChanged) {

@@ -1,4 +1,4 @@
-#include "prune/reuse.h"
+#include "prune/changes.h"
 
 #include <gmock/gmock.h>
 
@@ -22,10 +22,20 @@ Image texture(int contrast) {
   return image;
 }
 
+int line_start(int patch, int y) {
+  return ((patch / kSide * kPatch + y) * kSide + patch % kSide) * kPatch * kPixelBytes;
+}
+
 Image inverted(Image image, int patch) {
   for (int y = 0; y < kPatch; ++y) {
-    const int first = ((patch / kSide * kPatch + y) * kSide + patch % kSide) * kPatch * kPixelBytes;
-    for (int i = 0; i < kPatch * kPixelBytes; i += 2) image.rgb[first + i] ^= 0x7F;
+    for (int i = 0; i < kPatch * kPixelBytes; i += 2) image.rgb[line_start(patch, y) + i] ^= 0x7F;
+  }
+  return image;
+}
+
+Image brightened(Image image, int patch, int amount) {
+  for (int y = 0; y < kPatch; ++y) {
+    for (int i = 0; i < kPatch * kPixelBytes; ++i) image.rgb[line_start(patch, y) + i] += amount;
   }
   return image;
 }
@@ -37,25 +47,41 @@ Image exposed(Image image, double gain) {
 
 /// What is listed for `second`.
 std::vector<int> after(const Image& first, const Image& second) {
-  ReusePlanner planner(kPatch, 7);
-  EXPECT_THAT(planner.next({&first, 1}), SizeIs(kSide * kSide));
-  return planner.next({&second, 1});
+  ChangeTracker tracker(kPatch, 7);
+  EXPECT_THAT(tracker.next({&first, 1}).planned, SizeIs(kSide * kSide));
+  return tracker.next({&second, 1}).planned;
 }
 
-TEST(ReusePlanner, ListsAChangeWithItsNeighboursWithinThePicture) {
+TEST(ReusePlan, ListsAChangeWithItsNeighboursWithinThePicture) {
   EXPECT_THAT(after(texture(80), texture(80)), IsEmpty());
   EXPECT_THAT(after(texture(80), inverted(texture(80), 12)), ElementsAre(7, 11, 12, 13, 17));
   EXPECT_THAT(after(texture(80), inverted(texture(80), 4)), ElementsAre(3, 4, 9));
 }
 
-TEST(ReusePlanner, ForgivesOnlyASmallChangeOfExposure) {
+TEST(ReusePlan, ForgivesOnlyASmallChangeOfExposure) {
   EXPECT_THAT(after(texture(80), exposed(texture(80), 1.09)), IsEmpty());
   EXPECT_THAT(after(texture(80), exposed(texture(80), 0.8)), SizeIs(kSide * kSide));
 }
 
-TEST(ReusePlanner, ListsAllWhenTheOnlyThingToSeeComesOrGoes) {
+TEST(ReusePlan, ListsAllWhenTheOnlyThingToSeeComesOrGoes) {
   EXPECT_THAT(after(texture(2), inverted(texture(2), 12)), SizeIs(kSide * kSide));
   EXPECT_THAT(after(inverted(texture(2), 12), texture(2)), SizeIs(kSide * kSide));
+}
+
+TEST(ReusePlan, KeepsReferencesApartFromThoseOfChangedPatches) {
+  ChangeTracker tracker(kPatch, 7);
+  Image frame = texture(80);
+  tracker.next({&frame, 1});
+
+  // Patch 13 drifts by less than the threshold, and is planned as a neighbour of patch 12.
+  frame = brightened(inverted(frame, 12), 13, 5);
+  EXPECT_THAT(tracker.next({&frame, 1}).planned, ElementsAre(7, 11, 12, 13, 17));
+
+  // It is now 10 away from when it last changed, but only 5 from when it was last planned.
+  frame = brightened(frame, 13, 5);
+  const SliceChanges changes = tracker.next({&frame, 1});
+  EXPECT_TRUE(changes.changed[13]);
+  EXPECT_THAT(changes.planned, IsEmpty());
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Keeps the tokens that count as changed, so the video decides how many, and not a rate.
+// Keeps the tokens whose pixels changed (see prune/changes.h). It takes no pruning rate: how many
+// tokens are kept depends on the video.
 
 #include <algorithm>
 

@@ -1,4 +1,5 @@
-// After DivPrune. Each group keeps tokens that are as unlike one another as a greedy search finds.
+// Max-min diversity, based on DivPrune. In each group, a greedy search (farthest point sampling)
+// keeps tokens that are far from each other in cosine distance.
 
 #include <algorithm>
 #include <limits>
@@ -21,24 +22,26 @@ std::vector<std::vector<double>> pair_distances(const Embeddings& embeddings,
                                                 std::span<const int> tokens) {
   std::vector distances(tokens.size(),
                         std::vector(tokens.size(), std::numeric_limits<double>::infinity()));
-  std::vector<float> squares(tokens.size());
+  std::vector<float> squared_norms(tokens.size());
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const std::span<const float> row = embeddings[tokens[i]];
-    squares[i] = dot<float>(row, row);
+    squared_norms[i] = dot<float>(row, row);
     for (std::size_t j = 0; j < i; ++j) {
-      distances[i][j] = distances[j][i] =
-          cosine_distance(dot<float>(row, embeddings[tokens[j]]), squares[i], squares[j]);
+      distances[i][j] = distances[j][i] = cosine_distance(dot<float>(row, embeddings[tokens[j]]),
+                                                          squared_norms[i], squared_norms[j]);
     }
   }
   return distances;
 }
 
-/// The loneliest of `tokens`, and then each time the one farthest from those chosen.
-std::vector<int> spread_out(const Embeddings& embeddings, std::span<const int> tokens, int count) {
+/// Picks the token that is farthest from its nearest neighbour, and then repeatedly the token that
+/// is farthest from all those already picked.
+std::vector<int> farthest_points(const Embeddings& embeddings, std::span<const int> tokens,
+                                 int count) {
   if (count == 0) return {};
   constexpr double kChosen = -1;  // Below any distance, so that a token is chosen only once.
   const std::vector<std::vector<double>> distances = pair_distances(embeddings, tokens);
-  // From each token to its nearest: at first among all the others, and then among the chosen.
+  // Each token's distance to the nearest chosen token, or at first to the nearest other token.
   std::vector<double> gaps(tokens.size());
   std::ranges::transform(distances, gaps.begin(), std::ranges::min);
 
@@ -73,7 +76,7 @@ class Diversity final : public Pruner {
       for (const std::vector<int>& region : split_into_cells(grid, group, regions)) {
         area += static_cast<int>(region.size());
         const int due = even_boundary(quota, grid.group_size(), area);
-        const std::vector<int> chosen = spread_out(embeddings, region, due - taken);
+        const std::vector<int> chosen = farthest_points(embeddings, region, due - taken);
         kept.insert(kept.end(), chosen.begin(), chosen.end());
         taken = due;
       }

@@ -1,5 +1,6 @@
-// Efficient Video Sampling (arXiv 2510.14624). Keeps the first group whole, and then the tokens
-// that differ most from the one at their place in the group before.
+// EVS, Efficient Video Sampling (arXiv 2510.14624). Keeps all of the first group (a frame, or a
+// pair of frames), and then the tokens with the largest cosine distance from the token at the same
+// position in the previous group.
 
 #include <algorithm>
 
@@ -11,7 +12,7 @@
 namespace stillframe {
 namespace {
 
-/// Above any cosine distance.
+/// Above any cosine distance, so that the first group is always kept.
 constexpr double kFirstGroupScore = 255;
 
 int kept_count(const PruneTask& task) {
@@ -26,15 +27,15 @@ class Evs final : public Pruner {
 
   Selection select(const PruneTask& task, const Embeddings& embeddings) const override {
     std::vector<double> scores(task.grid.size(), kFirstGroupScore);
-    std::vector<double> squares(task.grid.size());
+    std::vector<double> squared_norms(task.grid.size());
     for (int token = 0; token < task.grid.size(); ++token) {
-      squares[token] = dot(embeddings[token], embeddings[token]);
+      squared_norms[token] = dot(embeddings[token], embeddings[token]);
       const int earlier = token - task.grid.group_size();
       if (earlier < 0) continue;
-      scores[token] = cosine_distance(dot(embeddings[token], embeddings[earlier]), squares[token],
-                                      squares[earlier]);
+      scores[token] = cosine_distance(dot(embeddings[token], embeddings[earlier]),
+                                      squared_norms[token], squared_norms[earlier]);
     }
-    return {.kept = best(scores, kept_count(task))};
+    return {.kept = top_k(scores, kept_count(task))};
   }
 };
 

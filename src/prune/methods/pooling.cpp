@@ -1,4 +1,5 @@
-// Averages neighbouring tokens of a group. Each mean takes the place of its cell's first token.
+// Average pooling over rectangles of neighbouring tokens in a group. Each mean takes the position
+// of its rectangle's first token.
 
 #include "prune/cells.h"
 #include "prune/registration.h"

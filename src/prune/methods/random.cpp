@@ -1,4 +1,4 @@
-// Keeps tokens by lot: the control that every other method must beat.
+// Keeps a random subset of the tokens. This is the baseline that other methods must beat.
 
 #include <algorithm>
 #include <random>
@@ -17,11 +17,12 @@ class Random final : public Pruner {
   std::optional<int> count(const PruneTask& task) const override { return kept_count(task); }
 
   Selection select(const PruneTask& task, const Embeddings& /*embeddings*/) const override {
-    // The standard fixes this generator's output, but not that of a distribution or of shuffle.
+    // The C++ standard specifies this generator's output, but not that of distributions or
+    // std::shuffle. Using it directly gives the same result with every standard library.
     std::mt19937_64 generator(task.seed);
-    std::vector<double> lots(task.grid.size());
-    for (double& lot : lots) lot = static_cast<double>(generator());
-    return {.kept = best(lots, kept_count(task))};
+    std::vector<double> scores(task.grid.size());
+    for (double& score : scores) score = static_cast<double>(generator());
+    return {.kept = top_k(scores, kept_count(task))};
   }
 };
 

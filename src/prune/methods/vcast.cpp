@@ -1,5 +1,6 @@
-// V-CAST (arXiv 2603.27650). The groups' mean tokens trace a path, and groups where it bends keep
-// more. Each keeps the tokens that are long and point away from its mean.
+// V-CAST (arXiv 2603.27650). The mean embeddings of the groups trace a path through time, and a
+// group keeps more tokens where that path has high curvature. Within a group, it keeps the tokens
+// that have a large norm and point away from the group's mean.
 
 #include <algorithm>
 #include <functional>
@@ -14,7 +15,7 @@ namespace stillframe {
 namespace {
 
 constexpr double kTemperature = 0.7;
-constexpr double kBendAtEnds = 1;
+constexpr double kCurvatureAtEnds = 1;
 
 std::vector<float> step_between(std::span<const float> from, std::span<const float> to) {
   std::vector<float> step(from.size());
@@ -23,24 +24,24 @@ std::vector<float> step_between(std::span<const float> from, std::span<const flo
 }
 
 /// path: [groups, width]
-std::vector<double> bends_along(const std::vector<std::vector<float>>& path) {
-  std::vector<double> bends(path.size(), kBendAtEnds);
+std::vector<double> curvatures_along(const std::vector<std::vector<float>>& path) {
+  std::vector<double> curvatures(path.size(), kCurvatureAtEnds);
   for (std::size_t group = 1; group + 1 < path.size(); ++group) {
-    bends[group] = cosine_distance(step_between(path[group - 1], path[group]),
-                                   step_between(path[group], path[group + 1]));
+    curvatures[group] = cosine_distance(step_between(path[group - 1], path[group]),
+                                        step_between(path[group], path[group + 1]));
   }
-  return bends;
+  return curvatures;
 }
 
-/// The lengths of `tokens`, scaled to run from 0 to 1. They are all 0 if they are equal.
-std::vector<double> relative_lengths(const Embeddings& embeddings, std::span<const int> tokens) {
-  std::vector<double> lengths;
-  for (const int token : tokens) lengths.push_back(length(embeddings[token]));
-  const auto [shortest, longest] = std::ranges::minmax(lengths);
-  for (double& value : lengths) {
-    value = longest > shortest ? (value - shortest) / (longest - shortest) : 0;
+/// The L2 norms of `tokens`, min-max scaled to [0, 1]. If they are equal, they all become 0.
+std::vector<double> scaled_norms(const Embeddings& embeddings, std::span<const int> tokens) {
+  std::vector<double> norms;
+  for (const int token : tokens) norms.push_back(l2_norm(embeddings[token]));
+  const auto [smallest, largest] = std::ranges::minmax(norms);
+  for (double& value : norms) {
+    value = largest > smallest ? (value - smallest) / (largest - smallest) : 0;
   }
-  return lengths;
+  return norms;
 }
 
 class VCast final : public Pruner {
@@ -59,16 +60,16 @@ class VCast final : public Pruner {
       const std::vector<int> tokens = group_tokens(grid, group);
       path[group] = mean_of(embeddings, tokens);
       normalize(path[group]);
-      const std::vector<double> lengths = relative_lengths(embeddings, tokens);
+      const std::vector<double> norms = scaled_norms(embeddings, tokens);
       for (std::size_t i = 0; i < tokens.size(); ++i) {
-        scores[tokens[i]] = cosine_distance(embeddings[tokens[i]], path[group]) + lengths[i];
+        scores[tokens[i]] = cosine_distance(embeddings[tokens[i]], path[group]) + norms[i];
       }
     }
 
     const int total = count_covering_groups(task);
     const std::vector<int> quotas =
-        apportion(total, softmax(bends_along(path), kTemperature), grid.group_size());
-    return {.kept = best_by_quota(scores, grid, quotas, total)};
+        apportion(total, softmax(curvatures_along(path), kTemperature), grid.group_size());
+    return {.kept = top_k_by_quota(scores, grid, quotas, total)};
   }
 };
 

@@ -1,5 +1,5 @@
-// VidCom2 (arXiv 2505.14454). Keeps the tokens that are least like the mean of their group and of
-// the video. Groups that stand out from the video keep more.
+// VidCom2 (arXiv 2505.14454). Keeps the tokens that are least similar to the mean of their group
+// and to the mean of the video. Groups that differ more from the video's mean keep more tokens.
 
 #include <algorithm>
 #include <array>
@@ -20,17 +20,17 @@ constexpr double kTemperature = 0.01;
 int kept_count(const PruneTask& task) { return std::max(task.grid.groups, truncated_count(task)); }
 
 /// The half of the channels that vary least over `tokens`, and at least one.
-std::vector<int> steady_channels(const Embeddings& embeddings, std::span<const int> tokens) {
+std::vector<int> low_variance_channels(const Embeddings& embeddings, std::span<const int> tokens) {
   const std::vector<float> mean = mean_of(embeddings, tokens);
-  std::vector<double> steadiness(embeddings.width);  // Minus the sum of squared deviations.
+  std::vector<double> scores(embeddings.width);  // Minus the sum of squared deviations.
   for (const int token : tokens) {
     const std::span<const float> row = embeddings[token];
     for (int channel = 0; channel < embeddings.width; ++channel) {
       const double deviation = double{row[channel]} - mean[channel];
-      steadiness[channel] -= deviation * deviation;
+      scores[channel] -= deviation * deviation;
     }
   }
-  return best(steadiness, std::max(1, embeddings.width / 2));
+  return top_k(scores, std::max(1, embeddings.width / 2));
 }
 
 /// Each token's `channels`, at unit length: [tokens, channels]
@@ -45,17 +45,18 @@ std::vector<float> unit_features(const Embeddings& embeddings, std::span<const i
   return features;
 }
 
-double likeness(std::span<const float> feature, std::span<const float> centre) {
+/// A sum of Gaussian kernels of several widths.
+double similarity(std::span<const float> feature, std::span<const float> centre) {
   const double squared = squared_distance(feature, centre);
   double sum = 0;
   for (const double variance : kKernelVariances) sum += std::exp(-squared / (2 * variance));
   return sum;
 }
 
-std::vector<int> group_quotas(const PruneTask& task, const std::vector<double>& distinctness) {
+std::vector<int> group_quotas(const PruneTask& task, const std::vector<double>& uniqueness) {
   const int group_size = task.grid.group_size();
   std::vector<int> quotas;
-  for (const double weight : softmax(distinctness, kTemperature)) {
+  for (const double weight : softmax(uniqueness, kTemperature)) {
     const double share = (1 - task.rate) * (1 + weight - 1.0 / task.grid.groups);
     quotas.push_back(std::clamp(static_cast<int>(std::lrint(group_size * share)), 1, group_size));
   }
@@ -71,24 +72,23 @@ class VidCom2 final : public Pruner {
   Selection select(const PruneTask& task, const Embeddings& embeddings) const override {
     const TokenGrid& grid = task.grid;
     const std::vector<int> video = all_tokens(grid);
-    const std::vector<int> channels = steady_channels(embeddings, video);
+    const std::vector<int> channels = low_variance_channels(embeddings, video);
     const std::vector<float> values = unit_features(embeddings, video, channels);
     const Embeddings features{.values = values, .width = static_cast<int>(channels.size())};
     const std::vector<float> video_mean = mean_of(features, video);
 
     std::vector<double> scores(grid.size());
-    std::vector<double> distinctness(grid.groups);
+    std::vector<double> uniqueness(grid.groups);
     for (int group = 0; group < grid.groups; ++group) {
       const std::vector<int> tokens = group_tokens(grid, group);
       const std::vector<float> group_mean = mean_of(features, tokens);
       for (const int token : tokens) {
-        const double like_video = likeness(features[token], video_mean);
-        scores[token] = -(like_video + likeness(features[token], group_mean));
-        distinctness[group] -= like_video / grid.group_size();
+        const double to_video = similarity(features[token], video_mean);
+        scores[token] = -(to_video + similarity(features[token], group_mean));
+        uniqueness[group] -= to_video / grid.group_size();
       }
     }
-    return {.kept =
-                best_by_quota(scores, grid, group_quotas(task, distinctness), kept_count(task))};
+    return {.kept = top_k_by_quota(scores, grid, group_quotas(task, uniqueness), kept_count(task))};
   }
 };
 
