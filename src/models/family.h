@@ -1,5 +1,8 @@
 #pragma once
 
+// The way into models/. Each architecture has a folder, in which a `Family` plays the parts of
+// transformers' config, processor and model classes. registry.cpp picks one by `model_type`.
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,33 +18,38 @@
 
 namespace stillframe {
 
+/// How the tokens of an image or video get their position ids.
 enum class PositionScheme {
-  kRowIndex,  ///< A row's position is its index in the prompt, after pruning.
-  kGrid,      ///< M-RoPE: a token has its place in time and in the picture, pruned or not.
+  kRowIndex,  ///< A token's position is its index in the prompt, after pruning.
+  kGrid,      ///< M-RoPE: a token's position is (time, row, column), unchanged by pruning.
 };
 
-/// All that is particular to one architecture, set up from a model's small files.
+/// Everything that is specific to one architecture. It is built from the config files alone, so
+/// requests can be laid out and checked without loading any weights.
 class Family {
  public:
   virtual ~Family() = default;
 
-  /// The most tokens that the model was made for.
+  /// The longest sequence that the model was made for, in tokens.
   virtual int context_length() const = 0;
   virtual PositionScheme position_scheme() const = 0;
 
-  /// A chat template without a branch for video would drop one, so it is given the placeholder.
+  /// Whether the chat template handles parts of type "video". One that does not would drop the
+  /// video, so it is given the video's placeholder as a text part instead.
   virtual bool template_knows_video() const { return true; }
-  /// What the template writes for an image or video.
+  /// The placeholder that the chat template writes for an image or video, such as "<image>".
   virtual std::string_view placeholder(MediaKind kind) const = 0;
-  /// What stands for it in a message whose content is one string.
+  /// The text to insert for an image or video if the template takes content as a single string.
   virtual std::string placeholder_in_text(MediaKind kind) const {
     return std::string(placeholder(kind));
   }
-  /// The token that stands for each of its rows, where a prompt is shown as tokens.
+  /// The token that is shown in place of each media embedding when a prompt is listed as token ids.
   virtual std::string_view media_token(MediaKind kind) const { return placeholder(kind); }
 
+  /// Plans the preprocessing of one image or video from its size and frame times.
   virtual MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const = 0;
-  /// A bound on the extent of any layout with these options, of media no larger than `source`.
+  /// An upper bound on the extent of any layout with these options, for planning memory. If
+  /// `source` is given, the bound is for media no larger than that.
   virtual MediaExtent largest(MediaKind kind, const MediaOptions& options,
                               std::optional<Size> source) const = 0;
 
@@ -50,7 +58,7 @@ class Family {
   virtual Network load(const nn::Loader& loader) const = 0;
 };
 
-/// The family that the model's config.json names.
+/// Opens the family that `model_type` in config.json names.
 std::unique_ptr<Family> open_family(const Repository& repository);
 
 }  // namespace stillframe

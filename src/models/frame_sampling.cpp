@@ -10,20 +10,20 @@ namespace stillframe {
 Ticks::Ticks(const MediaInfo& video)
     : video_(&video), count_(video.frame_count()), usual_count_(count_) {
   if (video.is_sampled) return;
-  bool is_steady = true;
+  bool has_constant_rate = true;
   std::vector<double> lengths;
   for (int frame = 0; frame < count_; ++frame) {
-    is_steady = is_steady && frame_at(frame) == frame;
+    has_constant_rate = has_constant_rate && frame_at(frame) == frame;
     const double end = frame + 1 < count_ ? video.frame_times[frame + 1] : video.duration;
     lengths.push_back(end - video.frame_times[frame]);
   }
-  if (is_steady) return;
+  if (has_constant_rate) return;
 
   const auto count_of = [&](double length) {
     constexpr double kShortestTick = 1e-3;
-    constexpr double kMostTicks = 1 << 24;
+    constexpr double kMaxTicks = 1 << 24;
     const double ticks = std::ceil(video.duration / std::max(length, kShortestTick) - 1e-6);
-    return std::max(video.frame_count(), static_cast<int>(std::min(ticks, kMostTicks)));
+    return std::max(video.frame_count(), static_cast<int>(std::min(ticks, kMaxTicks)));
   };
   std::ranges::sort(lengths);
   count_ = count_of(lengths.front());
@@ -42,7 +42,7 @@ double Ticks::seconds_at(int tick) const {
 
 int Ticks::frame_at(int tick) const {
   if (video_->is_sampled) return tick;
-  // The middle of the tick, so that rounded timestamps still give the same frame.
+  // Looks at the middle of the tick, so that a rounded timestamp still gives the right frame.
   const auto next = std::ranges::upper_bound(video_->frame_times, (tick + 0.5) / per_second());
   return static_cast<int>(next - video_->frame_times.begin()) - 1;
 }

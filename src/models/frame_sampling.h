@@ -9,10 +9,12 @@
 
 namespace stillframe {
 
-/// A video as a run of equal ticks, which is how families choose their frames. If its rate is
-/// steady, or it is sampled already, a tick is a frame. Phones and screen recorders vary theirs,
-/// and a tick is then as long as the shortest frame: ticks still stand for times, and none of the
-/// frames falls between them.
+/// A video on a constant-rate clock. Frame sampling in transformers assumes a constant frame rate,
+/// so families pick evenly spaced ticks here and then ask which frames those are.
+///
+/// If the rate is constant, or the sender has already sampled the video, a tick is a frame. Phones
+/// and screen recorders have a variable frame rate. A tick is then as long as the shortest frame,
+/// so that equal steps in ticks are equal steps in time and every frame has a tick.
 class Ticks {
  public:
   /// `video` must outlive this.
@@ -20,14 +22,14 @@ class Ticks {
 
   int count() const { return count_; }
   double per_second() const { return count_ / video_->duration; }
-  /// On the clock of the whole video.
+  /// Counted from the start of the whole video, even if this is an excerpt.
   double seconds_at(int tick) const;
 
-  /// How many frames it would have if all were of its usual length. Sampling more shows nothing
-  /// new.
+  /// The number of frames that the video would have if all were as long as its median frame.
+  /// Sampling more than this would mostly repeat frames.
   int usual_count() const { return usual_count_; }
 
-  /// The frame that shows at each tick. One that shows for long may come up more than once.
+  /// The frame that is on screen at each tick. A long frame may be listed more than once.
   std::vector<int> frames_at(std::span<const int> ticks) const;
 
  private:
@@ -39,7 +41,7 @@ class Ticks {
 };
 
 struct FrameSampling {
-  double fps;  ///< Infinite if only the cap counts.
+  double fps;  ///< Infinite to sample by `max_frames` alone.
   int max_frames;
   int min_frames = 1;
 
@@ -48,12 +50,12 @@ struct FrameSampling {
   }
 };
 
-/// Gives a layout frames at the rate, or else as many as the cap, evenly from the first to the
-/// last.
+/// Uniform sampling: sets `layout.frames` to `fps` frames a second, or to `max_frames` if that is
+/// fewer, evenly spaced from the first frame to the last.
 void sample_evenly(MediaLayout& layout, const MediaInfo& video, FrameSampling sampling);
 
-/// Adds to a layout that has its frames what a user should know of them. `wanted` is how many the
-/// rate alone asked for.
+/// Adds the warnings and remedies that concern sampling, once `layout.frames` is set. `wanted` is
+/// the number of frames that `fps` asked for, before the cap.
 void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted);
 
 }  // namespace stillframe

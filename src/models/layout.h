@@ -14,18 +14,20 @@
 
 namespace stillframe {
 
-/// The shape of what a vision encoder encodes on its own. Each slice gives one group of tokens.
+/// The shape of a slice: an image, tile, frame or pair of frames that the vision encoder encodes
+/// without attending to any other. Each slice gives one group of tokens.
 struct SliceShape {
   Size pixels;
-  int patch_size;  ///< Pixels to a side.
-  int merge_size;  ///< Patches to a side of one token.
-  int frames = 1;
+  int patch_size;  ///< The side of a patch, in pixels.
+  int merge_size;  ///< The side of a token, in patches: the spatial merge or pixel shuffle factor.
+  int frames = 1;  ///< Frames in one slice: Qwen's temporal_patch_size.
 
   Size patch_grid() const { return {pixels.width / patch_size, pixels.height / patch_size}; }
   int patches() const { return patch_grid().width * patch_grid().height; }
   int token_patches() const { return merge_size * merge_size; }
 
-  /// The patches of each token in turn: the tokens row by row, and likewise the patches of each.
+  /// The patch indices, reordered so that the patches of each token are adjacent. Tokens are in
+  /// row-major order, and so are the patches within a token.
   std::vector<int> patches_by_token() const;
 
   MediaExtent extent(int slices) const {
@@ -36,11 +38,11 @@ struct SliceShape {
   }
 };
 
-/// The pictures of each slice of an item.
+/// The frames of each slice of one image or video.
 using Slices = std::vector<std::vector<Image>>;
 
-/// The tokens of consecutive slices. With M-RoPE they share one origin, and `times` has each one's
-/// place after it on the time axis.
+/// Consecutive slices with no text between their tokens. With M-RoPE they share one starting
+/// position, and `times` holds each slice's offset from it on the temporal axis.
 struct SliceRun {
   int first_slice;
   std::vector<int> times;
@@ -48,14 +50,15 @@ struct SliceRun {
 
 enum class SizeOption { kSplit, kMaxTiles, kPanAndScan, kPixels, kShortestEdge, kLongestEdge };
 
-/// A family's recipe for one image or video, worked out before any pixel is decoded.
+/// How one image or video is preprocessed and placed in the prompt: which frames, at what size, and
+/// with what text around them. It is worked out before any pixel is decoded.
 struct MediaLayout {
   SliceShape slice;
   int slices = 0;
-  std::vector<int> frames{};  ///< Of a video: the ones to decode, in order.
-  /// What takes the place of the item's placeholder in the prompt.
+  std::vector<int> frames{};  ///< For a video, the frames to decode, in order.
+  /// The text and visual tokens that replace the item's placeholder in the prompt.
   std::vector<std::variant<MarkedText, SliceRun>> pieces{};
-  /// Gives the pictures that the model sees of the image, or of one frame. Any thread may call it.
+  /// Resizes and crops the image, or one frame, into what the vision encoder takes. Thread-safe.
   std::function<std::vector<Image>(const Image&)> cut{};
   std::vector<std::string> warnings{};
   /// How a user lowers the cost, if there is a way: "lower --num-frames".
@@ -70,6 +73,7 @@ struct MediaLayout {
 
   void add_markup(std::string_view text) { pieces.emplace_back(MarkedText::markup(text)); }
 
+  /// Appends a run of slices, one for each entry of `times`.
   void add_slices(std::vector<int> times = {0}) {
     const int first = std::exchange(slices, slices + static_cast<int>(times.size()));
     pieces.emplace_back(SliceRun{first, std::move(times)});

@@ -17,12 +17,12 @@ std::vector<float> read_channels(const Config& settings, std::string_view key) {
 }
 
 PixelScale read_normalization(const Config& settings, float rescale, std::string_view mean_key,
-                              std::string_view deviation_key) {
+                              std::string_view std_key) {
   const std::vector<float> mean = read_channels(settings, mean_key);
-  const std::vector<float> deviation = read_channels(settings, deviation_key);
+  const std::vector<float> deviation = read_channels(settings, std_key);
   PixelScale scale{};
   for (int channel = 0; channel < 3; ++channel) {
-    if (deviation[channel] <= 0) settings.reject(deviation_key, "must be positive");
+    if (deviation[channel] <= 0) settings.reject(std_key, "must be positive");
     scale.gain[channel] = rescale / deviation[channel];
     scale.offset[channel] = -mean[channel] / deviation[channel];
   }
@@ -39,11 +39,11 @@ PixelScale PixelScale::read(const Config& settings) {
 }
 
 PixelScale PixelScale::normalizing(const Config& settings, std::string_view mean_key,
-                                   std::string_view deviation_key) {
-  for (const std::string_view key : {mean_key, deviation_key}) {
+                                   std::string_view std_key) {
+  for (const std::string_view key : {mean_key, std_key}) {
     if (!settings.contains(key)) settings.reject(key, "is missing");
   }
-  return read_normalization(settings, kByteScale, mean_key, deviation_key);
+  return read_normalization(settings, kByteScale, mean_key, std_key);
 }
 
 void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,

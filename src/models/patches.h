@@ -9,31 +9,30 @@
 
 namespace stillframe {
 
-/// Turns a byte of each channel into the number that a vision encoder expects: byte * gain +
-/// offset.
+/// An image processor's rescale and normalize steps in one: byte * gain + offset, for each channel.
 struct PixelScale {
   std::array<float, 3> gain;
   std::array<float, 3> offset;
 
-  /// From an image processor's settings.
+  /// Reads rescale_factor, image_mean and image_std from an image processor's config.
   static PixelScale read(const Config& settings);
-  /// From a mean and a deviation for each channel, on a scale of 0 to 1.
+  /// Reads a mean and a standard deviation, on a scale of 0 to 1, from the given keys.
   static PixelScale normalizing(const Config& settings, std::string_view mean_key,
-                                std::string_view deviation_key);
+                                std::string_view std_key);
 
   bool operator==(const PixelScale&) const = default;
 };
 
 struct PatchShape {
-  int size;  ///< Pixels to a side.
+  int size;  ///< The side of a patch, in pixels.
   int frames = 1;
 
   int values() const { return 3 * frames * size * size; }
 };
 
-/// Appends the given patches, each as [3, frames, size, size]: the order of a convolution's
-/// weights, which makes patch embedding a plain product. Patches are counted row by row. The last
-/// of `frames` stands in for any that are missing.
+/// Patchify: appends the normalized pixels of each given patch as [3, frames, size, size]. That is
+/// the layout of the patch embedding's convolution weights, so the convolution becomes a matrix
+/// product. Patches are numbered row by row. If `frames` is too short, its last frame repeats.
 void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
                     const PixelScale& scale, std::vector<float>& out);
 

@@ -11,14 +11,14 @@
 namespace stillframe {
 namespace {
 
-/// As for any count in a config.
+/// The same limit as `Config::count` has.
 constexpr double kLongestContext = 1 << 24;
 
 /// "type" is the older name of "rope_type", and a file may have both.
 std::string read_rope_type(const Config& rope) {
   const auto read = [&](const char* key, const std::string& fallback) -> std::string {
     std::string type = rope.get(key, fallback);
-    if (type == "mrope") return "default";  // Qwen's axes are described by mrope_section.
+    if (type == "mrope") return "default";  // M-RoPE is unscaled, and set by mrope_section.
     if (type == "default" || type == "linear" || type == "yarn") return type;
     rope.reject(key, fmt::format("is '{}', which is not supported", type));
   };
@@ -30,15 +30,16 @@ std::string read_rope_type(const Config& rope) {
   return type;
 }
 
+/// YaRN's attention scaling, with the defaults of `_compute_yarn_parameters` in transformers.
 double read_attention_factor(const Config& rope, double factor) {
-  const auto suggested = [&](double mscale) {
+  const auto get_mscale = [&](double mscale) {
     return factor <= 1 ? 1 : 1 + 0.1 * mscale * std::log(factor);
   };
   const bool has_mscales = rope.get("mscale", 0.0) != 0 && rope.get("mscale_all_dim", 0.0) != 0;
   return read_positive(rope, "attention_factor",
-                       has_mscales ? suggested(read_positive(rope, "mscale", 1)) /
-                                         suggested(read_positive(rope, "mscale_all_dim", 1))
-                                   : suggested(1));
+                       has_mscales ? get_mscale(read_positive(rope, "mscale", 1)) /
+                                         get_mscale(read_positive(rope, "mscale_all_dim", 1))
+                                   : get_mscale(1));
 }
 
 nn::RopeScaling read_yarn(const Config& text, const Config& rope, int context_length) {
@@ -60,7 +61,8 @@ Config rope_settings(const Config& text) {
   Config older = text.section("rope_scaling");
   Config newer = text.section("rope_parameters");
   if (older.keys().empty()) return newer;
-  // transformers would fall back on the class's default, which the model was not trained with.
+  // Here transformers would silently use its default rope_theta, not the one the model was trained
+  // with.
   if (newer.contains("rope_theta") && !older.contains("rope_theta") &&
       !text.contains("rope_theta")) {
     text.reject("rope_scaling", "hides the rope_theta in rope_parameters; move its keys there");

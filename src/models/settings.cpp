@@ -9,9 +9,9 @@ Config load_optional(const Repository& repository, const std::string& file) {
   return path ? Config::load(*path) : Config();
 }
 
-int read_count(const Config& config, std::string_view key, int most, std::optional<int> fallback) {
+int read_count(const Config& config, std::string_view key, int limit, std::optional<int> fallback) {
   const int count = config.count(key, fallback);
-  if (count > most) config.reject(key, fmt::format("is {}, and the limit is {}", count, most));
+  if (count > limit) config.reject(key, fmt::format("is {}, and the limit is {}", count, limit));
   return count;
 }
 

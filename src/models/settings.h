@@ -1,6 +1,6 @@
 #pragma once
 
-// Readers for the settings that many families spell alike.
+// Readers for the config keys that several families share.
 
 #include <optional>
 #include <string>
@@ -19,21 +19,21 @@ inline constexpr int kMaxHeads = 1024;
 inline constexpr int kMaxWidth = 1 << 16;
 inline constexpr int kMaxTiles = 1024;
 
-/// A file that the model may lack, in which case there are no settings.
+/// Loads a JSON file of the model, or returns an empty `Config` if there is none.
 Config load_optional(const Repository& repository, const std::string& file);
 
-int read_count(const Config& config, std::string_view key, int most,
+int read_count(const Config& config, std::string_view key, int limit,
                std::optional<int> fallback = {});
 
 double read_positive(const Config& config, std::string_view key, double fallback);
 
-/// Among `defaults`, 0 heads for keys means as many as for queries, and a size of 0 an equal share
-/// of the width.
+/// Reads num_attention_heads, num_key_value_heads and head_dim. In `defaults`, a `kv_heads` of 0
+/// means as many as the query heads, and a `size` of 0 means `width` over the query heads.
 nn::Heads read_heads(const Config& text, int width, nn::Heads defaults);
 
 Activation read_activation(const Config& config, std::string_view key, const std::string& fallback);
 
-/// Pillow's number under "resample".
+/// Reads "resample", which holds one of Pillow's filter constants.
 Filter read_filter(const Config& config, Filter fallback);
 
 struct ProcessorSettings {
@@ -41,7 +41,8 @@ struct ProcessorSettings {
   Config video;
 };
 
-/// Finds the settings in whichever files the model's version of transformers saved them.
+/// Loads the image and video processor configs. Depending on the version of transformers that saved
+/// them, they are in processor_config.json or in files of their own.
 ProcessorSettings load_processor_settings(const Repository& repository);
 
 }  // namespace stillframe

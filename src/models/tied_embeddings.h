@@ -5,8 +5,9 @@
 
 namespace stillframe {
 
-/// As in transformers, tie_word_embeddings only lets one table stand in for the other where the
-/// checkpoint lacks it. A fine-tune may have trained a head of its own and left the setting on.
+/// Loads the input embeddings and the LM head. As in transformers, tie_word_embeddings shares one
+/// matrix only if the checkpoint lacks the other: a fine-tune may have trained its own head and
+/// left the setting on.
 inline nn::TokenTable load_token_table(const nn::Loader& embeddings, const nn::Loader& head,
                                        int vocabulary, int width, bool is_tied) {
   const bool has_head = head.contains("weight");

@@ -8,7 +8,8 @@
 namespace stillframe::gemma {
 namespace {
 
-/// The model was trained on images alone. These keep a clip within 9,000 tokens.
+/// Gemma 3 has no video processor, so these defaults are ours. They keep a clip within 9,000
+/// tokens.
 constexpr FrameSampling kSampling{.fps = 1, .max_frames = 32};
 
 View read_view(const Config& settings, const vit::VisionConfig& encoder) {
@@ -29,10 +30,11 @@ class Gemma3 final : public Family {
         decoder_(DecoderConfig::read(model, static_cast<int>(encoder_.slice().extent(1).tokens()))),
         view_(read_view(settings, encoder_)),
         pan_and_scan_{
-            .is_on = settings.get("do_pan_and_scan", false),
-            .most_crops = read_count(settings, "pan_and_scan_max_num_crops", kMaxTiles, 4),
-            .least_edge = settings.count("pan_and_scan_min_crop_size", 256),
-            .least_aspect = read_positive(settings, "pan_and_scan_min_ratio_to_activate", 1.2)} {}
+            .enabled = settings.get("do_pan_and_scan", false),
+            .max_num_crops = read_count(settings, "pan_and_scan_max_num_crops", kMaxTiles, 4),
+            .min_crop_size = settings.count("pan_and_scan_min_crop_size", 256),
+            .min_ratio_to_activate =
+                read_positive(settings, "pan_and_scan_min_ratio_to_activate", 1.2)} {}
 
   int context_length() const override { return decoder_.context_length; }
   PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
@@ -58,13 +60,13 @@ class Gemma3 final : public Family {
                       std::optional<Size> /*source*/) const override {
     if (kind == MediaKind::kVideo) return view_.slice.extent(kSampling.with(options).max_frames);
     const PanAndScan cropping = pan_and_scan_.with(options);
-    return view_.slice.extent(1 + (cropping.is_on ? cropping.most_crops : 0));
+    return view_.slice.extent(1 + (cropping.enabled ? cropping.max_num_crops : 0));
   }
 
   ModelCosts costs() const override { return {encoder_.costs(), decoder_.costs()}; }
 
   Network load(const nn::Loader& loader) const override {
-    // As published, or else as transformers has named them since.
+    // The published checkpoints have no "model." prefix, and those from newer transformers do.
     const bool is_nested = loader.contains("model.language_model.norm.weight");
     const nn::Loader vision = is_nested ? loader["model"] : loader;
     return {.encoder = load_vision_encoder(encoder_, decoder_.width, vision),

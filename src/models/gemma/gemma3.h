@@ -6,8 +6,8 @@
 
 namespace stillframe {
 
-/// Gemma 3: a SigLIP vision encoder on square views, average pooling, and a decoder in which most
-/// layers attend within a window, and the tokens of a view see each other.
+/// Gemma 3: a SigLIP vision encoder on square views, average pooling, and a decoder with mostly
+/// sliding-window attention, in which the tokens of one view attend to each other bidirectionally.
 std::unique_ptr<Family> open_gemma3(const Repository& repository, const Config& config);
 
 }  // namespace stillframe

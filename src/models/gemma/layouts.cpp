@@ -16,14 +16,15 @@ struct Crop {
   Size size;
 };
 
-/// Equal strips across the long side, but for the last.
-std::vector<Crop> crops_of(Size size, const PanAndScan& cropping) {
+/// Divides the long side into equal crops, of which the last may be shorter. Returns none if pan
+/// and scan does not apply.
+std::vector<Crop> pan_and_scan(Size size, const PanAndScan& cropping) {
   const auto [short_side, long_side] = std::minmax(size.width, size.height);
   const double aspect = static_cast<double>(long_side) / short_side;
-  if (!cropping.is_on || aspect < cropping.least_aspect) return {};
-  const int fitting = std::min<int>(long_side / cropping.least_edge, std::lround(aspect));
-  const int length = ceil_div(long_side, std::min(cropping.most_crops, std::max(2, fitting)));
-  if (std::min(length, short_side) < cropping.least_edge) return {};
+  if (!cropping.enabled || aspect < cropping.min_ratio_to_activate) return {};
+  const int fitting = std::min<int>(long_side / cropping.min_crop_size, std::lround(aspect));
+  const int length = ceil_div(long_side, std::min(cropping.max_num_crops, std::max(2, fitting)));
+  if (std::min(length, short_side) < cropping.min_crop_size) return {};
 
   std::vector<Crop> crops;
   for (int start = 0; start < long_side; start += length) {
@@ -43,7 +44,7 @@ void add_view(MediaLayout& layout) {
 }  // namespace
 
 MediaLayout lay_out_image(Size size, const View& view, const PanAndScan& cropping) {
-  const std::vector<Crop> crops = crops_of(size, cropping);
+  const std::vector<Crop> crops = pan_and_scan(size, cropping);
   MediaLayout layout{.slice = view.slice};
   if (!crops.empty()) {
     layout.add_markup("Here is the original image ");

@@ -4,7 +4,7 @@
 
 namespace stillframe::gemma {
 
-/// RMSNorm whose weight is stored as its distance from 1.
+/// Gemma's RMSNorm, which multiplies by 1 + weight. The 1 is added as the weight loads.
 inline nn::Norm load_norm(const nn::Loader& loader, int width, float epsilon) {
   return {loader, transformed(loader.source("weight", {width}), [](float x) { return 1 + x; }),
           epsilon};

@@ -17,7 +17,8 @@ class VisionModel final : public vit::VisionModel {
   VisionModel(const vit::VisionConfig& config, int decoder_width, const nn::Loader& siglip,
               const nn::Loader& projector)
       : vit::VisionModel(siglip.platform(), config, load_siglip(config, siglip)),
-        // The norm of a sum is that of the mean, if epsilon grows with the squares.
+        // `connect` sums a token's n patches instead of averaging them. RMSNorm gives the same
+        // result for the sum as for the mean if its epsilon is multiplied by n squared.
         sum_norm_(load_norm(projector["mm_soft_emb_norm"], config.width,
                             config.norm_epsilon * config.token_patches() * config.token_patches())),
         projection_(projector,

@@ -12,20 +12,21 @@ namespace {
 
 constexpr Filter kFilter = Filter::kBicubic;
 
-/// Tiles across and down. Of equally near grids, the largest that the image fills by over half.
-Size choose_grid(Size size, int tile_size, int most_tiles) {
+/// The grid, in tiles, whose aspect ratio is closest to the image's. In a tie, a larger grid wins
+/// if the image has more than half as many pixels as it.
+Size choose_grid(Size size, int tile_size, int max_tiles) {
   const double aspect = static_cast<double>(size.width) / size.height;
   const double filled = static_cast<double>(size.width) * size.height / tile_size / tile_size;
   Size best{1, 1};
-  double least_gap = std::numeric_limits<double>::infinity();
-  for (int tiles = 1; tiles <= most_tiles; ++tiles) {
+  double best_gap = std::numeric_limits<double>::infinity();
+  for (int tiles = 1; tiles <= max_tiles; ++tiles) {
     for (int across = 1; across <= tiles; ++across) {
       if (tiles % across != 0) continue;
       const Size grid{across, tiles / across};
       const double gap = std::abs(aspect - static_cast<double>(grid.width) / grid.height);
-      if (gap < least_gap || (gap == least_gap && 2 * filled > tiles)) {
+      if (gap < best_gap || (gap == best_gap && 2 * filled > tiles)) {
         best = grid;
-        least_gap = gap;
+        best_gap = gap;
       }
     }
   }
@@ -42,7 +43,7 @@ void add_tiles(MediaLayout& layout, int count) {
 
 MediaLayout lay_out_image(Size size, SliceShape tile, Tiling tiling) {
   const int side = tile.pixels.width;
-  const Size grid = choose_grid(size, side, tiling.most_tiles);
+  const Size grid = choose_grid(size, side, tiling.max_tiles);
   const int tiles = grid.width * grid.height;
   const bool has_thumbnail = tiling.has_thumbnail && tiles > 1;
 

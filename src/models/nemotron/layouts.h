@@ -7,11 +7,12 @@
 namespace stillframe::nemotron {
 
 struct Tiling {
-  int most_tiles;
-  bool has_thumbnail;  ///< Whether several tiles are followed by a view of the whole.
+  int max_tiles;
+  bool has_thumbnail;  ///< Whether several tiles are followed by a thumbnail of the whole image.
 };
 
-/// The image is stretched over the grid of tiles whose shape is nearest its own.
+/// Dynamic tiling, as in InternVL: the image is resized to the grid of tiles whose aspect ratio is
+/// closest to its own, and cut up.
 MediaLayout lay_out_image(Size size, SliceShape tile, Tiling tiling);
 
 /// One tile for each sampled frame, labelled with its number and time.

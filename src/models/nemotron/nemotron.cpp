@@ -13,7 +13,7 @@ namespace {
 
 constexpr FrameSampling kSampling{.fps = 2, .max_frames = 32};
 
-/// The model's own processor has a second copy of these settings, in preprocessor_config.json.
+/// preprocessor_config.json repeats some settings of config.json, and the two must agree.
 void check_processor(const Config& settings, const vit::VisionConfig& encoder) {
   if (settings.count("image_size", encoder.tile_size) != encoder.tile_size) {
     settings.reject("image_size", "must be the same as force_image_size in config.json");
@@ -29,7 +29,7 @@ class Nemotron final : public Family {
   Nemotron(const Config& model, const Config& settings)
       : encoder_(VisionConfig::read(model)),
         decoder_(DecoderConfig::read(model.section("llm_config"))),
-        most_tiles_(read_count(settings, "max_num_tiles", kMaxTiles, 12)),
+        max_tiles_(read_count(settings, "max_num_tiles", kMaxTiles, 12)),
         has_thumbnail_(settings.get("use_thumbnail", model.get("use_thumbnail", true))) {
     check_processor(settings, encoder_.trunk);
   }
@@ -54,7 +54,7 @@ class Nemotron final : public Family {
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> /*source*/) const override {
     if (kind == MediaKind::kVideo) return tile().extent(kSampling.with(options).max_frames);
-    const int tiles = tiling(options, std::nullopt).most_tiles;
+    const int tiles = tiling(options, std::nullopt).max_tiles;
     return tile().extent(tiles + (has_thumbnail_ && tiles > 1 ? 1 : 0));
   }
 
@@ -71,18 +71,17 @@ class Nemotron final : public Family {
   Tiling tiling(const MediaOptions& options, std::optional<Size> image) const {
     const bool splits =
         options.image_detail != ImageDetail::kLow && options.split_images.value_or(true);
-    int most_tiles = splits ? options.max_tiles.value_or(most_tiles_) : 1;
+    int max_tiles = splits ? options.max_tiles.value_or(max_tiles_) : 1;
     if (image && options.image_detail == ImageDetail::kOwnSize) {
       const int side = tile().pixels.width;
-      most_tiles =
-          std::min(most_tiles, ceil_div(image->width, side) * ceil_div(image->height, side));
+      max_tiles = std::min(max_tiles, ceil_div(image->width, side) * ceil_div(image->height, side));
     }
-    return {most_tiles, has_thumbnail_};
+    return {max_tiles, has_thumbnail_};
   }
 
   VisionConfig encoder_;
   DecoderConfig decoder_;
-  int most_tiles_;
+  int max_tiles_;
   bool has_thumbnail_;
 };
 

@@ -11,8 +11,9 @@ struct Neighbour {
   float weight;
 };
 
-/// Linear interpolation with align_corners on and no antialiasing, as in C-RADIOv2, whose code this
-/// model runs. Later models were trained with it off, and vLLM and transformers follow those.
+/// The two table entries to interpolate between along one axis, with align_corners=True and no
+/// antialiasing, as in the C-RADIOv2 code that this model runs. vLLM and transformers use
+/// align_corners=False, which later RADIO models were trained with.
 std::array<Neighbour, 2> neighbours(int index, int count, int side) {
   const double place = count > 1 ? index * (side - 1.0) / (count - 1) : 0;
   const int before = static_cast<int>(place);
@@ -20,7 +21,7 @@ std::array<Neighbour, 2> neighbours(int index, int count, int side) {
   return {{{before, 1 - past}, {std::min(before + 1, side - 1), past}}};
 }
 
-/// The learned positions, resized to a tile's patches.
+/// The learned position embeddings, interpolated bilinearly to a tile's patch grid.
 MatrixSource patch_positions(const nn::Loader& loader, const VisionConfig& config) {
   const int side = config.table_side;
   const int across = config.trunk.slice().patch_grid().width;
@@ -55,7 +56,7 @@ nn::Block load_block(const nn::Loader& loader, const vit::VisionConfig& config) 
 }
 
 vit::Trunk load_radio(const nn::Loader& loader, const VisionConfig& config) {
-  // config.json has the same normalisation, and the summaries serve other tasks.
+  // The normalization is read from config.json, and RADIO's summary tokens are not used here.
   for (const char* name :
        {"input_conditioner.norm_mean", "input_conditioner.norm_std", "summary_idxs"}) {
     loader.ignore(name);
@@ -80,10 +81,9 @@ class VisionModel final : public vit::VisionModel {
       : vit::VisionModel(loader.platform(), config.trunk,
                          load_radio(loader["vision_model.radio_model"], config)),
         norm_(loader["mlp1.0"], NormKind::kRms, block_width(config), 1e-5F),
-        widening_(loader["mlp1.1"],
-                  {block_width(config), config.projector_width, false, Precision::kFine}),
-        narrowing_(loader["mlp1.3"],
-                   {config.projector_width, decoder_width, false, Precision::kFine}) {}
+        fc1_(loader["mlp1.1"],
+             {block_width(config), config.projector_width, false, Precision::kFine}),
+        fc2_(loader["mlp1.3"], {config.projector_width, decoder_width, false, Precision::kFine}) {}
 
  private:
   static int block_width(const VisionConfig& config) {
@@ -91,12 +91,12 @@ class VisionModel final : public vit::VisionModel {
   }
 
   Tensor connect(const Tensor& blocks) const override {
-    return narrowing_(widening_(norm_(blocks), {.activation = Activation::kReluSquared}));
+    return fc2_(fc1_(norm_(blocks), {.activation = Activation::kReluSquared}));
   }
 
   nn::Norm norm_;
-  nn::Linear widening_;
-  nn::Linear narrowing_;
+  nn::Linear fc1_;
+  nn::Linear fc2_;
 };
 
 }  // namespace

@@ -6,10 +6,10 @@
 
 namespace stillframe::nemotron {
 
-/// RADIO, and the projector after it.
+/// The RADIO vision encoder, and the projector after it.
 struct VisionConfig {
   vit::VisionConfig trunk;
-  int table_side;  ///< Of the square of learned positions, which is resized to a tile's patches.
+  int table_side;  ///< The side of the learned position embedding table, in patches.
   int projector_width;
 
   static VisionConfig read(const Config& model);

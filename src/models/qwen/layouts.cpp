@@ -6,22 +6,23 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-// A size or a frame that lies on an edge depends on the order of these operations, and on rounding
-// halves to even.
+// To pick the same sizes and frames as transformers, this file keeps its order of floating-point
+// operations, and rounds ties to even as Python does.
 
 namespace stillframe::qwen {
 namespace {
 
 constexpr double kMaxAspect = 200;
 
-/// `frames` is how many pictures the pixel limits hold for together.
+/// A layout with its slice shape and resizing, but no slices yet. `frames` is the number of
+/// pictures that share the pixel limits.
 MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_per_slice) {
   if (scaling.is_low_detail) {
-    constexpr double kLowDetailPixels = 512 * 512;  // To a picture, as in OpenAI's API.
+    constexpr double kLowDetailPixels = 512 * 512;  // Per picture, as in OpenAI's API.
     scaling.max_pixels = std::min(scaling.max_pixels, frames * kLowDetailPixels);
     scaling.min_pixels = std::min(scaling.min_pixels, scaling.max_pixels);
   }
-  const Size size = fit_size(source, scaling, frames);
+  const Size size = smart_resize(source, scaling, frames);
   MediaLayout layout{.slice = {size, scaling.patch_size, scaling.merge_size, frames_per_slice}};
   layout.cut = [size, filter = scaling.filter](const Image& picture) {
     return std::vector{resize(picture, size, filter)};
@@ -43,7 +44,7 @@ MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_pe
   return layout;
 }
 
-/// How many frames the rate asks for, of those that there are.
+/// The number of frames that `fps` asks for: at least `min_frames`, but no more than the video has.
 int frames_at_rate(const Ticks& ticks, FrameSampling sampling) {
   const double at_rate = ticks.count() / ticks.per_second() * sampling.fps;
   return static_cast<int>(
@@ -58,7 +59,7 @@ void set_frames(MediaLayout& layout, const Ticks& ticks, std::span<const int> sa
 
 }  // namespace
 
-Size fit_size(Size size, const Scaling& scaling, int frames) {
+Size smart_resize(Size size, const Scaling& scaling, int frames) {
   const double width = size.width;
   const double height = size.height;
   if (const double aspect = std::max(width / height, height / width); aspect > kMaxAspect) {
@@ -84,10 +85,10 @@ Size fit_size(Size size, const Scaling& scaling, int frames) {
   const double area = frames * height * width;
   if (rounded_area > scaling.max_pixels) {
     const double shrink = std::sqrt(area / scaling.max_pixels);
-    // A thin picture's short side is held at one token, and the long side must make up for that.
-    const double most_tokens = scaling.max_pixels / (frames * token * token);
+    // A thin picture's short side cannot go below one token, so its long side is capped instead.
+    const double max_tokens = scaling.max_pixels / (frames * token * token);
     return snapped(
-        [&](double side) { return std::floor(std::min(side / shrink / token, most_tokens)); });
+        [&](double side) { return std::floor(std::min(side / shrink / token, max_tokens)); });
   }
   if (rounded_area < scaling.min_pixels) {
     const double stretch = std::sqrt(scaling.min_pixels / area);
@@ -99,7 +100,7 @@ Size fit_size(Size size, const Scaling& scaling, int frames) {
 MediaExtent largest_extent(const Scaling& scaling, std::optional<Size> source, int frames,
                            bool frames_share_pixels) {
   const int token = scaling.patch_size * scaling.merge_size;
-  // The limit itself, and not what some sample would come to: a square falls short of it.
+  // Uses the limit itself: rounding leaves any one example, such as a square, somewhat below it.
   double area = std::min<double>(scaling.max_pixels, kMaxPixels);
   if (source) {
     const double rounded = 1.0 * round_up(source->width, token) * round_up(source->height, token);
@@ -141,14 +142,16 @@ MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scal
 
   const double slice_seconds = scaling.frames * video.duration / count;
   const double per_slice = positions_per_second > 0 ? slice_seconds * positions_per_second : 1;
-  // A part keeps the positions that it has in the whole video, since they are how time is told.
+  // An excerpt keeps the positions that it has in the whole video, since they tell the model the
+  // time.
   const double first = video.start() * positions_per_second;
   std::vector<int> times(ceil_div(count, scaling.frames));
-  constexpr double kLatest = 1 << 24;  // Where float32 stops telling positions apart.
-  if (first + per_slice * static_cast<double>(times.size()) > kLatest) {
+  constexpr double kMaxPosition = 1 << 24;  // Above this, float32 cannot hold every integer.
+  if (first + per_slice * static_cast<double>(times.size()) > kMaxPosition) {
     fail("{:.0f} s is too long for this model's positions", video.start() + video.duration);
   }
-  // Only the product is cut to an integer. One that is a rounding error short has got there.
+  // The step stays fractional, and only each position is truncated. The 1e-9 stops a value that is
+  // a rounding error below an integer from dropping to the one before.
   for (int i = 0; i < std::ssize(times); ++i) {
     times[i] = static_cast<int>(first + i * per_slice + 1e-9);
   }
@@ -164,7 +167,7 @@ MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling&
   std::vector<int> sampled(count);
   for (int i = 0; i < count; ++i) sampled[i] = static_cast<int>(std::nearbyint(i * step));
 
-  // A side under one token is first scaled up to that.
+  // A frame with a side shorter than one token is first scaled up until that side is one token.
   const double token = scaling.patch_size * scaling.merge_size;
   const double scale = std::max({1.0, token / video.size.width, token / video.size.height});
   const Size start{static_cast<int>(video.size.width * scale),
@@ -173,7 +176,8 @@ MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling&
       empty_layout(start, scaling, std::max(count, scaling.frames), scaling.frames);
   set_frames(layout, ticks, sampled, sampling);
 
-  // The template's own pair of markers stays around all of these, as in transformers since 5.10.
+  // The template's own <|vision_start|> and <|vision_end|> stay around the whole video, as in
+  // transformers since 5.10.
   for (int first = 0; first < count; first += scaling.frames) {
     const int last = std::min(first + scaling.frames, count) - 1;
     const double time = (ticks.seconds_at(sampled[first]) + ticks.seconds_at(sampled[last])) / 2;

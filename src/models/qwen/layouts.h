@@ -7,33 +7,35 @@
 
 namespace stillframe::qwen {
 
-/// How a picture gets to a size that the vision encoder takes.
+/// The image or video processor's settings for resizing.
 struct Scaling {
   double min_pixels;
   double max_pixels;
   Filter filter;
   int patch_size;
   int merge_size;
-  int frames;  ///< To a slice.
+  int frames;  ///< temporal_patch_size: the frames in one slice.
   bool is_low_detail = false;
 };
 
-/// The size nearest to `size` that is whole tokens and within the limits. With more than one frame,
-/// the limits are on all of them together. Refuses a picture that is too thin.
-Size fit_size(Size size, const Scaling& scaling, int frames = 1);
+/// transformers' `smart_resize`: the nearest size that is a whole number of tokens on each side and
+/// has an area within the pixel limits. With several `frames`, the limits apply to their total
+/// area. Fails if the aspect ratio is above 200.
+Size smart_resize(Size size, const Scaling& scaling, int frames = 1);
 
-/// A bound for any image or video of up to `frames` frames that is no larger than `source`.
+/// An upper bound for any image or video of up to `frames` frames that is no larger than `source`.
 MediaExtent largest_extent(const Scaling& scaling, std::optional<Size> source, int frames,
                            bool frames_share_pixels);
 
 MediaLayout lay_out_image(Size size, const Scaling& scaling);
 
-/// Qwen2-VL and Qwen2.5-VL: one run of tokens. Time is in its positions, at `positions_per_second`;
-/// if that is 0, the pairs of frames are just counted.
+/// Qwen2-VL and Qwen2.5-VL: the video is one run of tokens, and time is encoded in M-RoPE's
+/// temporal position. That advances by `positions_per_second` (Qwen2.5-VL's tokens_per_second), or,
+/// if that is 0, by one for each pair of frames.
 MediaLayout lay_out_video_as_one_run(const MediaInfo& video, const Scaling& scaling,
                                      FrameSampling sampling, double positions_per_second);
 
-/// Qwen3-VL: each pair of frames is like an image, after its time in words.
+/// Qwen3-VL: each pair of frames is laid out like an image, after a timestamp: "<1.5 seconds>".
 MediaLayout lay_out_video_with_timestamps(const MediaInfo& video, const Scaling& scaling,
                                           FrameSampling sampling);
 

@@ -11,7 +11,7 @@ struct Neighbour {
   float weight;
 };
 
-/// Linear interpolation with the ends of both axes aligned.
+/// The two table entries to interpolate between along one axis, as with align_corners=True.
 std::array<Neighbour, 2> neighbours(int index, int count, int side) {
   const float place =
       static_cast<float>(index * (side - 1)) / static_cast<float>(std::max(count - 1, 1));

@@ -8,14 +8,15 @@
 
 namespace stillframe::qwen {
 
-/// Learned positions on a square grid, which is stretched over a picture of any shape.
+/// Qwen3-VL's learned position embeddings (`pos_embed`): a square table that is interpolated
+/// bilinearly to each picture's patch grid.
 class PositionTable {
  public:
   PositionTable(const nn::Loader& loader, int side, int width)
       : side_(side),
         table_(loader.keep(loader.source("weight", {side * side, width}), Precision::kExact)) {}
 
-  /// Appends a row for each of the patches, which are counted row by row.
+  /// Appends the embedding of each of `patches`, which are numbered row by row in `grid`.
   void append(Size grid, std::span<const int> patches, std::vector<float>& out) const;
 
  private:

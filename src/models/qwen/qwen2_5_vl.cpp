@@ -3,8 +3,8 @@
 namespace stillframe::qwen {
 namespace {
 
-/// Most layers of the vision encoder attend within windows, and a video's positions follow its real
-/// time.
+/// Qwen2.5-VL. Most layers of its vision encoder use window attention, and a video's M-RoPE
+/// positions follow its real time.
 class Qwen25Vl final : public QwenVl {
  public:
   Qwen25Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)

@@ -3,7 +3,7 @@
 namespace stillframe::qwen {
 namespace {
 
-/// Every layer of the vision encoder attends to the whole picture.
+/// Qwen2-VL. Every layer of its vision encoder attends to the whole picture.
 class Qwen2Vl final : public QwenVl {
  public:
   Qwen2Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)

@@ -7,18 +7,20 @@
 namespace stillframe::qwen {
 namespace {
 
-std::vector<int> read_taps(const Config& vision) {
+std::vector<int> read_deepstack_indexes(const Config& vision) {
   return vision.get("deepstack_visual_indexes", std::vector{8, 16, 24});
 }
 
 llama::DecoderConfig read_decoder(const Config& model) {
   llama::DecoderConfig config = read_qwen3_decoder(model);
-  config.deepstack_layers = static_cast<int>(read_taps(model.section("vision_config")).size());
+  config.deepstack_layers =
+      static_cast<int>(read_deepstack_indexes(model.section("vision_config")).size());
   return config;
 }
 
-/// The vision encoder adds learned positions and DeepStack, and a video's times are written in the
-/// prompt.
+/// Qwen3-VL. Its vision encoder adds learned position embeddings and DeepStack, in which the
+/// outputs of some middle layers are added to the decoder's first layers. A video's timestamps are
+/// text.
 class Qwen3Vl final : public QwenVl {
  public:
   Qwen3Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
@@ -30,10 +32,12 @@ class Qwen3Vl final : public QwenVl {
              .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
              .precision = Precision::kCoarse},
         table_side_(static_cast<int>(std::sqrt(vision.count("num_position_embeddings", 2304)))),
-        taps_(read_taps(vision)) {
+        deepstack_indexes_(read_deepstack_indexes(vision)) {
     const auto is_layer = [&](int layer) { return layer >= 0 && layer < encoder().layers; };
-    if (!std::ranges::all_of(taps_, is_layer) || std::ssize(taps_) > decoder().layers ||
-        std::ranges::adjacent_find(taps_, std::greater_equal()) != taps_.end()) {
+    if (!std::ranges::all_of(deepstack_indexes_, is_layer) ||
+        std::ssize(deepstack_indexes_) > decoder().layers ||
+        std::ranges::adjacent_find(deepstack_indexes_, std::greater_equal()) !=
+            deepstack_indexes_.end()) {
       vision.reject(
           "deepstack_visual_indexes",
           "must be layers of the vision encoder, ascending, and no more than the decoder has");
@@ -67,15 +71,16 @@ class Qwen3Vl final : public QwenVl {
       parts.layers.push_back({load_block(block, encoder(), NormKind::kLayer,
                                          nn::Mlp(block["mlp"], mlp_, "linear_fc1", "linear_fc2"))});
     }
-    for (int i = 0; i < std::ssize(taps_); ++i) {
-      parts.taps.push_back({taps_[i], merger(visual["deepstack_merger_list"][i], true)});
+    for (int i = 0; i < std::ssize(deepstack_indexes_); ++i) {
+      parts.taps.push_back(
+          {deepstack_indexes_[i], merger(visual["deepstack_merger_list"][i], true)});
     }
     return parts;
   }
 
   nn::MlpShape mlp_;
   int table_side_;
-  std::vector<int> taps_;
+  std::vector<int> deepstack_indexes_;
 };
 
 }  // namespace

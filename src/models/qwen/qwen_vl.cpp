@@ -8,7 +8,8 @@ namespace stillframe::qwen {
 namespace {
 
 PixelScale read_pixel_scale(const Config& settings) {
-  // Every published file has these, and the defaults differ from one generation to the next.
+  // These keys are required: every published model has them, and their defaults in transformers
+  // differ between generations.
   for (const char* key : {"image_mean", "image_std"}) {
     if (!settings.contains(key)) settings.reject(key, "is missing");
   }
@@ -49,8 +50,9 @@ VisionConfig read_vision_config(const Config& vision, const ProcessorSettings& s
           .pixel_scale = pixel_scale};
 }
 
-/// An area in pixels. The older name overrides the newer, and either may be inside "size".
-double read_limit(const Config& settings, std::string_view older, std::string_view newer) {
+/// Reads a limit on the area in pixels. Its older name (max_pixels) overrides its newer one
+/// (longest_edge, which for Qwen is also an area). The older one may be inside "size" or beside it.
+double read_pixel_limit(const Config& settings, std::string_view older, std::string_view newer) {
   const Config size = settings.section("size");
   const double limit = settings.contains(older) ? settings.get<double>(older)
                        : size.contains(older)   ? size.get<double>(older)
@@ -67,8 +69,8 @@ Scaling read_scaling(const Config& settings, const VisionConfig& encoder) {
       settings.reject(key, fmt::format("must be {}, as in config.json", size));
     }
   }
-  return {.min_pixels = read_limit(settings, "min_pixels", "shortest_edge"),
-          .max_pixels = read_limit(settings, "max_pixels", "longest_edge"),
+  return {.min_pixels = read_pixel_limit(settings, "min_pixels", "shortest_edge"),
+          .max_pixels = read_pixel_limit(settings, "max_pixels", "longest_edge"),
           .filter = read_filter(settings, Filter::kBicubic),
           .patch_size = encoder.patch_size,
           .merge_size = encoder.merge_size,
@@ -111,7 +113,7 @@ Scaling QwenVl::scaling_for(MediaKind kind, const MediaOptions& options) const {
     return older ? *older : newer ? *newer : own;
   };
   scaling.max_pixels = first_given(options.max_pixels, options.longest_edge, scaling.max_pixels);
-  // Whoever lowers the most below the model's own least still means it.
+  // If the user sets max_pixels below the model's default min_pixels, the user's value wins.
   scaling.min_pixels = first_given(options.min_pixels, options.shortest_edge,
                                    std::min(scaling.min_pixels, scaling.max_pixels));
   scaling.is_low_detail = options.image_detail == ImageDetail::kLow;
@@ -138,15 +140,16 @@ MediaLayout QwenVl::lay_out(const MediaInfo& media, const MediaOptions& options)
 }
 
 Network QwenVl::load(const nn::Loader& loader) const {
-  // Qwen2 models were published with the vision encoder beside "model", and later saves have it
-  // inside.
-  const bool is_beside = loader.contains("visual.patch_embed.proj.weight") ||
-                         loader.contains("model.embed_tokens.weight");
-  return {.encoder = make_vision_encoder(
-              loader.platform(), encoder_,
-              load_vision_encoder(loader[is_beside ? "visual" : "model.visual"])),
-          .decoder = load_decoder(decoder_, loader[is_beside ? "model" : "model.language_model"],
-                                  loader["lm_head"])};
+  // Qwen2-VL and Qwen2.5-VL were published with "visual" at the top level. Newer versions of
+  // transformers save it as "model.visual".
+  const bool has_old_names = loader.contains("visual.patch_embed.proj.weight") ||
+                             loader.contains("model.embed_tokens.weight");
+  return {
+      .encoder = make_vision_encoder(
+          loader.platform(), encoder_,
+          load_vision_encoder(loader[has_old_names ? "visual" : "model.visual"])),
+      .decoder = load_decoder(decoder_, loader[has_old_names ? "model" : "model.language_model"],
+                              loader["lm_head"])};
 }
 
 }  // namespace stillframe::qwen

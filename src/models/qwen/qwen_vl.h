@@ -19,7 +19,7 @@ std::unique_ptr<Family> open_qwen3_vl(const Repository& repository, const Config
 
 namespace qwen {
 
-/// What a generation's files mean by leaving a setting out.
+/// One generation's defaults for keys that its vision_config leaves out.
 struct VisionDefaults {
   std::string_view width_key;
   int width;
@@ -27,12 +27,14 @@ struct VisionDefaults {
   int patch_size;
 };
 
-/// The decoder of Qwen2-VL and Qwen2.5-VL: each axis has one section of a head.
+/// Qwen2-VL and Qwen2.5-VL use sectioned M-RoPE: time, height and width each get one contiguous
+/// range of the RoPE frequencies.
 llama::DecoderConfig read_qwen2_decoder(const Config& model);
-/// The decoder of Qwen3-VL: the axes take turns along a head.
+/// Qwen3-VL uses interleaved M-RoPE: the three axes alternate along the frequencies.
 llama::DecoderConfig read_qwen3_decoder(const Config& model);
 
-/// What the generations share. Each adds its vision encoder and its way with video.
+/// The base of Qwen2-VL, Qwen2.5-VL and Qwen3-VL. Each adds its vision encoder and its video
+/// layout.
 class QwenVl : public Family {
  public:
   int context_length() const final { return decoder_.context_length; }
@@ -54,7 +56,7 @@ class QwenVl : public Family {
 
   virtual MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling,
                                     FrameSampling sampling) const = 0;
-  /// Whether a video's pixel limits hold for all of its frames together.
+  /// Whether min_pixels and max_pixels apply to a whole video, rather than to each frame.
   virtual bool frames_share_pixels() const { return false; }
   virtual StackShape encoder_shape() const = 0;
   virtual VisionLayers load_vision_encoder(const nn::Loader& visual) const = 0;

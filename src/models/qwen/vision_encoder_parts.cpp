@@ -11,7 +11,8 @@ constexpr float kNormEpsilon = 1e-6F;
 
 nn::Linear load_patch_embed(const nn::Loader& visual, const VisionConfig& config, bool bias) {
   const nn::Loader proj = visual["patch_embed.proj"];
-  // Neighbouring pixels are nearly equal, and rounding would lose the detail between them.
+  // This layer is never quantized: neighbouring pixels are nearly equal, and rounding would lose
+  // the differences between them.
   return {
       proj,
       proj.source("weight", {config.width, 3, config.frames, config.patch_size, config.patch_size}),

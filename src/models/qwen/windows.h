@@ -7,18 +7,18 @@
 
 namespace stillframe::qwen {
 
-/// Orders a slice's patches window by window, which makes the keys of each window one range.
-/// Windows at the right and bottom edges are as large as the grid leaves them.
+/// Qwen2.5-VL's window attention. Patches are reordered window by window, so that the keys of each
+/// window are one contiguous range. Windows at the right and bottom edges may be smaller.
 struct Windows {
   struct Place {
-    int index;
-    KeyRange window;
+    int index;        ///< The patch's index in window order.
+    KeyRange window;  ///< The patches that it attends to, in the same order.
   };
 
   Size grid;
-  int size;  ///< Patches to a side.
+  int size;  ///< The side of a window, in patches.
 
-  /// `patch` is counted row by row.
+  /// `patch` is numbered row by row.
   Place place(int patch) const {
     const int row = patch / grid.width;
     const int column = patch % grid.width;

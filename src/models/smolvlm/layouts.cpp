@@ -15,9 +15,11 @@ namespace {
 constexpr std::string_view kBoundary = "<fake_token_around_image>";
 constexpr int kMaxEdge = 4096;
 
-/// `size` with a new long side. The short side keeps the aspect, and is then rounded up.
+/// Scales `size` to a new long side. The short side keeps the aspect ratio, and is then rounded up
+/// to a multiple of `short_multiple`.
 Size with_long_side(Size size, int long_side, int short_multiple) {
-  // A size on the edge of a tile depends on this very order of operations.
+  // The order of operations is transformers', since a rounding error can change the number of
+  // tiles.
   const double aspect = static_cast<double>(size.width) / size.height;
   const bool wide = size.width >= size.height;
   const int exact = static_cast<int>(wide ? long_side / aspect : long_side * aspect);
@@ -35,17 +37,17 @@ Size stretched_to_tiles(Size size, int tile) {
   return {std::max(stretched.width, tile), std::max(stretched.height, tile)};
 }
 
-void add_whole_view(MediaLayout& layout) {
+void add_global_image(MediaLayout& layout) {
   layout.add_markup(fmt::format("{}<global-img>", kBoundary));
   layout.add_slices();
   layout.add_markup(kBoundary);
 }
 
-std::vector<int> spread_ticks(const Ticks& ticks, double duration, int count,
+std::vector<int> sample_ticks(const Ticks& ticks, double duration, int count,
                               FrameSampling sampling) {
   int first = 0;
   int last = ticks.count() - 1;
-  // A long video loses a second at each end.
+  // As in transformers (`skip_secs`), the first and last second of a long video are skipped.
   if (duration - 2 > sampling.max_frames * sampling.fps) {
     const int after_start = static_cast<int>(ticks.per_second());
     const int before_end = std::min(last, static_cast<int>(ticks.count() - ticks.per_second()));
@@ -55,14 +57,14 @@ std::vector<int> spread_ticks(const Ticks& ticks, double duration, int count,
   if (count == 1) return indices;
   const double step = static_cast<double>(last - first) / (count - 1);
   for (int i = 1; i < count - 1; ++i) {
-    const double offset = i * step;  // Its own statement, lest a fused add round it differently.
+    const double offset = i * step;  // Separate, so that no FMA rounds the sum differently.
     indices.push_back(static_cast<int>(offset + first));
   }
   indices.push_back(last);
   return indices;
 }
 
-/// A timestamp that is a rounding error short of a second has reached it.
+/// Rounds down, except that a value a rounding error below a whole second counts as that second.
 int whole_seconds(double seconds) { return static_cast<int>(seconds + 1e-6); }
 
 }  // namespace
@@ -82,7 +84,7 @@ MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
     }
     layout.add_markup(row < rows ? "\n" : "\n\n");
   }
-  add_whole_view(layout);
+  add_global_image(layout);
   if (rows > 0) {
     layout.remedies = {R"(pass --mm-processor-kwargs '{"do_image_splitting": false}')"};
   }
@@ -106,7 +108,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
   const double at_rate = std::nearbyint(sampling.fps * video.duration);
   const int wanted = static_cast<int>(std::clamp<double>(at_rate, 1, ticks.count()));
   const int count = std::min(wanted, sampling.max_frames);
-  layout.frames = ticks.frames_at(spread_ticks(ticks, video.duration, count, sampling));
+  layout.frames = ticks.frames_at(sample_ticks(ticks, video.duration, count, sampling));
   layout.frames.erase(std::unique(layout.frames.begin(), layout.frames.end()), layout.frames.end());
   explain_sampling(layout, sampling, wanted);
 
@@ -118,7 +120,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
   for (const int frame : layout.frames) {
     const int time = whole_seconds(video.time_of(frame));
     layout.add_markup(fmt::format("\nFrame from {:02}:{:02}:", time / 60, time % 60));
-    add_whole_view(layout);
+    add_global_image(layout);
   }
   layout.add_markup("\n\n");
 

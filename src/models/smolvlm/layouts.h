@@ -7,17 +7,18 @@
 
 namespace stillframe::smolvlm {
 
-/// How a picture gets to the vision encoder's size.
+/// The image or video processor's settings for resizing.
 struct Scaling {
   int longest_edge;  ///< Every picture is first scaled to this, up or down.
   Filter filter;
-  SliceShape slice;  ///< Of one tile.
+  SliceShape slice;  ///< The shape of one tile.
 };
 
-/// With `split`, a picture larger than a tile gives its tiles and then one view of the whole.
+/// With `split` (do_image_splitting), an image larger than a tile becomes a grid of tiles and then
+/// the global image, which is the whole picture at the size of one tile.
 MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split);
 
-/// One view of the whole for each sampled frame, labelled with its time.
+/// Each sampled frame becomes one global image, after a line with its time.
 MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameSampling sampling);
 
 }  // namespace stillframe::smolvlm

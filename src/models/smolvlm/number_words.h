@@ -4,7 +4,8 @@
 
 namespace stillframe::smolvlm {
 
-/// 128 as "one hundred and twenty-eight": how the model's training prompts counted their frames.
+/// Spells 128 as "one hundred and twenty-eight", like Python's num2words. SmolVLM2's video prompt
+/// gives the number of frames this way.
 std::string number_words(int number);
 
 }  // namespace stillframe::smolvlm

@@ -79,7 +79,7 @@ class SmolVlm final : public Family {
     return layout;
   }
 
-  // A picture of any size may be enlarged to the most tiles, so the source makes no difference.
+  // Even a small image is scaled up to longest_edge, so the source's size does not lower the bound.
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> /*source*/) const override {
     constexpr Size kLargeSquare{1 << 14, 1 << 14};

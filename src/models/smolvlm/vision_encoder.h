@@ -8,7 +8,8 @@ namespace stillframe::smolvlm {
 
 vit::VisionConfig read_vision_config(const Config& model, const PixelScale& pixel_scale);
 
-/// SigLIP, and one product on the patches of each token. `loader` holds vision_model and connector.
+/// SigLIP, and the connector: a pixel shuffle, which concatenates the patches of each token, and
+/// one linear layer. `loader` holds vision_model and connector.
 std::unique_ptr<VisionEncoder> load_vision_encoder(const vit::VisionConfig& config,
                                                    int decoder_width, const nn::Loader& loader);
 

@@ -4,14 +4,14 @@
 
 namespace stillframe::vit {
 
-/// What a family's config means by leaving a setting out.
+/// The family's defaults for keys that its vision_config leaves out.
 struct SiglipDefaults {
   int width;
   int heads;
   int patch_size;
 };
 
-/// The family sets `merge_size`.
+/// Reads a SigLIP vision_config. `merge_size` is left at 1 for the family to set.
 VisionConfig read_siglip(const Config& vision, const SiglipDefaults& defaults,
                          const PixelScale& pixel_scale);
 
