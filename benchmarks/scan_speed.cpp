@@ -12,16 +12,16 @@ namespace {
 
 constexpr int kLayers = 28;
 constexpr StateShape kShape{
-    .slots = 1, .heads = 128, .head_size = 80, .groups = 8, .state_size = 128, .taps = 4};
+    .slots = 1, .heads = 128, .head_size = 80, .groups = 8, .state_size = 128, .conv_kernel = 4};
 
 /// The median time of all layers, whose states are too large to stay in any cache.
 double seconds_for(Platform& platform, int rows) {
   const auto tensor = [&](int height, int width) {
     return platform.upload(RandomWeights().get("", {height, width}).read_all(), width);
   };
-  const ScanWeights weights{tensor(kShape.taps, kShape.channels()), tensor(1, kShape.channels()),
-                            tensor(1, kShape.heads), tensor(1, kShape.heads),
-                            tensor(1, kShape.heads)};
+  const ScanWeights weights{tensor(kShape.conv_kernel, kShape.channels()),
+                            tensor(1, kShape.channels()), tensor(1, kShape.heads),
+                            tensor(1, kShape.heads), tensor(1, kShape.heads)};
   const Tensor x = tensor(rows, kShape.channels() + kShape.heads);
   std::vector<std::unique_ptr<StateStore>> stores(kLayers);
   for (auto& store : stores) store = platform.make_state_store(kShape);

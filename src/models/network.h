@@ -42,29 +42,32 @@ class VisionEncoder {
   virtual Tensor project(const Tensor& patches, std::span<const int> by_token) const = 0;
 };
 
-/// All sequences of one step, packed together.
+/// The input of one forward pass: the tokens of all its sequences, packed together.
 struct DecoderStep {
-  Tensor rows;  ///< [any, row_width]
+  Tensor rows;  ///< The input embeddings: [tokens, row_width].
   std::span<const nn::Position> positions;
   const nn::Batch& batch;
-  std::span<const int> output_rows;
+  std::span<const int> output_rows;  ///< The tokens whose logits are wanted.
 };
 
+/// The language model.
 class Decoder {
  public:
   virtual ~Decoder() = default;
 
-  /// Wider than the layers where a row also brings features for later ones.
+  /// The width of an input embedding: the hidden size, times one more than the DeepStack levels.
   virtual int row_width() const = 0;
   virtual int vocabulary() const = 0;
   virtual nn::KvLayout kv_layout() const = 0;
-  /// If the tokens of a slice all see each other, the most that one has. Otherwise 0.
+  /// If the tokens of a slice attend to each other bidirectionally, as in Gemma, the most tokens
+  /// that a slice has. Otherwise 0.
   virtual int two_way_rows() const { return 0; }
 
-  /// row: [row_width]
+  /// [tokens, row_width]. There must be at least one token.
+  virtual Tensor embed(std::span<const TokenId> tokens) const = 0;
   virtual void embed(TokenId token, std::span<float> row) const = 0;
 
-  /// The logits that follow each of the output rows, or an empty tensor if there are none.
+  /// The logits, [output_rows, vocabulary], or an empty tensor if none are wanted.
   virtual Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const = 0;
 };
 

@@ -12,8 +12,8 @@ struct KvLayout {
   int heads;
   int head_size;
   Precision precision = Precision::kExact;
-  int recurrent_layers = 0;  ///< Beside `layers`.
-  StateShape state{};        ///< Of each of those, but for its slots.
+  int recurrent_layers = 0;  ///< Mamba layers. `layers` counts only those with attention.
+  StateShape state{};        ///< Of each recurrent layer. Its `slots` is not used.
 
   KvShape layer_shape(int pages) const { return {pages, heads, head_size, precision}; }
   StateShape state_shape(int slots) const {
@@ -23,8 +23,9 @@ struct KvLayout {
   }
 };
 
-/// What layers remember of their sequences: pages of keys and values for each that attends, and
-/// slots of state for each that is recurrent. A number means the same place in all layers.
+/// The memory of the paged KV cache: pages for each attention layer, and slots of state for each
+/// recurrent layer. A page or slot number means the same place in every layer. Which request holds
+/// which is the scheduler's business.
 class KvCache {
  public:
   KvCache(Platform& platform, KvLayout layout, int pages, int state_slots = 1) {
@@ -36,7 +37,8 @@ class KvCache {
     }
   }
 
-  /// One store that each layer overwrites. It serves batches that hold all rows of their sequences.
+  /// A cache of one store that every layer overwrites. That is enough when each batch holds its
+  /// sequences whole, as a vision encoder's does without reuse.
   static KvCache scratch(Platform& platform, KvLayout layout, int pages) {
     layout.layers = 1;
     return {platform, layout, pages};

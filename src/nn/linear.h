@@ -24,12 +24,13 @@ class Linear {
   };
 
   Linear(const Loader& loader, const LinearShape& shape);
-  /// Several layers as one product, their outputs side by side. `shape.outputs` is their sum.
+  /// Fuses several layers, such as q_proj, k_proj and v_proj, into one matrix product with their
+  /// outputs side by side. `shape.outputs` is the sum of theirs.
   Linear(const Loader& loader, const std::vector<Part>& parts, const LinearShape& shape);
   /// From weights that the checkpoint keeps under another name or shape. `bias` may be empty.
   Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision);
 
-  /// `options.bias` is the layer's own.
+  /// The layer's own bias replaces `options.bias`.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;
 
  private:

@@ -5,12 +5,11 @@
 #include <numeric>
 #include <set>
 
-#include "checkpoint/float16.h"
-
 namespace stillframe::nn {
 namespace {
 
-/// A kernel's maximum or rounding can hide a NaN, and the answer would then be quietly wrong.
+/// Refuses weights that are not finite as they are read. Later on, quantization or a kernel's max()
+/// could swallow a NaN, and the answer would be quietly wrong.
 MatrixSource checked_finite(MatrixSource source, const std::string& name) {
   source.read = [read = std::move(source.read), name](int first_row, std::span<float> out) {
     read(first_row, out);
@@ -19,22 +18,6 @@ MatrixSource checked_finite(MatrixSource source, const std::string& name) {
     if (damaged) fail("{}: a weight is infinite or not a number; the model is damaged", name);
   };
   return source;
-}
-
-MatrixSource copy_as_bfloat16(const MatrixSource& source) {
-  constexpr int kRowsPerRead = 64;
-  const std::size_t columns = source.columns;
-  std::vector<std::uint16_t> values(source.rows * columns);
-  std::vector<float> rows;
-  for (int first = 0; first < source.rows; first += kRowsPerRead) {
-    rows.resize(std::min(kRowsPerRead, source.rows - first) * columns);
-    source.read(first, rows);
-    round_to_bfloat16(rows, std::span(values).subspan(first * columns, rows.size()));
-  }
-  return {source.rows, source.columns,
-          [values = std::move(values), columns](int first_row, std::span<float> out) {
-            widen_bfloat16(std::span(values).subspan(first_row * columns), out);
-          }};
 }
 
 }  // namespace
@@ -52,6 +35,12 @@ struct Loader::Tally {
     parameters += std::int64_t{values.rows} * values.columns;
     bytes += more_bytes;
     if (on_progress) on_progress(bytes);
+  }
+
+  /// A table's parameters are not counted, since a tied output head has the same ones.
+  void add_table(TableFootprint table) {
+    bytes += table.bytes;
+    if (table.is_on_host) host_bytes += table.bytes;
   }
 };
 
@@ -99,17 +88,16 @@ std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precisio
   return packed;
 }
 
-MatrixSource Loader::keep(const MatrixSource& table, Precision precision) const {
-  const bool is_exact = precision == Precision::kExact || platform().dtype() == DType::kFloat32;
-  MatrixSource kept = table;
-  if (tally_->weights && tally_->weights->reads_files()) {
-    kept = is_exact ? matrix_of(table.read_all(), table.columns) : copy_as_bfloat16(table);
-  }
-  const std::int64_t value_bytes = is_exact ? sizeof(float) : sizeof(std::uint16_t);
-  const std::int64_t bytes = value_bytes * table.rows * table.columns;
-  tally_->host_bytes += bytes;
-  tally_->bytes += bytes;  // Its parameters are not counted, since a tied head has the same ones.
-  return kept;
+std::unique_ptr<EmbeddingTable> Loader::load_embeddings(const MatrixSource& table) const {
+  auto loaded = tally_->weights ? platform().load_embeddings(table) : nullptr;
+  tally_->add_table(platform().embedding_footprint(table.rows, table.columns));
+  return loaded;
+}
+
+MatrixSource Loader::copy_to_host(const MatrixSource& table) const {
+  tally_->add_table(
+      {.bytes = std::int64_t{sizeof(float)} * table.rows * table.columns, .is_on_host = true});
+  return tally_->weights ? matrix_of(table.read_all(), table.columns) : table;
 }
 
 void Loader::ignore(std::string_view name) const {

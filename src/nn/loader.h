@@ -12,11 +12,11 @@
 
 namespace stillframe::nn {
 
-/// Puts weights on a platform. Each copy stands at one place in the checkpoint's tree of names, and
-/// all copies keep one tally.
+/// Loads a checkpoint's weights onto a platform. A loader stands for a prefix of tensor names, such
+/// as "model.layers.3.", and all loaders that derive from one share its count of bytes.
 class Loader {
  public:
-  /// `on_progress` is told bytes() after each tensor.
+  /// `on_progress` is called with bytes() after each tensor.
   Loader(Platform& platform, const Weights& weights,
          std::function<void(std::int64_t)> on_progress = {});
 
@@ -30,21 +30,23 @@ class Loader {
 
   Platform& platform() const;
 
-  /// False while measuring.
+  /// Always false for a loader that is only measuring.
   bool contains(std::string_view name) const;
-  /// Reads from the checkpoint's file, so a layer must not hold it: see `keep`.
+  /// The result reads from the checkpoint's file, so a layer must not hold on to it.
   MatrixSource source(std::string_view name, const std::vector<int>& shape) const;
   Tensor upload(const MatrixSource& values) const;
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;
-  /// A copy in the host's memory, for a table that is read while the model runs, when its file may
-  /// have changed. It is in bfloat16 if neither `precision` nor the platform calls for float32.
-  MatrixSource keep(const MatrixSource& table, Precision precision) const;
+  std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) const;
+  /// A float32 copy in the host's memory, for a table that the model's own code reads while it
+  /// runs, by which time the file may have changed.
+  MatrixSource copy_to_host(const MatrixSource& table) const;
+  MatrixSource keep(const MatrixSource& table, Precision) const { return copy_to_host(table); }
   /// Marks a tensor that the checkpoint may hold and the model does not need.
   void ignore(std::string_view name) const;
 
-  /// What has been loaded so far.
+  /// The memory taken by all that has been loaded so far.
   std::int64_t bytes() const;
-  /// The part of that which stays on the host, even if the platform has memory of its own.
+  /// The part of `bytes` that stays on the host, even if the platform has memory of its own.
   std::int64_t host_bytes() const;
   std::int64_t parameters() const;
   /// The checkpoint's tensors that were neither asked for nor ignored.

@@ -3,7 +3,7 @@
 namespace stillframe::nn {
 namespace {
 
-/// in_proj's outputs are the gate, and then what the scan takes.
+/// Loads one part of in_proj, whose outputs are the gate z, and then x, B, C and dt for the scan.
 Linear load_in_proj(const Loader& loader, const MambaShape& shape, bool for_gate) {
   const int gate = shape.state.inner_width();
   const int scan = shape.state.channels() + shape.state.heads;
@@ -17,17 +17,17 @@ ScanWeights load_scan_weights(const Loader& loader, const MambaShape& shape) {
   const auto vector = [&](std::string_view name, int size) {
     return loader.upload(loader.source(name, {size}));
   };
-  return {.taps = loader.upload(
-              transposed(loader.source("conv1d.weight", {channels, 1, shape.state.taps}))),
-          .bias = shape.convolution_bias ? vector("conv1d.bias", channels) : Tensor(),
-          .step_bias = vector("dt_bias", shape.state.heads),
-          .log_rates = vector("A_log", shape.state.heads),
-          .skip = vector("D", shape.state.heads)};
+  return {.conv_weight = loader.upload(
+              transposed(loader.source("conv1d.weight", {channels, 1, shape.state.conv_kernel}))),
+          .conv_bias = shape.convolution_bias ? vector("conv1d.bias", channels) : Tensor(),
+          .dt_bias = vector("dt_bias", shape.state.heads),
+          .A_log = vector("A_log", shape.state.heads),
+          .D = vector("D", shape.state.heads)};
 }
 
 MatrixSource ones(int count) { return matrix_of(std::vector(count, 1.0F), count); }
 
-/// Each input is multiplied by the norm's weight.
+/// out_proj, with the weight of the norm before it folded into its columns.
 MatrixSource weighted_out_proj(const Loader& loader, const MambaShape& shape) {
   const int inner = shape.state.inner_width();
   MatrixSource matrix = loader.source("out_proj.weight", {shape.width, inner});

@@ -23,11 +23,12 @@ class Mamba {
 
  private:
   Platform* platform_;
-  // The checkpoint's in_proj is two products, so that the gate can be the epilogue of its own.
+  // The checkpoint's in_proj is split in two, so that silu(gate) * y can be fused into the gate's
+  // own matrix product.
   Linear scan_proj_;
   Linear gate_proj_;
   ScanWeights weights_;
-  Norm group_norm_;  // With a weight of 1: out_proj has taken in the real one.
+  Norm group_norm_;  // Its weight is all ones: the checkpoint's is folded into out_proj.
   Linear out_proj_;
 };
 

@@ -15,6 +15,7 @@ struct MlpShape {
   LinearShape narrowing() const { return {hidden, width, bias, precision}; }
 };
 
+/// fc2(activation(fc1(x)))
 class Mlp {
  public:
   /// `first` and `second` name its layers in the checkpoint.
@@ -35,6 +36,7 @@ class Mlp {
   Activation activation_;
 };
 
+/// down_proj(activation(gate_proj(x)) * up_proj(x)), which is SwiGLU or GeGLU.
 class GatedMlp {
  public:
   GatedMlp(const Loader& loader, const MlpShape& shape)

@@ -8,12 +8,13 @@
 namespace stillframe::nn {
 namespace {
 
-// Everything is float32, as in training: far into a prompt, an angle's rounding is part of it.
-float frequency(float theta, int index, int count) {
+// Frequencies and angles are float32, as in transformers. At large positions their rounding is big
+// enough to matter, and the model was trained with it.
+float inverse_frequency(float theta, int index, int count) {
   return 1 / std::pow(theta, static_cast<float>(index) / static_cast<float>(count));
 }
 
-/// How much of the scaling YaRN applies to a pair, from 0 to 1.
+/// How much of the scaling YaRN applies to one frequency, from 0 to 1.
 float yarn_ramp(const RopeScaling::Yarn& yarn, double theta, int index, int count) {
   const auto pair_that_turns = [&](double times) {
     const double positions_per_radian = yarn.original_context / (2 * std::numbers::pi * times);
@@ -35,7 +36,7 @@ Rope Rope::for_tokens(Platform& platform, float theta, const RopeScaling& scalin
   Rope rope(platform);
   const int count = static_cast<int>(axes.size());
   for (int i = 0; i < count; ++i) {
-    const float unscaled = frequency(theta, i, count);
+    const float unscaled = inverse_frequency(theta, i, count);
     const float share = scaling.yarn ? yarn_ramp(*scaling.yarn, theta, i, count) : 1;
     rope.pairs_.push_back({axes[i], std::lerp(unscaled, unscaled / scaling.factor, share)});
   }
@@ -46,21 +47,23 @@ Rope Rope::axial(Platform& platform, float theta, int head_size) {
   Rope rope(platform);
   const int count = head_size / 4;
   for (const Axis axis : {Axis::kRow, Axis::kColumn}) {
-    for (int i = 0; i < count; ++i) rope.pairs_.push_back({axis, frequency(theta, i, count)});
+    for (int i = 0; i < count; ++i)
+      rope.pairs_.push_back({axis, inverse_frequency(theta, i, count)});
   }
   return rope;
 }
 
 Tensor Rope::operator()(std::span<const Position> positions) const {
   const int half = static_cast<int>(pairs_.size());
-  float room[64 * 128];  // Enough that a step of generation allocates nothing.
+  float
+      room[64 * 128];  // On the stack, so that a decode step of up to 64 tokens allocates nothing.
   std::pmr::monotonic_buffer_resource memory(room, sizeof room);
   std::pmr::vector<float> rotations(positions.size() * 2 * half, &memory);
   float* row = rotations.data();
   for (const Position& position : positions) {
     for (int i = 0; i < half; ++i) {
       const int steps = position[static_cast<int>(pairs_[i].axis)];
-      const float angle = static_cast<float>(steps) * pairs_[i].frequency;
+      const float angle = static_cast<float>(steps) * pairs_[i].inverse_frequency;
       row[i] = std::cos(angle);
       row[half + i] = std::sin(angle);
     }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <random>
+#include <variant>
 
 #include "base/indices.h"
 #include "base/numbers.h"
@@ -29,24 +30,27 @@ class Inputs {
   Inputs(Platform& platform, DType dtype, bool aligned)
       : platform_(platform), dtype_(dtype), aligned_(aligned) {}
 
-  /// The platform holds them exactly, so that any error is an operation's own.
+  /// Values that the platform can hold exactly, so that any error is the operation's own.
   std::vector<float> values(int count, float deviation = 1, float mean = 0) {
-    const std::uint32_t kept_bits = dtype_ == DType::kBfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
-    std::normal_distribution<float> normal(mean, deviation);
-    std::vector<float> drawn(count);
-    for (float& value : drawn) {
-      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(normal(random_)) & kept_bits);
-    }
-    return drawn;
+    return draw(count, deviation, mean, dtype_ == DType::kBfloat16);
   }
 
-  /// Always a view into a wider tensor of NaNs, so that strides and offsets are checked everywhere.
+  /// Values that every platform can hold exactly, even in a table of embeddings.
+  std::vector<float> bfloat16_values(int count) { return draw(count, 1, 0, true); }
+
   Tensor tensor(int rows, int columns, float deviation = 1, float mean = 0) {
+    return view_of(values(rows * columns, deviation, mean), columns);
+  }
+
+  /// Uploads the values as a view into a wider tensor of NaNs, so that every case also checks
+  /// strides and offsets.
+  Tensor view_of(std::span<const float> values, int columns) {
     const int offset = aligned_ ? 64 : 3;
     const int wider = columns + (aligned_ ? 64 : 5);
-    std::vector<float> all(static_cast<std::size_t>(rows) * wider, NAN);
-    for (int row = 0; row < rows; ++row) {
-      std::ranges::copy(values(columns, deviation, mean), all.begin() + row * wider + offset);
+    const std::size_t rows = values.size() / columns;
+    std::vector<float> all(rows * wider, NAN);
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::ranges::copy(values.subspan(row * columns, columns), &all[row * wider + offset]);
     }
     return platform_.upload(all, wider).slice(offset, columns);
   }
@@ -58,15 +62,31 @@ class Inputs {
   }
 
  private:
+  std::vector<float> draw(int count, float deviation, float mean, bool as_bfloat16) {
+    const std::uint32_t kept_bits = as_bfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
+    std::normal_distribution<float> normal(mean, deviation);
+    std::vector<float> drawn(count);
+    for (float& value : drawn) {
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(normal(random_)) & kept_bits);
+    }
+    return drawn;
+  }
+
   Platform& platform_;
   DType dtype_;
   bool aligned_;  // A device may have other kernels for views that start on a vector's edge.
   std::minstd_rand random_;
 };
 
+/// What a case computed, on the host.
+struct Result {
+  int columns;
+  std::vector<float> values;
+};
+
 struct Case {
   std::string name;
-  std::function<Tensor(Platform&, Inputs&)> run;
+  std::function<std::variant<Tensor, Result>(Platform&, Inputs&)> run;
   bool rounded_product = false;
   bool is_optional = false;
 };
@@ -80,6 +100,14 @@ void add_memory_cases(Cases& cases) {
   cases.push_back({"gather and join rows", [](Platform& platform, Inputs& in) {
                      const std::vector<int> rows{4, 0, 0, 6, 2, 1};
                      return platform.gather(in.tensor(7, 21), rows).join_rows(2);
+                   }});
+  cases.push_back({"join some rows", [](Platform& platform, Inputs& in) {
+                     return platform.keep(in.tensor(9, 21)).slice_rows(3, 4).join_rows(2);
+                   }});
+  cases.push_back({"concat rows", [](Platform& platform, Inputs& in) {
+                     const Tensor parts[] = {in.tensor(1, 24), in.tensor(9, 24).slice_rows(2, 5),
+                                             platform.keep(in.tensor(3, 24))};
+                     return platform.concat_rows(parts);
                    }});
   cases.push_back({"scatter", [](Platform& platform, Inputs& in) {
                      Tensor x = in.tensor(7, 21);
@@ -100,6 +128,56 @@ void add_memory_cases(Cases& cases) {
     cases.push_back({fmt::format("add rows of {}", width), [=](Platform& platform, Inputs& in) {
                        const Tensor x = in.tensor(18, width);
                        return platform.add(x, in.tensor(18, width));
+                     }});
+  }
+}
+
+/// Token ids are spelled out bit by bit, so that a wrong one is an error of 1, as is a NaN or an
+/// infinity that went unnoticed.
+Result run_top_logits(Platform& platform, Inputs& in, int vocabulary, int k) {
+  constexpr int kRows = 5;
+  constexpr int kSoundRows = 2;
+  // Rounded to bfloat16, many logits are tied.
+  std::vector<float> values = in.bfloat16_values(kRows * vocabulary);
+  values[2 * vocabulary - 1] = 6;
+  values[2 * vocabulary] = NAN;
+  values[4 * vocabulary - 1] = INFINITY;
+  values[4 * vocabulary + vocabulary / 2] = -INFINITY;
+  const Tensor logits = in.view_of(values, vocabulary);
+  std::vector<TokenLogit> top(kRows * k);
+  std::vector<float> totals(kRows);
+  platform.top_logits(logits, top, totals);
+
+  std::vector<float> result;
+  for (int row = 0; row < kRows; ++row) {
+    if (row >= kSoundRows) {
+      result.push_back(std::isfinite(totals[row]) ? 1 : 0);
+      continue;
+    }
+    result.push_back(totals[row]);
+    for (const auto [token, logit] : std::span(top).subspan(row * k, k)) {
+      result.push_back(logit);
+      for (int bit = 0; bit < 16; ++bit) result.push_back(static_cast<float>(token >> bit & 1));
+    }
+  }
+  return {1, result};
+}
+
+void add_token_cases(Cases& cases) {
+  for (const auto& [width, options] :
+       {std::pair(64, EmbedOptions{.columns = 192}), {35, {.columns = 35, .scale = 1.5F}}}) {
+    cases.push_back({.name = fmt::format("embed tokens of {}", width),
+                     .run = [width, options](Platform& platform, Inputs& in) {
+                       const auto table = platform.load_embeddings(
+                           matrix_of(in.bfloat16_values(150 * width), width));
+                       return platform.embed(*table, std::vector{149, 0, 70, 70, 3}, options);
+                     }});
+  }
+  for (const auto& [vocabulary, k] :
+       {std::pair(3, 3), {77, 1}, {5003, 21}, {1100, kMaxTopLogits}}) {
+    cases.push_back({fmt::format("top {} of {} logits", k, vocabulary),
+                     [vocabulary, k](Platform& platform, Inputs& in) {
+                       return run_top_logits(platform, in, vocabulary, k);
                      }});
   }
 }
@@ -169,6 +247,13 @@ void add_row_cases(Cases& cases) {
                                  .bias = layer ? in.tensor(1, width) : Tensor()});
                        }});
     }
+  }
+  for (const int width : {7, 1152}) {
+    cases.push_back(
+        {fmt::format("squared lengths of {}", width), [=](Platform& platform, Inputs& in) {
+           const Tensor parts[] = {in.tensor(20, width), in.tensor(17, width, 2)};
+           return platform.squared_norms(platform.concat_rows(parts).slice(1, width - 1));
+         }});
   }
   cases.push_back({"norm of each head", [](Platform& platform, Inputs& in) {
                      const Tensor x = in.tensor(9, 3 * 20);
@@ -272,22 +357,23 @@ struct ScanCase {
   const char* name;
   StateShape shape;
   std::vector<std::vector<ScanSequence>> steps;  ///< The last one's result shows them all.
-  float step_bias = -3;
+  float dt_bias = -3;
   bool bias = true;
 
   Tensor run(Platform& platform, Inputs& in) const {
     const auto store = platform.make_state_store(shape);
-    const ScanWeights weights{.taps = in.tensor(shape.taps, shape.channels(), 0.1F, 0.3F),
-                              .bias = bias ? in.tensor(1, shape.channels(), 0.5F) : Tensor(),
-                              .step_bias = in.tensor(1, shape.heads, 0.5F, step_bias),
-                              .log_rates = in.tensor(1, shape.heads, 0.5F),
-                              .skip = in.tensor(1, shape.heads)};
+    const ScanWeights weights{
+        .conv_weight = in.tensor(shape.conv_kernel, shape.channels(), 0.1F, 0.3F),
+        .conv_bias = bias ? in.tensor(1, shape.channels(), 0.5F) : Tensor(),
+        .dt_bias = in.tensor(1, shape.heads, 0.5F, dt_bias),
+        .A_log = in.tensor(1, shape.heads, 0.5F),
+        .D = in.tensor(1, shape.heads)};
     const int width = shape.channels() + shape.heads;
     // What a slot held for its last user must not show, even if it was not a number.
     for (int slot = 0; slot < shape.slots; ++slot) {
-      const ScanSequence stale{shape.taps, ScanSequence::kBlank, slot};
-      platform.selective_scan(platform.upload(std::vector(shape.taps * width, NAN), width), weights,
-                              *store, {&stale, 1});
+      const ScanSequence stale{shape.conv_kernel, ScanSequence::kBlank, slot};
+      platform.selective_scan(platform.upload(std::vector(shape.conv_kernel * width, NAN), width),
+                              weights, *store, {&stale, 1});
     }
     Tensor y;
     for (const std::vector<ScanSequence>& sequences : steps) {
@@ -319,15 +405,11 @@ void add_scan_cases(Cases& cases) {
   }
 }
 
-struct Result {
-  int columns;
-  std::vector<float> values;
-};
-
 Result run_on(Platform& platform, const Case& test, DType dtype, bool aligned) {
   Inputs inputs(platform, dtype, aligned);
-  const Tensor result = test.run(platform, inputs);
-  return {result.columns(), platform.download(result)};
+  const std::variant<Tensor, Result> result = test.run(platform, inputs);
+  const Tensor* const tensor = std::get_if<Tensor>(&result);
+  return tensor ? Result{tensor->columns(), platform.download(*tensor)} : std::get<Result>(result);
 }
 
 double relative_error(const Result& actual, const Result& expected) {
@@ -362,6 +444,7 @@ std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype
   add_row_cases(cases);
   add_attention_cases(cases);
   add_scan_cases(cases);
+  add_token_cases(cases);
 
   const auto reference = make_reference_platform();
   std::vector<ConformanceResult> results;

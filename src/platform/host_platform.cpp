@@ -3,7 +3,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "platform/host_embeddings.h"
+
 namespace stillframe {
+
+TableFootprint HostPlatform::embedding_footprint(int vocabulary, int width) const {
+  return HostEmbeddings::footprint(vocabulary, width, dtype());
+}
 
 Tensor HostPlatform::upload(std::span<const float> values, int columns) {
   expect(values.size() % columns == 0, "whole rows");
@@ -16,6 +22,14 @@ void HostPlatform::download_to(const Tensor& x, std::span<float> out) {
   expect(std::ssize(out) == std::int64_t{x.rows()} * x.columns(), "room for the tensor");
   float* next = out.data();
   for (int row = 0; row < x.rows(); ++row) next = std::copy_n(host_row(x, row), x.columns(), next);
+}
+
+Tensor HostPlatform::keep(const Tensor& x) {
+  // From the system's allocator, which any thread may free to.
+  const std::size_t count = static_cast<std::size_t>(x.rows()) * x.columns();
+  auto values = std::make_shared_for_overwrite<float[]>(count);
+  download_to(x, {values.get(), count});
+  return {std::move(values), x.rows(), x.columns()};
 }
 
 Tensor HostPlatform::gather(const Tensor& x, std::span<const int> rows) {
@@ -35,17 +49,36 @@ void HostPlatform::scatter(const Tensor& x, std::span<const int> rows, const Ten
   }
 }
 
-Tensor HostPlatform::join_columns(std::span<const Tensor> parts) {
-  int columns = 0;
+Tensor HostPlatform::concat_rows(std::span<const Tensor> parts) {
+  const int rows = total_rows(parts);
+  Tensor y = allocate(rows, parts.front().columns());
+  int next = 0;
   for (const Tensor& part : parts) {
-    expect(part.rows() == parts.front().rows(), "parts of one height");
-    columns += part.columns();
+    for (int row = 0; row < part.rows(); ++row) {
+      std::ranges::copy(host_span(part, row), host_row(y, next++));
+    }
   }
+  return y;
+}
+
+Tensor HostPlatform::join_columns(std::span<const Tensor> parts) {
+  const int columns = total_columns(parts);
   Tensor y = allocate(parts.front().rows(), columns);
   for (int row = 0; row < y.rows(); ++row) {
     float* out = host_row(y, row);
     for (const Tensor& part : parts) out = std::copy_n(host_row(part, row), part.columns(), out);
   }
+  return y;
+}
+
+std::unique_ptr<EmbeddingTable> HostPlatform::load_embeddings(const MatrixSource& table) {
+  return std::make_unique<HostEmbeddings>(table, dtype());
+}
+
+Tensor HostPlatform::embed(const EmbeddingTable& table, std::span<const int> tokens,
+                           const EmbedOptions& options) {
+  Tensor y = allocate(static_cast<int>(tokens.size()), options.columns);
+  static_cast<const HostEmbeddings&>(table).look_up(tokens, options, host_row(y, 0));
   return y;
 }
 

@@ -9,19 +9,30 @@ inline float* host_row(const Tensor& x, int row) {
   return static_cast<float*>(x.memory()) + x.offset() + row * x.stride();
 }
 
-/// What platforms share that keep their tensors in ordinary memory, as float32.
+inline std::span<const float> host_span(const Tensor& x, int row) {
+  return {host_row(x, row), static_cast<std::size_t>(x.columns())};
+}
+
+/// The operations that only move data, for platforms whose tensors are float32 in the host's
+/// memory.
 class HostPlatform : public Platform {
  public:
-  /// Has nothing to limit, unless `allocate` recycles.
+  TableFootprint embedding_footprint(int vocabulary, int width) const override;
+  /// There is no workspace to limit, unless a subclass's `allocate` recycles memory.
   void limit_workspace(std::int64_t /*bytes*/) override {}
   void set_interlude(std::function<void()> interlude) override {
     interlude_ = std::move(interlude);
   }
   Tensor upload(std::span<const float> values, int columns) override;
   void download_to(const Tensor& x, std::span<float> out) override;
+  Tensor keep(const Tensor& x) override;
   Tensor gather(const Tensor& x, std::span<const int> rows) override;
   void scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) override;
+  Tensor concat_rows(std::span<const Tensor> parts) override;
   Tensor join_columns(std::span<const Tensor> parts) override;
+  std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) override;
+  Tensor embed(const EmbeddingTable& table, std::span<const int> tokens,
+               const EmbedOptions& options) override;
   Tensor add(const Tensor& x, const Tensor& y) override;
 
  protected:

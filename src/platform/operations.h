@@ -8,23 +8,30 @@
 
 namespace stillframe {
 
-/// How much rounding a product can take, on a platform that quantizes.
+/// How coarsely a platform that quantizes may round the operands of a matrix product.
 enum class Precision {
-  kExact,   ///< None.
-  kFine,    ///< A scale for each few inputs. Decoders need this.
-  kCoarse,  ///< A scale for about a row: faster, and enough for vision encoders.
+  kExact,   ///< Not at all.
+  kFine,    ///< With a scale for each small group of inputs. Decoders need this.
+  kCoarse,  ///< With much larger groups, which is faster, and enough for vision encoders.
+};
+
+struct EmbedOptions {
+  /// At least the table's width. The columns beyond that are zero: text has no DeepStack features.
+  int columns;
+  float scale = 1;  ///< Multiplies the embeddings. Gemma's is the square root of its width.
 };
 
 enum class Activation {
   kNone,
   kGelu,       ///< x * Phi(x)
-  kGeluTanh,   ///< Its approximation by tanh.
+  kGeluTanh,   ///< GELU's approximation by tanh.
   kQuickGelu,  ///< x * sigmoid(1.702 x)
   kSilu,
   kReluSquared,
 };
 
-/// y = activation(x W' + bias) * gate + residual. An empty tensor is left out.
+/// A linear layer's fused epilogue: y = activation(x W' + bias) * gate + residual. An empty tensor
+/// is left out.
 struct LinearOptions {
   Tensor bias{};  ///< [1, outputs]
   Activation activation = Activation::kNone;
@@ -33,11 +40,12 @@ struct LinearOptions {
 };
 
 enum class NormKind {
-  kRms,    ///< Divides by the root mean square.
-  kLayer,  ///< Takes out the mean first.
+  kRms,    ///< RMSNorm divides by the root mean square.
+  kLayer,  ///< LayerNorm subtracts the mean first.
 };
 
-/// A row that is wider than the weight is normalised in runs of its width: head by head, say.
+/// A row that is wider than the weight is normalised in pieces of the weight's width. That serves
+/// norms of each attention head (QK-norm), and Mamba's group norm.
 struct NormOptions {
   NormKind kind;
   float epsilon;
@@ -45,7 +53,8 @@ struct NormOptions {
   Tensor bias{};  ///< [1, width], or empty.
 };
 
-/// Keys and values are stored in pages of this many slots. Slot s lies in page s / kPageSize.
+/// The KV cache is made of pages (vLLM's blocks) of this many slots. A slot holds one token's key
+/// and value, and slot s lies in page s / kPageSize.
 inline constexpr int kPageSize = 16;
 inline constexpr int kMaxHeadSize = 256;
 
@@ -53,11 +62,11 @@ struct KvShape {
   int pages;
   int heads;
   int head_size;
-  Precision precision = Precision::kExact;  ///< That attention over it can take.
+  Precision precision = Precision::kExact;  ///< What attention over this store may round to.
 };
 
-/// The keys that one query sees, both ends included, counted from the start of its sequence. This
-/// one form covers causal, sliding and two-way attention.
+/// The keys that one query attends to, both ends included, counted from the start of its sequence.
+/// This one form of mask covers causal, sliding-window and bidirectional attention.
 struct KeyRange {
   int first;
   int last;
@@ -65,47 +74,61 @@ struct KeyRange {
 
 /// The queries of one sequence, which are consecutive rows of the batch.
 struct AttentionSequence {
-  /// Key k is in slot k % kPageSize of pages[k / kPageSize]. Every key between the lowest and the
-  /// highest visible one has been written.
+  /// The page table (vLLM's block table): key k is in slot k % kPageSize of pages[k / kPageSize].
+  /// Every key between the lowest and the highest visible one has been written.
   std::span<const int> pages;
-  std::span<const KeyRange> visible;  ///< One to a query.
+  std::span<const KeyRange> visible;  ///< One for each query.
 };
 
 inline constexpr int kMaxStateSize = 256;
 
-/// A Mamba-2 layer remembers each sequence in one slot: for each head a matrix S of
-/// [state_size, head_size], and the last rows that its convolution was given.
+/// A Mamba-2 layer keeps each sequence's state in one slot: for each head the SSM state S,
+/// [state_size, head_size], and the last inputs of the causal convolution.
 struct StateShape {
   int slots;
   int heads;
   int head_size;
   int groups;  ///< Consecutive heads share one group's B and C.
   int state_size;
-  int taps;  ///< Rows that the convolution covers, the newest included.
+  int conv_kernel;  ///< Tokens that the convolution covers, the newest included.
 
   int inner_width() const { return heads * head_size; }
-  /// x of each head, B of each group, and C of each group.
+  /// The convolution's channels: x of each head, B of each group, and C of each group.
   int channels() const { return inner_width() + 2 * groups * state_size; }
 };
 
-/// For each row: x, B and C are silu(convolution), and dt = softplus(the row's own + step_bias).
-/// Then S = exp(-dt * exp(log_rates)) S + dt B x', and y = C' S + skip * x.
+/// For each token, x, B and C are silu(convolution), and dt = softplus(the token's dt + dt_bias).
+/// Then S = exp(-dt * exp(A_log)) S + dt B x', and y = C' S + D * x.
 struct ScanWeights {
-  Tensor taps;       ///< [taps, channels], for the oldest row first.
-  Tensor bias;       ///< [1, channels], of the convolution, or empty.
-  Tensor step_bias;  ///< [1, heads]
-  Tensor log_rates;  ///< [1, heads]
-  Tensor skip;       ///< [1, heads]
+  Tensor conv_weight;  ///< [conv_kernel, channels], for the oldest token first.
+  Tensor conv_bias;    ///< [1, channels], or empty.
+  Tensor dt_bias;      ///< [1, heads]
+  Tensor A_log;        ///< [1, heads]
+  Tensor D;            ///< [1, heads]
 };
 
-/// Consecutive rows of a batch, which continue the state in one slot and leave theirs in the same
-/// or another. No other sequence of the batch uses a slot that is written.
+/// One sequence's consecutive rows of a batch. They start from the state in slot `from`, and leave
+/// their final state in slot `to`, which may be the same. No other sequence of the batch reads or
+/// writes a slot that is written.
 struct ScanSequence {
   static constexpr int kBlank = -1;
 
   int rows;
-  int from;  ///< Or kBlank, for a state of zeros.
+  int from;  ///< Or kBlank, to start from a state of zeros.
   int to;
 };
+
+/// The most tokens that `Platform::top_logits` brings back for a row.
+inline constexpr int kMaxTopLogits = 128;
+
+struct TokenLogit {
+  int token;
+  float logit;
+};
+
+/// The higher logit comes first, and of equal logits the lower token id.
+inline bool is_likelier(const TokenLogit& a, const TokenLogit& b) {
+  return a.logit != b.logit ? a.logit > b.logit : a.token < b.token;
+}
 
 }  // namespace stillframe

@@ -14,25 +14,31 @@
 
 namespace stillframe {
 
-/// A layer's weights, in the format that its platform multiplies fastest.
+/// A linear layer's weights, in the format that its platform multiplies fastest.
 class PackedMatrix {
  public:
   virtual ~PackedMatrix() = default;
 };
 
-/// One layer's pages of keys and values, in the layout that its platform attends over fastest.
+/// A decoder's token embeddings, wherever its platform looks them up.
+class EmbeddingTable {
+ public:
+  virtual ~EmbeddingTable() = default;
+};
+
+/// One layer of a paged KV cache, in the layout that its platform's attention reads fastest.
 class KvStore {
  public:
   virtual ~KvStore() = default;
 };
 
-/// One Mamba-2 layer's slots of recurrent state.
+/// One Mamba-2 layer's recurrent state, with a slot for each sequence.
 class StateStore {
  public:
   virtual ~StateStore() = default;
 };
 
-/// The coarsest numbers that a platform computes in.
+/// A platform's compute type: the least precise one that any of its operations uses.
 enum class DType { kFloat32, kBfloat16, kInt8 };
 
 struct DeviceMemory {
@@ -40,34 +46,55 @@ struct DeviceMemory {
   std::int64_t free;
 };
 
-/// Everything a device must offer to run a model. Operations are few and coarse, so that each can
-/// be one fused kernel. They take only objects that this platform made, from one thread at a time.
+struct TableFootprint {
+  std::int64_t bytes;
+  bool is_on_host;  ///< In the host's memory, even if the platform has memory of its own.
+};
+
+/// A compute back end: everything that a device must offer to run a model. Operations are few and
+/// coarse, so that each can be one fused kernel. They take only objects that this platform made,
+/// and are called from one thread at a time. They take effect in order, but any that returns
+/// nothing to the host may return before its work is done.
 class Platform {
  public:
   virtual ~Platform() = default;
 
-  /// For people: "cpu (int8, avx512-vnni, 8 threads)".
+  /// Shown to users: "cpu (int8, avx512-vnni, 8 threads)".
   virtual std::string description() const = 0;
   virtual DType dtype() const { return DType::kFloat32; }
 
-  /// A stand-in that computes nothing, but refuses and warns as this platform would. Null if this
-  /// one can do everything.
+  /// A platform that computes nothing, but refuses and warns as this one would, so that a model can
+  /// be checked before its weights are read. Null if this platform supports every operation.
   virtual std::unique_ptr<Platform> for_dry_run() const { return nullptr; }
 
-  /// Nothing if it uses the host's.
+  // ---- Memory planning ----
+
+  /// Empty if the platform computes in the host's memory.
   virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
   virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
+  virtual TableFootprint embedding_footprint(int vocabulary, int width) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
   virtual std::int64_t state_bytes(StateShape shape) const = 0;
 
-  /// From now on, memory that is kept for activations stays within `bytes` beyond the tensors that
-  /// exist now, unless more is in use at once.
+  /// Caps the workspace, which is the pool that activations are recycled through, at `bytes` beyond
+  /// the tensors that exist now. It grows past that only while more is in use at once.
   virtual void limit_workspace(std::int64_t bytes) = 0;
 
-  /// `linear`, `attend` and `scan` call this as they start, and every few milliseconds while they
-  /// last, on their caller's thread. It may run other operations meanwhile, or throw to abandon
-  /// this one.
+  // ---- Steps ----
+
+  /// These two bracket the operations of one engine step. A graph library records them in between,
+  /// and launches them at the end. A download within a step still sees all earlier operations.
+  virtual void begin_step() {}
+  /// May return before the step's work is done.
+  virtual void end_step() {}
+  /// Waits until the work of all earlier calls is done.
+  virtual void synchronize() {}
+
+  /// `linear`, `paged_attention` and `selective_scan` call this as they start, and every few
+  /// milliseconds while they last. It may run other operations, or throw to abandon this one.
   virtual void set_interlude(std::function<void()> interlude) = 0;
+
+  // ---- Moving data ----
 
   virtual Tensor upload(std::span<const float> values, int columns) = 0;
   /// out: [rows, columns]
@@ -77,39 +104,68 @@ class Platform {
     download_to(x, values);
     return values;
   }
+
+  /// A contiguous copy of exactly the tensor's size, outside the workspace, for embeddings that
+  /// outlive a step. Unlike other tensors, it and its views may be dropped on any thread, at any
+  /// time before the platform is destroyed.
+  virtual Tensor keep(const Tensor& x) = 0;
+
   /// The given rows of `x`, in the given order.
   virtual Tensor gather(const Tensor& x, std::span<const int> rows) = 0;
   /// Writes row i of `values` over row rows[i] of `x`. No row is given twice.
   virtual void scatter(const Tensor& x, std::span<const int> rows, const Tensor& values) = 0;
-  /// The parts side by side.
+  /// A new tensor with the parts one below another.
+  virtual Tensor concat_rows(std::span<const Tensor> parts) = 0;
+  /// A new tensor with the parts side by side.
   virtual Tensor join_columns(std::span<const Tensor> parts) = 0;
-  virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
+
+  // ---- Layers ----
+
+  /// table: [vocabulary, width]. It is copied, since its file may change while the model runs.
+  virtual std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) = 0;
+  /// Embedding lookup. Returns [tokens, options.columns].
+  virtual Tensor embed(const EmbeddingTable& table, std::span<const int> tokens,
+                       const EmbedOptions& options) = 0;
 
   /// weights: [outputs, inputs]
   virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;
   virtual Tensor linear(const Tensor& x, const PackedMatrix& weights,
                         const LinearOptions& options) = 0;
 
+  virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
+  /// RMSNorm or LayerNorm.
   virtual Tensor normalize(const Tensor& x, const NormOptions& options) = 0;
+  /// The sum of the squares of each row: [rows, 1].
+  virtual Tensor squared_norms(const Tensor& x) = 0;
 
-  /// Rotary position embedding, in place. x: [rows, heads * head_size]. A row of `rotations` holds
-  /// head_size / 2 cosines and then their sines; angle i turns elements i and i + head_size / 2.
+  /// Rotary position embedding, in place, in the "rotate half" form of transformers: angle i turns
+  /// elements i and i + head_size / 2 of each head. x: [rows, heads * head_size]. A row of
+  /// `rotations` holds head_size / 2 cosines, and then as many sines.
   virtual void rope(const Tensor& x, const Tensor& rotations) = 0;
 
   virtual std::unique_ptr<KvStore> make_kv_store(KvShape shape) = 0;
   /// keys, values: [slots.size(), heads * head_size]
   virtual void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
                         std::span<const int> slots) = 0;
-  /// softmax(scale * q k') v. queries: [rows, query_heads * head_size], the sequences one after the
-  /// other. Consecutive query heads share one of the store's heads.
+  /// Paged attention: softmax(scale * q k') v, over the keys and values in `store`.
+  /// queries: [rows, query_heads * head_size], the sequences one after another. Consecutive query
+  /// heads share one of the store's heads (grouped-query attention).
   virtual Tensor paged_attention(const Tensor& queries, const KvStore& store,
                                  std::span<const AttentionSequence> sequences, float scale) = 0;
 
   virtual std::unique_ptr<StateStore> make_state_store(StateShape shape) = 0;
   /// Mamba-2's causal convolution and selective scan. x: [rows, channels + heads], the sequences
-  /// one after the other, with each head's dt last. Returns [rows, inner_width].
+  /// one after another, with each head's dt in the last columns. Returns [rows, inner_width].
   virtual Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
                                 std::span<const ScanSequence> sequences) = 0;
+
+  /// Brings back what sampling usually needs of `logits`, [rows, vocabulary], so that the rest can
+  /// stay on the device. `top`, [rows, k], gets each row's k likeliest tokens in the order of
+  /// `is_likelier`, where 1 <= k <= min(vocabulary, kMaxTopLogits). `log_sum_exps`, [rows], gets
+  /// each row's log-sum-exp. If a row holds a NaN or an infinity, its log-sum-exp is not finite and
+  /// its part of `top` is undefined.
+  virtual void top_logits(const Tensor& logits, std::span<TokenLogit> top,
+                          std::span<float> log_sum_exps) = 0;
 };
 
 }  // namespace stillframe

@@ -2,14 +2,15 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
 
 namespace stillframe {
 
-/// A handle to a matrix of activations, one row to a token or patch. Copies share the memory, which
-/// belongs to a platform: only that platform knows where it is and what type it holds.
+/// A handle to a matrix of activations, with a row for each token or patch. Copies and views share
+/// the memory, which belongs to a platform: only it knows where that is and what type it holds.
 class Tensor {
  public:
   Tensor() = default;
@@ -38,10 +39,12 @@ class Tensor {
     return view;
   }
 
-  /// A view in which each `count` consecutive rows stand side by side as one.
+  /// A view that reshapes [rows, columns] to [rows / count, count * columns].
   Tensor join_rows(int count) const {
     expect(stride_ == columns_ && rows_ % count == 0, "whole groups of contiguous rows");
-    return {memory_, rows_ / count, columns_ * count};
+    Tensor view(memory_, rows_ / count, columns_ * count);
+    view.offset_ = offset_;
+    return view;
   }
 
   // For platforms. Element (row, column) is at index offset + row * stride + column.
@@ -56,5 +59,27 @@ class Tensor {
   std::ptrdiff_t stride_ = 0;
   std::ptrdiff_t offset_ = 0;
 };
+
+/// The height of `parts` one below another. They must be equally wide.
+inline int total_rows(std::span<const Tensor> parts) {
+  expect(!parts.empty(), "at least one part");
+  int rows = 0;
+  for (const Tensor& part : parts) {
+    expect(part.columns() == parts.front().columns(), "parts of one width");
+    rows += part.rows();
+  }
+  return rows;
+}
+
+/// The width of `parts` side by side. They must be equally high.
+inline int total_columns(std::span<const Tensor> parts) {
+  expect(!parts.empty(), "at least one part");
+  int columns = 0;
+  for (const Tensor& part : parts) {
+    expect(part.rows() == parts.front().rows(), "parts of one height");
+    columns += part.columns();
+  }
+  return columns;
+}
 
 }  // namespace stillframe

@@ -5,8 +5,12 @@
 #include <mutex>
 #include <set>
 
+#include "platform/cpu/logit_kernels.h"
+#include "platform/cpu/row_kernels.h"
+#include "platform/host_embeddings.h"
 #include "platform/reference/reference_platform.h"
 #include "plugin/arguments.h"
+#include "plugin/deferred_release.h"
 
 namespace stillframe::plugin {
 namespace {
@@ -101,6 +105,10 @@ class PluginPlatform final : public Platform {
     return device_->ask(&Table::packed_bytes, &arguments);
   }
 
+  TableFootprint embedding_footprint(int vocabulary, int width) const override {
+    return HostEmbeddings::footprint(vocabulary, width, dtype());
+  }
+
   std::int64_t kv_bytes(KvShape shape) const override {
     const StillframeKvShape arguments = checked_shape(shape);
     return device_->ask(&Table::kv_bytes, &arguments);
@@ -113,6 +121,14 @@ class PluginPlatform final : public Platform {
 
   void limit_workspace(std::int64_t bytes) override {
     if (device_->table().limit_workspace) device_->ask(&Table::limit_workspace, bytes);
+  }
+
+  void begin_step() override { deferred_.release_dropped(); }
+
+  void synchronize() override {
+    deferred_.release_dropped();
+    float value = 0;
+    download_to(upload({&value, 1}, 1), {&value, 1});
   }
 
   void set_interlude(std::function<void()> interlude) override {
@@ -130,6 +146,60 @@ class PluginPlatform final : public Platform {
     expect(std::ssize(out) == std::int64_t{x.rows()} * x.columns(), "room for the tensor");
     const StillframeTensor from = view_of(x);
     if (!is_dry_run_) device_->call("download", &Table::download, &from, out.data());
+  }
+
+  Tensor keep(const Tensor& x) override {
+    deferred_.release_dropped();
+    const auto memory =
+        make("allocate", &Table::allocate, &Table::release, std::int64_t{x.rows()} * x.columns());
+    Tensor y(deferred_.share(memory), x.rows(), x.columns());
+    copy(x, y);
+    return y;
+  }
+
+  Tensor concat_rows(std::span<const Tensor> parts) override {
+    const int rows = total_rows(parts);
+    Tensor y = allocate(rows, parts.front().columns());
+    int row = 0;
+    for (const Tensor& part : parts) {
+      copy(part, y.slice_rows(row, part.rows()));
+      row += part.rows();
+    }
+    return y;
+  }
+
+  std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) override {
+    if (is_dry_run_) return std::make_unique<EmbeddingTable>();
+    return std::make_unique<HostEmbeddings>(table, dtype());
+  }
+
+  Tensor embed(const EmbeddingTable& table, std::span<const int> tokens,
+               const EmbedOptions& options) override {
+    std::vector<float> values(tokens.size() * options.columns);
+    if (!is_dry_run_)
+      static_cast<const HostEmbeddings&>(table).look_up(tokens, options, values.data());
+    return upload(values, options.columns);
+  }
+
+  Tensor squared_norms(const Tensor& x) override {
+    const std::vector<float> values = download(x);
+    std::vector<float> norms(x.rows());
+    const std::size_t width = x.columns();
+    for (int row = 0; row < x.rows(); ++row) {
+      norms[row] = cpu::squared_norm(std::span(values).subspan(row * width, width));
+    }
+    return upload(norms, 1);
+  }
+
+  void top_logits(const Tensor& logits, std::span<TokenLogit> top,
+                  std::span<float> log_sum_exps) override {
+    const std::vector<float> values = download(logits);
+    const std::size_t k = top.size() / logits.rows();
+    const std::size_t width = logits.columns();
+    for (int row = 0; row < logits.rows(); ++row) {
+      log_sum_exps[row] =
+          cpu::top_logits(std::span(values).subspan(row * width, width), top.subspan(row * k, k));
+    }
   }
 
   Tensor gather(const Tensor& x, std::span<const int> rows) override {
@@ -150,13 +220,11 @@ class PluginPlatform final : public Platform {
   }
 
   Tensor join_columns(std::span<const Tensor> parts) override {
-    int columns = 0;
-    for (const Tensor& part : parts) columns += part.columns();
+    const int columns = total_columns(parts);
     Tensor y = allocate(parts.front().rows(), columns);
     int column = 0;
     for (const Tensor& part : parts) {
-      const Tensor place = y.slice(column, part.columns());
-      if (!copy_rows(place, nullptr, part, nullptr, y.rows())) write(place, download(part));
+      copy(part, y.slice(column, part.columns()));
       column += part.columns();
     }
     return y;
@@ -287,11 +355,11 @@ class PluginPlatform final : public Platform {
                        .out = view_of(y),
                        .x = view_of(x),
                        .store = store.handle.get(),
-                       .taps = view_of(weights.taps),
-                       .bias = view_of(weights.bias),
-                       .step_bias = view_of(weights.step_bias),
-                       .log_rates = view_of(weights.log_rates),
-                       .skip = view_of(weights.skip),
+                       .taps = view_of(weights.conv_weight),
+                       .bias = view_of(weights.conv_bias),
+                       .step_bias = view_of(weights.dt_bias),
+                       .log_rates = view_of(weights.A_log),
+                       .skip = view_of(weights.D),
                        .sequences = view_of(sequences),
                        .sequence_count = std::ssize(sequences)});
     return y;
@@ -374,7 +442,7 @@ class PluginPlatform final : public Platform {
   StillframeStateShape checked_shape(StateShape shape) const {
     const StillframeStateShape arguments{sizeof arguments, shape.slots,  shape.heads,
                                          shape.head_size,  shape.groups, shape.state_size,
-                                         shape.taps};
+                                         shape.conv_kernel};
     const Table& table = device_->table();
     require("make_state_store", STILLFRAME_MAKE_STATE_STORE,
             table.state_bytes && table.make_state_store && table.release_state_store, arguments);
@@ -386,6 +454,11 @@ class PluginPlatform final : public Platform {
     return try_to_run("copy_rows", STILLFRAME_COPY_ROWS, &Table::copy_rows,
                       StillframeCopyRows{sizeof(StillframeCopyRows), view_of(to), view_of(from),
                                          to_rows, from_rows, count});
+  }
+
+  void copy(const Tensor& from, const Tensor& to) {
+    if (from.rows() == 0) return;
+    if (!copy_rows(to, nullptr, from, nullptr, from.rows())) write(to, download(from));
   }
 
   Tensor allocate(int rows, int columns) {
@@ -408,6 +481,7 @@ class PluginPlatform final : public Platform {
   Warn warn_;
   bool is_dry_run_;
   std::set<int> warned_of_;
+  DeferredRelease deferred_;
   std::function<void()> interlude_;
   std::unique_ptr<Platform> host_ = make_reference_platform();
 };

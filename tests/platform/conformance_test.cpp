@@ -46,7 +46,13 @@ TEST(Conformance, TellsInt8FromFloat32) {
 /// The reference, with the kind of mistake that a port makes.
 class FaultyPlatform final : public HostPlatform {
  public:
-  enum class Fault { kDropsGate, kSeesOneKeyTooFew, kIgnoresEpsilon, kForgetsState };
+  enum class Fault {
+    kDropsGate,
+    kSeesOneKeyTooFew,
+    kIgnoresEpsilon,
+    kForgetsState,
+    kNamesWrongToken
+  };
 
   explicit FaultyPlatform(Fault fault) : fault_(fault) {}
 
@@ -70,6 +76,14 @@ class FaultyPlatform final : public HostPlatform {
     NormOptions used = options;
     if (fault_ == Fault::kIgnoresEpsilon) used.epsilon = 1e-6F;
     return sound_->normalize(x, used);
+  }
+
+  Tensor squared_norms(const Tensor& x) override { return sound_->squared_norms(x); }
+
+  void top_logits(const Tensor& logits, std::span<TokenLogit> top,
+                  std::span<float> log_sum_exps) override {
+    sound_->top_logits(logits, top, log_sum_exps);
+    if (fault_ == Fault::kNamesWrongToken) top.front().token ^= 1;
   }
 
   void rope(const Tensor& x, const Tensor& rotations) override { sound_->rope(x, rotations); }
@@ -117,7 +131,8 @@ TEST(Conformance, NamesTheOperationAtFault) {
   for (const auto& [fault, operation] : {std::pair{kDropsGate, "linear"},
                                          {kSeesOneKeyTooFew, "attention"},
                                          {kIgnoresEpsilon, "norm"},
-                                         {kForgetsState, "scan"}}) {
+                                         {kForgetsState, "scan"},
+                                         {kNamesWrongToken, "logits"}}) {
     FaultyPlatform platform(fault);
     EXPECT_THAT(failures(platform, DType::kBfloat16),
                 AllOf(Not(IsEmpty()), Each(testing::HasSubstr(operation))));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/reference/reference_platform.h"
+
 namespace stillframe {
 
 Answer::Answer(const Model& model, const SamplingOptions& options, std::span<const TokenId> prompt,
@@ -15,8 +17,19 @@ Answer::Answer(const Model& model, const SamplingOptions& options, std::span<con
   if (!options.ignore_eos) std::ranges::copy(model.stop_tokens, std::back_inserter(ending_tokens_));
 }
 
+int Answer::candidates_needed() const {
+  return std::max(sampler_.candidates_needed(), options_.top_logprobs);
+}
+
 AnswerStep Answer::extend(std::span<const float> logits) {
-  const float log_total = log_sum_exp(logits);
+  thread_local const auto host = make_reference_platform();
+  StepLogits step;
+  step.assign(*host, host->upload(logits, static_cast<int>(logits.size())), candidates_needed());
+  return extend(step[0]);
+}
+
+AnswerStep Answer::extend(Logits logits) {
+  const float log_total = logits.log_sum_exp();
   const bool may_stop = ++length_ > options_.min_tokens;
   const TokenId token = may_stop ? sampler_(logits) : sampler_(logits, ending_tokens_);
   AnswerStep step{describe(token, logits, log_total), {}};
@@ -40,13 +53,13 @@ AnswerStep Answer::extend(std::span<const float> logits) {
   return step;
 }
 
-GeneratedToken Answer::describe(TokenId token, std::span<const float> logits,
-                                float log_total) const {
-  const auto logprob_of = [&](TokenId id) {
-    return TokenLogprob{id, std::string(tokenizer_.bytes(id)), logits[id] - log_total};
+GeneratedToken Answer::describe(TokenId token, Logits logits, float log_total) const {
+  const auto logprob_of = [&](TokenLogit entry) {
+    return TokenLogprob{entry.token, std::string(tokenizer_.bytes(entry.token)),
+                        entry.logit - log_total};
   };
-  GeneratedToken described{logprob_of(token), {}};
-  for (const TokenId other : likeliest(logits, options_.top_logprobs)) {
+  GeneratedToken described{logprob_of({token, logits.of(token)}), {}};
+  for (const TokenLogit other : logits.likeliest(options_.top_logprobs)) {
     described.top.push_back(logprob_of(other));
   }
   return described;

@@ -4,31 +4,20 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "base/error.h"
-#include "base/indices.h"
-#include "platform/cpu/row_kernels.h"
+#include "platform/cpu/logit_kernels.h"
 
 namespace stillframe {
 namespace {
 
-/// In lanes, so that the loop is vectorised. A NaN is passed over.
-float highest_of(std::span<const float> values) {
-  std::array<float, 16> lanes;
-  lanes.fill(-std::numeric_limits<float>::infinity());
-  for (; values.size() >= lanes.size(); values = values.subspan(lanes.size())) {
-    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = std::max(lanes[i], values[i]);
-  }
-  for (const float value : values) lanes[0] = std::max(lanes[0], value);
-  return std::ranges::max(lanes);
-}
-
 struct Candidate {
   TokenId token;
-  double weight;
+  double weight;  ///< Its probability, as a share of the likeliest token's.
 };
 
-bool is_likelier(const Candidate& a, const Candidate& b) {
+bool is_heavier(const Candidate& a, const Candidate& b) {
   return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
 }
 
@@ -45,46 +34,36 @@ std::size_t count_to_reach(std::span<const Candidate> candidates, double weight)
   return count;
 }
 
+/// Top-p: keeps the fewest likeliest candidates that hold `top_p` of the probability.
 void keep_nucleus(std::vector<Candidate>& candidates, double top_p) {
   const double total = total_weight(candidates);
-  // Those under this weigh less than 1 - top_p together, so they need not even be sorted.
+  // The candidates under this floor hold less than 1 - top_p together, so they are dropped before
+  // the sort.
   const double floor = (1 - top_p) * total / static_cast<double>(candidates.size()) / 2;
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.weight < floor; });
-  std::ranges::sort(candidates, is_likelier);
+  std::ranges::sort(candidates, is_heavier);
   candidates.resize(count_to_reach(candidates, top_p * total));
 }
 
+int count_candidates_needed(const SamplingOptions& options) {
+  // A bias or penalty that raises a logit could lift any token of the vocabulary to the top.
+  const auto is_positive = [](const auto& entry) { return entry.second > 0; };
+  if (std::ranges::any_of(options.logit_bias, is_positive) || options.repetition_penalty < 1 ||
+      options.presence_penalty < 0 || options.frequency_penalty < 0) {
+    return 0;
+  }
+  // The spares stand in for tokens that are penalised, and for ties at the end of the top-k.
+  constexpr int kSpares = 16;
+  if (options.temperature > 0) {
+    return options.top_k > 0 && options.top_k <= kMaxTopLogits - kSpares ? options.top_k + kSpares
+                                                                         : 0;
+  }
+  const bool lowers_logits = !options.logit_bias.empty() || options.repetition_penalty > 1 ||
+                             options.presence_penalty > 0 || options.frequency_penalty > 0;
+  return lowers_logits ? 1 + kSpares : 1;
+}
+
 }  // namespace
-
-float log_sum_exp(std::span<const float> logits) {
-  const float highest = highest_of(logits);
-  const double sum = cpu::sum_exp(logits, highest);
-  if (!std::isfinite(sum)) {
-    // Not an `Error`: the request is not at fault.
-    throw std::runtime_error(
-        "the model's output is not a number; its weights may be damaged, or its keys and values "
-        "too large for float16, which --quantization none avoids");
-  }
-  return highest + static_cast<float>(std::log(sum));
-}
-
-std::vector<TokenId> likeliest(std::span<const float> logits, int count) {
-  if (count == 0) return {};
-  const auto is_better = [&](TokenId a, TokenId b) {
-    return logits[a] != logits[b] ? logits[a] > logits[b] : a < b;
-  };
-  // A heap with the worst on top, which most tokens only have to lose to.
-  std::vector<TokenId> best = indices_below(std::min<std::size_t>(count, logits.size()));
-  std::ranges::make_heap(best, is_better);
-  for (TokenId token = count; token < std::ssize(logits); ++token) {
-    if (!is_better(token, best.front())) continue;
-    std::ranges::pop_heap(best, is_better);
-    best.back() = token;
-    std::ranges::push_heap(best, is_better);
-  }
-  std::ranges::sort_heap(best, is_better);
-  return best;
-}
 
 void check_sampling_options(const SamplingOptions& options, int vocabulary) {
   const auto require = [](std::string_view name, double value, bool holds, std::string_view range) {
@@ -117,61 +96,124 @@ void check_sampling_options(const SamplingOptions& options, int vocabulary) {
   if (std::ranges::count(options.stop, "") > 0) fail("stop: must not hold an empty string");
 }
 
+/// The scores of the whole vocabulary, or of its likeliest tokens only, in order of token id.
+struct Sampler::Scores {
+  std::span<float> values;
+  std::span<const TokenLogit> subset{};  ///< The token of each value. Empty for the vocabulary.
+  /// For a subset, its least likely token before any adjustment. Every token that is left out ranks
+  /// below this one, and adjustments can only lower it further.
+  std::optional<TokenLogit> cutoff{};
+
+  TokenId token_at(std::ptrdiff_t index) const {
+    return subset.empty() ? static_cast<TokenId>(index) : subset[index].token;
+  }
+
+  /// Null for a token that is left out.
+  float* find(TokenId token) const {
+    const std::ptrdiff_t index =
+        subset.empty()
+            ? token
+            : std::ranges::lower_bound(subset, token, {}, &TokenLogit::token) - subset.begin();
+    const bool is_here = index >= 0 && index < std::ssize(values) && token_at(index) == token;
+    return is_here ? &values[index] : nullptr;
+  }
+
+  /// The first token that has this score.
+  TokenLogit first_with(float score) const {
+    return {token_at(std::ranges::find(values, score) - values.begin()), score};
+  }
+};
+
 Sampler::Sampler(const SamplingOptions& options, std::span<const TokenId> prompt)
-    : options_(options), random_(options.seed ? *options.seed : std::random_device()()) {
+    : options_(options),
+      candidates_needed_(count_candidates_needed(options)),
+      random_(options.seed ? *options.seed : std::random_device()()) {
   if (options.repetition_penalty != 1) seen_.insert(prompt.begin(), prompt.end());
 }
 
-TokenId Sampler::operator()(std::span<const float> logits, std::span<const TokenId> barred) {
-  thread_local std::vector<float> scores;  // One for all answers, which take turns.
-  scores.assign(logits.begin(), logits.end());
-  adjust(scores, barred);
-  const TokenId token =
-      options_.temperature == 0
-          ? static_cast<TokenId>(std::ranges::find(scores, highest_of(scores)) - scores.begin())
-          : draw(scores);
-  if (options_.repetition_penalty != 1) seen_.insert(token);
-  if (options_.presence_penalty != 0 || options_.frequency_penalty != 0) ++times_chosen_[token];
-  return token;
+TokenId Sampler::operator()(const Logits& logits, std::span<const TokenId> barred) {
+  if (candidates_needed_ == 0) return (*this)(logits.all(), barred);
+  const std::span<const TokenLogit> top = logits.top();
+  std::array<TokenLogit, kMaxTopLogits> room;
+  const std::span subset(room.begin(), std::ranges::copy(top, room.begin()).out);
+  std::ranges::sort(subset, {}, &TokenLogit::token);
+  std::array<float, kMaxTopLogits> values;
+  std::ranges::transform(subset, values.begin(), &TokenLogit::logit);
+  const std::optional<TokenId> token =
+      choose({std::span(values).first(top.size()), subset, top.back()}, barred);
+  return token ? record(*token) : (*this)(logits.all(), barred);
 }
 
-void Sampler::adjust(std::span<float> scores, std::span<const TokenId> barred) const {
-  for (const auto& [token, bias] : options_.logit_bias) scores[token] += bias;
+TokenId Sampler::operator()(std::span<const float> logits, std::span<const TokenId> barred) {
+  thread_local std::vector<float> values;  // All answers share this buffer, as they take turns.
+  values.assign(logits.begin(), logits.end());
+  return record(choose({values}, barred).value());
+}
+
+std::optional<TokenId> Sampler::choose(const Scores& scores, std::span<const TokenId> barred) {
+  adjust(scores, barred);
+  const float highest = cpu::highest_of(scores.values);
+  if (scores.cutoff && is_likelier(*scores.cutoff, scores.first_with(highest))) return std::nullopt;
+  return options_.temperature == 0 ? scores.first_with(highest).token : draw(scores, highest);
+}
+
+void Sampler::adjust(const Scores& scores, std::span<const TokenId> barred) const {
+  for (const auto& [token, bias] : options_.logit_bias) {
+    if (float* const score = scores.find(token)) *score += bias;
+  }
   constexpr double kHuge = 1e30;  // An extreme penalty must not make a score infinite.
+  const double penalty = options_.repetition_penalty;
   for (const TokenId token : seen_) {
-    const double score = scores[token];
-    const double penalty = options_.repetition_penalty;
-    scores[token] = static_cast<float>(
-        std::clamp(score > 0 ? score / penalty : score * penalty, -kHuge, kHuge));
+    if (float* const score = scores.find(token)) {
+      *score = static_cast<float>(
+          std::clamp(*score > 0 ? *score / penalty : *score * penalty, -kHuge, kHuge));
+    }
   }
   for (const auto& [token, times] : times_chosen_) {
-    scores[token] -=
-        static_cast<float>(options_.presence_penalty + times * options_.frequency_penalty);
+    if (float* const score = scores.find(token)) {
+      *score -= static_cast<float>(options_.presence_penalty + times * options_.frequency_penalty);
+    }
   }
   for (const TokenId token : barred) {
-    if (token >= 0 && token < std::ssize(scores))
-      scores[token] = std::numeric_limits<float>::lowest();
+    if (float* const score = scores.find(token)) *score = std::numeric_limits<float>::lowest();
   }
 }
 
-TokenId Sampler::draw(std::span<float> scores) {
+std::optional<TokenId> Sampler::draw(const Scores& scores, float highest) {
   const auto slope = static_cast<float>(std::clamp(1 / options_.temperature, 1e-30, 1e30));
-  cpu::exponentiate(scores, highest_of(scores), slope);
+  cpu::exponentiate(scores.values, highest, slope);
+  const auto is_candidate = [&](double weight) { return weight > 0 && weight >= options_.min_p; };
   thread_local std::vector<Candidate> candidates;
   candidates.clear();
-  candidates.reserve(scores.size());
-  for (TokenId token = 0; token < std::ssize(scores); ++token) {
-    const double weight = scores[token];
-    if (weight > 0 && weight >= options_.min_p) candidates.push_back({token, weight});
+  candidates.reserve(scores.values.size());
+  for (std::ptrdiff_t i = 0; i < std::ssize(scores.values); ++i) {
+    if (is_candidate(scores.values[i]))
+      candidates.push_back({scores.token_at(i), scores.values[i]});
   }
-  if (options_.top_k > 0 && options_.top_k < std::ssize(candidates)) {
-    std::ranges::partial_sort(candidates, candidates.begin() + options_.top_k, is_likelier);
+  const bool applies_top_k = options_.top_k > 0 && options_.top_k < std::ssize(candidates);
+  if (applies_top_k) {
+    std::ranges::partial_sort(candidates, candidates.begin() + options_.top_k, is_heavier);
     candidates.resize(options_.top_k);
+  }
+  if (scores.cutoff) {
+    // A token that is left out must be one that min_p or top_k would have dropped. The margin
+    // covers the rounding of `exponentiate`, which is not quite monotonic.
+    float weight = scores.cutoff->logit;
+    cpu::exponentiate({&weight, 1}, highest, slope);
+    const double ceiling = weight * (1 + 1e-5);
+    const bool is_outranked = applies_top_k && candidates.back().weight > ceiling;
+    if (is_candidate(ceiling) && !is_outranked) return std::nullopt;
   }
   if (options_.top_p < 1) keep_nucleus(candidates, options_.top_p);
 
   const double drawn = std::uniform_real_distribution(0.0, total_weight(candidates))(random_);
   return candidates[count_to_reach(candidates, drawn) - 1].token;
+}
+
+TokenId Sampler::record(TokenId token) {
+  if (options_.repetition_penalty != 1) seen_.insert(token);
+  if (options_.presence_penalty != 0 || options_.frequency_penalty != 0) ++times_chosen_[token];
+  return token;
 }
 
 }  // namespace stillframe

@@ -7,16 +7,16 @@
 
 namespace stillframe {
 
-/// Watches a growing text for the first of some strings. Text that may be the start of one is held
-/// back, so that none of a match is ever shown by accident.
+/// Finds the first stop string in a text that arrives in pieces. Text that could be the start of
+/// one is held back, so that a stream never shows part of a stop string.
 class StopStrings {
  public:
   StopStrings(std::vector<std::string> strings, bool shows_match)
       : strings_(std::move(strings)), shows_match_(shows_match) {}
 
-  /// Returns the text that is now safe to show. Unless `may_stop`, a match is passed over.
+  /// Returns the text that is now safe to show. Matches are ignored unless `may_stop`.
   std::string push(std::string_view text, bool may_stop = true);
-  /// What is still held back, at the end of the text.
+  /// Returns what is still held back, once the text has ended.
   std::string flush();
 
   const std::optional<std::string>& match() const { return match_; }

@@ -26,7 +26,7 @@ nn::Rope load_rope(Platform& platform, const RopeConfig& rope, int head_size) {
                               std::vector(head_size / 2, nn::Axis::kTime));
 }
 
-/// Attention and the MLP each have a norm on both sides.
+/// Unlike in Llama, attention and the MLP each have a norm after them as well as before.
 class Block {
  public:
   Block(const nn::Loader& loader, const DecoderConfig& config, const RopeConfig& rope)
@@ -82,10 +82,13 @@ class GemmaDecoder final : public Decoder {
     return {config_.layers(), config_.heads.kv_heads, config_.heads.size, Precision::kFine};
   }
 
+  Tensor embed(std::span<const TokenId> tokens) const override {
+    return tokens_.embed(
+        tokens, {.columns = config_.width, .scale = std::sqrt(static_cast<float>(config_.width))});
+  }
+
   void embed(TokenId token, std::span<float> row) const override {
-    tokens_.embed(token, row);
-    const float gain = std::sqrt(static_cast<float>(config_.width));
-    for (float& value : row) value *= gain;
+    platform_->download_to(embed({&token, 1}), row);
   }
 
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
@@ -109,7 +112,7 @@ class GemmaDecoder final : public Decoder {
   nn::Rope full_rope_;
   std::vector<Block> layers_;
   nn::Norm norm_;
-  mutable nn::Batch windowed_;  // Kept only for its memory, so that a step allocates none.
+  mutable nn::Batch windowed_;  // A member so that its buffers are reused from step to step.
 };
 
 }  // namespace

@@ -24,14 +24,14 @@ struct DecoderConfig {
   nn::Heads heads;
   bool attention_bias;
   float attention_scale;
-  std::vector<bool> is_sliding;  ///< For each layer.
-  int window;                    ///< Keys that a row sees in those, up to its own.
+  std::vector<bool> is_sliding;  ///< Whether each layer has sliding-window attention.
+  int window;                    ///< Keys that a token sees there, its own included.
   RopeConfig sliding_rope;
   RopeConfig full_rope;
   Activation activation;
   float norm_epsilon;
   bool tied_embeddings;
-  int view_tokens;
+  int view_tokens;  ///< The tokens of one image or crop, which attend bidirectionally.
 
   static DecoderConfig read(const Config& model, int view_tokens);
 

@@ -1,6 +1,5 @@
 #include "models/llama/decoder.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "models/tied_embeddings.h"
@@ -65,12 +64,16 @@ class LlamaDecoder final : public Decoder {
     return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kFine};
   }
 
+  Tensor embed(std::span<const TokenId> tokens) const override {
+    return tokens_.embed(tokens, {.columns = row_width()});
+  }
+
   void embed(TokenId token, std::span<float> row) const override {
-    tokens_.embed(token, row.first(config_.width));
-    std::ranges::fill(row.subspan(config_.width), 0.0F);
+    platform_->download_to(embed({&token, 1}), row);
   }
 
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
+    // Level 0 is the token's embedding, and the others are its DeepStack features.
     const auto features = [&](int level) {
       return step.rows.slice(level * config_.width, config_.width);
     };

@@ -12,7 +12,7 @@
 namespace stillframe::llama {
 
 /// Llama's decoder, which with small additions is also Qwen2's and Qwen3's. The values here are
-/// what Llama's config means by leaving a setting out.
+/// the defaults of transformers' LlamaConfig.
 struct DecoderConfig {
   int vocabulary = 32000;
   int context_length = 2048;
@@ -23,17 +23,18 @@ struct DecoderConfig {
   bool qkv_bias = false;
   bool output_bias = false;
   bool mlp_bias = false;
-  bool head_norms = false;
+  bool head_norms = false;  ///< Qwen3's q_norm and k_norm.
   Activation activation = Activation::kSilu;
   float norm_epsilon = 1e-6F;
   float rope_theta = 10000;
   nn::RopeScaling rope_scaling{};
   std::vector<nn::Axis> rope_axes{};  ///< [heads.size / 2]
   bool tied_embeddings = false;
-  /// A row brings this many more features, each added to the stream after one of the first layers.
+  /// DeepStack: an input embedding is followed by this many more feature vectors, and vector i is
+  /// added to the hidden state after layer i.
   int deepstack_layers = 0;
 
-  /// `text` is the decoder's section of `model`. RoPE comes out with one axis.
+  /// `text` is the decoder's section of `model`. The result has plain RoPE, not M-RoPE.
   static DecoderConfig read(const Config& model, const Config& text, const DecoderConfig& defaults);
 
   StackCosts costs() const {

@@ -51,7 +51,13 @@ class HybridDecoder final : public Decoder {
             .state = config_.mamba.state};
   }
 
-  void embed(TokenId token, std::span<float> row) const override { tokens_.embed(token, row); }
+  Tensor embed(std::span<const TokenId> tokens) const override {
+    return tokens_.embed(tokens, {.columns = config_.width});
+  }
+
+  void embed(TokenId token, std::span<float> row) const override {
+    platform_->download_to(embed({&token, 1}), row);
+  }
 
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
     Tensor x = step.rows;

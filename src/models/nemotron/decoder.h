@@ -11,8 +11,8 @@
 
 namespace stillframe::nemotron {
 
-/// Nemotron-H. Each layer is a norm and one mixer. Attention has no RoPE: the Mamba layers before
-/// it know the order.
+/// Nemotron-H. Each layer is a norm and one mixer. Attention has no RoPE, because the Mamba
+/// layers before it already encode position.
 struct DecoderConfig {
   static constexpr char kMamba = 'M';
   static constexpr char kAttention = '*';

@@ -23,13 +23,13 @@ StateShape read_state(const Config& text) {
                          .head_size = read_count(text, "mamba_head_dim", kMaxHeadSize, 64),
                          .groups = text.count("n_groups", 8),
                          .state_size = read_count(text, "ssm_state_size", kMaxStateSize, 128),
-                         .taps = read_count(text, "conv_kernel", 64, 4)};
+                         .conv_kernel = read_count(text, "conv_kernel", 64, 4)};
   if (state.heads % state.groups != 0) text.reject("n_groups", "must divide mamba_num_heads");
   if (read_activation(text, "mamba_hidden_act", "silu") != Activation::kSilu) {
     text.reject("mamba_hidden_act", "must be silu");
   }
   const auto limit = text.get<std::vector<float>>("time_step_limit", {0, INFINITY});
-  if (limit.size() != 2 || limit[0] != 0 || limit[1] < 1e9F) {  // Some spell infinity 1e30.
+  if (limit.size() != 2 || limit[0] != 0 || limit[1] < 1e9F) {  // Some configs write 1e30.
     text.reject("time_step_limit", "must be [0, Infinity]");
   }
   return state;
@@ -67,7 +67,7 @@ StackCosts DecoderConfig::costs() const {
   const StateShape& state = mamba.state;
   const int scanned = state.channels() + state.heads;
   const int attended = heads.qkv_width() + heads.query_width();
-  // The scan is in floats, whose operations take about three times as long.
+  // The scan runs in float32, whose operations take about three times as long as int8's.
   const double mamba_ops = 2.0 * width * (scanned + 2 * state.inner_width()) +
                            3 * 4.0 * state.inner_width() * state.state_size;
   return {.product_ops = count(kMamba) * mamba_ops + count(kAttention) * 2.0 * width * attended +

@@ -6,6 +6,7 @@
 #include "platform/cpu/float_matrix.h"
 #include "platform/cpu/int8/attention.h"
 #include "platform/cpu/int8/int8_matrix.h"
+#include "platform/cpu/logit_kernels.h"
 #include "platform/cpu/mamba/scan.h"
 #include "platform/cpu/paged_store.h"
 #include "platform/cpu/row_kernels.h"
@@ -68,6 +69,13 @@ class CpuPlatform final : public HostPlatform {
     return y;
   }
 
+  Tensor squared_norms(const Tensor& x) override {
+    Tensor y = allocate(x.rows(), 1);
+    threads_.for_each_row(x.rows(),
+                          [&](int row) { *host_row(y, row) = squared_norm(host_span(x, row)); });
+    return y;
+  }
+
   void rope(const Tensor& x, const Tensor& rotations) override {
     threads_.for_each_row(x.rows(), [&](int row) {
       rotate_row(host_row(x, row), x.columns(), host_row(rotations, row), rotations.columns());
@@ -118,6 +126,14 @@ class CpuPlatform final : public HostPlatform {
     Tensor y = allocate(x.rows(), store.shape().inner_width());
     cpu::scan(x, weights, store, sequences, mixed, y, threads_);
     return y;
+  }
+
+  void top_logits(const Tensor& logits, std::span<TokenLogit> top,
+                  std::span<float> log_sum_exps) override {
+    const std::size_t k = top.size() / logits.rows();
+    threads_.run(logits.rows(), [&](int row) {
+      log_sum_exps[row] = cpu::top_logits(host_span(logits, row), top.subspan(row * k, k));
+    });
   }
 
  private:

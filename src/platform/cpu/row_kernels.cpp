@@ -1,7 +1,7 @@
 #include "platform/cpu/row_kernels.h"
 
 #include <cmath>
-#include <numbers>
+#include <numeric>
 
 #include "platform/host_platform.h"
 
@@ -48,15 +48,6 @@ void rotate_row(float* x, int width, const float* rotation, int head_size) {
   }
 }
 
-void exponentiate(std::span<float> x, float highest, float slope) {
-  for_each_vector(static_cast<int>(x.size()), [&](auto tag, int i) HWY_ATTR {
-    const auto below = hn::Sub(hn::LoadU(tag, &x[i]), hn::Set(tag, highest));
-    const auto octaves = hn::Mul(below, hn::Set(tag, slope * std::numbers::log2e_v<float>));
-    hn::StoreU(hn::IfThenElseZero(hn::Gt(octaves, hn::Set(tag, -59)), power_of_two(tag, octaves)),
-               tag, &x[i]);
-  });
-}
-
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
     const hn::Rebind<hwy::float16_t, decltype(tag)> halves;
@@ -65,22 +56,6 @@ void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   constexpr float kLargest = 65504;
   constexpr std::uint16_t kNan = 0x7E00;
   for (int i = 0; i < count; ++i) out[i].bits = std::abs(x[i]) <= kLargest ? out[i].bits : kNan;
-}
-
-double sum_exp(std::span<const float> x, float highest) {
-  // In short runs, lest a large term swallow all the small ones after it.
-  constexpr std::size_t kRun = 512;
-  double sum = 0;
-  for (std::size_t first = 0; first < x.size(); first += kRun) {
-    sum += sum_along(
-        static_cast<int>(std::min(kRun, x.size() - first)), [&](auto tag, int i) HWY_ATTR {
-          const auto below = hn::Sub(hn::LoadU(tag, &x[first + i]), hn::Set(tag, highest));
-          const auto power =
-              power_of_two(tag, hn::Mul(below, hn::Set(tag, std::numbers::log2e_v<float>)));
-          return hn::MulAdd(below, hn::Zero(tag), power);  // Brings back any NaN.
-        });
-  }
-  return sum;
 }
 
 }  // namespace stillframe::cpu::HWY_NAMESPACE
@@ -92,23 +67,17 @@ namespace stillframe::cpu {
 HWY_EXPORT(normalize_row);
 HWY_EXPORT(rotate_row);
 HWY_EXPORT(round_to_halves);
-HWY_EXPORT(sum_exp);
-HWY_EXPORT(exponentiate);
-
-void exponentiate(std::span<float> x, float highest, float slope) {
-  HWY_DYNAMIC_DISPATCH(exponentiate)(x, highest, slope);
-}
 
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   HWY_DYNAMIC_DISPATCH(round_to_halves)(x, count, out);
 }
 
-double sum_exp(std::span<const float> x, float highest) {
-  return HWY_DYNAMIC_DISPATCH(sum_exp)(x, highest);
-}
-
 void normalize_row(const float* x, int width, const NormOptions& options, float* out) {
   HWY_DYNAMIC_DISPATCH(normalize_row)(x, width, options, out);
+}
+
+float squared_norm(std::span<const float> x) {
+  return std::transform_reduce(x.begin(), x.end(), x.begin(), 0.0F);
 }
 
 void rotate_row(float* x, int width, const float* rotation, int head_size) {

@@ -81,20 +81,22 @@ struct PlainKvStore final : KvStore {
 };
 
 struct PlainState {
-  std::vector<float> window;    // [taps, channels], the newest row last.
+  std::vector<float> window;    // [conv_kernel, channels], the newest row last.
   std::vector<float> matrices;  // [heads, state_size, head_size]
 
   explicit PlainState(StateShape shape)
-      : window(shape.taps * shape.channels()), matrices(shape.inner_width() * shape.state_size) {}
+      : window(shape.conv_kernel * shape.channels()),
+        matrices(shape.inner_width() * shape.state_size) {}
 
   std::vector<double> convolve(const float* row, const ScanWeights& weights) {
-    const int channels = weights.taps.columns();
+    const int channels = weights.conv_weight.columns();
     std::copy_n(row, channels, std::shift_left(window.begin(), window.end(), channels));
     std::vector<double> sums(channels);
     for (int i = 0; i < channels; ++i) {
-      double sum = weights.bias ? host_row(weights.bias, 0)[i] : 0;
-      for (int tap = 0; tap < weights.taps.rows(); ++tap) {
-        sum += static_cast<double>(window[tap * channels + i]) * host_row(weights.taps, tap)[i];
+      double sum = weights.conv_bias ? host_row(weights.conv_bias, 0)[i] : 0;
+      for (int tap = 0; tap < weights.conv_weight.rows(); ++tap) {
+        sum +=
+            static_cast<double>(window[tap * channels + i]) * host_row(weights.conv_weight, tap)[i];
       }
       sums[i] = activate(Activation::kSilu, sum);
     }
@@ -108,11 +110,11 @@ struct PlainState {
       const int group = head * shape.groups / shape.heads;
       const double* b = &mixed[shape.inner_width() + group * shape.state_size];
       const double* c = b + shape.groups * shape.state_size;
-      const double raw = row[shape.channels() + head] + host_row(weights.step_bias, 0)[head];
+      const double raw = row[shape.channels() + head] + host_row(weights.dt_bias, 0)[head];
       const double dt = std::max(raw, 0.0) + std::log1p(std::exp(-std::abs(raw)));
-      const double decay = std::exp(-dt * std::exp(host_row(weights.log_rates, 0)[head]));
+      const double decay = std::exp(-dt * std::exp(host_row(weights.A_log, 0)[head]));
       for (int i = 0; i < shape.head_size; ++i) {
-        double y = host_row(weights.skip, 0)[head] * x[i];
+        double y = host_row(weights.D, 0)[head] * x[i];
         for (int n = 0; n < shape.state_size; ++n) {
           float& entry = matrices[(head * shape.state_size + n) * shape.head_size + i];
           entry = static_cast<float>(decay * entry + dt * b[n] * x[i]);
@@ -144,7 +146,7 @@ class ReferencePlatform final : public HostPlatform {
 
   std::int64_t state_bytes(StateShape shape) const override {
     return std::int64_t{sizeof(float)} * shape.slots *
-           (shape.taps * shape.channels() + shape.inner_width() * shape.state_size);
+           (shape.conv_kernel * shape.channels() + shape.inner_width() * shape.state_size);
   }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights,
@@ -179,6 +181,14 @@ class ReferencePlatform final : public HostPlatform {
       for (int column = 0; column < x.columns(); column += options.weight.columns()) {
         normalize_run(host_row(x, row) + column, options, host_row(y, row) + column);
       }
+    }
+    return y;
+  }
+
+  Tensor squared_norms(const Tensor& x) override {
+    Tensor y = allocate(x.rows(), 1);
+    for (int row = 0; row < x.rows(); ++row) {
+      *host_row(y, row) = static_cast<float>(dot(host_row(x, row), host_row(x, row), x.columns()));
     }
     return y;
   }
@@ -258,6 +268,25 @@ class ReferencePlatform final : public HostPlatform {
       store.slots.insert_or_assign(to, std::move(state));
     }
     return y;
+  }
+
+  void top_logits(const Tensor& logits, std::span<TokenLogit> top,
+                  std::span<float> log_sum_exps) override {
+    const std::size_t k = top.size() / logits.rows();
+    for (int row = 0; row < logits.rows(); ++row) {
+      const std::span<const float> values = host_span(logits, row);
+      log_sum_exps[row] = NAN;
+      if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) continue;
+      const double highest = std::ranges::max(values);
+      double sum = 0;
+      std::vector<TokenLogit> tokens;
+      for (int token = 0; token < logits.columns(); ++token) {
+        sum += std::exp(values[token] - highest);
+        tokens.push_back({token, values[token]});
+      }
+      log_sum_exps[row] = static_cast<float>(highest + std::log(sum));
+      std::ranges::partial_sort_copy(tokens, top.subspan(row * k, k), is_likelier);
+    }
   }
 
  private:

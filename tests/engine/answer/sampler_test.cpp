@@ -1,8 +1,10 @@
 #include "engine/answer/sampler.h"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
+#include "platform/cpu/cpu_platform.h"
 #include "support/errors.h"
 
 namespace stillframe {
@@ -54,6 +56,73 @@ TEST(Sampler, PenaltiesCountTheirOwnTokens) {
   EXPECT_EQ(answer({.repetition_penalty = 2}, {3, 2.5, 0}), std::vector({1, 0, 0, 0}));
   EXPECT_EQ(answer({.repetition_penalty = 2}, {-1, -1.5, -9}), std::vector({1, 0, 0, 0}));
   EXPECT_EQ(answer({.logit_bias = {{2, 4}}}, {3, 2.5, 0}), std::vector({2, 2, 2, 2}));
+}
+
+TEST(Sampler, ChoosesFromTheTopLogitsAsFromTheWholeRow) {
+  const SamplingOptions cases[] = {
+      {},
+      {.presence_penalty = 2, .frequency_penalty = 0.5},
+      {.repetition_penalty = 3, .logit_bias = {{7, -100}}},
+      {.logit_bias = {{7, 9}}},
+      {.repetition_penalty = 0.2},
+      {.temperature = 1, .top_p = 0.9},
+      {.temperature = 1, .top_k = 1},
+      {.temperature = 0.7, .top_p = 0.8, .top_k = 20, .repetition_penalty = 1.05},
+      {.temperature = 1, .top_k = 40, .min_p = 0.3},
+      {.temperature = 1, .top_k = 5, .frequency_penalty = 2},
+      {.temperature = 1e-3, .top_k = 9},
+      {.temperature = 1e9, .top_k = 9},
+  };
+  const auto platform = make_cpu_platform({.threads = 1, .int8 = false});
+  std::mt19937 random(1);
+  for (SamplingOptions options : cases) {
+    options.seed = 1;
+    Sampler from_top(options);
+    Sampler from_row(options);
+    std::vector<float> row(300);
+    StepLogits logits;
+    for (int step = 0; step < 200; ++step) {
+      // Coarse logits have ties, and a row that stays makes penalties use up its likeliest tokens.
+      for (float& logit : std::span(row).first(step % 100 == 0 ? row.size() : 3)) {
+        logit = std::round(std::normal_distribution<float>(0, 8)(random)) / 4;
+      }
+      const std::vector<TokenId> barred = likeliest(row, step % 3);
+      logits.assign(*platform, platform->upload(row, 300), from_top.candidates_needed());
+      ASSERT_EQ(from_top(logits[0], barred), from_row(row, barred)) << step;
+    }
+  }
+}
+
+TEST(Sampler, LeavesTheRowOnThePlatformUnlessItIsNeeded) {
+  const auto platform = make_cpu_platform({.threads = 1, .int8 = false});
+  const auto reads_the_row = [&](const SamplingOptions& options) {
+    std::vector<float> row(100);
+    std::iota(row.begin(), row.end(), 0);
+    const Tensor tensor = platform->upload(row, 100);
+    Sampler sampler(options);
+    StepLogits logits;
+    logits.assign(*platform, tensor, sampler.candidates_needed());
+    row[0] = 1000;  // Only a later download can see this.
+    platform->scatter(tensor, std::vector{0}, platform->upload(row, 100));
+    return sampler(logits[0]) == 0;
+  };
+  EXPECT_FALSE(reads_the_row({}));
+  EXPECT_FALSE(reads_the_row({.repetition_penalty = 1.1}));
+  EXPECT_FALSE(reads_the_row({.temperature = 1, .top_p = 0.8, .top_k = 20}));
+  EXPECT_TRUE(reads_the_row({.temperature = 1, .top_p = 0.8}));
+}
+
+TEST(StepLogits, GivesEachRowItsOwnAndRefusesOnlyADamagedOne) {
+  const auto platform = make_cpu_platform({.threads = 1, .int8 = false});
+  StepLogits logits;
+  logits.assign(*platform, platform->upload(std::vector<float>{1, 3, 2, 0, NAN, 0, 7, 5, 6}, 3), 1);
+  EXPECT_FLOAT_EQ(logits[0].log_sum_exp(),
+                  std::log(std::exp(1.0F) + std::exp(2.0F) + std::exp(3.0F)));
+  EXPECT_THROW(logits[1].log_sum_exp(), std::runtime_error);
+  EXPECT_EQ(logits[0].of(2), 2);
+  EXPECT_EQ(logits[2].of(1), 5);
+  EXPECT_THAT(logits[2].likeliest(2),
+              testing::ElementsAre(testing::FieldsAre(0, 7), testing::FieldsAre(2, 6)));
 }
 
 TEST(Sampler, RanksTiesByIdAndStopsAtTheVocabulary) {

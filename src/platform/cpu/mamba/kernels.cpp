@@ -16,7 +16,7 @@ namespace stillframe::cpu::HWY_NAMESPACE {
 
 void convolve_channels(const ScanJob& job, int first, int count) {
   const StateShape& shape = job.store.shape();
-  const int earlier = shape.taps - 1;
+  const int earlier = shape.conv_kernel - 1;
   const float* const history = job.store.history(job.sequence.from);
   // Null for a row before the sequence's start.
   const auto input = [&](int row) -> const float* {
@@ -26,15 +26,15 @@ void convolve_channels(const ScanJob& job, int first, int count) {
 
   for (int row = 0; row < job.sequence.rows; ++row) {
     float* const out = host_row(job.mixed, job.first_row + row) + first;
-    if (job.weights.bias) {
-      std::copy_n(host_row(job.weights.bias, 0) + first, count, out);
+    if (job.weights.conv_bias) {
+      std::copy_n(host_row(job.weights.conv_bias, 0) + first, count, out);
     } else {
       std::fill_n(out, count, 0.0F);
     }
-    for (int tap = 0; tap < shape.taps; ++tap) {
+    for (int tap = 0; tap < shape.conv_kernel; ++tap) {
       const float* const x = input(row + tap - earlier);
       if (!x) continue;
-      const float* const weights = host_row(job.weights.taps, tap) + first;
+      const float* const weights = host_row(job.weights.conv_weight, tap) + first;
       for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
         const auto sum = hn::LoadU(tag, out + i);
         hn::StoreU(hn::MulAdd(hn::LoadU(tag, x + i), hn::LoadU(tag, weights + i), sum), tag,
@@ -140,11 +140,11 @@ class Span {
 
   void weigh(int head) {
     const ScanWeights& weights = job_.weights;
-    const float rate = std::exp(host_row(weights.log_rates, 0)[head]);
+    const float rate = std::exp(host_row(weights.A_log, 0)[head]);
     float survival = 1;
     for (int row = 0; row < rows_; ++row) {
       const float raw = host_row(job_.x, first_row_ + row)[shape_.channels() + head] +
-                        host_row(weights.step_bias, 0)[head];
+                        host_row(weights.dt_bias, 0)[head];
       const float dt = std::max(raw, 0.0F) + std::log1p(std::exp(-std::abs(raw)));
       const float decay = flushed(std::exp(-dt * rate));
       survivals_[row] = survival = flushed(survival * decay);
@@ -152,7 +152,7 @@ class Span {
       weights_[row] = dt;
       std::fill_n(mixing_[row], kSpanWidth, 0.0F);
       for (int i = 0; i <= row; ++i) mixing_[row][i] = weights_[i] * overlaps_[row][i];
-      mixing_[row][row] += host_row(weights.skip, 0)[head];
+      mixing_[row][row] += host_row(weights.D, 0)[head];
     }
   }
 

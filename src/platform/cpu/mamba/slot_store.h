@@ -25,7 +25,7 @@ class SlotStore final : public StateStore {
 
   /// [panels, state_size, kPanelWidth]. Null for a blank state.
   float* matrix(int slot, int head) const { return at(slot, head * head_floats(shape_)); }
-  /// The rows before the next: [taps - 1, channels]. Null for a blank state.
+  /// The rows before the next: [conv_kernel - 1, channels]. Null for a blank state.
   float* history(int slot) const { return matrix(slot, shape_.heads); }
 
  private:
@@ -35,7 +35,7 @@ class SlotStore final : public StateStore {
 
   static std::int64_t slot_floats(StateShape shape) {
     return shape.heads * head_floats(shape) +
-           round_up((shape.taps - 1) * shape.channels(), kPanelWidth);
+           round_up((shape.conv_kernel - 1) * shape.channels(), kPanelWidth);
   }
 
   float* at(int slot, std::int64_t offset) const {
