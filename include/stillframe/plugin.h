@@ -1,12 +1,16 @@
 // The whole boundary between Stillframe and a plugin, in C99. A plugin is a shared library that
 // exports stillframe_plugin(), and links nothing of Stillframe's. docs/plugins.md is the guide.
 //
-// What keeps it from drifting:
+// The rules that keep built plugins working:
 // - Within a major version, fields are only ever added, at the ends of the structs that begin with
 //   `size`. Whoever fills such a struct sets `size` to its sizeof. No struct has padding.
 // - A new field that is zero means what its absence meant. So does a function that is NULL.
 // - A plugin that was built against an older minor version keeps loading. One that was built
-//   against a newer one is refused, so it may read every field that its header has.
+//   against a newer one is refused, so a plugin may read every field that its header has.
+//
+// Some names here differ from the usual ones: `attend` is paged attention, `rotate` is RoPE, `scan`
+// is Mamba-2's selective scan, `pack` prepares a linear layer's weights, and `numbers` is the
+// compute type. A row of a tensor is one token, or one patch of an image.
 
 #ifndef STILLFRAME_PLUGIN_H
 #define STILLFRAME_PLUGIN_H
@@ -21,7 +25,7 @@ extern "C" {
 #endif
 
 #define STILLFRAME_PLUGIN_MAJOR 1
-#define STILLFRAME_PLUGIN_MINOR 1
+#define STILLFRAME_PLUGIN_MINOR 2
 
 /// NULL for success, or else the cause in one line of UTF-8, which must last until the same thread
 /// calls the plugin again. No C++ exception may cross the boundary.
@@ -32,35 +36,35 @@ typedef const char* StillframeError;
 // The plugin defines these as it likes. The engine only hands the pointers back.
 typedef struct StillframeDevice StillframeDevice;
 typedef struct StillframeMemory StillframeMemory;
-typedef struct StillframeMatrix StillframeMatrix;          ///< A layer's weights.
-typedef struct StillframeKvStore StillframeKvStore;        ///< A layer's keys and values.
+typedef struct StillframeMatrix StillframeMatrix;          ///< A linear layer's weights.
+typedef struct StillframeKvStore StillframeKvStore;        ///< A layer of the paged KV cache.
 typedef struct StillframeStateStore StillframeStateStore;  ///< A layer's recurrent state.
 
 typedef struct StillframeOpenOptions {
   size_t size;
-  int32_t threads;      ///< That it may keep busy on the host.
+  int32_t threads;      ///< How many of the host's threads it may use.
   int32_t allows_int8;  ///< Whether it may quantize weights that are not STILLFRAME_EXACT.
 } StillframeOpenOptions;
 
-/// The coarsest numbers that a device computes in. They set the tolerances of its check.
+/// A device's compute type (dtype), which sets the tolerances of `stillframe platforms --check`.
 enum {
   STILLFRAME_FLOAT32 = 0,
   STILLFRAME_BFLOAT16 = 1,  ///< Or float16.
-  STILLFRAME_INT8 = 2,      ///< In products; float32 elsewhere.
+  STILLFRAME_INT8 = 2,      ///< In matrix products; float32 elsewhere.
 };
 
-/// It comes zeroed, but for `size`.
+/// For `open` to fill. It comes zeroed, except for `size`.
 typedef struct StillframeDeviceInfo {
   size_t size;
-  const char* description;  ///< For people: "bfloat16, NVIDIA H100". Lasts until `close`.
+  const char* description;  ///< Shown to users: "bfloat16, NVIDIA H100". Lasts until `close`.
   int64_t total_bytes;      ///< Of its own memory; 0 if it uses the host's.
   int64_t free_bytes;
-  int64_t numbers;  ///< STILLFRAME_FLOAT32 and so on.
+  int64_t numbers;  ///< The compute type: STILLFRAME_FLOAT32 and so on.
 } StillframeDeviceInfo;
 
 /// A view of a matrix of activations, in whichever type the device keeps them. Element (r, c) has
-/// the index offset + r * stride + c within `memory`. Views need not be aligned. One that is left
-/// out is all zero; any other has at least one row and one column.
+/// the index offset + r * stride + c within `memory`. Views need not be aligned. An optional
+/// tensor that is left out has all fields zero; any other has at least one row and one column.
 typedef struct StillframeTensor {
   StillframeMemory* memory;
   int64_t offset;
@@ -74,13 +78,14 @@ typedef struct StillframeTensor {
 // Their arrays are in the host's memory, and last only until the call returns. An output never
 // overlaps an input.
 
-/// How much rounding a layer's product can take, on a device that quantizes.
+/// How coarsely a device that quantizes may round a layer's weights and inputs.
 enum {
-  STILLFRAME_EXACT = 0,   ///< No more than the activations have.
-  STILLFRAME_FINE = 1,    ///< A scale for each few inputs. Decoders need this.
-  STILLFRAME_COARSE = 2,  ///< A scale for about a row, which is enough for vision encoders.
+  STILLFRAME_EXACT = 0,   ///< No more coarsely than it keeps activations.
+  STILLFRAME_FINE = 1,    ///< With a scale for each small group of inputs, for decoders.
+  STILLFRAME_COARSE = 2,  ///< With up to a whole row to a scale, for vision encoders.
 };
 
+/// A linear layer's weights, for the plugin to read and convert to any format.
 typedef struct StillframePack {
   size_t size;
   int32_t outputs;
@@ -113,7 +118,8 @@ typedef struct StillframeLinear {
   StillframeTensor residual;  ///< [rows, outputs]
 } StillframeLinear;
 
-/// Slot s lies in page s / page_size. A slot holds anything, even NaN, until it is written.
+/// One layer of the paged KV cache. A page is what vLLM calls a block. A slot holds one token's key
+/// and value, and slot s lies in page s / page_size. It may hold anything, even NaN, until written.
 typedef struct StillframeKvShape {
   size_t size;
   int32_t pages;
@@ -130,15 +136,15 @@ typedef struct StillframeWriteKv {
   const int32_t* slots;     ///< [rows], all different.
 } StillframeWriteKv;
 
-/// The keys that one query sees, both ends included, counted from the start of its sequence. This
-/// one form covers causal, sliding, windowed and two-way attention.
+/// The keys that one query attends to, both ends included, counted from the start of its sequence.
+/// This one form of mask covers causal, sliding-window, windowed and bidirectional attention.
 typedef struct StillframeKeyRange {
   int32_t first;
   int32_t last;
 } StillframeKeyRange;
 
-/// Key k is in slot k % page_size of pages[k / page_size]. Every key from the lowest to the highest
-/// that a query of the sequence sees has been written.
+/// `pages` is the sequence's block table: key k is in slot k % page_size of pages[k / page_size].
+/// Every key from the lowest to the highest that any of its queries attends to has been written.
 typedef struct StillframeSequence {
   const int32_t* pages;
   const StillframeKeyRange* visible;  ///< [query_count]
@@ -146,7 +152,8 @@ typedef struct StillframeSequence {
   int32_t query_count;
 } StillframeSequence;
 
-/// out = softmax(scale * q k') v. Consecutive query heads share one of the store's heads.
+/// Paged attention: out = softmax(scale * q k') v. Consecutive query heads share one of the store's
+/// heads (grouped-query attention).
 typedef struct StillframeAttend {
   size_t size;
   StillframeTensor out;      ///< As `queries`.
@@ -161,11 +168,11 @@ typedef struct StillframeAttend {
 
 enum {
   STILLFRAME_RMS_NORM = 0,    ///< Divides by the root of the mean square plus epsilon.
-  STILLFRAME_LAYER_NORM = 1,  ///< Takes out the mean first.
+  STILLFRAME_LAYER_NORM = 1,  ///< Subtracts the mean first.
 };
 
-/// out = norm(x) * weight + bias. A row that is wider than the weight is normalised in runs of the
-/// weight's width: head by head, say.
+/// out = norm(x) * weight + bias. A row that is wider than the weight is normalised in pieces of
+/// the weight's width, as for a norm of each attention head.
 typedef struct StillframeNormalize {
   size_t size;
   StillframeTensor out;
@@ -176,8 +183,8 @@ typedef struct StillframeNormalize {
   StillframeTensor bias;    ///< [1, width], or left out.
 } StillframeNormalize;
 
-/// Rotary position embedding, in place. A row of `rotations` holds head_size / 2 cosines and then
-/// their sines. Angle i turns each head's pair (a, b) at i and i + head_size / 2 into
+/// Rotary position embedding (RoPE), in place. A row of `rotations` holds head_size / 2 cosines and
+/// then their sines. Angle i turns each head's pair (a, b) at i and i + head_size / 2 into
 /// (a cos - b sin, b cos + a sin).
 typedef struct StillframeRotate {
   size_t size;
@@ -185,8 +192,9 @@ typedef struct StillframeRotate {
   StillframeTensor rotations;  ///< [rows, head_size]
 } StillframeRotate;
 
-/// Row from_rows[i] of `from` is written over row to_rows[i] of `to`, for each i below `count`.
-/// A list that is NULL stands for 0, 1, 2 and so on. No row is written twice.
+/// Gather, scatter or plain copy: row from_rows[i] of `from` is written over row to_rows[i] of
+/// `to`, for each i below `count`. A list that is NULL stands for 0, 1, 2 and so on. No row is
+/// written twice.
 typedef struct StillframeCopyRows {
   size_t size;
   StillframeTensor to;
@@ -204,9 +212,9 @@ typedef struct StillframeAdd {
   StillframeTensor y;
 } StillframeAdd;
 
-/// A Mamba-2 layer remembers each sequence in one slot: for each head a matrix S of
-/// [state_size, head_size], and the last rows that its convolution was given. S sums up thousands
-/// of rows, so keep it in float32. A slot holds anything until it is written. Since 1.1.
+/// A Mamba-2 layer keeps each sequence's state in one slot: for each head the SSM state S,
+/// [state_size, head_size], and the last inputs of the causal convolution. S accumulates thousands
+/// of tokens, so keep it in float32. A slot may hold anything until it is written. Since 1.1.
 typedef struct StillframeStateShape {
   size_t size;
   int32_t slots;
@@ -214,11 +222,11 @@ typedef struct StillframeStateShape {
   int32_t head_size;
   int32_t groups;  ///< Consecutive heads share one group's B and C.
   int32_t state_size;
-  int32_t taps;  ///< Rows that the convolution covers, the newest included.
+  int32_t taps;  ///< conv_kernel: the tokens that the convolution covers, the newest included.
 } StillframeStateShape;
 
-/// Consecutive rows, which continue the state in one slot and leave theirs in the same or another.
-/// No other sequence of the call uses a slot that is written.
+/// One sequence's consecutive rows. They start from the state in slot `from`, and leave their final
+/// state in slot `to`, which may be the same. No other sequence of the call uses a written slot.
 typedef struct StillframeScanSequence {
   int32_t rows;
   int32_t from;  ///< Or -1, for a state of zeros.
@@ -235,14 +243,48 @@ typedef struct StillframeScan {
   StillframeTensor out;  ///< [rows, heads * head_size]
   StillframeTensor x;    ///< [rows, channels + heads], one sequence after the other.
   StillframeStateStore* store;
-  StillframeTensor taps;       ///< [taps, channels], for the oldest row first.
-  StillframeTensor bias;       ///< [1, channels], of the convolution, or left out.
-  StillframeTensor step_bias;  ///< [1, heads]
-  StillframeTensor log_rates;  ///< [1, heads]
-  StillframeTensor skip;       ///< [1, heads]
+  StillframeTensor taps;       ///< conv1d.weight: [taps, channels], the oldest token first.
+  StillframeTensor bias;       ///< conv1d.bias: [1, channels], or left out.
+  StillframeTensor step_bias;  ///< dt_bias: [1, heads]
+  StillframeTensor log_rates;  ///< A_log: [1, heads]
+  StillframeTensor skip;       ///< D: [1, heads]
   const StillframeScanSequence* sequences;
   int64_t sequence_count;
 } StillframeScan;
+
+/// Embedding lookup: row i of `out` is scale * row tokens[i] of `table`. If `out` is wider than the
+/// table, the rest of its row becomes zero. Since 1.2.
+typedef struct StillframeEmbed {
+  size_t size;
+  StillframeTensor out;
+  StillframeTensor table;  ///< [vocabulary, width]
+  const int32_t* tokens;   ///< [out.rows]
+  double scale;
+} StillframeEmbed;
+
+/// The sum of the squares of each row. Since 1.2.
+typedef struct StillframeSquaredNorms {
+  size_t size;
+  StillframeTensor out;  ///< [rows, 1]
+  StillframeTensor x;
+} StillframeSquaredNorms;
+
+typedef struct StillframeTokenLogit {
+  int32_t token;
+  float logit;
+} StillframeTokenLogit;
+
+/// Top-k and log-sum-exp of each row of logits. Both results go to the host's memory, so the call
+/// waits for the device, as `download` does. If a row holds a NaN or an infinity of either sign,
+/// its log-sum-exp must not be finite, and its part of `top` may be anything. Since 1.2.
+typedef struct StillframeTopLogits {
+  size_t size;
+  StillframeTensor logits;  ///< [rows, vocabulary]
+  /// [rows, k]: the highest logit first, and of equal logits the lowest token id.
+  StillframeTokenLogit* top;
+  float* log_sum_exps;  ///< [rows]
+  int64_t k;            ///< From 1 to 128, and no more than the vocabulary.
+} StillframeTopLogits;
 
 /// What `supports` is asked about. The arguments are those of the function of that name.
 enum {
@@ -257,13 +299,17 @@ enum {
   STILLFRAME_ADD = 9,
   STILLFRAME_MAKE_STATE_STORE = 10,
   STILLFRAME_SCAN = 11,
+  STILLFRAME_EMBED = 12,
+  STILLFRAME_SQUARED_NORMS = 13,
+  STILLFRAME_TOP_LOGITS = 14,
 };
 
 // ---- Platforms ----------------------------------------------------------------------------------
 
 /// Several devices may be open at once. The calls for one come one at a time, though not always
-/// from the same thread. They take effect in order, and all but `download` may return before they
-/// have; so an object may be released while work on it is still queued.
+/// from the same thread. They take effect in order, but only `download`, `top_logits` and
+/// `synchronize` have to wait for the device. So an object may be released while work on it is
+/// still queued.
 typedef struct StillframePlatform {
   size_t size;
 
@@ -277,9 +323,10 @@ typedef struct StillframePlatform {
   /// After all of the device's objects have been released.
   void (*close)(StillframeDevice* device);
 
-  /// The sizeof the arguments' struct if the operation can run with them, and otherwise 0, as for
-  /// any operation or constant that the plugin does not know. If a field beyond that size is in
-  /// use, the engine takes the answer for a no: so a new argument can never go unnoticed.
+  /// Returns the sizeof the arguments' struct if the operation can run with them. Otherwise it
+  /// returns 0, as it must for any operation or constant that the plugin does not know. If a field
+  /// beyond the returned size is in use, the engine treats the operation as unsupported, so an
+  /// argument that a later version adds is never silently ignored.
   ///
   /// It is asked before a model is loaded, and again before each call. It must follow no pointer
   /// within the arguments, and must answer alike for any number of rows, pages or slots.
@@ -296,14 +343,14 @@ typedef struct StillframePlatform {
 
   // A model that needs one of these and does not find it is refused.
 
-  /// What `pack` will take. `read` is not to be called.
+  /// The memory that `pack` will take. It must not call `read`.
   int64_t (*packed_bytes)(StillframeDevice* device, const StillframePack* arguments);
   StillframeError (*pack)(StillframeDevice* device, const StillframePack* arguments,
                           StillframeMatrix** matrix);
   void (*release_matrix)(StillframeDevice* device, StillframeMatrix* matrix);
   StillframeError (*linear)(StillframeDevice* device, const StillframeLinear* arguments);
 
-  /// What `make_kv_store` will take, in proportion to the pages.
+  /// The memory that `make_kv_store` will take, in proportion to the pages.
   int64_t (*kv_bytes)(StillframeDevice* device, const StillframeKvShape* shape);
   StillframeError (*make_kv_store)(StillframeDevice* device, const StillframeKvShape* shape,
                                    StillframeKvStore** store);
@@ -324,12 +371,34 @@ typedef struct StillframePlatform {
 
   // Since 1.1. Without them, only models with Mamba-2 layers are refused.
 
-  /// What `make_state_store` will take, in proportion to the slots.
+  /// The memory that `make_state_store` will take, in proportion to the slots.
   int64_t (*state_bytes)(StillframeDevice* device, const StillframeStateShape* shape);
   StillframeError (*make_state_store)(StillframeDevice* device, const StillframeStateShape* shape,
                                       StillframeStateStore** store);
   void (*release_state_store)(StillframeDevice* device, StillframeStateStore* store);
   StillframeError (*scan)(StillframeDevice* device, const StillframeScan* arguments);
+
+  // Since 1.2. Each may be NULL, without a warning. They only save time, or traffic to the host.
+
+  /// These two bracket the operations of one engine step, so that a graph library can record them
+  /// and launch them together. A call that waits for the device may still come in between, and
+  /// operations may also come outside any step.
+  StillframeError (*begin_step)(StillframeDevice* device);
+  StillframeError (*end_step)(StillframeDevice* device);
+  /// Waits for all queued work. Without it, the engine downloads one number.
+  StillframeError (*synchronize)(StillframeDevice* device);
+
+  /// As `allocate`, for embeddings that outlive a step: of exactly that size, and neither taken
+  /// from the pool nor counted by `limit_workspace`. It is given back with `release`.
+  StillframeError (*allocate_lasting)(StillframeDevice* device, int64_t count,
+                                      StillframeMemory** memory);
+  /// With this and `allocate_lasting`, the token embeddings are kept on the device. The memory plan
+  /// counts 2 bytes for each value if the compute type is STILLFRAME_BFLOAT16, and otherwise 4.
+  StillframeError (*embed)(StillframeDevice* device, const StillframeEmbed* arguments);
+  /// Without these two, the engine downloads their whole input.
+  StillframeError (*squared_norms)(StillframeDevice* device,
+                                   const StillframeSquaredNorms* arguments);
+  StillframeError (*top_logits)(StillframeDevice* device, const StillframeTopLogits* arguments);
 } StillframePlatform;
 
 // ---- Pruners ------------------------------------------------------------------------------------
@@ -344,7 +413,7 @@ typedef struct StillframePruneTask {
   int32_t rows;
   int32_t columns;
   double rate;    ///< The share of tokens to drop, in [0, 1).
-  uint64_t seed;  ///< Follows from the pixels. Not yet set in the first call to `count`.
+  uint64_t seed;  ///< Derived from the pixels. Not yet set in the first call to `count`.
   /// For each token, 1 if it counts as changed: what the `changed` pruner keeps. NULL unless the
   /// pruner needs changes and the video has been decoded.
   const uint8_t* changed;

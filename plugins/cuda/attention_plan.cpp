@@ -12,7 +12,8 @@ using Tiles = std::vector<AttentionTile>;
 
 constexpr int kBlocksPerMultiprocessor = 2;  // What registers and shared memory leave room for.
 constexpr int kLongestStep = 64;             // Keys are split at multiples of this.
-/// With fewer in a part, writing and merging its partials would cost more than splitting saves.
+/// With fewer keys than this for each row of a part, writing and merging the partial results would
+/// cost more than splitting saves.
 constexpr int kLeastKeysPerRow = 8;
 
 int start_of(const AttentionTile& tile) { return tile.first_key / kStretch * kStretch; }
@@ -66,8 +67,8 @@ void choose_tiles(std::span<const StillframeSequence> sequences, AttentionShape 
   }
 }
 
-/// Splits the keys of any tile that has more than a block's fair share of the work. So one stream
-/// of generation, which is a single tile, still uses the whole card.
+/// Split-KV, as in flash-decoding: a tile with more than a block's fair share of the work has its
+/// keys split over several blocks. So decoding one sequence, a single tile, still fills the card.
 void split_keys(int blocks_per_head, AttentionPlan& plan) {
   const std::int64_t share = ceil_div(steps_of_all(plan.tiles), blocks_per_head);
   Tiles parts;

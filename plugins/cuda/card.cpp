@@ -29,7 +29,7 @@ void require_driver(int needed) {
 }  // namespace
 
 Card find_card() {
-  require_driver(CUDART_VERSION / 1000 * 1000);  // It runs any runtime of its own major version.
+  require_driver(CUDART_VERSION / 1000 * 1000);  // Any minor version will do.
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorNoDevice) throw std::runtime_error("the NVIDIA driver finds no card");

@@ -4,7 +4,7 @@
 
 namespace stillframe::cuda {
 
-/// The first that CUDA_VISIBLE_DEVICES shows.
+/// The plugin uses one GPU (a "card"): the first that CUDA_VISIBLE_DEVICES shows.
 inline constexpr int kCardIndex = 0;
 
 struct Card {

@@ -10,9 +10,9 @@
 
 namespace stillframe::cuda {
 
-/// What every operation works with. All work goes to one stream, which is what orders it.
+/// The state that all operations share. All work goes to one stream, and so is done in order.
 struct Context {
-  /// A matrix without gaps, for the length of one operation.
+  /// A contiguous temporary matrix.
   struct Scratch {
     Pool::Lease memory;
     View view;
@@ -26,7 +26,7 @@ struct Context {
 
   Scratch scratch(int rows, int columns);
 
-  /// A copy on the card.
+  /// Copies a host array to the card.
   template <class T>
   Pool::Lease send(std::span<const T> array) {
     if (array.empty()) return {};

@@ -1,5 +1,5 @@
-// cuBLASLt's matrices lie column by column, so it sees each of ours transposed, and is asked for
-// out' = weights x' + residual'. Its bias is one number to each row of out', as it should be.
+// cuBLASLt is column-major, so it sees each of our matrices transposed, and is asked for
+// out' = weights x' + residual'. It adds one bias value to each row of out', which is what we want.
 
 #include "cublas.h"
 
@@ -48,7 +48,7 @@ Cublas::Cublas(Context& context)
   check_cublas(cublasLtMatmulPreferenceCreate(&preference), "take a preference");
   preference_.reset(preference);
   set<std::uint64_t>(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
-  // The other ways to split a sum round each part to bfloat16.
+  // The other split-K reduction schemes round each partial sum to bfloat16.
   set<std::uint32_t>(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
                      CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
   for (const auto operand :
@@ -60,7 +60,7 @@ Cublas::Cublas(Context& context)
 
 bool Cublas::can_fuse(const Epilogue& epilogue) {
   if (epilogue.gate || !epilogue.bias.is_aligned() || !epilogue.residual.is_aligned()) return false;
-  // Its GELU is the one by tanh, and would come after the residual.
+  // cuBLASLt's GELU is the tanh approximation, and it is applied after the residual is added.
   return epilogue.activation == STILLFRAME_NO_ACTIVATION ||
          (epilogue.activation == STILLFRAME_GELU_TANH && !epilogue.residual);
 }
@@ -114,7 +114,7 @@ Cublas::Plan Cublas::make_plan(const Problem& problem, bool has_bias) const {
   set<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   set<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
   if (has_bias) {
-    // The search judges by this pointer how the bias will be aligned, and does not follow it.
+    // The heuristic takes the bias's alignment from this pointer, and never dereferences it.
     set<const void*>(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
                      static_cast<const std::byte*>(workspace_.get()) + kRunBytes);
   }

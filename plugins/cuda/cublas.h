@@ -9,12 +9,12 @@
 
 namespace stillframe::cuda {
 
-/// Products by cuBLASLt, summed in float32.
+/// Matrix products by cuBLASLt, accumulated in float32.
 class Cublas {
  public:
   explicit Cublas(Context& context);
 
-  /// Whether `multiply` can apply it.
+  /// Whether cuBLASLt can apply this epilogue within `multiply`.
   static bool can_fuse(const Epilogue& epilogue);
 
   /// out = epilogue(x weights'). All are aligned; weights beyond out's columns are ignored.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Owners of the runtime's objects.
+// RAII owners for the CUDA runtime's objects.
 
 #include <cuda_runtime.h>
 
@@ -48,11 +48,10 @@ struct FreeInOrder {
   void operator()(void* memory) const noexcept { cudaFreeAsync(memory, stream); }
 };
 
-/// It goes back to the driver once the work that is queued has been done, and nobody waits for
-/// that.
+/// Device memory. It is freed in stream order, after the queued work, and the host does not wait.
 using CardMemory = std::unique_ptr<void, FreeInOrder>;
 
-/// Of every allocation, as the runtime promises.
+/// The alignment that CUDA guarantees for every allocation.
 inline constexpr int kCardAlignment = 256;
 
 }  // namespace stillframe::cuda

@@ -4,7 +4,7 @@ namespace stillframe::cuda {
 
 void linear(Context& context, Cublas& cublas, View out, View x, const Weights& weights,
             const Epilogue& epilogue) {
-  // A copy costs little beside a product that has to do without 16-byte loads.
+  // Copying x to aligned memory is cheaper than multiplying without 16-byte loads.
   Context::Scratch aligned_x;
   if (!x.is_aligned()) {
     aligned_x = context.scratch(x.rows, weights.view.columns);

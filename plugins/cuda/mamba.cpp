@@ -28,7 +28,7 @@ void run_mamba(Context& context, Scan work, std::span<const StillframeScanSequen
   work.run_count = static_cast<int>(runs.size());
   work.mixed = mixed.as<float>();
   convolve(context.queue, work);
-  scan(context.queue, work);
+  selective_scan(context.queue, work);
 }
 
 }  // namespace stillframe::cuda

@@ -17,7 +17,7 @@ struct StateStore {
   StateView view;
 };
 
-/// `work` has its views. This adds the rest.
+/// Runs the convolution and the scan. The caller fills in only the views and the state of `work`.
 void run_mamba(Context& context, Scan work, std::span<const StillframeScanSequence> sequences);
 
 }  // namespace stillframe::cuda

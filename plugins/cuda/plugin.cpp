@@ -5,11 +5,12 @@
 #include <exception>
 #include <string>
 
-#include "attention.h"
 #include "context.h"
 #include "cublas.h"
 #include "linear.h"
+#include "logits.h"
 #include "mamba.h"
+#include "paged_attention.h"
 #include "weights.h"
 
 namespace cuda = stillframe::cuda;
@@ -24,7 +25,16 @@ struct StillframeDevice {
   std::string description = "bfloat16, " + context.card.name;
 };
 
-struct StillframeMemory : cuda::Pool::Lease {};
+/// One of the two owns the memory.
+struct StillframeMemory {
+  cuda::Pool::Lease pooled{};
+  cuda::CardMemory lasting{};
+
+  cuda::Bf16* data() const {
+    return static_cast<cuda::Bf16*>(lasting ? lasting.get() : pooled.as<void>());
+  }
+};
+
 struct StillframeMatrix : cuda::Weights {};
 struct StillframeKvStore : cuda::KvStore {};
 struct StillframeStateStore : cuda::StateStore {};
@@ -43,7 +53,7 @@ StillframeError catching(auto work) noexcept {
   }
 }
 
-/// The runtime keeps the current card for each thread, and any thread may call.
+/// Selects the card first, because CUDA's current device is per thread and any thread may call.
 StillframeError on_card(auto work) noexcept {
   return catching([&] {
     check(cudaSetDevice(kCardIndex), "use the card");
@@ -51,7 +61,7 @@ StillframeError on_card(auto work) noexcept {
   });
 }
 
-/// Makes `Operation`, which throws, a function of the table.
+/// Wraps `Operation`, which may throw, as a C function for the table.
 template <auto Operation, class... Arguments>
 StillframeError guarded(Arguments... arguments) noexcept {
   return on_card([&] { Operation(arguments...); });
@@ -65,8 +75,8 @@ void release(StillframeDevice* /*device*/, Object* object) noexcept {
 View view_of(const StillframeTensor& tensor) {
   if (tensor.memory == nullptr) return {};
   // A single row may come with any stride, but cuBLASLt wants one that holds it.
-  return {tensor.memory->as<Bf16>() + tensor.offset,
-          tensor.rows == 1 ? tensor.columns : tensor.stride, tensor.rows, tensor.columns};
+  return {tensor.memory->data() + tensor.offset, tensor.rows == 1 ? tensor.columns : tensor.stride,
+          tensor.rows, tensor.columns};
 }
 
 void open(const StillframeOpenOptions* options, StillframeDevice** device,
@@ -118,13 +128,29 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
       return size_if<StillframeStateShape>(arguments, StateStore::supports);
     case STILLFRAME_SCAN:
       return sizeof(StillframeScan);
+    case STILLFRAME_EMBED:
+      return sizeof(StillframeEmbed);
+    case STILLFRAME_SQUARED_NORMS:
+      return sizeof(StillframeSquaredNorms);
+    case STILLFRAME_TOP_LOGITS:
+      return sizeof(StillframeTopLogits);
     default:
       return 0;
   }
 }
 
 void allocate(StillframeDevice* device, std::int64_t count, StillframeMemory** memory) {
-  *memory = new StillframeMemory{device->context.pool.take(count * std::int64_t{sizeof(Bf16)})};
+  *memory =
+      new StillframeMemory{.pooled = device->context.pool.take(count * std::int64_t{sizeof(Bf16)})};
+}
+
+void allocate_lasting(StillframeDevice* device, std::int64_t count, StillframeMemory** memory) {
+  *memory = new StillframeMemory{
+      .lasting = device->context.pool.take_outright(count * std::int64_t{sizeof(Bf16)})};
+}
+
+void synchronize(StillframeDevice* device) {
+  check(cudaStreamSynchronize(device->context.stream.get()), "finish its work");
 }
 
 void upload(StillframeDevice* device, const StillframeTensor* to, const float* values) {
@@ -157,7 +183,7 @@ void run_write_kv(StillframeDevice* device, const StillframeWriteKv* call) {
                           std::span(call->slots, call->keys.rows));
 }
 
-void run_attend(StillframeDevice* device, const StillframeAttend* call) {
+void run_paged_attention(StillframeDevice* device, const StillframeAttend* call) {
   device->attention.attend(view_of(call->out), view_of(call->queries), *call->store,
                            std::span(call->sequences, call->sequence_count), call->scale);
 }
@@ -171,8 +197,8 @@ void run_normalize(StillframeDevice* device, const StillframeNormalize* call) {
                                     .epsilon = call->epsilon});
 }
 
-void run_rotate(StillframeDevice* device, const StillframeRotate* call) {
-  rotate(device->context.queue, view_of(call->x), view_of(call->rotations));
+void run_rope(StillframeDevice* device, const StillframeRotate* call) {
+  rope(device->context.queue, view_of(call->x), view_of(call->rotations));
 }
 
 void run_copy_rows(StillframeDevice* device, const StillframeCopyRows* call) {
@@ -199,17 +225,33 @@ void make_state_store(StillframeDevice* device, const StillframeStateShape* shap
   *store = new StillframeStateStore{StateStore::make(device->context, *shape)};
 }
 
-void run_scan(StillframeDevice* device, const StillframeScan* call) {
+void run_selective_scan(StillframeDevice* device, const StillframeScan* call) {
   run_mamba(device->context,
             {.out = view_of(call->out),
              .x = view_of(call->x),
              .state = call->store->view,
-             .taps = view_of(call->taps),
-             .bias = view_of(call->bias),
-             .step_bias = view_of(call->step_bias),
-             .log_rates = view_of(call->log_rates),
-             .skip = view_of(call->skip)},
+             .conv_weight = view_of(call->taps),
+             .conv_bias = view_of(call->bias),
+             .dt_bias = view_of(call->step_bias),
+             .A_log = view_of(call->log_rates),
+             .D = view_of(call->skip)},
             std::span(call->sequences, call->sequence_count));
+}
+
+void run_embed(StillframeDevice* device, const StillframeEmbed* call) {
+  const Pool::Lease tokens = device->context.send(std::span(call->tokens, call->out.rows));
+  embed(device->context.queue, view_of(call->out), view_of(call->table), tokens.as<int>(),
+        static_cast<float>(call->scale));
+}
+
+void run_squared_norms(StillframeDevice* device, const StillframeSquaredNorms* call) {
+  squared_norms(device->context.queue, view_of(call->out), view_of(call->x));
+}
+
+void run_top_logits(StillframeDevice* device, const StillframeTopLogits* call) {
+  download_top_logits(device->context, view_of(call->logits),
+                      std::span(call->top, call->logits.rows * call->k),
+                      std::span(call->log_sum_exps, call->logits.rows));
 }
 
 constexpr StillframePlatform kPlatform{
@@ -232,9 +274,9 @@ constexpr StillframePlatform kPlatform{
     .make_kv_store = guarded<make_kv_store>,
     .release_kv_store = release,
     .write_kv = guarded<run_write_kv>,
-    .attend = guarded<run_attend>,
+    .attend = guarded<run_paged_attention>,
     .normalize = guarded<run_normalize>,
-    .rotate = guarded<run_rotate>,
+    .rotate = guarded<run_rope>,
     .copy_rows = guarded<run_copy_rows>,
     .add = guarded<run_add>,
     .limit_workspace = [](StillframeDevice* device,
@@ -243,7 +285,15 @@ constexpr StillframePlatform kPlatform{
                       const StillframeStateShape* shape) { return StateStore::bytes(*shape); },
     .make_state_store = guarded<make_state_store>,
     .release_state_store = release,
-    .scan = guarded<run_scan>,
+    .scan = guarded<run_selective_scan>,
+    // Each kernel is queued as it is called, so a step needs no bracket.
+    .begin_step = nullptr,
+    .end_step = nullptr,
+    .synchronize = guarded<synchronize>,
+    .allocate_lasting = guarded<allocate_lasting>,
+    .embed = guarded<run_embed>,
+    .squared_norms = guarded<run_squared_norms>,
+    .top_logits = guarded<run_top_logits>,
 };
 
 constexpr StillframePlugin kPlugin{.size = sizeof(StillframePlugin),

@@ -7,8 +7,8 @@
 
 namespace stillframe::cuda {
 
-/// The card's memory for one stream. Work on a stream is done in order, so a block can be handed
-/// out again as soon as it is released, and a step like the last one costs no call to the driver.
+/// A caching allocator for one stream. A stream's work is done in order, so a block can be handed
+/// out again as soon as it is released, and a step like the last one makes no call to the driver.
 class Pool {
   struct Block {
     CardMemory memory;
@@ -17,7 +17,7 @@ class Pool {
   using Blocks = std::list<Block>;  // Blocks move between lists without allocating, or throwing.
 
  public:
-  /// A block, until this is destroyed.
+  /// Owns a block, and gives it back to the pool when it is destroyed.
   class Lease {
    public:
     Lease() = default;
@@ -46,14 +46,16 @@ class Pool {
 
   Lease take(std::int64_t bytes);
 
-  /// For weights and pages: of the exact size, and neither counted nor kept by the pool.
+  /// For weights, KV pages and kept embeddings: of the exact size, and outside the pool and its
+  /// limit.
   CardMemory take_outright(std::int64_t bytes);
 
   /// From now on, idle blocks are kept only while all blocks together take at most `bytes` more
   /// than those that are in use now.
   void limit(std::int64_t bytes);
 
-  /// Eight sizes to each doubling, so that steps of nearly equal size share their blocks.
+  /// Rounds up to one of eight size classes per power of two, so that steps of nearly equal size
+  /// share their blocks.
   static std::int64_t block_size(std::int64_t bytes);
 
  private:
@@ -64,7 +66,7 @@ class Pool {
   Blocks idle_;  // The latest to be released comes first.
   std::int64_t idle_bytes_ = 0;
   std::int64_t leased_bytes_ = 0;
-  std::int64_t ceiling_ = 64 << 20;  // Until there is a plan.
+  std::int64_t ceiling_ = 64 << 20;  // Until `limit` is called.
 };
 
 }  // namespace stillframe::cuda

@@ -7,8 +7,8 @@
 
 namespace stillframe::cuda {
 
-/// What was made from the last few lists of numbers. Every layer of a step passes the same slots,
-/// pages and ranges, and comparing them costs far less than sending them again.
+/// A small LRU cache whose keys are lists of integers. Every layer of a step passes the same slots,
+/// page tables and masks, and comparing them costs far less than copying them to the card again.
 template <class Value>
 class Recent {
  public:
@@ -26,7 +26,7 @@ class Recent {
   }
 
  private:
-  // A vision encoder has two masks, and the decoder's steps run between its layers.
+  // A vision encoder has up to two masks, and decoder steps run between its layers.
   static constexpr std::size_t kCapacity = 4;
 
   struct Entry {

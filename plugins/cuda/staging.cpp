@@ -12,7 +12,7 @@ constexpr int kCacheLine = 64;
 Bf16 narrow(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t nearest_even = bits + 0x7fff + (bits >> 16 & 1);
-  // The carry could turn a NaN into an infinity, or into zero.
+  // A NaN is handled apart, because rounding's carry could turn it into an infinity or a zero.
   return static_cast<Bf16>((std::isnan(value) ? 0x7fc00000 : nearest_even) >> 16);
 }
 
@@ -43,20 +43,34 @@ void Staging::send(Bf16* to, std::span<const float> values) {
   });
 }
 
+void Staging::receive(const void* from, std::span<std::byte> bytes) {
+  receive_pieces(from, bytes.size(), [&](std::size_t start, std::span<std::byte> piece) {
+    std::ranges::copy(piece, &bytes[start]);
+  });
+}
+
 void Staging::receive(const Bf16* from, std::span<float> values) {
-  for (std::size_t done = 0; done < values.size();) {
-    const std::span<std::byte> piece = reserve((values.size() - done) * sizeof(Bf16));
-    check(cudaMemcpyAsync(piece.data(), from + done, piece.size(), cudaMemcpyDeviceToHost, stream_),
+  receive_pieces(
+      from, values.size() * sizeof(Bf16), [&](std::size_t start, std::span<std::byte> piece) {
+        const std::span arrived(reinterpret_cast<Bf16*>(piece.data()), piece.size() / sizeof(Bf16));
+        std::ranges::transform(arrived, &values[start / sizeof(Bf16)],
+                               [](Bf16 value) { return widen(value); });
+      });
+}
+
+void Staging::receive_pieces(const void* from, std::size_t bytes, const PieceVisitor& take) {
+  for (std::size_t done = 0; done < bytes;) {
+    const std::span<std::byte> piece = reserve(bytes - done);
+    check(cudaMemcpyAsync(piece.data(), static_cast<const std::byte*>(from) + done, piece.size(),
+                          cudaMemcpyDeviceToHost, stream_),
           "copy from the card");
     check(cudaStreamSynchronize(stream_), "finish its work");
-    const std::span arrived(reinterpret_cast<Bf16*>(piece.data()), piece.size() / sizeof(Bf16));
-    std::ranges::transform(arrived, &values[done], [](Bf16 value) { return widen(value); });
-    done += arrived.size();
+    take(done, piece);
+    done += piece.size();
   }
 }
 
-void Staging::send_pieces(void* to, std::size_t bytes,
-                          const std::function<void(std::size_t, std::span<std::byte>)>& fill) {
+void Staging::send_pieces(void* to, std::size_t bytes, const PieceVisitor& fill) {
   for (std::size_t done = 0; done < bytes;) {
     const std::span<std::byte> piece = reserve(bytes - done);
     fill(done, piece);

@@ -22,22 +22,25 @@ class Staging {
   void send(void* to, std::span<const std::byte> bytes);
   /// Rounds to nearest.
   void send(Bf16* to, std::span<const float> values);
-  /// Waits for all the work that is queued.
+  // These two wait for all the work that is queued.
+  void receive(const void* from, std::span<std::byte> bytes);
   void receive(const Bf16* from, std::span<float> values);
 
  private:
   static constexpr std::size_t kSlabs = 4;
 
-  /// `fill` writes the piece that starts at the given byte.
-  void send_pieces(void* to, std::size_t bytes,
-                   const std::function<void(std::size_t, std::span<std::byte>)>& fill);
-  /// Room that no queued copy uses: for `bytes`, or a whole slab if that is less.
+  /// Is given a piece of the ring, and the byte of the whole transfer that it starts at.
+  using PieceVisitor = std::function<void(std::size_t, std::span<std::byte>)>;
+
+  void send_pieces(void* to, std::size_t bytes, const PieceVisitor& fill);
+  void receive_pieces(const void* from, std::size_t bytes, const PieceVisitor& take);
+  /// Part of the ring that no queued copy uses: `bytes` long, or a whole slab if that is less.
   std::span<std::byte> reserve(std::size_t bytes);
 
   cudaStream_t stream_;
   std::size_t slab_bytes_;
   PinnedMemory memory_;
-  std::array<Event, kSlabs> copied_;  // After the last copy that uses each slab.
+  std::array<Event, kSlabs> copied_;  // Recorded after each slab's last copy.
   std::size_t slab_ = 0;
   std::size_t used_ = 0;
 };

@@ -6,7 +6,7 @@ namespace stillframe::cuda {
 
 enum class Bf16 : std::uint16_t {};
 
-/// The numbers that one thread moves at a time: 16 bytes, which is the widest access.
+/// A run is the 8 values that a thread loads or stores at once: 16 bytes, the widest access.
 inline constexpr int kRun = 8;
 inline constexpr int kRunBytes = kRun * sizeof(Bf16);
 
@@ -20,7 +20,7 @@ constexpr T round_up(T value, int step) {
   return ceil_div(value, step) * step;
 }
 
-/// A matrix in the card's memory. One that is left out has no data.
+/// A matrix in the card's memory. An optional one that is left out has null data.
 struct View {
   Bf16* data = nullptr;
   std::int64_t stride = 0;

@@ -8,7 +8,7 @@
 namespace stillframe::cuda {
 namespace {
 
-constexpr int kMaxThreads = 16;          // By then the bus is the limit.
+constexpr int kMaxThreads = 16;          // Enough to saturate PCIe.
 constexpr int kPanelValues = 256 << 10;  // Stays in a core's cache between reading and rounding.
 constexpr std::size_t kStagingBytes = 4 * sizeof(Bf16) * kPanelValues;
 
@@ -67,14 +67,15 @@ Weights WeightPacker::pack(const StillframePack& source) {
   while (std::ssize(stagings_) < threads) {
     stagings_.emplace_back(context_.stream.get(), kStagingBytes);
   }
-  std::vector<std::future<void>> others;  // They are waited for even if one of them throws.
+  std::vector<std::future<void>> others;  // Their destructors wait, even if a panel throws.
   for (int i = 1; i < threads; ++i) {
     others.push_back(std::async(std::launch::async, send_panels, std::ref(stagings_[i])));
   }
   send_panels(stagings_.front());
   for (std::future<void>& other : others) other.get();
 
-  // Kernels read weights ahead of their turn in the stream.
+  // The copy must have ended, because `multiply_thin` reads weights before it waits for earlier
+  // work.
   check(cudaStreamSynchronize(context_.stream.get()), "copy weights to the card");
   return weights;
 }

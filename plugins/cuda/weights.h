@@ -6,7 +6,7 @@
 
 namespace stillframe::cuda {
 
-/// [outputs, inputs], filled up with zeros to sizes that the tensor cores take.
+/// [outputs, inputs], padded with zeros to sizes that the tensor cores take.
 struct Weights {
   CardMemory memory;
   View view;

@@ -13,7 +13,8 @@ set(CMAKE_SHARED_MODULE_PREFIX "")  # A plugin takes its name from its file.
 find_path(STILLFRAME_INCLUDE_DIR stillframe/plugin.h REQUIRED)
 include_directories(${STILLFRAME_INCLUDE_DIR})
 
-add_library(example MODULE platform.c memory.c products.c attention.c rows.c scan.c)
+add_library(example MODULE
+  platform.c memory.c linear.c paged_attention.c rows.c selective_scan.c tokens.c)
 target_link_libraries(example PRIVATE m)
 
 add_library(strongest MODULE strongest.c)

@@ -1,5 +1,5 @@
-// A whole platform in plain C, as a start for a port. Its "device" is one core of the host, in
-// float32. platform.c has the table, and each other file a group of its functions.
+// A complete platform in plain C, as a starting point for a port. Its "device" is one core of the
+// host, in float32. platform.c has the table of functions, and each other file implements a few.
 
 #pragma once
 
@@ -7,7 +7,7 @@
 
 // memory.c
 
-/// Where a view's row really is.
+/// The host address of one row of a view.
 float* row_of(const StillframeTensor* tensor, int64_t row);
 
 StillframeError allocate(StillframeDevice* device, int64_t count, StillframeMemory** memory);
@@ -15,7 +15,7 @@ void release(StillframeDevice* device, StillframeMemory* memory);
 StillframeError upload(StillframeDevice* device, const StillframeTensor* to, const float* values);
 StillframeError download(StillframeDevice* device, const StillframeTensor* from, float* values);
 
-// products.c
+// linear.c
 
 float dot(const float* a, const float* b, int count);
 
@@ -25,7 +25,7 @@ StillframeError pack(StillframeDevice* device, const StillframePack* arguments,
 void release_matrix(StillframeDevice* device, StillframeMatrix* matrix);
 StillframeError linear(StillframeDevice* device, const StillframeLinear* arguments);
 
-// attention.c
+// paged_attention.c
 
 enum { kMaxHeadSize = 256 };
 
@@ -43,10 +43,15 @@ StillframeError rotate(StillframeDevice* device, const StillframeRotate* argumen
 StillframeError copy_rows(StillframeDevice* device, const StillframeCopyRows* arguments);
 StillframeError add(StillframeDevice* device, const StillframeAdd* arguments);
 
-// scan.c
+// selective_scan.c
 
 int64_t state_bytes(StillframeDevice* device, const StillframeStateShape* shape);
 StillframeError make_state_store(StillframeDevice* device, const StillframeStateShape* shape,
                                  StillframeStateStore** store);
 void release_state_store(StillframeDevice* device, StillframeStateStore* store);
 StillframeError scan(StillframeDevice* device, const StillframeScan* arguments);
+
+// tokens.c
+
+StillframeError embed(StillframeDevice* device, const StillframeEmbed* arguments);
+StillframeError top_logits(StillframeDevice* device, const StillframeTopLogits* arguments);

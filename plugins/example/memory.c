@@ -3,8 +3,8 @@
 
 #include "example.h"
 
-/// As on a real device, the host cannot read this one's addresses: they are the host's with this
-/// bit set, and no process has anything mapped there.
+/// A "device address" is a host address with this bit set, where no process has anything mapped.
+/// So the engine would crash if it read one directly, as it would with a real device.
 static const uintptr_t device_bit = (uintptr_t)1 << 55;
 
 // NOLINTBEGIN(performance-no-int-to-ptr)

@@ -14,7 +14,8 @@ static StillframeError open_device(const StillframeOpenOptions* options, Stillfr
 
 static void close_device(StillframeDevice* device) { (void)device; }
 
-/// Each answer names what is known, so that whatever a later version adds gets a 0.
+/// Accepts only the operations and constants that it knows, so that any which a later version adds
+/// gets a 0.
 static size_t supports(StillframeDevice* device, int32_t operation, const void* arguments) {
   (void)device;
   switch (operation) {
@@ -48,6 +49,10 @@ static size_t supports(StillframeDevice* device, int32_t operation, const void* 
       return sizeof(StillframeStateShape);
     case STILLFRAME_SCAN:
       return sizeof(StillframeScan);
+    case STILLFRAME_EMBED:
+      return sizeof(StillframeEmbed);
+    case STILLFRAME_TOP_LOGITS:
+      return sizeof(StillframeTopLogits);
     default:
       return 0;
   }
@@ -81,6 +86,9 @@ const StillframePlugin* stillframe_plugin(void) {
       .make_state_store = make_state_store,
       .release_state_store = release_state_store,
       .scan = scan,
+      .allocate_lasting = allocate,  // This device has no pool to keep it out of.
+      .embed = embed,
+      .top_logits = top_logits,
   };
   static const StillframePlugin plugin = {
       .size = sizeof plugin,

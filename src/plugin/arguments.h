@@ -1,6 +1,6 @@
 #pragma once
 
-// The engine's types as the boundary spells them, and the boundary's arguments in words.
+// Converts the engine's types to those of plugin.h, and describes a call's arguments for messages.
 
 #include <string>
 
@@ -9,7 +9,7 @@
 
 namespace stillframe::plugin {
 
-// These cross the boundary as they are.
+// These enums are passed to a plugin by a plain cast.
 static_assert(static_cast<int>(Precision::kExact) == STILLFRAME_EXACT &&
               static_cast<int>(Precision::kFine) == STILLFRAME_FINE &&
               static_cast<int>(Precision::kCoarse) == STILLFRAME_COARSE);
@@ -40,6 +40,13 @@ inline const StillframeScanSequence* view_of(std::span<const ScanSequence> seque
                 offsetof(ScanSequence, from) == offsetof(StillframeScanSequence, from) &&
                 offsetof(ScanSequence, to) == offsetof(StillframeScanSequence, to));
   return reinterpret_cast<const StillframeScanSequence*>(sequences.data());
+}
+
+inline StillframeTokenLogit* view_of(std::span<TokenLogit> top) {
+  static_assert(sizeof(TokenLogit) == sizeof(StillframeTokenLogit) &&
+                offsetof(TokenLogit, logit) == offsetof(StillframeTokenLogit, logit));
+  static_assert(kMaxTopLogits <= 128, "plugin.h promises plugins no more");
+  return reinterpret_cast<StillframeTokenLogit*>(top.data());
 }
 
 // Each gives what follows the operation's name in a message: "for heads of 72".

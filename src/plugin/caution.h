@@ -7,8 +7,8 @@
 
 namespace stillframe::plugin {
 
-/// Asks about an operation and about constants that no version has. A plugin that accepts them
-/// would also accept those that a later version adds, and then compute something else.
+/// Checks that the plugin's `supports` says no to an operation and to constants that do not exist.
+/// One that says yes would also accept what a later version adds, and then compute the wrong thing.
 std::vector<ConformanceResult> check_caution(const Device& device);
 
 }  // namespace stillframe::plugin

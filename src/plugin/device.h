@@ -11,14 +11,15 @@
 
 namespace stillframe::plugin {
 
-/// Why this machine has no device for the plugin, if it has none. Refuses a plugin that offers no
-/// platform, or lacks a function that every platform has.
+/// If this machine has no device for the plugin, returns the reason. Refuses a plugin that offers
+/// no platform, or lacks a function that every platform has.
 std::optional<std::string> find_absence(const Plugin& plugin);
 
-/// A plugin's device, open. It turns the boundary's conventions into C++'s: owners and exceptions.
+/// A plugin's open device. It wraps the C interface's handles in owners, and its errors in
+/// exceptions.
 class Device : public std::enable_shared_from_this<Device> {
  public:
-  /// `find_absence` has found none.
+  /// `find_absence` must have returned nothing for this plugin.
   Device(const Plugin& plugin, const StillframeOpenOptions& options);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -40,7 +41,7 @@ class Device : public std::enable_shared_from_this<Device> {
     return (table_.*function)(handle_, arguments...);
   }
 
-  /// Calls one that can. `what` names it in the error.
+  /// Calls a function that can fail, and throws if it does. `what` names it in the error.
   template <class Function, class... Arguments>
   void call(std::string_view what, Function StillframePlatform::* function,
             Arguments... arguments) const {

@@ -10,14 +10,14 @@ namespace stillframe::plugin {
 struct Installed {
   std::string name;
   std::filesystem::path file;
-  bool is_on_request;  ///< In the subfolder of those that are used only when they are named.
+  bool is_on_request;  ///< In the subfolder on-request, and so used only if --device names it.
   bool is_allowed;     ///< By STILLFRAME_PLUGINS.
 };
 
-/// Those of STILLFRAME_PLUGIN_PATH, and then lib/stillframe/plugins beside the program's bin.
+/// The folders of STILLFRAME_PLUGIN_PATH, and then lib/stillframe/plugins beside the program's bin.
 std::vector<std::filesystem::path> plugin_folders();
 
-/// Folder by folder, in order of name. Of two with one name, only the first counts.
+/// In order of folder, and then of name. A name that an earlier folder has is skipped.
 std::vector<Installed> installed_plugins();
 
 }  // namespace stillframe::plugin

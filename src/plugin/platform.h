@@ -1,18 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 
 #include "platform/platform.h"
 #include "plugin/device.h"
+#include "plugin/dispatcher.h"
 
 namespace stillframe::plugin {
 
-using Warn = std::function<void(std::string)>;
-
-/// A device as a `Platform`. It asks before each operation. What the plugin cannot do on plain
-/// tensors is done on the host, and `warn` hears of each such operation once; all else is refused.
+/// Adapts a plugin's device to `Platform`. An operation on plain tensors that the plugin does not
+/// support runs on the host, and `warn` is called once for it. Any other that it lacks is refused.
 std::unique_ptr<Platform> make_platform(std::shared_ptr<const Device> device, Warn warn = {});
 
 }  // namespace stillframe::plugin

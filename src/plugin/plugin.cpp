@@ -12,7 +12,7 @@
 namespace stillframe::plugin {
 namespace {
 
-/// dlopen maps a library without looking at its length, and dies of SIGBUS on half of one.
+/// dlopen maps a library without checking its length, so a truncated one would raise SIGBUS.
 bool is_cut_off(const std::filesystem::path& file) {
   ElfW(Ehdr) header{};
   std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
@@ -22,7 +22,7 @@ bool is_cut_off(const std::filesystem::path& file) {
 
 const StillframePlugin& enter(const std::filesystem::path& file) {
   if (is_cut_off(file)) fail("{}: the library is cut off; copy it again", file.string());
-  // All symbols now, so that a missing one shows here and not in the middle of a request.
+  // RTLD_NOW makes a missing symbol fail here, and not in the middle of a request.
   void* const library = dlopen(absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     std::string_view cause = dlerror();
@@ -48,7 +48,7 @@ void check_version(const StillframePlugin& plugin, const std::filesystem::path& 
       plugin.major < STILLFRAME_PLUGIN_MAJOR ? "get a newer one, or" : "upgrade Stillframe, or");
 }
 
-/// Reads no further than the table goes, and no half of a field.
+/// Copies the whole fields that the table's `size` covers, and leaves the rest null.
 template <class Table>
 std::optional<Table> at_full_length(const Table* table) {
   if (!table) return std::nullopt;

@@ -8,7 +8,7 @@
 
 namespace stillframe::plugin {
 
-/// What a library offers. Its tables have this build's length: what an older one lacks is null.
+/// A loaded plugin. Its tables are copies, padded with nulls where an older plugin's end early.
 struct Plugin {
   std::string name;
   std::filesystem::path file;
@@ -18,8 +18,8 @@ struct Plugin {
 
 inline std::string name_of(const std::filesystem::path& file) { return file.stem(); }
 
-/// Refuses a file that is no plugin, or one for another version. The library stays loaded for
-/// good, since it may have started threads.
+/// Refuses a file that is not a plugin, or was built for an incompatible version. The library is
+/// never unloaded, since it may have started threads.
 Plugin load(const std::filesystem::path& file);
 
 }  // namespace stillframe::plugin

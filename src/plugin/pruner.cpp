@@ -5,7 +5,7 @@
 namespace stillframe::plugin {
 namespace {
 
-/// A `PruneTask` as the boundary spells it.
+/// Converts a `PruneTask` to its C form.
 class Task {
  public:
   explicit Task(const PruneTask& task)
@@ -63,7 +63,7 @@ class PluginPruner final : public Pruner {
     }
     selection.kept.resize(view.kept_count);
     if (merges) selection.merged.resize(selection.kept.size() * embeddings.width);
-    // These go into the encoder cache, which counts only what is kept.
+    // The encoder cache counts a vector's size, so spare capacity would go uncounted.
     selection.kept.shrink_to_fit();
     selection.merged.shrink_to_fit();
     return selection;

@@ -70,6 +70,7 @@ void install() {
   platform.allocate = [](auto* device, std::int64_t count, auto** made) {
     return take<&Table::allocate>(count * std::int64_t{sizeof(float)}, device, count, made);
   };
+  platform.allocate_lasting = platform.allocate;
   platform.pack = [](auto* device, auto* arguments, auto** made) {
     return take<&Table::pack>(example.packed_bytes(device, arguments), device, arguments, made);
   };
@@ -110,6 +111,10 @@ void alter_platform(const std::string& name) {
   if (name == "first_minor") {
     plugin.minor = 0;
     end_table_at(offsetof(Table, state_bytes));
+  }
+  if (name == "second_minor") {
+    plugin.minor = 1;
+    end_table_at(offsetof(Table, begin_step));
   }
   if (name == "stump") end_table_at(offsetof(Table, supports));
   if (name == "before_residuals") {

@@ -122,6 +122,25 @@ TEST(Layout, OfScan) {
             (Numbers{0, 8, 40, 72, 80, 112, 144, 176, 208, 240, 248, 256}));
 }
 
+TEST(Layout, OfEmbed) {
+  using T = StillframeEmbed;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::table, &T::tokens, &T::scale),
+            (Numbers{0, 8, 40, 72, 80, 88}));
+}
+
+TEST(Layout, OfSquaredNorms) {
+  using T = StillframeSquaredNorms;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x), (Numbers{0, 8, 40, 72}));
+}
+
+TEST(Layout, OfTopLogits) {
+  using E = StillframeTokenLogit;
+  EXPECT_EQ(layout(&E::token, &E::logit), (Numbers{0, 4, 8}));
+  using T = StillframeTopLogits;
+  EXPECT_EQ(layout(&T::size, &T::logits, &T::top, &T::log_sum_exps, &T::k),
+            (Numbers{0, 8, 40, 48, 56, 64}));
+}
+
 TEST(Layout, OfPlatform) {
   using T = StillframePlatform;
   EXPECT_EQ(
@@ -129,9 +148,12 @@ TEST(Layout, OfPlatform) {
              &T::release, &T::upload, &T::download, &T::packed_bytes, &T::pack, &T::release_matrix,
              &T::linear, &T::kv_bytes, &T::make_kv_store, &T::release_kv_store, &T::write_kv,
              &T::attend, &T::normalize, &T::rotate, &T::copy_rows, &T::add, &T::limit_workspace,
-             &T::state_bytes, &T::make_state_store, &T::release_state_store, &T::scan),
-      (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,  104,
-               112, 120, 128, 136, 144, 152, 160, 168, 176, 184, 192, 200, 208, 216}));
+             &T::state_bytes, &T::make_state_store, &T::release_state_store, &T::scan,
+             &T::begin_step, &T::end_step, &T::synchronize, &T::allocate_lasting, &T::embed,
+             &T::squared_norms, &T::top_logits),
+      (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,
+               96,  104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184,
+               192, 200, 208, 216, 224, 232, 240, 248, 256, 264, 272}));
 }
 
 TEST(Layout, OfPruneTask) {
@@ -169,8 +191,9 @@ TEST(Layout, OfConstants) {
   EXPECT_EQ(
       (Numbers{STILLFRAME_PACK, STILLFRAME_LINEAR, STILLFRAME_MAKE_KV_STORE, STILLFRAME_WRITE_KV,
                STILLFRAME_ATTEND, STILLFRAME_NORMALIZE, STILLFRAME_ROTATE, STILLFRAME_COPY_ROWS,
-               STILLFRAME_ADD, STILLFRAME_MAKE_STATE_STORE, STILLFRAME_SCAN}),
-      (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
+               STILLFRAME_ADD, STILLFRAME_MAKE_STATE_STORE, STILLFRAME_SCAN, STILLFRAME_EMBED,
+               STILLFRAME_SQUARED_NORMS, STILLFRAME_TOP_LOGITS}),
+      (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14}));
   EXPECT_EQ((Numbers{STILLFRAME_PRUNES_IMAGES, STILLFRAME_PRUNES_VIDEOS, STILLFRAME_NEEDS_RATE,
                      STILLFRAME_NEEDS_CHANGES, STILLFRAME_MERGES}),
             (Numbers{1, 2, 4, 8, 16}));

@@ -26,6 +26,18 @@ def test_the_host_stands_in_for_what_a_shorter_table_lacks(
     assert_same(completion, ask(*asked)[0])
 
 
+def test_one_from_before_data_stayed_on_the_device_gets_no_warning(
+    long_model_of, altered, still_clip, photo
+):
+    plugin = ("--platform-plugin", altered("second_minor"))
+    asked = (long_model_of("qwen3_vl"), [still_clip, photo], "--video-reuse")
+    completion, warnings, _ = ask(*asked, *plugin)
+    assert warnings == []
+    assert_same(completion, ask(*asked)[0])
+    result = run("platforms", *plugin, "--check", "second_minor")
+    assert (result.returncode, "warning" in result.stderr) == (0, False)
+
+
 def test_an_argument_that_it_does_not_know_is_never_ignored(long_model_of, altered, photo):
     plugin = ("--platform-plugin", altered("before_norm_biases"))
     with_biases = long_model_of("qwen2_vl")
@@ -41,9 +53,9 @@ def test_an_argument_that_it_does_not_know_is_never_ignored(long_model_of, alter
         ("no_attention", "lacks attend, which the model needs"),
         ("before_residuals", "does not support linear of 40 .* a residual, which the model needs"),
         ("stump", "lacks supports, which every platform needs"),
-        ("newer_major", r"for version 2\.1 .* has 1\.1; upgrade Stillframe, or rebuild"),
-        ("newer_minor", r"for version 1\.2 .* has 1\.1; upgrade Stillframe, or rebuild"),
-        ("older_major", r"for version 0\.1 .* has 1\.1; get a newer one, or rebuild"),
+        ("newer_major", r"for version 2\.2 .* has 1\.2; upgrade Stillframe, or rebuild"),
+        ("newer_minor", r"for version 1\.3 .* has 1\.2; upgrade Stillframe, or rebuild"),
+        ("older_major", r"for version 0\.2 .* has 1\.2; get a newer one, or rebuild"),
         ("failing_start", "failed to start: the firmware is too old"),
         ("empty", "is no plugin: stillframe_plugin returned null"),
     ],

@@ -19,7 +19,7 @@ __device__ __forceinline__ void store(void* to, T value) {
   *static_cast<T*>(to) = value;
 }
 
-/// For memory that no kernel writes, and that is read only once: it goes past the L1 cache.
+/// For memory that no kernel writes, and that is read only once: it bypasses the L1 cache.
 __device__ __forceinline__ uint4 load_weights(const void* from) {
   uint4 words;
   asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -28,8 +28,9 @@ __device__ __forceinline__ uint4 load_weights(const void* from) {
   return words;
 }
 
-/// From compute capability 9.0, a kernel starts while those before it still run, which hides the
-/// gap between them. Every thread must call this, and before it touch no memory but weights.
+/// Programmatic dependent launch. From compute capability 9.0, a kernel starts while the one before
+/// it still runs, which hides the launch latency. Every thread must call this, and until then may
+/// touch no memory but weights.
 __device__ __forceinline__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");

@@ -2,14 +2,14 @@
 
 // How the host tells the attention kernels what to do.
 //
-// The query heads that share one of the store's heads are laid under each other, so that they share
-// the keys that a block loads: row r is head r % group of that group, in query r / group.
+// The query heads that share a KV head are packed into consecutive rows of a tile, so that they
+// share the keys that a block loads: row r is head r % group of that group, for query r / group.
 
 namespace stillframe::cuda {
 
 inline constexpr int kMaxHeadSize = 256;
 
-/// Keys that lie side by side in the store. A page is one or more of these.
+/// A stretch is this many keys that are contiguous in the store. A page is one or more stretches.
 inline constexpr int kStretch = 16;
 
 /// A tall tile reads each key half as often, but needs twice the registers.
@@ -17,15 +17,15 @@ inline constexpr int kShortTile = 64;
 inline constexpr int kTallTile = 128;
 inline constexpr int kMaxTallHeadSize = 128;
 
-/// One block's work, for each of the store's heads: some rows of a sequence, and some of its keys.
+/// The work of one thread block for each KV head: some rows of a sequence, and some of its keys.
 struct alignas(16) AttentionTile {
   int first_row;
   int rows;
   int first_key;
   int last_key;
-  int first_stretch;  ///< That of the sequence's key 0.
-  /// If these rows' keys are split over several tiles, row i leaves its result as the partial
-  /// first_partial + i * parts.
+  int first_stretch;  ///< The index of the stretch with the sequence's key 0.
+  /// If these rows' keys are split over several tiles, row i writes a partial result, whose
+  /// index is first_partial + i * parts.
   int parts = 1;
   int first_partial = 0;
 };

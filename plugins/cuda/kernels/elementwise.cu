@@ -1,4 +1,4 @@
-// Kernels in which a thread handles one run, and needs no other thread.
+// Elementwise kernels. Each thread handles one run of 8 values, independently of all others.
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
@@ -7,7 +7,7 @@
 namespace stillframe::cuda {
 namespace {
 
-/// Rows that are cut into heads, and heads into runs: a thread for each.
+/// Maps threads to a matrix: each row is cut into heads, and each head into runs.
 struct Runs {
   struct Place {
     int row;
@@ -20,7 +20,7 @@ struct Runs {
 
   Grid grid() const { return flat_grid(std::int64_t{rows} * heads * per_head); }
 
-  /// The last threads get a row beyond the end.
+  /// Spare threads in the last block get a row beyond the end.
   __device__ Place own() const {
     const int head = flat_index() / per_head;
     return {head / heads, head % heads, flat_index() % per_head * kRun};
@@ -40,6 +40,15 @@ __global__ void copy_rows_kernel(Runs runs, RowCopy copy) {
   store_run(copy.to, to, own.column, load_run(copy.from, from, own.column));
 }
 
+__global__ void embed_kernel(Runs runs, View out, View table, const int* tokens, float scale) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const uint4 embedding = load_run(table, load<int>(tokens + own.row), own.column);
+  store_run(out, own.row, own.column,
+            make_run([&](int i) { return element(embedding, i) * scale; }));
+}
+
 __global__ void epilogue_kernel(Runs runs, View out, View x, Epilogue epilogue) {
   const Runs::Place own = runs.own();
   await_earlier_kernels();
@@ -54,7 +63,7 @@ __global__ void epilogue_kernel(Runs runs, View out, View x, Epilogue epilogue) 
             }));
 }
 
-__global__ void rotate_kernel(Runs runs, View x, View rotations) {
+__global__ void rope_kernel(Runs runs, View x, View rotations) {
   const Runs::Place own = runs.own();
   await_earlier_kernels();
   if (own.row >= runs.rows) return;
@@ -92,14 +101,19 @@ void copy_rows(Queue queue, const RowCopy& copy) {
   launch(queue, runs.grid(), copy_rows_kernel, runs, copy);
 }
 
+void embed(Queue queue, View out, View table, const int* tokens, float scale) {
+  const Runs runs(out.rows, 1, out.columns);
+  launch(queue, runs.grid(), embed_kernel, runs, out, table, tokens, scale);
+}
+
 void apply_epilogue(Queue queue, View out, View x, const Epilogue& epilogue) {
   const Runs runs(out.rows, 1, out.columns);
   launch(queue, runs.grid(), epilogue_kernel, runs, out, x, epilogue);
 }
 
-void rotate(Queue queue, View x, View rotations) {
+void rope(Queue queue, View x, View rotations) {
   const Runs runs(x.rows, x.columns / rotations.columns, rotations.columns / 2);
-  launch(queue, runs.grid(), rotate_kernel, runs, x, rotations);
+  launch(queue, runs.grid(), rope_kernel, runs, x, rotations);
 }
 
 void write_kv(Queue queue, const KvView& kv, View keys, View values, const int* slots) {

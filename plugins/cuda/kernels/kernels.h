@@ -12,7 +12,7 @@ namespace stillframe::cuda {
 
 struct Queue {
   cudaStream_t stream;
-  bool overlaps_kernels;  ///< See `await_earlier_kernels`.
+  bool overlaps_kernels;  ///< Programmatic dependent launch: see `await_earlier_kernels`.
 };
 
 /// Either list may be null. If `to` is wider than `from`, the rest of its row becomes zero.
@@ -24,6 +24,9 @@ struct RowCopy {
   const int* from_rows = nullptr;
 };
 void copy_rows(Queue queue, const RowCopy& copy);
+
+/// `tokens` is in the card's memory. If `out` is wider than the table, the rest becomes zero.
+void embed(Queue queue, View out, View table, const int* tokens, float scale);
 
 /// activation(x + bias) * gate + residual
 struct Epilogue {
@@ -51,7 +54,9 @@ struct Norm {
 };
 void normalize(Queue queue, const Norm& norm);
 
-void rotate(Queue queue, View x, View rotations);
+void squared_norms(Queue queue, View out, View x);
+
+void rope(Queue queue, View x, View rotations);
 
 /// One layer's keys and values, each [heads, slots, stored_size()].
 struct KvView {
@@ -61,7 +66,7 @@ struct KvView {
   int heads;
   int head_size;
 
-  /// Zeros fill a head up to whole runs.
+  /// A head is padded with zeros to whole runs.
   constexpr int stored_size() const { return round_up(head_size, kRun); }
   constexpr std::int64_t offset(int head, int slot) const {
     return (std::int64_t{head} * slots + slot) * stored_size();
@@ -73,7 +78,7 @@ struct Attention {
   View out;
   View queries;
   KvView kv;
-  int group;    ///< Query heads to each of the store's.
+  int group;    ///< Query heads for each KV head.
   float scale;  ///< Positive.
 
   // An AttentionPlan, in the card's memory.
@@ -82,8 +87,8 @@ struct Attention {
   const StillframeKeyRange* visible;
   const int* stretches;
 
-  // What the parts of split tiles leave to be merged.
-  float* partial_sums;     ///< [partials, heads, stored_size]: of values, by weight.
+  // The partial results of split-KV tiles, for `merge_parts`.
+  float* partial_sums;     ///< [partials, heads, stored_size]: weighted sums of values.
   float2* partial_scales;  ///< [partials, heads]: the weights' base, and their sum.
 };
 void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows);
@@ -91,8 +96,8 @@ void merge_parts(Queue queue, const Attention& attention, int split_row_count);
 
 inline constexpr int kMaxStateSize = 256;
 
-/// One layer's recurrent state. A slot holds [heads, head_size, state_size], and then the rows
-/// before the next: [taps - 1, channels].
+/// One layer's recurrent state. A slot holds the SSM state, [heads, head_size, state_size], and
+/// then the convolution's last inputs, [taps - 1, channels].
 struct StateView {
   float* slots;
   StillframeStateShape shape;
@@ -119,16 +124,25 @@ struct Scan {
   View out;
   View x;
   StateView state;
-  View taps;
-  View bias;
-  View step_bias;
-  View log_rates;
-  View skip;
+  View conv_weight;
+  View conv_bias;
+  View dt_bias;
+  View A_log;
+  View D;
   const ScanRun* runs = nullptr;  ///< In the card's memory.
   int run_count = 0;
-  float* mixed = nullptr;  ///< [rows, channels]: what `convolve` leaves for `scan`.
+  float* mixed = nullptr;  ///< [rows, channels]: x, B and C after the convolution.
 };
 void convolve(Queue queue, const Scan& work);
-void scan(Queue queue, const Scan& work);
+void selective_scan(Queue queue, const Scan& work);
+
+/// See StillframeTopLogits. The results are in the card's memory.
+struct TopLogits {
+  View logits;
+  int k;
+  StillframeTokenLogit* top;  ///< Aligned to its size.
+  float* log_sum_exps;
+};
+void top_logits(Queue queue, const TopLogits& work);
 
 }  // namespace stillframe::cuda

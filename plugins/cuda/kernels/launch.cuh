@@ -14,7 +14,8 @@ namespace stillframe::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xffffffff;
 
-/// What a block gets without asking, and the most that every supported card gives (8.6, 8.9, 12.0).
+/// The shared memory that a block gets by default, and the most that every supported card allows
+/// (the limit of compute capabilities 8.6, 8.9 and 12.0).
 inline constexpr int kDefaultSharedBytes = 48 << 10;
 inline constexpr int kMaxSharedBytes = 99 << 10;
 
@@ -26,7 +27,7 @@ struct Grid {
 
 inline constexpr int kFlatBlock = 256;
 
-/// At least `threads`, which know themselves by `flat_index`.
+/// A grid of at least `threads`, each of which gets its number from `flat_index`.
 inline Grid flat_grid(std::int64_t threads) { return {ceil_div(threads, kFlatBlock), kFlatBlock}; }
 
 __device__ inline int flat_index() {
@@ -39,6 +40,17 @@ __device__ inline float sum_over_warp(float value) {
     value += __shfl_xor_sync(kAllLanes, value, distance);
   }
   return value;
+}
+
+/// Sums over a team of threads, which is one warp or the whole block. `sums` is shared memory with
+/// room for each warp, and must not be used twice.
+__device__ inline float sum_over_team(float value, int team, float* sums) {
+  value = sum_over_warp(value);
+  if (team == kWarp) return value;
+  const int lane = threadIdx.x % kWarp;
+  if (lane == 0) store(sums + threadIdx.x / kWarp, value);
+  __syncthreads();
+  return sum_over_warp(lane < team / kWarp ? load<float>(sums + lane) : 0.0F);
 }
 
 template <class... Parameters>

@@ -1,4 +1,5 @@
-// Joins the softmaxes that several blocks made of one row's keys.
+// The second kernel of split-KV attention: it merges the partial softmaxes that several blocks
+// computed over one query's keys.
 
 #include <cfloat>
 

@@ -1,8 +1,8 @@
-// The product of generation, which takes as long as reading the weights does.
+// The matrix product of a decode step (up to 8 rows), which is bound by memory bandwidth.
 //
 // The weights are the tensor cores' left operand and the few rows of x the right, so eight rows
-// cost no more than one. A sum does not care for the order of its terms: each lane feeds in a run
-// of neighbouring inputs just as it loaded them, and nothing passes through shared memory.
+// cost no more than one. The order of a dot product's terms is free, so each lane feeds in 8
+// adjacent inputs just as it loaded them, and no operand passes through shared memory.
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
@@ -19,7 +19,7 @@ constexpr int kStep = 4 * kRun;  // Four lanes share a row.
 constexpr int kSteps = 4;        // Loaded at once, which keeps 32 KB in flight for each block.
 constexpr int kTurn = kSteps * kStep;
 
-/// A lane's share of one turn: of its output, and of the one eight further.
+/// The weights that a lane loads in one turn: for its output, and for the output eight further on.
 struct Weights {
   uint4 upper[kSteps];
   uint4 lower[kSteps];

@@ -9,17 +9,8 @@ namespace {
 constexpr int kMaxTeam = 512;
 constexpr int kMaxTeamWarps = kMaxTeam / kWarp;
 
-/// A team is one warp or the whole block. `sums` has room for each warp, and serves only once.
-__device__ float sum_over_team(float value, int team, float* sums) {
-  value = sum_over_warp(value);
-  if (team == kWarp) return value;
-  const int lane = threadIdx.x % kWarp;
-  if (lane == 0) store(sums + threadIdx.x / kWarp, value);
-  __syncthreads();
-  return sum_over_warp(lane < team / kWarp ? load<float>(sums + lane) : 0.0F);
-}
-
-/// A team takes one vector of the weight's width. It reads it again for each pass, from the cache.
+/// A team of threads normalises one vector of the weight's width. Each pass reads the vector again,
+/// from the cache.
 __global__ void __launch_bounds__(kMaxTeam) normalize_kernel(Norm norm, int team) {
   const int width = norm.weight.columns;
   const int vectors_per_row = norm.x.columns / width;
@@ -54,7 +45,27 @@ __global__ void __launch_bounds__(kMaxTeam) normalize_kernel(Norm norm, int team
   }
 }
 
+/// A warp sums one row.
+__global__ void squared_norms_kernel(View out, View x) {
+  const int row = flat_index() / kWarp;
+  const int lane = flat_index() % kWarp;
+  await_earlier_kernels();
+  if (row >= x.rows) return;
+  float sum = 0;
+  for (int column = lane * kRun; column < x.columns; column += kWarp * kRun) {
+    const uint4 run = load_run(x, row, column);
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) sum += element(run, i) * element(run, i);
+  }
+  sum = sum_over_warp(sum);
+  if (lane == 0) store(out.at(row, 0), static_cast<std::uint16_t>(round_pair(sum, 0)));
+}
+
 }  // namespace
+
+void squared_norms(Queue queue, View out, View x) {
+  launch(queue, flat_grid(std::int64_t{x.rows} * kWarp), squared_norms_kernel, out, x);
+}
 
 void normalize(Queue queue, const Norm& norm) {
   const int team = std::min(round_up(ceil_div(norm.weight.columns, kRun), kWarp), kMaxTeam);

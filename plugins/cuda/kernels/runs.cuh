@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs of numbers, moved by the widest access that their address allows. `count` is how many are
-// left in the row, and may be more than a run, or less than none.
+// Loads and stores of a run (8 values), by the widest access that its address allows. `count` is
+// how many values are left in the row. It may be more than a run, or negative.
 
 #include <cstdint>
 

@@ -64,7 +64,7 @@ TEST_F(Card, RefusesWhatItDoesNotKnow) {
   StillframeLinear layer{};
   layer.size = sizeof layer;
   EXPECT_TRUE(device->supports(STILLFRAME_LINEAR, layer));
-  EXPECT_FALSE(device->supports(STILLFRAME_SCAN + 1, layer));
+  EXPECT_FALSE(device->supports(STILLFRAME_TOP_LOGITS + 1, layer));
   layer.activation = STILLFRAME_RELU_SQUARED + 1;
   EXPECT_FALSE(device->supports(STILLFRAME_LINEAR, layer));
 }
@@ -76,6 +76,42 @@ TEST_F(Card, TakesTheMemoryThatItAnnounces) {
   const auto store = platform->make_kv_store({5, 3, 20});
   EXPECT_EQ(counts.held_bytes - before,
             platform->packed_bytes(37, 21, Precision::kExact) + 5 * platform->kv_bytes({1, 3, 20}));
+}
+
+TEST_F(Card, HoldsEmbeddingsAtTheirExactSizeAndOutsideThePool) {
+  const auto platform = open_emulated_platform();
+  const Tensor x = platform->upload(draw(37 * 21), 21);
+  const std::int64_t before = counts.held_bytes;
+  const auto table = platform->load_embeddings(matrix_of(draw(300 * 21), 21));
+  EXPECT_THAT(platform->embedding_footprint(300, 21),
+              testing::FieldsAre(counts.held_bytes - before, false));
+  const std::int64_t with_table = counts.held_bytes;
+  Tensor kept = platform->keep(x);
+  EXPECT_EQ(counts.held_bytes - with_table, 37 * 21 * 2);
+  kept = {};
+  platform->synchronize();
+  EXPECT_EQ(counts.held_bytes, with_table);
+}
+
+TEST_F(Card, FindsTheTopOfALargeVocabularyWithOneWait) {
+  constexpr int kVocabulary = 20'001;  // Each thread of the largest block has several runs.
+  const auto platform = open_emulated_platform();
+  std::vector<float> values = draw(kVocabulary);
+  for (const int token : {8195, 3, 16'387, 4}) values[token] = 9;  // All fall to one thread.
+  values.back() = 8;
+  const Tensor logits = platform->upload(values, kVocabulary);
+  const int waits = counts.waits;
+  TokenLogit top[5];
+  float log_sum_exp = 0;
+  platform->top_logits(logits, top, {&log_sum_exp, 1});
+  EXPECT_EQ(counts.waits, waits + 1);
+
+  using testing::FieldsAre;
+  EXPECT_THAT(top, testing::ElementsAre(FieldsAre(3, 9), FieldsAre(4, 9), FieldsAre(8195, 9),
+                                        FieldsAre(16'387, 9), FieldsAre(kVocabulary - 1, 8)));
+  double sum = 0;
+  for (const double value : values) sum += std::exp(value);
+  EXPECT_NEAR(log_sum_exp, std::log(sum), 1e-5);
 }
 
 constexpr int kPanelledOutputs = 1001;

@@ -45,7 +45,8 @@ StillframeError write_kv(StillframeDevice* device, const StillframeWriteKv* argu
   return NULL;
 }
 
-/// One head of one query, in one pass: the sums are scaled down whenever a higher score comes.
+/// One head of one query, with an online softmax: the sums are rescaled whenever a score is the
+/// highest so far, so the keys are read only once.
 static void attend_once(const StillframeAttend* arguments, const int32_t* pages,
                         StillframeKeyRange visible, int row, int query_head) {
   const StillframeKvShape* const shape = &arguments->store->shape;

@@ -1,4 +1,4 @@
-#include "attention.h"
+#include "paged_attention.h"
 
 #include <algorithm>
 

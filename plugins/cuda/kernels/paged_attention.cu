@@ -1,5 +1,6 @@
-// Attention over pages, with a running softmax. A block walks through its tile's keys in steps, and
-// fetches the next step to shared memory while each of its warps takes some rows through this one.
+// Paged attention in the manner of FlashAttention-2, with an online softmax. A block walks through
+// its tile's keys in steps. While its warps compute one step, each for its own query rows, the next
+// step's keys and values are copied to shared memory.
 
 #include <cfloat>
 #include <cmath>
@@ -14,9 +15,9 @@ namespace {
 constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 constexpr int kLanesPerRow = kThreads / kStretch;  // When rows are copied.
-constexpr float kHeadroom = 8;                     // Weights stay below two to this power.
+constexpr float kHeadroom = 8;                     // Softmax weights stay below 2^kHeadroom.
 
-/// Heads that are narrower than `Width` are filled up with zeros.
+/// Heads that are narrower than `Width` are padded with zeros.
 template <int Width, int Rows, int Keys>
 struct Shape {
   static constexpr int kWidth = Width;
@@ -24,7 +25,7 @@ struct Shape {
   static constexpr int kWarpRows = Rows / kWarps;
   static constexpr int kBands = kWarpRows / 16;  ///< The tensor cores take 16 rows at a time.
 
-  /// An odd number of runs, so that eight rows under each other lie in different banks.
+  /// A row in shared memory is an odd number of runs, so that ldmatrix has no bank conflicts.
   static constexpr int kPitch = Width + kRun;
   static constexpr int kStage = 2 * Keys * kPitch;  ///< A step's keys, and then its values.
   static constexpr int kSharedBytes = (Rows * kPitch + 2 * kStage) * sizeof(Bf16);
@@ -63,7 +64,8 @@ __device__ void fetch_step(const Attention& attention, const AttentionTile& tile
   }
 }
 
-/// One warp's rows. In each band, four lanes share the rows lane / 4 and lane / 4 + 8: its halves.
+/// One warp's query rows, in bands of 16. As the tensor cores lay out results, each lane works on
+/// two rows of a band, lane / 4 and lane / 4 + 8, which are called its halves.
 template <class S>
 class WarpRows {
  public:
@@ -133,7 +135,7 @@ class WarpRows {
     float total = 0;  ///< Of this lane's weights, until `finish`.
   };
 
-  /// The lane's number `i` of one row, among results of the tensor cores that lie side by side.
+  /// The i-th of this lane's values for one row, across a sequence of 16x8 result fragments.
   __device__ static float& of_half(float (*results)[4], int half, int i) {
     return results[i / 2][2 * half + i % 2];
   }
@@ -190,7 +192,7 @@ class WarpRows {
     }
   }
 
-  /// Most steps lie within every row's range, and skip this.
+  /// Masks the keys that a row does not attend to. Most steps have none, and return early.
   __device__ void mask(int first_key, Scores& scores) const {
     bool sees_all = true;
     for_each_half([&](int band, int half, int) {
@@ -208,8 +210,8 @@ class WarpRows {
     });
   }
 
-  /// A softmax is the same from any base, so a row keeps its own until a score is far above it.
-  /// That spares most steps from scaling the sums.
+  /// Lazy rescaling. Any base gives the same softmax, so a row raises its base to the running
+  /// maximum only when a score is far above it. That spares most steps from rescaling the sums.
   __device__ void raise_bases(Scores& scores) {
     float bases[S::kBands][2];
     bool any_rises = false;
@@ -247,7 +249,8 @@ class WarpRows {
     });
   }
 
-  /// Two results of the tensor cores, side by side, are laid out just as their left operand is.
+  /// The weights stay in registers: two adjacent result fragments have the layout of a left
+  /// operand.
   __device__ void add_values(const Bf16* values, const Scores& weights) {
     const Bf16* const own_value = values + lane_ % 16 * S::kPitch + lane_ / 16 * 8;
 #pragma unroll
@@ -269,7 +272,8 @@ class WarpRows {
     }
   }
 
-  /// By way of the buffer, which turns the lanes' scattered pairs into whole runs.
+  /// Results pass through shared memory, which turns each lane's scattered pairs into 16-byte
+  /// stores.
   __device__ void write_results() const {
     __syncwarp();
     for_each_half([&](int band, int half, int row) {

@@ -9,7 +9,7 @@ struct StillframeMatrix {
 };
 
 float dot(const float* a, const float* b, int count) {
-  // Sums side by side, which a compiler can keep in vectors.
+  // Independent partial sums let the compiler vectorise the loop.
   enum { kLanes = 16 };
   float lanes[kLanes] = {0};
   int i = 0;
@@ -77,7 +77,7 @@ static void compute_output(const StillframeLinear* arguments, int row, int colum
 
 StillframeError linear(StillframeDevice* device, const StillframeLinear* arguments) {
   (void)device;
-  enum { kRows = 8 };  // That stay in the cache while all of the weights pass by.
+  enum { kRows = 8 };  // This many rows of x stay in cache while the weights stream past.
   const StillframeTensor* const out = &arguments->out;
   for (int first = 0; first < out->rows; first += kRows) {
     for (int column = 0; column < out->columns; ++column) {

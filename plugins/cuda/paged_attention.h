@@ -50,7 +50,7 @@ class PagedAttention {
   Context& context_;
   Recent<Pool::Lease> slots_;
   Recent<SentPlan> plans_;
-  std::vector<int> key_;  // Kept for its capacity.
+  std::vector<int> key_;  // A member only so that its buffer is reused.
 };
 
 }  // namespace stillframe::cuda

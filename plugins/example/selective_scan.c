@@ -3,7 +3,7 @@
 
 #include "example.h"
 
-/// A slot holds the heads' matrices, the rows under the taps, and room for their convolution.
+/// A slot holds each head's SSM state, the convolution's last inputs, and room for its output.
 struct StillframeStateStore {
   StillframeStateShape shape;
   float slots[];
@@ -39,7 +39,7 @@ void release_state_store(StillframeDevice* device, StillframeStateStore* store) 
   free(store);
 }
 
-/// Moves `row` into the window, and returns its x, B and C.
+/// The causal convolution: shifts `row` into the window of last inputs, and returns x, B and C.
 static const float* convolve(const StillframeScan* arguments, const float* row, float* window) {
   const int64_t taps = arguments->taps.rows;
   const int64_t channels = arguments->taps.columns;

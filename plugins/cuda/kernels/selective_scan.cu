@@ -1,4 +1,5 @@
-// Mamba-2. Both kernels take a sequence's rows in turn, and are parallel over its channels.
+// Mamba-2's causal convolution and selective scan. Both kernels go through a sequence's tokens in
+// order, and are parallel over its channels.
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
@@ -28,22 +29,22 @@ __global__ void convolve_kernel(Scan work) {
     return run.from < 0 ? 0.0F : load<float>(history(run.from, earlier + row));
   };
 
-  const float bias = work.bias ? number_at(work.bias, 0, channel) : 0.0F;
+  const float bias = work.conv_bias ? number_at(work.conv_bias, 0, channel) : 0.0F;
   for (int row = 0; row < run.rows; ++row) {
     float sum = bias;
     for (int tap = 0; tap <= earlier; ++tap) {
-      sum += number_at(work.taps, tap, channel) * input(row + tap - earlier);
+      sum += number_at(work.conv_weight, tap, channel) * input(row + tap - earlier);
     }
     store(work.mixed + std::int64_t{run.first_row + row} * channels + channel,
           times_sigmoid(sum, sum));
   }
-  // The oldest first, so that a history can move along within its own slot.
+  // The last inputs are saved oldest first, which is safe even when `from` and `to` are one slot.
   for (int row = 0; row < earlier; ++row)
     store(history(run.to, row), input(run.rows + row - earlier));
 }
 
-/// A warp takes one column of one head's matrix, and keeps it in registers.
-__global__ void scan_kernel(Scan work) {
+/// A warp takes one column of one head's SSM state, and keeps it in registers.
+__global__ void selective_scan_kernel(Scan work) {
   constexpr int kPerLane = kMaxStateSize / kWarp;
   const StateView& state = work.state;
   const int size = state.shape.state_size;
@@ -66,12 +67,12 @@ __global__ void scan_kernel(Scan work) {
     const int n = i * kWarp + lane;
     entries[i] = run.from >= 0 && n < size ? load<float>(entry(run.from, n)) : 0.0F;
   }
-  const float step_bias = number_at(work.step_bias, 0, head);
-  const float rate = expf(number_at(work.log_rates, 0, head));
-  const float skip = number_at(work.skip, 0, head);
+  const float dt_bias = number_at(work.dt_bias, 0, head);
+  const float rate = expf(number_at(work.A_log, 0, head));
+  const float skip = number_at(work.D, 0, head);
   for (int row = run.first_row; row < run.first_row + run.rows; ++row) {
     const float* const mixed = work.mixed + std::int64_t{row} * state.channels();
-    const float raw = number_at(work.x, row, state.channels() + head) + step_bias;
+    const float raw = number_at(work.x, row, state.channels() + head) + dt_bias;
     const float dt = fmaxf(raw, 0) + log1pf(expf(-fabsf(raw)));
     const float decay = expf(-dt * rate);
     const auto x = load<float>(mixed + column);
@@ -99,9 +100,9 @@ void convolve(Queue queue, const Scan& work) {
          work);
 }
 
-void scan(Queue queue, const Scan& work) {
+void selective_scan(Queue queue, const Scan& work) {
   launch(queue, flat_grid(std::int64_t{work.run_count} * work.state.inner_width() * kWarp),
-         scan_kernel, work);
+         selective_scan_kernel, work);
 }
 
 }  // namespace stillframe::cuda
