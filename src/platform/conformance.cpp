@@ -15,12 +15,12 @@
 namespace stillframe {
 namespace {
 
-/// A wrong element is off by about 1.
+/// For comparison, an element that is plainly wrong has an error of about 1.
 double tolerance_for(DType dtype, bool rounded_product) {
-  // An element of 8 deviations is rounded by up to 0.03, and may be so twice.
+  // bfloat16 rounds an element of 8 standard deviations by up to 0.03, and may round it twice.
   if (dtype == DType::kBfloat16) return 0.08;
-  // With 7-bit activations the error has a deviation near 0.017. Gates and activations stretch the
-  // tail.
+  // With 7-bit activations the error has a standard deviation near 0.017, and gates and activation
+  // functions make its worst case several times larger.
   return dtype == DType::kInt8 && rounded_product ? 0.2 : 1e-4;
 }
 
@@ -74,7 +74,7 @@ class Inputs {
 
   Platform& platform_;
   DType dtype_;
-  bool aligned_;  // A device may have other kernels for views that start on a vector's edge.
+  bool aligned_;  // A device may use other kernels for views that are aligned to its vectors.
   std::minstd_rand random_;
 };
 
@@ -272,7 +272,7 @@ void add_row_cases(Cases& cases) {
 struct AttentionCase {
   struct Sequence {
     int keys;
-    int queries;  ///< Those of the last keys.
+    int queries;  ///< The queries are those of the last tokens.
   };
 
   std::string name;
@@ -289,7 +289,7 @@ struct AttentionCase {
     const auto store = platform.make_kv_store({page_count, key_heads, head_size, precision});
     const int width = key_heads * head_size;
 
-    // What a page held for its last user must not show, even if it was not a number.
+    // Pages start full of NaN: what an earlier sequence left there must not reach the result.
     const std::vector<int> all_slots = in.permutation(page_count * kPageSize);
     const Tensor stale = platform.upload(std::vector(all_slots.size() * width, NAN), width);
     platform.write_kv(*store, stale, stale, all_slots);
@@ -342,7 +342,7 @@ void add_attention_cases(Cases& cases) {
   };
   for (const AttentionCase& attention : attentions) {
     for (const auto& [precision, name] : kPrecisions) {
-      // Rounded keys move a score by a share of the largest, which sharp scores cannot bear.
+      // int8 keys err in proportion to the largest score, which is too much for a sharp softmax.
       if (attention.sharpness > 1 && precision == Precision::kCoarse) continue;
       cases.push_back({fmt::format("attention, {}, {}", attention.name, name),
                        [attention, precision](Platform& platform, Inputs& in) {
@@ -356,7 +356,8 @@ void add_attention_cases(Cases& cases) {
 struct ScanCase {
   const char* name;
   StateShape shape;
-  std::vector<std::vector<ScanSequence>> steps;  ///< The last one's result shows them all.
+  std::vector<std::vector<ScanSequence>>
+      steps;  ///< Only the last is compared, but it depends on all.
   float dt_bias = -3;
   bool bias = true;
 
@@ -369,7 +370,7 @@ struct ScanCase {
         .A_log = in.tensor(1, shape.heads, 0.5F),
         .D = in.tensor(1, shape.heads)};
     const int width = shape.channels() + shape.heads;
-    // What a slot held for its last user must not show, even if it was not a number.
+    // Slots start full of NaN: what an earlier sequence left there must not reach the result.
     for (int slot = 0; slot < shape.slots; ++slot) {
       const ScanSequence stale{shape.conv_kernel, ScanSequence::kBlank, slot};
       platform.selective_scan(platform.upload(std::vector(shape.conv_kernel * width, NAN), width),

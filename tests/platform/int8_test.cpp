@@ -185,7 +185,7 @@ struct Head {
   std::vector<float> values = normal_values(kKeys * kSize, random);
 };
 
-class Int8Attention : public testing::TestWithParam<InstructionSet> {
+class Int8AttentionOn : public testing::TestWithParam<InstructionSet> {
  protected:
   static std::vector<float> attend(const Head& head) {
     return head.attend(
@@ -193,10 +193,10 @@ class Int8Attention : public testing::TestWithParam<InstructionSet> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Cpu, Int8Attention, testing::ValuesIn(supported_instruction_sets()),
+INSTANTIATE_TEST_SUITE_P(Cpu, Int8AttentionOn, testing::ValuesIn(supported_instruction_sets()),
                          [](const auto& test) { return std::to_string(test.index); });
 
-TEST_P(Int8Attention, BearsOutlierChannels) {
+TEST_P(Int8AttentionOn, BearsOutlierChannels) {
   Head head;
   scale_column(head.keys, Head::kSize, 3, 1000);
   scale_column(head.queries, Head::kSize, 3, 0.001F);
@@ -214,7 +214,7 @@ TEST_P(Int8Attention, BearsOutlierChannels) {
 
 // Even weights on equal values point the same way, and so do keys that are their queries. The
 // last scores are so sharp that each query finds its own key alone.
-TEST_P(Int8Attention, DoesNotOverflowOnTheWorstInputs) {
+TEST_P(Int8AttentionOn, DoesNotOverflowOnTheWorstInputs) {
   Head even;
   std::ranges::fill(even.queries, 0.0F);
   std::ranges::fill(even.values, -2.0F);
@@ -230,7 +230,7 @@ TEST_P(Int8Attention, DoesNotOverflowOnTheWorstInputs) {
   }
 }
 
-TEST_P(Int8Attention, GivesANanForWhatFloat16CannotHold) {
+TEST_P(Int8AttentionOn, GivesANanForWhatFloat16CannotHold) {
   for (const Precision precision : {Precision::kCoarse, Precision::kFine}) {
     for (const auto& [part, number] : {std::pair{&Head::queries, NAN},
                                        {&Head::keys, NAN},

@@ -23,7 +23,7 @@ HWY_INLINE float highest_of(const float* x, int count, float floor) {
   return result;
 }
 
-/// The attention of a block of queries, as far as the chunks of keys added so far.
+/// The online softmax of a block of queries, over the chunks of keys that have been added so far.
 template <class Number>
 class RunningAttention {
  public:
@@ -34,7 +34,7 @@ class RunningAttention {
         count_(static_cast<int>(block.queries.size())),
         head_size_(block.store.shape().head_size),
         stride_(block.store.value_stride()) {
-    // Scores are kept in base 2, which saves a multiplication for each.
+    // With log2(e) folded into the scale, the softmax can use 2^x, which saves a multiplication.
     const float scale = block.scale * std::numbers::log2e_v<float>;
     for (int q = 0; q < count_; ++q) {
       const float* query = block.queries[q].vector;
@@ -45,7 +45,7 @@ class RunningAttention {
     std::fill_n(outputs_, count_ * stride_, 0.0F);
   }
 
-  /// Adds `keys`, which lie in the chunk that starts at `origin`, the first key of a page.
+  /// Adds `keys`, which lie within kChunk of `origin`, the first key of their first page.
   void add(int origin, KeyRange keys) {
     score(origin, keys);
     for (int q = 0; q < count_; ++q) weigh(q, origin, keys);
@@ -71,7 +71,7 @@ class RunningAttention {
   // Padded, so that the rows of a tile do not compete for the same cache sets.
   static constexpr int kScoreStride = kChunk + 16;
 
-  /// Works in whole tiles. The scores past the last key mean nothing and are never read.
+  /// Computes q k' in whole tiles. The scores past the last key are garbage, and are never read.
   void score(int origin, KeyRange keys) {
     for (int key = origin; key <= keys.last; key += kTileWidth) {
       const Number* columns[kTileVectors];
@@ -116,7 +116,8 @@ class RunningAttention {
     });
   }
 
-  /// Reads no slot outside `keys`: one that was never written may hold a NaN.
+  /// Adds weights times values to the outputs. It reads no slot outside `keys`, because one that
+  /// was never written may hold a NaN.
   template <int Vectors>
   void mix_values(int column, int origin, KeyRange keys) {
     for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
@@ -156,8 +157,11 @@ void attend_over(const QueryBlock& block) {
   }
   constexpr int kChunk = RunningAttention<Number>::kChunk;
   RunningAttention<Number> attention(block);
-  for (int origin = all.first - all.first % kPageSize; origin <= all.last; origin += kChunk) {
-    attention.add(origin, {std::max(origin, all.first), std::min(origin + kChunk - 1, all.last)});
+  // Chunks end at fixed keys, so a query's result does not depend on the others in its block.
+  for (int first = all.first; first <= all.last;) {
+    const int end = std::min(first - first % kChunk + kChunk, all.last + 1);
+    attention.add(first - first % kPageSize, {first, end - 1});
+    first = end;
   }
   attention.finish();
 }

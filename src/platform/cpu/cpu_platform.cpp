@@ -2,12 +2,12 @@
 
 #include <hwy/targets.h>
 
-#include "platform/cpu/attention.h"
 #include "platform/cpu/float_matrix.h"
 #include "platform/cpu/int8/attention.h"
 #include "platform/cpu/int8/int8_matrix.h"
 #include "platform/cpu/logit_kernels.h"
-#include "platform/cpu/mamba/scan.h"
+#include "platform/cpu/mamba/selective_scan.h"
+#include "platform/cpu/paged_attention.h"
 #include "platform/cpu/paged_store.h"
 #include "platform/cpu/row_kernels.h"
 #include "platform/host_platform.h"
@@ -36,7 +36,7 @@ class CpuPlatform final : public HostPlatform {
   }
 
   std::int64_t kv_bytes(KvShape shape) const override {
-    return PagedStore::bytes(as_stored(shape));
+    return PagedStore::bytes(shape, quantizes(shape.precision));
   }
 
   std::int64_t state_bytes(StateShape shape) const override { return SlotStore::bytes(shape); }
@@ -78,39 +78,28 @@ class CpuPlatform final : public HostPlatform {
 
   void rope(const Tensor& x, const Tensor& rotations) override {
     threads_.for_each_row(x.rows(), [&](int row) {
-      rotate_row(host_row(x, row), x.columns(), host_row(rotations, row), rotations.columns());
+      rope_row(host_row(x, row), x.columns(), host_row(rotations, row), rotations.columns());
     });
   }
 
   std::unique_ptr<KvStore> make_kv_store(KvShape shape) override {
-    return std::make_unique<PagedStore>(as_stored(shape));
+    return std::make_unique<PagedStore>(shape, quantizes(shape.precision));
   }
 
   void write_kv(KvStore& store, const Tensor& keys, const Tensor& values,
                 std::span<const int> slots) override {
+    int8_attention_.forget(store);
     static_cast<PagedStore&>(store).write(keys, values, slots, threads_);
   }
 
   Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
                          std::span<const AttentionSequence> sequences, float scale) override {
     const auto& store = static_cast<const PagedStore&>(any_store);
-    const KvShape& shape = store.shape();
     Tensor y = allocate(queries.rows(), queries.columns());
-    if (shape.precision != Precision::kCoarse) {
-      cpu::attend(queries, store, sequences, scale, y, threads_, pool_);
-      return y;
-    }
-    int first = 0;
-    for (const AttentionSequence& sequence : sequences) {
-      const int rows = static_cast<int>(sequence.visible.size());
-      const Tensor own = queries.slice_rows(first, rows);
-      const Tensor out = y.slice_rows(first, rows);
-      if (suits_int8(sequence, shape, queries.columns() / (shape.heads * shape.head_size))) {
-        attend_in_int8(own, store, sequence, scale, out, int8_kernel(), threads_, pool_);
-      } else {
-        cpu::attend(own, store, {&sequence, 1}, scale, out, threads_, pool_);
-      }
-      first += rows;
+    if (options_.int8 && store.shape().precision == Precision::kCoarse) {
+      int8_attention_.run(queries, store, sequences, scale, y);
+    } else {
+      cpu::paged_attention(queries, store, sequences, scale, y, threads_, pool_);
     }
     return y;
   }
@@ -124,7 +113,7 @@ class CpuPlatform final : public HostPlatform {
     const auto& store = static_cast<const SlotStore&>(any_store);
     const Tensor mixed = allocate(x.rows(), store.shape().channels());
     Tensor y = allocate(x.rows(), store.shape().inner_width());
-    cpu::scan(x, weights, store, sequences, mixed, y, threads_);
+    cpu::selective_scan(x, weights, store, sequences, mixed, y, threads_);
     return y;
   }
 
@@ -145,17 +134,13 @@ class CpuPlatform final : public HostPlatform {
     return options_.int8 && precision != Precision::kExact;
   }
 
-  KvShape as_stored(KvShape shape) const {
-    if (!options_.int8) shape.precision = Precision::kExact;
-    return shape;
-  }
-
   const Int8Kernel& int8_kernel() const { return *options_.instructions.int8_kernel; }
 
   CpuOptions options_;
   Threads threads_;
   BufferPool pool_;
   WeightArena arena_;
+  Int8Attention int8_attention_{int8_kernel(), threads_, pool_};
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ struct InstructionSet {
   std::int64_t targets_above;  ///< Highway's targets that this level rules out.
 };
 
-/// Those that this processor runs, the best first.
+/// The instruction sets that this processor supports, the best first.
 std::vector<InstructionSet> supported_instruction_sets();
 
 /// The best one, unless the environment variable STILLFRAME_CPU_ISA names another.

@@ -10,12 +10,13 @@
 namespace stillframe::cpu {
 namespace {
 
-/// One of eight sizes to each doubling, so that a buffer suits shapes that are nearly the same.
+/// Rounds up to one of eight size classes per power of two, so that a buffer suits shapes that are
+/// nearly the same.
 std::size_t size_class(std::size_t bytes) {
   return round_up(std::max(bytes, kCacheLine), std::max(std::bit_floor(bytes) / 8, kCacheLine));
 }
 
-/// Gives the advice for each huge page that lies wholly within the memory.
+/// Calls madvise for the huge pages that lie wholly within the memory.
 void advise_huge_pages(void* memory, std::size_t bytes, int advice) {
   constexpr std::size_t kHugePage = 2 * kMebibyte;
   if (std::align(kHugePage, kHugePage, memory, bytes)) {

@@ -11,7 +11,7 @@ namespace stillframe::cpu {
 
 inline constexpr std::size_t kCacheLine = 64;
 
-/// Starts to bring `count` values near, which need not exist.
+/// Prefetches `count` values into the L2 cache. The addresses need not be valid.
 template <class T>
 void fetch(const T* values, int count) {
   for (int i = 0; i < count; i += kCacheLine / sizeof(T)) __builtin_prefetch(values + i, 0, 2);
@@ -24,7 +24,8 @@ struct AlignedDelete {
 template <class T>
 using AlignedArray = std::unique_ptr<T[], AlignedDelete>;
 
-/// Asks the system for pages of 2 MiB wherever they fit. Each takes up RAM whole, once touched.
+/// Asks for transparent huge pages (2 MiB) wherever they fit. Each takes up RAM whole, once
+/// touched.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 /// The opposite, for a system that would otherwise use them everywhere.
 void avoid_huge_pages(void* memory, std::size_t bytes);
@@ -38,14 +39,15 @@ AlignedArray<T> allocate_aligned(std::size_t count) {
   return AlignedArray<T>(static_cast<T*>(memory));
 }
 
-/// Recycles activations. The system allocator would return each one to the kernel and fault it in
-/// again, and a recycled buffer is often still in cache. Must outlive what it hands out.
+/// The workspace: a pool of buffers for activations. malloc would unmap each large buffer and then
+/// page-fault it in again, whereas a recycled one is often still in cache. The pool must outlive
+/// its buffers, and only one thread at a time may take or drop them.
 class BufferPool {
  public:
   std::shared_ptr<void> take(std::size_t bytes);
 
-  /// Idle buffers are freed from now on, the oldest first, as far as it takes to hold no more than
-  /// `bytes` beyond what is in use now.
+  /// From now on, frees idle buffers, the oldest first, whenever the pool would otherwise hold more
+  /// than `bytes` beyond what is in use now.
   void limit_growth(std::size_t bytes);
 
   /// In use or idle.
@@ -59,7 +61,7 @@ class BufferPool {
 
   void make_room_for(std::size_t bytes);
 
-  std::pmr::unsynchronized_pool_resource counts_;  // For the shared pointers.
+  std::pmr::unsynchronized_pool_resource counts_;  // For the shared pointers' control blocks.
   std::vector<Buffer> idle_;                       // In the order that they came back.
   std::size_t held_ = 0;
   std::size_t limit_ = std::numeric_limits<std::size_t>::max();

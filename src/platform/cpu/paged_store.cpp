@@ -10,9 +10,9 @@ namespace {
 
 int padded(int head_size) { return round_up<int>(head_size, kCacheLine / sizeof(float)); }
 
-/// Of one number in every slot of every head.
-std::int64_t bytes_per_channel(KvShape shape) {
-  const std::int64_t size = shape.precision == Precision::kExact ? sizeof(float) : sizeof(Half);
+/// The bytes that one channel takes, over all slots and heads.
+std::int64_t bytes_per_channel(KvShape shape, bool holds_halves) {
+  const std::int64_t size = holds_halves ? sizeof(Half) : sizeof(float);
   return size * shape.heads * shape.pages * kPageSize;
 }
 
@@ -21,15 +21,16 @@ void convert(const float* x, int count, Half* out) { round_to_halves(x, count, o
 
 }  // namespace
 
-std::int64_t PagedStore::bytes(KvShape shape) {
-  return bytes_per_channel(shape) * (shape.head_size + padded(shape.head_size));
+std::int64_t PagedStore::bytes(KvShape shape, bool holds_halves) {
+  return bytes_per_channel(shape, holds_halves) * (shape.head_size + padded(shape.head_size));
 }
 
-PagedStore::PagedStore(KvShape shape)
+PagedStore::PagedStore(KvShape shape, bool holds_halves)
     : shape_(shape),
+      holds_halves_(holds_halves),
       value_stride_(padded(shape.head_size)),
-      keys_(allocate_aligned<std::byte>(bytes_per_channel(shape) * shape.head_size)),
-      values_(allocate_aligned<std::byte>(bytes_per_channel(shape) * value_stride_)) {
+      keys_(allocate_aligned<std::byte>(bytes_per_channel(shape, holds_halves) * shape.head_size)),
+      values_(allocate_aligned<std::byte>(bytes_per_channel(shape, holds_halves) * value_stride_)) {
   expect(shape.head_size <= kMaxHeadSize, "a head within kMaxHeadSize");
 }
 
@@ -53,7 +54,8 @@ void PagedStore::write(const Tensor& new_keys, const Tensor& new_values, std::sp
   const auto write_one =
       holds_halves() ? &PagedStore::write_slot<Half> : &PagedStore::write_slot<float>;
   const int rows = new_keys.rows();
-  // A page's worth of rows at a time, head by head: its keys stay in cache while they are turned.
+  // A page's worth of rows at a time, head by head: the page stays in cache while its keys are
+  // transposed.
   threads.run(ceil_div(rows, kPageSize), [&](int task) {
     for (int head = 0; head < shape_.heads; ++head) {
       const int column = head * shape_.head_size;

@@ -13,17 +13,17 @@ namespace stillframe::cpu {
 
 using Half = hwy::float16_t;
 
-/// Keys and values: in float32 if the shape's precision is exact, and otherwise in float16. Each
-/// head's part of a page is already the right operand of its product, so attention in floats reads
-/// the pages where they lie and packs nothing.
+/// One layer of the paged KV cache, in float32 or (when the model is quantized) in float16. Each
+/// head's part of a page is laid out as the right operand of its matrix product, with the keys
+/// transposed. So float attention reads the pages where they lie, and packs nothing.
 class PagedStore final : public KvStore {
  public:
-  static std::int64_t bytes(KvShape shape);
+  static std::int64_t bytes(KvShape shape, bool holds_halves);
 
-  explicit PagedStore(KvShape shape);
+  PagedStore(KvShape shape, bool holds_halves);
 
   const KvShape& shape() const { return shape_; }
-  bool holds_halves() const { return shape_.precision != Precision::kExact; }
+  bool holds_halves() const { return holds_halves_; }
   /// The head size, padded to whole vectors.
   int value_stride() const { return value_stride_; }
 
@@ -50,6 +50,7 @@ class PagedStore final : public KvStore {
   }
 
   KvShape shape_;
+  bool holds_halves_;
   int value_stride_;
   AlignedArray<std::byte> keys_;
   AlignedArray<std::byte> values_;

@@ -10,7 +10,7 @@
 
 namespace stillframe::cpu {
 
-/// The part of a product that one task computes: some rows, by the outputs of one panel.
+/// The part of a linear layer's output that one task computes: some rows, and one panel's columns.
 struct Block {
   static constexpr int kMaxRows = 96;
   static constexpr int kMaxColumns = 64;
@@ -19,8 +19,8 @@ struct Block {
   int rows;
   int panel;
   int panel_width;
-  /// The runs of floats that `finish_block` will read and write. Each is far from the next, so the
-  /// processor would not foresee them, and a kernel should fetch them as it sums.
+  /// The pieces of the output, gate and residual that the epilogue will touch. They lie too far
+  /// apart for the hardware prefetcher, so the kernel prefetches them while it multiplies.
   const float* places[3 * kMaxRows];
   int place_count;
   alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
@@ -28,10 +28,13 @@ struct Block {
 
 void list_places(Block& block, const LinearOptions& options, const Tensor& y);
 
-/// Applies the options to a block's sums while they are in cache, and writes them to `y`.
+/// The fused epilogue: applies the options to a block's sums while they are in cache, and writes
+/// `y`.
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y);
 
-/// Weights cut into panels of a few outputs, each laid out in the order that its kernel reads it.
+/// Prepacked weights. They are cut into panels of a few outputs, each laid out in the order that
+/// its kernel reads it. A panel is packed as soon as it is read from the file, so loading never
+/// holds a second copy of a matrix.
 class PanelMatrix : public PackedMatrix {
  public:
   int outputs() const { return outputs_; }
@@ -58,14 +61,14 @@ class PanelMatrix : public PackedMatrix {
     });
   }
 
-  /// Fills `y`, calling sum(block) for the sums of each of its blocks.
+  /// Fills `y` in parallel: for each block, calls sum(block) and then applies the epilogue.
   template <class Sum>
   void compute_blocks(const LinearOptions& options, const Tensor& y, const Threads& threads,
                       const Sum& sum) const {
     // Neighbouring tasks share their rows, which stay in cache as the panels stream past.
     const double task_ops = 2.0 * std::min(y.rows(), Block::kMaxRows) * panel_width_ * inputs_;
     threads.run_in_waves(ceil_div(y.rows(), Block::kMaxRows) * panels(), task_ops, [&](int task) {
-      Block block;  // Not an initializer list, which would clear the sums.
+      Block block;  // Filled field by field, since an initializer would zero all of `sums`.
       block.first_row = task / panels() * Block::kMaxRows;
       block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);
       block.panel = task % panels();

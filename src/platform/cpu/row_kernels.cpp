@@ -26,7 +26,7 @@ void normalize_row(const float* x, int width, const NormOptions& options, float*
   const float* weight = host_row(options.weight, 0);
   const float* bias = options.bias ? host_row(options.bias, 0) : nullptr;
   for_each_vector(width, [&](auto tag, int i) HWY_ATTR {
-    __builtin_prefetch(x + width + i, 0, 2);  // The next row, most likely.
+    __builtin_prefetch(x + width + i, 0, 2);  // This is usually the next row.
     __builtin_prefetch(out + width + i, 0, 2);
     const auto unit = hn::Mul(centred(tag, i), hn::Set(tag, scale));
     const auto shift = bias ? hn::LoadU(tag, bias + i) : hn::Zero(tag);
@@ -34,7 +34,7 @@ void normalize_row(const float* x, int width, const NormOptions& options, float*
   });
 }
 
-void rotate_row(float* x, int width, const float* rotation, int head_size) {
+void rope_row(float* x, int width, const float* rotation, int head_size) {
   const int half = head_size / 2;
   for (float* head = x; head < x + width; head += head_size) {
     for_each_vector(half, [&](auto tag, int i) HWY_ATTR {
@@ -65,7 +65,7 @@ HWY_AFTER_NAMESPACE();
 namespace stillframe::cpu {
 
 HWY_EXPORT(normalize_row);
-HWY_EXPORT(rotate_row);
+HWY_EXPORT(rope_row);
 HWY_EXPORT(round_to_halves);
 
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
@@ -80,8 +80,8 @@ float squared_norm(std::span<const float> x) {
   return std::transform_reduce(x.begin(), x.end(), x.begin(), 0.0F);
 }
 
-void rotate_row(float* x, int width, const float* rotation, int head_size) {
-  HWY_DYNAMIC_DISPATCH(rotate_row)(x, width, rotation, head_size);
+void rope_row(float* x, int width, const float* rotation, int head_size) {
+  HWY_DYNAMIC_DISPATCH(rope_row)(x, width, rotation, head_size);
 }
 
 }  // namespace stillframe::cpu

@@ -11,11 +11,12 @@ namespace stillframe::cpu {
 void normalize_row(const float* x, int width, const NormOptions& options, float* out);
 
 /// rotation: head_size / 2 cosines, then their sines.
-void rotate_row(float* x, int width, const float* rotation, int head_size);
+void rope_row(float* x, int width, const float* rotation, int head_size);
 
 float squared_norm(std::span<const float> x);
 
-/// What float16 cannot hold becomes a NaN, which no later step can take for a number.
+/// Converts to float16. A value that overflows becomes a NaN, so that the request fails: clamping
+/// it would silently change the answer.
 void round_to_halves(const float* x, int count, hwy::float16_t* out);
 
 }  // namespace stillframe::cpu

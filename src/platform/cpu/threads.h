@@ -12,7 +12,7 @@
 
 namespace stillframe::cpu {
 
-/// Shares loops among a fixed number of threads.
+/// Parallel loops on a fixed number of OpenMP threads.
 class Threads {
  public:
   Threads(int count, std::function<void()> interlude)
@@ -28,9 +28,9 @@ class Threads {
   void run(int tasks, const Task& task) const {
     if (tasks == 1) return task(0);
     std::exception_ptr failure;
-    // Long runs of neighbours suit the prefetcher, and the short ones at the end even out a core
-    // that falls behind. Debian's libomp formats a trace string for each run of its own guided
-    // loop.
+    // Guided scheduling: threads take long runs of adjacent tasks first, which suits the
+    // prefetcher, and short ones at the end, which evens out a slow core. It is written by hand
+    // because Debian's libomp formats a trace string for every chunk of schedule(guided).
     std::atomic<int> next = 0;
 #pragma omp parallel num_threads(count_)
     try {
@@ -61,7 +61,7 @@ class Threads {
     }
   }
 
-  /// Calls work(row) for each row. The few rows of a generation step wake no other thread.
+  /// Calls work(row) for each row. The few rows of a decode step stay on the calling thread.
   template <class Work>
   void for_each_row(int rows, const Work& work) const {
     constexpr int kRowsPerTask = 16;

@@ -55,13 +55,13 @@ HWY_INLINE Vector load_floats(const hwy::float16_t* x) {
 /// Adding 1.5 * 2^23 rounds a number to an integer, and leaves that in the low bits.
 constexpr float kRounder = 12582912;
 
-/// 2^x for x up to 127, from a polynomial for it on [-1/2, 1/2], highest power first. It stops
-/// falling at 2^-60, which is nothing beside the terms it is added to and keeps squares and
-/// products away from slow subnormal numbers.
+/// 2^x for x up to 127. `fit` is a polynomial for 2^x on [-1/2, 1/2], highest power first. The
+/// result is never below 2^-60, which is negligible in a softmax and keeps later products from
+/// becoming subnormal, which is slow.
 template <class Tag, std::size_t Terms>
 HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x, const float (&fit)[Terms]) {
   const hn::RebindToSigned<Tag> ints;
-  // Both pass a NaN on: the first, which is faster, only on x86 and in this order.
+  // The clamp must keep a NaN. Max is faster, but does so only on x86, with the NaN second.
   const auto least = hn::Set(tag, -60);
   x = HWY_TARGET <= HWY_SSE4 ? hn::Max(least, x) : hn::IfThenElse(hn::Lt(x, least), least, x);
   const auto shifted = hn::Add(x, hn::Set(tag, kRounder));
@@ -72,14 +72,14 @@ HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x, const float (&fit)
   return hn::BitCast(tag, hn::Add(hn::BitCast(ints, power), exponent));
 }
 
-/// Within 2e-7 of itself.
+/// 2^x with a relative error under 2e-7.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
   return power_of_two(
       tag, x, {0.00132647271F, 0.00967151286F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F});
 }
 
-/// Within 0.002 of itself, which is enough for a byte.
+/// 2^x with a relative error under 0.002, which is enough for a result that is rounded to 8 bits.
 HWY_INLINE Vector rough_power_of_two(Vector x) {
   return power_of_two(kFloats, x, {0.2384289F, 0.7034480F, 1.0004431F});
 }
@@ -105,7 +105,7 @@ struct Strided {
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
 
-/// A piece of a matrix product that is held in registers.
+/// The microkernel: a tile of a matrix product whose sums are held in registers.
 template <int Rows, int Vectors>
 struct Tile {
   Vector sums[Rows][Vectors];

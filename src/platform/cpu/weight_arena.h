@@ -5,11 +5,11 @@
 
 namespace stillframe::cpu {
 
-/// Lays matrices end to end in huge pages. Each is too small for one alone, and in small pages a
-/// step of generation would miss the TLB every 4 KiB.
+/// Packs weight matrices end to end into huge pages, since many are too small to fill one alone. In
+/// small pages, a decode step would miss the TLB for every 4 KiB of weights.
 class WeightArena {
  public:
-  /// On a cache line. A stretch of the arena is freed with the last that was taken from it.
+  /// Aligned to a cache line. The arena grows by large stretches, each freed with its last matrix.
   std::shared_ptr<std::byte[]> take(std::size_t bytes);
 
  private:

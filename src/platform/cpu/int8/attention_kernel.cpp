@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
 
-/// Each lane's four numbers, from 0 to 255, as its four bytes.
+/// Packs each lane's four numbers, from 0 to 255, into its four bytes.
 HWY_INLINE Ints pack_bytes(const Ints (&bytes)[4]) {
   return hn::Or(hn::Or(bytes[0], hn::ShiftLeft<8>(bytes[1])),
                 hn::Or(hn::ShiftLeft<16>(bytes[2]), hn::ShiftLeft<24>(bytes[3])));
@@ -93,7 +93,8 @@ void round_keys(const PagedStore& store, int head, std::span<const int> pages, L
   for (int i = 0; i < out.size; ++i) {
     means[i] = sum_of(hn::Load(kFloats, sums[i][0])) / out.keys;
     const float square = sum_of(hn::Load(kFloats, sums[i][1])) / out.keys;
-    // The floors are what float32 can tell of this difference, and float16's smallest number.
+    // The variance is at least float32's rounding error in this subtraction, and at least about the
+    // square of float16's smallest number.
     out.spreads[i] = std::sqrt(std::max({square - means[i] * means[i], 1e-5F * square, 1e-15F}));
     gains[i] = 1 / out.spreads[i];
   }
@@ -118,7 +119,8 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
   for (int group = 0; group < out.groups(); ++group) {
     const int first = group * kKeyGroupSize;
     const unsigned present = std::min(kKeyGroupSize, out.keys - first);
-    // With patch reuse the pages have long left the caches, and are not read here in their order.
+    // Prefetch the next group. With patch reuse the pages have long left the caches, and they are
+    // read here channel by channel, which the hardware prefetcher does not follow.
     for (int key = first + kKeyGroupSize; key < std::min(out.keys, first + 2 * kKeyGroupSize);
          key += kPageSize) {
       fetch(store.values<Half>(head, pages[key / kPageSize]), kPageSize * store.value_stride());
@@ -133,7 +135,7 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
       round_into_rows(values, kKeyGroupSize, range, out.size - channel,
                       {levels[channel] + first, levels.stride}, scales[group] + channel);
     }
-    // The weights that these meet are never negative, so they have no offset to cancel.
+    // Values are multiplied by softmax weights, which are unsigned and have no offset to cancel.
     for (GroupScale& scale : std::span(scales[group], out.size)) scale.correction = 0;
     scales[group][out.size] = {1, 0};
   }
@@ -164,7 +166,7 @@ struct PanelGroup {
 
 void round_queries(const QueryPanel& panel, const RoundedHead& head, LevelRange range,
                    PanelGroup out) {
-  // Scores are kept in base 2, which saves a multiplication for each.
+  // With log2(e) folded into the scale, the softmax can use 2^x, which saves a multiplication.
   const float scale = panel.scale * std::numbers::log2e_v<float>;
   HWY_ALIGN float columns[kMaxHeadSize * kLanes];
   for (int first = 0; first < out.width; first += kLanes) {
@@ -181,8 +183,8 @@ void round_queries(const QueryPanel& panel, const RoundedHead& head, LevelRange 
   }
 }
 
-/// Turns one group's scores, for the queries from `first` on, into rounded weights. They are
-/// relative to the group's highest score, which it returns.
+/// Turns one group's scores, for the queries from `first` on, into quantized softmax weights. They
+/// are relative to the group's highest score, which it returns.
 HWY_INLINE Vector round_weights(Strided<float> scores, int first, const StepRule& rule,
                                 PanelGroup out) {
   const auto four_from = [&](int key) {
@@ -238,7 +240,7 @@ void align_groups(PanelGroup weights, Strided<float> highests, int groups) {
 
 void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Kernel& kernel) {
   const int width = kernel.panel_width;
-  // Each row lies far from the next, so their waits for memory would otherwise not overlap.
+  // The queries lie far apart, so all are prefetched first to overlap their cache misses.
   for (const float* query : panel.queries) fetch(query, head.size);
   alignas(kCacheLine) std::uint8_t queries[(kMaxHeadSize + sizeof(float)) * kMaxPanelWidth];
   round_queries(panel, head, kernel.range, {queries, head.size, width});

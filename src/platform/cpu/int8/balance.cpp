@@ -37,9 +37,10 @@ std::vector<float> balancing_gains(const MatrixSource& weights, const Threads& t
   if (median == 0) return gains;
   std::ranges::transform(magnitudes, gains.begin(), [&](double magnitude) {
     const double octaves = std::clamp(std::log2(magnitude / median), -24.0, 24.0);
-    // Nothing is known of the activations, so a small difference is split with them.
+    // The activations are unknown, so only half of a small difference is moved onto them.
     const double moved = octaves - std::clamp(octaves / 2, -1.0, 1.0);
-    // In coarse steps, lest the order in which the threads summed show in the answers.
+    // Gains are rounded to 1/16 of an octave, so that the threads' order of summation, which varies
+    // from run to run, does not change the answers.
     return static_cast<float>(std::exp2(std::round(16 * moved) / 16));
   });
   return gains;

@@ -7,11 +7,13 @@
 
 namespace stillframe::cpu {
 
-/// A gain for each input, by which its activations are multiplied and its weights divided.
+/// As in SmoothQuant, each input channel's weights are divided by a gain and its activations are
+/// multiplied by it, which leaves the product unchanged. The gains come from the weights alone.
 ///
-/// Where a channel is a thousand times the rest, its weights are mostly as much smaller. A rotation
-/// cannot help with that: the channel drowns its block of activations, and the block's weights
-/// drown its own. The gains bring such columns back within a factor of two of the others.
+/// Where a channel's activations are a thousand times the others, its weights are usually that much
+/// smaller. The Hadamard rotation cannot mend this: the channel would swamp the other activations
+/// of its block, and the other weights would swamp its own. The gains bring such a column of
+/// weights back within a factor of two of the median, so that both sides survive rounding.
 std::vector<float> balancing_gains(const MatrixSource& weights, const Threads& threads);
 
 }  // namespace stillframe::cpu

@@ -6,8 +6,9 @@
 
 namespace stillframe::cpu {
 
-/// Fetches what will be wanted next, a little in each turn of a product, so that the memory and the
-/// arithmetic overlap. Many lines at once would fill the core's queue of misses, and stall it.
+/// Software prefetching for the int8 kernel: of the next panel's weights, and of the rows that the
+/// epilogue will touch. The inner loop calls it every few iterations (a turn), and each call issues
+/// only a few cache lines, because many at once would fill the core's miss queue and stall it.
 template <class Isa>
 class Fetcher {
  public:
@@ -18,7 +19,8 @@ class Fetcher {
     const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
     const int turns = tiles * product.groups *
                       ((product.group_size + Isa::kInputsToATurn - 1) / Isa::kInputsToATurn);
-    // Only the first tile waits for a panel. If there are others, they fetch all of the next.
+    // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
+    // time to prefetch the whole of the next panel; otherwise, stay one window ahead.
     due_ = product.panel + kWindow + (tiles > 1 ? panel_bytes : 0);
     next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
     bytes_to_a_turn_ = (panel_bytes + turns - 1) / turns;
@@ -43,8 +45,8 @@ class Fetcher {
   static constexpr int kFloatBytes = sizeof(float);
   static constexpr int kLine = 64;
   static constexpr int kPage = 4096;
-  // A core reads several pages at once faster than one after another. So weights are fetched by
-  // windows, and each step takes one line from every page of its window.
+  // A core gets more bandwidth from several 4 KiB pages at once than from one after another. So
+  // weights are prefetched in windows of pages, a line from each page in turn.
   static constexpr int kPages = 8;
   static constexpr int kWindow = kPages * kPage;
   static constexpr int kStep = kPages * kLine;

@@ -15,8 +15,8 @@ Grouping choose_grouping(int inputs, Precision precision, const Int8Kernel& kern
   int blocks_per_group =
       precision == Precision::kCoarse ? kernel.coarse_group_size / kRotationSize : 1;
   while (blocks % blocks_per_group != 0) --blocks_per_group;
-  // The more levels share a 16-bit sum, the smaller each must be, so coarse groups are cut in two.
-  // Cutting fine ones too would slow generation by a tenth.
+  // The more values share a 16-bit sum, the fewer levels each can use, so without VNNI coarse
+  // groups are halved. Halving fine groups too would slow decoding by a tenth.
   const int parts = kernel.range.is_narrow && precision == Precision::kCoarse ? 2 : 1;
   return {.count = blocks / blocks_per_group * parts,
           .size = blocks_per_group * kRotationSize / parts};
@@ -86,7 +86,7 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
                           const Threads& threads, BufferPool& pool) const {
   const std::size_t depth = grouping_.depth();
   const std::size_t groups = grouping_.count;
-  // Scales are kept block by block, so that the kernel finds a tile's side by side.
+  // Each block of rows has its scales as [groups, rows], so that a tile's scales are adjacent.
   const std::size_t block_rows = std::min(x.rows(), Block::kMaxRows);
   const std::size_t scale_count = round_up<std::size_t>(x.rows(), block_rows) * groups;
   const auto scratch = pool.take(x.rows() * depth + scale_count * sizeof(GroupScale));
@@ -101,8 +101,8 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
   threads.for_each_row(x.rows(), [&](int row) {
     quantize_row(host_row(x, row), format, levels + row * depth, scales_of(row), block_rows);
   });
-  // Every tile of a block reads the panel again, so a deep one is taken in parts that stay in
-  // cache.
+  // Every tile of rows reads the panel again, so a panel with many inputs is taken in parts of
+  // 32 KiB, which stay in the L1 cache.
   const int parts = ceil_div(grouping_.depth() * kernel_.panel_width, kWeightsToAPart);
   const int part_groups = ceil_div(grouping_.count, parts);
   const std::int64_t group_bytes = bytes_per_output({1, grouping_.size}) * kernel_.panel_width;

@@ -8,7 +8,11 @@
 
 namespace stillframe::cpu {
 
-/// Weights rounded to 8 bits. Activations are rounded on their way into each product.
+/// A W8A8 linear layer: weights are quantized at load, and activations on their way into each
+/// product. Both are first balanced (balance.h) and rotated (quantize.h), to tame outlier channels.
+///
+/// Each group of inputs has its own scale. Precision::kFine has groups of 64. kCoarse has groups of
+/// up to 128, or up to 1024 with VNNI.
 class Int8Matrix final : public PanelMatrix {
  public:
   static std::int64_t bytes(int outputs, int inputs, Precision precision, const Int8Kernel& kernel);

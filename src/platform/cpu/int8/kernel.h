@@ -1,8 +1,14 @@
 #pragma once
 
-// The innermost loop of an int8 product. Each instruction set's file is compiled with its own
-// flags, so this header must bring in no inline function: the linker could keep that file's copy
-// for callers on any processor.
+// The interface of the int8 matrix product's microkernels. A quantized value is an integer, its
+// level, times the step (scale) of its group.
+//
+// Each instruction set has a small file of intrinsics, because Highway 1.0 has no 8-bit
+// multiply-add. They apply each group's scales inside the product, which Debian's oneDNN cannot.
+// None uses AMX.
+//
+// Those files are compiled with their own flags, so this header must bring in no inline function:
+// the linker could keep such a file's copy of it for callers on any processor.
 
 #include <cstdint>
 
@@ -13,9 +19,12 @@ struct LevelRange {
   /// Levels lie within ±max. Those of a panel are stored as level + max, because x86 multiplies an
   /// unsigned byte by a signed one.
   int max;
-  /// Whether the kernel sums a group in 16 bits, as two halves: inputs 0 and 1 of every four, and
-  /// inputs 2 and 3. The levels of each half then make a vector no longer than kMaxHalfLength, so
-  /// by Cauchy and Schwarz the true sum fits. What wraps around on the way comes right at the end.
+  /// Whether the kernel accumulates in 16 bits, which saves one instruction in three on a processor
+  /// without VNNI. It then sums a group as two halves: inputs 0 and 1 of every four, and inputs 2
+  /// and 3. The step is chosen so that the levels of each half, as a vector, have a Euclidean
+  /// length of at most kMaxHalfLength. By the Cauchy-Schwarz inequality, the dot product of two
+  /// such vectors fits in 16 bits, whatever the inputs. Partial sums may wrap, but the total is
+  /// right.
   bool is_narrow;
 };
 
@@ -23,14 +32,15 @@ inline constexpr int kMaxHalfLength = 181;
 static_assert(kMaxHalfLength * kMaxHalfLength <= INT16_MAX);
 
 inline constexpr LevelRange kNarrowRange{.max = 90, .is_narrow = true};
-// vpmaddubsw adds two products, and saturates where vpaddw would wrap.
+// vpmaddubsw saturates instead of wrapping, so its sum of two products must fit by itself.
 static_assert(2 * (2 * kNarrowRange.max) * kNarrowRange.max <= INT16_MAX);
 
-/// What turns the levels of one group of inputs, in one row, back into numbers.
+/// Dequantizes one group of one row.
 struct GroupScale {
   float step;  ///< The value of one level.
-  /// Where the sum starts: -max * the sum of the levels, which cancels the panel's offset. If it is
-  /// narrow, that of each half in 16 bits.
+  /// The accumulator's starting value: -max * the sum of the levels, which cancels the offset of
+  /// the unsigned weights (their zero point). For a narrow range it is two 16-bit values, one per
+  /// half.
   std::int32_t correction;
 };
 
@@ -38,23 +48,25 @@ struct Int8Product {
   int rows;
   int groups;
   int group_size;
-  const std::int8_t* levels;  ///< [rows, level_stride], which begin with the groups.
+  const std::int8_t* levels;  ///< The left operand: [rows, level_stride].
   std::int64_t level_stride;
-  const GroupScale* scales;  ///< [groups, scale_stride], a row to a column.
+  const GroupScale* scales;  ///< [groups, scale_stride], with a column for each row.
   std::int64_t scale_stride;
-  /// For each group: bytes as [group_size / 4, panel_width, 4], then panel_width float steps.
+  /// The right operand. For each group: bytes as [group_size / 4, panel_width, 4], then panel_width
+  /// float steps.
   const std::uint8_t* panel;
-  bool fetches_ahead;  ///< Whether the bytes after it are likely to be wanted, and far away.
+  bool fetches_ahead;  ///< Whether to prefetch what follows the panel, as for weights.
   float* sums;         ///< The result: [rows, panel_width]
   bool adds_to_sums = false;
-  /// Runs of panel_width floats that the caller wants next, to be fetched along with those.
+  /// Also to be prefetched: runs of panel_width floats that the caller will touch next.
   const float* const* places = nullptr;
   int place_count = 0;
 };
 
 struct Int8Kernel {
   int panel_width;
-  /// Enough inputs that applying their scale costs little. Groups are half this in a narrow range.
+  /// The largest group for Precision::kCoarse, big enough that applying its scale costs little. A
+  /// narrow range halves it.
   int coarse_group_size;
   LevelRange range;
   void (*multiply)(const Int8Product&);

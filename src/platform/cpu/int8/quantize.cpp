@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
 
-constexpr int kFloatsAhead = 1024;  // The processor itself looks no further than a page.
+constexpr int kFloatsAhead = 1024;  // The hardware prefetcher stops at the end of a page.
 constexpr int kBlockVectors = kRotationSize / kLanes;
 
 /// Exchanges each lane with the one `Distance` away.
@@ -51,7 +51,7 @@ HWY_INLINE Vector butterflies_within(Vector x) {
   return x;
 }
 
-/// Rotates the block of the row `x` that begins at `start`.
+/// The fast Walsh-Hadamard transform of the block of row `x` that begins at `start`.
 HWY_INLINE void rotate_block(const float* x, int start, const RowFormat& format, float* out) {
   const float* values = x + start;
   fetch(values + kFloatsAhead, kRotationSize);
@@ -78,7 +78,7 @@ HWY_INLINE void rotate_block(const float* x, int start, const RowFormat& format,
 
 HWY_INLINE float step_of_group(const float* x, int size, const StepRule& rule) {
   Vector magnitude = hn::Zero(kFloats);
-  Vector squares[2] = {magnitude, magnitude};  // Two, so that neither waits for itself.
+  Vector squares[2] = {magnitude, magnitude};  // Two accumulators hide the FMA's latency.
   for (int i = 0; i < size; i += 2 * kLanes) {
     for (int v = 0; v < 2; ++v) {
       const Vector values = hn::Load(kFloats, x + i + v * kLanes);
@@ -110,7 +110,7 @@ void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, 
                   std::ptrdiff_t scale_stride) {
   const auto [count, size] = format.grouping;
   const StepRule rule(format.range, size);
-  // Several groups at a time, so that the long chains of their steps overlap.
+  // Each pass covers several groups, so that the long dependency chains of their steps overlap.
   const int whole_blocks = std::lcm(size, kRotationSize);
   const int batch = kMaxGroupSize / whole_blocks * whole_blocks / size;
   HWY_ALIGN float rotated[kMaxGroupSize];

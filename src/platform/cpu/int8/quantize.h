@@ -20,8 +20,8 @@ struct Grouping {
   int depth() const { return count * size; }
 };
 
-/// What an input is multiplied by before the butterflies, to make the whole a rotation. The signs
-/// are arbitrary: without them, a block of similar values would gather in one coefficient.
+/// Multiplies an input before the Hadamard transform. The 1/8 makes the transform orthonormal. The
+/// random sign keeps a block of similar values from ending up in a single coefficient.
 inline float rotation_factor(int input) {
   constexpr std::uint64_t kSigns = 0x9E3779B97F4A7C15;
   return kSigns >> input % kRotationSize & 1 ? -0.125F : 0.125F;
@@ -34,11 +34,11 @@ struct RowFormat {
   const float* factors;  ///< [depth]: each input's `rotation_factor`, times any gain.
 };
 
-/// Rotates a row and rounds it to levels.
+/// Rotates a row and quantizes it.
 ///
 /// Trained models carry a few channels that are far larger than the rest, and a scale that fits
-/// those would round the rest away. A Hadamard rotation spreads each over its whole block. Weights
-/// and activations get the same rotation, which leaves their dot products as they were.
+/// those would round the rest away. As in QuaRot, a Hadamard rotation spreads each over its block.
+/// Weights and activations get the same rotation, which leaves their dot products as they were.
 void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
                   std::ptrdiff_t scale_stride = 1);
 

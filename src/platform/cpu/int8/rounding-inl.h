@@ -18,8 +18,8 @@ namespace stillframe::cpu::HWY_NAMESPACE {
 constexpr hn::RebindToSigned<Floats> kInts;
 using Ints = hn::Vec<decltype(kInts)>;
 
-/// The larger of two magnitudes. As integers they keep their order, and a NaN ranks highest: so it
-/// reaches the step, and is not rounded away.
+/// The larger of two non-negative floats, compared as integers. That keeps their order and ranks a
+/// NaN highest, so that a NaN reaches the group's step instead of being rounded away.
 HWY_INLINE Vector larger(Vector a, Vector b) {
   return hn::BitCast(kFloats, hn::Max(hn::BitCast(kInts, a), hn::BitCast(kInts, b)));
 }
@@ -35,13 +35,15 @@ class StepRule {
  public:
   StepRule(LevelRange range, int group_size)
       : per_magnitude_(1.0F / range.max),
-        // Rounding moves each of a half's levels by up to 1/2. The rest covers float32's own error.
+        // Rounding moves each of a half's group_size / 2 levels by up to 1/2, which can lengthen it
+        // by sqrt(group_size / 8). The 0.01 covers float32's own error.
         per_length_(range.is_narrow ? 1 / (kMaxHalfLength - std::sqrt(group_size / 8.0F) - 0.01F)
                                     : 0) {}
 
   /// From the group's largest magnitude, and the larger of its halves' sums of squares.
   HWY_INLINE Vector operator()(Vector magnitude, Vector squares) const {
-    // Whatever rounds to more than 0 then has a square that does not underflow.
+    // With this least step, any value that gets a nonzero level has a square that does not
+    // underflow.
     const Vector floor = hn::Set(kFloats, 1e-18F);
     // Even where the length sets no limit, a NaN in it must reach the step.
     const Vector length = per_length_ > 0 ? hn::Sqrt(squares) : squares;
@@ -54,7 +56,7 @@ class StepRule {
   float per_length_;
 };
 
-/// From the sums of the levels of each half.
+/// `GroupScale::correction`, from the sums of the levels of each half.
 HWY_INLINE Ints correction_for(LevelRange range, Ints first, Ints second) {
   first = hn::Mul(first, hn::Set(kInts, -range.max));
   second = hn::Mul(second, hn::Set(kInts, -range.max));

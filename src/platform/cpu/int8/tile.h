@@ -7,8 +7,9 @@
 
 namespace stillframe::cpu {
 
-/// The loop that all instruction sets share. `Isa` gives the tile's shape (kRows, kVectors), a
-/// vector of sums with 32 bits to a lane (Ints, kLanes), how often to fetch (kInputsToATurn), and:
+/// The int8 microkernel's loop, which all instruction sets share. `Isa` gives the tile's shape
+/// (kRows, kVectors), a vector of sums with 32 bits to a lane (Ints, kLanes), how often to fetch
+/// (kInputsToATurn), and:
 ///   broadcast(word), load(bytes)
 ///   add_dots(sums, weights, levels): each lane plus the dot product of its four bytes of each
 ///   widen(sums): each lane as one number
@@ -41,7 +42,7 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
         const std::int64_t turn_end = most < end ? most : end;
 #pragma nounroll
         do {
-          asm("" : "+r"(input));  // Or else the compiler would step a pointer for each row.
+          asm("" : "+r"(input));  // Stops the compiler from keeping a pointer for each row.
           Ints weights[kVectors];
           for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes)
             weights[v] = Isa::load(panel);

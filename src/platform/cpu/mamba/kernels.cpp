@@ -46,7 +46,7 @@ void convolve_channels(const ScanJob& job, int first, int count) {
     });
   }
 
-  // The oldest first, so that a history can move along within its own slot.
+  // The last inputs are saved oldest first, which is safe even when `from` and `to` are one slot.
   for (int row = 0; row < earlier; ++row) {
     float* const kept = job.store.history(job.sequence.to) + row * shape.channels() + first;
     if (const float* const x = input(job.sequence.rows + row - earlier)) {
@@ -57,9 +57,10 @@ void convolve_channels(const ScanJob& job, int first, int count) {
   }
 }
 
-// The recurrence is unrolled over a span of rows, which turns it into three matrix products:
+// Mamba-2's chunked (SSD) algorithm. The recurrence is unrolled over a span of tokens, which turns
+// it into three matrix products:
 //   y = survival * (C S) + mixing x      and      S = survival * S + B' (weights * x).
-// A row then costs 2.2 multiply-adds for each entry of S, where the plain loop has three
+// A token then costs 2.2 multiply-adds for each entry of S, where the plain loop has three
 // operations, a load and a store.
 
 constexpr int kPanelWidth = SlotStore::kPanelWidth;
@@ -88,7 +89,7 @@ HWY_INLINE void scale_rows(AnyTile& tile, const Factor& factor_of) {
 /// Keeps products of decays away from slow subnormal numbers.
 HWY_INLINE float flushed(float x) { return x < 0x1p-60F ? 0 : x; }
 
-/// Up to kSpanRows rows of one group.
+/// One chunk of the scan: up to kSpanRows tokens, for the heads of one group.
 class Span {
  public:
   Span(const ScanJob& job, int group, int first_row, int rows)
@@ -98,13 +99,13 @@ class Span {
     c_ = {b + shape_.groups * shape_.state_size, job.mixed.stride()};
     const int columns = round_up(rows, kTileWidth);
     for (int n = 0; n < shape_.state_size; ++n) {
-      for (int row = 0; row < rows; ++row) b_turned_[n][row] = b[row * c_.stride + n];
-      std::fill(b_turned_[n] + rows, b_turned_[n] + columns, 0.0F);
+      for (int row = 0; row < rows; ++row) b_transposed_[n][row] = b[row * c_.stride + n];
+      std::fill(b_transposed_[n] + rows, b_transposed_[n] + columns, 0.0F);
     }
     for (int column = 0; column < columns; column += kTileWidth) {
       for_each_tile<kVectors>(column, rows, [&](auto& tile, int row) HWY_ATTR {
         tile.clear();
-        add_product(tile, {c_[row], c_.stride}, {b_turned_[0] + column, kSpanWidth},
+        add_product(tile, {c_[row], c_.stride}, {b_transposed_[0] + column, kSpanWidth},
                     shape_.state_size);
         tile.store({overlaps_[row] + column, kSpanWidth});
       });
@@ -125,11 +126,11 @@ class Span {
         if (count < kTileWidth) std::ranges::fill(x_[row], 0.0F);
         copy_columns(x, count, x_[row]);
       }
-      answer(old);
+      compute_outputs(old);
       for (int row = 0; row < rows_; ++row) {
         copy_columns(y_[row], count, host_row(job_.y, first_row_ + row) + place);
       }
-      remember(old, {after + offset, kPanelWidth});
+      update_state(old, {after + offset, kPanelWidth});
     }
   }
 
@@ -156,7 +157,7 @@ class Span {
     }
   }
 
-  void answer(Strided<float> old) {
+  void compute_outputs(Strided<float> old) {
     for_each_tile<kVectors>(0, rows_, [&](auto& tile, int row) HWY_ATTR {
       tile.clear();
       if (old.data) {
@@ -169,7 +170,7 @@ class Span {
     });
   }
 
-  void remember(Strided<float> old, Strided<float> updated) {
+  void update_state(Strided<float> old, Strided<float> updated) {
     for (int row = 0; row < rows_; ++row) {
       for (float& x : x_[row]) x *= weights_[row];
     }
@@ -180,19 +181,19 @@ class Span {
       } else {
         tile.clear();
       }
-      add_product(tile, {b_turned_[n], kSpanWidth}, {x_[0], kTileWidth}, rows_);
+      add_product(tile, {b_transposed_[n], kSpanWidth}, {x_[0], kTileWidth}, rows_);
       tile.store({updated[n], updated.stride});
     });
   }
 
-  alignas(kCacheLine) float b_turned_[kMaxStateSize][kSpanWidth];
-  float overlaps_[kSpanRows][kSpanWidth];  // C of a row, times B of one up to it.
-  // Of the head under way:
-  float mixing_[kSpanRows][kSpanWidth];  // How much of each row's x shows in a row's y.
+  alignas(kCacheLine) float b_transposed_[kMaxStateSize][kSpanWidth];
+  float overlaps_[kSpanRows][kSpanWidth];  // [i][j] = C of token i . B of token j, for j <= i.
+  // For the current head:
+  float mixing_[kSpanRows][kSpanWidth];  // [i][j]: the weight of token j's x in token i's y.
   float x_[kSpanRows][kTileWidth];
   float y_[kSpanRows][kTileWidth];
-  float survivals_[kSpanWidth];  // How much of the state before the span is left at each row.
-  float weights_[kSpanWidth];    // dt of each row, decayed to the latest.
+  float survivals_[kSpanWidth];  // The decay of the initial state, up to each token.
+  float weights_[kSpanWidth];    // Each token's dt, times its decay up to the latest token.
 
   const ScanJob& job_;
   const StateShape shape_;

@@ -15,10 +15,10 @@ struct ScanJob {
   int first_row;
 };
 
-/// Fills some columns of `mixed`, and leaves their history.
+/// The causal convolution: fills some columns of `mixed`, and saves their last inputs in the slot.
 void convolve_channels(const ScanJob& job, int first, int count);
 
-/// Fills the columns of `y` for some heads of one group, and leaves their matrices.
+/// The scan: fills the columns of `y` for some heads of one group, and saves their SSM state.
 void scan_heads(const ScanJob& job, int first, int count);
 
 }  // namespace stillframe::cpu

@@ -6,8 +6,8 @@
 
 namespace stillframe::cpu {
 
-/// Recurrent state in float32. A head's matrix is cut into panels of a cache line's width, so that
-/// one stays in the first cache while it is read and then rewritten.
+/// A Mamba-2 layer's recurrent state, in float32. A head's SSM state is cut into panels one cache
+/// line wide, so that a panel stays in the L1 cache between being read and being rewritten.
 class SlotStore final : public StateStore {
  public:
   static constexpr int kPanelWidth = kCacheLine / sizeof(float);
@@ -23,9 +23,9 @@ class SlotStore final : public StateStore {
 
   const StateShape& shape() const { return shape_; }
 
-  /// [panels, state_size, kPanelWidth]. Null for a blank state.
+  /// A head's SSM state: [panels, state_size, kPanelWidth]. Null for a blank state.
   float* matrix(int slot, int head) const { return at(slot, head * head_floats(shape_)); }
-  /// The rows before the next: [conv_kernel - 1, channels]. Null for a blank state.
+  /// The convolution's last inputs: [conv_kernel - 1, channels]. Null for a blank state.
   float* history(int slot) const { return matrix(slot, shape_.heads); }
 
  private:

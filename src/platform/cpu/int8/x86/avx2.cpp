@@ -13,7 +13,8 @@ struct Avx2 : Avx2Vectors<Avx2> {
   static constexpr LevelRange kRange = kNarrowRange;
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
-    // The tile leaves one register for a product. A compiler free to reorder would want more.
+    // The tile leaves only one register for a product. The volatile asm stops the compiler from
+    // reordering the products, which would spill.
     asm volatile("vpaddw %1, %0, %0" : "+x"(sums) : "x"(_mm256_maddubs_epi16(weights, levels)));
     return sums;
   }

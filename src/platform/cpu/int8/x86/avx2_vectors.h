@@ -6,7 +6,8 @@
 
 namespace stillframe::cpu {
 
-/// What the 256-bit kernels share. `Isa` only keeps each file's copy of these functions apart.
+/// What the 256-bit kernels share. The parameter `Isa` only gives each file its own copy of
+/// these functions, since the files are compiled with different flags.
 template <class Isa>
 struct Avx2Vectors {
   using Ints = __m256i;

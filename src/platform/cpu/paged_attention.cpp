@@ -1,4 +1,4 @@
-#include "platform/cpu/attention.h"
+#include "platform/cpu/paged_attention.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,29 +9,32 @@
 namespace stillframe::cpu {
 namespace {
 
-/// Some queries of one sequence that share a key head. They are counted token by token and then by
-/// query head, so that even a single token's queries read their keys together.
+/// Some queries of one sequence that share a KV head. Queries are numbered by token and then by
+/// query head, so that even one token's grouped queries read their keys together.
 struct Task {
   const AttentionSequence* sequence;
   int first_row;  ///< Of the sequence, in the batch.
   int key_head;
   int first_query;
   int count;
-  /// A single token has too few queries to keep many threads busy, so its keys are cut into spans,
-  /// each with a task of its own. The cuts depend on neither the threads nor the batch.
+  /// Split-KV, as in flash-decoding: one decoded token has too few queries to keep many threads
+  /// busy, so its keys are cut into spans, each with a task of its own. The cuts depend on neither
+  /// the threads nor the batch, and so the result does not either.
   int span;
   int spans;
 };
 
-int count_spans(const AttentionSequence& sequence) {
+int count_spans(const AttentionSequence& sequence, const KvShape& shape) {
   constexpr int kShortestSpan = 256;
   constexpr int kMostSpans = 32;
-  if (sequence.visible.size() != 1) return 1;
+  // In a vision encoder, a lone query is only the end of a block of rows. It must get the same
+  // result there as in any other block.
+  if (sequence.visible.size() != 1 || shape.precision == Precision::kCoarse) return 1;
   const auto [first, last] = sequence.visible.front();
   return std::clamp((last + 1 - first) / kShortestSpan, 1, kMostSpans);
 }
 
-/// Spans meet on the edges of pages.
+/// The keys of one span. Spans are cut at page boundaries.
 KeyRange span_of(KeyRange keys, int span, int spans) {
   const auto cut = [&](std::int64_t index) {
     const auto key = static_cast<int>(keys.first + (keys.last + 1 - keys.first) * index / spans);
@@ -40,7 +43,7 @@ KeyRange span_of(KeyRange keys, int span, int spans) {
   return {cut(span), cut(span + 1) - 1};
 }
 
-/// One call of `attend`.
+/// One call of `paged_attention`.
 class Attention {
  public:
   Attention(const Tensor& queries, const PagedStore& store, float scale, const Tensor& out)
@@ -57,7 +60,7 @@ class Attention {
     for (const AttentionSequence& sequence : sequences) {
       const int rows = static_cast<int>(sequence.visible.size());
       const int total = rows * heads_per_key_;
-      const int spans = count_spans(sequence);
+      const int spans = count_spans(sequence, store_.shape());
       for (int head = 0; head < store_.shape().heads; ++head) {
         for (int first = 0; first < total; first += kMaxQueries) {
           const int count = std::min(kMaxQueries, total - first);
@@ -71,7 +74,7 @@ class Attention {
     expect(first_row == queries_.rows(), "a key range for each query");
   }
 
-  /// What a span leaves for `join`: for each query its output, and the logarithm of its weight.
+  /// The size of a span's partial result: for each query, its output and its log-sum-exp.
   int partial_floats() const { return std::min(kMaxQueries, heads_per_key_) * (head_size_ + 1); }
 
   void run(const Task& task, float* partial) const {
@@ -91,7 +94,7 @@ class Attention {
                   .scale = scale_});
   }
 
-  /// `partials` are those of the task's spans, one after the other.
+  /// Merges the partial results of the task's spans, which lie one after another.
   void join(const Task& task, const float* partials) const {
     for (int i = 0; i < task.count; ++i) {
       const auto of_span = [&](int span) {
@@ -129,9 +132,9 @@ class Attention {
 
 }  // namespace
 
-void attend(const Tensor& queries, const PagedStore& store,
-            std::span<const AttentionSequence> sequences, float scale, const Tensor& out,
-            const Threads& threads, BufferPool& pool) {
+void paged_attention(const Tensor& queries, const PagedStore& store,
+                     std::span<const AttentionSequence> sequences, float scale, const Tensor& out,
+                     const Threads& threads, BufferPool& pool) {
   const Attention attention(queries, store, scale, out);
   int count = 0;
   int split_count = 0;

@@ -1,12 +1,12 @@
-#include "platform/cpu/mamba/scan.h"
+#include "platform/cpu/mamba/selective_scan.h"
 
 #include "platform/cpu/mamba/kernels.h"
 
 namespace stillframe::cpu {
 
-void scan(const Tensor& x, const ScanWeights& weights, const SlotStore& store,
-          std::span<const ScanSequence> sequences, const Tensor& mixed, const Tensor& y,
-          const Threads& threads) {
+void selective_scan(const Tensor& x, const ScanWeights& weights, const SlotStore& store,
+                    std::span<const ScanSequence> sequences, const Tensor& mixed, const Tensor& y,
+                    const Threads& threads) {
   const StateShape& shape = store.shape();
   expect(x.columns() == shape.channels() + shape.heads, "x, B, C and dt");
   const auto job_of = [&](int index) {
@@ -16,7 +16,7 @@ void scan(const Tensor& x, const ScanWeights& weights, const SlotStore& store,
   };
   const int count = static_cast<int>(sequences.size());
 
-  constexpr int kChannelsPerTask = 512;  // The rows under the taps stay in the first cache.
+  constexpr int kChannelsPerTask = 512;  // So that the convolution's window stays in the L1 cache.
   const int blocks = ceil_div(shape.channels(), kChannelsPerTask);
   threads.run(count * blocks, [&](int task) {
     const int first = task % blocks * kChannelsPerTask;
@@ -24,7 +24,7 @@ void scan(const Tensor& x, const ScanWeights& weights, const SlotStore& store,
                       std::min(kChannelsPerTask, shape.channels() - first));
   });
 
-  // A task's heads share the work on B and C, and their matrices stay in the second cache.
+  // A task's heads share the work on B and C, and their SSM state stays in the L2 cache.
   constexpr int kHeadsPerTask = 4;
   const int group_heads = shape.heads / shape.groups;
   const int runs = ceil_div(group_heads, kHeadsPerTask);
