@@ -16,7 +16,7 @@ namespace stillframe::cpu::HWY_NAMESPACE {
 
 void convolve_channels(const ScanJob& job, int first, int count) {
   const StateShape& shape = job.store.shape();
-  const int earlier = shape.taps - 1;
+  const int earlier = shape.conv_kernel - 1;
   const float* const history = job.store.history(job.sequence.from);
   // Null for a row before the sequence's start.
   const auto input = [&](int row) -> const float* {
@@ -26,15 +26,15 @@ void convolve_channels(const ScanJob& job, int first, int count) {
 
   for (int row = 0; row < job.sequence.rows; ++row) {
     float* const out = host_row(job.mixed, job.first_row + row) + first;
-    if (job.weights.bias) {
-      std::copy_n(host_row(job.weights.bias, 0) + first, count, out);
+    if (job.weights.conv_bias) {
+      std::copy_n(host_row(job.weights.conv_bias, 0) + first, count, out);
     } else {
       std::fill_n(out, count, 0.0F);
     }
-    for (int tap = 0; tap < shape.taps; ++tap) {
+    for (int tap = 0; tap < shape.conv_kernel; ++tap) {
       const float* const x = input(row + tap - earlier);
       if (!x) continue;
-      const float* const weights = host_row(job.weights.taps, tap) + first;
+      const float* const weights = host_row(job.weights.conv_weight, tap) + first;
       for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
         const auto sum = hn::LoadU(tag, out + i);
         hn::StoreU(hn::MulAdd(hn::LoadU(tag, x + i), hn::LoadU(tag, weights + i), sum), tag,
@@ -46,7 +46,7 @@ void convolve_channels(const ScanJob& job, int first, int count) {
     });
   }
 
-  // The oldest first, so that a history can move along within its own slot.
+  // The last inputs are saved oldest first, which is safe even when `from` and `to` are one slot.
   for (int row = 0; row < earlier; ++row) {
     float* const kept = job.store.history(job.sequence.to) + row * shape.channels() + first;
     if (const float* const x = input(job.sequence.rows + row - earlier)) {
@@ -57,9 +57,10 @@ void convolve_channels(const ScanJob& job, int first, int count) {
   }
 }
 
-// The recurrence is unrolled over a span of rows, which turns it into three matrix products:
+// Mamba-2's chunked (SSD) algorithm. The recurrence is unrolled over a span of tokens, which turns
+// it into three matrix products:
 //   y = survival * (C S) + mixing x      and      S = survival * S + B' (weights * x).
-// A row then costs 2.2 multiply-adds for each entry of S, where the plain loop has three
+// A token then costs 2.2 multiply-adds for each entry of S, where the plain loop has three
 // operations, a load and a store.
 
 constexpr int kPanelWidth = SlotStore::kPanelWidth;
@@ -88,7 +89,7 @@ HWY_INLINE void scale_rows(AnyTile& tile, const Factor& factor_of) {
 /// Keeps products of decays away from slow subnormal numbers.
 HWY_INLINE float flushed(float x) { return x < 0x1p-60F ? 0 : x; }
 
-/// Up to kSpanRows rows of one group.
+/// One chunk of the scan: up to kSpanRows tokens, for the heads of one group.
 class Span {
  public:
   Span(const ScanJob& job, int group, int first_row, int rows)
@@ -98,13 +99,13 @@ class Span {
     c_ = {b + shape_.groups * shape_.state_size, job.mixed.stride()};
     const int columns = round_up(rows, kTileWidth);
     for (int n = 0; n < shape_.state_size; ++n) {
-      for (int row = 0; row < rows; ++row) b_turned_[n][row] = b[row * c_.stride + n];
-      std::fill(b_turned_[n] + rows, b_turned_[n] + columns, 0.0F);
+      for (int row = 0; row < rows; ++row) b_transposed_[n][row] = b[row * c_.stride + n];
+      std::fill(b_transposed_[n] + rows, b_transposed_[n] + columns, 0.0F);
     }
     for (int column = 0; column < columns; column += kTileWidth) {
       for_each_tile<kVectors>(column, rows, [&](auto& tile, int row) HWY_ATTR {
         tile.clear();
-        add_product(tile, {c_[row], c_.stride}, {b_turned_[0] + column, kSpanWidth},
+        add_product(tile, {c_[row], c_.stride}, {b_transposed_[0] + column, kSpanWidth},
                     shape_.state_size);
         tile.store({overlaps_[row] + column, kSpanWidth});
       });
@@ -125,11 +126,11 @@ class Span {
         if (count < kTileWidth) std::ranges::fill(x_[row], 0.0F);
         copy_columns(x, count, x_[row]);
       }
-      answer(old);
+      compute_outputs(old);
       for (int row = 0; row < rows_; ++row) {
         copy_columns(y_[row], count, host_row(job_.y, first_row_ + row) + place);
       }
-      remember(old, {after + offset, kPanelWidth});
+      update_state(old, {after + offset, kPanelWidth});
     }
   }
 
@@ -140,11 +141,11 @@ class Span {
 
   void weigh(int head) {
     const ScanWeights& weights = job_.weights;
-    const float rate = std::exp(host_row(weights.log_rates, 0)[head]);
+    const float rate = std::exp(host_row(weights.A_log, 0)[head]);
     float survival = 1;
     for (int row = 0; row < rows_; ++row) {
       const float raw = host_row(job_.x, first_row_ + row)[shape_.channels() + head] +
-                        host_row(weights.step_bias, 0)[head];
+                        host_row(weights.dt_bias, 0)[head];
       const float dt = std::max(raw, 0.0F) + std::log1p(std::exp(-std::abs(raw)));
       const float decay = flushed(std::exp(-dt * rate));
       survivals_[row] = survival = flushed(survival * decay);
@@ -152,11 +153,11 @@ class Span {
       weights_[row] = dt;
       std::fill_n(mixing_[row], kSpanWidth, 0.0F);
       for (int i = 0; i <= row; ++i) mixing_[row][i] = weights_[i] * overlaps_[row][i];
-      mixing_[row][row] += host_row(weights.skip, 0)[head];
+      mixing_[row][row] += host_row(weights.D, 0)[head];
     }
   }
 
-  void answer(Strided<float> old) {
+  void compute_outputs(Strided<float> old) {
     for_each_tile<kVectors>(0, rows_, [&](auto& tile, int row) HWY_ATTR {
       tile.clear();
       if (old.data) {
@@ -169,7 +170,7 @@ class Span {
     });
   }
 
-  void remember(Strided<float> old, Strided<float> updated) {
+  void update_state(Strided<float> old, Strided<float> updated) {
     for (int row = 0; row < rows_; ++row) {
       for (float& x : x_[row]) x *= weights_[row];
     }
@@ -180,19 +181,19 @@ class Span {
       } else {
         tile.clear();
       }
-      add_product(tile, {b_turned_[n], kSpanWidth}, {x_[0], kTileWidth}, rows_);
+      add_product(tile, {b_transposed_[n], kSpanWidth}, {x_[0], kTileWidth}, rows_);
       tile.store({updated[n], updated.stride});
     });
   }
 
-  alignas(kCacheLine) float b_turned_[kMaxStateSize][kSpanWidth];
-  float overlaps_[kSpanRows][kSpanWidth];  // C of a row, times B of one up to it.
-  // Of the head under way:
-  float mixing_[kSpanRows][kSpanWidth];  // How much of each row's x shows in a row's y.
+  alignas(kCacheLine) float b_transposed_[kMaxStateSize][kSpanWidth];
+  float overlaps_[kSpanRows][kSpanWidth];  // [i][j] = C of token i . B of token j, for j <= i.
+  // For the current head:
+  float mixing_[kSpanRows][kSpanWidth];  // [i][j]: the weight of token j's x in token i's y.
   float x_[kSpanRows][kTileWidth];
   float y_[kSpanRows][kTileWidth];
-  float survivals_[kSpanWidth];  // How much of the state before the span is left at each row.
-  float weights_[kSpanWidth];    // dt of each row, decayed to the latest.
+  float survivals_[kSpanWidth];  // The decay of the initial state, up to each token.
+  float weights_[kSpanWidth];    // Each token's dt, times its decay up to the latest token.
 
   const ScanJob& job_;
   const StateShape shape_;
