@@ -17,6 +17,7 @@
 #include "media/image/libvips.h"
 #include "media/image/png_stamp.h"
 #include "media/image/reader.h"
+#include "media/image/webp_animation.h"
 #include "media/limits.h"
 #include "media/source_cursor.h"
 
@@ -133,16 +134,12 @@ Image decode_image(const ByteSource& source, Colour background) {
 void decode_animation(const ByteSource& source, std::span<const int> frames, Colour background,
                       const std::function<void(const Image&)>& on_frame) {
   with_image_cursor(source, [&](SourceCursor& cursor) {
-    const VImage all = load_with_vips("webpload_source", cursor, Pictures::kAll);
-    const int height = vips_image_get_page_height(all.get_image());
-    check_pixel_limit(source.name(), {all.width(), height});
+    WebpAnimation animation(cursor);
     Image image;
     int last = -1;
     for (const int frame : frames) {
       if (std::exchange(last, frame) != frame) {
-        // Copied, since turning it would ask for its rows in another order.
-        const VImage stored = all.crop(0, frame * height, all.width(), height).copy_memory();
-        image = as_shown(source, {stored}, background);
+        image = as_shown(source, {animation.frame(frame)}, background);
       }
       on_frame(image);
     }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "media/byte_source.h"
 #include "media/image.h"
-#include "media/source.h"
 #include "stillframe/media.h"
 
 namespace stillframe {

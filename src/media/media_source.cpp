@@ -4,20 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "media/content_cache.h"
 #include "media/image_file.h"
+#include "media/lazy_digest.h"
 #include "media/limits.h"
 
 namespace stillframe {
 namespace {
-
-void add_content(Hasher& hasher, const ByteSource& source) {
-  hasher.add(source.size());
-  std::vector<std::byte> buffer(64 * kKibibyte);
-  for (std::int64_t offset = 0; offset < source.size(); offset += std::ssize(buffer)) {
-    hasher.add_bytes(std::span(buffer).first(source.read(offset, buffer)));
-  }
-}
 
 class FileMedia final : public MediaSource {
  public:
@@ -27,13 +20,11 @@ class FileMedia final : public MediaSource {
   std::string name() const override { return source_->name(); }
 
   MediaInfo probe(TimeRange range, std::optional<int> track) const override {
-    return excerpt_of(name(), stillframe::probe(*source_, animation_, track), range);
+    return excerpt_of(name(), cached_probe(*source_, animation_, track), range);
   }
 
   Digest digest() const override {
-    Hasher hasher;
-    add_content(hasher.add_text("file"), *source_);
-    return hasher.finish();
+    return digest_.get([&] { return cached_digest(*source_); });
   }
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
@@ -52,6 +43,7 @@ class FileMedia final : public MediaSource {
  private:
   std::shared_ptr<const ByteSource> source_;
   Animation animation_;
+  LazyDigest digest_;
 };
 
 class FrameListMedia final : public MediaSource {
@@ -81,12 +73,14 @@ class FrameListMedia final : public MediaSource {
   }
 
   Digest digest() const override {
-    Hasher hasher;
-    hasher.add_text("frames").add(list_.duration);
-    for (std::size_t i = 0; i < list_.frames.size(); ++i) {
-      add_content(hasher.add(list_.times[i]), *list_.frames[i]);
-    }
-    return hasher.finish();
+    return digest_.get([&] {
+      Hasher hasher;
+      hasher.add_text("frames").add(list_.duration);
+      for (std::size_t i = 0; i < list_.frames.size(); ++i) {
+        add_content(hasher.add(list_.times[i]), *list_.frames[i]);
+      }
+      return hasher.finish();
+    });
   }
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
@@ -105,6 +99,7 @@ class FrameListMedia final : public MediaSource {
 
   std::string name_;
   FrameList list_;
+  LazyDigest digest_;
 };
 
 class AbsentMedia final : public MediaSource {

@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/stopwatch.h"
-#include "media/pipe_source.h"
+#include "media/source.h"
+#include "media/source/pipe_copy.h"
 #include "media/video/demuxer.h"
 #include "media/video/index.h"
 #include "media/video/scan.h"
@@ -94,7 +95,7 @@ std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
     const bool is_due = waited.elapsed() >= next_look || pipe.size() >= size_for_next_look;
     if (options.end && is_due && pipe.size() > size_at_last_look) {
       const Stopwatch look;
-      std::shared_ptr<const ByteSource> start = pipe.source();
+      std::shared_ptr<const ByteSource> start = open_source(pipe.path_of_copy(), path.string());
       if (plays_up_to(*start, *options.end, options.track)) {
         return std::make_shared<StreamStart>(std::move(start), *options.end);
       }
@@ -106,7 +107,7 @@ std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
       options.on_wait(what_is_awaited(path.string(), options.end));
     }
   }
-  return media_of_file(pipe.source());
+  return media_of_file(open_source(pipe.path_of_copy(), path.string()));
 }
 
 }  // namespace stillframe

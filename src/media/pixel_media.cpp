@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "media/lazy_digest.h"
 #include "media/limits.h"
 
 namespace stillframe {
@@ -27,17 +28,19 @@ class PixelMedia final : public MediaSource {
   }
 
   Digest digest() const override {
-    Hasher hasher;
-    hasher.add_text("pixels")
-        .add(pixels_.size.width)
-        .add(pixels_.size.height)
-        .add(pixels_.channels);
-    hasher.add(pixels_.duration).add(pixels_.is_sampled).add(pixels_.times.size());
-    hasher.add_bytes(std::as_bytes(std::span(pixels_.times)));
-    for (std::size_t i = 0; i < std::max<std::size_t>(pixels_.times.size(), 1); ++i) {
-      hasher.add_bytes(std::as_bytes(frame(i)));
-    }
-    return hasher.finish();
+    return digest_.get([&] {
+      Hasher hasher;
+      hasher.add_text("pixels")
+          .add(pixels_.size.width)
+          .add(pixels_.size.height)
+          .add(pixels_.channels);
+      hasher.add(pixels_.duration).add(pixels_.is_sampled).add(pixels_.times.size());
+      hasher.add_bytes(std::as_bytes(std::span(pixels_.times)));
+      for (std::size_t i = 0; i < std::max<std::size_t>(pixels_.times.size(), 1); ++i) {
+        hasher.add_bytes(std::as_bytes(frame(i)));
+      }
+      return hasher.finish();
+    });
   }
 
   DecodeOutcome decode(const MediaInfo& info, std::span<const int> frames,
@@ -69,6 +72,7 @@ class PixelMedia final : public MediaSource {
 
   std::string name_;
   Pixels pixels_;
+  LazyDigest digest_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "media/byte_source.h"
 #include "media/image.h"
-#include "media/source.h"
 #include "stillframe/error.h"
 #include "stillframe/media.h"
 

@@ -1,75 +1,31 @@
 #include "media/source.h"
 
-#include "base/cancellation.h"
+#include <chrono>
+#include <utility>
+
 #include "base/error.h"
-#include "base/file.h"
 #include "media/limits.h"
-#include "media/pipe_source.h"
+#include "media/source/local_file.h"
+#include "media/source/pipe_copy.h"
 #include "media/source/snapshot.h"
 #include "media/source/verified_file.h"
 
 namespace stillframe {
-namespace {
-
-class BytesSource final : public ByteSource {
- public:
-  BytesSource(std::string name, std::string bytes)
-      : name_(std::move(name)), bytes_(std::move(bytes)) {}
-
-  std::string name() const override { return name_; }
-  std::int64_t size() const override { return std::ssize(bytes_); }
-  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
-    if (offset >= size()) return 0;
-    return bytes_.copy(reinterpret_cast<char*>(out.data()), out.size(), offset);
-  }
-
- private:
-  std::string name_;
-  std::string bytes_;
-};
-
-class StoppableSource final : public ByteSource {
- public:
-  StoppableSource(std::shared_ptr<const ByteSource> source, std::stop_token stop)
-      : source_(std::move(source)), stop_(std::move(stop)) {}
-
-  std::string name() const override { return source_->name(); }
-  std::int64_t size() const override { return source_->size(); }
-  std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
-    throw_if_stopped(stop_);
-    return source_->read(offset, out);
-  }
-
- private:
-  std::shared_ptr<const ByteSource> source_;
-  std::stop_token stop_;
-};
-
-}  // namespace
 
 std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
-  if (is_fifo(status) || is_socket(status)) return source_of_pipe(path);
-  return open_source(path, path.string());
+  if (!is_pipe(path)) return open_source(path, path.string());
+  PipeCopy pipe(path);
+  while (pipe.copy_more(std::chrono::hours(1))) {
+  }
+  return open_source(pipe.path_of_copy(), path.string());
 }
 
 std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path, std::string name) {
-  auto file = std::make_unique<const File>(path);
+  auto file = std::make_unique<const LocalFile>(path);
   check_byte_limit(path.string(), file->size(), kMaxFileBytes, "a file");
   if (auto snapshot = take_snapshot(*file, name)) return snapshot;
   if (file->size() == 0) fail("{}: is empty", path.string());
   return verified_file(std::move(file), std::move(name));
-}
-
-std::shared_ptr<const ByteSource> source_of_bytes(std::string name, std::string bytes) {
-  if (bytes.empty()) fail("{}: is empty", name);
-  return std::make_shared<BytesSource>(std::move(name), std::move(bytes));
-}
-
-std::shared_ptr<const ByteSource> stoppable(std::shared_ptr<const ByteSource> source,
-                                            std::stop_token stop) {
-  return std::make_shared<StoppableSource>(std::move(source), std::move(stop));
 }
 
 }  // namespace stillframe

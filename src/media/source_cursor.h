@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <exception>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 
 namespace stillframe {
 

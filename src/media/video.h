@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "media/byte_source.h"
 #include "media/image.h"
 #include "media/probe.h"
-#include "media/source.h"
 #include "stillframe/error.h"
 
 namespace stillframe {

@@ -6,6 +6,9 @@
 // appended to the file PIXELS as raw RGB. The reply is JSON on standard output; a refusal is
 // {"error": message, "bytes_read": count}.
 
+#include <malloc.h>
+
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <iostream>
@@ -84,13 +87,17 @@ json hash_choices(const MediaSource& media, const MediaInfo& info, const Counted
   json replies = json::array();
   for (const json& choice : request.at("choices")) {
     std::vector<std::size_t> hashes;
+    std::size_t heap_bytes = 0;  // The most that is allocated while a frame is being passed.
     const DecodeOutcome outcome =
         media.decode(info, choice.at("frames").get<std::vector<int>>(),
                      {.threads = choice.at("threads")}, [&](const Image& image) {
+                       const struct mallinfo2 heap = mallinfo2();
+                       heap_bytes = std::max(heap_bytes, heap.uordblks + heap.hblkhd);
                        hashes.push_back(std::hash<std::string_view>()(
                            {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}));
                      });
     replies.push_back({{"hashes", hashes},
+                       {"heap_bytes", heap_bytes},
                        {"warnings", text_of(outcome.warnings, canonical_spelling)},
                        {"frames_decoded", outcome.frames_decoded},
                        {"bytes_read", source.take_count()}});

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/cancellation.h"
 #include "base/error.h"
@@ -28,17 +29,20 @@ class CountingClip final : public ByteSource {
   }
 
   void break_second_half() { is_broken_ = true; }
+  std::int64_t last_read() const { return last_read_; }
 
   std::string name() const override { return "clip"; }
   std::int64_t size() const override { return std::ssize(bytes_); }
   std::size_t read(std::int64_t offset, std::span<std::byte> out) const override {
     if (is_broken_ && offset > size() / 2) fail("clip: the disk is gone");
+    last_read_ = offset;
     return bytes_.copy(reinterpret_cast<char*>(out.data()), out.size(), offset);
   }
 
  private:
   std::string bytes_;
   bool is_broken_ = false;
+  mutable std::int64_t last_read_ = 0;
 };
 
 /// Cancels whoever reads it for the `fatal_read`th time, as a client's leaving does.
@@ -110,6 +114,15 @@ TEST_F(Video, PassesEachWantedFrameAsOftenAsItIsWanted) {
   EXPECT_EQ(outcome.frames_decoded, 3);
   EXPECT_FALSE(outcome.corrected);
   EXPECT_THAT(decode({}), ElementsAre());
+}
+
+TEST_F(Video, ReadsOnlyAFewFramesAheadOfTheCallback) {
+  std::vector<int> all(CountingClip::kFrames);
+  std::iota(all.begin(), all.end(), 0);
+  constexpr int kFrameBytes = CountingClip::kSize.width * CountingClip::kSize.height;
+  decode_frames(clip, info, all, {.threads = 2}, [&](const Image& image) {
+    EXPECT_LE(clip.last_read() / kFrameBytes, image.rgb.back() + 4);
+  });
 }
 
 TEST_F(Video, StopsWhenTheCallbackThrows) {

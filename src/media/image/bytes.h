@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 
 namespace stillframe {
 

@@ -2,8 +2,8 @@
 
 #include <vips/vips8>
 
+#include "media/byte_source.h"
 #include "media/image/reader.h"
-#include "media/source.h"
 
 namespace stillframe {
 

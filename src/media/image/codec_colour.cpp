@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "media/byte_source.h"
 #include "media/image/heif_properties.h"
-#include "media/source.h"
 #include "media/video/demuxer.h"
 #include "media/video/ffmpeg.h"
 

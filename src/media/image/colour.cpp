@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "media/image/cicp.h"
+#include "media/image/libvips.h"
 
 namespace stillframe {
 namespace {
@@ -20,11 +21,9 @@ int colour_bands_of(const VImage& image) {
 
 /// What kind of samples the image's ICC profile is for: "RGB ", "GRAY", "CMYK". Empty without one.
 std::string_view icc_colour_space(const VImage& image) {
-  if (image.get_typeof(VIPS_META_ICC_NAME) == 0) return {};
-  std::size_t size = 0;
-  const auto* profile = static_cast<const char*>(image.get_blob(VIPS_META_ICC_NAME, &size));
-  constexpr std::size_t kField = 16;  // Its place in the header.
-  return size >= kField + 4 ? std::string_view(profile + kField, 4) : std::string_view();
+  constexpr std::size_t kOffset = 16;  // The position of that field in the profile's header.
+  const std::string_view profile = embedded_icc_profile(image);
+  return profile.size() >= kOffset + 4 ? profile.substr(kOffset, 4) : std::string_view();
 }
 
 VImage through_icc_profile(const VImage& device, const char* assumed_if_broken) {

@@ -46,17 +46,14 @@ std::string take_vips_error() {
 
 // The loader is named, since libvips also draws documents (PDF, SVG), and has loaders that it marks
 // unfit for untrusted files.
-VImage load_with_vips(const char* loader, SourceCursor& cursor, Pictures pictures) {
+VImage load_with_vips(const char* loader, SourceCursor& cursor) {
   VImage image;
+  // Without "memory", libvips would unpack a large image into a temporary file.
   vips::VOption* options = VImage::option()
                                ->set("source", as_vips_source(cursor))
                                ->set("out", &image)
-                               ->set("fail_on", VIPS_FAIL_ON_TRUNCATED);
-  if (pictures == Pictures::kAll) {
-    options->set("n", -1)->set("access", VIPS_ACCESS_SEQUENTIAL);
-  } else {
-    options->set("memory", true);  // A large one would be unpacked into a temporary file.
-  }
+                               ->set("fail_on", VIPS_FAIL_ON_TRUNCATED)
+                               ->set("memory", true);
   VImage::call(loader, options);
   return image;
 }
@@ -80,6 +77,13 @@ VImage allocate_vips_image(Size size, int bands, VipsBandFormat format,
 
 std::uint8_t* row_of(const VImage& allocated, int y) {
   return VIPS_IMAGE_ADDR(allocated.get_image(), 0, y);
+}
+
+std::string_view embedded_icc_profile(const VImage& image) {
+  if (image.get_typeof(VIPS_META_ICC_NAME) == 0) return {};
+  std::size_t size = 0;
+  const auto* profile = static_cast<const char*>(image.get_blob(VIPS_META_ICC_NAME, &size));
+  return {profile, size};
 }
 
 VImage with_icc_profile(const VImage& image, std::string_view profile) {

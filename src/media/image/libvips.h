@@ -17,12 +17,9 @@ void start_vips();
 /// The first line of libvips' error log, which this empties.
 std::string take_vips_error();
 
-enum class Pictures { kFirst, kAll };
-
-/// Reads the header with `loader`, such as "pngload_source". The cursor must outlive the image. All
-/// the pictures come as one tall image, to be read from the top down.
-vips::VImage load_with_vips(const char* loader, SourceCursor& cursor,
-                            Pictures pictures = Pictures::kFirst);
+/// Reads the header with `loader`, such as "pngload_source". libvips decodes the first picture when
+/// its pixels are first used, so the cursor must outlive the image.
+vips::VImage load_with_vips(const char* loader, SourceCursor& cursor);
 
 ImageHeader header_of(const vips::VImage& stored);
 
@@ -31,6 +28,8 @@ vips::VImage allocate_vips_image(Size size, int bands, VipsBandFormat format,
                                  VipsInterpretation interpretation);
 std::uint8_t* row_of(const vips::VImage& allocated, int y);
 
+/// Empty if the image has none. The view is valid for as long as the image is.
+std::string_view embedded_icc_profile(const vips::VImage& image);
 vips::VImage with_icc_profile(const vips::VImage& image, std::string_view profile);
 /// `orientation` is Exif's, from 1 to 8.
 vips::VImage with_orientation(const vips::VImage& image, int orientation);

@@ -38,7 +38,7 @@ constexpr std::int64_t kSnapshotChunk = 64 * kKibibyte;
 
 /// Reads to the file's present end, which may not be where it was when the file was opened.
 /// Nothing if there is no room for that.
-std::optional<std::string> read_within_lease(const File& file, MemoryBudget::Lease& lease) {
+std::optional<std::string> read_within_lease(const LocalFile& file, MemoryBudget::Lease& lease) {
   std::string bytes;
   // One byte more than is expected shows that the file ends there.
   for (std::int64_t room = file.size() + 1; room <= kLargestSnapshot; room += kSnapshotChunk) {
@@ -54,7 +54,7 @@ std::optional<std::string> read_within_lease(const File& file, MemoryBudget::Lea
   return std::nullopt;
 }
 
-bool file_holds(const File& file, std::string_view bytes) {
+bool file_holds(const LocalFile& file, std::string_view bytes) {
   std::string chunk(kSnapshotChunk, '\0');
   for (std::size_t at = 0; at <= bytes.size(); at += chunk.size()) {
     const std::size_t count = file.read(at, std::as_writable_bytes(std::span(chunk)));
@@ -63,7 +63,7 @@ bool file_holds(const File& file, std::string_view bytes) {
   return true;
 }
 
-bool was_just_written(const File& file) {
+bool was_just_written(const LocalFile& file) {
   using namespace std::chrono;
   std::error_code error;
   const auto written = std::filesystem::last_write_time(file.path(), error);
@@ -91,7 +91,7 @@ bool looks_unfinished(std::string_view bytes) {
 
 }  // namespace
 
-std::shared_ptr<const ByteSource> take_snapshot(const File& file, const std::string& name) {
+std::shared_ptr<const ByteSource> take_snapshot(const LocalFile& file, const std::string& name) {
   constexpr std::chrono::milliseconds kPause(5);
   constexpr int kAttempts = 400;
   constexpr int kAttemptsWithPause = 10;

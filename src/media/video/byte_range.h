@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 
 namespace stillframe {
 

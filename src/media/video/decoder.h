@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 #include "media/video/ffmpeg.h"
 #include "media/video/packet_reader.h"
 #include "media/video/runs.h"

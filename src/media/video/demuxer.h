@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 #include "media/video/colour_tags.h"
 #include "media/video/ffmpeg.h"
 #include "media/video/index.h"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 #include "media/video/index.h"
 
 namespace stillframe {

@@ -2,7 +2,7 @@
 
 // Videos that start as an image file does, and that libvips takes for their first picture.
 
-#include "media/source.h"
+#include "media/byte_source.h"
 
 namespace stillframe {
 

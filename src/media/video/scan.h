@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "media/byte_source.h"
 #include "media/probe.h"
-#include "media/source.h"
 
 namespace stillframe {
 

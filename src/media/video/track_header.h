@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "media/source.h"
+#include "media/byte_source.h"
 #include "media/video/index.h"
 
 namespace stillframe {

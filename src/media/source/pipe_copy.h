@@ -3,10 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <string>
-
-#include "media/source.h"
 
 namespace stillframe {
 
@@ -22,8 +19,8 @@ class PipeCopy {
   bool copy_more(std::chrono::milliseconds timeout);
 
   std::int64_t size() const { return size_; }
-  /// What has arrived so far. Refuses if nothing has.
-  std::shared_ptr<const ByteSource> source() const;
+  /// A path that opens the copy for as long as this object lives. Fails if nothing has arrived.
+  std::filesystem::path path_of_copy() const;
 
  private:
   class Descriptor {
@@ -45,8 +42,5 @@ class PipeCopy {
   std::string buffer_;
   std::int64_t size_ = 0;
 };
-
-/// Reads a pipe or a socket to its end.
-std::shared_ptr<const ByteSource> source_of_pipe(const std::filesystem::path& path);
 
 }  // namespace stillframe

@@ -1,4 +1,4 @@
-#include "media/pipe_source.h"
+#include "media/source/pipe_copy.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -25,8 +25,8 @@ Result checked(Result result, std::string_view subject) {
 /// Standard input cannot be opened by its name if it is a socket, or another user's pipe. A named
 /// pipe is opened without waiting for a writer, which `poll` then does.
 int open_pipe(const std::filesystem::path& path) {
-  return path == kStandardInput ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  return path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 std::string copying_failure(const std::string& name) {
@@ -73,16 +73,9 @@ bool PipeCopy::copy_more(std::chrono::milliseconds timeout) {
   return count > 0;
 }
 
-std::shared_ptr<const ByteSource> PipeCopy::source() const {
+std::filesystem::path PipeCopy::path_of_copy() const {
   if (size_ == 0) fail("{}: is empty", name_);
-  return open_source(fmt::format("/proc/self/fd/{}", copy_.get()), name_);
-}
-
-std::shared_ptr<const ByteSource> source_of_pipe(const std::filesystem::path& path) {
-  PipeCopy pipe(path);
-  while (pipe.copy_more(std::chrono::hours(1))) {
-  }
-  return pipe.source();
+  return fmt::format("/proc/self/fd/{}", copy_.get());
 }
 
 }  // namespace stillframe
