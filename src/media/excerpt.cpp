@@ -15,10 +15,12 @@ MediaInfo excerpt_of(std::string_view name, MediaInfo whole, TimeRange range) {
     fail("{}: the start, {:g} s, is past the video's end at {:g} s", name, start, whole.duration);
   }
 
-  // Containers round times to a millisecond, so a frame as near as that to an edge lies on it.
+  // Containers round timestamps to a millisecond, so a frame that close to a bound is taken to be
+  // exactly on it.
   constexpr double kRounding = 1e-3;
   const std::vector<double>& times = whole.frame_times;
-  // The frame that is on the screen at the start counts, unless a sender picked single moments.
+  // A video's frame stays on screen until the next, so the one showing at `start` is included.
+  // Frames that the client sampled are single moments, and must lie inside the range.
   const auto first = whole.is_sampled ? std::ranges::lower_bound(times, start - kRounding)
                                       : std::ranges::upper_bound(times, start + kRounding) - 1;
   auto last = std::ranges::lower_bound(times, end - kRounding);

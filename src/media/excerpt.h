@@ -7,14 +7,15 @@
 
 namespace stillframe {
 
-/// Seconds from a video's first frame. What is not set is the video's own start or end.
+/// A time range in seconds from a video's first frame. An unset bound means the video's start or
+/// end.
 struct TimeRange {
   std::optional<double> start{};
   std::optional<double> end{};
 };
 
-/// What shows of a whole video within `range`. An image is left as it is. Refuses a range with
-/// nothing in it, in a message that starts with `name`.
+/// Narrows the description of a whole video to the frames within `range`. An image is returned
+/// unchanged. Fails if the range holds no frame, with an error that starts with `name`.
 MediaInfo excerpt_of(std::string_view name, MediaInfo whole, TimeRange range);
 
 }  // namespace stillframe

@@ -14,7 +14,7 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-/// Upright sRGB pixels.
+/// An 8-bit sRGB image, already rotated for display.
 struct Image {
   Size size;
   std::vector<std::uint8_t> rgb;  ///< [height, width, 3]
@@ -22,14 +22,15 @@ struct Image {
 
 inline constexpr std::ptrdiff_t kPixelBytes = 3;
 
-/// A small file can describe a picture that fills the memory. This many pixels take 384 MB.
+/// The limit on an image or frame, against decompression bombs. This many pixels take 384 MB as
+/// RGB.
 inline constexpr std::int64_t kMaxPixels = 128'000'000;
 
-/// Refuses a picture of more than `kMaxPixels`, in a message that starts with `name`.
+/// Fails if `size` has more than `kMaxPixels`, with an error that starts with `name`.
 void check_pixel_limit(std::string_view name, Size size);
 
-/// One channel of a pixel with opacity, as it shows over a background.
-constexpr std::uint8_t blend(int level, int alpha, int background) {
+/// Composites one channel of a pixel over a background. Alpha is straight (not premultiplied).
+constexpr std::uint8_t composite(int level, int alpha, int background) {
   return (level * alpha + background * (255 - alpha) + 127) / 255;
 }
 

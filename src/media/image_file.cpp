@@ -44,8 +44,8 @@ std::unique_ptr<ImageReader> open_image(ImageFormat format, SourceCursor& cursor
   report_bug("a reader for each format", std::source_location::current());
 }
 
-/// Runs `use` with a cursor on the file. A read that fails is the cause of whatever a library then
-/// makes of the file, so that is what is reported.
+/// Runs `use` with a cursor on the file, and translates the errors of libvips. If a read failed,
+/// that failure is reported, since any error from the library is only its consequence.
 void with_image_cursor(const ByteSource& source, const std::function<void(SourceCursor&)>& use) {
   check_byte_limit(source.name(), source.size(), kMaxImageBytes, "an image");
   start_vips();
@@ -73,14 +73,14 @@ void with_image_reader(const ByteSource& source, const std::function<void(ImageR
   });
 }
 
-/// Shares the pixels of `image`.
+/// Wraps the pixels of `image` without copying them.
 VImage view_of(const Image& image) {
   return VImage::new_from_memory(const_cast<std::uint8_t*>(image.rgb.data()), image.rgb.size(),
                                  image.size.width, image.size.height, kPixelBytes,
                                  VIPS_FORMAT_UCHAR);
 }
 
-Image as_shown(const ByteSource& source, StoredImage stored, Colour background) {
+Image to_display_image(const ByteSource& source, StoredImage stored, Colour background) {
   stored.pixels = stored.pixels.autorot();
   const VImage shown = to_opaque_srgb(source, stored, background);
   Image pixels = black_image({shown.width(), shown.height()});
@@ -90,7 +90,8 @@ Image as_shown(const ByteSource& source, StoredImage stored, Colour background) 
 
 }  // namespace
 
-// By the signature alone, so that a broken file is refused as what it is.
+// Only the signature is checked, so that a damaged JPEG is reported as damaged and not as an
+// unknown format.
 std::optional<ImageFormat> find_image_format(const ByteSource& source) {
   using enum ImageFormat;
   using std::string_view_literals::operator""sv;
@@ -126,8 +127,9 @@ ImageHeader read_image_header(const ByteSource& source) {
 
 Image decode_image(const ByteSource& source, Colour background) {
   Image image;
-  with_image_reader(
-      source, [&](ImageReader& reader) { image = as_shown(source, reader.decode(), background); });
+  with_image_reader(source, [&](ImageReader& reader) {
+    image = to_display_image(source, reader.decode(), background);
+  });
   return image;
 }
 
@@ -139,7 +141,7 @@ void decode_animation(const ByteSource& source, std::span<const int> frames, Col
     int last = -1;
     for (const int frame : frames) {
       if (std::exchange(last, frame) != frame) {
-        image = as_shown(source, {animation.frame(frame)}, background);
+        image = to_display_image(source, {animation.frame(frame)}, background);
       }
       on_frame(image);
     }

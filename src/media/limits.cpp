@@ -4,9 +4,9 @@
 
 namespace stillframe {
 
-void check_byte_limit(std::string_view name, std::int64_t bytes, std::int64_t most,
+void check_byte_limit(std::string_view name, std::int64_t bytes, std::int64_t limit,
                       std::string_view kind) {
-  if (bytes > most) fail("{}: is over the limit of {} GiB for {}", name, most / kGibibyte, kind);
+  if (bytes > limit) fail("{}: is over the limit of {} GiB for {}", name, limit / kGibibyte, kind);
 }
 
 void check_length_limits(std::string_view name, std::int64_t frames, double seconds) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a file may be at most, beside `kMaxPixels`. docs/media.md states each of them.
+// Limits on input files; see also `kMaxPixels`. docs/media.md lists them for users.
 
 #include <cstdint>
 #include <optional>
@@ -10,23 +10,25 @@
 
 namespace stillframe {
 
-/// Some decoders hold a whole image file in memory. This is `kMaxPixels` of raw 16-bit RGBA.
+/// Some decoders hold a whole image file in memory. This limit admits `kMaxPixels` of uncompressed
+/// 16-bit RGBA.
 inline constexpr std::int64_t kMaxImageBytes = kGibibyte;
 inline constexpr std::int64_t kMaxFileBytes = 1024 * kGibibyte;
-/// What comes through a pipe is copied to a temporary file, since containers are read out of order.
+/// Piped input is copied to a temporary file, because demuxers need to seek.
 inline constexpr std::int64_t kMaxPipedBytes = 4 * kGibibyte;
-/// A day at 30 frames a second. Each frame has an entry in the index.
+/// This is about a day at 30 frames a second. It bounds the index, which has an entry for each
+/// frame.
 inline constexpr std::int64_t kMaxFrames = 3'000'000;
 inline constexpr int kMaxHours = 48;
 inline constexpr int kMaxSeconds = kMaxHours * 3600;
 
-// Each refuses in a message that starts with `name`.
+// Each of these fails with an error that starts with `name`.
 
-/// `kind` completes "the limit for".
-void check_byte_limit(std::string_view name, std::int64_t bytes, std::int64_t most,
+/// `kind` says what the limit applies to, such as "an image".
+void check_byte_limit(std::string_view name, std::int64_t bytes, std::int64_t limit,
                       std::string_view kind);
 void check_length_limits(std::string_view name, std::int64_t frames, double seconds);
-/// Refuses a choice of a video track, from 0, in a video that has only `count` of them.
+/// Fails unless `track` is unset or is one of `count` video tracks, numbered from 0.
 void check_track_number(std::string_view name, std::optional<int> track, int count);
 
 }  // namespace stillframe

@@ -141,10 +141,12 @@ std::shared_ptr<const MediaSource> absent_media(std::string name, MediaInfo info
 }
 
 std::int64_t decoding_bytes(MediaKind kind, Size size, int threads) {
-  // An image as its file has it (16-bit RGBA at worst), in RGB, and half resized.
+  // Bytes for each pixel of an image: as stored (16-bit RGBA at worst), as RGB, and after the first
+  // pass of resizing.
   constexpr int kImagePixel = 8 + 2 * kPixelBytes;
-  // A codec's reference frames and one for each thread, at 10 bits, the conversion to RGB, and the
-  // frame before, which is being cut meanwhile.
+  // Bytes for each pixel of a video: 3 (10-bit 4:2:0) for each reference frame and each decoder
+  // thread, 12 for the conversion to RGB, and the previous RGB frame, which is being resized
+  // meanwhile.
   constexpr int kReferenceFrames = 8;
   const int video_pixel =
       3 * (kReferenceFrames + std::min(threads, kMaxDecoderThreads)) + 12 + kPixelBytes;

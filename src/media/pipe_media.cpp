@@ -18,15 +18,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The start of a video whose pipe was not read to its end.
-class StreamStart final : public MediaSource {
+/// The first `end` seconds of a video from a pipe that was not read to its end.
+class PartialVideo final : public MediaSource {
  public:
-  StreamStart(std::shared_ptr<const ByteSource> source, double end)
+  PartialVideo(std::shared_ptr<const ByteSource> source, double end)
       : source_(std::move(source)), file_(media_of_file(source_)), end_(end) {}
 
   std::string name() const override { return file_->name(); }
 
-  // How much more had arrived is chance, so it must not show in the duration.
+  // The amount that arrived beyond `end_` depends on timing, so it must not affect the duration.
   MediaInfo probe(TimeRange range, std::optional<int> track) const override {
     MediaInfo whole = excerpt_of(name(), scan_video(*source_, {.track = track, .is_partial = true}),
                                  {.end = end_});
@@ -47,19 +47,22 @@ class StreamStart final : public MediaSource {
   double end_;
 };
 
-/// Whether the start of a file holds every frame that is shown before `end`.
+/// Whether `start`, the part of a file received so far, holds every frame that is shown before
+/// `end`.
 bool plays_up_to(const ByteSource& start, double end, std::optional<int> track) {
   try {
     const MediaInfo info = scan_video(start, {.track = track, .is_partial = true});
     const VideoIndex& index = *info.index;
-    // The last packet may be incomplete, and a reordered frame arrives after some later ones.
+    // Some frames beyond `end` are required, because the last packet may be incomplete, and
+    // B-frames arrive after frames that are shown later.
     const bool is_in_order = index.has_display_times && std::ranges::is_sorted(index.frames);
     const auto frames_after =
         info.frame_times.end() - std::ranges::lower_bound(info.frame_times, end);
-    // A track of transparency may be stored after all of the picture.
+    // An alpha track may be stored after all the colour frames, so it needs the whole file.
     return frames_after >= (is_in_order ? 2 : 8) && !index.alpha;
   } catch (const Error&) {
-    // It is an image, or its index is still to come. But a track that it lacks will never come.
+    // The data is an image, or a video whose index has not arrived, so we keep waiting. But if the
+    // requested track does not exist, waiting cannot help: we stop, and `probe` reports it.
     return track && plays_up_to(start, end, std::nullopt) && *track >= Demuxer(start).track_count();
   }
 }
@@ -82,28 +85,28 @@ std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
                                               const PipeOptions& options) {
   if (!is_pipe(path)) return media_of_file(open_source(path));
 
-  // A file that is merely passed through a pipe is usually whole by the first look, and then keeps
-  // its true length. A look reads all that has arrived, so looks get rarer as they take longer.
+  // A file that is simply piped in has usually ended before the first check, and so keeps its true
+  // length. Each check scans all that has arrived, so checks become rarer as they take longer.
   constexpr auto kShortestPause = 200ms;
-  std::chrono::duration<double> next_look = 1s;
-  std::int64_t size_for_next_look = 256 * kMebibyte;
-  std::int64_t size_at_last_look = 0;
-  bool has_told = !options.on_wait;
+  std::chrono::duration<double> next_check = 1s;
+  std::int64_t size_for_next_check = 256 * kMebibyte;
+  std::int64_t size_at_last_check = 0;
+  bool has_reported = !options.on_wait;
   const Stopwatch waited;
   PipeCopy pipe(path);
   while (pipe.copy_more(kShortestPause)) {
-    const bool is_due = waited.elapsed() >= next_look || pipe.size() >= size_for_next_look;
-    if (options.end && is_due && pipe.size() > size_at_last_look) {
-      const Stopwatch look;
+    const bool is_due = waited.elapsed() >= next_check || pipe.size() >= size_for_next_check;
+    if (options.end && is_due && pipe.size() > size_at_last_check) {
+      const Stopwatch check_time;
       std::shared_ptr<const ByteSource> start = open_source(pipe.path_of_copy(), path.string());
       if (plays_up_to(*start, *options.end, options.track)) {
-        return std::make_shared<StreamStart>(std::move(start), *options.end);
+        return std::make_shared<PartialVideo>(std::move(start), *options.end);
       }
-      next_look = waited.elapsed() + kShortestPause + 4 * look.elapsed();
-      size_at_last_look = pipe.size();
-      size_for_next_look = std::max(size_for_next_look, 2 * pipe.size());
+      next_check = waited.elapsed() + kShortestPause + 4 * check_time.elapsed();
+      size_at_last_check = pipe.size();
+      size_for_next_check = std::max(size_for_next_check, 2 * pipe.size());
     }
-    if (waited.elapsed() >= 2s && !std::exchange(has_told, true)) {
+    if (waited.elapsed() >= 2s && !std::exchange(has_reported, true)) {
       options.on_wait(what_is_awaited(path.string(), options.end));
     }
   }

@@ -11,15 +11,16 @@
 namespace stillframe {
 
 struct PipeOptions {
-  /// Of a video, only this many seconds of this track are needed.
+  /// If set, only the first `end` seconds of the video's `track` are needed.
   std::optional<double> end{};
   std::optional<int> track{};
-  /// Is told once what a pipe that stays open is being read for.
+  /// Called once if the pipe stays open for two seconds, to tell the user what we are waiting for.
   std::function<void(const Diagnostic&)> on_wait{};
 };
 
-/// The user's own file, named by its path. If it is a pipe, this waits until it ends, or until what
-/// has arrived can be played up to `options.end`. The video then counts as ending there.
+/// Opens a path that the local user gave. If it is a pipe, this blocks until the pipe ends, or
+/// until enough has arrived to play up to `options.end`. In that case the video is treated as
+/// ending there.
 std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
                                               const PipeOptions& options = {});
 

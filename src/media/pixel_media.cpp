@@ -65,7 +65,7 @@ class PixelMedia final : public MediaSource {
     Image image = black_image(pixels_.size);
     for (std::size_t i = 0; i < image.rgb.size(); ++i) {
       const std::uint8_t* const pixel = &bytes[i / 3 * 4];
-      image.rgb[i] = blend(pixel[i % 3], pixel[3], background[i % 3]);
+      image.rgb[i] = composite(pixel[i % 3], pixel[3], background[i % 3]);
     }
     return image;
   }

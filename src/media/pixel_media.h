@@ -9,15 +9,16 @@
 
 namespace stillframe {
 
-/// An image, or the frames of a video, that its sender has decoded.
+/// An image or a video that the caller has already decoded, such as a NumPy array.
 struct Pixels {
   std::shared_ptr<const std::uint8_t> bytes;  ///< [frames, height, width, channels], in sRGB.
   Size size;
-  int channels;  ///< 3, or 4 with opacity last.
-  // Of a video:
+  int channels;  ///< 3 for RGB, or 4 for RGBA.
+  // The remaining fields are for a video. An image has no times.
   std::vector<double> times{};  ///< Seconds, ascending.
   double duration = 0;
-  bool is_sampled = true;  ///< Otherwise the model takes frames from them as from a file.
+  /// If true, the model sees every frame. If false, frames are sampled as from a video file.
+  bool is_sampled = true;
 };
 
 std::shared_ptr<const MediaSource> media_of_pixels(std::string name, Pixels pixels);

@@ -10,13 +10,14 @@
 namespace stillframe {
 namespace {
 
-/// FFmpeg has no decoder for these, so they stay with libvips.
+/// FFmpeg cannot read an animated WebP, so its frame times come from the image header.
 MediaInfo describe_animated_webp(const ByteSource& source, const ImageHeader& header) {
   MediaInfo info{.kind = MediaKind::kVideo, .size = header.size};
   std::int64_t milliseconds = 0;
   for (const int delay : header.delays) {
     info.frame_times.push_back(milliseconds / 1000.0);
-    milliseconds += delay > 10 ? delay : 100;  // As browsers play it.
+    // Browsers show a frame with a delay of 10 ms or less for 100 ms.
+    milliseconds += delay > 10 ? delay : 100;
   }
   info.duration = milliseconds / 1000.0;
   check_length_limits(source.name(), info.frame_count(), info.duration);

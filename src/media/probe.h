@@ -15,32 +15,36 @@ namespace stillframe {
 
 struct VideoIndex;
 
-/// Where a part of a video lies in the whole.
+/// The position of an excerpt (a time range) within its whole video.
 struct Excerpt {
   int first_frame;
   double start;  ///< Seconds.
   double whole_duration;
 };
 
-/// What can be known of an image, a video or a part of one, short of decoding it.
+/// The result of probing an image, a video or an excerpt of one: all that is needed to lay out a
+/// prompt before any frame is decoded for it.
 struct MediaInfo {
   MediaKind kind = MediaKind::kImage;
-  Size size;  ///< As a player shows it.
-  /// When each frame appears, ascending, in seconds from the first. Empty for an image.
+  Size size;  ///< The display size, after cropping, rotation and pixel aspect ratio.
+  /// Each frame's display time, ascending, in seconds from the first frame. Empty for an image.
   std::vector<double> frame_times{};
-  double duration = 0;      ///< Seconds until the last frame ends.
-  bool is_sampled = false;  ///< Its sender chose the frames, and a model is to see each of them.
+  double duration = 0;  ///< Seconds until the last frame ends.
+  /// The client chose these frames, so the model sees all of them without further sampling.
+  bool is_sampled = false;
   std::vector<Diagnostic> warnings{};
-  /// Where FFmpeg finds each frame of the whole video. Null for what libvips decodes.
+  /// The packet index of the whole video, for seeking. Null for formats that FFmpeg does not
+  /// decode.
   std::shared_ptr<const VideoIndex> index{};
-  /// Set if the times and the duration above are those of a part, counted from its own start.
+  /// Set for an excerpt. `frame_times` and `duration` are then relative to the excerpt's start.
   std::optional<Excerpt> excerpt{};
 
   int frame_count() const { return static_cast<int>(frame_times.size()); }
-  /// Frames a second, on average.
+  /// The average number of frames a second.
   double frame_rate() const { return frame_count() / duration; }
 
-  // On the clock of the whole video, which is the one that models and users are told of:
+  // These convert to the times and frame numbers of the whole video, which are what models and
+  // users see.
   double start() const { return excerpt ? excerpt->start : 0; }
   double time_of(int frame) const { return start() + frame_times[frame]; }
   double whole_duration() const { return excerpt ? excerpt->whole_duration : duration; }
@@ -51,11 +55,12 @@ struct MediaInfo {
   }
 };
 
-/// How to take an image file that moves, such as an animated GIF.
+/// How to treat an animated image, such as a GIF.
 enum class Animation { kAsVideo, kFirstPicture };
 
-/// Tells images from videos by content, and refuses anything else. `track` counts a video's
-/// tracks from 0. By default it is the one that a player takes, with a warning if there are more.
+/// Describes an image or a video, telling them apart by content, and fails for anything else.
+/// `track` picks a video track, numbered from 0. The default is the track that a player would
+/// choose, with a warning if there are others.
 MediaInfo probe(const ByteSource& source, Animation animation = Animation::kAsVideo,
                 std::optional<int> track = {});
 

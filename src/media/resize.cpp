@@ -13,7 +13,7 @@ namespace {
 
 /// in: [rows, columns, 3]; out: [columns, rows, 3].
 void transpose(const std::uint8_t* in, int rows, int columns, std::uint8_t* out) {
-  // Four bytes move at once, and the next pixel overwrites the one too many.
+  // Copying four bytes is faster than three. The next pixel overwrites the extra byte.
   constexpr int kWordBytes = 4;
   for (std::ptrdiff_t x = 0; x < columns; ++x) {
     for (std::ptrdiff_t y = 0; y + 1 < rows; ++y, out += kPixelBytes) {
@@ -24,7 +24,8 @@ void transpose(const std::uint8_t* in, int rows, int columns, std::uint8_t* out)
   }
 }
 
-/// Turns a band of rows on its side, so that columns blend as whole vectors too.
+/// Transposes each band of rows, so that the vectorised vertical filter can do the horizontal pass
+/// too.
 Image resize_width(const Image& image, const FixedAxisWeights& axis) {
   constexpr int kBandRows = 64;
   const auto [old_width, height] = image.size;
@@ -47,7 +48,8 @@ Image resize_height(const Image& image, const FixedAxisWeights& axis) {
   return resized;
 }
 
-/// The weights that take one `side` of `from` through `sizes`; nothing if it never changes.
+/// The filter weights that resize one `side` of `from` through all of `sizes`. Empty if that side
+/// never changes.
 std::optional<FixedAxisWeights> weights_through(Size from, std::span<const Size> sizes,
                                                 int Size::* side, Filter filter) {
   AxisWeights axis;
@@ -71,7 +73,8 @@ Image resize(const Image& image, Size size, Filter filter) {
 Image resize_through(const Image& image, std::span<const Size> sizes, Filter filter) {
   const auto across = weights_through(image.size, sizes, &Size::width, filter);
   const auto down = weights_through(image.size, sizes, &Size::height, filter);
-  // Width first, as in torchvision: the picture is rounded between the passes, so order shows.
+  // The horizontal pass comes first, as in torchvision. The image is rounded between the passes, so
+  // their order affects the result.
   if (across && down) return resize_height(resize_width(image, *across), *down);
   if (across) return resize_width(image, *across);
   if (down) return resize_height(image, *down);

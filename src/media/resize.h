@@ -8,11 +8,11 @@ namespace stillframe {
 
 enum class Filter { kBilinear, kBicubic, kLanczos };
 
-/// Antialiased resizing, as in the image processors that models are trained with.
+/// Resizes with antialiasing, as the image processors of transformers do (Pillow and torchvision).
 Image resize(const Image& image, Size size, Filter filter);
 
-/// Resizes to each size in turn at the cost of one resize, by multiplying the filters together.
-/// It differs from separate calls only in not rounding and clamping the pictures in between.
+/// Resizes to each of `sizes` in turn at the cost of one resize, by composing the filters. It
+/// differs from separate calls only in that the intermediate images are not rounded and clamped.
 Image resize_through(const Image& image, std::span<const Size> sizes, Filter filter);
 
 }  // namespace stillframe

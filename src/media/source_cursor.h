@@ -7,9 +7,10 @@
 
 namespace stillframe {
 
-/// A source as a C library reads one. An exception must not pass through the library, so a failed
-/// read looks like the end of the file, and its cause waits for `rethrow_failure`. It does not
-/// return -1, because libtiff 4.5 takes that for a count of bytes and writes before its buffer.
+/// Adapts a `ByteSource` to the read and seek callbacks of a C library. Exceptions must not pass
+/// through C code, so a failed read looks like the end of the file, and `rethrow_failure` reports
+/// its cause afterwards. A failed read does not return -1, because libtiff 4.5 takes that for a
+/// byte count and writes outside its buffer.
 class SourceCursor {
  public:
   explicit SourceCursor(const ByteSource& source) : source_(source) {}
@@ -18,7 +19,7 @@ class SourceCursor {
 
   const ByteSource& source() const { return source_; }
 
-  /// Otherwise as POSIX `read` and `lseek`.
+  /// Apart from that, these behave as POSIX `read` and `lseek`.
   std::int64_t read(void* out, std::int64_t bytes) noexcept;
   std::int64_t seek(std::int64_t offset, int whence) noexcept;
 

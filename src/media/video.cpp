@@ -14,25 +14,27 @@
 namespace stillframe {
 namespace {
 
-/// Makes the wanted pictures out of decoded frames. Deinterlacing one takes its neighbours too.
-class Presenter {
+/// Turns decoded frames into the requested RGB images: it deinterlaces, converts colours and
+/// applies an alpha track. Deinterlacing needs a frame's two neighbours, so up to three frames are
+/// held.
+class FrameRenderer {
  public:
-  Presenter(const ByteSource& source, const MediaInfo& info, std::span<const int> frames,
-            const DecodeOptions& options, const FrameCallback& on_frame)
+  FrameRenderer(const ByteSource& source, const MediaInfo& info, std::span<const int> frames,
+                const DecodeOptions& options, const FrameCallback& on_frame)
       : name_(source.name()),
         converter_(name_, info, options),
         on_frame_(on_frame),
         pending_(frames),
-        reach_(info.index->is_interlaced ? 1 : 0),
+        neighbours_(info.index->is_interlaced ? 1 : 0),
         last_frame_(static_cast<int>(info.index->frames.size()) - 1) {
     if (info.index->alpha) alpha_.emplace(source, info, options);
   }
 
-  /// What `add` is to be given, in order.
+  /// The frames that `add` must be given, in order: the requested ones and any neighbours.
   std::vector<int> frames_needed() const {
     std::vector<int> needed;
     for (const int frame : pending_) {
-      const int first = std::max(frame - reach_, needed.empty() ? 0 : needed.back() + 1);
+      const int first = std::max(frame - neighbours_, needed.empty() ? 0 : needed.back() + 1);
       for (int number = first; number <= last_needed(frame); ++number) needed.push_back(number);
     }
     return needed;
@@ -40,19 +42,19 @@ class Presenter {
 
   void add(int number, const AVFrame& frame) {
     held_[number] = own(av_frame_clone(&frame));
-    while (!pending_.empty() && last_needed(pending_.front()) <= number) present(pending_.front());
-    held_.erase(held_.begin(), held_.upper_bound(number - 2 * reach_));
+    while (!pending_.empty() && last_needed(pending_.front()) <= number) render(pending_.front());
+    held_.erase(held_.begin(), held_.upper_bound(number - 2 * neighbours_));
   }
 
  private:
-  int last_needed(int frame) const { return std::min(frame + reach_, last_frame_); }
+  int last_needed(int frame) const { return std::min(frame + neighbours_, last_frame_); }
 
   const AVFrame* held(int number) const {
     const auto found = held_.find(number);
     return found != held_.end() ? found->second.get() : nullptr;
   }
 
-  void present(int number) {
+  void render(int number) {
     const AVFrame& frame = *held_.at(number);
     const Image& colours =
         is_interlaced(frame)
@@ -69,7 +71,7 @@ class Presenter {
   std::optional<AlphaTrack> alpha_;
   const FrameCallback& on_frame_;
   std::span<const int> pending_;
-  int reach_;  ///< How many frames on each side a picture depends on.
+  int neighbours_;  ///< The neighbours needed on each side: 1 if interlaced, else 0.
   int last_frame_;
   std::map<int, Av<AVFrame>> held_;
 };
@@ -84,9 +86,9 @@ DecodeOutcome decode_frames(const ByteSource& source, const MediaInfo& info,
   expect(std::ranges::is_sorted(frames), "frames in ascending order");
   expect(frames.empty() || (frames.front() >= 0 && frames.back() < std::ssize(info.index->frames)),
          "frames that the video has");
-  Presenter presenter(source, info, frames, options, on_frame);
-  return search_frames(source, info, presenter.frames_needed(), options.threads,
-                       [&](int number, const AVFrame& frame) { presenter.add(number, frame); });
+  FrameRenderer renderer(source, info, frames, options, on_frame);
+  return search_frames(source, info, renderer.frames_needed(), options.threads,
+                       [&](int number, const AVFrame& frame) { renderer.add(number, frame); });
 }
 
 }  // namespace stillframe

@@ -13,26 +13,30 @@
 
 namespace stillframe {
 
-/// More threads gain little, and each holds frames of its own. FFmpeg's own choice stops here too.
+/// FFmpeg's automatic thread count has the same cap. More threads gain little, and each holds its
+/// own frames.
 inline constexpr int kMaxDecoderThreads = 16;
 
 struct DecodeOptions {
   int threads = 1;
-  Colour background = kWhite;  ///< Behind transparent parts.
+  Colour background = kWhite;  ///< Transparent pixels are composited over this colour.
 };
 
 using FrameCallback = std::function<void(const Image&)>;
 
 struct DecodeOutcome {
-  /// Set if a wanted frame could not be decoded: what the whole video really holds.
+  /// Set if a requested frame could not be decoded. It describes the frames that the whole video
+  /// really holds, so that the caller can sample again.
   std::optional<MediaInfo> corrected;
   std::vector<Diagnostic> warnings;
-  int frames_decoded = 0;  ///< The work done: wanted frames, and others on the way to them.
+  /// All frames decoded, including those that were needed only to reach the requested ones.
+  int frames_decoded = 0;
 };
 
-/// Passes the wanted frames to `on_frame` in order, each at `info.size`. `frames` are ascending
-/// numbers of frames in the whole video, and one may repeat. No frame is passed after one that
-/// could not be decoded. Refuses a video in which nothing decodes.
+/// Decodes the requested frames and passes them to `on_frame` in order, each at `info.size`. The
+/// image is valid only during the call. `frames` are sorted frame numbers in the whole video, and
+/// may hold repeats. Decoding stops at the first one that cannot be decoded (see
+/// `DecodeOutcome::corrected`), and fails if the video has no decodable frame.
 DecodeOutcome decode_frames(const ByteSource& source, const MediaInfo& info,
                             std::span<const int> frames, const DecodeOptions& options,
                             const FrameCallback& on_frame);

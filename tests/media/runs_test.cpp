@@ -15,7 +15,7 @@ std::vector<VideoIndex::Packet> packets_of(std::string_view letters) {
     const auto position = static_cast<double>(packets.size());
     packets.push_back({.start = letter == 'b' ? position - 1.5 : position,
                        .keyframe = letter == 'K' || letter == 'S',
-                       .sets_up_decoder = letter == 'S'});
+                       .has_codec_parameters = letter == 'S'});
   }
   return packets;
 }

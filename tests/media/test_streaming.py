@@ -7,6 +7,7 @@ from PIL import Image, ImageCms, ImageOps, ImageSequence
 from tests.media.driver import difference
 
 SIDE = 256
+SOURCE = f"-f lavfi -i testsrc=s={SIDE}x{SIDE}"
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ SIDE = 256
 )
 def test_memory_does_not_grow_with_the_frames(media, make, name, options):
     def heap_bytes(count):
-        file = make(f"{count}-{name}", f"-frames:v {count} {options}", f"testsrc=s={SIDE}x{SIDE}")
+        file = make(f"{count}-{name}", f"-frames:v {count} {options}", SOURCE)
         choice = {"frames": list(range(count)), "threads": 2}
         (reply,) = media("hash", file, choices=[choice])["choices"]
         assert len(set(reply["hashes"])) == count

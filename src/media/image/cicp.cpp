@@ -19,19 +19,19 @@ namespace {
 
 using vips::VImage;
 
-bool is_television_curve(int transfer) {
+bool is_sdr_video_transfer(int transfer) {
   return transfer == AVCOL_TRC_BT709 || transfer == AVCOL_TRC_SMPTE170M ||
          transfer == AVCOL_TRC_SMPTE240M || transfer == AVCOL_TRC_IEC61966_2_4 ||
          transfer == AVCOL_TRC_BT1361_ECG || transfer == AVCOL_TRC_BT2020_10 ||
          transfer == AVCOL_TRC_BT2020_12;
 }
 
-/// Nothing for a curve that screens show as they do sRGB's.
+/// The gamma of a transfer function. Empty for a curve that screens display as they do sRGB.
 std::optional<double> gamma_of_transfer(const ByteSource& source, int transfer) {
   if (transfer == AVCOL_TRC_LINEAR) return 1;
   if (transfer == AVCOL_TRC_GAMMA28) return 2.8;
   if (transfer != AVCOL_TRC_IEC61966_2_1 && transfer > AVCOL_TRC_GAMMA22 &&
-      !is_television_curve(transfer)) {
+      !is_sdr_video_transfer(transfer)) {
     refuse_unsupported_image(
         source, fmt::format("an image with the transfer characteristics {} of H.273", transfer));
   }
@@ -39,8 +39,9 @@ std::optional<double> gamma_of_transfer(const ByteSource& source, int transfer) 
 }
 
 Chromaticities chromaticities_of_primaries(const ByteSource& source, int primaries) {
-  if (primaries <= AVCOL_PRI_RESERVED) return kSrgbChromaticities;  // BT.709's, or none stated.
-  // ST 428's "primaries" are X, Y and Z, which are no colours.
+  // These codes mean BT.709 or unspecified.
+  if (primaries <= AVCOL_PRI_RESERVED) return kSrgbChromaticities;
+  // SMPTE ST 428 uses CIE X, Y and Z as its primaries, which are not real colours.
   const AVColorPrimariesDesc* known =
       primaries < AVCOL_PRI_NB && primaries != AVCOL_PRI_SMPTE428
           ? av_csp_primaries_desc_from_id(static_cast<AVColorPrimaries>(primaries))
@@ -63,7 +64,7 @@ Av<AVFrame> allocate_strip(Size size, AVPixelFormat format) {
   return frame;
 }
 
-/// From 16-bit grey or RGB in memory, to a frame of the same size with planes of G, B and R.
+/// Copies packed 16-bit grey or RGB into a planar GBR frame of the same size.
 void copy_to_planes(const VImage& packed, AVFrame& planar) {
   const int bands = packed.bands();
   for (int plane = 0; plane < 3; ++plane) {
@@ -76,8 +77,9 @@ void copy_to_planes(const VImage& packed, AVFrame& planar) {
   }
 }
 
-/// In strips, so that no second copy of the picture is held at 16 bits.
-VImage map_as_video(const ByteSource& source, const VImage& colours, Light light) {
+/// Converts to sRGB with the video path's `ColourMapper`. It works in strips, to avoid a second
+/// 16-bit copy of the whole image.
+VImage map_as_video(const ByteSource& source, const VImage& colours, Colorimetry colorimetry) {
   constexpr int kStripPixels = 1 << 19;
   const Size size{colours.width(), colours.height()};
   const Size strip{size.width, std::clamp(kStripPixels / size.width, 1, size.height)};
@@ -86,10 +88,11 @@ VImage map_as_video(const ByteSource& source, const VImage& colours, Light light
                           : (colours * (UINT16_MAX / UINT8_MAX)).cast(VIPS_FORMAT_USHORT);
   const Av<AVFrame> unmapped = allocate_strip(strip, AV_PIX_FMT_GBRP16);
   const Av<AVFrame> mapped = allocate_strip(strip, AV_PIX_FMT_RGB24);
-  ColourMapper mapper(source.name(), light, /*threads=*/1);
+  ColourMapper mapper(source.name(), colorimetry, /*threads=*/1);
   VImage srgb = allocate_vips_image(size, 3, VIPS_FORMAT_UCHAR, VIPS_INTERPRETATION_sRGB);
   for (int next = 0; next < size.height; next += strip.height) {
-    const int top = std::min(next, size.height - strip.height);  // The last overlaps.
+    // All strips have one size, so the last overlaps the one before.
+    const int top = std::min(next, size.height - strip.height);
     copy_to_planes(deep.crop(0, top, strip.width, strip.height).copy_memory(), *unmapped);
     mapper.map(*unmapped, *mapped);
     const int row_bytes = kPixelBytes * size.width;
@@ -104,10 +107,11 @@ VImage map_as_video(const ByteSource& source, const VImage& colours, Light light
 VImage resolve_cicp(const ByteSource& source, const VImage& colours, Cicp cicp) {
   const Chromaticities chromaticities = chromaticities_of_primaries(source, cicp.primaries);
   if (cicp.transfer < AVCOL_TRC_NB) {
-    const Light light{static_cast<AVColorPrimaries>(cicp.primaries),
-                      static_cast<AVColorTransferCharacteristic>(cicp.transfer)};
-    if (light.is_hdr() || (light.is_wide() && is_television_curve(cicp.transfer))) {
-      return map_as_video(source, colours, light);
+    const Colorimetry colorimetry{static_cast<AVColorPrimaries>(cicp.primaries),
+                                  static_cast<AVColorTransferCharacteristic>(cicp.transfer)};
+    if (colorimetry.is_hdr() ||
+        (colorimetry.is_wide_gamut() && is_sdr_video_transfer(cicp.transfer))) {
+      return map_as_video(source, colours, colorimetry);
     }
   }
   const std::string profile =

@@ -7,8 +7,9 @@
 
 namespace stillframe {
 
-/// Takes grey or RGB of 8 or 16 bits, in the colour that `cicp` states. Gives it in sRGB, or with
-/// an ICC profile that says the same. HDR comes out as it does in a video.
+/// Interprets 8- or 16-bit grey or RGB `colours` by their CICP code points. Returns either sRGB
+/// pixels, or the same pixels with an equivalent ICC profile attached. HDR is tone-mapped as it is
+/// in a video.
 vips::VImage resolve_cicp(const ByteSource& source, const vips::VImage& colours, Cicp cicp);
 
 }  // namespace stillframe

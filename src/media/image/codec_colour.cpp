@@ -11,7 +11,7 @@
 namespace stillframe {
 namespace {
 
-/// A decoder parses such a header when it is opened.
+/// FFmpeg parses a codec's header when it opens the decoder, so nothing has to be decoded.
 std::optional<Cicp> colour_in_codec_header(AVCodecID codec, std::span<const char> header) {
   const Av<AVCodecContext> decoder = own(avcodec_alloc_context3(avcodec_find_decoder(codec)));
   decoder->log_level_offset = AV_LOG_MAX_OFFSET;
@@ -24,7 +24,7 @@ std::optional<Cicp> colour_in_codec_header(AVCodecID codec, std::span<const char
   return Cicp{decoder->color_primaries, decoder->color_trc};
 }
 
-/// AV1's sequence header is at the start of the picture's own data.
+/// AV1 keeps its sequence header at the start of the picture's data, so the first packet is read.
 std::optional<Cicp> colour_in_av1(std::span<const char> file) try {
   const auto source = source_of_bytes("", {file.begin(), file.end()});
   Demuxer demuxer(*source);
@@ -33,7 +33,8 @@ std::optional<Cicp> colour_in_av1(std::span<const char> file) try {
   return colour_in_codec_header(AV_CODEC_ID_AV1, {reinterpret_cast<const char*>(packet->data),
                                                   static_cast<std::size_t>(packet->size)});
 } catch (const Error&) {
-  return std::nullopt;  // libheif reads more than FFmpeg does, such as a grid of tiles.
+  // FFmpeg cannot open every file that libheif can, such as a grid of tiles.
+  return std::nullopt;
 }
 
 }  // namespace

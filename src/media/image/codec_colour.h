@@ -7,8 +7,8 @@
 
 namespace stillframe {
 
-/// The colour that the codec's own header states, in a HEIF file that is in memory. It counts where
-/// the container states none, and libheif does not pass it on.
+/// Reads the colour code points from the HEVC or AV1 bitstream of a HEIF file in memory. They apply
+/// when the container has no `nclx` box, and libheif does not expose them.
 std::optional<Cicp> heif_codec_colour(std::span<char> file);
 
 }  // namespace stillframe

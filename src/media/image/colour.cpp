@@ -19,7 +19,8 @@ int colour_bands_of(const VImage& image) {
              : 3;
 }
 
-/// What kind of samples the image's ICC profile is for: "RGB ", "GRAY", "CMYK". Empty without one.
+/// The colour space of the image's ICC profile: "RGB ", "GRAY" or "CMYK". Empty if it has no
+/// profile.
 std::string_view icc_colour_space(const VImage& image) {
   constexpr std::size_t kOffset = 16;  // The position of that field in the profile's header.
   const std::string_view profile = embedded_icc_profile(image);
@@ -33,12 +34,13 @@ VImage through_icc_profile(const VImage& device, const char* assumed_if_broken) 
                                           ->set("depth", 8));
 }
 
-/// `colours` has no alpha.
+/// Converts to sRGB by the embedded ICC profile, if any. `colours` must have no alpha channel.
 VImage icc_to_srgb(const VImage& colours) {
   const VipsInterpretation kind = colours.interpretation();
   if (kind == VIPS_INTERPRETATION_CMYK) return through_icc_profile(colours, "cmyk");
   if (kind == VIPS_INTERPRETATION_LAB || kind == VIPS_INTERPRETATION_LABS) {
-    // A file's Lab has the white D50, as ICC's has. libvips' own conversion takes it for D65.
+    // Lab in a file has the D50 white point, as in ICC. libvips' own conversion assumes D65, so we
+    // go through ICC.
     VImage lab = colours.colourspace(VIPS_INTERPRETATION_LAB).copy();
     lab.remove(VIPS_META_ICC_NAME);
     return lab.icc_export(VImage::option()->set("output_profile", "srgb"));
@@ -48,31 +50,33 @@ VImage icc_to_srgb(const VImage& colours) {
     try {
       return through_icc_profile(colours, "srgb");
     } catch (const vips::VError&) {
-      vips_error_clear();  // The profile is broken, and libvips has none for grey to assume.
+      // The profile is broken, and libvips has no grey profile to fall back on, so it is ignored.
+      vips_error_clear();
     }
   }
   if (space != "RGB " || kind == VIPS_INTERPRETATION_XYZ) {
     return colours.colourspace(VIPS_INTERPRETATION_sRGB);
   }
-  // The profile describes the samples as they are, at their full depth.
+  // The profile applies to the stored samples, so they keep their full bit depth until it is
+  // applied.
   const VImage samples = kind == VIPS_INTERPRETATION_scRGB
                              ? (colours * UINT16_MAX).rint().cast(VIPS_FORMAT_USHORT)
                              : colours;
-  const bool is_deep = samples.format() == VIPS_FORMAT_USHORT;
+  const bool is_16_bit = samples.format() == VIPS_FORMAT_USHORT;
   const VImage rgb = samples.bands() == 1 ? samples.bandjoin(samples).bandjoin(samples) : samples;
   return through_icc_profile(
       rgb.copy(VImage::option()->set(
-          "interpretation", is_deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB)),
+          "interpretation", is_16_bit ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB)),
       "srgb");
 }
 
-/// From 0 to 1.
+/// Scales an alpha channel to the range from 0 to 1.
 VImage opacity_of(const VImage& alpha) {
   if (vips_band_format_isfloat(alpha.format()) != 0) {
     return (alpha * UINT16_MAX).cast(VIPS_FORMAT_USHORT) / UINT16_MAX;  // The cast clips it.
   }
   if (alpha.format() == VIPS_FORMAT_UCHAR) return alpha / UINT8_MAX;
-  // Beside the signed bands of Lab, libvips calls these 16 bits signed too.
+  // In a Lab image libvips labels every channel as signed, but 16-bit alpha is unsigned.
   return alpha.copy(VImage::option()->set("format", VIPS_FORMAT_USHORT)) / UINT16_MAX;
 }
 

@@ -8,7 +8,8 @@
 
 namespace stillframe {
 
-/// Three bands of 8-bit sRGB, with any transparency over `background`. The picture is not turned.
+/// Converts to three channels of 8-bit sRGB, and composites any alpha over `background`. It does
+/// not apply the orientation.
 vips::VImage to_opaque_srgb(const ByteSource& source, const StoredImage& stored, Colour background);
 
 }  // namespace stillframe

@@ -15,7 +15,7 @@ int exif_orientation(std::string_view exif) {
   const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (entry == nullptr) return 1;
   const ExifByteOrder order = exif_data_get_byte_order(data.get());
-  // The standard asks for 16 bits, and some phones write 32.
+  // The standard specifies a 16-bit value, but some phones write 32 bits.
   const ExifLong value = entry->format == EXIF_FORMAT_SHORT && entry->size >= sizeof(ExifShort)
                              ? exif_get_short(entry->data, order)
                          : entry->size >= sizeof(ExifLong) ? exif_get_long(entry->data, order)

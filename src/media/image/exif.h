@@ -4,10 +4,10 @@
 
 namespace stillframe {
 
-/// What Exif data begins with in a JPEG file.
+/// The prefix of Exif data in a JPEG file.
 inline constexpr std::string_view kExifPrefix("Exif\0\0", 6);
 
-/// From 1 to 8, and 1 if none is stated. `exif` begins with `kExifPrefix`.
+/// The Exif orientation, from 1 to 8, or 1 if there is none. `exif` must begin with `kExifPrefix`.
 int exif_orientation(std::string_view exif);
 
 }  // namespace stillframe

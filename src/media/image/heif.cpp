@@ -1,5 +1,5 @@
-// HEIC and AVIF. libheif is called directly, since libvips drops what a file states of its colour
-// (nclx) and of premultiplied alpha, and does not tell damage from a feature that libheif lacks.
+// Reads HEIC and AVIF. libheif is called directly, because libvips drops the colour description
+// (`nclx`) and the premultiplied-alpha flag, and reports an unsupported feature as damage.
 
 #include <libheif/heif.h>
 
@@ -34,8 +34,8 @@ struct HeifFree {
 template <class Handle>
 using Heif = std::unique_ptr<Handle, HeifFree>;
 
-/// libheif takes a matrix that it does not know for another, and gives false colours.
-bool can_undo_matrix(const heif_color_profile_nclx& nclx, int bits) {
+/// Whether libheif can convert from this YCbCr matrix. For any other it silently uses a wrong one.
+bool is_supported_matrix(const heif_color_profile_nclx& nclx, int bits) {
   switch (nclx.matrix_coefficients) {
     case heif_matrix_coefficients_RGB_GBR:
       return nclx.full_range_flag != 0;
@@ -62,7 +62,7 @@ class HeifReader final : public ImageReader {
     heif_image_handle* handle = nullptr;
     check(heif_context_get_primary_image_handle(context_.get(), &handle));
     handle_.reset(handle);
-    // The whole picture is decoded before it is cropped.
+    // The limit applies to the size before cropping (`ispe`), since all of that is decoded.
     check_pixel_limit(source.name(), {heif_image_handle_get_ispe_width(handle),
                                       heif_image_handle_get_ispe_height(handle)});
     if (size().width < 1 || size().height < 1) refuse_damaged_image(source, "it states no size");
@@ -72,7 +72,8 @@ class HeifReader final : public ImageReader {
     return {size(), heif_context_get_number_of_top_level_images(context_.get())};
   }
 
-  // libheif crops, turns and mirrors the picture. An orientation in Exif only repeats that.
+  // libheif applies the file's crop, rotation and mirroring. An Exif orientation only repeats them,
+  // so it is ignored.
   StoredImage decode() override {
     std::optional<Cicp> cicp = read_cicp();
     vips::VImage pixels = decode_pixels();
@@ -83,7 +84,8 @@ class HeifReader final : public ImageReader {
         !profile.empty()) {
       check(heif_image_handle_get_raw_color_profile(handle_.get(), profile.data()));
       pixels = with_icc_profile(pixels, profile);
-      // Beside a profile, nclx is there for its matrix, or to say what a profile cannot.
+      // When a file has both, the ICC profile describes the colours, unless `nclx` signals HDR,
+      // which a profile cannot express.
       const bool is_hdr =
           cicp && (cicp->transfer == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
                    cicp->transfer == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG);
@@ -104,7 +106,7 @@ class HeifReader final : public ImageReader {
     if (error.code == heif_error_Ok) return;
     const std::string_view message = error.message;
     const std::string_view cause = message.substr(0, message.find('\n'));
-    // libheif calls the primary item missing if it does not know the item's codec.
+    // libheif reports the primary item as missing when it does not know the item's codec.
     if (error.subcode == heif_suberror_Nonexisting_item_referenced && !handle_) {
       refuse_unsupported_image(source_, "a HEIF file with no picture in HEVC or AV1");
     }
@@ -124,7 +126,7 @@ class HeifReader final : public ImageReader {
       refuse_unsupported_image(source_, "a HEIF file with an unknown colour code (nclx)");
     }
     const Heif<heif_color_profile_nclx> nclx(found);
-    if (!can_undo_matrix(*nclx, bits())) {
+    if (!is_supported_matrix(*nclx, bits())) {
       refuse_unsupported_image(
           source_, fmt::format("a HEIF file with the colour matrix {} of H.273 in {} range",
                                static_cast<int>(nclx->matrix_coefficients),
@@ -136,9 +138,9 @@ class HeifReader final : public ImageReader {
   vips::VImage decode_pixels() const {
     static_assert(std::endian::native == std::endian::little);
     const bool has_alpha = heif_image_handle_has_alpha_channel(handle_.get()) != 0;
-    const bool is_deep = bits() > 8;
+    const bool is_16_bit = bits() > 8;
     const heif_chroma layout =
-        is_deep
+        is_16_bit
             ? (has_alpha ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RRGGBB_LE)
             : (has_alpha ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB);
     heif_image* decoded = nullptr;
@@ -151,14 +153,14 @@ class HeifReader final : public ImageReader {
       refuse_damaged_image(source_, "the picture is not of the size that its header states");
     }
     vips::VImage pixels = allocate_vips_image(
-        size(), has_alpha ? 4 : 3, is_deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR,
-        is_deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB);
+        size(), has_alpha ? 4 : 3, is_16_bit ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR,
+        is_16_bit ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB);
     int stride = 0;
     const std::uint8_t* row = heif_image_get_plane_readonly(decoded, kChannel, &stride);
     for (int y = 0; y < pixels.height(); ++y, row += stride) {
       std::memcpy(row_of(pixels, y), row, VIPS_IMAGE_SIZEOF_LINE(pixels.get_image()));
     }
-    if (!is_deep) return pixels;
+    if (!is_16_bit) return pixels;
     const double white = (1 << heif_image_get_bits_per_pixel_range(decoded, kChannel)) - 1;
     return (pixels * (UINT16_MAX / white)).rint().cast(VIPS_FORMAT_USHORT);
   }

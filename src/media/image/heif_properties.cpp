@@ -34,16 +34,16 @@ HeifBox take_box(std::span<char>& rest) {
   std::uint64_t size = take_number(rest, 4);
   const std::string_view type = take_text(rest, 4);
   std::uint64_t header_bytes = 8;
-  if (size == 1) {  // The size follows, in 64 bits.
+  if (size == 1) {  // A 64-bit size follows.
     size = std::uint64_t{take_number(rest, 4)} << 32;
     size |= take_number(rest, 4);
     header_bytes += 8;
   }
-  // A size of 0 means all that is left.
+  // A size of 0 means that the box extends to the end.
   return {type, take_front(rest, size >= header_bytes ? size - header_bytes : rest.size())};
 }
 
-/// Empty if there is none.
+/// The content of the first box of this type. Empty if there is none.
 std::span<char> content_of_box(std::span<char> boxes, std::string_view type) {
   while (!boxes.empty()) {
     if (const HeifBox box = take_box(boxes); box.type == type) return box.content;
@@ -53,14 +53,15 @@ std::span<char> content_of_box(std::span<char> boxes, std::string_view type) {
 
 std::span<char> item_properties_of(std::span<char> file) {
   std::span<char> meta = content_of_box(file, "meta");
-  take_front(meta, 4);  // Its version and flags.
+  take_front(meta, 4);  // Skips the box's version and flags.
   return content_of_box(meta, "iprp");
 }
 
-/// `ipma` lists the properties of each item (ISO/IEC 23008-12), by their places in ipco from 1.
+/// Moves the size to the front of each item's entries in `ipma`. That box lists an item's
+/// properties as 1-based indices into `ipco` (ISO/IEC 23008-12).
 void reorder_associations(std::span<char> ipma, const std::vector<bool>& is_size) {
-  const std::size_t id_bytes = take_number(ipma, 1) == 0 ? 2 : 4;  // By the version.
-  const std::size_t entry_bytes = 1 + (take_number(ipma, 3) & 1);  // By the flags.
+  const std::size_t id_bytes = take_number(ipma, 1) == 0 ? 2 : 4;  // Set by the box's version.
+  const std::size_t entry_bytes = 1 + (take_number(ipma, 3) & 1);  // Set by its flags.
   const std::uint32_t index_mask = entry_bytes == 1 ? 0x7f : 0x7fff;
   for (std::uint32_t items = take_number(ipma, 4); items > 0 && !ipma.empty(); --items) {
     take_front(ipma, id_bytes);

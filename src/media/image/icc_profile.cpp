@@ -10,14 +10,16 @@
 namespace stillframe {
 
 std::string icc_profile_of(const RgbSpace& space) {
-  // Writers state sRGB's curve as a gamma of 2.2, and that of BT.709, which players show alike, as
-  // 1.96. The primaries of standard-definition television are left alone, as they are in a video.
+  // Encoders write the sRGB curve as gamma 2.2 and the BT.709 curve as 1.96, and players show both
+  // as sRGB. The tolerance also admits the primaries of standard-definition TV, which the video
+  // path does not convert either.
   const bool has_srgb_curve = !space.gamma || (*space.gamma > 1.9 && *space.gamma < 2.3);
   const auto is_near = [](double a, double b) { return std::abs(a - b) < 0.015; };
   const Chromaticities& xy = space.chromaticities;
   if (has_srgb_curve && std::ranges::equal(xy, kSrgbChromaticities, is_near)) return {};
 
-  constexpr int kSrgbCurveType = 4;  // In lcms2's numbering, with the constants of IEC 61966-2-1.
+  // This is lcms2's parametric curve for IEC 61966-2-1 (sRGB).
+  constexpr int kSrgbCurveType = 4;
   constexpr std::array kSrgbCurve{2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045};
   const std::unique_ptr<cmsToneCurve, decltype(&cmsFreeToneCurve)> curve(
       has_srgb_curve ? cmsBuildParametricToneCurve(nullptr, kSrgbCurveType, kSrgbCurve.data())

@@ -1,6 +1,7 @@
 #pragma once
 
-// ICC profiles for colour that a file states in some other way.
+// Builds ICC profiles for files that describe their colour space in another way, so that one code
+// path converts them all.
 
 #include <array>
 #include <optional>
@@ -8,7 +9,7 @@
 
 namespace stillframe {
 
-/// CIE x and y of white, red, green and blue.
+/// The CIE x and y of white, red, green and blue, in that order.
 using Chromaticities = std::array<double, 8>;
 
 inline constexpr Chromaticities kSrgbChromaticities{0.3127, 0.329, 0.64, 0.33,
@@ -16,11 +17,12 @@ inline constexpr Chromaticities kSrgbChromaticities{0.3127, 0.329, 0.64, 0.33,
 
 struct RgbSpace {
   Chromaticities chromaticities = kSrgbChromaticities;
-  /// Light is a sample to this power. Without one, the curve is sRGB's.
+  /// Linear light is the sample raised to this power. If unset, the sRGB curve applies.
   std::optional<double> gamma{};
 };
 
-/// Empty if the space is near enough to sRGB to be left alone, or its numbers make no sense.
+/// The profile's bytes. Empty if the space is close enough to sRGB to need no conversion, or is
+/// invalid.
 std::string icc_profile_of(const RgbSpace& space);
 
 }  // namespace stillframe

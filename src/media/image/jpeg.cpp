@@ -1,5 +1,5 @@
-// libjpeg paints over damage and only warns of it. libvips lets either all of its warnings pass or
-// none, and some of them are harmless, so libjpeg is called directly.
+// Reads JPEG with libjpeg directly. libjpeg conceals damage and only warns about it, and libvips
+// can only ignore all warnings or fail on all, although some are harmless.
 
 #include <cstdio>  // jpeglib.h needs FILE.
 // clang-format off
@@ -27,13 +27,14 @@
 namespace stillframe {
 namespace {
 
-/// The kind of JPEG that libjpeg has no decoder for, if that is what its error means.
+/// If this libjpeg error means an unsupported kind of JPEG and not damage, returns the name of that
+/// kind.
 std::optional<std::string> unsupported_jpeg_kind(const jpeg_error_mgr& error) {
   const int detail = error.msg_parm.i[0];
   switch (error.msg_code) {
     case JERR_BAD_PRECISION:
       return fmt::format("a JPEG with {}-bit samples", detail);
-    case JERR_SOF_UNSUPPORTED:  // The detail is the marker that starts the frame.
+    case JERR_SOF_UNSUPPORTED:  // `detail` is the start-of-frame marker.
       return detail == 0xc3 || detail == 0xcb ? "a lossless JPEG" : "a hierarchical JPEG";
     case JERR_UNKNOWN_MARKER:
       if (detail == 0xf7 || detail == 0xf8) return "JPEG-LS";
@@ -57,7 +58,7 @@ class JpegReader final : public ImageReader {
     jpeg_.client_data = this;
     errors_.error_exit = [](j_common_ptr jpeg) { owner(jpeg).abort_call(); };
     errors_.emit_message = [](j_common_ptr jpeg, int level) {
-      if (level < 0) owner(jpeg).judge_warning();
+      if (level < 0) owner(jpeg).handle_warning();
     };
     input_.init_source = input_.term_source = [](j_decompress_ptr) {};
     input_.fill_input_buffer = [](j_decompress_ptr jpeg) { return owner(jpeg).fill_buffer(); };
@@ -97,8 +98,8 @@ class JpegReader final : public ImageReader {
         jpeg_read_scanlines(&jpeg_, &row, 1);
       }
     });
-    check_whole(scan_start);
-    if (is_cmyk) pixels = pixels.invert();  // As Photoshop writes it, 0 is full ink.
+    check_complete(scan_start);
+    if (is_cmyk) pixels = pixels.invert();  // CMYK JPEGs follow Photoshop, where 0 is full ink.
     if (!profile.empty()) pixels = with_icc_profile(pixels, profile);
     return {with_orientation(pixels, orientation_)};
   }
@@ -123,10 +124,11 @@ class JpegReader final : public ImageReader {
     return {static_cast<int>(jpeg_.image_width), static_cast<int>(jpeg_.image_height)};
   }
 
-  /// Of the next byte that libjpeg will take.
+  /// The file offset of the next byte that libjpeg will consume.
   std::int64_t position() const { return cursor_.seek(0, SEEK_CUR) - input_.bytes_in_buffer; }
 
-  /// False if libjpeg fails. It does so with a jump, so `steps` must hold nothing to be destroyed.
+  /// Runs `steps`, and returns false if libjpeg fails. libjpeg reports errors by `longjmp`, so
+  /// `steps` must not hold any object with a destructor.
   bool try_call(const auto& steps) {
     if (setjmp(on_error_) != 0) return false;
     steps();
@@ -138,7 +140,7 @@ class JpegReader final : public ImageReader {
   void call(const auto& steps) {
     if (try_call(steps)) return;
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-    if (has_run_out_) refuse_as_cut_off();
+    if (reached_end_of_file_) refuse_as_cut_off();
     if (const auto kind = unsupported_jpeg_kind(errors_)) refuse_unsupported_image(source(), *kind);
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg_), message.data());
@@ -149,13 +151,13 @@ class JpegReader final : public ImageReader {
     refuse_damaged_image(source(), "the file ends before the picture does");
   }
 
-  void judge_warning() {
+  void handle_warning() {
     switch (errors_.msg_code) {
       case JWRN_ADOBE_XFORM:
       case JWRN_BOGUS_ICC:
       case JWRN_JFIF_MAJOR:
       case JWRN_NOT_SEQUENTIAL:
-        return;  // These are about fields that the pixels do not depend on.
+        return;  // These warnings concern fields that do not affect the pixels.
       case JWRN_EXTRANEOUS_DATA:
         if (const std::int64_t bytes = errors_.msg_parm.i[0];
             jpeg_.input_scan_number > 0 && bytes > longest_leftover_.bytes) {
@@ -167,11 +169,12 @@ class JpegReader final : public ImageReader {
     }
   }
 
-  /// Past the end it gives an end marker. libjpeg warns if a block's data is then missing.
+  /// At the end of the file this supplies an end-of-image marker. libjpeg then warns only if a
+  /// block's data is missing.
   boolean fill_buffer() {
     std::int64_t count = cursor_.read(buffer_.data(), std::ssize(buffer_));
     if (count == 0) {
-      has_run_out_ = true;
+      reached_end_of_file_ = true;
       buffer_[0] = 0xff;
       buffer_[1] = JPEG_EOI;
       count = 2;
@@ -188,16 +191,18 @@ class JpegReader final : public ImageReader {
     if (bytes > buffered) cursor_.seek(bytes - buffered, SEEK_CUR);
   }
 
-  /// Looks for the faults that libjpeg passes over.
-  void check_whole(std::int64_t scan_start) {
-    // Arithmetic decoding takes zeros for missing data, so only the end marker shows it is whole.
-    if (has_run_out_ && (jpeg_.arith_code || !has_every_scan())) refuse_as_cut_off();
-    // Padding that was skipped before a restart marker is zeros too.
-    if (!may_code_as_zeros() && longest_leftover_.bytes < kShortestZeroedStretch &&
-        has_zeroed_stretch(source(), scan_start, position() - scan_start)) {
+  /// Checks for the kinds of damage that libjpeg does not report.
+  void check_complete(std::int64_t scan_start) {
+    // The arithmetic decoder reads missing data as zeros without a warning, so only the end marker
+    // proves that such a file is complete.
+    if (reached_end_of_file_ && (jpeg_.arith_code || !has_every_scan())) refuse_as_cut_off();
+    // A long run of zeros is damage, unless it is valid data or padding before a restart marker.
+    if (!may_code_as_zeros() && longest_leftover_.bytes < kMinZeroRun &&
+        has_zero_run(source(), scan_start, position() - scan_start)) {
       refuse_damaged_image(source(), "part of the picture's data is all zeros");
     }
-    // This reads on to the end marker. What comes in its place is no fault of the picture.
+    // This reads up to the end marker. An error here is ignored, since the picture is already
+    // complete.
     try_call([&] { jpeg_finish_decompress(&jpeg_); });
     const auto [start, bytes] = longest_leftover_;
     if (looks_entropy_coded(source(), start, bytes)) {
@@ -205,18 +210,21 @@ class JpegReader final : public ImageReader {
     }
   }
 
-  /// Zeros spell a Huffman table's first symbol again and again. In a sequential scan that is a
-  /// plain area if the symbol ends a block, and otherwise a pattern that no picture has.
+  /// Whether a long run of zero bytes can be valid data. Zeros decode as the Huffman table's first
+  /// symbol, repeated. In a baseline scan that is a flat area if the symbol is end-of-block, and
+  /// otherwise a pattern that no real picture has.
   bool may_code_as_zeros() const {
     constexpr int kEndOfBlock = 0;
     if (jpeg_.progressive_mode || jpeg_.arith_code || jpeg_.input_scan_number > 1) return true;
     return jpeg_.ac_huff_tbl_ptrs[jpeg_.cur_comp_info[0]->ac_tbl_no]->huffval[0] == kEndOfBlock;
   }
 
-  /// A file that is cut between two scans decodes without a warning, blurred or without colour.
+  /// Whether all scans were read. A file that is truncated between two scans decodes without a
+  /// warning, but blurred or without colour.
   bool has_every_scan() const {
     for (int channel = 0; channel < jpeg_.num_components; ++channel) {
-      if (jpeg_.comp_info[channel].quant_table == nullptr) return false;  // Set by its first scan.
+      // A channel's first scan sets its table.
+      if (jpeg_.comp_info[channel].quant_table == nullptr) return false;
       const auto is_exact = [](int missing_bits) { return missing_bits == 0; };
       if (jpeg_.progressive_mode && !std::ranges::all_of(jpeg_.coef_bits[channel], is_exact)) {
         return false;
@@ -250,8 +258,9 @@ class JpegReader final : public ImageReader {
   std::jmp_buf on_error_{};
   std::array<JOCTET, 16 * kKibibyte> buffer_{};
   int orientation_ = 1;
-  bool has_run_out_ = false;
-  ByteRange longest_leftover_;  // Of the bytes between the end of a scan and the next marker.
+  bool reached_end_of_file_ = false;
+  // The longest run of unused bytes between a scan and the next marker.
+  ByteRange longest_leftover_;
 };
 
 }  // namespace

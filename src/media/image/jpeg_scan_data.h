@@ -1,7 +1,7 @@
 #pragma once
 
-// JPEG has no checksum, and most bytes decode to something. These are signs of damage in a scan
-// that libjpeg has decoded without complaint.
+// JPEG has no checksum, and almost any bytes decode to something. These heuristics detect damage in
+// a scan that libjpeg decoded without complaint.
 
 #include <cstdint>
 
@@ -9,14 +9,15 @@
 
 namespace stillframe {
 
-/// Whether bytes that follow a scan are part of the picture. Damage can make a decoder count too
-/// many blocks, and so finish early. Cameras leave bytes there too: a few, or padding, or text.
+/// Whether the bytes left over after a scan look like picture data. If so, damage made the decoder
+/// count too many blocks and finish early. Cameras also leave bytes there, but only a few, or
+/// padding, or text.
 bool looks_entropy_coded(const ByteSource& source, std::int64_t start, std::int64_t bytes);
 
-inline constexpr std::int64_t kShortestZeroedStretch = 128;
+inline constexpr std::int64_t kMinZeroRun = 128;
 
-/// Whether there is a long run of zeros, as a lost sector or an unfinished copy leaves. One of
-/// twice the shortest length is always found.
-bool has_zeroed_stretch(const ByteSource& source, std::int64_t start, std::int64_t bytes);
+/// Whether the range holds a long run of zeros, as a lost disk sector or an unfinished copy leaves.
+/// Only aligned runs are tested, so detection is certain from twice `kMinZeroRun` bytes.
+bool has_zero_run(const ByteSource& source, std::int64_t start, std::int64_t bytes);
 
 }  // namespace stillframe

@@ -33,7 +33,8 @@ void start_vips() {
     const GLogFunc ignore = [](const char*, GLogLevelFlags, const char*, void*) {};
     g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, ignore, nullptr);
     expect(VIPS_INIT("stillframe") == 0, "libvips to start");
-    // A cached operation would keep its pixels, and outlive the source that it reads.
+    // libvips' operation cache is turned off, because it would keep pixels in memory and outlive
+    // the sources that they are read from.
     vips_cache_set_max(0);
   });
 }
@@ -44,8 +45,8 @@ std::string take_vips_error() {
   return std::string(lines.substr(0, lines.find('\n')));
 }
 
-// The loader is named, since libvips also draws documents (PDF, SVG), and has loaders that it marks
-// unfit for untrusted files.
+// The caller names the loader because libvips' own detection would also render PDF and SVG, and use
+// loaders that it marks as unsafe for untrusted files.
 VImage load_with_vips(const char* loader, SourceCursor& cursor) {
   VImage image;
   // Without "memory", libvips would unpack a large image into a temporary file.

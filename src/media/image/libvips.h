@@ -11,10 +11,10 @@
 
 namespace stillframe {
 
-/// Must come before any other use of libvips.
+/// Initialises libvips. It must be called before any other use of libvips, and may be called again.
 void start_vips();
 
-/// The first line of libvips' error log, which this empties.
+/// Returns the first line of libvips' error log, and clears the log.
 std::string take_vips_error();
 
 /// Reads the header with `loader`, such as "pngload_source". libvips decodes the first picture when
@@ -23,7 +23,8 @@ vips::VImage load_with_vips(const char* loader, SourceCursor& cursor);
 
 ImageHeader header_of(const vips::VImage& stored);
 
-/// An image in memory, whose rows are to be filled in through `row_of`.
+/// Allocates an image whose rows the caller fills through `row_of`. A "band" is libvips' word for a
+/// channel.
 vips::VImage allocate_vips_image(Size size, int bands, VipsBandFormat format,
                                  VipsInterpretation interpretation);
 std::uint8_t* row_of(const vips::VImage& allocated, int y);
@@ -31,12 +32,13 @@ std::uint8_t* row_of(const vips::VImage& allocated, int y);
 /// Empty if the image has none. The view is valid for as long as the image is.
 std::string_view embedded_icc_profile(const vips::VImage& image);
 vips::VImage with_icc_profile(const vips::VImage& image, std::string_view profile);
-/// `orientation` is Exif's, from 1 to 8.
+/// Attaches an Exif orientation, from 1 to 8, without moving any pixel.
 vips::VImage with_orientation(const vips::VImage& image, int orientation);
-/// The size that a picture has once it is turned as `orientation` says.
+/// The size of an image after its Exif orientation is applied.
 Size upright_size(Size stored, int orientation);
 
-/// Of an image of 8 or 16 bits whose last band is alpha.
+/// Converts premultiplied alpha to straight alpha, in an 8- or 16-bit image whose last band is
+/// alpha.
 vips::VImage unpremultiplied(const vips::VImage& image);
 
 }  // namespace stillframe

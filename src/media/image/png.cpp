@@ -1,4 +1,5 @@
-// libvips decodes the pixels. The chunks that it passes over are read here.
+// Reads PNG. libvips decodes the pixels, and this file parses the colour and Exif chunks that
+// libvips ignores.
 
 #include <algorithm>
 #include <array>
@@ -18,10 +19,11 @@
 namespace stillframe {
 namespace {
 
-/// The data of some chunks, by type.
+/// Maps a chunk's type to its data.
 using PngChunks = std::map<std::string, std::string>;
 
-/// Goes through the whole file, since some writers put eXIf after the pixels.
+/// Collects the chunks that we need. It walks the whole file, because some writers put eXIf after
+/// the pixels.
 PngChunks read_png_chunks(const ByteSource& source) {
   constexpr auto kWanted =
       std::to_array<std::string_view>({"CgBI", "cICP", "sRGB", "gAMA", "cHRM", "eXIf"});
@@ -56,7 +58,7 @@ class PngReader final : public ImageReader {
 
   ImageHeader header() const override { return header_of(image_); }
 
-  // The standard ranks the ways to state colour: cICP, iCCP, sRGB, and last gAMA with cHRM.
+  // The PNG standard gives colour chunks this priority: cICP, iCCP, sRGB, and last gAMA with cHRM.
   StoredImage decode() override {
     if (const std::string_view cicp = chunk("cICP"); cicp.size() == 4) {
       const auto field = [&](int index) { return static_cast<std::uint8_t>(cicp[index]); };
@@ -90,11 +92,12 @@ class PngReader final : public ImageReader {
     return space;
   }
 
-  /// From video's range, in which 16 is black and 235 white. Alpha always has the full range.
+  /// Expands limited range (16 is black, 235 is white) to full range. Alpha is always in full
+  /// range.
   static vips::VImage in_full_range(const vips::VImage& image) {
-    const bool is_deep = image.format() == VIPS_FORMAT_USHORT;
-    const double unit = is_deep ? 256 : 1;
-    const double gain = (is_deep ? UINT16_MAX : UINT8_MAX) / (219 * unit);
+    const bool is_16_bit = image.format() == VIPS_FORMAT_USHORT;
+    const double unit = is_16_bit ? 256 : 1;
+    const double gain = (is_16_bit ? UINT16_MAX : UINT8_MAX) / (219 * unit);
     std::vector<double> gains(image.bands(), gain);
     std::vector<double> offsets(image.bands(), -16 * unit * gain);
     if (image.has_alpha()) {

@@ -19,7 +19,7 @@ std::string big_endian_bytes(std::uint32_t number) {
   return bytes;
 }
 
-/// The stamp and the closing chunk, for a file that has `body` before them. Always of one size.
+/// The digest chunk and the IEND chunk that follow `body`. Their size is always the same.
 std::string stamped_ending(std::string_view body, std::string_view name) {
   const std::string text =
       std::string("Stillframe") + '\0' + Hasher().add_text(name).add_text(body).finish().hex();

@@ -11,29 +11,29 @@
 
 namespace stillframe {
 
-/// Colour as video states it: by the code points of ITU-T H.273, which FFmpeg's enums also use.
+/// A colour space as CICP code points (ITU-T H.273), the same numbers that FFmpeg's enums use.
 struct Cicp {
   int primaries;
   int transfer;
 };
 
-/// A picture as its file has it.
+/// A decoded image before its orientation and colour space are applied.
 struct StoredImage {
-  /// The colour bands and then any alpha, which is not premultiplied. The orientation and the ICC
-  /// profile are among its metadata.
+  /// The colour channels, followed by straight (not premultiplied) alpha if there is any. The
+  /// orientation and the ICC profile are attached as metadata.
   vips::VImage pixels;
-  /// If set, it holds over an ICC profile.
+  /// If set, this takes precedence over an ICC profile.
   std::optional<Cicp> cicp{};
 };
 
-/// An image file whose header has been read. The cursor that it was opened on must outlive it, and
-/// also its pixels, which libvips decodes only when they are asked for.
+/// An image file whose header has been read. Its cursor must outlive both the reader and the
+/// decoded image, because libvips decodes pixels lazily.
 class ImageReader {
  public:
   virtual ~ImageReader() = default;
 
   virtual ImageHeader header() const = 0;
-  /// The first picture. This may be called once.
+  /// Decodes the first picture. Call it only once.
   virtual StoredImage decode() = 0;
 };
 
@@ -44,9 +44,9 @@ std::unique_ptr<ImageReader> open_gif(SourceCursor& cursor);
 std::unique_ptr<ImageReader> open_tiff(SourceCursor& cursor);
 std::unique_ptr<ImageReader> open_heif(SourceCursor& cursor);
 
-/// `cause` is what a library said, and may be empty.
+/// Fails for a damaged file. `cause` is the library's message, and may be empty.
 [[noreturn]] void refuse_damaged_image(const ByteSource& source, std::string_view cause);
-/// For a file that is whole. `kind` is such as "a lossless JPEG".
+/// Fails for a valid file that we cannot decode. `kind` names it, such as "a lossless JPEG".
 [[noreturn]] void refuse_unsupported_image(const ByteSource& source, std::string_view kind);
 
 }  // namespace stillframe

@@ -13,8 +13,8 @@
 namespace stillframe {
 namespace {
 
-/// Decoders paint over some damage, and only warn of it. Other warnings are harmless: an unknown
-/// tag, or an old form of a codec.
+/// libtiff's codecs conceal some damage and only warn about it. Other warnings, such as an unknown
+/// tag or an old variant of a codec, are harmless.
 bool tiff_warning_means_damage(std::string_view message) {
   constexpr auto kSigns =
       std::to_array<std::string_view>({"premature end of data", "Premature end of JPEG",
@@ -38,7 +38,7 @@ TiffFile::TiffFile(SourceCursor& cursor) : cursor_(cursor) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
   if (!options) throw std::bad_alloc();
-  // A result of 1 keeps a message from the handlers of the whole process.
+  // Returning 1 stops libtiff from also calling its global handlers, which print to stderr.
   const auto on_error = [](TIFF*, void* damage, const char*, const char* format, va_list values) {
     auto& first = *static_cast<std::string*>(damage);
     if (first.empty()) first = format_tiff_message(format, values);
@@ -67,10 +67,11 @@ TiffFile::TiffFile(SourceCursor& cursor) : cursor_(cursor) {
   if (!tiff_) refuse_damaged_image(cursor.source(), damage_);
 }
 
-void TiffFile::check_whole() {
+void TiffFile::check_complete() {
   const ByteSource& source = cursor_.source();
   if (field(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
-    TIFFSetField(get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);  // As it will be decoded.
+    // libvips decodes in this mode too.
+    TIFFSetField(get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   }
   const bool is_tiled = TIFFIsTiled(get()) != 0;
   const std::uint32_t parts = is_tiled ? TIFFNumberOfTiles(get()) : TIFFNumberOfStrips(get());
@@ -78,12 +79,13 @@ void TiffFile::check_whole() {
   if (bytes > 2 * kMaxImageBytes / std::max(parts, 1U)) {
     refuse_unsupported_image(source, "a TIFF that unpacks to over 2 GiB");
   }
-  // A codec that only libvips has is left to it.
+  // If only libvips has the codec, we check just that the raw data is present.
   const bool can_decode = TIFFIsCODECConfigured(field(TIFFTAG_COMPRESSION)) != 0;
   const auto read = is_tiled ? (can_decode ? TIFFReadEncodedTile : TIFFReadRawTile)
                              : (can_decode ? TIFFReadEncodedStrip : TIFFReadRawStrip);
   const auto buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
-  damage_.clear();  // Of tags and later pages, which the picture does not depend on.
+  // Earlier messages were about tags and later pages, which do not affect this picture.
+  damage_.clear();
   for (std::uint32_t part = 0; part < parts; ++part) {
     if (TIFFGetStrileOffset(get(), part) == 0 && TIFFGetStrileByteCount(get(), part) == 0 &&
         field(TIFFTAG_COMPRESSION) != COMPRESSION_OJPEG) {

@@ -10,7 +10,7 @@
 
 namespace stillframe {
 
-/// A TIFF file as libtiff reads it, at its first page.
+/// An open libtiff handle, positioned at the file's first page.
 class TiffFile {
  public:
   explicit TiffFile(SourceCursor& cursor);
@@ -19,7 +19,8 @@ class TiffFile {
 
   TIFF* get() const { return tiff_.get(); }
 
-  /// A field of one number, or its default. `Value` must be the type that libtiff gives it.
+  /// The value of a scalar tag, or its default. `Value` must be the type that libtiff uses for that
+  /// tag.
   template <class Value = std::uint16_t>
   Value field(std::uint32_t tag) const {
     Value value{};
@@ -27,12 +28,12 @@ class TiffFile {
     return value;
   }
 
-  /// Refuses the file unless all of the page's strips or tiles are there, and decode without fault.
-  void check_whole();
+  /// Fails unless every strip or tile of the page is present and decodes without error.
+  void check_complete();
 
  private:
   SourceCursor& cursor_;
-  std::string damage_;  // The first thing that libtiff said of any.
+  std::string damage_;  // libtiff's first message that indicated damage.
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };
 

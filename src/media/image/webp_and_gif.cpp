@@ -1,4 +1,4 @@
-// The formats of which libvips reports all that matters.
+// Reads still WebP and GIF, for which libvips alone is enough.
 
 #include <memory>
 

@@ -23,7 +23,8 @@ struct Line {
   std::uint8_t* out;
 };
 
-/// Blends from byte `at` on, `Vectors` at a time while they fit. Returns where it stopped.
+/// Computes one output line from byte `at` on, `Vectors` SIMD vectors at a time, for as long as
+/// they fit. Returns the byte at which it stopped.
 template <int Vectors, class Sums>
 HWY_INLINE std::ptrdiff_t blend_from(std::ptrdiff_t at, const Line& line, Sums sums_tag) {
   const hn::Rebind<std::uint8_t, Sums> bytes_tag;

@@ -15,13 +15,13 @@ struct Kernel {
 
 double triangle(double x) { return x < 1 ? 1 - x : 0; }
 
-/// Keys' cubic with a = -1/2.
+/// Keys' cubic convolution kernel with a = -1/2, as in Pillow.
 double cubic(double x) {
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
-/// sinc(x) sinc(x / 3), from one sine by the triple-angle formula.
+/// Lanczos-3, sinc(x) sinc(x / 3). The triple-angle formula gives both sines from one call.
 double lanczos(double x) {
   if (x == 0) return 1;
   if (x >= 3) return 0;
@@ -41,7 +41,7 @@ Kernel kernel_of(Filter filter) {
 AxisWeights axis_weights(int inputs, int outputs, Filter filter) {
   const Kernel kernel = kernel_of(filter);
   const double step = static_cast<double>(inputs) / outputs;
-  // Widening the kernel when shrinking is what removes aliasing.
+  // When shrinking, the kernel is widened by the scale factor. This is the antialiasing.
   const double stretch = std::max(step, 1.0);
   const double reach = kernel.radius * stretch;
   AxisWeights axis(outputs);
@@ -79,9 +79,10 @@ AxisWeights compose(const AxisWeights& earlier, const AxisWeights& later) {
   return axis;
 }
 
-// To round as torchvision does, take as many bits as let the largest weight fit 16 bits.
+// To round exactly as torchvision does, we use the most fraction bits with which the largest weight
+// still fits an int16.
 FixedAxisWeights to_fixed_point(const AxisWeights& axis) {
-  // Leaves a 32-bit sum its sign, 8 bits of sample and one for overshoot.
+  // A 32-bit sum also needs a sign bit, 8 bits for the sample and one for the filter's overshoot.
   constexpr int kMaxFractionBits = 22;
   double largest = 0;
   for (const Taps<double>& taps : axis) largest = std::max(largest, std::ranges::max(taps.weights));

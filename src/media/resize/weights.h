@@ -17,7 +17,7 @@ struct Taps {
 /// A resize along one axis: the taps of each output sample.
 using AxisWeights = std::vector<Taps<double>>;
 
-/// The same, with each weight multiplied by 2^`fraction_bits` and rounded.
+/// `AxisWeights` in fixed point: each weight is multiplied by 2^`fraction_bits` and rounded.
 struct FixedAxisWeights {
   std::vector<Taps<std::int32_t>> outputs;
   int fraction_bits = 0;
@@ -25,7 +25,7 @@ struct FixedAxisWeights {
 
 AxisWeights axis_weights(int inputs, int outputs, Filter filter);
 
-/// The effect of `earlier` followed by `later`.
+/// The weights of one resize that equals `earlier` followed by `later`.
 AxisWeights compose(const AxisWeights& earlier, const AxisWeights& later);
 
 FixedAxisWeights to_fixed_point(const AxisWeights& axis);

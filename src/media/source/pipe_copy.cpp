@@ -14,7 +14,7 @@
 namespace stillframe {
 namespace {
 
-/// The result of a system call, unless it failed.
+/// Returns the result of a system call, or fails with its `errno`.
 template <class Result>
 Result checked(Result result, std::string_view subject) {
   if (result >= 0) return result;
@@ -22,8 +22,8 @@ Result checked(Result result, std::string_view subject) {
   fail("{}: {}", subject, cause);
 }
 
-/// Standard input cannot be opened by its name if it is a socket, or another user's pipe. A named
-/// pipe is opened without waiting for a writer, which `poll` then does.
+/// Standard input is duplicated, because opening it by name fails if it is a socket or another
+/// user's pipe. A named pipe is opened without blocking, and `poll` then waits for its writer.
 int open_pipe(const std::filesystem::path& path) {
   return path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -33,13 +33,13 @@ std::string copying_failure(const std::string& name) {
   return name + ": cannot be copied to the temporary folder (TMPDIR)";
 }
 
-int open_nameless_file(const std::string& name) {
+int open_unlinked_file(const std::string& name) {
   const std::string failure = copying_failure(name);
   std::error_code error;
   std::string path = std::filesystem::temp_directory_path(error) / "stillframe-XXXXXX";
   if (error) fail("{}: {}", failure, error.message());
   const int file = checked(mkostemp(path.data(), O_CLOEXEC), failure);
-  unlink(path.c_str());  // At once, so that nothing is left however the process ends.
+  unlink(path.c_str());  // Unlinking now leaves no file behind, however the process ends.
   return file;
 }
 
@@ -56,7 +56,7 @@ PipeCopy::Descriptor::~Descriptor() { close(number_); }
 PipeCopy::PipeCopy(const std::filesystem::path& path)
     : name_(path.string()),
       pipe_(checked(open_pipe(path), name_)),
-      copy_(open_nameless_file(name_)),
+      copy_(open_unlinked_file(name_)),
       buffer_(kMebibyte, '\0') {}
 
 bool PipeCopy::copy_more(std::chrono::milliseconds timeout) {

@@ -7,15 +7,16 @@
 
 namespace stillframe {
 
-/// Whether it is a pipe or a socket.
+/// Whether `path` is a pipe or a socket.
 bool is_pipe(const std::filesystem::path& path);
 
-/// Copies a pipe or a socket into a temporary file that has no name.
+/// Copies a pipe or a socket into an unlinked temporary file, because demuxers need to seek.
 class PipeCopy {
  public:
   explicit PipeCopy(const std::filesystem::path& path);
 
-  /// Copies some bytes, unless none arrive within `timeout`. False once the pipe has ended.
+  /// Copies the bytes that are available, waiting up to `timeout` for some. Returns false once the
+  /// pipe has ended.
   bool copy_more(std::chrono::milliseconds timeout);
 
   std::int64_t size() const { return size_; }

@@ -29,19 +29,19 @@ class Snapshot final : public ByteSource {
 };
 
 MemoryBudget& snapshot_budget() {
-  // Never destroyed, since a Python program may still hold sources while it exits.
+  // The budget is never destroyed, because a Python program may still hold sources while it exits.
   static auto* const budget = new MemoryBudget(kSnapshotBudget);
   return *budget;
 }
 
 constexpr std::int64_t kSnapshotChunk = 64 * kKibibyte;
 
-/// Reads to the file's present end, which may not be where it was when the file was opened.
-/// Nothing if there is no room for that.
+/// Reads up to the file's current end, which may have moved since it was opened. Returns nothing if
+/// the file is too large or the budget has no room.
 std::optional<std::string> read_within_lease(const LocalFile& file, MemoryBudget::Lease& lease) {
   std::string bytes;
-  // One byte more than is expected shows that the file ends there.
-  for (std::int64_t room = file.size() + 1; room <= kLargestSnapshot; room += kSnapshotChunk) {
+  // We ask for one byte more than expected, so that a short read proves that the file ends there.
+  for (std::int64_t room = file.size() + 1; room <= kMaxSnapshotBytes; room += kSnapshotChunk) {
     if (!lease.try_grow_to(room)) break;
     const std::size_t done = bytes.size();
     bytes.resize(room);
@@ -54,7 +54,7 @@ std::optional<std::string> read_within_lease(const LocalFile& file, MemoryBudget
   return std::nullopt;
 }
 
-bool file_holds(const LocalFile& file, std::string_view bytes) {
+bool file_equals(const LocalFile& file, std::string_view bytes) {
   std::string chunk(kSnapshotChunk, '\0');
   for (std::size_t at = 0; at <= bytes.size(); at += chunk.size()) {
     const std::size_t count = file.read(at, std::as_writable_bytes(std::span(chunk)));
@@ -73,7 +73,8 @@ bool was_just_written(const LocalFile& file) {
 
 bool lacks_jpeg_end(std::string_view jpeg) {
   const auto byte = [&](std::size_t at) { return static_cast<std::uint8_t>(jpeg[at]); };
-  // The segments before the first scan are skipped, since a thumbnail in one has its own end.
+  // The search starts at the first scan, because an Exif thumbnail before it has an end marker of
+  // its own.
   constexpr int kStartOfScan = 0xda;
   std::size_t at = 2;
   while (at + 4 <= jpeg.size() && byte(at) == 0xff && byte(at + 1) != kStartOfScan) {
@@ -82,7 +83,8 @@ bool lacks_jpeg_end(std::string_view jpeg) {
   return jpeg.find("\xff\xd9", at) == std::string_view::npos;
 }
 
-/// Whether this is only the start of a file in one of the formats that cameras write.
+/// Whether `bytes` are empty, or a JPEG or PNG (the formats that cameras write) without its end
+/// marker.
 bool looks_unfinished(std::string_view bytes) {
   if (bytes.starts_with("\xff\xd8")) return lacks_jpeg_end(bytes);
   if (bytes.starts_with("\x89PNG")) return bytes.rfind("IEND\xae\x42\x60\x82") == bytes.npos;
@@ -99,12 +101,13 @@ std::shared_ptr<const ByteSource> take_snapshot(const LocalFile& file, const std
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     std::optional<std::string> bytes = read_within_lease(file, lease);
     if (!bytes) break;
-    // A pause shows a writer that is between two writes. It is dropped for one that never rests.
-    const auto holds_still = [&] {
+    // Comparing after a pause catches a writer that is between two writes. Later attempts skip the
+    // pause, or a file that is rewritten continuously could never be read.
+    const auto is_unchanged = [&] {
       if (attempt < kAttemptsWithPause) std::this_thread::sleep_for(kPause);
-      return file_holds(file, *bytes);
+      return file_equals(file, *bytes);
     };
-    if (!was_just_written(file) || (!looks_unfinished(*bytes) && holds_still())) {
+    if (!was_just_written(file) || (!looks_unfinished(*bytes) && is_unchanged())) {
       if (bytes->empty()) break;
       return std::make_shared<Snapshot>(name, *std::move(bytes), std::move(lease));
     }

@@ -19,19 +19,20 @@ AlphaTrack::AlphaTrack(const ByteSource& source, const MediaInfo& video,
 }
 
 const Image& AlphaTrack::flatten(int number, const Image& picture) {
-  // The two tracks have a packet for each frame, in the same order.
+  // Both tracks have one packet for each frame, in the same order, so packet numbers match.
   while (frame_ == nullptr || frame_->pts < video_.frames[number]) {
     frame_ = decoder_.next();
     if (frame_ == nullptr) fail("{}: its transparency is damaged or cut off", name_);
   }
-  const Image& opacity = converter_.convert(*frame_);  // Grey, so the same in each channel.
+  // Alpha is coded as grey, so R, G and B are equal.
+  const Image& opacity = converter_.convert(*frame_);
   image_ = picture;
   for (std::size_t i = 0; i < image_.rgb.size(); ++i) {
     const int level = picture.rgb[i];
     const int behind = background_[i % kPixelBytes];
     image_.rgb[i] = video_.is_premultiplied
-                        ? std::min(level + blend(0, opacity.rgb[i], behind), 255)
-                        : blend(level, opacity.rgb[i], behind);
+                        ? std::min(level + composite(0, opacity.rgb[i], behind), 255)
+                        : composite(level, opacity.rgb[i], behind);
   }
   return image_;
 }

@@ -6,15 +6,15 @@
 
 namespace stillframe {
 
-/// Lays pictures over the background where their transparency is a video of its own, as in an
-/// animated AVIF.
+/// Composites frames over the background when their alpha channel is stored as a separate video
+/// track, as in an animated AVIF.
 class AlphaTrack {
  public:
-  /// `video` has such a track. It and `source` must outlive this.
+  /// `video` must have an alpha track. It and `source` must outlive this object.
   AlphaTrack(const ByteSource& source, const MediaInfo& video, const DecodeOptions& options);
 
-  /// Takes the picture of the video's frame `number`, in ascending order. Valid until the next
-  /// call.
+  /// Composites `picture`, which is the video's frame `number`. Numbers must ascend from call to
+  /// call. The result is valid until the next call.
   const Image& flatten(int number, const Image& picture);
 
  private:
@@ -24,7 +24,7 @@ class AlphaTrack {
   Colour background_;
   Decoder decoder_;
   RgbConverter converter_;
-  const AVFrame* frame_ = nullptr;  ///< The latest that was decoded.
+  const AVFrame* frame_ = nullptr;  ///< The latest decoded alpha frame.
   Image image_;
 };
 

@@ -9,8 +9,8 @@
 
 namespace stillframe {
 
-/// A part of a source, which is consumed from its front. Past its end it reads as zeros, so a
-/// damaged header cannot lead a reader outside the element that it is in.
+/// A range of a source that a parser consumes from the front. Reads past its end give zeros, so a
+/// damaged header cannot lead the parser outside the element that it is in.
 class ByteRange {
  public:
   explicit ByteRange(const ByteSource& source) : source_(&source), end_(source.size()) {}
@@ -18,7 +18,7 @@ class ByteRange {
   std::int64_t size() const { return end_ - start_; }
   bool empty() const { return start_ == end_; }
 
-  /// Splits off that many bytes, or all that are left, without reading them.
+  /// Splits off the first `bytes` bytes, or all that are left, without reading them.
   ByteRange take(std::uint64_t bytes) {
     ByteRange front = *this;
     start_ += static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, size()));
@@ -38,7 +38,7 @@ class ByteRange {
     return text;
   }
 
-  /// A short string that a zero byte may end, as printable ASCII.
+  /// Reads a null-terminated string of up to 64 bytes. Unprintable characters become '?'.
   std::string name() {
     const std::string padded = text(64);
     std::string name = padded.substr(0, padded.find('\0'));
@@ -46,7 +46,7 @@ class ByteRange {
     return name;
   }
 
-  /// A big-endian integer of up to 8 bytes.
+  /// Reads a big-endian integer of up to 8 bytes.
   std::uint64_t number(int bytes) {
     std::uint64_t value = 0;
     for (const unsigned char byte : text(bytes)) value = value << 8 | byte;

@@ -9,17 +9,18 @@
 
 namespace stillframe {
 
-/// What tells a faulty clock from a picture that stands still, beside the timestamps themselves.
+/// Evidence, other than the video's timestamps, that tells a clock fault from a deliberately held
+/// frame.
 struct ClockEvidence {
-  /// Whether the container's clock is allowed to jump, as that of an MPEG stream is.
+  /// Whether the container allows timestamp discontinuities, as MPEG-TS and MPEG-PS do.
   bool may_jump = false;
-  /// The whole seconds of the container's clock in which some sound starts, ascending.
-  std::vector<std::int64_t> seconds_with_sound{};
+  /// The whole seconds, on the container's clock, in which an audio packet starts. Sorted.
+  std::vector<std::int64_t> seconds_with_audio{};
 };
 
-/// Closes the gaps where the clock jumped ahead, and spreads out the frames for which it stood
-/// still. `order` has all packets by their start, and remains so. Returns a sentence about each
-/// kind of fault that was found.
+/// Repairs faulty timestamps: closes the gaps where the recorder's clock jumped ahead, and spreads
+/// out the frames for which it stood still. `order` lists all packets in display order, which the
+/// repair preserves. Returns a warning's text for each kind of fault found.
 std::vector<std::string> repair_clock(VideoIndex& index, std::span<const int> order,
                                       const ClockEvidence& evidence);
 

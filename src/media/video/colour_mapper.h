@@ -8,43 +8,45 @@
 
 namespace stillframe {
 
-/// What light a video's red, green and blue stand for.
-struct Light {
+/// The colour primaries and transfer function, which give a video's RGB values their meaning.
+struct Colorimetry {
   AVColorPrimaries primaries = AVCOL_PRI_UNSPECIFIED;
   AVColorTransferCharacteristic transfer = AVCOL_TRC_UNSPECIFIED;
 
-  bool operator==(const Light&) const = default;
+  bool operator==(const Colorimetry&) const = default;
 
   bool is_hdr() const {
     return transfer == AVCOL_TRC_SMPTE2084 || transfer == AVCOL_TRC_ARIB_STD_B67;
   }
-  /// Linear or logarithmic. Every other curve but HDR's is near enough to a screen's own.
-  bool lacks_gamma() const {
+  /// All other transfer functions, apart from HDR, are close enough to sRGB to need no conversion.
+  bool is_linear_or_log() const {
     return transfer == AVCOL_TRC_LINEAR || transfer == AVCOL_TRC_LOG ||
            transfer == AVCOL_TRC_LOG_SQRT;
   }
-  /// The primaries of standard-definition television are near enough to BT.709's to be left alone.
-  bool is_wide() const {
+  /// BT.2020 or P3. The primaries of standard-definition TV are close enough to BT.709 to need no
+  /// conversion.
+  bool is_wide_gamut() const {
     return primaries == AVCOL_PRI_BT2020 || primaries == AVCOL_PRI_SMPTE431 ||
            primaries == AVCOL_PRI_SMPTE432;
   }
 };
 
-/// Brings HDR and wide-gamut pictures to what an ordinary screen shows.
+/// Converts HDR (by tone mapping) and wide-gamut frames to ordinary BT.709 colour, with FFmpeg's
+/// filters.
 class ColourMapper {
  public:
-  /// `name` is what errors call the video.
-  ColourMapper(std::string name, Light light, int threads);
+  /// `name` is the video's name in errors.
+  ColourMapper(std::string name, Colorimetry colorimetry, int threads);
 
-  /// From planar RGB of 16 bits to packed RGB of 8, both with alpha or both without. Every call
-  /// has the same size and formats.
+  /// Converts 16-bit planar RGB to 8-bit packed RGB. Either both frames have alpha or neither does.
+  /// The size and formats must be the same in every call.
   void map(const AVFrame& from, AVFrame& to);
 
  private:
   std::string filters(AVPixelFormat result) const;
 
   std::string name_;
-  Light light_;
+  Colorimetry colorimetry_;
   int threads_;
   std::optional<FilterGraph> graph_;
 };

@@ -7,7 +7,7 @@ ColourTags::ColourTags(const AVStream& stream)
       transfer_(stream.codecpar->color_trc),
       matrix_(stream.codecpar->color_space),
       is_full_range_(stream.codecpar->color_range == AVCOL_RANGE_JPEG),
-      // VP8 has no field for it, and its decoder always reports BT.601.
+      // VP8 cannot signal a matrix, and its decoder always reports BT.601.
       codec_states_matrix_(stream.codecpar->codec_id != AV_CODEC_ID_VP8) {}
 
 void ColourTags::complete(AVFrame& frame) const {
@@ -21,7 +21,8 @@ void ColourTags::complete(AVFrame& frame) const {
   }
   if (codec_states_matrix_ && frame.colorspace != AVCOL_SPC_UNSPECIFIED) return;
   if (matrix_ != AVCOL_SPC_UNSPECIFIED) frame.colorspace = matrix_;
-  // A decoder reports the limited range for a stream that describes no colour at all.
+  // Decoders report limited range for a bitstream with no colour description, so the container's
+  // range wins.
   if (is_full_range_) frame.color_range = AVCOL_RANGE_JPEG;
 }
 

@@ -4,15 +4,15 @@
 
 namespace stillframe {
 
-/// The colour that a container states for a stream. Most decoders replace it with the codec's own,
-/// even where that is "unspecified".
+/// The container's colour description for a stream. It is saved here because most decoders
+/// overwrite it with the bitstream's, even when that is "unspecified".
 class ColourTags {
  public:
   ColourTags() = default;
-  /// Must be given the stream before anything of it has been decoded.
+  /// Must be called before any of the stream is decoded.
   explicit ColourTags(const AVStream& stream);
 
-  /// Gives a decoded frame the tags that its codec left out.
+  /// Fills in the colour properties that the bitstream left unspecified.
   void complete(AVFrame& frame) const;
 
  private:

@@ -5,17 +5,19 @@
 
 namespace stillframe {
 
-/// FFmpeg's reader for the content of `io`, which reads through `cursor`. Refuses all but the
-/// formats that hold a video within themselves, before any reader has been run.
+/// Detects the container format of `io`, which reads through `cursor`. Only self-contained video
+/// formats on an allow list are accepted, and the check comes before any demuxer has parsed the
+/// file.
 const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor);
 
-/// Whether it is a codec's bare stream, with no timestamps around its frames.
-bool is_raw(const AVInputFormat& container);
-/// Whether it is an image, of the one format for which libvips has no reader of its own.
-bool is_still(const AVInputFormat& container);
+/// Whether this is an elementary stream, such as raw H.264, which has no timestamps.
+bool is_raw_stream(const AVInputFormat& container);
+/// Whether this is BMP, the one still image format that FFmpeg decodes for us because libvips
+/// cannot.
+bool is_still_image(const AVInputFormat& container);
 bool is_flv(const AVInputFormat& container);
 
-/// `names` are FFmpeg's, with commas between them.
+/// `names` is a comma-separated list of FFmpeg's demuxer names.
 inline bool is_one_of(const AVInputFormat& container, const char* names) {
   return av_match_list(container.name, names, ',') > 0;
 }

@@ -11,7 +11,7 @@ namespace {
 
 const AVCodec* find_decoder(const AVStream& stream) {
   const AVCodecID codec = stream.codecpar->codec_id;
-  // WebM keeps transparency beside each packet, where only libvpx looks for it.
+  // WebM stores alpha in each packet's side data, which only the libvpx decoders read.
   if ((codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9) &&
       av_dict_get(stream.metadata, "alpha_mode", nullptr, 0) != nullptr) {
     return avcodec_find_decoder_by_name(codec == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
@@ -26,8 +26,9 @@ Av<AVCodecContext> open_codec(const ByteSource& source, const AVStream& stream, 
   int status = avcodec_parameters_to_context(codec.get(), &parameters);
   codec->thread_count = std::min(threads, kMaxDecoderThreads);
   if (!can_use_frame_threads(parameters.codec_id)) codec->thread_type = FF_THREAD_SLICE;
-  codec->max_pixels = kMaxPixels;           // The size may change after the header.
-  codec->flags |= AV_CODEC_FLAG_UNALIGNED;  // Or it may keep what is cropped off on the left.
+  codec->max_pixels = kMaxPixels;  // The frame size can change mid-stream.
+  // Without this, FFmpeg may skip a left crop to keep rows aligned.
+  codec->flags |= AV_CODEC_FLAG_UNALIGNED;
   if (status >= 0) status = avcodec_open2(codec.get(), decoder, nullptr);
   if (status < 0) {
     fail("{}: its {} video cannot be decoded ({})", source.name(),
@@ -36,11 +37,12 @@ Av<AVCodecContext> open_codec(const ByteSource& source, const AVStream& stream, 
   return codec;
 }
 
-/// Whether leaving out the frames that FFmpeg calls non-reference changes no other frame.
+/// Whether non-reference frames can be skipped (AVDISCARD_NONREF) without changing any other frame.
 bool can_skip_frames(const AVCodecParameters& codec) {
   if (codec.codec_id == AV_CODEC_ID_HEVC) {
-    // HEVC's mark speaks only for a frame's own temporal layer; a higher one may still refer to it.
-    // The count of layers is in the configuration record of ISO/IEC 14496-15.
+    // In HEVC, a "non-reference" frame may still be referenced from a higher temporal layer, so
+    // skipping is safe only with one layer. The layer count is in the `hvcC` record (ISO/IEC
+    // 14496-15).
     constexpr int kLayersByte = 21;
     const bool has_record = codec.extradata_size > kLayersByte && codec.extradata[0] == 1;
     return has_record && (codec.extradata[kLayersByte] >> 3 & 0b111) == 1;
@@ -57,7 +59,7 @@ Decoder::Decoder(const ByteSource& source, const VideoIndex& index, int threads,
       codec_(open_codec(source, reader_.demuxer().stream(), threads)),
       frame_(own(av_frame_alloc())),
       is_needed_(std::move(is_needed)),
-      // Frames that are told apart by counting must all be there.
+      // Without display times, frames are identified by counting, so none may be skipped.
       can_skip_frames_(index.has_display_times &&
                        can_skip_frames(*reader_.demuxer().stream().codecpar)) {}
 
@@ -66,8 +68,8 @@ void Decoder::start(Run run) {
   if (next_packet_ > 0) avcodec_flush_buffers(codec_.get());
   run_ = run;
   next_packet_ = run.first;
-  latest_packet_ = last_place_ = run.first - 1;
-  met_damage_ = false;
+  latest_packet_ = last_entry_ = run.first - 1;
+  saw_damage_ = false;
 }
 
 void Decoder::start_at_beginning() {
@@ -81,46 +83,49 @@ const AVFrame* Decoder::next() {
     if (status == AVERROR(EAGAIN)) {
       feed();
     } else if (status < 0) {
-      note(status);
+      check_status(status);
     } else if (frame_->pts >= run_.first && frame_->pts <= run_.last) {
-      met_damage_ |=
+      saw_damage_ |=
           frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
       frame_->sample_aspect_ratio = reader_.demuxer().pixel_aspect(*frame_);
       reader_.demuxer().colour_tags().complete(*frame_);
-      if (!index_.has_display_times) frame_->pts = next_place(static_cast<int>(frame_->pts));
+      if (!index_.has_display_times) frame_->pts = assign_entry(static_cast<int>(frame_->pts));
       return frame_.get();
     }
   }
 }
 
-// All that is stored before a keyframe is shown before all that is stored from it on. So the first
-// frame from a new group has its keyframe's place, wherever decoding began.
-int Decoder::next_place(int packet) {
-  last_place_ = std::min(last_place_ + 1, run_.last);
+// Assigns an index entry to the next decoded frame of a video without display times. `packet` is
+// the one that it came from. Frames take consecutive entries, and the count restarts at each
+// keyframe: every frame stored before a keyframe is shown before every frame stored from it on. The
+// result is thus the same wherever decoding began.
+int Decoder::assign_entry(int packet) {
+  last_entry_ = std::min(last_entry_ + 1, run_.last);
   while (latest_packet_ < packet) {
-    if (index_.packets[++latest_packet_].keyframe) last_place_ = latest_packet_;
+    if (index_.packets[++latest_packet_].keyframe) last_entry_ = latest_packet_;
   }
-  return last_place_;
+  return last_entry_;
 }
 
 void Decoder::feed() {
   AVPacket* packet = next_packet_ <= run_.last ? reader_.read(next_packet_) : nullptr;
   if (packet != nullptr) {
     const int number = next_packet_++;
-    // A decoder hands `pts` on to the frame. Real timestamps may be missing or repeated.
+    // The decoder copies `pts` to the frame, so we use it to carry the packet's number. Real
+    // timestamps may be missing or repeated.
     packet->pts = number;
     packet->dts = AV_NOPTS_VALUE;
-    packet->flags &= ~AV_PKT_FLAG_DISCARD;  // The index says what is shown.
+    packet->flags &= ~AV_PKT_FLAG_DISCARD;  // Our index decides which frames are shown.
     const bool may_skip = can_skip_frames_ && !is_needed_(number);
     codec_->skip_frame = may_skip ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
   }
-  // Null asks for the frames that the decoder still holds.
-  note(avcodec_send_packet(codec_.get(), packet));
+  // A null packet drains the frames that the decoder still holds.
+  check_status(avcodec_send_packet(codec_.get(), packet));
 }
 
-void Decoder::note(int status) {
+void Decoder::check_status(int status) {
   if (status == AVERROR(ENOMEM)) throw std::bad_alloc();
-  met_damage_ |= status < 0 && status != AVERROR_EOF;
+  saw_damage_ |= status < 0 && status != AVERROR_EOF;
 }
 
 }  // namespace stillframe

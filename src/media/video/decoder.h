@@ -9,10 +9,11 @@
 
 namespace stillframe {
 
-/// Decodes runs of packets, going only forward through a video.
+/// Wraps an FFmpeg video decoder. It decodes runs of packets (see runs.h), and only ever seeks
+/// forward.
 class Decoder {
  public:
-  /// A packet that `is_needed` turns down is decoded only if other frames may refer to it.
+  /// A packet for which `is_needed` returns false is skipped, unless other frames may refer to it.
   Decoder(
       const ByteSource& source, const VideoIndex& index, int threads,
       std::function<bool(int packet)> is_needed = [](int) { return true; });
@@ -20,20 +21,20 @@ class Decoder {
   const AVCodecContext& codec() const { return *codec_; }
 
   void start(Run run);
-  /// Starts a run of all that can be decoded.
+  /// Starts a run from the first keyframe to the end of the video.
   void start_at_beginning();
 
-  /// The run's next frame in display order. Its `pts` is the number of the packet whose place in
-  /// the index it has. Valid until the next call; null at the end of the run.
+  /// The run's next frame in display order, or null at its end. The frame is valid until the next
+  /// call. Its `pts` is not a time, but the number of its entry in `VideoIndex::packets`.
   const AVFrame* next();
 
-  /// Whether any packet of the run so far was rejected, or any frame patched up.
-  bool met_damage() const { return met_damage_; }
+  /// Whether the decoder has rejected a packet or concealed an error in this run.
+  bool saw_damage() const { return saw_damage_; }
 
  private:
   void feed();
-  void note(int status);
-  int next_place(int packet);
+  void check_status(int status);
+  int assign_entry(int packet);
 
   const VideoIndex& index_;
   PacketReader reader_;
@@ -43,9 +44,9 @@ class Decoder {
   bool can_skip_frames_;
   Run run_;
   int next_packet_ = 0;
-  int latest_packet_ = 0;  ///< The highest that a frame of the run has come from.
-  int last_place_ = 0;
-  bool met_damage_ = false;
+  int latest_packet_ = 0;  ///< The highest packet that has given a frame in this run.
+  int last_entry_ = 0;
+  bool saw_damage_ = false;
 };
 
 }  // namespace stillframe

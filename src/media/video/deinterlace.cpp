@@ -4,7 +4,8 @@
 
 namespace stillframe {
 
-// A new graph for each frame, so that the result cannot depend on which others were sampled.
+// Each frame gets a new filter graph, so that its result cannot depend on which other frames were
+// sampled.
 Av<AVFrame> deinterlace(const std::string& name, const AVFrame* before, const AVFrame& frame,
                         const AVFrame* after) {
   constexpr int kShortestSide = 8;  // The filter needs a few lines in each plane.

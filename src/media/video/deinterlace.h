@@ -6,8 +6,9 @@
 
 namespace stillframe {
 
-/// The frame at the moment of its first field. Without its neighbours, which may be null, the other
-/// lines are interpolated even where nothing moves. `name` is what errors call the video.
+/// Deinterlaces `frame` with FFmpeg's bwdif filter, keeping its first field. `before` and `after`
+/// are the neighbouring frames. They may be null, but the missing lines are then interpolated even
+/// where nothing moves. `name` is the video's name in errors.
 Av<AVFrame> deinterlace(const std::string& name, const AVFrame* before, const AVFrame& frame,
                         const AVFrame* after);
 

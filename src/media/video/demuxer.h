@@ -19,69 +19,75 @@ namespace stillframe {
 
 PacketMark mark_of(const AVPacket& packet);
 
-/// The packets of a source's video track, one to a frame, in the order they are stored. Every
-/// demuxer of that track gives the same packets, so a packet's number identifies it.
+/// Wraps libavformat to read the packets of one video track, one for each frame, in decoding order.
+/// Every `Demuxer` of a track gives the same packets, so a packet's number identifies it.
 class Demuxer {
  public:
-  /// Refuses a source without that track, and one whose frames are over the limit of pixels.
+  /// Fails if the source lacks the chosen track, or if its frames have more than `kMaxPixels`.
   explicit Demuxer(const ByteSource& source, TrackChoice choice = {});
 
   const AVInputFormat& container() const { return *format_->iformat; }
   const AVStream& stream() const { return *stream_; }
   const VideoTrack& track() const { return track_; }
-  /// With the number filled in.
+  /// The track in use. Its number is set even if the caller left it to the default.
   TrackChoice choice() const { return choice_; }
   int track_count() const { return static_cast<int>(tracks_.all().size()); }
   bool has_alpha_track() const { return tracks_.alpha_of(*choice_.number) != nullptr; }
   bool has_appended_file() const { return header_.has_appended_file; }
-  /// Whether the times of the packets are those of the recording, and leave the edit list out.
-  bool leaves_edits() const;
-  /// MP4 and MOV describe each stream in full, and list the place and times of every packet.
-  bool has_table() const { return has_table_; }
-  /// A pixel's width over its height; 0 if neither the container nor the frame says.
+  /// Whether FFmpeg was told to ignore the MP4 edit list, because it has pauses or speed changes
+  /// that FFmpeg cannot play. `apply_edits` then applies it.
+  bool ignores_edit_list() const;
+  /// True for MP4 and MOV, whose header lists the position and timestamps of every packet.
+  bool has_sample_table() const { return has_sample_table_; }
+  /// The sample aspect ratio (a pixel's width over its height), or 0 if it is not stated.
   AVRational pixel_aspect(AVFrame& frame) const;
   const ColourTags& colour_tags() const { return colour_tags_; }
-  /// Frames a second, going by the headers; 0 if they do not say.
+  /// The frame rate according to the headers, or 0 if it is not stated.
   AVRational nominal_rate() const;
-  /// Whether pieces may have been joined byte for byte, each with a clock of its own.
+  /// Whether the container allows timestamp discontinuities. MPEG-TS and MPEG-PS do, since
+  /// recordings can simply be concatenated.
   bool clock_may_jump() const;
-  /// How many frames the container has listed so far. It may list none, or only keyframes.
+  /// The number of frames in the container's own index so far. It may list none, or only keyframes.
   std::int64_t frames_listed() const;
-  /// The length that the header claims, or 0.
+  /// The duration that the header states, or 0.
   double stated_seconds() const;
 
-  /// When its first sound plays, in seconds on the container's clock.
-  std::optional<double> sound_start() const;
+  /// The start of the first audio stream, in seconds on the container's clock.
+  std::optional<double> audio_start() const;
 
-  // Once all packets are read:
-  /// The whole seconds of the container's clock in which some sound starts, ascending.
-  std::vector<std::int64_t> seconds_with_sound() const;
-  /// The numbers of the video tracks that hold more than one picture.
-  std::vector<int> moving_tracks() const;
-  /// The most frames of other video streams that have come with none of this one between them.
+  // The next four are meaningful only after all packets have been read.
+
+  /// The whole seconds, on the container's clock, in which an audio packet starts. Sorted.
+  std::vector<std::int64_t> seconds_with_audio() const;
+  /// The numbers of the video tracks that have more than one frame.
+  std::vector<int> multi_frame_tracks() const;
+  /// The longest run of packets from other video streams without one from this track.
   int longest_run_of_others() const { return longest_run_of_others_; }
-  /// Whether the container promised more, by over `slack` seconds.
-  bool fell_short(double slack) const;
+  /// Whether the packets end before the header says that they should. A stated duration may be off
+  /// by `slack` seconds.
+  bool is_truncated(double slack) const;
 
-  /// Valid until the next call. Null at the end, or where the container can be read no further.
+  /// The next packet, valid until the next call. Null at the end, or where damage stops the
+  /// demuxer.
   AVPacket* next();
-  /// Likewise, for a pass over all packets that looks at none of their data. Where the container
-  /// has a table of its packets, that data is not read, unless it may hold fields to be joined.
+  /// Like `next`, for a caller that needs only each packet's metadata. With a sample table, the
+  /// packet's data is not read at all, unless fields may have to be joined.
   const AVPacket* next_header();
 
-  /// Gives that keyframe as `next` would. FFmpeg's seeking may land before it or after it, so this
-  /// reads on until it meets the very packet. Null if it never does, and the place is then lost.
-  AVPacket* jump_to(const PacketMark& keyframe);
-  /// Goes to the last keyframe before this time of the stream's clock, or thereabouts.
-  bool seek(std::int64_t stamp);
+  /// Seeks to `keyframe` and returns it as `next` would. FFmpeg's seeking is inexact, so this reads
+  /// on until it finds that very packet. Returns null if it overshot, and the position is then
+  /// undefined.
+  AVPacket* seek_to_keyframe(const PacketMark& keyframe);
+  /// Seeks to roughly the last keyframe before `timestamp`, which is in the stream's time base.
+  bool seek(std::int64_t timestamp);
 
  private:
   std::span<AVStream*> streams() const { return {format_->streams, format_->nb_streams}; }
   void open_container();
-  void meet_streams();
-  void study_streams();
+  void discover_flv_streams();
+  void find_stream_info();
   void choose_track();
-  void look_for_fields();
+  void detect_field_coding();
   void check_frame_size(const AVStream& stream) const;
   bool read(AVPacket& packet);
   void note_other_packet(const AVStream& stream, const AVPacket& packet);
@@ -89,24 +95,25 @@ class Demuxer {
 
   SourceIo io_;
   Av<AVFormatContext> format_;
-  bool has_table_ = false;
+  bool has_sample_table_ = false;
   bool is_transport_stream_ = false;
   ContainerHeader header_;
   VideoTracks tracks_;
   TrackChoice choice_;
   VideoTrack track_;
-  AVStream* stream_ = nullptr;  ///< That of `track_`.
+  AVStream* stream_ = nullptr;  ///< The stream of `track_`.
   ColourTags colour_tags_;
   std::optional<Parser> field_parser_;
   Av<AVPacket> packet_;
-  Av<AVPacket> ahead_;  ///< Read, but not yet given. Empty if there is none.
-  std::set<std::int64_t> seconds_with_sound_;
-  std::vector<std::int64_t> packets_of_stream_;  ///< How many have been read of each.
+  Av<AVPacket> ahead_;  ///< A packet that was read ahead and not yet returned, or empty.
+  std::set<std::int64_t> seconds_with_audio_;
+  std::vector<std::int64_t> packets_of_stream_;  ///< The packets read so far, for each stream.
   int run_of_others_ = 0;
   int longest_run_of_others_ = 0;
-  std::int64_t latest_position_ = 0;  ///< Of the track's packets since the last jump.
+  /// The highest file position of the track's packets since the last seek.
+  std::int64_t latest_position_ = 0;
   int packets_read_ = 0;
-  double seconds_read_ = 0;  ///< The latest time in any stream.
+  double seconds_read_ = 0;  ///< The latest timestamp seen in any stream.
 };
 
 }  // namespace stillframe

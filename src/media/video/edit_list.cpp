@@ -12,7 +12,8 @@ namespace {
 double media_end(const Edit& edit) { return edit.media_start + edit.speed * edit.duration; }
 
 void check_order(std::string_view name, std::span<const Edit> edits, const VideoIndex& index) {
-  constexpr double kRoundingSeconds = 0.05;  // Of a duration on the movie's coarser clock.
+  // Edit durations are rounded to the movie's coarser timescale.
+  constexpr double kRoundingSeconds = 0.05;
   double reached = -INFINITY;
   double latest_start = -INFINITY;
   for (const Edit& edit : edits) {
@@ -49,7 +50,8 @@ void apply_edits(std::string_view name, std::span<const Edit> edits, VideoIndex&
 
 double edited_time(std::span<const Edit> edits, double media_time) {
   if (edits.empty()) return media_time;
-  // The first edit that starts at that time or later, and the one before, which may hold it.
+  // `next` is the first edit that starts at `media_time` or later. The one before it may contain
+  // that time.
   const auto next = std::ranges::lower_bound(edits, media_time, {}, &Edit::media_start);
   if (next == edits.begin()) return next->start;
   const Edit& edit = *(next - 1);

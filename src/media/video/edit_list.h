@@ -7,12 +7,12 @@
 
 namespace stillframe {
 
-/// Gives the index its edits, and hides the frames that none of them shows. Refuses edits that go
-/// back in the recording, in a message that starts with `name`.
+/// Applies an MP4 edit list: stores it in the index, and hides the frames that no edit shows. Fails
+/// if an edit goes backwards in the recording, with an error that starts with `name`.
 void apply_edits(std::string_view name, std::span<const Edit> edits, VideoIndex& index);
 
-/// When the edited movie reaches a time of the recording, both in ticks. Without edits it is the
-/// same time.
+/// Maps a time in the recording to the time in the edited movie, both in ticks. With no edits they
+/// are equal.
 double edited_time(std::span<const Edit> edits, double media_time);
 
 }  // namespace stillframe

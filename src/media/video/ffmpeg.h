@@ -1,6 +1,6 @@
 #pragma once
 
-// FFmpeg's headers, owners for its handles, and every difference between its versions.
+// FFmpeg's headers, RAII owners for its handles, and all code that depends on its version.
 
 extern "C" {
 #include <libavcodec/avcodec.h>
@@ -44,14 +44,14 @@ struct AvFree {
 template <class Handle>
 using Av = std::unique_ptr<Handle, AvFree>;
 
-/// Takes the result of one of FFmpeg's allocating functions.
+/// Takes ownership of the result of an FFmpeg allocation, and throws if it is null.
 template <class Handle>
 Av<Handle> own(Handle* handle) {
   if (handle == nullptr) throw std::bad_alloc();
   return Av<Handle>(handle);
 }
 
-/// For a call that fails only when memory runs out.
+/// Checks the status of a call that can fail only by running out of memory.
 inline void check_allocation(int status) {
   if (status < 0) throw std::bad_alloc();
 }
@@ -70,8 +70,9 @@ inline bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
-/// In FFmpeg 7.1 and 8.0, the decoder that these codecs share crashes in one of its frame threads
-/// after a flush, which every jump makes. They are quick enough to decode without, on any version.
+/// In FFmpeg 7.1 and 8.0, the decoder for Theora, VP3 and VP4 crashes in a frame thread after a
+/// flush, which every seek causes. These codecs are fast enough without frame threads, so no
+/// version uses them.
 inline bool can_use_frame_threads(AVCodecID codec) {
   return codec != AV_CODEC_ID_THEORA && codec != AV_CODEC_ID_VP3 && codec != AV_CODEC_ID_VP4;
 }
@@ -83,7 +84,7 @@ inline bool has_alpha(AVPixelFormat format) {
 /// Row-major, 3x3; see libavutil/display.h.
 using DisplayMatrix = std::array<std::int32_t, 9>;
 
-/// Empty if there is none of that type.
+/// The side data of this type. Empty if there is none.
 inline std::span<const std::uint8_t> side_data_bytes(const AVFrame& frame,
                                                      AVFrameSideDataType type) {
   const AVFrameSideData* entry = av_frame_get_side_data(&frame, type);
@@ -105,7 +106,7 @@ inline std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
 #endif
 }
 
-/// The side data of a frame or a stream, of a type that holds a `Data`. Null if there is none.
+/// The side data of a frame or a stream, viewed as the struct `Data`. Null if there is none.
 template <class Data>
 const Data* side_data(const auto& owner, auto type) {
   const std::span<const std::uint8_t> bytes = side_data_bytes(owner, type);

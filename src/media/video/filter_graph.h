@@ -7,15 +7,16 @@
 
 namespace stillframe {
 
-/// A chain of FFmpeg's filters.
+/// A linear libavfilter graph. `filters` has the syntax of ffmpeg's -vf.
 class FilterGraph {
  public:
-  /// Takes frames of the size and format of `like`. `name` is what errors call the video.
+  /// The input frames must have the size and format of `like`. `name` is the video's name in
+  /// errors.
   FilterGraph(std::string name, std::string_view filters, const AVFrame& like, int threads = 1);
 
-  /// Null marks the end.
+  /// Adds an input frame. Null marks the end of the input.
   void push(const AVFrame* frame);
-  /// The next frame, which what was pushed must be enough for.
+  /// Returns the next output frame. Fails if too few frames have been pushed.
   Av<AVFrame> pull();
 
  private:

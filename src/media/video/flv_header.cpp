@@ -1,4 +1,4 @@
-// Tags are those of Adobe's FLV specification, and of Enhanced RTMP.
+// Parses FLV tags, as defined by Adobe's FLV specification and by Enhanced RTMP.
 
 #include "media/video/byte_range.h"
 #include "media/video/track_header.h"
@@ -6,10 +6,11 @@
 namespace stillframe {
 namespace {
 
-/// From the start of a video tag. Null for a codec of the original format.
+/// The codec's name, read from the start of a video tag. Null for the codecs of the original FLV
+/// format.
 const char* newer_flv_codec(ByteRange tag) {
   constexpr int kIsEnhanced = 0x80;
-  constexpr int kUnofficialHevc = 12;  // As cameras and streaming services number it.
+  constexpr int kUnofficialHevc = 12;  // Cameras and streaming services use this codec id.
   const std::uint64_t first = tag.number(1);
   if ((first & kIsEnhanced) == 0) return (first & 0x0F) == kUnofficialHevc ? "hevc" : nullptr;
   const std::string fourcc = tag.text(4);
@@ -23,11 +24,11 @@ const char* newer_flv_codec(ByteRange tag) {
 
 ContainerHeader read_flv_header(const ByteSource& source) {
   constexpr int kVideoTag = 9;
-  constexpr int kMostTags = 256;
+  constexpr int kMaxTags = 256;
   ByteRange tags(source);
   tags.skip(ByteRange(source).skip(5).number(4));  // The file's header states its own size.
-  for (int i = 0; i < kMostTags && !tags.empty(); ++i) {
-    // The size of the tag before, then this one's type, size, timestamp and stream.
+  for (int i = 0; i < kMaxTags && !tags.empty(); ++i) {
+    // The fields are the previous tag's size, then this tag's type, size, timestamp and stream id.
     const std::uint64_t type = tags.skip(4).number(1) & 0x1F;
     const std::uint64_t size = tags.number(3);
     const ByteRange content = tags.skip(7).take(size);

@@ -12,13 +12,14 @@
 namespace stillframe {
 
 std::string icc_profile_of_track(const Demuxer& demuxer, const AVFrame& frame) {
-  // Players ignore a profile within the frames of a video, but browsers apply an animated PNG's.
+  // Players ignore a profile embedded in a video's frames, but browsers apply that of an animated
+  // PNG.
   const std::span<const std::uint8_t> bytes =
       is_one_of(demuxer.container(), "apng")
           ? side_data_bytes(frame, AV_FRAME_DATA_ICC_PROFILE)
           : side_data_bytes(demuxer.stream(), AV_PKT_DATA_ICC_PROFILE);
   const std::string profile(bytes.begin(), bytes.end());
-  constexpr std::size_t kColourSpace = 16;  // Its place in the header.
+  constexpr std::size_t kColourSpace = 16;  // The offset of that field in the profile's header.
   return profile.size() > kColourSpace && profile.substr(kColourSpace, 4) == "RGB " ? profile : "";
 }
 
@@ -30,7 +31,7 @@ void apply_icc_profile(std::string_view name, std::string_view profile, AVFrame&
                                                   VIPS_FORMAT_UCHAR, VIPS_INTERPRETATION_sRGB);
   av_image_copy_plane(row_of(stored, 0), row_bytes, frame.data[0], frame.linesize[0], row_bytes,
                       frame.height);
-  // A broken profile is taken for sRGB, as it is in an image.
+  // A broken profile is treated as sRGB, as it is for a still image.
   const vips::VImage srgb =
       with_icc_profile(stored, profile)
           .icc_transform(

@@ -8,10 +8,12 @@
 
 namespace stillframe {
 
-/// The ICC profile that a track's RGB colours have, given its first frame. Empty if there is none.
+/// The track's ICC profile, given its first frame. Empty if it has none, or if it is not an RGB
+/// profile.
 std::string icc_profile_of_track(const Demuxer& demuxer, const AVFrame& frame);
 
-/// Brings a frame of packed 8-bit RGB or RGBA to sRGB. `name` is what errors call the video.
+/// Converts a frame of packed 8-bit RGB or RGBA to sRGB, in place. `name` is the video's name in
+/// errors.
 void apply_icc_profile(std::string_view name, std::string_view profile, AVFrame& frame);
 
 }  // namespace stillframe

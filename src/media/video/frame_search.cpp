@@ -11,13 +11,15 @@
 namespace stillframe {
 namespace {
 
-/// Some decoders do not say what type a frame is. Those refuse to start on any but a keyframe.
-bool stands_alone(const AVFrame& frame) {
+/// Some decoders do not report a picture type. Those refuse to start on anything but a keyframe, so
+/// an unknown type counts as intra.
+bool is_intra_frame(const AVFrame& frame) {
   return frame.pict_type == AV_PICTURE_TYPE_I || frame.pict_type == AV_PICTURE_TYPE_NONE;
 }
 
-/// It takes shortcuts for as long as the video behaves as its packets promised. Decoding every
-/// frame from the start then settles whatever is left.
+/// Finds the requested frames in up to two passes. The first seeks from keyframe to keyframe,
+/// trusting the index. If the video does not behave as its index says, the second decodes from the
+/// start to find the rest.
 class FrameSearch {
  public:
   FrameSearch(const ByteSource& source, const MediaInfo& info, std::span<const int> frames,
@@ -30,9 +32,9 @@ class FrameSearch {
         pending_(frames) {}
 
   DecodeOutcome run() && {
-    if (!pending_.empty()) decode_with_shortcuts();
+    if (!pending_.empty()) decode_with_seeks();
     if (!pending_.empty()) decode_from_start();
-    if (met_damage_ && !outcome_.corrected) {
+    if (saw_damage_ && !outcome_.corrected) {
       outcome_.warnings.push_back({.subject = source_.name(),
                                    .cause = "the video is damaged, so some frames may look wrong"});
     }
@@ -40,7 +42,7 @@ class FrameSearch {
   }
 
  private:
-  void decode_with_shortcuts() {
+  void decode_with_seeks() {
     std::vector<int> wanted;
     wanted.reserve(pending_.size());
     for (const int frame : pending_) wanted.push_back(index_.frames[frame]);
@@ -48,29 +50,33 @@ class FrameSearch {
 
     Decoder decoder(source_, index_, threads_,
                     [&](int packet) { return std::ranges::binary_search(wanted, packet); });
-    // A jump idles the decoder's threads, which costs about as much as a packet for each.
+    // A seek drains the decoder's threads, which costs about one packet for each thread. Shorter
+    // gaps are decoded through.
     for (const Run run : plan_runs(index_, wanted, /*shortest_gap=*/threads_)) {
       if (!decode_run(decoder, run)) return;
     }
   }
 
-  /// Whether the run gave its wanted frames, and more are pending.
+  /// Returns true to go on with the next run: this one gave all its requested frames, and more are
+  /// pending.
   bool decode_run(Decoder& decoder, Run run) {
     decoder.start(run);
-    // Containers also mark frames as key that only begin a gradual refresh, or mark every frame.
-    bool started_whole = run.first == index_.first_keyframe;
-    // Damage at the start may come of the jump. If it comes later, or the container knows of some,
-    // it is in the file, and starting further back would not mend it.
+    // A keyframe flag is not proof of a clean start. Containers also set it on frames that only
+    // begin a gradual intra refresh, or on every frame. So we wait to see an intra frame.
+    bool has_clean_start = run.first == index_.first_keyframe;
+    // Decoding errors at the start of a run may be caused by the seek, and then we fall back to the
+    // second pass. Errors that come later, or that the container flags, are in the file, and
+    // starting earlier would not help.
     const bool is_damaged =
         std::ranges::any_of(std::span(index_.packets).subspan(run.first, run.last + 1 - run.first),
                             &VideoIndex::Packet::damaged);
     while (const AVFrame* frame = decoder.next()) {
       ++outcome_.frames_decoded;
-      if (!started_whole) {
-        if (decoder.met_damage() && !is_damaged) return false;
-        started_whole = frame->pts == run.first && stands_alone(*frame);
+      if (!has_clean_start) {
+        if (decoder.saw_damage() && !is_damaged) return false;
+        has_clean_start = frame->pts == run.first && is_intra_frame(*frame);
       }
-      if (started_whole) offer(decoder, *frame);
+      if (has_clean_start) offer(decoder, *frame);
       if (pending_.empty()) return false;
     }
     return next_packet() > run.last;
@@ -93,18 +99,20 @@ class FrameSearch {
   int next_packet() const { return index_.frames[pending_.front()]; }
 
   void offer(const Decoder& decoder, const AVFrame& frame) {
-    // Counting leaves a group's last places empty if some of its packets gave no frame.
+    // Without display times, a GOP's last index entries stay unused if some of its packets gave no
+    // frame. The next frame then stands in for them.
     while (!pending_.empty() &&
            (index_.has_display_times ? next_packet() == frame.pts : next_packet() <= frame.pts)) {
-      met_damage_ |= decoder.met_damage();
+      saw_damage_ |= decoder.saw_damage();
       on_frame_(pending_.front(), frame);
       pending_ = pending_.subspan(1);
     }
   }
 
+  /// Reports the frames that really decode, so that the caller can sample again from those.
   void correct(std::vector<int> decoded) {
     if (decoded.empty()) fail("{}: no frame of the video can be decoded", source_.name());
-    // Nothing is lost if the frames only came in another order than their timestamps gave.
+    // No warning is needed if all frames decoded, only in another order than their timestamps gave.
     if (decoded.size() < index_.frames.size()) {
       outcome_.warnings.push_back({.subject = source_.name(),
                                    .cause = fmt::format("only {} of its {} frames can be decoded",
@@ -120,8 +128,8 @@ class FrameSearch {
   const VideoIndex& index_;
   int threads_;
   const std::function<void(int, const AVFrame&)>& on_frame_;
-  std::span<const int> pending_;  ///< The wanted frames not yet passed on.
-  bool met_damage_ = false;       ///< On the way to a frame that was.
+  std::span<const int> pending_;  ///< The requested frames not yet passed on.
+  bool saw_damage_ = false;       ///< Whether a frame that was passed on may be damaged.
   DecodeOutcome outcome_;
 };
 

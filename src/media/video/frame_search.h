@@ -8,7 +8,8 @@
 
 namespace stillframe {
 
-/// As `decode_frames`, but no frame is wanted twice, and each is passed as its decoder gave it.
+/// Seeks to and decodes `frames`, as `decode_frames` does. Here `frames` must hold no repeats, and
+/// each is passed on in the decoder's own pixel format.
 DecodeOutcome search_frames(const ByteSource& source, const MediaInfo& info,
                             std::span<const int> frames, int threads,
                             const std::function<void(int number, const AVFrame&)>& on_frame);

@@ -16,17 +16,18 @@ double pixel_aspect_of(const AVFrame& frame) {
   return frame.sample_aspect_ratio.num > 0 ? av_q2d(frame.sample_aspect_ratio) : 1;
 }
 
-/// The width over the height of what the viewport shows of the frame.
+/// The display aspect ratio of the part of the frame within the viewport.
 double aspect_within(const Viewport& viewport, const AVFrame& frame) {
   return viewport.stretch * pixel_aspect_of(frame) * viewport.x.length * frame.width /
          (viewport.y.length * frame.height);
 }
 
-/// One side of a container's crop. All lengths are in pixels.
+/// Converts one axis of a container's crop, in pixels, to fractions of the frame.
 Viewport::Range cropped_range(double start, double length, int stored, int decoded) {
   const double end = std::min<double>(start + length, stored);
   start = std::max(start, 0.0);
-  // The codec may have made the same crop already. One that leaves nothing is a muxer's mistake.
+  // The crop is ignored if the codec has already applied it, or if it leaves nothing, which is a
+  // muxer's mistake.
   if (!(end - start >= 1) || std::lround(length) == decoded) return {};
   return {.start = start / stored, .length = (end - start) / stored};
 }
@@ -50,16 +51,18 @@ void keep_left_eye(std::string_view name, const AVStream& stream, const AVFrame&
   range.length /= 2;
   if ((stereo->flags & AV_STEREO3D_FLAG_INVERT) != 0) range.start += range.length;
 
-  // A codec packs two squeezed views into a frame of one view's shape. A container states the
-  // shape of a view's pixels itself.
+  // When the codec signals stereo, each view is squeezed to half size, and must be stretched back.
+  // When the container signals it, its pixel aspect ratio already accounts for that.
   const double unsqueeze = is_stacked ? 0.5 : 2;
   if (stated == nullptr) viewport.stretch *= unsqueeze;
-  // Views of full size often carry the same tags. No film is upright, or over three times as wide.
+  // Full-size views often carry the same tags as squeezed ones. We undo the stretch if it gives an
+  // implausible shape: portrait, or wider than 3:1.
   const double aspect = aspect_within(viewport, frame);
   if (is_stacked ? aspect < 1 : aspect > 3) viewport.stretch /= unsqueeze;
 }
 
-/// The pixels before and after a range. Chroma samples, each `step` pixels long, are not split.
+/// The pixels to crop before and after `range`. The start is rounded down to a multiple of `step`,
+/// so that no chroma sample is split.
 std::pair<int, int> margins(Viewport::Range range, int side, int step) {
   const int length = std::clamp(static_cast<int>(std::lround(range.length * side)), 1, side);
   const int start = std::min(static_cast<int>(std::lround(range.start * side)), side - length);

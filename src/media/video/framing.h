@@ -1,6 +1,7 @@
 #pragma once
 
-// Which part of a decoded frame a player shows, at what shape and which way up.
+// The display geometry of a video: its crop, pixel aspect ratio and rotation, as a player applies
+// them.
 
 #include <string_view>
 
@@ -11,16 +12,16 @@
 
 namespace stillframe {
 
-// These two take a track's first frame, and refuse in a message that starts with `name`.
+// The next two functions take a track's first frame. Their errors start with `name`.
 
-/// The container's crop, and of a stereoscopic video the left eye's view.
+/// The region to show: the container's crop and, for a stereoscopic video, the left eye's view.
 Viewport viewport_of(std::string_view name, const VideoTrack& track, const AVFrame& frame);
 Orientation orientation_of(std::string_view name, const VideoTrack& track, const AVFrame& frame);
 
-/// The part of the frame within the viewport. It shares the frame's pixels.
+/// Crops the frame to the viewport without copying its pixels.
 Av<AVFrame> visible_part(const AVFrame& frame, const Viewport& viewport);
 
-/// Pixels are made square by changing the stored width.
+/// The size on screen. Non-square pixels are corrected by scaling the width, before any rotation.
 Size display_size(const AVFrame& frame, Orientation orientation);
 
 }  // namespace stillframe

@@ -17,7 +17,8 @@ void set_index(MediaInfo& info, VideoIndex index) {
     info.frame_times.push_back(edited_time(index.edits, index.packets[packet].start));
     end = std::max(end, index.packets[packet].end);
   }
-  // Frames listed as they left the decoder may carry each other's times.
+  // A corrected index lists frames in the decoder's output order, in which their times may not
+  // ascend.
   std::ranges::sort(info.frame_times);
   const double start = info.frame_times.front();
   for (double& time : info.frame_times) time = index.seconds(time - start);

@@ -10,7 +10,7 @@
 
 namespace stillframe {
 
-/// How a stored picture is turned for display: first transposed, then mirrored.
+/// How a stored frame is rotated for display: it is first transposed, then mirrored.
 struct Orientation {
   bool transpose = false;
   bool mirror_x = false;
@@ -19,7 +19,7 @@ struct Orientation {
 
 /// The part of a decoded frame that is shown.
 struct Viewport {
-  /// In fractions of a side, since the size of frames may change.
+  /// A range in fractions of the width or height, because the frame size can change mid-stream.
   struct Range {
     double start = 0;
     double length = 1;
@@ -27,46 +27,51 @@ struct Viewport {
 
   Range x{};
   Range y{};
-  double stretch = 1;  ///< A factor on the width of a pixel.
+  double stretch = 1;  ///< An extra factor on the pixel aspect ratio.
 };
 
-/// An entry of an edit list, which plays a part of the recording. Times are in the track's ticks.
+/// An entry of an MP4 edit list, which plays one part of the recording. Times are in the track's
+/// ticks.
 struct Edit {
-  double start;  ///< In the edited movie.
+  double start;  ///< The start in the edited movie.
   double duration;
-  double media_start;  ///< In the recording.
-  double speed;        ///< At 0, it holds one frame.
+  double media_start;  ///< The start in the recording.
+  double speed;        ///< A speed of 0 holds one frame.
 };
 
-/// One stream of a file.
+/// Selects one video stream of a file.
 struct TrackChoice {
-  std::optional<int> number{};  ///< Among the video tracks. By default, the one a player takes.
-  bool alpha = false;           ///< Not that track, but the one that holds its transparency.
+  /// Counts video tracks from 0. The default is the track that a player would choose.
+  std::optional<int> number{};
+  bool alpha = false;  ///< Selects that track's alpha track instead.
 };
 
-/// What it takes to jump to a packet, and to know it on landing.
+/// What is needed to seek to a packet, and to recognise it after the seek.
 struct PacketMark {
-  std::int64_t position = -1;  ///< In the file; -1 if the container does not say.
-  std::int64_t stamp = 0;      ///< In ticks of the container's clock.
+  std::int64_t position = -1;  ///< The byte offset in the file, or -1 if it is unknown.
+  std::int64_t timestamp = 0;  ///< The container's PTS, or its DTS if it has no PTS.
   int size = 0;
-  bool has_new_settings = false;  ///< For the decoder. They may be stored apart from the packet.
+  bool has_new_extradata = false;  ///< Whether new codec parameters come with it, as side data.
 
   bool operator==(const PacketMark&) const = default;
 };
 
-/// What one pass over a video's packets found.
+/// The packets of a video track with their times and keyframes, and how to display its frames. It
+/// is built once by probing, and lets the decoder seek straight to the sampled frames.
 struct VideoIndex {
   struct Packet {
     PacketMark mark{};
-    double start = 0;  ///< In ticks.
+    double start = 0;  ///< The display time in ticks, after any repair of the clock.
     double end = 0;
     bool keyframe = false;
-    bool shown = true;             ///< False if it gives no picture, or an edit list cuts it out.
-    bool sets_up_decoder = false;  ///< Holds settings that later keyframes may not repeat.
-    bool damaged = false;          ///< As far as the container can tell.
+    bool shown = true;  ///< False if it gives no frame, or an edit list cuts it out.
+    /// It holds codec parameters that later keyframes may not repeat, so a seek must not skip it.
+    bool has_codec_parameters = false;
+    bool damaged = false;  ///< The demuxer flagged it as corrupt.
   };
 
-  /// Times stay whole ticks until the first is taken off them, so that 4 s is not 3.999... s.
+  /// Converts ticks (units of the stream's time base) to seconds. Subtract times before converting
+  /// them, so that 4 s does not become 3.999... s.
   double seconds(double ticks) const { return ticks * tick_numerator / tick_denominator; }
 
   TrackChoice track;
@@ -74,22 +79,23 @@ struct VideoIndex {
   int tick_denominator = 1;
   std::vector<Packet> packets;  ///< In decoding order.
   std::vector<int> frames;      ///< The packet of each frame, in display order.
-  int first_keyframe = 0;       ///< Where decoding starts. 0 if no packet is marked as one.
-  /// False if the packets say only when to decode them (AVI, raw streams). The frames after a
-  /// keyframe then take the places of the packets after it, in the order they leave the decoder.
+  int first_keyframe = 0;       ///< Decoding starts here. 0 if no packet is flagged as a keyframe.
+  /// False if the packets have only decoding timestamps (AVI, raw streams). The frames after a
+  /// keyframe are then matched to the packets after it in the order in which they leave the
+  /// decoder.
   bool has_display_times = true;
-  bool is_interlaced = false;  ///< Going by its start.
+  bool is_interlaced = false;  ///< Judged from the first frame and the headers.
   bool may_be_transparent = true;
   std::string icc_profile;  ///< Empty if there is none.
   Viewport viewport;
   Orientation orientation;
-  /// Those that the times of the packets do not reflect yet, in the order of the recording.
+  /// The edits that the packets' times do not reflect yet, in the order of the recording.
   std::vector<Edit> edits;
-  std::shared_ptr<const VideoIndex> alpha;  ///< Of the track that holds its transparency, if any.
-  bool is_premultiplied = false;            ///< By that track.
+  std::shared_ptr<const VideoIndex> alpha;  ///< The index of the alpha track, if there is one.
+  bool is_premultiplied = false;  ///< Whether the colours are premultiplied by that alpha.
 };
 
-/// Gives `info` the index, and the frame times and duration that follow from it.
+/// Stores the index in `info`, and derives the frame times and the duration from it.
 void set_index(MediaInfo& info, VideoIndex index);
 
 }  // namespace stillframe

@@ -17,8 +17,8 @@
 namespace stillframe {
 namespace {
 
-/// A packet as the container describes it. Times are in ticks of the stream's clock.
-struct Header {
+/// A packet's metadata as the container gives it. Times are in ticks of the stream's time base.
+struct PacketHeader {
   PacketMark mark;
   std::int64_t dts;
   std::int64_t duration;
@@ -26,13 +26,13 @@ struct Header {
   bool has_pts;
 };
 
-std::deque<Header> read_headers(std::string_view name, Demuxer& demuxer) {
+std::deque<PacketHeader> read_headers(std::string_view name, Demuxer& demuxer) {
   constexpr AVRational kRateIfUnknown{25, 1};
   const AVRational rate = demuxer.nominal_rate().num > 0 ? demuxer.nominal_rate() : kRateIfUnknown;
   const std::int64_t nominal_duration =
       std::max<std::int64_t>(av_rescale_q(1, av_inv_q(rate), demuxer.stream().time_base), 1);
 
-  std::deque<Header> headers;
+  std::deque<PacketHeader> headers;
   while (const AVPacket* packet = demuxer.next_header()) {
     headers.push_back({.mark = mark_of(*packet),
                        .dts = packet->dts,
@@ -44,35 +44,36 @@ std::deque<Header> read_headers(std::string_view name, Demuxer& demuxer) {
   return headers;
 }
 
-/// Finds where the clock runs back: recordings were joined, or a camera's clock was set.
-class Restarts {
+/// Detects where timestamps jump backwards, because recordings were concatenated or a camera's
+/// clock was reset.
+class RestartDetector {
  public:
-  explicit Restarts(const Demuxer& demuxer)
+  explicit RestartDetector(const Demuxer& demuxer)
       : tick_(av_q2d(demuxer.stream().time_base)), is_mpeg_(demuxer.clock_may_jump()) {}
 
-  /// To be asked of each packet in turn.
-  bool lies_before(const Header& header) {
-    const std::int64_t stamp = is_mpeg_ ? header.dts : header.mark.stamp;
-    if (stamp == AV_NOPTS_VALUE) return false;
-    const double time = tick_ * stamp;
+  /// Whether the clock restarts at this packet. Call it for every packet, in order.
+  bool restarts_at(const PacketHeader& header) {
+    const std::int64_t timestamp = is_mpeg_ ? header.dts : header.mark.timestamp;
+    if (timestamp == AV_NOPTS_VALUE) return false;
+    const double time = tick_ * timestamp;
     const bool restarts = !recent_.empty() && runs_back(time, header);
     if (restarts) recent_.clear();
     recent_.push_back(time);
-    if (recent_.size() > kMostReordering + 1) recent_.pop_front();
+    if (recent_.size() > kMaxReordering + 1) recent_.pop_front();
     return restarts;
   }
 
  private:
-  static constexpr std::size_t kMostReordering = 16;
-  static constexpr double kLeastRestartSeconds = 0.5;
+  static constexpr std::size_t kMaxReordering = 16;
+  static constexpr double kMinRestartSeconds = 0.5;
 
-  bool runs_back(double time, const Header& header) const {
+  bool runs_back(double time, const PacketHeader& header) const {
     if (is_mpeg_) return time < recent_.back();
-    // These are display times, which may be out of order, but not at a keyframe and not by far.
-    if (time >= recent_.back() - kLeastRestartSeconds) return false;
+    // These are display times. B-frames put them out of order, but never at a keyframe and never by
+    // many frames.
+    if (time >= recent_.back() - kMinRestartSeconds) return false;
     if ((header.flags & AV_PKT_FLAG_KEY) != 0) return true;
-    return recent_.size() > kMostReordering &&
-           time < std::ranges::min(recent_) - kLeastRestartSeconds;
+    return recent_.size() > kMaxReordering && time < std::ranges::min(recent_) - kMinRestartSeconds;
   }
 
   double tick_;
@@ -80,46 +81,50 @@ class Restarts {
   std::deque<double> recent_;
 };
 
-/// Whether the times are an author's, and not those of a clock that may be faulty.
-bool is_authored(const Demuxer& demuxer) {
-  return demuxer.leaves_edits() || demuxer.track().header.edits.size() > 1 ||
+/// Whether the timing was set on purpose, by an edit list or an animation's delays. Such times are
+/// never repaired.
+bool has_authored_timing(const Demuxer& demuxer) {
+  return demuxer.ignores_edit_list() || demuxer.track().header.edits.size() > 1 ||
          is_one_of(demuxer.container(), "apng,gif");
 }
 
-/// Consumes the headers. After a restart of the clock, packets follow on from those before.
-void add_packets(std::deque<Header>& headers, const Demuxer& demuxer, VideoIndex& index) {
-  const bool may_restart = !is_authored(demuxer);
+/// Moves the headers into the index. After a restart of the clock, times are offset to continue
+/// from the packets before it.
+void add_packets(std::deque<PacketHeader>& headers, const Demuxer& demuxer, VideoIndex& index) {
+  const bool may_restart = !has_authored_timing(demuxer);
   index.packets.reserve(headers.size());
-  Restarts restarts(demuxer);
+  RestartDetector restarts(demuxer);
   bool has_restarted = false;
   double latest_end = 0;
   double offset = 0;
   for (; !headers.empty(); headers.pop_front()) {
-    const Header& header = headers.front();
-    const std::int64_t stamp = index.has_display_times ? header.mark.stamp : header.dts;
-    if (may_restart && restarts.lies_before(header) && stamp != AV_NOPTS_VALUE) {
-      offset = latest_end - stamp;
+    const PacketHeader& header = headers.front();
+    const std::int64_t timestamp = index.has_display_times ? header.mark.timestamp : header.dts;
+    if (may_restart && restarts.restarts_at(header) && timestamp != AV_NOPTS_VALUE) {
+      offset = latest_end - timestamp;
       has_restarted = true;
     }
-    const double start = stamp == AV_NOPTS_VALUE ? latest_end : offset + stamp;
+    const double start = timestamp == AV_NOPTS_VALUE ? latest_end : offset + timestamp;
     const double end = start + header.duration;
     latest_end = index.packets.empty() ? end : std::max(latest_end, end);
-    // FFmpeg takes the fragments of an MP4 whose clock has run back for an overlap, to be dropped.
+    // After a fragmented MP4's clock restarts, FFmpeg takes the packets for an overlap and flags
+    // them to be discarded. We show them.
     const bool shown =
-        (header.flags & AV_PKT_FLAG_DISCARD) == 0 || (has_restarted && demuxer.has_table());
+        (header.flags & AV_PKT_FLAG_DISCARD) == 0 || (has_restarted && demuxer.has_sample_table());
     index.packets.push_back({.mark = header.mark,
                              .start = start,
                              .end = end,
                              .keyframe = (header.flags & AV_PKT_FLAG_KEY) != 0,
                              .shown = shown,
-                             .sets_up_decoder = header.mark.has_new_settings,
+                             .has_codec_parameters = header.mark.has_new_extradata,
                              .damaged = (header.flags & AV_PKT_FLAG_CORRUPT) != 0});
   }
 }
 
-/// A table's durations are the steps between decoding times. Where frames are reordered they belong
-/// to other frames, and FFmpeg reports them only from version 8 on. So each frame is given the time
-/// until the next, and the last one the duration with which the table ends.
+/// Sets the end times of a video with B-frames. A sample table's durations are intervals between
+/// decoding times, so they belong to other frames once reordered, and FFmpeg reports them only from
+/// version 8. We end each frame where the next starts, and give the last one the table's final
+/// duration.
 void time_reordered_frames(VideoIndex& index, std::span<const int> order,
                            std::int64_t last_duration) {
   double shortest = INFINITY;
@@ -137,20 +142,21 @@ void time_reordered_frames(VideoIndex& index, std::span<const int> order,
 
 VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
                          std::vector<Diagnostic>& warnings) {
-  std::deque<Header> headers = read_headers(name, demuxer);
+  std::deque<PacketHeader> headers = read_headers(name, demuxer);
   const TrackHeader& track = demuxer.track().header;
   VideoIndex index;
   index.track = demuxer.choice();
   index.tick_numerator = demuxer.stream().time_base.num;
   index.tick_denominator = demuxer.stream().time_base.den;
-  index.has_display_times = std::ranges::all_of(headers, &Header::has_pts);
+  index.has_display_times = std::ranges::all_of(headers, &PacketHeader::has_pts);
   add_packets(headers, demuxer, index);
 
   const auto keyframe = std::ranges::find(index.packets, true, &VideoIndex::Packet::keyframe);
   if (keyframe != index.packets.end()) {
     index.first_keyframe = static_cast<int>(keyframe - index.packets.begin());
-    // x264 gives its version there alone, and FFmpeg needs it to undo old x264 bugs.
-    keyframe->sets_up_decoder = true;
+    // x264 writes its version only in the first keyframe, and FFmpeg needs it to work around old
+    // x264 bugs.
+    keyframe->has_codec_parameters = true;
   }
 
   std::vector<int>& order = index.frames;
@@ -160,17 +166,17 @@ VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
     std::ranges::sort(order, {},
                       [&](int packet) { return std::pair(index.packets[packet].start, packet); });
   }
-  if (demuxer.has_table() && !std::ranges::is_sorted(order)) {
+  if (demuxer.has_sample_table() && !std::ranges::is_sorted(order)) {
     time_reordered_frames(index, order, track.last_duration);
   }
-  if (!is_authored(demuxer)) {
-    const ClockEvidence evidence{demuxer.clock_may_jump(), demuxer.seconds_with_sound()};
+  if (!has_authored_timing(demuxer)) {
+    const ClockEvidence evidence{demuxer.clock_may_jump(), demuxer.seconds_with_audio()};
     for (const std::string& fault : repair_clock(index, order, evidence)) {
       warnings.push_back({.subject = std::string(name), .cause = fault});
     }
   }
   std::erase_if(order, [&](int packet) { return !index.packets[packet].shown; });
-  if (demuxer.leaves_edits() && !track.edits.empty()) apply_edits(name, track.edits, index);
+  if (demuxer.ignores_edit_list() && !track.edits.empty()) apply_edits(name, track.edits, index);
   return index;
 }
 

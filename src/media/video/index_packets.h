@@ -10,8 +10,9 @@
 
 namespace stillframe {
 
-/// Goes through all the packets of a fresh demuxer, and puts them on one steady clock. Adds to
-/// `warnings` what that took, and refuses too many packets, in messages that start with `name`.
+/// Builds the index by reading all the packets of a new demuxer, and makes their timestamps
+/// continuous. Adds a warning for each repair, and fails if there are too many packets. `name` is
+/// the video's name in both.
 VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
                          std::vector<Diagnostic>& warnings);
 

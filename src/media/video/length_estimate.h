@@ -12,9 +12,9 @@ struct LengthEstimate {
   double seconds = 0;
 };
 
-/// From the packets at the two ends of a video, without reading what lies between. It takes
-/// the rate of the start for all of it. Nothing is estimated if the file is far too small to be
-/// that long, since its clock may have jumped.
+/// Estimates a video's length from the packets at its two ends, assuming the frame rate of its
+/// start, so that an overlong video is refused without being read. Returns zeros if the file is far
+/// too small for that length, since its clock may then have jumped.
 LengthEstimate estimate_length(const ByteSource& source, TrackChoice track);
 
 }  // namespace stillframe

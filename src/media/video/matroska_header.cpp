@@ -1,4 +1,4 @@
-// The elements are those of RFC 9559.
+// Parses the Matroska track elements that FFmpeg does not expose, as defined by RFC 9559.
 
 #include <algorithm>
 #include <bit>
@@ -32,9 +32,10 @@ enum ElementId : std::uint32_t {
   kDisplayUnit = 0x54B2,
 };
 
-/// The content of the next element with that id, up to which `elements` is consumed.
+/// Consumes `elements` up to and including the next one with this id, and returns its content.
 std::optional<ByteRange> next_element(ByteRange& elements, ElementId wanted) {
-  // The first set bit of an id or a size tells its length in bytes. It is no part of a size.
+  // Ids and sizes are EBML variable-length integers: the position of the first set bit gives the
+  // length in bytes. That bit is part of an id, but not of a size.
   const auto length = [&] {
     return std::countl_zero(static_cast<std::uint8_t>(ByteRange(elements).number(1))) + 1;
   };
@@ -50,7 +51,7 @@ std::optional<ByteRange> next_element(ByteRange& elements, ElementId wanted) {
   return std::nullopt;
 }
 
-/// Empty if there is none.
+/// The content of the first element with this id. Empty if there is none.
 ByteRange find_element(ByteRange elements, ElementId id) {
   return next_element(elements, id).value_or(elements.take(0));
 }
@@ -72,8 +73,8 @@ std::optional<ContainerCrop> read_pixel_crop(ByteRange video) {
                   static_cast<int>(std::max(crop.height, 0.0))};
   if (kept == stored) return std::nullopt;
 
-  // The display size is that of the cropped picture, which FFmpeg knows only from 7.1 on. Some
-  // muxers write the stored size there whatever the crop, and mean square pixels.
+  // The display size refers to the cropped picture, which FFmpeg handles only from 7.1. Some muxers
+  // write the uncropped size there regardless, and mean square pixels.
   constexpr int kUnknownUnit = 4;
   Size shown{integer_element(video, kDisplayWidth, kept.width),
              integer_element(video, kDisplayHeight, kept.height)};

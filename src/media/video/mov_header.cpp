@@ -1,4 +1,5 @@
-// The boxes are those of ISO/IEC 14496-12, and for `irot` and `imir` of ISO/IEC 23008-12.
+// Parses the MP4 track boxes that FFmpeg does not expose, as defined by ISO/IEC 14496-12 and, for
+// `irot` and `imir`, ISO/IEC 23008-12.
 
 #include <algorithm>
 #include <array>
@@ -29,7 +30,7 @@ std::optional<Box> next_box(ByteRange& boxes) {
   return Box{std::move(type), boxes.take(size - header)};
 }
 
-/// The content of the first box at that path of types. Empty if there is none.
+/// The content of the first box at this path of nested box types. Empty if there is none.
 ByteRange find_box(ByteRange boxes, std::initializer_list<std::string_view> path) {
   for (const std::string_view type : path) {
     std::optional<Box> box = next_box(boxes);
@@ -39,12 +40,14 @@ ByteRange find_box(ByteRange boxes, std::initializer_list<std::string_view> path
   return boxes;
 }
 
-/// Consumes a box's version and flags, and returns the bytes that each of its times takes.
-int bytes_of_a_time(ByteRange& box) { return box.number(4) >> 24 == 1 ? 8 : 4; }
+/// Consumes a box's version and flags, and returns the size of its time fields: 8 bytes in version
+/// 1, else 4.
+int time_field_bytes(ByteRange& box) { return box.number(4) >> 24 == 1 ? 8 : 4; }
 
-/// What follows the two dates in a header: the timescale in `mvhd` and `mdhd`, the id in `tkhd`.
+/// The field after the creation and modification times: the timescale in `mvhd` and `mdhd`, and the
+/// track id in `tkhd`.
 std::uint32_t number_after_dates(ByteRange header) {
-  const int bytes = bytes_of_a_time(header);
+  const int bytes = time_field_bytes(header);
   return header.skip(2 * bytes).number(4);
 }
 
@@ -53,7 +56,8 @@ double signed_fraction(ByteRange& box) {
   return numerator / static_cast<double>(box.number(4));
 }
 
-/// `clap` gives a size, and how far its centre is from the centre of the stored picture.
+/// The clean aperture (`clap`) is a crop, given as a size and an offset from the centre of the
+/// stored picture.
 ContainerCrop read_clean_aperture(ByteRange clap, Size stored) {
   ContainerCrop crop{.stored = stored};
   crop.width = signed_fraction(clap);
@@ -63,7 +67,7 @@ ContainerCrop read_clean_aperture(ByteRange clap, Size stored) {
   return crop;
 }
 
-/// The picture is first turned anticlockwise, and then mirrored.
+/// `irot` rotates the picture anticlockwise, and `imir` then mirrors it.
 std::optional<Orientation> read_orientation(ByteRange properties) {
   ByteRange irot = find_box(properties, {"irot"});
   ByteRange imir = find_box(properties, {"imir"});
@@ -89,8 +93,8 @@ void read_sample_entry(Box entry, ByteRange tkhd, TrackHeader& track) {
 
   if (const ByteRange clap = find_box(properties, {"clap"}); !clap.empty()) {
     track.crop = read_clean_aperture(clap, stored);
-    // `tkhd` ends with the size on the screen, in 16.16 fixed point. FFmpeg takes that for the
-    // size of the whole picture, and derives a wrong shape of pixel unless `pasp` states one.
+    // `tkhd` ends with the display size, in 16.16 fixed point. FFmpeg takes that for the size of
+    // the uncropped picture, and derives a wrong pixel aspect ratio unless `pasp` states one.
     const Size shown{static_cast<int>(tkhd.skip(tkhd.size() - 8).number(4) >> 16),
                      static_cast<int>(tkhd.number(4) >> 16)};
     if (find_box(properties, {"pasp"}).empty() && shown != stored) {
@@ -109,15 +113,15 @@ void read_references(ByteRange tref, TrackHeader& track) {
     if (reference->type == "prem") track.is_premultiplied = true;
     if (reference->type == "thmb") track.role = TrackHeader::Role::kOther;
     if (reference->type == "auxl") {
-      track.role = TrackHeader::Role::kAlpha;  // Unless its sample entry says otherwise.
-      track.accompanies = static_cast<int>(reference->content.number(4));
+      track.role = TrackHeader::Role::kAlpha;  // `read_sample_entry` may correct this.
+      track.main_track_id = static_cast<int>(reference->content.number(4));
     }
   }
 }
 
-/// `scale` turns the movie's ticks into the track's.
+/// Reads the edit list. `scale` converts the movie's ticks to the track's.
 void read_edits(ByteRange elst, double scale, TrackHeader& track) {
-  const int bytes = bytes_of_a_time(elst);
+  const int bytes = time_field_bytes(elst);
   const std::uint64_t no_media = bytes == 8 ? UINT64_MAX : UINT32_MAX;
   bool pauses = false;
   double start = 0;
@@ -134,9 +138,11 @@ void read_edits(ByteRange elst, double scale, TrackHeader& track) {
   }
   if (track.edits.size() == 1) {
     Edit& edit = track.edits.front();
-    // No movie is one frozen frame, so a muxer has left the speed out or put it in the wrong half.
+    // A single edit with speed 0 would freeze the whole movie. It comes from a muxer that omitted
+    // the speed, or wrote it in the wrong half of the 16.16 field.
     if (std::abs(edit.speed) < 1e-3) edit.speed = 1;
-    if (edit.duration == 0) edit.duration = INFINITY;  // As in a movie of fragments.
+    // In a fragmented MP4, 0 means all the rest.
+    if (edit.duration == 0) edit.duration = INFINITY;
   }
   track.is_retimed =
       pauses || std::ranges::any_of(track.edits, [](const Edit& edit) { return edit.speed != 1; });
@@ -158,7 +164,7 @@ std::optional<TrackHeader> read_trak(ByteRange trak, double movie_timescale) {
     const double timescale = number_after_dates(find_box(trak, {"mdia", "mdhd"}));
     read_edits(find_box(trak, {"edts", "elst"}), timescale / movie_timescale, track);
   }
-  // `stts` lists pairs of a count of packets and their duration.
+  // `stts` lists pairs of a packet count and a duration. We need only the last duration.
   ByteRange stts = find_box(stbl, {"stts"});
   if (const std::uint64_t pairs = stts.skip(4).number(4); pairs > 0) {
     track.last_duration =
@@ -176,7 +182,7 @@ ContainerHeader read_mov_header(const ByteSource& source) {
   if (!moov) return {};
 
   ContainerHeader header;
-  // FFmpeg reads on through fragments, whichever file they came from.
+  // With fragments, FFmpeg also plays those of an appended file, so nothing is left out.
   const bool has_fragments = !find_box(moov->content, {"mvex"}).empty();
   header.has_appended_file = !has_fragments && !find_box(file, {"ftyp"}).empty();
   const double timescale = number_after_dates(find_box(moov->content, {"mvhd"}));

@@ -13,11 +13,11 @@
 namespace stillframe {
 namespace {
 
-/// The start of a source, followed by the padding that FFmpeg reads into.
+/// The first bytes of a source, followed by the zero padding that FFmpeg's parsers require.
 class Head {
  public:
-  Head(const ByteSource& source, std::int64_t most_bytes)
-      : padded_(std::min(source.size(), most_bytes) + AV_INPUT_BUFFER_PADDING_SIZE) {
+  Head(const ByteSource& source, std::int64_t max_bytes)
+      : padded_(std::min(source.size(), max_bytes) + AV_INPUT_BUFFER_PADDING_SIZE) {
     source.read(0, std::as_writable_bytes(bytes()));
   }
 
@@ -32,10 +32,12 @@ class Head {
 std::optional<Size> size_of(std::span<const std::uint8_t> jpeg) try {
   return read_image_header(*source_of_bytes("", {jpeg.begin(), jpeg.end()})).size;
 } catch (const Error&) {
-  return std::nullopt;  // Such as the video that a phone puts behind a photo.
+  // These bytes are no image. They may be the video that a phone appends to a motion photo.
+  return std::nullopt;
 }
 
-/// An MPO photo lists its other views in a segment that begins with this, and a TIFF header.
+/// Whether this is an MPO photo, which lists its other views in a segment that begins with "MPF"
+/// and a TIFF header.
 bool is_multi_picture(std::span<const std::uint8_t> jpeg) {
   using std::string_view_literals::operator""sv;
   return !std::ranges::search(jpeg, "MPF\0II*\0"sv).empty() ||
@@ -45,8 +47,9 @@ bool is_multi_picture(std::span<const std::uint8_t> jpeg) {
 }  // namespace
 
 bool is_animated_png(const ByteSource& png) {
-  Head head(png, kMebibyte);  // As much as `find_container` looks at.
-  // FFmpeg tries every format that it knows, which a still picture need not wait for.
+  Head head(png, kMebibyte);  // `find_container` looks at the same amount.
+  // FFmpeg's probe tries every format, so we skip it unless an animation control chunk may be
+  // present.
   if (std::ranges::search(head.bytes(), std::string_view("acTL")).empty()) return false;
   const AVProbeData data{.filename = "",
                          .buf = head.bytes().data(),
@@ -57,15 +60,16 @@ bool is_animated_png(const ByteSource& png) {
 }
 
 bool is_motion_jpeg(const ByteSource& jpeg) {
-  constexpr std::size_t kFewestFrames = 3;
-  Head head(jpeg, 16 * kMebibyte);  // That many frames of 4K.
+  constexpr std::size_t kMinFrames = 3;
+  Head head(jpeg, 16 * kMebibyte);  // This holds that many 4K frames.
   std::span<const std::uint8_t> rest = head.bytes();
   Parser parser(AV_CODEC_ID_MJPEG);
   std::optional<Size> first;
-  for (std::size_t frames = 0; frames < kFewestFrames; ++frames) {
+  for (std::size_t frames = 0; frames < kMinFrames; ++frames) {
     const std::span<const std::uint8_t> before = rest;
     std::span<const std::uint8_t> frame = parser.parse(rest);
-    if (frame.empty() && frames + 1 == kFewestFrames) frame = before;  // No next one ends it.
+    // The parser ends a frame only at the start of the next, so the last one is whatever remains.
+    if (frame.empty() && frames + 1 == kMinFrames) frame = before;
     const std::optional<Size> size = frame.empty() ? std::nullopt : size_of(frame);
     if (frames == 0) first = size;
     if (frames == 0 && is_multi_picture(frame)) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Videos that start as an image file does, and that libvips takes for their first picture.
+// Detects videos that have an image's signature, of which an image decoder would see only the first
+// frame.
 
 #include "media/byte_source.h"
 
@@ -8,8 +9,8 @@ namespace stillframe {
 
 bool is_animated_png(const ByteSource& png);
 
-/// Whether it goes on with more JPEG files of one size, as a camera's raw stream does. A photo may
-/// also be followed by others, but those are smaller, or just one for the second eye.
+/// Whether more JPEGs of the same size follow, as in a camera's raw MJPEG stream. A photo may also
+/// have JPEGs appended, but those are smaller, or there is just one, for the second eye.
 bool is_motion_jpeg(const ByteSource& jpeg);
 
 }  // namespace stillframe

@@ -9,7 +9,7 @@ PacketReader::PacketReader(const ByteSource& source, const VideoIndex& index)
 
 AVPacket* PacketReader::read(int number) {
   expect(number >= next_, "packets in ascending order");
-  AVPacket* packet = can_jump_ ? jump_towards(number) : nullptr;
+  AVPacket* packet = can_seek_ ? seek_towards(number) : nullptr;
   for (; next_ <= number; ++next_) {
     packet = demuxer_->next();
     if (packet == nullptr) return nullptr;
@@ -17,21 +17,22 @@ AVPacket* PacketReader::read(int number) {
   return packet;
 }
 
-/// Gives the keyframe that it landed on, if it jumped. After a miss the file is opened again and
-/// only read through, which is slower and cannot go wrong.
-AVPacket* PacketReader::jump_towards(int number) {
+/// Seeks to the last keyframe at or before packet `number`, if that is ahead, and returns it. If
+/// the seek misses, the file is reopened and read sequentially from then on, which is slower but
+/// always works.
+AVPacket* PacketReader::seek_towards(int number) {
   int target = number;
   while (target > next_ &&
          !(index_.packets[target].keyframe && index_.packets[target].mark.position >= 0)) {
     --target;
   }
   if (target == next_) return nullptr;
-  AVPacket* packet = demuxer_->jump_to(index_.packets[target].mark);
+  AVPacket* packet = demuxer_->seek_to_keyframe(index_.packets[target].mark);
   next_ = target + 1;
   if (packet == nullptr) {
     demuxer_ = std::make_unique<Demuxer>(source_, index_.track);
     next_ = 0;
-    can_jump_ = false;
+    can_seek_ = false;
   }
   return packet;
 }

@@ -7,25 +7,25 @@
 
 namespace stillframe {
 
-/// The packets of an indexed video by number, going only forward.
+/// Reads the packets of an indexed video by number, in ascending order, and seeks over the gaps.
 class PacketReader {
  public:
-  /// Both must outlive this.
+  /// `source` and `index` must outlive this object.
   PacketReader(const ByteSource& source, const VideoIndex& index);
 
   const Demuxer& demuxer() const { return *demuxer_; }
 
-  /// Valid until the next call. Null if the file has become shorter than its index.
+  /// The packet is valid until the next call. Null if the demuxer ends before the index does.
   AVPacket* read(int number);
 
  private:
-  AVPacket* jump_towards(int number);
+  AVPacket* seek_towards(int number);
 
   const ByteSource& source_;
   const VideoIndex& index_;
   std::unique_ptr<Demuxer> demuxer_;
   int next_ = 0;
-  bool can_jump_ = true;
+  bool can_seek_ = true;
 };
 
 }  // namespace stillframe

@@ -12,35 +12,38 @@
 namespace stillframe {
 namespace {
 
-Size turned(Size size, Orientation orientation) {
+Size rotated(Size size, Orientation orientation) {
   return orientation.transpose ? Size{size.height, size.width} : size;
 }
 
-/// The largest size of the frame's shape within `window`.
+/// The largest size with the frame's aspect ratio that fits within `window`.
 Size fitted(const AVFrame& frame, Size window) {
   const AVRational pixel = frame.sample_aspect_ratio;
   const double aspect = (pixel.num > 0 ? av_q2d(pixel) : 1) * frame.width / frame.height;
   const double width = aspect * window.height;
-  // Streams that adapt their size round it to whole blocks, and mean the same shape.
+  // Adaptive streams round each resolution to whole blocks, so a small difference is not a new
+  // aspect ratio.
   if (std::abs(width - window.width) <= std::max(0.03 * window.width, 1.0)) return window;
   const auto whole = [](double side) { return std::max(static_cast<int>(std::lround(side)), 1); };
   return width < window.width ? Size{whole(width), window.height}
                               : Size{window.width, whole(window.width / aspect)};
 }
 
-/// Without a tag, players go by the size: high definition has always been BT.709.
-AVColorSpace matrix_of(const AVFrame& frame, Light light) {
-  // This one follows from the primaries, and for P3's it is near BT.709's.
+/// The YUV matrix of a frame. If it is untagged, we guess from the size as players do: BT.709 for
+/// HD, and BT.601 otherwise.
+AVColorSpace matrix_of(const AVFrame& frame, Colorimetry colorimetry) {
+  // This matrix is derived from the primaries. For P3 it is close to BT.709's.
   if (frame.colorspace == AVCOL_SPC_CHROMA_DERIVED_NCL) {
-    return light.primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709;
+    return colorimetry.primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709;
   }
   if (frame.colorspace != AVCOL_SPC_UNSPECIFIED) return frame.colorspace;
-  if (light.is_hdr() || light.primaries == AVCOL_PRI_BT2020) return AVCOL_SPC_BT2020_NCL;
+  if (colorimetry.is_hdr() || colorimetry.primaries == AVCOL_PRI_BT2020)
+    return AVCOL_SPC_BT2020_NCL;
   const auto [short_side, long_side] = std::minmax(frame.width, frame.height);
   return long_side >= 1280 || short_side > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
 }
 
-/// Makes each row of RGBA a row of RGB, in place.
+/// Composites RGBA over the background in place, leaving packed RGB at the start of each row.
 void flatten(AVFrame& frame, Colour background) {
   for (std::ptrdiff_t y = 0; y < frame.height; ++y) {
     std::uint8_t* out = frame.data[0] + y * frame.linesize[0];
@@ -48,16 +51,17 @@ void flatten(AVFrame& frame, Colour background) {
     for (int x = 0; x < frame.width; ++x, in += 4) {
       const int alpha = in[3];
       for (int channel = 0; channel < kPixelBytes; ++channel) {
-        *out++ = blend(in[channel], alpha, background[channel]);
+        *out++ = composite(in[channel], alpha, background[channel]);
       }
     }
   }
 }
 
-/// Into the middle of `image`.
-void copy_turned(const AVFrame& frame, Orientation orientation, Image& image) {
-  const auto [width, height] = turned({frame.width, frame.height}, orientation);
-  // Bytes through the frame for one pixel right, and one pixel down, in the image.
+/// Copies the frame into the centre of `image`, applying the orientation.
+void copy_rotated(const AVFrame& frame, Orientation orientation, Image& image) {
+  const auto [width, height] = rotated({frame.width, frame.height}, orientation);
+  // These are the byte steps in the frame that move one pixel right and one pixel down in the
+  // image.
   std::ptrdiff_t right = kPixelBytes;
   std::ptrdiff_t down = frame.linesize[0];
   if (orientation.transpose) std::swap(right, down);
@@ -94,44 +98,45 @@ RgbConverter::RgbConverter(std::string name, const MediaInfo& video, const Decod
 const Image& RgbConverter::convert(const AVFrame& whole_frame) {
   const Av<AVFrame> visible = visible_part(whole_frame, viewport_);
   const AVFrame& frame = *visible;
-  const Light light{frame.color_primaries, frame.color_trc};
+  const Colorimetry colorimetry{frame.color_primaries, frame.color_trc};
   const Input input{.size = {frame.width, frame.height},
-                    .shown_size = fitted(frame, turned(image_.size, orientation_)),
+                    .shown_size = fitted(frame, rotated(image_.size, orientation_)),
                     .format = static_cast<AVPixelFormat>(frame.format),
-                    .matrix = matrix_of(whole_frame, light),
+                    .matrix = matrix_of(whole_frame, colorimetry),
                     .range = frame.color_range,
-                    .light = light};
+                    .colorimetry = colorimetry};
   if (input != input_) set_up(input);
-  const AVFrame& scaled = mapper_ ? *unmapped_ : *unturned_;
+  const AVFrame& scaled = mapper_ ? *unmapped_ : *unrotated_;
   const int rows = sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height,
                              scaled.data, scaled.linesize);
   expect(rows == scaled.height, "a whole frame from the scaler");
   if (mapper_) {
-    mapper_->map(scaled, *unturned_);
+    mapper_->map(scaled, *unrotated_);
   } else if (!icc_profile_.empty()) {
-    apply_icc_profile(name_, icc_profile_, *unturned_);
+    apply_icc_profile(name_, icc_profile_, *unrotated_);
   }
-  if (background_ && unturned_->format == AV_PIX_FMT_RGBA) flatten(*unturned_, *background_);
-  copy_turned(*unturned_, orientation_, image_);
+  if (background_ && unrotated_->format == AV_PIX_FMT_RGBA) flatten(*unrotated_, *background_);
+  copy_rotated(*unrotated_, orientation_, image_);
   return image_;
 }
 
 void RgbConverter::set_up(const Input& input) {
   const bool is_transparent = background_ && has_alpha(input.format);
-  unturned_ = new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
+  unrotated_ = new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
   mapper_.reset();
-  if (input.light.is_hdr() || input.light.is_wide() || input.light.lacks_gamma()) {
-    mapper_.emplace(name_, input.light, threads_);
+  if (input.colorimetry.is_hdr() || input.colorimetry.is_wide_gamut() ||
+      input.colorimetry.is_linear_or_log()) {
+    mapper_.emplace(name_, input.colorimetry, threads_);
     unmapped_ =
         new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
   }
-  build_scaler(input, mapper_ ? *unmapped_ : *unturned_);
-  if (input.shown_size != turned(image_.size, orientation_)) std::ranges::fill(image_.rgb, 0);
+  build_scaler(input, mapper_ ? *unmapped_ : *unrotated_);
+  if (input.shown_size != rotated(image_.size, orientation_)) std::ranges::fill(image_.rgb, 0);
   input_ = input;
 }
 
 void RgbConverter::build_scaler(const Input& input, const AVFrame& output) {
-  // Bilinear: what torchcodec shows a model.
+  // Bilinear filtering matches torchcodec, the video decoder of transformers.
   scaler_.reset(sws_getContext(input.size.width, input.size.height, input.format, output.width,
                                output.height, static_cast<AVPixelFormat>(output.format),
                                SWS_BILINEAR, nullptr, nullptr, nullptr));
@@ -139,7 +144,7 @@ void RgbConverter::build_scaler(const Input& input, const AVFrame& output) {
     fail("{}: frames of {}x{} {} cannot be converted to RGB", name_, input.size.width,
          input.size.height, av_get_pix_fmt_name(input.format));
   }
-  // Without a tag, the range is the one that the pixel format implies.
+  // An untagged frame has the range that its pixel format implies.
   std::int64_t full_range = input.range == AVCOL_RANGE_JPEG ? 1 : 0;
   if (input.range == AVCOL_RANGE_UNSPECIFIED) {
     av_opt_get_int(scaler_.get(), "src_range", 0, &full_range);

@@ -11,25 +11,26 @@
 
 namespace stillframe {
 
-/// Turns the visible part of decoded frames into upright RGB images of one size. A frame of another
-/// shape gets black bars, as in a player's window.
+/// Converts decoded frames to cropped, rotated RGB images of one size. If the aspect ratio changes
+/// mid-stream, frames are letterboxed with black, as in a player's window.
 class RgbConverter {
  public:
-  /// `name` is what errors call the video.
+  /// `name` is the video's name in errors.
   RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options);
 
-  /// Valid until the next call.
+  /// The result is valid until the next call.
   const Image& convert(const AVFrame& whole_frame);
 
  private:
-  /// What the steps are set up for. Any of it may change from one frame to the next.
+  /// The properties that the scaler and the colour mapper were built for. Any may change from frame
+  /// to frame.
   struct Input {
     Size size;
-    Size shown_size;  ///< Before it is turned.
+    Size shown_size;  ///< The output size before rotation.
     AVPixelFormat format = AV_PIX_FMT_NONE;
     AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;
     AVColorRange range = AVCOL_RANGE_UNSPECIFIED;
-    Light light;
+    Colorimetry colorimetry;
 
     bool operator==(const Input&) const = default;
   };
@@ -42,13 +43,14 @@ class RgbConverter {
   std::string icc_profile_;
   Viewport viewport_;
   Orientation orientation_;
-  std::optional<Colour> background_;  ///< Without one, transparency is ignored.
+  std::optional<Colour> background_;  ///< If unset, alpha is ignored.
   int threads_;
   Input input_;
   Av<SwsContext> scaler_;
   std::optional<ColourMapper> mapper_;
-  Av<AVFrame> unmapped_;  ///< Only with a mapper.
-  Av<AVFrame> unturned_;  ///< With padded rows, since the scaler writes whole vectors.
+  Av<AVFrame> unmapped_;  ///< The scaler's output, if `mapper_` is in use.
+  /// RGB before rotation. Its rows are padded, because swscale writes whole SIMD vectors.
+  Av<AVFrame> unrotated_;
   Image image_;
 };
 

@@ -7,7 +7,7 @@
 
 namespace stillframe {
 
-/// Consecutive packets that are decoded without the ones before them.
+/// A range of packets, both ends included, that can be decoded after a seek to its first.
 struct Run {
   int first = 0;
   int last = 0;
@@ -15,8 +15,8 @@ struct Run {
   bool operator==(const Run&) const = default;
 };
 
-/// The runs, in order, that reach every one of `wanted_packets`. A gap of fewer than `shortest_gap`
-/// packets is decoded through.
+/// Plans the runs, in order, that decode all of `wanted_packets`. Runs that are fewer than
+/// `shortest_gap` packets apart are merged, since decoding the gap is cheaper than seeking.
 ///
 ///     packets   K . . w . . K . . . . . K . w . w . K . .     K keyframe, w wanted
 ///     runs      [-----]                 [-------]

@@ -20,35 +20,40 @@ namespace stillframe {
 namespace {
 
 [[noreturn]] void refuse_as_undecodable(const ByteSource& source, const Demuxer& demuxer) {
-  if (is_still(demuxer.container())) fail("{}: the image is damaged or cut off", source.name());
+  if (is_still_image(demuxer.container()))
+    fail("{}: the image is damaged or cut off", source.name());
   fail("{}: no frame of the video can be decoded", source.name());
 }
 
-/// A bitmap of 32 bits leaves its fourth byte unused in AVI, and screen recorders store anything
-/// there. These codecs have a mode of their own for transparency.
+/// Whether an alpha channel in the decoded frames is real. In AVI, the fourth byte of a 32-bit
+/// bitmap is unused, and screen recorders leave garbage in it. Only the codecs listed here signal
+/// alpha explicitly.
 bool may_be_transparent(const Demuxer& demuxer) {
-  constexpr std::array kStatingAlpha{AV_CODEC_ID_CFHD, AV_CODEC_ID_FFV1,     AV_CODEC_ID_FFVHUFF,
-                                     AV_CODEC_ID_HAP,  AV_CODEC_ID_LAGARITH, AV_CODEC_ID_MAGICYUV,
-                                     AV_CODEC_ID_PNG,  AV_CODEC_ID_PRORES,   AV_CODEC_ID_UTVIDEO};
+  constexpr std::array kCodecsWithAlpha{
+      AV_CODEC_ID_CFHD, AV_CODEC_ID_FFV1,     AV_CODEC_ID_FFVHUFF,
+      AV_CODEC_ID_HAP,  AV_CODEC_ID_LAGARITH, AV_CODEC_ID_MAGICYUV,
+      AV_CODEC_ID_PNG,  AV_CODEC_ID_PRORES,   AV_CODEC_ID_UTVIDEO};
   return !is_one_of(demuxer.container(), "avi") ||
-         std::ranges::count(kStatingAlpha, demuxer.stream().codecpar->codec_id) > 0;
+         std::ranges::count(kCodecsWithAlpha, demuxer.stream().codecpar->codec_id) > 0;
 }
 
-/// Refuses what it can before the packets are read. A stated length alone may be wrong.
+/// Rejects unsupported or overlong videos before all packets are read. A stated duration may be
+/// wrong, so it is confirmed by an estimate before it causes a refusal.
 void check_header(const ByteSource& source, const Demuxer& demuxer) {
   check_readable(source.name(), demuxer);
   check_length_limits(source.name(), demuxer.frames_listed(), 0);
   const double seconds = demuxer.stated_seconds();
-  // A table has been counted already.
-  const double rate = demuxer.has_table() ? 0 : av_q2d(demuxer.nominal_rate());
+  // With a sample table, the exact frame count was checked above.
+  const double rate = demuxer.has_sample_table() ? 0 : av_q2d(demuxer.nominal_rate());
   if (seconds > kMaxSeconds || seconds * rate > kMaxFrames) {
     const LengthEstimate length = estimate_length(source, demuxer.choice());
-    check_length_limits(source.name(), demuxer.has_table() ? 0 : length.frames, length.seconds);
+    check_length_limits(source.name(), demuxer.has_sample_table() ? 0 : length.frames,
+                        length.seconds);
   }
 }
 
-/// A recording may start between keyframes, or with frames that refer to what it lacks. A player
-/// shows none of them. Returns how many seconds they take.
+/// Hides the frames before the first decodable one, as a player does. A recording may start between
+/// keyframes, or with frames whose references are missing. Returns the seconds that were hidden.
 double hide_frames_before(VideoIndex& index, int first_decoded) {
   const double first_stored = index.packets[index.frames.front()].start;
   const double start = index.packets[first_decoded].start;
@@ -61,9 +66,10 @@ double hide_frames_before(VideoIndex& index, int first_decoded) {
   return index.seconds(start - first_stored);
 }
 
-/// Only a decoded frame tells for sure how the video looks, and where it starts.
-void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIndex& index,
-                       MediaInfo& info) {
+/// Decodes the first frame, which is the only reliable source for the video's size, orientation,
+/// interlacing and true start.
+void inspect_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIndex& index,
+                         MediaInfo& info) {
   const std::string name = source.name();
   Decoder decoder(source, index, /*threads=*/1);
   decoder.start_at_beginning();
@@ -77,8 +83,8 @@ void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIn
         {.subject = name,
          .cause = fmt::format(
              "its first {:.1f} s cannot be decoded, so times count from after that", lost)});
-  } else if (const auto sound = demuxer.sound_start(); sound && index.edits.empty()) {
-    const double lead = index.seconds(index.packets[index.frames.front()].start) - *sound;
+  } else if (const auto audio = demuxer.audio_start(); audio && index.edits.empty()) {
+    const double lead = index.seconds(index.packets[index.frames.front()].start) - *audio;
     if (lead > 1) {
       info.warnings.push_back(
           {.subject = name,
@@ -87,7 +93,8 @@ void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIn
                lead)});
     }
   }
-  const bool is_untimed = is_raw(demuxer.container()) || is_one_of(demuxer.container(), "mpjpeg");
+  const bool is_untimed =
+      is_raw_stream(demuxer.container()) || is_one_of(demuxer.container(), "mpjpeg");
   if (is_untimed && decoder.codec().framerate.num == 0 && index.frames.size() > 1) {
     info.warnings.push_back(
         {.subject = name,
@@ -108,7 +115,7 @@ void study_first_frame(const ByteSource& source, const Demuxer& demuxer, VideoIn
 void index_alpha_track(const ByteSource& source, const Demuxer& picture, VideoIndex& index) {
   Demuxer demuxer(source, {.number = index.track.number, .alpha = true});
   check_header(source, demuxer);
-  std::vector<Diagnostic> warnings;  // Those of the picture say the same.
+  std::vector<Diagnostic> warnings;  // These would only repeat the main track's warnings.
   VideoIndex alpha = index_packets(source.name(), demuxer, warnings);
   alpha.viewport = index.viewport;
   alpha.orientation = index.orientation;
@@ -116,10 +123,11 @@ void index_alpha_track(const ByteSource& source, const Demuxer& picture, VideoIn
   index.is_premultiplied = picture.track().header.is_premultiplied;
 }
 
-/// Of what the file holds beside a track that nobody chose, once all packets are read.
+/// Warns if the file has other video than the track that was chosen by default. All packets must
+/// have been read.
 void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, MediaInfo& info) {
   constexpr int kFramesOfInterleaving = 90;
-  if (const std::size_t tracks = demuxer.moving_tracks().size(); tracks > 1) {
+  if (const std::size_t tracks = demuxer.multi_frame_tracks().size(); tracks > 1) {
     info.warnings.push_back(
         {.subject = name,
          .cause = fmt::format("holds {} video tracks, of which only track {} is used", tracks,
@@ -131,7 +139,7 @@ void warn_of_other_tracks(const Demuxer& demuxer, const std::string& name, Media
   }
 }
 
-/// Takes what `index_packets` gave.
+/// Completes the probe from the results of `index_packets`.
 MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, VideoIndex index,
                          std::vector<Diagnostic> warnings, const ScanOptions& options) {
   const std::string name = source.name();
@@ -143,10 +151,10 @@ MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, Video
   if (index.frames.empty()) refuse_as_undecodable(source, demuxer);
 
   MediaInfo info{.kind = MediaKind::kVideo, .size = {}, .warnings = std::move(warnings)};
-  study_first_frame(source, demuxer, index, info);
+  inspect_first_frame(source, demuxer, index, info);
   if (demuxer.has_alpha_track()) index_alpha_track(source, demuxer, index);
   set_index(info, std::move(index));
-  if (is_still(demuxer.container())) {
+  if (is_still_image(demuxer.container())) {
     return {.kind = MediaKind::kImage, .size = info.size, .index = info.index};
   }
   if (!(info.duration > 0)) fail("{}: the video's timestamps are damaged", name);
@@ -157,9 +165,9 @@ MediaInfo describe_track(const ByteSource& source, const Demuxer& demuxer, Video
     info.warnings.push_back(
         {.subject = name, .cause = "another MP4 file follows its end, and is left out"});
   }
-  // Muxers round the length they state, and some leave out how long the last frame lasts.
+  // Muxers round the duration that they state, and some omit the last frame's duration.
   const double slack = 0.5 + 1 / info.frame_rate();
-  if (!options.is_partial && (ends_inside_packet || demuxer.fell_short(slack))) {
+  if (!options.is_partial && (ends_inside_packet || demuxer.is_truncated(slack))) {
     info.warnings.push_back(
         {.subject = name,
          .cause = fmt::format("the file is cut off; using the {:.1f} s it holds", info.duration)});
@@ -178,9 +186,10 @@ MediaInfo scan_video(const ByteSource& source, const ScanOptions& options) {
     return index_packets(source.name(), *demuxer, warnings);
   };
   VideoIndex index = index_track(options.track);
-  // Without a table, only reading shows that the first track is a cover picture, or is empty.
+  // Without a sample table, only reading the packets reveals that the default track is cover art or
+  // empty.
   if (!options.track && index.packets.size() <= 1) {
-    const std::vector<int> moving = demuxer->moving_tracks();
+    const std::vector<int> moving = demuxer->multi_frame_tracks();
     if (!moving.empty()) index = index_track(moving.front());
   }
   return describe_track(source, *demuxer, std::move(index), std::move(warnings), options);

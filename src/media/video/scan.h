@@ -8,13 +8,14 @@
 namespace stillframe {
 
 struct ScanOptions {
-  std::optional<int> track{};  ///< As for `probe`.
-  /// Whether the source is known to be only the start of a video, which needs no warning.
+  std::optional<int> track{};  ///< See `probe`.
+  /// Set if the source is known to be only the start of a video, so that truncation gives no
+  /// warning.
   bool is_partial = false;
 };
 
-/// Describes a video from its packets and its first frame. A header's frame count and length may be
-/// missing or wrong.
+/// Probes a video by indexing all its packets and decoding its first frame. The header's frame
+/// count and duration are not used, since they may be missing or wrong.
 MediaInfo scan_video(const ByteSource& source, const ScanOptions& options = {});
 
 }  // namespace stillframe

@@ -17,12 +17,12 @@ SourceIo::SourceIo(const ByteSource& source) : cursor_(source) {
       [](void* io, std::int64_t offset, int whence) {
         return static_cast<SourceIo*>(io)->seek(offset, whence);
       }));
-  context_->buffer = buffer.release();  // Freed with the context from here on.
+  context_->buffer = buffer.release();  // The context owns the buffer from here on.
 }
 
-void SourceIo::pass_over(std::int64_t position, std::int64_t bytes) {
+void SourceIo::skip_reading(std::int64_t position, std::int64_t bytes) {
   const std::int64_t size = cursor_.source().size();
-  context_->direct = 1;  // No reading ahead.
+  context_->direct = 1;  // This turns off FFmpeg's read-ahead.
   unread_start_ = std::clamp<std::int64_t>(position, 0, size);
   unread_end_ = std::min(unread_start_ + bytes, size);
 }

@@ -7,7 +7,7 @@
 
 namespace stillframe {
 
-/// A source as libavformat reads one.
+/// Adapts a `ByteSource` to libavformat's custom I/O (`AVIOContext`).
 class SourceIo {
  public:
   explicit SourceIo(const ByteSource& source);
@@ -15,9 +15,10 @@ class SourceIo {
   AVIOContext& context() { return *context_; }
   const SourceCursor& cursor() const { return cursor_; }
 
-  /// From now on these bytes, and no others, count as read without being read: their place in
-  /// FFmpeg's buffer is left as it was. That walks a table of packets at no cost for their size.
-  void pass_over(std::int64_t position, std::int64_t bytes);
+  /// Makes reads of this byte range succeed without reading anything, leaving FFmpeg's buffer as it
+  /// was. Each call replaces the previous range. This lets us index an MP4 without reading its
+  /// packets' data.
+  void skip_reading(std::int64_t position, std::int64_t bytes);
 
  private:
   int read(std::uint8_t* out, int bytes);

@@ -1,7 +1,8 @@
 #pragma once
 
-// What containers state about their video tracks, and some or all versions of FFmpeg leave out.
-// A header that cannot be understood states nothing: FFmpeg decides whether the file is damaged.
+// Track metadata that we parse ourselves, because some or all versions of FFmpeg do not expose it.
+// These parsers never fail: a malformed header gives defaults, and FFmpeg decides whether the file
+// is damaged.
 
 #include <cstdint>
 #include <optional>
@@ -13,46 +14,49 @@
 
 namespace stillframe {
 
-/// The part of a stored picture that is meant to be seen, in pixels.
+/// The container's crop rectangle, in pixels of the stored picture.
 struct ContainerCrop {
   Size stored;
   double left = 0;
   double top = 0;
   double width = 0;
   double height = 0;
-  /// Its width over its height on the screen, if that is how the container gives a pixel's shape.
+  /// The crop's display aspect ratio, if the container states that and not a pixel aspect ratio.
   std::optional<double> aspect{};
 };
 
 struct TrackHeader {
-  /// All but the first only accompany another track.
+  /// `kAlpha` and `kOther` (a thumbnail or a depth map, say) are auxiliary to another track.
   enum class Role { kPicture, kAlpha, kOther };
 
-  std::optional<int> id{};  ///< Without one, tracks are in the order of FFmpeg's video streams.
-  std::string codec{};      ///< Its name, if FFmpeg keeps no tag for a codec that it lacks.
+  std::optional<int> id{};  ///< If unset, headers match FFmpeg's video streams by their order.
+  /// The codec's name, for containers where FFmpeg keeps no tag of an unknown codec.
+  std::string codec{};
   Role role = Role::kPicture;
-  int accompanies = 0;  ///< A track's id.
+  int main_track_id = 0;  ///< The id of the track that this one is auxiliary to.
   bool is_enabled = true;
   bool is_encrypted = false;
-  bool is_premultiplied = false;  ///< Whether its colours have been multiplied by its alpha track.
+  bool is_premultiplied = false;  ///< Whether its colours are premultiplied by its alpha track.
   std::optional<ContainerCrop> crop{};
   std::optional<Orientation> orientation{};
   std::vector<Edit> edits{};
   /// Whether the edit list changes the speed or pauses, neither of which FFmpeg plays.
   bool is_retimed = false;
-  std::int64_t last_duration = 0;  ///< Of the last packet, in ticks; 0 if it is not stated.
+  std::int64_t last_duration = 0;  ///< The last packet's duration in ticks, or 0 if not stated.
 };
 
 struct ContainerHeader {
   std::vector<TrackHeader> tracks{};
-  bool has_appended_file = false;  ///< A second MP4 follows the first, where no player looks.
+  /// A second MP4 was concatenated to the first. Players ignore it.
+  bool has_appended_file = false;
 };
 
-/// Also for MP4 and AVIF.
+/// Reads MOV, MP4 and AVIF.
 ContainerHeader read_mov_header(const ByteSource& source);
-/// Also for WebM.
+/// Reads Matroska and WebM.
 ContainerHeader read_matroska_header(const ByteSource& source);
-/// Lists the track only if its codec is one that came to FLV after H.264, by FFmpeg's name for it.
+/// Lists the track only if its codec needs an extension of FLV, such as HEVC or AV1. `codec` is
+/// then FFmpeg's name for it.
 ContainerHeader read_flv_header(const ByteSource& source);
 
 }  // namespace stillframe

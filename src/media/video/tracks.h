@@ -8,24 +8,24 @@
 
 namespace stillframe {
 
-/// A stream of pictures, with what the container states about it.
+/// An FFmpeg video stream, with the metadata that we parsed from the container.
 struct VideoTrack {
   AVStream* stream = nullptr;
   TrackHeader header{};
 };
 
-/// The video tracks of a file, in its own order. Cover art, thumbnails and the tracks that only
-/// accompany another are not among them.
+/// The video tracks of a file, in file order. Cover art, thumbnails and auxiliary tracks are left
+/// out.
 class VideoTracks {
  public:
   VideoTracks() = default;
   VideoTracks(std::span<AVStream*> streams, std::span<const TrackHeader> headers);
 
   std::span<const VideoTrack> all() const { return pictures_; }
-  /// The number of the one that a player starts with: the first, unless the file disables it,
-  /// marks another as the default, or has a codec there that cannot be decoded.
+  /// The number of the track that a player would choose: the first, unless it has no decoder, is
+  /// disabled, or another is marked as the default.
   int preferred() const;
-  /// The track that holds the transparency of track `number`, or null.
+  /// The alpha track of track `number`, or null.
   const VideoTrack* alpha_of(int number) const;
 
  private:

@@ -18,7 +18,7 @@ namespace {
       name, profile);
 }
 
-/// The container's own name for a codec that FFmpeg does not know.
+/// The codec's name for an error: FFmpeg's if it knows the codec, and otherwise the container's.
 std::string codec_name_of(const VideoTrack& track) {
   const AVCodecParameters& codec = *track.stream->codecpar;
   if (codec.codec_id != AV_CODEC_ID_NONE) return avcodec_get_name(codec.codec_id);
@@ -27,7 +27,7 @@ std::string codec_name_of(const VideoTrack& track) {
   return av_fourcc_make_string(fourcc.data(), codec.codec_tag);
 }
 
-/// The scaler takes a matrix that it does not know for BT.601.
+/// swscale silently uses BT.601 for a YUV matrix that it does not know.
 bool has_unknown_matrix(const AVFrame& frame) {
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
   const bool is_yuv = format.nb_components >= 3 && (format.flags & AV_PIX_FMT_FLAG_RGB) == 0;
@@ -37,9 +37,10 @@ bool has_unknown_matrix(const AVFrame& frame) {
                      av_color_space_name(matrix) != nullptr));
 }
 
-/// HEVC with alpha describes that layer in an SEI message beside its parameter sets.
+/// HEVC declares an alpha layer in an SEI message that is stored with its parameter sets.
 bool has_alpha_layer(const AVCodecParameters& codec) {
-  // The header of a prefix SEI unit, and the type of alpha_channel_info (H.265, F.14.2.8).
+  // These bytes are the NAL header of a prefix SEI, and the payload type of alpha_channel_info
+  // (H.265, F.14.2.8).
   constexpr std::array<std::uint8_t, 3> kAlphaChannelInfo{39 << 1, 1, 165};
   const std::span settings(codec.extradata, codec.extradata_size);
   return codec.codec_id == AV_CODEC_ID_HEVC &&
@@ -52,13 +53,14 @@ void check_readable(std::string_view name, const Demuxer& demuxer) {
   const VideoTrack& track = demuxer.track();
   const AVCodecID codec = track.stream->codecpar->codec_id;
   if (track.header.is_encrypted) fail("{}: its video is encrypted (DRM)", name);
-  // A version that does not know the codec's tag takes it for another codec, or for none.
+  // An FFmpeg that is too old for this FLV extension reports another codec, or none.
   if (is_flv(demuxer.container()) && !track.header.codec.empty() &&
       track.header.codec != avcodec_get_name(codec)) {
     fail("{}: holds {} video in FLV, which FFmpeg {} cannot read; FFmpeg 8 can copy it to an MP4",
          name, track.header.codec, av_version_info());
   }
-  // Profile 5 is Dolby's own colour space. So are 10 and 20, unless they name a compatible one.
+  // Profile 5 uses Dolby's proprietary colour space. So do profiles 10 and 20, unless they declare
+  // a compatible base layer.
   if (const auto* dolby =
           side_data<AVDOVIDecoderConfigurationRecord>(*track.stream, AV_PKT_DATA_DOVI_CONF)) {
     const int profile = dolby->dv_profile;
@@ -72,7 +74,8 @@ void check_readable(std::string_view name, const Demuxer& demuxer) {
 }
 
 void check_readable(std::string_view name, const AVStream& stream, const AVFrame& frame) {
-  // A raw stream has no configuration, and a remux may lose it. The frames still tell.
+  // A raw stream has no Dolby Vision configuration record, and remuxing may lose it. The frame's
+  // metadata still identifies profile 5.
   if (const auto* dolby = side_data<AVDOVIMetadata>(frame, AV_FRAME_DATA_DOVI_METADATA)) {
     const AVDOVIRpuDataHeader& header = *av_dovi_get_header(dolby);
     if (header.vdr_rpu_profile == 0 && header.bl_video_full_range_flag != 0) {

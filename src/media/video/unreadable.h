@@ -1,7 +1,7 @@
 #pragma once
 
-// Videos that FFmpeg would decode into something other than what they show, or fail on without a
-// reason. Each is refused by its name, in a message that starts with `name`.
+// Rejects videos that FFmpeg would decode wrongly, or fail on without a useful message. Each error
+// starts with `name`, and says what kind of video it is.
 
 #include <string_view>
 
@@ -9,9 +9,9 @@
 
 namespace stillframe {
 
-/// Going by the headers.
+/// Checks what the headers reveal.
 void check_readable(std::string_view name, const Demuxer& demuxer);
-/// Going by the track's first frame.
+/// Checks what only the first decoded frame reveals.
 void check_readable(std::string_view name, const AVStream& stream, const AVFrame& frame);
 
 }  // namespace stillframe
