@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/answer/sampler.h"
+#include "engine/answer/logits.h"
 
 namespace stillframe {
 
@@ -29,15 +29,16 @@ template <class Exact, class Approximate>
 std::vector<double> divergences(int max_tokens, std::span<const TokenId> stop_tokens,
                                 const Exact& exact, const Approximate& approximate) {
   std::vector<std::vector<float>> true_logits;
-  exact(max_tokens, [&](std::span<const float> logits) -> std::optional<TokenId> {
+  exact(max_tokens, [&](Logits step) -> std::optional<TokenId> {
+    const std::span<const float> logits = step.all();
     true_logits.emplace_back(logits.begin(), logits.end());
     const TokenId token = likeliest(logits, 1).front();
     return std::ranges::count(stop_tokens, token) > 0 ? std::nullopt : std::optional(token);
   });
   std::vector<double> result;
-  approximate(static_cast<int>(true_logits.size()), [&](std::span<const float> logits) {
+  approximate(static_cast<int>(true_logits.size()), [&](Logits logits) {
     const std::vector<float>& truth = true_logits[result.size()];
-    result.push_back(divergence(truth, logits));
+    result.push_back(divergence(truth, logits.all()));
     return likeliest(truth, 1).front();
   });
   return result;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "divergence.h"
+#include "engine/media/prompt_media.h"
 #include "engine/runner.h"
 
 namespace stillframe {
@@ -13,10 +14,14 @@ constexpr int kAnswerTokens = 64;
 constexpr int kFrames = 16;
 constexpr double kTarget = 0.01;
 
-void generate(Runner& runner, const PromptPlan& plan, int max_tokens, ChooseToken choose) {
-  const ReadyPrompt prompt = runner.make_ready(plan, {});
-  Jobs jobs({});
-  runner.start({prompt.rows, max_tokens, std::move(choose)}, jobs);
+void generate(Runner& runner, PromptPlan plan, int max_tokens, ChooseToken choose) {
+  const RequestOptions options;
+  Mailbox mailbox({});
+  Timings timings;
+  PromptMedia media(runner.media(), {runner.worker(), runner.memory(), options, mailbox, timings},
+                    plan, /*may_stream=*/false);
+  Jobs jobs(runner.worker(), mailbox);
+  jobs.start(Generation{media.sequence({}), max_tokens, std::move(choose)});
   jobs.wait();
 }
 

@@ -20,14 +20,14 @@ class RememberingEncoder final : public VisionEncoder {
   nn::KvLayout kv_layout() const override { return encoder_->kv_layout(); }
   int patch_width() const override { return encoder_->patch_width(); }
 
-  Tensor project(const Tensor& patches, std::span<const int> by_token) const override {
+  nn::Resumable project(Tensor patches, std::span<const int> by_token) const override {
     const Stopwatch stopwatch;
-    Tensor rows = encoder_->project(patches, by_token);
+    Tensor embeddings = encoder_->project(patches, by_token).finish();
     time_ += stopwatch.elapsed();
-    return rows;
+    co_return embeddings;
   }
 
-  Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
+  nn::Resumable encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     expect(slices.size() == 1, "one slice at a time");
     const SlicePatches& slice = slices.front();
     // Some patches of a slice depend on all that the store has seen since the last whole one.
@@ -49,7 +49,7 @@ class RememberingEncoder final : public VisionEncoder {
       compute(slice, kv);
     }
     time_ += results_.front().time;
-    return platform_.upload(results_.front().outputs, patch_width());
+    co_return platform_.upload(results_.front().outputs, patch_width());
   }
 
  private:
@@ -67,10 +67,10 @@ class RememberingEncoder final : public VisionEncoder {
     constexpr std::size_t kMostResults = 128;
     for (const auto& [frames, patches] : std::exchange(skipped_, {})) {
       const SlicePatches earlier{frames, patches, slice.pages};
-      encoder_->encode({&earlier, 1}, kv);
+      encoder_->encode({&earlier, 1}, kv).finish();
     }
     const Stopwatch stopwatch;
-    const Tensor outputs = encoder_->encode({&slice, 1}, kv);
+    const Tensor outputs = encoder_->encode({&slice, 1}, kv).finish();
     const Timings::Duration time = stopwatch.elapsed();
     results_.push_front({key_, platform_.download(outputs), time});
     if (results_.size() > kMostResults) results_.pop_back();

@@ -38,27 +38,20 @@ class Bench {
   /// Returns whether the error is within the target, and does not grow.
   bool measure(const std::filesystem::path& file) {
     MediaItem clip({media_of_file(open_source(file))}, *model_->family, {.video_reuse = true});
-    Slices slices;
-    clip.decode_slices(1, [&](int index, std::vector<Image> frames) {
-      slices.resize(index);
-      slices.push_back(std::move(frames));
-    });
-    std::vector<std::vector<int>> planned = clip.patches_to_encode();
+    clip.survey(1);  // It settles the layout of a damaged video.
     const SliceShape shape = clip.layout().slice;
-    if (planned.empty()) planned.assign(slices.size(), indices_below(shape.patches()));
-
     PatchCache reusing(*network_.encoder, *platform_, shape);
     PatchCache whole(*network_.encoder, *platform_, shape);
     std::vector<double> errors;
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      const std::vector<float> rows = platform_->download(reusing.encode(slices[i], planned[i]));
-      if (i % kEvery != kEvery - 1) continue;
+    clip.decode_slices(1, [&](DecodedSlice slice) {
+      const Tensor reused = reusing.encode(slice.frames, slice.patches_with_reuse).finish();
+      if (slice.index % kEvery != kEvery - 1) return;
       std::vector<int> all = indices_below(shape.patches());
-      const std::vector<float> true_rows = platform_->download(whole.encode(slices[i], all));
+      const Tensor exact = whole.encode(slice.frames, all).finish();
       errors.push_back(mean(divergences(kCaptionTokens, model_->stop_tokens,
-                                        std::bind_front(&Bench::caption, this, true_rows),
-                                        std::bind_front(&Bench::caption, this, rows))));
-    }
+                                        std::bind_front(&Bench::caption, this, exact),
+                                        std::bind_front(&Bench::caption, this, reused))));
+    });
     if (errors.size() < 4) fail("{}: needs {} sampled frames", file.string(), 4 * kEvery);
 
     const MediaReport report = clip.report();
@@ -66,7 +59,7 @@ class Bench {
     const auto late = std::span(errors).subspan(early.size());
     const bool is_within = mean(errors) <= kTarget;
     fmt::print("{:36} {:6} {:6.2f} {:7.4f} {:7.4f} {:7.4f} {:7.4f}{}{}\n", file.filename().string(),
-               slices.size(), 1.0 * report.patches_with_reuse / report.patches, mean(errors),
+               clip.layout().slices, 1.0 * report.patches_with_reuse / report.patches, mean(errors),
                mean(early), mean(late), std::ranges::max(errors), is_within ? "" : "  MISSED",
                grows(early, late) ? "  GROWS" : "");
     std::fflush(stdout);
@@ -74,14 +67,16 @@ class Bench {
   }
 
  private:
-  /// Of a picture whose rows are `embeddings`.
-  void caption(const std::vector<float>& embeddings, int max_tokens, ChooseToken choose) {
-    const std::vector<int> kept = indices_below(embeddings.size() / network_.decoder->row_width());
-    Rows rows(place_rows(prompt_.segments, {&kept, 1}, model_->family->position_scheme()),
-              {std::make_shared<EncodedItem>(EncodedItem{{}, {}, {kept, embeddings}})});
-    loop_.add({std::move(rows), max_tokens, std::move(choose)});
-    while (!loop_.idle()) {
-      for (const auto& [link, failure] : loop_.step()) {
+  /// Generates the caption of a picture that has these embeddings.
+  void caption(const Tensor& embeddings, int max_tokens, ChooseToken choose) {
+    const std::vector<int> kept = indices_below(embeddings.rows());
+    const auto media = std::make_shared<MediaEmbeddings>();
+    media->add(0, platform_->keep(embeddings));
+    Sequence prompt(place_tokens(prompt_.segments, {&kept, 1}, model_->family->position_scheme()),
+                    {{Digest(), media}});
+    loop_.decoder().add(0, {std::move(prompt), max_tokens, std::move(choose)});
+    while (loop_.step()) {
+      for (const auto& [job, failure] : loop_.take_endings()) {
         if (failure) std::rethrow_exception(failure);
       }
     }
@@ -92,7 +87,7 @@ class Bench {
   std::unique_ptr<Weights> weights_ = open_safetensors(*model_->repository);
   Network network_ = model_->family->load(nn::Loader(*platform_, *weights_));
   StepLoop loop_{
-      *network_.decoder, model_->family->costs().decoder, *platform_, {{16, kPageSize, 1}, 256}};
+      network_, model_->family->costs().decoder, *platform_, {{{16, kPageSize, 1}, 256}}};
   PromptPlan prompt_{model_,
                      {{{.content = {MediaInput{absent_media("a frame", {.size = {1, 1}})},
                                     "Describe this image."}}}},

@@ -4,7 +4,8 @@ set(borrowed
   base/error.cpp base/matrix_source.cpp checkpoint/float16.cpp checkpoint/random_weights.cpp
   models/layout.cpp models/llama/decoder.cpp models/patches.cpp
   models/qwen/position_table.cpp models/qwen/vision_encoder.cpp models/qwen/vision_encoder_parts.cpp
-  nn/batch.cpp nn/linear.cpp nn/loader.cpp nn/rope.cpp nn/self_attention.cpp
+  nn/batch.cpp nn/block.cpp nn/linear.cpp nn/loader.cpp nn/resumable.cpp nn/rope.cpp
+  nn/self_attention.cpp
   platform/conformance.cpp platform/host_platform.cpp platform/reference/reference_platform.cpp
   plugin/arguments.cpp plugin/caution.cpp plugin/device.cpp plugin/platform.cpp plugin/plugin.cpp)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)

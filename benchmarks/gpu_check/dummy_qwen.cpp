@@ -112,14 +112,14 @@ std::vector<float> DummyQwen::encode(bool reuses) {
     const bool is_partial = reuses && outputs;
     const auto patches = std::span(all).subspan(is_partial ? all.size() * 2 / 3 + 1 : 0);
     const SlicePatches slice{frames, patches, pages};
-    const Tensor fresh = encoder.encode({&slice, 1}, reuses ? *kept : scratch);
+    const Tensor fresh = encoder.encode({&slice, 1}, reuses ? *kept : scratch).finish();
     if (is_partial) {
       platform_.scatter(outputs, patches, fresh);
     } else {
       outputs = fresh;
     }
     const std::vector<float> tokens =
-        platform_.download(encoder.project(outputs, shape_.patches_by_token()));
+        platform_.download(encoder.project(outputs, shape_.patches_by_token()).finish());
     rows.insert(rows.end(), tokens.begin(), tokens.end());
   }
   return rows;

@@ -10,6 +10,9 @@
 
 namespace stillframe {
 
+/// The frames of each slice of a video.
+using Slices = std::vector<std::vector<Image>>;
+
 struct QwenShapes {
   qwen::VisionConfig encoder;
   qwen::WindowedLayers encoder_layers;

@@ -81,7 +81,7 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   PromptPlan plan(model_, Request{.messages = {{.content = {file}}}, .media = options});
   MediaItem& item = plan.items.front();
   // Only decoding shows whether the frames that the header promises are there.
-  item.decode_slices(allowed_cores(), [](int, const std::vector<Image>&) {});
+  item.survey(allowed_cores());
   plan.assemble();
   std::vector<Diagnostic> warnings = item.warnings();
   if (const auto reason = plan.overflow()) warnings.push_back(*reason);

@@ -2,7 +2,6 @@
 
 #include "checkpoint/random_weights.h"
 #include "engine/device.h"
-#include "media/image_file.h"
 
 namespace stillframe {
 namespace {
@@ -36,32 +35,13 @@ Network load_network(const Model& model, LoadFormat format, Platform& platform,
 }
 
 StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
-  return {.scheduler = {.pages = memory.kv_pages,
-                        .page_size = kPageSize,
-                        .running = memory.running_requests,
-                        .longest_chunk = options.long_prefill_token_threshold,
-                        .snapshots = memory.snapshots},
-          .rows = options.max_num_batched_tokens};
-}
-
-/// A step would otherwise fail on such a token, with all the requests in it.
-void check_tokens(const PromptPlan& plan, int vocabulary) {
-  for (const Segment& segment : plan.segments) {
-    const auto* tokens = std::get_if<std::vector<TokenId>>(&segment);
-    if (!tokens) continue;
-    for (const TokenId token : *tokens) {
-      if (token >= 0 && token < vocabulary) continue;
-      fail("the prompt's token {} is outside the model's vocabulary of {}", token, vocabulary);
-    }
-  }
-}
-
-std::string draw_overlay(const PromptPlan& plan) {
-  std::vector<const Overlay*> overlays;
-  for (const MediaItem& item : plan.items) {
-    if (const auto& overlay = item.encoded()->overlay) overlays.push_back(&*overlay);
-  }
-  return overlays.empty() ? "" : encode_png(contact_sheet(overlays));
+  const BatcherLimits batcher{.pages = memory.kv_pages,
+                              .page_size = kPageSize,
+                              .running = memory.running_requests,
+                              .longest_chunk = options.long_prefill_token_threshold,
+                              .snapshots = memory.snapshots};
+  return {{batcher, options.max_num_batched_tokens, memory.encoder_batch_patches},
+          memory.decoder_activation_bytes};
 }
 
 }  // namespace
@@ -72,40 +52,21 @@ Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options,
       caches_prefixes_(options.enable_prefix_caching),
       platform_(open_planned_device(options, memory_)),
       network_(load_network(*model_, options.load_format, *platform_, memory_.weights.bytes)),
-      worker_(network_, model_->family->costs().decoder, *platform_, step_limits(options, memory_),
-              memory_.decoder_activation_bytes),
-      media_(memory_, worker_, caches_prefixes_ || memory_.encoder_cache.bytes > 0) {}
+      worker_(network_, model_->family->costs().decoder, *platform_, step_limits(options, memory_)),
+      media_(memory_, caches_prefixes_ || memory_.encoder_cache.bytes > 0) {}
 
-ReadyPrompt Runner::make_ready(PromptPlan plan, const RequestOptions& request) {
+void Runner::check(const PromptPlan& plan) const {
   if (plan.model != model_) fail("the prompt was prepared by another processor than the engine's");
-  check_tokens(plan, vocabulary());
-  auto [lease, timings, reports] = media_.encode(plan, request);
-
-  Stopwatch stopwatch;
-  std::string overlay_png = draw_overlay(plan);
-  timings.media += stopwatch.lap();
-
-  std::vector<std::vector<int>> kept;
-  kept.reserve(plan.items.size());
-  std::vector<std::shared_ptr<const EncodedItem>> items;
-  for (const MediaItem& item : plan.items) {
-    kept.push_back(items.emplace_back(item.encoded())->kept.indices);
+  for (const Segment& segment : plan.segments) {
+    if (const auto* ids = std::get_if<std::vector<TokenId>>(&segment)) {
+      check_vocabulary(*ids, vocabulary());
+    }
   }
-  std::optional<Digest> salt;
-  if (caches_prefixes_) salt = Hasher().add_text(request.cache_salt).finish();
-  Rows rows(place_rows(plan.segments, kept, model_->family->position_scheme()), std::move(items),
-            salt);
-  timings.prefill = stopwatch.elapsed();
+}
 
-  const int length = rows.size();
-  return {.lease = std::move(lease),
-          .rows = std::move(rows),
-          .room = std::min(model_->context_length, memory_.kv_rows()) - length,
-          .report = {.prompt_tokens = length,
-                     .timings = timings,
-                     .media = std::move(reports),
-                     .warnings = text_of(plan.warnings(), model_->spelling),
-                     .overlay_png = std::move(overlay_png)}};
+std::optional<Digest> Runner::prefix_cache_salt(std::string_view cache_salt) const {
+  if (!caches_prefixes_) return std::nullopt;
+  return Hasher().add_text(cache_salt).finish();
 }
 
 }  // namespace stillframe

@@ -3,17 +3,12 @@
 #include <memory>
 #include <optional>
 
-#include "engine/media_pipeline.h"
+#include "engine/compute/worker.h"
+#include "engine/media/media_pipeline.h"
+#include "engine/prompt/prompt_plan.h"
+#include "engine/request_options.h"
 
 namespace stillframe {
-
-/// A prompt that is plain rows, with what it took to get there.
-struct ReadyPrompt {
-  MemoryBudget::Lease lease;  ///< For the media's rows.
-  Rows rows;
-  int room;           ///< The longest answer that can follow.
-  Completion report;  ///< Of the media, and the time so far.
-};
 
 struct RunnerStats {
   WorkerStats worker;
@@ -21,7 +16,7 @@ struct RunnerStats {
 };
 
 /// A loaded model, which any number of threads may use at once. Each takes its own request through
-/// the stages, and waits there for memory and for the compute thread.
+/// the stages by calling `complete`.
 class Runner {
  public:
   /// `memory` was planned for this model with these options.
@@ -34,15 +29,13 @@ class Runner {
   Stopwatch::Clock::duration stalled_for() const { return worker_.stats().stalled_for; }
   RunnerStats stats() const { return {worker_.stats(), media_.stats()}; }
 
+  Worker& worker() { return worker_; }
   MediaPipeline& media() { return media_; }
 
-  /// Decodes, encodes and prunes. Refuses a prompt that could not finish even alone.
-  ReadyPrompt make_ready(PromptPlan plan, const RequestOptions& request);
-
-  /// The generation's callbacks run on the compute thread.
-  void start(Generation generation, Jobs& jobs) {
-    worker_.start(std::move(generation), jobs.link());
-  }
+  /// Refuses a prompt that is not for this model, before any work is done on it.
+  void check(const PromptPlan& plan) const;
+  /// What a request's keys in the prefix cache start from. Nothing if that cache is off.
+  std::optional<Digest> prefix_cache_salt(std::string_view cache_salt) const;
 
  private:
   std::shared_ptr<const Model> model_;

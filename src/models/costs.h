@@ -8,9 +8,9 @@ namespace stillframe {
 
 /// What a stack of transformer blocks takes, for estimates of time and memory.
 struct StackCosts {
-  double product_ops;    ///< For each row. A multiply-add is two operations.
+  double product_ops;    ///< For each token or patch. A multiply-add is two operations.
   double attention_ops;  ///< For each query and each key that it sees.
-  std::int64_t floats;   ///< Of activations that are held at once, for each row.
+  std::int64_t floats;   ///< The activations that are held at once, for each token or patch.
 };
 
 struct StackShape {
@@ -26,7 +26,7 @@ struct StackShape {
     const int attention_floats = heads.qkv_width() + heads.query_width();
     return {.product_ops = 2.0 * layers * width * (attention_floats + (widenings + 1) * mlp_width),
             .attention_ops = 4.0 * full_attention_layers * heads.query_width(),
-            // The stream before, normalised and after; attention; the MLP.
+            // A block's input, its norm and its output, then attention, then the MLP.
             .floats = 3 * width + attention_floats + widenings * mlp_width};
   }
 };

@@ -11,7 +11,7 @@ void dry_run(const VisionEncoder& encoder, SliceShape shape, Platform& platform)
   const Image frame = black_image(shape.pixels);
   PatchCache cache(encoder, platform, shape);
   for (std::vector<int> patches : {indices_below(shape.patches()), std::vector{0}}) {
-    cache.encode({&frame, 1}, patches);
+    platform.keep(cache.encode({&frame, 1}, patches).finish());
   }
 }
 
@@ -22,8 +22,8 @@ void dry_run(const Decoder& decoder, Platform& platform) {
   nn::Batch batch;
   batch.add_causal(first, 0, 1);
   batch.add_state(ScanSequence::kBlank, 0);
-  const Tensor row = platform.upload(std::vector<float>(decoder.row_width()), decoder.row_width());
-  decoder.forward({.rows = row, .positions = origin, .batch = batch, .output_rows = first}, kv);
+  const Tensor token = decoder.embed(first);
+  decoder.forward({platform.concat_rows({&token, 1}), origin, batch, first}, kv);
 }
 
 }  // namespace

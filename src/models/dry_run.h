@@ -4,9 +4,9 @@
 
 namespace stillframe {
 
-/// Takes a model through all that a request can ask of it, on the platform's stand-in. So what the
-/// platform cannot do shows before any weights are downloaded. A model needs no list of its
-/// operations, which could go out of date.
+/// Runs every operation that a request could ask of the model on `Platform::for_dry_run`, so that
+/// one which the platform lacks is reported before any weights are downloaded. No model has to keep
+/// a list of its operations.
 void dry_run(const Family& family, const Platform& platform);
 
 }  // namespace stillframe

@@ -39,9 +39,6 @@ struct SliceShape {
   }
 };
 
-/// The frames of each slice of one image or video.
-using Slices = std::vector<std::vector<Image>>;
-
 /// Consecutive slices with no text between their tokens. With M-RoPE they share one starting
 /// position, and `times` holds each slice's offset from it on the temporal axis.
 struct SliceRun {

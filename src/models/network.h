@@ -9,37 +9,40 @@
 #include "media/image.h"
 #include "nn/batch.h"
 #include "nn/kv_cache.h"
+#include "nn/resumable.h"
 #include "nn/rope.h"
 #include "text/tokenizer.h"
 
 namespace stillframe {
 
-/// Some or all patches of one slice: an image, tile, frame or pair of frames that attends to no
-/// other.
+/// Some or all patches of one slice. A slice is an image, tile, frame or pair of frames whose
+/// patches attend only to each other.
 struct SlicePatches {
   std::span<const Image> frames;  ///< If they are fewer than a patch is deep, the last repeats.
-  std::span<const int> patches;   ///< Counted row by row.
+  std::span<const int> patches;   ///< Numbered row by row.
   std::span<const int> pages;     ///< For the keys and values of the whole slice: see `pages_for`.
 };
 
+/// The vision encoder (a ViT), with the projector that maps its features to token embeddings.
 class VisionEncoder {
  public:
   virtual ~VisionEncoder() = default;
 
   virtual nn::KvLayout kv_layout() const = 0;
-  /// Of the rows that `encode` gives.
+  /// The width of the features that `encode` yields.
   virtual int patch_width() const = 0;
-  /// Rows of its own that it adds to each slice, and that stand for no patch.
+  /// How many class and register tokens it adds to each slice.
   virtual int class_tokens() const { return 0; }
   int pages_for(int patches) const { return ceil_div(patches + class_tokens(), kPageSize); }
 
-  /// One row for each given patch. The patches that are left out take part through what `kv` holds
-  /// of them, so a full encode is just the case of all patches.
-  virtual Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const = 0;
+  /// Yields the features of the given patches: [patches, patch_width]. Patches that are left out
+  /// take part through their keys and values in `kv`, which is how reuse works.
+  virtual nn::Resumable encode(std::span<const SlicePatches> slices,
+                               const nn::KvCache& kv) const = 0;
 
-  /// Turns the rows of one slice's patches into rows of the prompt: [tokens, the decoder's row
-  /// width]. `by_token` is `SliceShape::patches_by_token`, or the part of it for some tokens.
-  virtual Tensor project(const Tensor& patches, std::span<const int> by_token) const = 0;
+  /// Turns features into embeddings: [tokens, the decoder's embedding width]. `by_token` lists the
+  /// rows of `patches` that make up each token in turn, as `SliceShape::patches_by_token` does.
+  virtual nn::Resumable project(Tensor patches, std::span<const int> by_token) const = 0;
 };
 
 /// The input of one forward pass: the tokens of all its sequences, packed together.

@@ -8,40 +8,42 @@
 
 namespace stillframe {
 
-/// Encodes the slices of one video in order, and of each only some patches. The others take part as
-/// they were when last encoded: with their keys and values in every layer, and with their output.
+/// The state behind video reuse. It encodes the slices of one video in order, and of each only some
+/// patches. The others take part as they were when last encoded, through their cached keys and
+/// values in every layer and their cached output.
 ///
-/// A vision encoder uses some patches of plain background to sum up the whole picture, so their
-/// outputs go stale when anything changes, however far away. Those outputs are also the longest. So
-/// along with the patches that it is given, this encodes the few whose outputs are longest.
+/// A ViT stores a summary of the whole picture in a few patches of plain background (the "register"
+/// tokens of Darcet et al.), so these go stale when anything changes, however far away. Their
+/// outputs have the highest norms, so the patches with the highest norms are encoded again too.
 class PatchCache {
  public:
   static std::int64_t bytes_per_page(const VisionEncoder& encoder, const Platform& platform);
 
-  /// How many of a slice's `all` patches are encoded when `given` are given.
+  /// How many of a slice's `all` patches are encoded when `given` are asked for.
   static int count_encoded(int given, int all);
 
   PatchCache(const VisionEncoder& encoder, Platform& platform, SliceShape shape);
 
-  /// The slice's rows of the prompt, which the next call may write over. `patches` are ascending,
-  /// and the first time all of them. It adds the others that it encodes.
-  Tensor encode(std::span<const Image> frames, std::vector<int>& patches);
+  /// Yields the embeddings of all of the slice's tokens, which the next call may overwrite.
+  /// `patches` are ascending, and the first time all of them. The high-norm ones are added to it.
+  nn::Resumable encode(std::span<const Image> frames, std::vector<int>& patches);
 
  private:
-  void add_longest(std::vector<int>& patches) const;
-  void measure(std::span<const int> patches, const Tensor& outputs);
-  void project_tokens_over(std::span<const int> patches);
+  void add_high_norm_patches(std::vector<int>& patches) const;
+  void record_norms(std::span<const int> patches, const Tensor& outputs);
+  /// The tokens that contain any of the patches, ascending.
+  std::vector<int> tokens_over(std::span<const int> patches) const;
 
   const VisionEncoder& encoder_;
   Platform& platform_;
   SliceShape shape_;
-  std::vector<int> by_token_;
-  std::vector<int> token_of_;  // [all patches]
+  std::vector<int> by_token_;  // See `SliceShape::patches_by_token`.
+  std::vector<int> token_of_;  // [patches]
   std::vector<int> pages_;
   nn::KvCache kv_;
-  Tensor outputs_;                      // [all patches, the vision encoder's patch width]
-  std::vector<float> squared_lengths_;  // Of those.
-  Tensor rows_;                         // Of the slice before.
+  Tensor outputs_;                    // [patches, the encoder's patch width]
+  std::vector<float> squared_norms_;  // Of the rows of `outputs_`.
+  Tensor embeddings_;                 // [tokens, the decoder's embedding width]
 };
 
 }  // namespace stillframe

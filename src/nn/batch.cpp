@@ -5,13 +5,13 @@
 namespace stillframe::nn {
 
 void Batch::add_causal(std::span<const int> pages, int first, int count) {
-  for (int row = first; row < first + count; ++row) add_row(pages, row, {0, row});
+  for (int token = first; token < first + count; ++token) add_row(pages, token, {0, token});
   close_sequence(pages, count);
 }
 
 void Batch::open_span(int first, int end) {
-  const int from_back = rows_.back() - first + 1;
-  expect(end <= rows_.back() + 1 && from_back <= std::ssize(sequences_.back().visible),
+  const int from_back = tokens_.back() - first + 1;
+  expect(end <= tokens_.back() + 1 && from_back <= std::ssize(sequences_.back().visible),
          "a span within the latest sequence");
   for (KeyRange& range : std::span(visible_).last(from_back).first(end - first)) {
     range.last = end - 1;
@@ -22,48 +22,67 @@ void Batch::add_state(int from, int to) {
   states_.push_back({static_cast<int>(sequences_.back().visible.size()), from, to});
 }
 
-void Batch::add_two_way(std::span<const int> pages, std::span<const int> rows, int length) {
-  for (const int row : rows) add_row(pages, row, {0, length - 1});
-  close_sequence(pages, rows.size());
+void Batch::add_two_way(std::span<const int> pages, std::span<const int> tokens, int length) {
+  for (const int token : tokens) add_row(pages, token, {0, length - 1});
+  close_sequence(pages, tokens.size());
 }
 
-void Batch::add(std::span<const int> pages, std::span<const int> rows,
+void Batch::add(std::span<const int> pages, std::span<const int> tokens,
                 std::span<const KeyRange> visible) {
-  for (std::size_t i = 0; i < rows.size(); ++i) add_row(pages, rows[i], visible[i]);
-  close_sequence(pages, rows.size());
+  for (std::size_t i = 0; i < tokens.size(); ++i) add_row(pages, tokens[i], visible[i]);
+  close_sequence(pages, tokens.size());
 }
 
 void Batch::assign_windowed(const Batch& other, int window) {
   clear();
-  auto row = other.rows_.begin();
+  auto token = other.tokens_.begin();
   for (const auto& [pages, visible] : other.sequences_) {
     for (const auto [first, last] : visible) {
-      add_row(pages, *row, {std::max(first, *row - window + 1), last});
-      ++row;
+      add_row(pages, *token, {std::max(first, *token - window + 1), last});
+      ++token;
     }
     close_sequence(pages, visible.size());
   }
 }
 
+void Batch::assign_rows(const Batch& other, int first, int count) {
+  clear();
+  int start = 0;  // Of the sequence, in `other`.
+  for (const auto& [pages, visible] : other.sequences_) {
+    const int from = std::max(first, start);
+    start += static_cast<int>(visible.size());
+    const int rows = std::min(first + count, start) - from;
+    if (rows <= 0) continue;
+    add(pages, std::span(other.tokens_).subspan(from, rows),
+        std::span(other.visible_).subspan(from, rows));
+  }
+}
+
+double Batch::mean_visible_keys() const {
+  double keys = 0;
+  for (const auto [first, last] : visible_) keys += last - first + 1;
+  return keys / static_cast<double>(visible_.size());
+}
+
 void Batch::clear() {
-  rows_.clear();
+  tokens_.clear();
   states_.clear();
   slots_.clear();
   visible_.clear();
   sequences_.clear();
 }
 
-void Batch::add_row(std::span<const int> pages, int row, KeyRange visible) {
-  expect(row >= 0 && row / kPageSize < std::ssize(pages), "a page for each row");
-  rows_.push_back(row);
-  slots_.push_back(pages[row / kPageSize] * kPageSize + row % kPageSize);
+void Batch::add_row(std::span<const int> pages, int token, KeyRange visible) {
+  expect(token >= 0 && token / kPageSize < std::ssize(pages), "a page for each token");
+  tokens_.push_back(token);
+  slots_.push_back(pages[token / kPageSize] * kPageSize + token % kPageSize);
   visible_.push_back(visible);
 }
 
 void Batch::close_sequence(std::span<const int> pages, std::size_t rows) {
   sequences_.push_back({pages, std::span(visible_).last(rows)});
   if (sequences_.front().visible.data() == visible_.data()) return;
-  // The ranges have moved as they grew.
+  // `visible_` was reallocated, so the earlier sequences point at freed memory.
   const KeyRange* next = visible_.data();
   for (AttentionSequence& sequence : sequences_) {
     sequence.visible = {next, sequence.visible.size()};

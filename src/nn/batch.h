@@ -7,47 +7,54 @@
 
 namespace stillframe::nn {
 
-/// Says of each row of a packed tensor where its key and value go, and which keys it sees. `pages`
-/// are always a sequence's own, in order, and must outlive the batch.
+/// The attention metadata of a packed batch: for each token, the slot in the KV cache that its key
+/// and value go to, and the keys that it attends to. `pages` is always a sequence's page table
+/// (vLLM's block table), and must outlive the batch.
 class Batch {
  public:
   Batch() = default;
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
 
-  /// Rows [first, first + count) of a sequence. Each sees itself and all that came before.
+  /// Adds tokens [first, first + count) of a sequence, with causal attention.
   void add_causal(std::span<const int> pages, int first, int count);
 
-  /// Lets rows [first, end) of the latest sequence all see each other. They must be in the batch.
+  /// Makes attention bidirectional among tokens [first, end) of the sequence that was added last.
+  /// They must all be in the batch.
   void open_span(int first, int end);
 
-  /// Says which slots of recurrent state the latest sequence reads and writes.
+  /// Gives the slots of recurrent state that the sequence added last reads and writes.
   void add_state(int from, int to);
 
-  /// Some rows of a sequence of `length`. Each sees all of it: the rows that are left out, as an
-  /// earlier batch stored them.
-  void add_two_way(std::span<const int> pages, std::span<const int> rows, int length);
+  /// Adds some tokens of a sequence of `length`, each attending to all of it. The keys of the other
+  /// tokens are those that an earlier batch wrote.
+  void add_two_way(std::span<const int> pages, std::span<const int> tokens, int length);
 
-  /// Some rows of a sequence, each with the keys that it sees.
-  void add(std::span<const int> pages, std::span<const int> rows,
+  /// Adds some tokens of a sequence, each with the keys that it attends to.
+  void add(std::span<const int> pages, std::span<const int> tokens,
            std::span<const KeyRange> visible);
 
-  /// Becomes `other`, with no row seeing more than `window` keys up to its own.
+  /// Becomes a copy of `other` with sliding-window attention: each token attends to at most
+  /// `window` keys up to its own.
   void assign_windowed(const Batch& other, int window);
+
+  /// Becomes a copy of rows [first, first + count) of `other`.
+  void assign_rows(const Batch& other, int first, int count);
 
   /// Keeps its memory, so that the next step allocates none.
   void clear();
 
+  double mean_visible_keys() const;
   std::span<const int> slots() const { return slots_; }
   std::span<const AttentionSequence> sequences() const { return sequences_; }
   std::span<const ScanSequence> states() const { return states_; }
 
  private:
-  void add_row(std::span<const int> pages, int row, KeyRange visible);
+  void add_row(std::span<const int> pages, int token, KeyRange visible);
   /// Makes a sequence of the last `rows` rows.
   void close_sequence(std::span<const int> pages, std::size_t rows);
 
-  std::vector<int> rows_;  // Each counted from the start of its sequence.
+  std::vector<int> tokens_;  // Each row's index in its own sequence.
   std::vector<int> slots_;
   std::vector<KeyRange> visible_;  // What `sequences_` points into.
   std::vector<AttentionSequence> sequences_;

@@ -43,7 +43,8 @@ Linear::Linear(const Loader& loader, const std::vector<Part>& parts, const Linea
 Linear::Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision)
     : platform_(&loader.platform()),
       weights_(loader.pack(weights, precision)),
-      bias_(std::move(bias)) {}
+      bias_(std::move(bias)),
+      ops_per_row_(2.0 * weights.rows * weights.columns) {}
 
 Tensor Linear::operator()(const Tensor& x, LinearOptions options) const {
   options.bias = bias_;

@@ -33,10 +33,14 @@ class Linear {
   /// The layer's own bias replaces `options.bias`.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;
 
+  /// A multiply-add is two operations.
+  double ops_per_row() const { return ops_per_row_; }
+
  private:
   Platform* platform_;
   std::unique_ptr<PackedMatrix> weights_;
   Tensor bias_;
+  double ops_per_row_;
 };
 
 }  // namespace stillframe::nn

@@ -30,6 +30,8 @@ class Mlp {
     return fc2_(fc1_(x, {.activation = activation_}), {.residual = residual});
   }
 
+  double ops_per_row() const { return 2 * fc1_.ops_per_row(); }
+
  private:
   Linear fc1_;
   Linear fc2_;
@@ -50,6 +52,8 @@ class GatedMlp {
     const Tensor hidden = gate_proj_(x, {.activation = activation_, .gate = up_proj_(x)});
     return down_proj_(hidden, {.residual = residual});
   }
+
+  double ops_per_row() const { return 3 * up_proj_.ops_per_row(); }
 
  private:
   Linear gate_proj_;

@@ -12,8 +12,7 @@ Linear load_qkv(const Loader& loader, int inputs, Heads heads, bool bias, Precis
           {inputs, heads.qkv_width(), bias, precision}};
 }
 
-Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& context,
-                                 const Tensor& residual) const {
+Tensor SelfAttention::write_kv(const Tensor& x, const AttentionContext& context) const {
   const Tensor qkv = layers_.qkv_proj(x);
   Tensor queries = qkv.slice(0, heads_.query_width());
   Tensor keys = qkv.slice(heads_.query_width(), heads_.key_width());
@@ -25,6 +24,11 @@ Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& contex
     platform_->rope(keys, context.rotations);
   }
   platform_->write_kv(context.store, keys, values, context.batch.slots());
+  return queries;
+}
+
+Tensor SelfAttention::attend(const Tensor& queries, const AttentionContext& context,
+                             const Tensor& residual) const {
   const float scale = layers_.scale.value_or(1 / std::sqrt(static_cast<float>(heads_.size)));
   return layers_.out_proj(
       platform_->paged_attention(queries, context.store, context.batch.sequences(), scale),

@@ -9,8 +9,9 @@
 
 namespace stillframe {
 
-/// Keeps count of who holds each page of keys and values. It is also the prefix cache: a full page
-/// can be found by its key, and stays after its last holder until its place is needed.
+/// The allocator of the paged KV cache (vLLM's block pool), which counts each page's holders. It is
+/// also the prefix cache: a full page can be found by its key, and outlives its last holder until
+/// it is evicted.
 class PagePool {
  public:
   explicit PagePool(int pages);
@@ -20,9 +21,9 @@ class PagePool {
   int holders(int page) const { return pages_[page].holders; }
   bool has(const Digest& key) const { return by_key_.contains(key); }
 
-  /// A page to write to. A cached one is given up only if no other is left, the longest idle first.
+  /// A page to write to. If no blank one is left, it evicts the least recently used.
   int take();
-  /// The page with this key, for one more holder.
+  /// Adds a holder to the page with this key, if there is one.
   std::optional<int> share(const Digest& key);
   void release(int page);
 
@@ -37,7 +38,7 @@ class PagePool {
   };
 
   std::vector<Page> pages_;
-  std::vector<int> blank_;  // Taken from the back, so that untouched memory stays untouched.
+  std::vector<int> blank_;  // A stack, so that pages which already take up RAM are used first.
   std::list<int> idle_;     // Cached, with no holder.
   std::unordered_map<Digest, int, Digest::Hash> by_key_;
 };

@@ -1,148 +1,89 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
-#include <map>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "base/token_range.h"
-#include "scheduler/page_pool.h"
-#include "scheduler/state_pool.h"
+#include "scheduler/continuous_batcher.h"
+#include "scheduler/encoder_queue.h"
+#include "scheduler/pace.h"
 
 namespace stillframe {
 
-/// Also a request's rank: the lowest priority goes first, and then the earliest.
-struct RequestId {
-  int priority;
-  std::int64_t arrival;
+/// The decoder's operations for one token. A multiply-add is two operations.
+struct TokenCost {
+  double products;
+  double attention;  ///< For each key that the token attends to.
 
-  auto operator<=>(const RequestId&) const = default;
+  /// Attention is not quantized, so its operations take about three times as long.
+  double with_keys(double keys) const { return products + 3 * attention * keys; }
 };
 
 struct SchedulerLimits {
-  int pages;
-  int page_size;                       ///< Rows to a page.
-  int running;                         ///< Requests that may hold pages at once.
-  std::optional<int> longest_chunk{};  ///< Rows of one request to a step.
-  /// Given if the model is recurrent. A prefix can then be resumed only at a snapshot of the state,
-  /// and this many are kept.
-  std::optional<int> snapshots{};
+  BatcherLimits batcher;
+  int step_tokens;                ///< The most in one step: max_num_batched_tokens.
+  int encoder_batch_patches = 0;  ///< See `EncoderQueue`.
 };
 
-/// All that the scheduler knows of a request.
-struct RequestShape {
-  int prompt_rows;
-  int most_rows;  ///< With all that may be generated.
-  int priority = 0;
-  /// Of the prompt's full pages, each standing for all rows up to its end. Without them, nothing is
-  /// shared with other requests.
-  std::vector<Digest> page_keys{};
-  /// Rows that see each other both ways, so that no chunk or cache hit may end among them.
-  std::vector<TokenRange> indivisible{};
-  /// Other requests may well share this many rows. A snapshot is taken at their last full page.
-  int shared_rows = 0;
+/// What the scheduler must know about the work in progress to plan a step.
+struct Load {
+  bool is_encoding = false;  ///< Whether a batch of slices has begun and is not finished.
+  int generating = 0;        ///< Requests that are past their first token.
+  bool is_awaited = false;   ///< Whether someone is watching one of those as it streams.
+  int longest_sequence = 0;  ///< In tokens.
 };
 
-/// The rows of one request that a step computes.
-struct Chunk {
-  RequestId request;
-  int first_row;
-  int rows;
-  std::span<const int> pages;  ///< All of the request's. Valid until the next plan, or its removal.
-  bool yields_token;           ///< Whether it ends at the request's newest row.
-  StateMove state{};           ///< If the model is recurrent.
+/// How far to take the vision encoder in one step, in operations.
+struct EncoderTurn {
+  double ops = 0;        ///< Whole stages are run for as long as they fit in this.
+  double block_ops = 0;  ///< The first stage always runs, or a block of its rows of this size.
 };
 
-struct SchedulerStats {
-  int running = 0;
-  int waiting = 0;
-  int pages_held = 0;
-  // Since the start:
-  std::int64_t preemptions = 0;
-  std::int64_t prefix_rows_sought = 0;
-  std::int64_t prefix_rows_found = 0;
+/// One step: a turn of the vision encoder, and then one batch of the decoder. Either may be empty.
+struct StepPlan {
+  std::vector<ItemId> new_slices{};  ///< A batch for the encoder to begin.
+  EncoderTurn encoder{};
+  std::span<const Chunk> chunks{};
+
+  bool empty() const { return new_slices.empty() && encoder.ops == 0 && chunks.empty(); }
 };
 
-/// Decides what each step computes. It changes only its own books, so the same calls always give
-/// the same plans.
+/// What a step's two halves took, measured until the device had finished them.
+struct StepTimes {
+  double encoder_ops = 0;
+  Seconds encoder{};
+  Seconds decoder{};
+};
+
+/// The one place that decides what runs. It has no tensors, clocks or threads: it is told how long
+/// each step took, and the same calls always give the same plans.
 ///
-/// Nothing can wait for ever: every request would fit alone, and one may take pages only from those
-/// that rank after it, so the first always gets what it needs.
-///
-/// Prompts are prefilled in rank order, so that one with the same prefix finds the pages of the one
-/// before. But a short prompt does not wait for a long one: they share the steps equally.
+/// While both have work, the vision encoder and the decoder get equal shares of the time. While an
+/// answer is streaming, the encoder's turns and the prompts' chunks are both kept short, so that an
+/// image of any size delays the next token only for a moment.
 class Scheduler {
  public:
-  explicit Scheduler(SchedulerLimits limits);
+  Scheduler(const SchedulerLimits& limits, TokenCost cost);
 
-  /// Whether a request of this many rows could finish, were it alone.
-  bool fits(int most_rows) const;
-  RequestId add(RequestShape shape);
+  // Work is added to these and removed from them.
+  EncoderQueue& encoder_queue() { return encoder_queue_; }
+  ContinuousBatcher& batcher() { return batcher_; }
+  SchedulerStats stats() const { return batcher_.stats(); }
 
-  /// Never empty while there is a request. The chunks come to `budget` rows at most, except that
-  /// one may run on to the end of an indivisible span. Valid until the next plan.
-  const std::vector<Chunk>& plan(int budget);
-  /// Records that a chunk was computed.
-  void commit(const Chunk& chunk);
-  /// Adds the token that a chunk yielded as the next row, with the key of the page that it fills.
-  void extend(RequestId id, const std::optional<Digest>& page_key = {});
-
-  /// Ends a request, whether finished or not.
-  void remove(RequestId id);
-
-  SchedulerStats stats() const;
+  /// An empty plan means that nothing can run until more work arrives. The chunks are valid until
+  /// the next plan.
+  StepPlan plan(const Load& load);
+  void record(const StepPlan& plan, const StepTimes& times);
 
  private:
-  struct Request : RequestShape {
-    int known_rows;
-    int computed_rows = 0;
-    std::vector<int> pages{};
-    StatePool::Claim state{};
-    bool has_started = false;
-    int reserved_rows = 0;  ///< Of the step being planned. Earlier requests leave these to it.
+  int token_budget(const Load& load) const;
 
-    bool is_running() const { return !pages.empty(); }
-    bool is_generating() const { return is_running() && known_rows == computed_rows + 1; }
-    /// The span that a cut before `row` would divide.
-    const TokenRange* span_around(int row) const;
-  };
-  using Place = std::map<RequestId, Request>::iterator;
-
-  /// Reserves up to half of `budget` for the shortest prompts behind a long one of their priority.
-  /// Returns the number of rows reserved.
-  int reserve_for_short_prompts(int budget);
-  /// The rows that a request has yet to compute, after those in the prefix cache.
-  int rows_left(const Request& request) const;
-  /// How many of a running request's next rows to compute, given room for `room`.
-  int chunk_rows(const Request& request, int room, bool may_overrun) const;
-  /// The row before which the request leaves a snapshot, or 0.
-  int snapshot_row(const Request& request) const;
-  int missing_pages(const Request& request) const;
-
-  /// Gives a waiting request pages for all of its known rows, if they can be had.
-  bool start(Place place);
-  void share_prefix(Request& request);
-  /// Whether the request can go on from the pages that it holds. If so, it has what else that
-  /// takes.
-  bool try_to_resume(Request& request);
-  /// Whether preempting all that rank after `place` would leave a seat and `pages` pages.
-  bool could_make_room(Place place, int pages) const;
-  /// Gives a running request a page for its newest row, or else preempts it.
-  bool grow(Place place);
-  /// Preempts the last running request, if that ranks after `place`.
-  bool preempt_after(Place place);
-  void preempt(Request& request);
-  void release_memory(Request& request);
-
-  SchedulerLimits limits_;
-  PagePool pool_;
-  std::optional<StatePool> states_;
-  std::map<RequestId, Request> requests_;
-  std::vector<Chunk> chunks_;
-  std::int64_t arrivals_ = 0;
-  SchedulerStats stats_;
+  int step_tokens_;
+  TokenCost cost_;
+  EncoderQueue encoder_queue_;
+  ContinuousBatcher batcher_;
+  Pace encoder_pace_;
+  Pace decoder_pace_;
+  Seconds encoder_credit_{};  // How much more time the decoder has had than the encoder.
 };
 
 }  // namespace stillframe

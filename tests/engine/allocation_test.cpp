@@ -30,15 +30,14 @@ namespace {
 TEST(Generation, AStepAllocatesNothingUnlessItFillsAPage) {
   for (const bool int8 : {false, true}) {
     const TinyDecoder model{.int8 = int8};
-    StepLoop loop(*model.decoder, TinyDecoder::config().costs(), *model.platform,
-                  TinyDecoder::limits(64, 1024));
+    StepLoop loop = model.make_loop(64, 1024);
     std::vector<float> unused;
     Sampler sampler({.temperature = 1, .seed = 1, .top_p = 0.9}, {});
-    // Both prompts end on a page's first row, and the longer has its keys cut into spans.
+    // Both prompts end on a page's first token, and the longer has its keys cut into spans.
     for (const int pages : {1, 40}) {
       Generation generation = model.generation(pages * kPageSize - 1, unused);
-      generation.choose = [&](std::span<const float> logits) { return sampler(logits); };
-      loop.add(std::move(generation));
+      generation.choose = [&](Logits logits) { return sampler(logits); };
+      loop.decoder().add(pages, std::move(generation));
     }
     for (int step = 0; step < 3; ++step) loop.step();
 

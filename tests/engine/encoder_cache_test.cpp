@@ -1,4 +1,4 @@
-#include "engine/encoder_cache.h"
+#include "engine/media/encoder_cache.h"
 
 #include <future>
 
@@ -11,10 +11,10 @@ namespace {
 
 Digest key(std::uint8_t name) { return {{name}}; }
 
-EncodedItem item(std::uint8_t name) { return {key(name), {}, {{0}, std::vector<float>(1000)}}; }
+EncodedItem item(std::uint8_t name) { return {.key = key(name), .embedding_bytes = 4000}; }
 
 EncoderCache::Item put(EncoderCache& cache, std::uint8_t name) {
-  return cache.find_or_encode(key(name), {}, [&] { return item(name); });
+  return cache.find_or_encode(key(name), 0, {}, [&] { return item(name); });
 }
 
 TEST(EncoderCache, EvictsTheLeastRecentlyUsed) {
@@ -34,18 +34,35 @@ TEST(EncoderCache, WhenFullOfItemsInUseItServesWithoutKeeping) {
   EXPECT_EQ(cache.stats().bytes_in_use, held->bytes());
 }
 
+TEST(EncoderCache, RoomIsSetAsideBeforeEncodingOrNothingIsEncoded) {
+  const std::int64_t bytes = item(0).bytes();
+  EncoderCache cache(bytes);
+  put(cache, 1);
+  const auto never = []() -> EncodedItem { fail("encoded without room"); };
+  EXPECT_FALSE(cache.find_or_encode(key(2), bytes + 1, {}, never));
+  EXPECT_TRUE(cache.find(key(1)));
+
+  cache.find_or_encode(key(2), bytes, {}, [&] {
+    EXPECT_FALSE(cache.find(key(1)));
+    EXPECT_FALSE(cache.find_or_encode(key(3), 1, {}, never));
+    return item(2);
+  });
+  EXPECT_TRUE(cache.find(key(2)));
+  EXPECT_THAT(cache.stats(), testing::FieldsAre(bytes, 0));
+}
+
 TEST(EncoderCache, ASecondCallerWaitsAndTakesOverFromOneThatFails) {
   EncoderCache cache(1 << 20);
   std::stop_source impatient;
   impatient.request_stop();
   std::future<EncoderCache::Item> second;
   const auto first = [&]() -> EncodedItem {
-    EXPECT_THROW(cache.find_or_encode(key(1), impatient.get_token(), [] { return item(1); }),
+    EXPECT_THROW(cache.find_or_encode(key(1), 0, impatient.get_token(), [] { return item(1); }),
                  Cancelled);
     second = std::async(std::launch::async, [&] { return put(cache, 1); });
     fail("its client left");
   };
-  EXPECT_THAT([&] { cache.find_or_encode(key(1), {}, first); }, fails_with("its client left"));
+  EXPECT_THAT([&] { cache.find_or_encode(key(1), 0, {}, first); }, fails_with("its client left"));
   const EncoderCache::Item encoded = second.get();
   EXPECT_EQ(encoded, cache.find(key(1)));
 }

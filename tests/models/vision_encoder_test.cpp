@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/indices.h"
 #include "checkpoint/random_weights.h"
 #include "models/patch_cache.h"
 #include "models/qwen/vision_encoder.h"
@@ -70,8 +71,11 @@ class VisionEncoderTest : public testing::TestWithParam<decltype(&load_siglip)> 
  protected:
   VisionEncoderTest() { std::iota(all.begin(), all.end(), 0); }
 
-  Tensor encode(const std::vector<SlicePatches>& slices) { return encoder->encode(slices, kv); }
+  Tensor encode(const std::vector<SlicePatches>& slices) {
+    return encoder->encode(slices, kv).finish();
+  }
   std::vector<float> values(const Tensor& x) { return platform->download(x); }
+  std::vector<float> values(nn::Resumable pass) { return values(pass.finish()); }
 
   std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 2, .int8 = false});
   RandomWeights weights;
@@ -115,7 +119,7 @@ TEST_P(VisionEncoderTest, APatchCacheProjectsTheTokensOverFreshPatchesAgain) {
   const SliceShape shape{{24, 24}, 4, 2};
   PatchCache cache(*encoder, *platform, shape);
   std::vector<int> patches = all;
-  cache.encode(picture, patches);
+  cache.encode(picture, patches).finish();
   patches = {2, 16, 17};
   const std::vector<float> rows = values(cache.encode(other_picture, patches));
 
@@ -130,6 +134,32 @@ TEST_P(VisionEncoderTest, PackedSlicesDoNotSeeEachOther) {
   std::ranges::copy(values(encode({{other_picture, all, pages}})), std::back_inserter(expected));
   EXPECT_THAT(values(encode({{picture, all, other_pages}, {other_picture, all, pages}})),
               Pointwise(FloatNear(1e-5F), expected));
+}
+
+TEST_P(VisionEncoderTest, PausingBetweenBlocksOfRowsChangesNothing) {
+  constexpr int kSlices = 16;  // Enough tokens for two blocks, whose edges fall inside slices.
+  const nn::KvCache wide(*platform, encoder->kv_layout(), 3 * kSlices);
+  const std::vector<int> wide_pages = indices_below(3 * kSlices);
+  std::vector<SlicePatches> slices;
+  std::vector<int> by_token;
+  for (int i = 0; i < kSlices; ++i) {
+    slices.push_back(
+        {i % 2 ? picture : other_picture, all, std::span(wide_pages).subspan(3 * i, 3)});
+    for (const int patch : SliceShape{{24, 24}, 4, 2}.patches_by_token()) {
+      by_token.push_back(i * kPatches + patch);
+    }
+  }
+  int pauses = 0;
+  const auto in_small_blocks = [&](nn::Resumable pass) {
+    for (; !pass.done(); ++pauses) EXPECT_LT(pass.advance(1), 128);
+    return pass.finish();
+  };
+  EXPECT_THAT(values(in_small_blocks(
+                  encoder->project(in_small_blocks(encoder->encode(slices, wide)), by_token))),
+              Pointwise(FloatNear(1e-5F), values(encoder->project(
+                                              encoder->encode(slices, wide).finish(), by_token))));
+  // The patch embedding and two stages in each layer, in 9 blocks each, and the projector in 2.
+  EXPECT_EQ(pauses, (1 + 2 * 3) * 9 + 2);
 }
 
 TEST_P(VisionEncoderTest, OneScratchStoreServesAFullEncode) {

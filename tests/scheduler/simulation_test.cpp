@@ -1,5 +1,5 @@
 // Random requests under tiny budgets, with a stand-in for the decoder that writes to each slot a
-// hash of all rows up to it, and reads them all back. A page that was lost, shared or reused
+// hash of all tokens up to it, and reads them all back. A page that was lost, shared or reused
 // wrongly shows. In half of the runs it is recurrent too, and a slot of state holds that hash.
 
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "scheduler/scheduler.h"
+#include "scheduler/continuous_batcher.h"
 
 namespace stillframe {
 namespace {
@@ -20,7 +20,7 @@ struct Tally {
   int overruns = 0;
   int snapshots_read = 0;
   std::int64_t preemptions = 0;
-  std::int64_t rows_found = 0;
+  std::int64_t tokens_found = 0;
 };
 
 class Simulation {
@@ -37,65 +37,83 @@ class Simulation {
       }
       if (!live_.empty()) step();
     }
-    const SchedulerStats stats = scheduler_.stats();
+    const SchedulerStats stats = batcher_.stats();
     EXPECT_EQ(stats.pages_held, 0);
     EXPECT_EQ(stats.running + stats.waiting, 0);
     tally_.preemptions += stats.preemptions;
-    tally_.rows_found += stats.prefix_rows_found;
+    tally_.tokens_found += stats.prefix_rows_found;
   }
 
  private:
   struct Request {
     RequestShape shape;
-    std::vector<std::uint64_t> rows;  ///< Each a hash of itself and all before it.
-    int furthest = 0;                 ///< The most rows that it has ever had computed.
+    std::vector<std::uint64_t> tokens;  ///< Each a hash of itself and all before it.
+    int ready = 0;     ///< If it is streamed: the tokens whose embeddings have arrived.
+    int furthest = 0;  ///< The most tokens that it has ever had computed.
   };
 
   int pick(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
 
   /// Returns the key of the page that it fills.
-  std::optional<Digest> add_row(Request& request, int token) const {
-    const std::uint64_t before = request.rows.empty() ? 1 : request.rows.back();
-    request.rows.push_back((before ^ before >> 29) * 0x9E3779B97F4A7C15 + token);
-    if (request.rows.size() % limits_.page_size != 0) return std::nullopt;
+  std::optional<Digest> add_token(Request& request, int token) const {
+    const std::uint64_t before = request.tokens.empty() ? 1 : request.tokens.back();
+    request.tokens.push_back((before ^ before >> 29) * 0x9E3779B97F4A7C15 + token);
+    if (request.tokens.size() % limits_.page_size != 0) return std::nullopt;
     Digest key;
-    std::memcpy(key.bytes.data(), &request.rows.back(), sizeof before);
+    std::memcpy(key.bytes.data(), &request.tokens.back(), sizeof before);
     return key;
   }
 
   void arrive() {
-    const int prompt_rows = pick(1, limits_.pages * limits_.page_size);
-    Request request{{prompt_rows, prompt_rows + pick(0, 12), pick(-1, 1)}, {}};
-    if (!scheduler_.fits(request.shape.most_rows)) {
+    const int prompt_tokens = pick(1, limits_.pages * limits_.page_size);
+    Request request{{prompt_tokens, prompt_tokens + pick(0, 12), pick(-1, 1)}, {}};
+    if (!batcher_.fits(request.shape.max_length)) {
       ++tally_.refused;
       return;
     }
     // Prompts begin with one of a few openings, and so share prefixes.
     const int opening = pick(0, 2);
-    const int shared_rows = pick(0, prompt_rows);
-    request.shape.shared_rows = pick(0, shared_rows);
-    for (int row = 0; row < prompt_rows; ++row) {
-      const auto key = add_row(request, row < shared_rows ? opening : pick(3, 1000));
+    const int shared_tokens = pick(0, prompt_tokens);
+    request.shape.shared_tokens = pick(0, shared_tokens);
+    for (int token = 0; token < prompt_tokens; ++token) {
+      const auto key = add_token(request, token < shared_tokens ? opening : pick(3, 1000));
       if (key) request.shape.page_keys.push_back(*key);
     }
-    for (int first = pick(0, 20), end = 0; (end = first + pick(2, 14)) <= prompt_rows;
+    for (int first = pick(0, 20), end = 0; (end = first + pick(2, 14)) <= prompt_tokens;
          first = end + pick(0, 20)) {
-      request.shape.indivisible.push_back({first, end});
+      request.shape.bidirectional.push_back({first, end});
     }
-    live_.emplace(scheduler_.add(request.shape), request);
+    request.shape.is_streamed = pick(0, 4) == 0;
+    live_.emplace(batcher_.add(request.shape), request);
   }
 
   void end(RequestId id, int& count) {
-    scheduler_.remove(id);
+    batcher_.remove(id);
     live_.erase(id);
     ++count;
   }
 
+  /// As in the engine, embeddings arrive only once a request has its pages. Returns whether any
+  /// request is still waiting for some.
+  bool feed_streams() {
+    bool is_starved = false;
+    for (auto& [id, request] : live_) {
+      if (!request.shape.is_streamed) continue;
+      const std::optional<int> computed = batcher_.computed_tokens(id);
+      EXPECT_GE(computed.value_or(0), request.furthest) << "a streamed request was preempted";
+      if (computed) request.ready = std::max(request.ready, *computed) + pick(0, 8);
+      batcher_.set_ready(id, request.ready);
+      is_starved = is_starved || request.ready < request.shape.prompt_tokens;
+    }
+    return is_starved;
+  }
+
   void step() {
     const int budget = pick(1, 12);
-    const std::vector<Chunk> chunks = scheduler_.plan(budget);
-    ASSERT_FALSE(chunks.empty());
-    ASSERT_LE(scheduler_.stats().running, limits_.running);
+    const bool is_starved = feed_streams();
+    const std::vector<Chunk> chunks = batcher_.plan(budget);
+    ASSERT_TRUE(!chunks.empty() || is_starved);
+    ASSERT_LE(batcher_.stats().running, limits_.running);
     check_budget(chunks, budget);
 
     std::set<int> written;
@@ -103,38 +121,38 @@ class Simulation {
     if (limits_.snapshots) move_states(chunks);
     bool has_advanced = false;
     for (const Chunk& chunk : chunks) has_advanced |= commit(chunk);
-    // Recomputing after a preemption is work too, but it must lead on to new rows.
+    // Recomputing after a preemption is work too, but it must lead on to new tokens.
     steps_without_advance_ = has_advanced ? 0 : steps_without_advance_ + 1;
     ASSERT_LT(steps_without_advance_, 12 * limits_.pages * limits_.page_size);
   }
 
   void check_budget(std::span<const Chunk> chunks, int budget) {
-    int rows = 0;
+    int tokens = 0;
     int longest_span = 0;
     for (const Chunk& chunk : chunks) {
-      EXPECT_GT(chunk.rows, 0);
-      rows += chunk.rows;
-      for (const auto [first, end] : live_.at(chunk.request).shape.indivisible) {
-        for (const int cut : {chunk.first_row, chunk.first_row + chunk.rows}) {
+      EXPECT_GT(chunk.tokens, 0);
+      tokens += chunk.tokens;
+      for (const auto [first, end] : live_.at(chunk.request).shape.bidirectional) {
+        for (const int cut : {chunk.first_token, chunk.first_token + chunk.tokens}) {
           EXPECT_FALSE(first < cut && cut < end);
         }
-        if (first == chunk.first_row && end - first == chunk.rows) {
-          longest_span = std::max(longest_span, chunk.rows);
+        if (first == chunk.first_token && end - first == chunk.tokens) {
+          longest_span = std::max(longest_span, chunk.tokens);
         }
       }
     }
-    EXPECT_LE(rows - std::max(longest_span - 1, 0), budget);
-    tally_.overruns += rows > budget ? 1 : 0;
+    EXPECT_LE(tokens - std::max(longest_span - 1, 0), budget);
+    tally_.overruns += tokens > budget ? 1 : 0;
   }
 
-  int slot_of(const Chunk& chunk, int row) const {
-    return chunk.pages[row / limits_.page_size] * limits_.page_size + row % limits_.page_size;
+  int slot_of(const Chunk& chunk, int token) const {
+    return chunk.pages[token / limits_.page_size] * limits_.page_size + token % limits_.page_size;
   }
 
   void write(const Chunk& chunk, std::set<int>& written) {
-    for (int row = chunk.first_row; row < chunk.first_row + chunk.rows; ++row) {
-      EXPECT_TRUE(written.insert(slot_of(chunk, row)).second);
-      slots_.at(slot_of(chunk, row)) = live_.at(chunk.request).rows.at(row);
+    for (int token = chunk.first_token; token < chunk.first_token + chunk.tokens; ++token) {
+      EXPECT_TRUE(written.insert(slot_of(chunk, token)).second);
+      slots_.at(slot_of(chunk, token)) = live_.at(chunk.request).tokens.at(token);
     }
   }
 
@@ -144,43 +162,46 @@ class Simulation {
       for (const Chunk& other : chunks) {
         EXPECT_TRUE(&other == &chunk || (other.state.from != to && other.state.to != to));
       }
-      const std::vector<std::uint64_t>& rows = live_.at(chunk.request).rows;
-      ASSERT_EQ(from == StateMove::kBlank, chunk.first_row == 0);
+      const std::vector<std::uint64_t>& tokens = live_.at(chunk.request).tokens;
+      ASSERT_EQ(from == StateMove::kBlank, chunk.first_token == 0);
       if (from != StateMove::kBlank) {
-        EXPECT_EQ(states_.at(from), rows[chunk.first_row - 1]);
+        EXPECT_EQ(states_.at(from), tokens[chunk.first_token - 1]);
         tally_.snapshots_read += from < *limits_.snapshots ? 1 : 0;
       }
-      states_.at(to) = rows[chunk.first_row + chunk.rows - 1];
+      states_.at(to) = tokens[chunk.first_token + chunk.tokens - 1];
     }
   }
 
   /// Returns whether the request got further than ever.
   bool commit(const Chunk& chunk) {
     Request& request = live_.at(chunk.request);
-    const int end_row = chunk.first_row + chunk.rows;
-    for (int row = 0; row < end_row; ++row)
-      EXPECT_EQ(slots_[slot_of(chunk, row)], request.rows[row]);
-    EXPECT_EQ(chunk.yields_token, end_row == std::ssize(request.rows));
-    scheduler_.commit(chunk);
-    const bool has_advanced = end_row > request.furthest;
-    request.furthest = std::max(request.furthest, end_row);
-    if (end_row == request.shape.most_rows) {
+    const int end_token = chunk.first_token + chunk.tokens;
+    for (int token = 0; token < end_token; ++token)
+      EXPECT_EQ(slots_[slot_of(chunk, token)], request.tokens[token]);
+    EXPECT_EQ(chunk.yields_token, end_token == std::ssize(request.tokens));
+    if (request.shape.is_streamed) {
+      EXPECT_LE(std::min(end_token, request.shape.prompt_tokens), request.ready);
+    }
+    batcher_.commit(chunk);
+    const bool has_advanced = end_token > request.furthest;
+    request.furthest = std::max(request.furthest, end_token);
+    if (end_token == request.shape.max_length) {
       end(chunk.request, tally_.finished);
     } else if (chunk.yields_token) {
-      scheduler_.extend(chunk.request, add_row(request, pick(0, 1)));
+      batcher_.extend(chunk.request, add_token(request, pick(0, 1)));
     }
     return has_advanced;
   }
 
   std::mt19937 random_;
   Tally& tally_;
-  const SchedulerLimits limits_{
+  const BatcherLimits limits_{
       .pages = pick(1, 12),
       .page_size = pick(1, 6),
       .running = pick(1, 6),
       .longest_chunk = pick(0, 1) ? std::optional(pick(1, 8)) : std::nullopt,
       .snapshots = pick(0, 1) ? std::optional(pick(0, 3)) : std::nullopt};
-  Scheduler scheduler_{limits_};
+  ContinuousBatcher batcher_{limits_};
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(limits_.pages * limits_.page_size);
   std::vector<std::uint64_t> states_ =
       std::vector<std::uint64_t>(limits_.running + limits_.snapshots.value_or(0));
@@ -200,7 +221,7 @@ TEST(Simulation, EveryRequestEndsAndAllPagesReturn) {
   // Each of the hard cases came up often.
   for (const std::int64_t count : std::initializer_list<std::int64_t>{
            tally.finished, tally.refused, tally.cancelled, tally.overruns, tally.preemptions,
-           tally.rows_found, tally.snapshots_read}) {
+           tally.tokens_found, tally.snapshots_read}) {
     EXPECT_GT(count, 5000);
   }
 }

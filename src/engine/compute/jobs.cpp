@@ -1,43 +1,62 @@
 #include "engine/compute/jobs.h"
 
-#include "base/cancellation.h"
-
 namespace stillframe {
 
 Jobs::~Jobs() {
-  abandon_.request_stop();
+  if (unreported_ > 0) {
+    for (const JobId job : started_) worker_.end(job, std::make_exception_ptr(Cancelled()));
+  }
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return open_ == 0; });
+  ended_.wait(lock, [&] { return running_ == 0; });
 }
 
-JobLink Jobs::link() {
-  const std::scoped_lock lock(mutex_);
-  ++open_;
-  return {abandon_.get_token(), [this](const std::exception_ptr& failure) {
-            const std::scoped_lock ending(mutex_);
-            if (failure) calls_.emplace_back([failure] { std::rethrow_exception(failure); });
-            --open_;
-            changed_.notify_all();
-          }};
+void Jobs::start(Generation generation) {
+  worker_.send(open(), [generation = std::move(generation)](StepLoop& loop, JobId job) mutable {
+    loop.decoder().add(job, std::move(generation));
+  });
 }
 
-void Jobs::post(std::function<void()> call) {
-  const std::scoped_lock lock(mutex_);
-  calls_.push_back(std::move(call));
-  changed_.notify_all();
+JobId Jobs::start(const Encoding& encoding) {
+  const JobId id = open();
+  worker_.send(id, [encoding](StepLoop& loop, JobId job) { loop.encoder().add(job, encoding); });
+  return id;
+}
+
+void Jobs::add_slice(JobId encoding, SliceTask slice) {
+  worker_.send(encoding, [slice = std::move(slice)](StepLoop& loop, JobId job) mutable {
+    loop.encoder().add_slice(job, std::move(slice));
+  });
+}
+
+void Jobs::close(JobId encoding) {
+  worker_.send(encoding, [](StepLoop& loop, JobId job) { loop.encoder().close(job); });
+}
+
+void Jobs::start(std::function<void(Platform&)> call) {
+  worker_.send(open(), [call = std::move(call)](StepLoop& loop, JobId job) {
+    call(loop.platform());
+    loop.end(job, nullptr);
+  });
 }
 
 void Jobs::wait() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop_, [&] { return !calls_.empty() || open_ == 0; });
-    throw_if_stopped(stop_);
-    if (calls_.empty()) return;
-    const std::function<void()> call = std::move(calls_.front());
-    calls_.pop_front();
-    lock.unlock();
-    call();
-  }
+  mailbox_.run_until([&] { return unreported_ == 0; });
+}
+
+JobId Jobs::open() {
+  const std::scoped_lock lock(mutex_);
+  started_.push_back(worker_.open_job([this](const std::exception_ptr& failure) {
+    mailbox_.post([this, failure] {
+      --unreported_;
+      if (failure) std::rethrow_exception(failure);
+    });
+    const std::scoped_lock ending(mutex_);
+    --running_;
+    ended_.notify_all();
+  }));
+  ++unreported_;
+  ++running_;
+  return started_.back();
 }
 
 }  // namespace stillframe

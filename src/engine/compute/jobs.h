@@ -1,48 +1,48 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
-#include <exception>
-#include <functional>
 #include <mutex>
-#include <stop_token>
+#include <vector>
+
+#include "engine/compute/mailbox.h"
+#include "engine/compute/worker.h"
 
 namespace stillframe {
 
-/// How the compute thread answers for one job.
-struct JobLink {
-  std::stop_token stop{};
-  /// To be called once, with null on success. Nothing of the job may be touched after it.
-  std::function<void(const std::exception_ptr&)> end{};
-};
-
-/// The jobs that one request has on the compute thread. Their callbacks may refer to anything that
-/// outlives this object.
+/// Some jobs of one request on the compute thread. They cannot outlive this object, so their
+/// callbacks may refer to anything that does. A job's failure is thrown from the mailbox.
 class Jobs {
  public:
-  explicit Jobs(std::stop_token stop) : stop_(std::move(stop)) {}
+  Jobs(Worker& worker, Mailbox& mailbox) : worker_(worker), mailbox_(mailbox) {}
   Jobs(const Jobs&) = delete;
   Jobs& operator=(const Jobs&) = delete;
   /// Cancels those that are left, and waits until they have ended.
   ~Jobs();
 
-  /// For one more job.
-  JobLink link();
+  void start(Generation generation);
 
-  /// Has `wait` make a call, so that nothing slow or foreign runs on the compute thread.
-  void post(std::function<void()> call);
+  JobId start(const Encoding& encoding);
+  void add_slice(JobId encoding, SliceTask slice);
+  /// Says that no more slices will come.
+  void close(JobId encoding);
 
-  /// Makes the posted calls in order, until all jobs have ended. Throws what a job or a call threw,
-  /// or `Cancelled`.
+  /// A job that makes one call between two steps.
+  void start(std::function<void(Platform&)> call);
+
+  /// Runs the mailbox until all jobs have ended.
   void wait();
 
  private:
-  std::stop_token stop_;
-  std::stop_source abandon_;
+  JobId open();
+
+  Worker& worker_;
+  Mailbox& mailbox_;
+  std::vector<JobId> started_;
+  int unreported_ = 0;  // Jobs whose end has not come through the mailbox yet.
+
   std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<std::function<void()>> calls_;
-  int open_ = 0;
+  std::condition_variable ended_;
+  int running_ = 0;
 };
 
 }  // namespace stillframe

@@ -1,105 +1,95 @@
 #include "engine/compute/worker.h"
 
-#include <algorithm>
-
-#include "base/cancellation.h"
-
 namespace stillframe {
-namespace {
-
-/// The most that the vision encoder may add between two tokens of an answer.
-constexpr std::chrono::milliseconds kLongestEncoderTurn{60};
-
-}  // namespace
 
 Worker::Worker(const Network& network, const StackCosts& decoder_costs, Platform& platform,
-               StepLimits limits, std::int64_t decoder_bytes)
-    : platform_(platform),
-      decoder_bytes_(decoder_bytes),
-      encoder_(*network.encoder, platform),
-      loop_(*network.decoder, decoder_costs, platform, limits),
+               const StepLimits& limits)
+    : loop_(network, decoder_costs, platform, limits),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Worker::start(Encoding encoding, JobLink link) {
+JobId Worker::open_job(OnEnd on_end) {
   const std::scoped_lock lock(mutex_);
-  new_encodings_.emplace_back(std::move(encoding), std::move(link));
-  arrived_.notify_one();
+  open_jobs_.emplace(next_job_, std::move(on_end));
+  return next_job_++;
 }
 
-void Worker::start(Generation generation, JobLink link) {
+void Worker::send(JobId job, Message message) {
+  {
+    const std::scoped_lock lock(mutex_);
+    inbox_.emplace_back(job, std::move(message));
+  }
+  wake();
+}
+
+void Worker::end(JobId job, std::exception_ptr failure) {
+  send(job, [failure = std::move(failure)](StepLoop& loop, JobId id) { loop.end(id, failure); });
+}
+
+void Worker::wake() {
   const std::scoped_lock lock(mutex_);
-  new_generations_.emplace_back(std::move(generation), std::move(link));
-  arrived_.notify_one();
+  has_news_ = true;
+  woken_.notify_one();
 }
 
 WorkerStats Worker::stats() const {
   const std::scoped_lock lock(mutex_);
-  return {scheduler_stats_, since_progress_ ? since_progress_->elapsed() : Duration()};
+  return {scheduler_stats_,
+          since_progress_ ? since_progress_->elapsed() : Stopwatch::Clock::duration()};
 }
 
 void Worker::run(const std::stop_token& stop) {
-  platform_.set_interlude([this] { interlude(); });
   while (true) {
-    take_arrivals();
-    encoder_.sweep();
-    platform_.limit_workspace(decoder_bytes_ + encoder_.activation_bytes());
-    if (!encoder_.idle()) {
-      encoder_turn_ = {};
-      encoder_.encode_next_slice();
-    } else if (!loop_.idle()) {
-      step();
-    } else {
-      std::unique_lock lock(mutex_);
-      since_progress_.reset();
-      const auto has_work = [&] { return !new_encodings_.empty() || !new_generations_.empty(); };
-      if (!arrived_.wait(lock, stop, has_work)) break;
+    handle_messages();
+    const bool has_run = step();
+    publish();
+    if (has_run) continue;
+    std::unique_lock lock(mutex_);
+    since_progress_.reset();
+    if (!woken_.wait(lock, stop, [&] { return has_news_; })) return;
+  }
+}
+
+void Worker::handle_messages() {
+  std::unique_lock lock(mutex_);
+  has_news_ = false;
+  since_progress_.emplace();
+  if (inbox_.empty()) return;
+  auto messages = std::exchange(inbox_, {});
+  std::erase_if(messages, [&](const auto& entry) { return !open_jobs_.contains(entry.first); });
+  lock.unlock();
+
+  for (auto& [job, message] : messages) {
+    try {
+      std::exchange(message, {})(loop_, job);
+    } catch (...) {
+      loop_.end(job, std::current_exception());
     }
   }
-  platform_.set_interlude({});
+  publish();  // So that a cancelled request does not wait for the next step too.
 }
 
-void Worker::take_arrivals() {
-  const std::scoped_lock lock(mutex_);
-  since_progress_.emplace();
-  for (auto& [encoding, link] : std::exchange(new_encodings_, {})) {
-    encoder_.add(std::move(encoding), std::move(link));
+bool Worker::step() {
+  try {
+    return loop_.step();
+  } catch (...) {
+    // The runners catch what one job or the device throws, so this is a bug or a lack of memory. It
+    // fails the jobs under way, and the thread lives on to serve the next ones.
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [job, on_end] : open_jobs_) loop_.end(job, std::current_exception());
+    return false;
   }
-  for (auto& [generation, link] : std::exchange(new_generations_, {})) {
-    loop_.add(std::move(generation), std::move(link));
-  }
-}
-
-void Worker::interlude() {
-  if (is_stepping_) {
-    publish();
-    if (loop_.step_is_abandoned()) throw Cancelled();
-    return;
-  }
-  take_arrivals();
-  encoder_.sweep();
-  owed_to_encoder_ =
-      std::max<Duration>(owed_to_encoder_ - encoder_turn_.lap(), -kLongestEncoderTurn);
-  if (loop_.idle()) owed_to_encoder_ = {};
-  while (!loop_.idle() && owed_to_encoder_ <= Duration()) {
-    step();
-    owed_to_encoder_ += encoder_turn_.lap();
-  }
-  if (loop_.is_streaming())
-    owed_to_encoder_ = std::min<Duration>(owed_to_encoder_, kLongestEncoderTurn);
-}
-
-void Worker::step() {
-  is_stepping_ = true;
-  const std::vector<StepLoop::Ending> endings = loop_.step();
-  is_stepping_ = false;
-  publish();  // First, so that nobody who has an answer still finds its request counted.
-  for (const auto& [link, failure] : endings) link.end(failure);
 }
 
 void Worker::publish() {
-  const std::scoped_lock lock(mutex_);
-  since_progress_.emplace();
-  scheduler_stats_ = loop_.stats();
+  std::unique_lock lock(mutex_);
+  scheduler_stats_ = loop_.stats();  // First, so that a request that has ended is not counted.
+  for (const auto& [job, failure] : loop_.take_endings()) {
+    const auto ended = open_jobs_.extract(job);
+    if (!ended) continue;
+    lock.unlock();
+    ended.mapped()(failure);
+    lock.lock();
+  }
 }
 
 }  // namespace stillframe

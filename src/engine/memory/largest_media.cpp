@@ -11,7 +11,7 @@ namespace {
 /// The most tokens of one kind that can be pruned to fit the context.
 std::int64_t most_tokens(const Model& model, const MediaOptions& options, MediaKind kind) {
   const ItemPruning pruning(options, kind);
-  // A pruner that follows the changes has no rate; a tenth is what a still scene leaves.
+  // A pruner that goes by the changes has no rate, so assume a still scene, which keeps a tenth.
   const double rate =
       pruning.needs_changes() ? 0.9 : pruning.settings().value_or(PruningOptions{}).rate;
   constexpr double kMost = std::numeric_limits<int>::max();
@@ -23,7 +23,6 @@ std::int64_t most_tokens(const Model& model, const MediaOptions& options, MediaK
 LargestMedia largest_media(const Model& model, const Workload& workload, const MediaCosts& costs) {
   LargestMedia largest;
   std::int64_t context_tokens = 0;  // Of a context that is full of one kind.
-  std::int64_t context_bytes = 0;
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
     const MediaLimit& limit = workload.limit(kind);
     if (limit.count == 0) continue;
@@ -41,9 +40,8 @@ LargestMedia largest_media(const Model& model, const Workload& workload, const M
     all.patches = std::min(limit.count * item.patches, context.patches);
 
     context_tokens = std::max(context_tokens, context.tokens());
-    context_bytes = std::max(context_bytes, costs.held(context));
     largest.prompt_tokens += all.tokens();
-    largest.prompt_bytes += costs.held(all);
+    largest.picture_bytes = std::max(largest.picture_bytes, MediaCosts::pictures(kind, item));
     if (const std::int64_t bytes = costs.workspace(item); bytes > largest.workspace_bytes) {
       largest.workspace_bytes = bytes;
       largest.slice_patches = item.slice_patches;
@@ -56,7 +54,6 @@ LargestMedia largest_media(const Model& model, const Workload& workload, const M
     }
   }
   largest.prompt_tokens = std::min(largest.prompt_tokens, context_tokens);
-  largest.prompt_bytes = std::min(largest.prompt_bytes, context_bytes);
   return largest;
 }
 

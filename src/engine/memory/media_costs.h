@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/numbers.h"
@@ -9,55 +10,75 @@
 
 namespace stillframe {
 
-/// The bytes that an image or video takes at each stage, in one model on one platform.
+/// The most slices that wait between decoding and the vision encoder.
+inline constexpr int kQueuedSlices = 16;
+/// How many of the decoder's steps the encoding of a streamed video may run ahead of its prefill.
+inline constexpr int kStepsPerWindow = 4;
+
+/// The bytes that an image or video takes at each stage, for one model on one platform.
 struct MediaCosts {
   static constexpr std::int64_t kFloat = sizeof(float);
 
-  int row_width;
-  int class_tokens;               ///< That the vision encoder adds to a slice.
-  std::int64_t patch_floats;      ///< Of the vision encoder's activations.
-  std::int64_t store_page_bytes;  ///< Of one layer of the vision encoder's keys and values.
-  std::int64_t cache_page_bytes;  ///< Of a `PatchCache`.
+  int embedding_width;
+  int class_tokens;               ///< That the vision encoder adds to each slice.
+  std::int64_t patch_floats;      ///< The vision encoder's activations for one patch.
+  std::int64_t store_page_bytes;  ///< One page of one layer of its keys and values.
+  std::int64_t cache_page_bytes;  ///< One page of a `PatchCache`, over all layers.
   int threads;                    ///< That decode a video.
+  std::int64_t window;            ///< The tokens of `kStepsPerWindow` steps.
 
-  std::int64_t rows(const MediaExtent& extent) const { return extent.slice_patches + class_tokens; }
+  std::int64_t embeddings(std::int64_t tokens) const { return kFloat * tokens * embedding_width; }
 
-  static std::int64_t pictures(const MediaExtent& extent) {
-    return kPixelBytes * extent.patches * extent.patch_pixels;
+  /// A streamed video's window, and the slices that straddle its two ends.
+  std::int64_t streamed_embeddings(const MediaExtent& extent) const {
+    return embeddings(window + 2 * extent.slice_patches / extent.token_patches);
   }
 
-  /// Its pictures, and its rows both before and after pruning.
-  std::int64_t held(const MediaExtent& extent) const {
-    return pictures(extent) + 2 * kFloat * extent.tokens() * row_width;
+  /// The resized pictures that are held at once: all tiles of an image, or a video's queue and the
+  /// slice that waits to join it.
+  static std::int64_t pictures(MediaKind kind, const MediaExtent& extent) {
+    const std::int64_t queued = (kQueuedSlices + 1) * extent.slice_patches;
+    return pixels(extent,
+                  kind == MediaKind::kImage ? extent.patches : std::min(extent.patches, queued));
   }
 
-  /// While it is decoded, with the steps by which one frame is resized and compared.
-  std::int64_t decoding(MediaKind kind, Size source, MediaExtent extent) const {
-    if (kind == MediaKind::kVideo) extent.patches = extent.slice_patches;
-    return decoding_bytes(kind, source, threads) +
-           (kind == MediaKind::kVideo ? 4 : 2) * pictures(extent);
+  /// The codec's own buffers, and the copies by which one frame is resized and compared.
+  std::int64_t decoding(MediaKind kind, Size source, const MediaExtent& extent) const {
+    return decoding_bytes(kind, source, threads) + (kind == MediaKind::kImage
+                                                        ? 2 * pixels(extent, extent.patches)
+                                                        : 4 * pixels(extent, extent.slice_patches));
   }
 
   /// The platform's tensors while a slice is encoded.
   std::int64_t activations(const MediaExtent& extent) const {
-    return kFloat * rows(extent) * (patch_floats + kPixelBytes * extent.patch_pixels);
+    return kFloat * encoder_rows(extent) * (patch_floats + kPixelBytes * extent.patch_pixels);
   }
 
   /// The slice's pixels as floats, on their way to the platform.
   static std::int64_t staging(const MediaExtent& extent) {
-    return kFloat * extent.slice_patches * kPixelBytes * extent.patch_pixels;
+    return kFloat * pixels(extent, extent.slice_patches);
   }
 
-  /// Both of those, and its keys and values.
+  /// The activations, the staging, and one layer's keys and values.
   std::int64_t workspace(const MediaExtent& extent) const {
-    return activations(extent) + staging(extent) +
-           ceil_div<std::int64_t>(rows(extent), kPageSize) * store_page_bytes;
+    return activations(extent) + staging(extent) + pages(extent) * store_page_bytes;
   }
 
-  /// The pages of a slice, and its rows of the prompt.
+  /// A `PatchCache`: one slice's keys, values and outputs, and its embeddings.
   std::int64_t patch_cache(const MediaExtent& extent) const {
-    return ceil_div<std::int64_t>(rows(extent), kPageSize) * cache_page_bytes +
-           kFloat * (extent.slice_patches / extent.token_patches) * row_width;
+    return pages(extent) * cache_page_bytes +
+           embeddings(extent.slice_patches / extent.token_patches);
+  }
+
+ private:
+  static std::int64_t pixels(const MediaExtent& extent, std::int64_t patches) {
+    return kPixelBytes * patches * extent.patch_pixels;
+  }
+  std::int64_t encoder_rows(const MediaExtent& extent) const {
+    return extent.slice_patches + class_tokens;
+  }
+  std::int64_t pages(const MediaExtent& extent) const {
+    return ceil_div<std::int64_t>(encoder_rows(extent), kPageSize);
   }
 };
 

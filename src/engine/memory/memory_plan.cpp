@@ -102,12 +102,13 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                             .bytes = kv.recurrent_layers * platform->state_bytes(kv.state_shape(1)),
                             .options = {"max_num_seqs", "max_memory"}};
   }
-  plan.costs = {.row_width = decoder->row_width(),
+  plan.costs = {.embedding_width = decoder->row_width(),
                 .class_tokens = encoder->class_tokens(),
                 .patch_floats = costs.encoder.floats,
                 .store_page_bytes = platform->kv_bytes(encoder->kv_layout().layer_shape(1)),
                 .cache_page_bytes = PatchCache::bytes_per_page(*encoder, *platform),
-                .threads = thread_count(options)};
+                .threads = thread_count(options),
+                .window = std::int64_t{kStepsPerWindow} * options.max_num_batched_tokens};
   return plan;
 }
 
@@ -198,19 +199,33 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
       fmt::format("{} patches in the largest picture x {}", largest.slice_patches,
                   format_bytes(largest.workspace_bytes / std::max(largest.slice_patches, {1})));
 
-  // Two, so that one can be decoded while the other is encoded.
-  plan.media.bytes = 2 * largest.prompt_bytes + largest.decoding_bytes;
+  // Two prompts, so that one can be decoded while the other is encoded. A pruner that needs the
+  // whole clip holds its embeddings both before and after pruning.
+  const std::int64_t embedding_bytes = plan.costs.embeddings(largest.prompt_tokens);
+  const std::int64_t prompt_bytes = largest.picture_bytes + 2 * embedding_bytes;
+  plan.media.bytes = 2 * prompt_bytes + largest.decoding_bytes;
   plan.media.arithmetic = fmt::format(
-      "2 prompts x {} of pictures and rows, for {} tokens + {} to decode {}x{}",
-      format_bytes(largest.prompt_bytes), largest.prompt_tokens,
-      format_bytes(largest.decoding_bytes), largest.source.width, largest.source.height);
-  // On a device, a request that asks for reuse cannot borrow from media.
+      "2 prompts x {} of pictures and embeddings, for {} tokens + {} to decode {}x{}",
+      format_bytes(prompt_bytes), largest.prompt_tokens, format_bytes(largest.decoding_bytes),
+      largest.source.width, largest.source.height);
+  const std::int64_t cache_bytes = plan.costs.patch_cache(largest.video);
   if (workload.media.video_reuse || plan.device_limit) {
-    plan.patch_cache.bytes = plan.costs.patch_cache(largest.video);
     const std::int64_t patches = largest.video.slice_patches;
-    plan.patch_cache.arithmetic =
-        fmt::format("{} patches in the largest frame x {}", patches,
-                    format_bytes(plan.patch_cache.bytes / std::max(patches, {1})));
+    plan.patch_cache.bytes = cache_bytes;
+    plan.patch_cache.arithmetic = fmt::format("{} patches in the largest frame x {}", patches,
+                                              format_bytes(cache_bytes / std::max(patches, {1})));
+  } else if (workload.videos.count > 0) {
+    plan.media.bytes += cache_bytes;
+    plan.media.arithmetic += fmt::format(" + {} to reuse", format_bytes(cache_bytes));
+  }
+  if (plan.device_limit) {
+    // This is the only part on the device that requests take from, so it holds their embeddings
+    // too.
+    plan.patch_cache.bytes += 2 * embedding_bytes;
+    plan.patch_cache.arithmetic +=
+        fmt::format(" + 2 prompts x {} of embeddings", format_bytes(embedding_bytes));
+    // A GPU needs large batches to be busy. A CPU is fastest while one slice stays in its caches.
+    plan.encoder_batch_patches = static_cast<int>(largest.slice_patches);
   }
   if (largest.prompt_tokens == 0) {
     plan.media.arithmetic = plan.encoder_workspace.arithmetic = "no media is allowed";
@@ -234,8 +249,8 @@ std::vector<const MemoryPart*> MemoryPlan::parts() const {
 }
 
 Place MemoryPlan::place_of(const MemoryPart& part) const {
-  const std::array platforms{&weights,  &decoder_workspace, &encoder_workspace,
-                             &kv_cache, &recurrent_state,   &patch_cache};
+  const std::array platforms{&weights,         &decoder_workspace, &encoder_workspace, &kv_cache,
+                             &recurrent_state, &patch_cache,       &encoder_cache};
   return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
 }
 
@@ -267,11 +282,11 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                       plan.device_limit ? "all that is left"
                                         : "off; a request that asks for reuse takes it from media",
                       {"video_reuse", "max_pixels"}};
-  constexpr int kCachedRows = 65536;
-  const std::int64_t row_bytes = kFloat * plan.costs.row_width;
+  constexpr int kCachedTokens = 65536;
+  const std::int64_t token_bytes = plan.costs.embeddings(1);
   plan.encoder_cache = {"encoder cache",
-                        kCachedRows * row_bytes,
-                        fmt::format("{} tokens x {}", kCachedRows, format_bytes(row_bytes)),
+                        kCachedTokens * token_bytes,
+                        fmt::format("{} tokens x {}", kCachedTokens, format_bytes(token_bytes)),
                         {"mm_processor_cache_gb"}};
   plan.requests = {.name = "requests", .options = {"max_request_size"}};
   if (workload) plan_workload(plan, model, *workload);
@@ -305,6 +320,7 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
           .remedies = {{"raise", "kv_cache_memory_bytes"},
                        {"raise", plan.device_limit ? "gpu_memory_utilization" : "max_memory"}}});
   }
+  plan.context_tokens = std::min(model.context_length, plan.kv_rows());
   plan.kv_cache.bytes = plan.kv_pages * plan.kv_page_bytes;
   plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_rows());
   return plan;

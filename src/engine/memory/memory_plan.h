@@ -45,7 +45,9 @@ struct MemoryPlan {
   MemoryPart requests;
 
   int running_requests;
+  int encoder_batch_patches;     ///< Up to which slices share a batch of the vision encoder.
   std::optional<int> snapshots;  ///< Of the state, in a recurrent model.
+  int context_tokens;  ///< The longest sequence that both the model and the KV cache allow.
   int kv_pages;
   std::int64_t kv_page_bytes;
   std::int64_t decoder_activation_bytes;  ///< The platform's share of `decoder_workspace`.

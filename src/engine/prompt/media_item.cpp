@@ -128,14 +128,10 @@ MediaReport MediaItem::report() const {
                      .tokens = layout_.grid().size(),
                      .patches = layout_.slices * layout_.slice.patches(),
                      .pruning = pruning_.settings(),
-                     .patches_changed = static_cast<int>(survey_.changed_patches),
-                     .patches_with_reuse = static_cast<int>(survey_.patches_with_reuse)};
+                     .patches_changed = patches_changed_,
+                     .patches_with_reuse = patches_with_reuse_};
   if (reuses()) report.reuse_threshold = options_.video_reuse_threshold;
-  if (encoded_) {
-    report.patches_changed = encoded_->patches_changed;
-    report.patches_with_reuse = encoded_->patches_with_reuse;
-    report.tokens_kept = *kept_count();
-  }
+  if (encoded_) report.tokens_kept = *kept_count();
   for (const int frame : layout_.frames) report.times.push_back(info_.time_of(frame));
   return report;
 }
@@ -151,20 +147,22 @@ std::vector<Diagnostic> MediaItem::warnings() const {
 }
 
 std::optional<int> MediaItem::kept_count() const {
-  return encoded_ ? static_cast<int>(encoded_->kept.indices.size()) : pruning_.count();
+  return encoded_ ? static_cast<int>(encoded_->kept.size()) : pruning_.count();
 }
 
 void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) try {
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    DecodeOutcome outcome = decode_and_cut(threads, on_picture);
-    const bool is_corrected = outcome.corrected.has_value();
-    if (is_corrected) info_ = excerpt_of(name(), *std::move(outcome.corrected), range());
-    std::ranges::move(outcome.warnings, std::back_inserter(info_.warnings));
-    if (!is_corrected) return;
-    lay_out();
+  DecodeOutcome outcome = decode_and_cut(threads, on_picture);
+  const bool is_corrected = outcome.corrected.has_value();
+  if (is_corrected) info_ = excerpt_of(name(), *std::move(outcome.corrected), range());
+  std::ranges::move(outcome.warnings, std::back_inserter(info_.warnings));
+  if (!is_corrected) return;
+  if (std::exchange(was_corrected_, true)) {
+    fail("{}: the video is too damaged to sample frames from", name());
   }
-  fail("{}: the video is too damaged to sample frames from", name());
+  lay_out();
+  throw LayoutChanged();
 } catch (const Error& error) {
+  if (error.kind() == ErrorKind::kInternal) throw;  // From a later stage, through the callback.
   fail_in_part(name(), error);
 }
 
@@ -174,7 +172,7 @@ DecodeOutcome MediaItem::decode_and_cut(int threads,
   const auto pass_on = [&](std::vector<Image> pictures) {
     for (Image& picture : pictures) on_picture(index++, std::move(picture));
   };
-  // A codec's threads stand idle unless this one feeds them, so another cuts each frame meanwhile.
+  // The codec's threads are idle unless this thread feeds them, so another resizes each frame.
   const bool cuts_aside = threads > 1 && kind() == MediaKind::kVideo;
   std::future<std::vector<Image>> aside;
   DecodeOutcome outcome = input_.media->decode(
@@ -188,51 +186,42 @@ DecodeOutcome MediaItem::decode_and_cut(int threads,
   return outcome;
 }
 
-void MediaItem::decode_slices(int threads,
-                              const std::function<void(int, std::vector<Image>)>& on_slice) {
-  std::optional<Surveyor> surveyor;
+void MediaItem::decode_slices(int threads, const std::function<void(DecodedSlice)>& on_slice) {
+  Surveyor surveyor(layout_, {.is_video = kind() == MediaKind::kVideo,
+                              .reuses = reuses(),
+                              .threshold = options_.video_reuse_threshold,
+                              .needs_seed = pruning_.needs_whole_clip()});
   std::vector<Image> frames;
-  int slices = 0;
-  const auto end_slice = [&] {
-    surveyor->add(frames);
-    on_slice(slices++, std::exchange(frames, {}));
-  };
-  decode(threads, [&](int index, Image picture) {
-    if (index == 0) {
-      surveyor.emplace(layout_.slice, kind(), options_.video_reuse_threshold);
-      frames.clear();
-      slices = 0;
-    }
+  const auto end_slice = [&] { on_slice(surveyor.add(std::exchange(frames, {}))); };
+  decode(threads, [&](int /*index*/, Image picture) {
     frames.push_back(std::move(picture));
     if (std::ssize(frames) == layout_.slice.frames) end_slice();
   });
   if (!frames.empty()) end_slice();
-  expect(slices == layout_.slices, "the slices that the layout promised");
-  survey_ = std::move(*surveyor).finish();
-  pruning_.set_survey(survey_);
+
+  const Survey found = std::move(surveyor).finish();
+  patches_changed_ = static_cast<int>(found.changed_patches);
+  patches_with_reuse_ = static_cast<int>(found.patches_with_reuse);
+  pruning_.set_survey(found);
 }
 
-std::vector<std::vector<int>> MediaItem::patches_to_encode() const {
-  const bool saves = reuses() && survey_.patches_with_reuse < layout_.extent().patches;
-  return saves ? survey_.planned_patches : std::vector<std::vector<int>>();
+void MediaItem::survey(int threads) {
+  const auto ignore = [](const DecodedSlice&) {};
+  try {
+    decode_slices(threads, ignore);
+  } catch (const LayoutChanged&) {
+    decode_slices(threads, ignore);
+  }
 }
 
-std::optional<Overlay> MediaItem::start_overlay(const Slices& slices) const {
+std::optional<Overlay> MediaItem::start_overlay() const {
   if (!draws_overlay()) return std::nullopt;
   const bool is_tiled = kind() == MediaKind::kImage && layout_.slices > 1;
-  return Overlay(layout_, slices, is_tiled ? layout_.slice.pixels : size());
+  return Overlay(layout_, is_tiled ? layout_.slice.pixels : size());
 }
 
-EncodedItem MediaItem::package(const Digest& key, KeptTokens kept,
-                               std::optional<Overlay> overlay) const {
-  if (overlay) overlay->mark_pruned(kept.indices);
-  const MediaReport counts = report();
-  EncodedItem item{key,
-                   info_,
-                   std::move(kept),
-                   counts.patches_changed,
-                   counts.patches_with_reuse,
-                   std::move(overlay)};
+EncodedItem MediaItem::describe(const Digest& key) const {
+  EncodedItem item{key, info_, was_corrected_, patches_changed_, patches_with_reuse_};
   item.info.index = nullptr;
   for (Diagnostic& warning : item.info.warnings) warning.subject.clear();
   return item;
@@ -242,6 +231,9 @@ void MediaItem::adopt(std::shared_ptr<const EncodedItem> encoded) {
   encoded_ = std::move(encoded);
   info_ = encoded_->info;
   for (Diagnostic& warning : info_.warnings) warning.subject = name();
+  was_corrected_ = encoded_->was_corrected;
+  patches_changed_ = encoded_->patches_changed;
+  patches_with_reuse_ = encoded_->patches_with_reuse;
   lay_out();
 }
 

@@ -2,11 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "engine/prompt/conversation.h"
 #include "engine/prompt/encoded_item.h"
+#include "engine/prompt/pruning.h"
+#include "engine/prompt/survey.h"
 #include "models/family.h"
 
 namespace stillframe {
@@ -17,25 +20,34 @@ void check_media_options(const MediaOptions& options);
 /// Adds the options that decide what the vision encoder makes of this kind of media.
 void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind);
 
-/// Stands for an item's rows: its content, and every option that changes them. Items with different
-/// salts share nothing.
+/// The encoder cache's key for an item: a hash of its content and of every option that changes its
+/// embeddings. Items with different salts share nothing.
 Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& options,
                 const ItemPruning& pruning, std::string_view salt);
+
+/// Thrown when a video turns out to hold less than its headers promised. Its item has been laid out
+/// again, so all that was made from the earlier layout must be made anew.
+class LayoutChanged : public std::runtime_error {
+ public:
+  LayoutChanged() : std::runtime_error("a video changed while it was being decoded") {}
+};
 
 /// One image or video of a request, probed and laid out, and in the end encoded.
 class MediaItem {
  public:
-  /// `family` must outlive the item. What its sender chose for this item holds over `options`.
+  /// `family` must outlive the item. The input's own options override `options`.
   MediaItem(MediaInput input, const Family& family, const MediaOptions& options);
 
   const MediaInput& input() const { return input_; }
   std::string name() const { return input_.media->name(); }
+  const MediaInfo& info() const { return info_; }
   MediaKind kind() const { return info_.kind; }
   Size size() const { return info_.size; }
   const MediaLayout& layout() const { return layout_; }
   const ItemPruning& pruning() const { return pruning_; }
   bool reuses() const { return kind() == MediaKind::kVideo && options_.video_reuse; }
   bool draws_overlay() const { return options_.draws_overlay; }
+  bool was_corrected() const { return was_corrected_; }
   MediaReport report() const;
   std::vector<Diagnostic> warnings() const;
 
@@ -50,24 +62,23 @@ class MediaItem {
   /// How many tokens it keeps, if that is known yet.
   std::optional<int> kept_count() const;
 
-  /// Passes each picture that the model sees, with its index, in order. A video that holds less
-  /// than it promised is laid out again, once, and the pictures then start over from index 0.
+  /// Passes each picture that the model sees, with its index, in order. It holds only a few at a
+  /// time, so the callback may block. Throws `LayoutChanged`, but at most once in an item's life.
   void decode(int threads, const std::function<void(int index, Image)>& on_picture);
+  /// The same with whole slices, and the changes in each. Afterwards, a pruner that goes by the
+  /// changes can count what it keeps.
+  void decode_slices(int threads, const std::function<void(DecodedSlice)>& on_slice);
+  /// Decodes it only to settle its layout and its changes.
+  void survey(int threads);
 
-  /// Likewise with whole slices. It also surveys them, which may settle how much is pruned.
-  void decode_slices(int threads,
-                     const std::function<void(int index, std::vector<Image>)>& on_slice);
-
-  /// Once it is decoded: the patches of each slice to encode. Empty if that is all of them.
-  std::vector<std::vector<int>> patches_to_encode() const;
   /// Nothing unless the options ask for one.
-  std::optional<Overlay> start_overlay(const Slices& slices) const;
+  std::optional<Overlay> start_overlay() const;
 
-  /// What any request may use in place of this item's pixels.
-  EncodedItem package(const Digest& key, KeptTokens kept, std::optional<Overlay> overlay) const;
-  /// Takes the rows, and the layout that they were made with.
+  /// The part of an `EncodedItem` that decoding has found.
+  EncodedItem describe(const Digest& key) const;
+  /// Takes the result of encoding it, by this request or another, and the layout that this had.
   void adopt(std::shared_ptr<const EncodedItem> encoded);
-  /// Null until then.
+  /// Null until it has adopted one.
   const std::shared_ptr<const EncodedItem>& encoded() const { return encoded_; }
 
  private:
@@ -82,7 +93,9 @@ class MediaItem {
   MediaInfo info_;
   ItemPruning pruning_;
   MediaLayout layout_{};
-  Survey survey_;
+  bool was_corrected_ = false;
+  int patches_changed_ = 0;
+  int patches_with_reuse_ = 0;
   std::shared_ptr<const EncodedItem> encoded_;
 };
 

@@ -48,13 +48,19 @@ void paste(const Image& picture, int left, int top, Image& sheet) {
 
 }  // namespace
 
-Overlay::Overlay(const MediaLayout& layout, const Slices& slices, Size shown)
-    : patch_grid_(layout.slice.patch_grid()), grid_(layout.grid()) {
+Overlay::Overlay(const MediaLayout& layout, Size shown)
+    : patch_grid_(layout.slice.patch_grid()),
+      grid_(layout.grid()),
+      picture_size_(picture_size(shown)) {
   const int count = std::min(layout.slices, kMostPictures);
   for (std::int64_t i = 0; i < count; ++i) {
-    const int slice = slices_.emplace_back(static_cast<int>(i * layout.slices / count));
-    pictures_.push_back(resize(slices[slice].back(), picture_size(shown), Filter::kBilinear));
+    slices_.push_back(static_cast<int>(i * layout.slices / count));
   }
+}
+
+void Overlay::add(int slice, const Image& frame) {
+  if (pictures_.size() == slices_.size() || slice != slices_[pictures_.size()]) return;
+  pictures_.push_back(resize(frame, picture_size_, Filter::kBilinear));
 }
 
 void Overlay::mark_reused(int slice, std::span<const int> encoded) {

@@ -7,15 +7,17 @@
 
 namespace stillframe {
 
-/// Small pictures of an item's slices, on which to show what was skipped. Of more than
+/// Thumbnails of an item's slices, which show what reuse and pruning skipped. Of more than
 /// `kMostPictures` slices, it has that many, evenly spread.
 class Overlay {
  public:
   static constexpr int kMostPictures = 64;
 
-  /// `shown` gives the pictures' aspect, since a model may be given them stretched.
-  Overlay(const MediaLayout& layout, const Slices& slices, Size shown);
+  /// `shown` gives the aspect ratio to draw at, since a model may be given stretched pictures.
+  Overlay(const MediaLayout& layout, Size shown);
 
+  /// Is given each slice's last frame, in order. A slice that it has already seen is ignored.
+  void add(int slice, const Image& frame);
   /// Tints blue all but the `encoded` patches of a slice.
   void mark_reused(int slice, std::span<const int> encoded);
   /// Darkens all but the `kept` tokens.
@@ -29,7 +31,8 @@ class Overlay {
  private:
   Size patch_grid_;
   TokenGrid grid_;
-  std::vector<int> slices_;  // That the pictures show.
+  Size picture_size_;
+  std::vector<int> slices_;  // The index of the slice that each picture shows.
   std::vector<Image> pictures_;
 };
 

@@ -11,19 +11,19 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
   const int first = run.first_slice * grid.group_size();
   const int end = first + static_cast<int>(run.times.size()) * grid.group_size();
   const int origin = placement.next_position;
-  const int first_row = static_cast<int>(placement.rows.size());
+  const int first_token = static_cast<int>(placement.tokens.size());
   for (auto at = std::ranges::lower_bound(kept, first); at != kept.end() && *at < end; ++at) {
-    const MediaToken token{item, static_cast<int>(at - kept.begin())};
+    const MediaToken token{item, static_cast<int>(at - kept.begin()), *at};
     if (scheme == PositionScheme::kRowIndex) {
       placement.add_next(token);
       continue;
     }
     const int time = run.times[(*at - first) / grid.group_size()];
     const int row = *at / grid.columns % grid.rows;
-    placement.rows.push_back({token, {origin + time, origin + row, origin + *at % grid.columns}});
+    placement.tokens.push_back({token, {origin + time, origin + row, origin + *at % grid.columns}});
   }
-  if (const int end_row = static_cast<int>(placement.rows.size()); end_row > first_row) {
-    placement.media_spans.push_back({first_row, end_row});
+  if (const int end_token = static_cast<int>(placement.tokens.size()); end_token > first_token) {
+    placement.media_spans.push_back({first_token, end_token});
   }
   if (scheme == PositionScheme::kGrid) {
     placement.next_position = origin + std::max({run.times.back() + 1, grid.rows, grid.columns});
@@ -32,8 +32,8 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
 
 }  // namespace
 
-Placement place_rows(std::span<const Segment> segments, std::span<const std::vector<int>> kept,
-                     PositionScheme scheme) {
+Placement place_tokens(std::span<const Segment> segments, std::span<const std::vector<int>> kept,
+                       PositionScheme scheme) {
   Placement placement;
   for (const Segment& segment : segments) {
     if (const auto* media = std::get_if<MediaSegment>(&segment)) {

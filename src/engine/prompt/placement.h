@@ -9,7 +9,7 @@
 
 namespace stillframe {
 
-/// Some slices of one image or video, in a prompt.
+/// Consecutive slices of one image or video, with no text between them.
 struct MediaSegment {
   int item;
   TokenGrid grid;  ///< Of the whole item.
@@ -18,32 +18,34 @@ struct MediaSegment {
 
 using Segment = std::variant<std::vector<TokenId>, MediaSegment>;
 
-/// A token that an item kept.
+/// A token of an image or video.
 struct MediaToken {
   int item;
-  int rank;  ///< Among those that it kept.
+  int rank;   ///< Among the tokens that the item kept.
+  int index;  ///< In the item's grid, before pruning.
 };
 
-struct PlacedRow {
+struct PlacedToken {
   std::variant<TokenId, MediaToken> content;
   nn::Position position;
 };
 
 struct Placement {
-  std::vector<PlacedRow> rows;
+  std::vector<PlacedToken> tokens;
   int next_position = 0;                  ///< Of the first token of the answer.
   std::vector<TokenRange> media_spans{};  ///< Of each segment that kept any token, in order.
 
-  /// Adds a row that is placed as text is.
+  /// Appends a token at the next position, on all three axes of M-RoPE.
   void add_next(std::variant<TokenId, MediaToken> content) {
-    rows.push_back({content, {next_position, next_position, next_position}});
+    tokens.push_back({content, {next_position, next_position, next_position}});
     ++next_position;
   }
 };
 
-/// Lists the rows of a prompt. `kept` holds the ascending token indices that each item kept. On a
-/// grid, positions come from the layout alone, so pruning one item cannot move anything.
-Placement place_rows(std::span<const Segment> segments, std::span<const std::vector<int>> kept,
-                     PositionScheme scheme);
+/// Lists a prompt's tokens with their RoPE positions. `kept` holds the ascending indices of the
+/// tokens that each item kept. With M-RoPE, positions come from the layout alone, so pruning one
+/// item moves no other token.
+Placement place_tokens(std::span<const Segment> segments, std::span<const std::vector<int>> kept,
+                       PositionScheme scheme);
 
 }  // namespace stillframe

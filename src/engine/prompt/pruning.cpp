@@ -6,13 +6,12 @@
 #include <functional>
 
 #include "base/error.h"
-#include "base/indices.h"
+#include "prune/methods/changed.h"
 #include "prune/registry.h"
 
 namespace stillframe {
 
-ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind)
-    : with_reuse_(options.video_reuse) {
+ItemPruning::ItemPruning(const MediaOptions& options, MediaKind kind) {
   const bool is_image = kind == MediaKind::kImage;
   const char* const name = name_of(kind);
   const PruningOptions& wanted = is_image ? options.image_pruning : options.video_pruning;
@@ -40,12 +39,15 @@ std::optional<PruningOptions> ItemPruning::settings() const {
   return PruningOptions{task_.rate, method_};
 }
 
-void ItemPruning::set_layout(const MediaLayout& layout) { task_.grid = layout.grid(); }
+bool ItemPruning::keeps_changed() const { return pruner_ && is_changed_pruner(*pruner_); }
+
+void ItemPruning::set_layout(const MediaLayout& layout) {
+  task_ = {.grid = layout.grid(), .rate = task_.rate};
+}
 
 void ItemPruning::set_survey(const Survey& survey) {
   task_.seed = survey.seed;
-  if (!needs_changes()) return;
-  task_.changed = with_reuse_ ? survey.changed_tokens_with_reuse : survey.changed_tokens;
+  if (needs_changes()) task_.changed = survey.changed_tokens;
 }
 
 std::optional<int> ItemPruning::count() const {
@@ -58,14 +60,13 @@ std::optional<int> ItemPruning::count() const {
 }
 
 KeptTokens ItemPruning::apply(std::vector<float> embeddings, int width) const {
-  if (!pruner_) return {indices_below(task_.grid.size()), std::move(embeddings)};
-  const Embeddings rows{embeddings, width};
-  Selection selection = pruner_->select(task_, rows);
+  const Embeddings all{embeddings, width};
+  Selection selection = pruner_->select(task_, all);
   check(selection, width);
   if (selection.merged.empty()) {
     selection.merged.reserve(selection.kept.size() * width);
     for (const int index : selection.kept) {
-      selection.merged.insert(selection.merged.end(), rows[index].begin(), rows[index].end());
+      selection.merged.insert(selection.merged.end(), all[index].begin(), all[index].end());
     }
   }
   return {std::move(selection.kept), std::move(selection.merged)};

@@ -1,46 +1,60 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "models/layout.h"
-#include "prune/reuse.h"
+#include "prune/changes.h"
 
 namespace stillframe {
 
-/// What an item's pixels say before any is encoded.
+/// One slice's pictures, and what has changed in them.
+struct DecodedSlice {
+  int index;
+  std::vector<Image> frames;
+  // Of a video, each ascending and counted within the slice:
+  std::vector<int> changed_tokens{};      ///< What the `changed` pruner keeps.
+  std::vector<int> patches_with_reuse{};  ///< What reuse asks the `PatchCache` to encode.
+};
+
+/// What the pixels of a whole item say.
 struct Survey {
   std::uint64_t seed = 0;  ///< For a pruner.
-
   // Of a video:
   std::vector<bool> changed_tokens{};
   std::int64_t changed_patches = 0;
-  std::vector<std::vector<int>> planned_patches{};  ///< Of each slice, for a `PatchCache`.
-  std::int64_t patches_with_reuse = 0;              ///< That it will then encode.
-  /// Those over the planned patches, and all of the last slice unless the video stands still.
-  std::vector<bool> changed_tokens_with_reuse{};
+  std::int64_t patches_with_reuse = 0;
 };
 
-/// Surveys an item's slices as they are decoded.
+struct SurveyOptions {
+  bool is_video;
+  bool reuses;
+  double threshold;  ///< See `MediaOptions::video_reuse_threshold`.
+  bool needs_seed;
+};
+
+/// Finds the changes in an item's slices as they are decoded.
 class Surveyor {
  public:
-  Surveyor(SliceShape shape, MediaKind kind, double threshold)
-      : shape_(shape),
-        is_video_(kind == MediaKind::kVideo),
-        changes_(shape.patch_size, threshold),
-        reuse_(shape.patch_size, threshold) {}
+  Surveyor(const MediaLayout& layout, const SurveyOptions& options)
+      : shape_(layout.slice),
+        slices_(layout.slices),
+        options_(options),
+        tracker_(shape_.patch_size, options.threshold) {}
 
-  void add(std::span<const Image> frames);
+  /// Takes the frames of the next slice.
+  DecodedSlice add(std::vector<Image> frames);
   Survey finish() &&;
 
  private:
+  void find_changes(DecodedSlice& slice);
+
   SliceShape shape_;
-  bool is_video_;
-  // Each keeps pixels of its own: from when a patch last changed, and when it was last listed.
-  ChangeDetector changes_;
-  ReusePlanner reuse_;
+  int slices_;
+  SurveyOptions options_;
+  ChangeTracker tracker_;
+  int next_index_ = 0;
+  bool has_moved_ = false;  // Whether any token has changed since the first slice.
   Survey survey_;
 };
 

@@ -35,6 +35,7 @@ class VisionModel final : public vit::VisionModel {
     }
     return projection_(sum_norm_(sums));
   }
+  double connector_ops() const override { return projection_.ops_per_row(); }
 
   nn::Norm sum_norm_;
   nn::Linear projection_;

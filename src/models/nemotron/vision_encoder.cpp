@@ -93,6 +93,7 @@ class VisionModel final : public vit::VisionModel {
   Tensor connect(const Tensor& blocks) const override {
     return fc2_(fc1_(norm_(blocks), {.activation = Activation::kReluSquared}));
   }
+  double connector_ops() const override { return fc1_.ops_per_row() + fc2_.ops_per_row(); }
 
   nn::Norm norm_;
   nn::Linear fc1_;

@@ -16,7 +16,7 @@ struct PackedPatches {
   std::vector<nn::Position> positions;
   nn::Batch whole;
   nn::Batch windowed;
-  std::vector<int> rows;  ///< Where each patch went, in the order that they were given.
+  std::vector<int> rows;  ///< The packed row of each patch, in the order that they were given.
 };
 
 class VisionModel final : public VisionEncoder {
@@ -31,40 +31,39 @@ class VisionModel final : public VisionEncoder {
     return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kCoarse};
   }
 
-  /// A row holds the last layer's output, and then each tap's.
+  /// A patch's features are the last layer's output, and then each DeepStack layer's.
   int patch_width() const override {
     return config_.width * static_cast<int>(1 + parts_.taps.size());
   }
 
-  Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
+  nn::Resumable encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     PackedPatches packed;
     for (const SlicePatches& slice : slices) pack(slice, packed);
     const Tensor rotations = rope_(packed.positions);
 
-    Tensor x = embed(packed);
+    Tensor x = co_await embed(packed);
     std::vector<Tensor> outputs(1);
-    auto tap = parts_.taps.begin();
+    auto deepstack = parts_.taps.begin();
     for (int i = 0; i < config_.layers; ++i) {
       const auto& [block, windowed] = parts_.layers[i];
-      x = block(std::move(x), {windowed ? packed.windowed : packed.whole, kv.layer(i), rotations});
-      for (; tap != parts_.taps.end() && tap->layer == i; ++tap) outputs.push_back(x);
+      x = co_await block.resumable(
+          std::move(x), {windowed ? packed.windowed : packed.whole, kv.layer(i), rotations});
+      for (; deepstack != parts_.taps.end() && deepstack->layer == i; ++deepstack) {
+        outputs.push_back(x);
+      }
     }
     outputs.front() = x;
-    return platform_->gather(platform_->join_columns(outputs), packed.rows);
+    co_return platform_->gather(platform_->join_columns(outputs), packed.rows);
   }
 
-  Tensor project(const Tensor& patches, std::span<const int> by_token) const override {
-    std::vector<Tensor> features;
-    const auto merge = [&](const Merger& merger) {
-      const int column = static_cast<int>(features.size()) * config_.width;
-      const Tensor tokens = platform_->gather(patches.slice(column, config_.width), by_token)
-                                .join_rows(config_.merge_size * config_.merge_size);
-      features.push_back(
-          merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));
-    };
-    merge(parts_.merger);
-    for (const VisionLayers::Tap& tap : parts_.taps) merge(tap.merger);
-    return platform_->join_columns(features);
+  nn::Resumable project(Tensor patches, std::span<const int> by_token) const override {
+    const int each = config_.merge_size * config_.merge_size;
+    const int tokens = static_cast<int>(by_token.size()) / each;
+    const double ops = static_cast<double>(1 + parts_.taps.size()) *
+                       (parts_.merger.fc1.ops_per_row() + parts_.merger.fc2.ops_per_row());
+    return nn::in_row_blocks(*platform_, {tokens, ops}, [=, this](int first, int count) {
+      return merge(patches, by_token.subspan(first * each, count * each));
+    });
   }
 
  private:
@@ -99,13 +98,35 @@ class VisionModel final : public VisionEncoder {
       parts_.position_table->append(grid, patches, packed.learned_positions);
   }
 
-  Tensor embed(PackedPatches& packed) const {
+  nn::Resumable embed(PackedPatches& packed) const {
     const PatchShape shape{config_.patch_size, config_.frames};
     const Tensor pixels = platform_->upload(std::exchange(packed.pixels, {}), shape.values());
-    if (!parts_.position_table) return parts_.patch_embed(pixels);
-    return parts_.patch_embed(
-        pixels, {.residual = platform_->upload(std::exchange(packed.learned_positions, {}),
-                                               config_.width)});
+    Tensor positions;
+    if (parts_.position_table) {
+      positions = platform_->upload(std::exchange(packed.learned_positions, {}), config_.width);
+    }
+    const auto embed_rows = [&](int first, int count) {
+      return parts_.patch_embed(
+          pixels.slice_rows(first, count),
+          {.residual = positions ? positions.slice_rows(first, count) : Tensor()});
+    };
+    co_return co_await nn::in_row_blocks(
+        *platform_, {pixels.rows(), parts_.patch_embed.ops_per_row()}, embed_rows);
+  }
+
+  /// Returns the tokens' embeddings, and beside them their DeepStack features.
+  Tensor merge(const Tensor& patches, std::span<const int> by_token) const {
+    std::vector<Tensor> features;
+    const auto apply = [&](const Merger& merger) {
+      const int column = static_cast<int>(features.size()) * config_.width;
+      const Tensor tokens = platform_->gather(patches.slice(column, config_.width), by_token)
+                                .join_rows(config_.merge_size * config_.merge_size);
+      features.push_back(
+          merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));
+    };
+    apply(parts_.merger);
+    for (const VisionLayers::Tap& tap : parts_.taps) apply(tap.merger);
+    return platform_->join_columns(features);
   }
 
   Platform* platform_;

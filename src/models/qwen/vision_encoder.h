@@ -12,11 +12,11 @@
 
 namespace stillframe::qwen {
 
-/// What the vision encoders of all generations share.
+/// What the vision encoders of Qwen2-VL, Qwen2.5-VL and Qwen3-VL share.
 struct VisionConfig {
   int patch_size;  ///< Pixels to a side.
   int merge_size;  ///< Patches to a side of one token.
-  int frames;      ///< To a patch.
+  int frames;      ///< In one patch: temporal_patch_size.
   int layers;
   int width;
   nn::Heads heads;
@@ -24,20 +24,21 @@ struct VisionConfig {
   PixelScale pixel_scale;
 };
 
-/// Turns the patches under each token into one row of the decoder.
+/// The patch merger, which turns a square of patches into one token's embedding.
 struct Merger {
   nn::Norm norm;  ///< As wide as one patch, or as all under a token.
   nn::Linear fc1;
   nn::Linear fc2;
 };
 
-/// A vision encoder as one generation assembles it.
+/// A vision encoder as one of those families assembles it.
 struct VisionLayers {
   struct Layer {
     nn::Block block;
     bool windowed = false;
   };
-  /// DeepStack: the stream after `layer` also reaches the decoder, through a merger of its own.
+  /// DeepStack: the hidden state after `layer` also reaches the decoder, through a merger of its
+  /// own.
   struct Tap {
     int layer;
     Merger merger;

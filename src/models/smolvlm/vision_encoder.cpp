@@ -18,6 +18,7 @@ class VisionModel final : public vit::VisionModel {
 
  private:
   Tensor connect(const Tensor& blocks) const override { return projection_(blocks); }
+  double connector_ops() const override { return projection_.ops_per_row(); }
 
   nn::Linear projection_;
 };

@@ -6,12 +6,13 @@ nn::KvLayout VisionModel::kv_layout() const {
   return {config_.layers, config_.heads.kv_heads, config_.heads.size, Precision::kCoarse};
 }
 
-Tensor VisionModel::encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const {
+nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
+                                  const nn::KvCache& kv) const {
   const PatchShape shape{config_.patch_size};
   const int all_patches = config_.slice().patches();
   nn::Batch batch;
   std::vector<float> pixels;  // Zeros for a class token.
-  std::vector<int> places;    // Of each row, in its slice.
+  std::vector<int> places;    // Each row's index in its slice.
   std::vector<int> patch_rows;
   for (const SlicePatches& slice : slices) {
     expect(slice.frames.front().size == config_.slice().pixels, "one tile");
@@ -28,17 +29,29 @@ Tensor VisionModel::encode(std::span<const SlicePatches> slices, const nn::KvCac
                       all_patches + config_.class_tokens);
   }
 
-  Tensor x = trunk_.patch_embedding(platform_->upload(pixels, shape.values()),
-                                    {.residual = platform_->gather(trunk_.positions, places)});
+  Tensor inputs = platform_->upload(std::exchange(pixels, {}), shape.values());
+  const auto embed = [&](int first, int count) {
+    const Tensor positions =
+        platform_->gather(trunk_.positions, std::span(places).subspan(first, count));
+    return trunk_.patch_embedding(inputs.slice_rows(first, count), {.residual = positions});
+  };
+  Tensor x = co_await nn::in_row_blocks(
+      *platform_, {inputs.rows(), trunk_.patch_embedding.ops_per_row()}, embed);
+  inputs = {};
   for (std::size_t i = 0; i < trunk_.layers.size(); ++i) {
-    x = trunk_.layers[i](std::move(x), {batch, kv.layer(i)});
+    x = co_await trunk_.layers[i].resumable(std::move(x), {batch, kv.layer(i)});
   }
   if (config_.class_tokens > 0) x = platform_->gather(x, patch_rows);
-  return trunk_.final_norm ? (*trunk_.final_norm)(x) : x;
+  co_return trunk_.final_norm ? (*trunk_.final_norm)(x) : x;
 }
 
-Tensor VisionModel::project(const Tensor& patches, std::span<const int> by_token) const {
-  return connect(platform_->gather(patches, by_token).join_rows(config_.token_patches()));
+nn::Resumable VisionModel::project(Tensor patches, std::span<const int> by_token) const {
+  const int each = config_.token_patches();
+  const int tokens = static_cast<int>(by_token.size()) / each;
+  return nn::in_row_blocks(*platform_, {tokens, connector_ops()}, [=, this](int first, int count) {
+    return connect(
+        platform_->gather(patches, by_token.subspan(first * each, count * each)).join_rows(each));
+  });
 }
 
 nn::Heads read_heads(const Config& vision, int width, int fallback) {

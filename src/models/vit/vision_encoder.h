@@ -11,10 +11,10 @@
 
 namespace stillframe::vit {
 
-/// A plain vision transformer, on square tiles with learned positions.
+/// A plain vision transformer (ViT), on square tiles with learned position embeddings.
 struct VisionConfig {
   int tile_size;   ///< Pixels to a side.
-  int patch_size;  ///< Likewise.
+  int patch_size;  ///< Pixels to a side.
   int merge_size;  ///< Patches to a side of one token.
   int layers;
   int width;
@@ -42,26 +42,29 @@ struct VisionConfig {
 /// Equal heads, from a vision encoder's "num_attention_heads".
 nn::Heads read_heads(const Config& vision, int width, int fallback);
 
-/// The layers that turn patches into rows.
+/// The ViT's own layers, from patches of pixels to their features.
 struct Trunk {
-  /// Neighbouring pixels are nearly equal, and rounding would lose the detail between them.
+  /// The patch embedding is never quantized: neighbouring pixels are nearly equal, and rounding
+  /// would lose the differences between them.
   static constexpr Precision kPatchPrecision = Precision::kExact;
 
   nn::Linear patch_embedding;  ///< Without a bias if there are class tokens.
-  Tensor positions;            ///< [patches + class tokens, width]: the latter as they are.
+  Tensor
+      positions;  ///< [patches + class tokens, width]: position embeddings, then the class tokens.
   std::vector<nn::Block> layers{};
   std::optional<nn::Norm> final_norm{};
 };
 
-/// A family adds the connector between the trunk and its decoder.
+/// The vision encoder of SmolVLM2, Gemma 3 and Nemotron. Each family adds its own connector (the
+/// multimodal projector) between the trunk and its decoder.
 class VisionModel : public VisionEncoder {
  public:
   nn::KvLayout kv_layout() const final;
   int patch_width() const final { return config_.width; }
   int class_tokens() const final { return config_.class_tokens; }
-  /// The class tokens are encoded along with any patches.
-  Tensor encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const final;
-  Tensor project(const Tensor& patches, std::span<const int> by_token) const final;
+  /// The class tokens are encoded every time, however few patches are given.
+  nn::Resumable encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const final;
+  nn::Resumable project(Tensor patches, std::span<const int> by_token) const final;
 
  protected:
   VisionModel(Platform& platform, const VisionConfig& config, Trunk trunk)
@@ -72,6 +75,8 @@ class VisionModel : public VisionEncoder {
  private:
   /// blocks: [tokens, token_patches * width], the patches of each token side by side.
   virtual Tensor connect(const Tensor& blocks) const = 0;
+  /// The operations that `connect` takes for one token.
+  virtual double connector_ops() const = 0;
 
   Platform* platform_;
   VisionConfig config_;

@@ -1,6 +1,8 @@
 // Keeps the tokens whose pixels changed (see prune/changes.h). It takes no pruning rate: how many
 // tokens are kept depends on the video.
 
+#include "prune/methods/changed.h"
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -33,4 +35,9 @@ class Changed final : public Pruner {
 const Registration<Changed> registration("changed");
 
 }  // namespace
+
+bool is_changed_pruner(const Pruner& pruner) {
+  return dynamic_cast<const Changed*>(&pruner) != nullptr;
+}
+
 }  // namespace stillframe

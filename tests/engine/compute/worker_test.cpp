@@ -4,9 +4,9 @@
 
 #include <future>
 
-#include "base/cancellation.h"
-#include "nn/linear.h"
+#include "engine/compute/jobs.h"
 #include "engine/tiny_decoder.h"
+#include "support/errors.h"
 
 namespace stillframe {
 namespace {
@@ -14,77 +14,58 @@ namespace {
 using testing::FloatNear;
 using testing::Pointwise;
 
-/// Keeps the platform busy with one slice until it is let go.
-class EndlessEncoder final : public VisionEncoder {
- public:
-  explicit EndlessEncoder(const nn::Loader& loader)
-      : platform_(loader.platform()), layer_(loader, {8, 8, false, Precision::kExact}) {}
-
-  nn::KvLayout kv_layout() const override { return {1, 1, 8}; }
-  int patch_width() const override { return 8; }
-  Tensor project(const Tensor& patches, std::span<const int> /*by_token*/) const override {
-    return patches;
-  }
-  Tensor encode(std::span<const SlicePatches> /*slices*/,
-                const nn::KvCache& /*kv*/) const override {
-    const Tensor x = platform_.upload(std::vector<float>(8), 8);
-    has_begun = true;
-    has_begun.notify_all();
-    while (!may_end) layer_(x);
-    return x;
-  }
-
-  mutable std::atomic<bool> has_begun = false;
-  std::atomic<bool> may_end = false;
-
- private:
-  Platform& platform_;
-  nn::Linear layer_;
-};
-
 class WorkerTest : public testing::Test, public TinyDecoder {
  protected:
-  /// Appends `name` to `order` for each slice.
-  Encoding encoding(char name, int slices, int priority = 0) {
-    return {.shape = {{1, 1}, 1, 1},
-            .slices = Slices(slices),
-            .activation_bytes = 0,
-            .priority = priority,
-            .before_slice = [this, name](int) { order += name; },
-            .on_rows = [](auto) {}};
+  /// Starts a job that appends `name` to `order` for each slice.
+  void encode(Jobs& jobs, char name, int slices, int priority = 0) {
+    const JobId job = jobs.start(Encoding{{{1, 1}, 1, 1}, slices, 0, priority});
+    for (int i = 0; i < slices; ++i) {
+      jobs.add_slice(job, {.frames = {black_image({1, 1})},
+                           .on_encoded = [this, name](auto&, auto) { order += name; }});
+    }
+    jobs.close(job);
   }
 
-  const std::vector<float> expected = logits_alone(40);
+  void expect_a_right_answer() {
+    std::vector<float> answer;
+    Jobs jobs(worker, mailbox);
+    jobs.start(answer_to(prompt, answer));
+    jobs.wait();
+    EXPECT_THAT(answer, Pointwise(FloatNear(1e-4F), expected));
+  }
+
+  // These use the platform, so they come before the worker.
   std::vector<float> log;
+  const std::vector<float> expected = logits_alone(40);
+  const Sequence prompt = generation(40, log).sequence;
+
   std::string order;
-  EndlessEncoder* encoder = new EndlessEncoder(loader);
-  Network network{std::unique_ptr<VisionEncoder>(encoder),
-                  load_decoder(config(), loader["model"], loader["lm_head"])};
-  Worker worker{network, config().costs(), *platform, limits(16, 16), 0};
+  Mailbox mailbox{{}};
+  Worker worker{network, config().costs(), *platform, limits(16, 16)};
 };
 
 TEST_F(WorkerTest, AnAnswerIsGivenInTheMiddleOfASliceThatCanThenBeCancelled) {
+  encoder->is_held = true;
   std::stop_source stop;
-  Jobs video(stop.get_token());
-  worker.start(encoding('v', 1), video.link());
+  Mailbox cancellable(stop.get_token());
+  Jobs video(worker, cancellable);
+  encode(video, 'v', 1);
   encoder->has_begun.wait(false);
 
-  Jobs text({});
-  worker.start(generation(40, log), text.link());
-  text.wait();
-  EXPECT_THAT(log, Pointwise(FloatNear(1e-4F), expected));
+  expect_a_right_answer();
   stop.request_stop();
   EXPECT_THROW(video.wait(), Cancelled);
 }
 
 TEST_F(WorkerTest, UrgentAndShortItemsPassALongOne) {
-  Jobs jobs({});
-  worker.start(encoding('a', 5), jobs.link());
+  encoder->is_held = true;
+  Jobs jobs(worker, mailbox);
+  encode(jobs, 'a', 5);
   encoder->has_begun.wait(false);
-  worker.start(encoding('b', 5), jobs.link());
-  worker.start(encoding('c', 1), jobs.link());
-  worker.start(encoding('d', 6, -1), jobs.link());
-  encoder->may_end = true;
+  encode(jobs, 'b', 5);
+  encode(jobs, 'c', 1);
+  encode(jobs, 'd', 6, -1);
+  jobs.start([&](Platform&) { encoder->is_held = false; });
   jobs.wait();
   EXPECT_EQ(order, "addddddcaaaabbbbb");
 }
@@ -92,18 +73,31 @@ TEST_F(WorkerTest, UrgentAndShortItemsPassALongOne) {
 TEST_F(WorkerTest, AStallShowsUntilItEnds) {
   std::promise<void> release;
   const std::future<void> released = release.get_future();
-  Generation stuck = generation(3, log);
+  Generation stuck = answer_to(prompt, log);
   stuck.choose = [&](auto) -> std::optional<TokenId> {
     released.wait();
     return std::nullopt;
   };
-  Jobs jobs({});
-  worker.start(std::move(stuck), jobs.link());
+  Jobs jobs(worker, mailbox);
+  jobs.start(std::move(stuck));
   while (worker.stats().stalled_for < std::chrono::milliseconds(20)) std::this_thread::yield();
   release.set_value();
   jobs.wait();
   while (worker.stats().stalled_for.count() > 0) std::this_thread::yield();
   EXPECT_EQ(worker.stats().scheduler.running, 0);
+}
+
+TEST_F(WorkerTest, TheThreadOutlivesAnyException) {
+  Generation too_long = answer_to(prompt, log);
+  too_long.max_tokens = 1000;  // More than the KV cache holds, which the scheduler takes for a bug.
+  Jobs refused(worker, mailbox);
+  refused.start(std::move(too_long));
+  EXPECT_ANY_THROW(refused.wait());
+
+  Jobs failing(worker, mailbox);
+  failing.start([](Platform&) { fail("the device is lost"); });
+  EXPECT_THAT([&] { failing.wait(); }, fails_with("the device is lost"));
+  expect_a_right_answer();
 }
 
 }  // namespace

@@ -21,10 +21,10 @@ TEST(Placement, KeptTokensStayOnTheirGridAndTextFollowsTheUnprunedEnd) {
                                       MediaSegment{0, {4, 2, 2}, {0, {0, 2, 4, 6}}},
                                       std::vector<TokenId>(1)};
   const std::vector<std::vector<int>> kept{{0, 3, 5, 10}};
-  const Placement placement = place_rows(segments, kept, PositionScheme::kGrid);
+  const Placement placement = place_tokens(segments, kept, PositionScheme::kGrid);
 
   std::vector<Position> positions;
-  for (const PlacedRow& row : std::span(placement.rows).subspan(2))
+  for (const PlacedToken& row : std::span(placement.tokens).subspan(2))
     positions.push_back(row.position);
   const std::vector<Position> expected{{2, 2, 2}, {3, 3, 3}, {3, 4, 4},
                                        {5, 3, 4}, {7, 4, 3}, {10, 10, 10}};
@@ -95,7 +95,7 @@ using Identity = std::tuple<int, int, Position>;
 std::vector<Identity> identities(const Placement& placement,
                                  const std::vector<std::vector<int>>& kept) {
   std::vector<Identity> rows;
-  for (const auto& [content, position] : placement.rows) {
+  for (const auto& [content, position] : placement.tokens) {
     const auto* media = std::get_if<MediaToken>(&content);
     rows.push_back(media ? Identity{media->item, kept[media->item].at(media->rank), position}
                          : Identity{-1, std::get<TokenId>(content), position});
@@ -105,7 +105,7 @@ std::vector<Identity> identities(const Placement& placement,
 
 /// The unpruned prompt, with the dropped tokens struck out.
 std::vector<Identity> survivors(const Mix& mix, PositionScheme scheme) {
-  std::vector<Identity> rows = identities(place_rows(mix.segments, mix.all, scheme), mix.all);
+  std::vector<Identity> rows = identities(place_tokens(mix.segments, mix.all, scheme), mix.all);
   std::erase_if(rows, [&](const Identity& row) {
     const auto& [item, token, position] = row;
     return item >= 0 && !std::ranges::binary_search(mix.kept[item], token);
@@ -115,17 +115,17 @@ std::vector<Identity> survivors(const Mix& mix, PositionScheme scheme) {
 
 RC_GTEST_PROP(Placement, OnAGridPruningOnlyDeletesRows, ()) {
   const Mix mix = draw_mix();
-  const Placement pruned = place_rows(mix.segments, mix.kept, PositionScheme::kGrid);
+  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kGrid);
   RC_ASSERT(identities(pruned, mix.kept) == survivors(mix, PositionScheme::kGrid));
   RC_ASSERT(pruned.next_position ==
-            place_rows(mix.segments, mix.all, PositionScheme::kGrid).next_position);
+            place_tokens(mix.segments, mix.all, PositionScheme::kGrid).next_position);
 }
 
 RC_GTEST_PROP(Placement, OnAGridPruningOneItemMovesNoOther, ()) {
   const Mix mix = draw_mix();
   const int item = *rc::gen::inRange<int>(0, static_cast<int>(mix.kept.size()));
   const auto others = [&](const std::vector<std::vector<int>>& kept) {
-    auto rows = identities(place_rows(mix.segments, kept, PositionScheme::kGrid), kept);
+    auto rows = identities(place_tokens(mix.segments, kept, PositionScheme::kGrid), kept);
     std::erase_if(rows, [&](const Identity& row) { return std::get<0>(row) == item; });
     return rows;
   };
@@ -138,7 +138,7 @@ RC_GTEST_PROP(Placement, WithOneAxisTheKeptRowsCloseUp, ()) {
   const Mix mix = draw_mix();
   std::vector<Identity> expected = survivors(mix, PositionScheme::kRowIndex);
   for (int i = 0; i < std::ssize(expected); ++i) std::get<Position>(expected[i]) = {i, i, i};
-  const Placement pruned = place_rows(mix.segments, mix.kept, PositionScheme::kRowIndex);
+  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kRowIndex);
   RC_ASSERT(identities(pruned, mix.kept) == expected);
   RC_ASSERT(pruned.next_position == std::ssize(expected));
 }

@@ -1,4 +1,4 @@
-#include "engine/encoder_cache.h"
+#include "engine/media/encoder_cache.h"
 
 #include "base/cancellation.h"
 
@@ -22,12 +22,19 @@ EncoderCache::Item EncoderCache::find_locked(const Digest& key) {
   return items_.back();
 }
 
-EncoderCache::Item EncoderCache::find_or_encode(const Digest& key, const std::stop_token& stop,
+EncoderCache::Item EncoderCache::find_or_encode(const Digest& key, std::int64_t reserved_bytes,
+                                                const std::stop_token& stop,
                                                 const std::function<EncodedItem()>& encode) {
   for (std::unique_lock lock(mutex_);;) {
     if (Item item = find_locked(key)) return item;
-    const auto [entry, is_ours] = attempts_.try_emplace(key, std::make_shared<Attempt>());
-    if (is_ours) break;
+    const auto entry = attempts_.find(key);
+    if (entry == attempts_.end()) {
+      if (!make_room(reserved_bytes)) return nullptr;
+      attempts_.emplace(key, std::make_shared<Attempt>());
+      bytes_ += reserved_bytes;
+      reserved_bytes_ += reserved_bytes;
+      break;
+    }
     const std::shared_ptr<Attempt> attempt = entry->second;
     if (!attempt_ended_.wait(lock, stop, [&] { return attempt->has_ended; })) throw Cancelled();
     if (attempt->result) return attempt->result;
@@ -36,23 +43,27 @@ EncoderCache::Item EncoderCache::find_or_encode(const Digest& key, const std::st
   try {
     item = std::make_shared<const EncodedItem>(encode());
   } catch (...) {
-    end_attempt(key, nullptr);
+    end_attempt(key, reserved_bytes, nullptr);
     throw;
   }
-  end_attempt(key, item);
+  end_attempt(key, reserved_bytes, item);
   return item;
 }
 
-void EncoderCache::end_attempt(const Digest& key, const Item& result) {
+void EncoderCache::end_attempt(const Digest& key, std::int64_t reserved_bytes, const Item& result) {
   const std::scoped_lock lock(mutex_);
   *attempts_.extract(key).mapped() = {.has_ended = true, .result = result};
   attempt_ended_.notify_all();
-  if (result) keep(result);
+  bytes_ -= reserved_bytes;
+  reserved_bytes_ -= reserved_bytes;
+  if (!result || !make_room(result->bytes())) return;
+  bytes_ += result->bytes();
+  by_key_[key] = items_.insert(items_.end(), result);
 }
 
-void EncoderCache::keep(const Item& item) {
-  const std::int64_t room = capacity_ - item->bytes();
-  if (bytes_ > room && bytes_in_use() > room) return;
+bool EncoderCache::make_room(std::int64_t bytes) {
+  const std::int64_t room = capacity_ - bytes;
+  if (bytes_ > room && bytes_in_use() > room) return false;
   for (auto other = items_.begin(); bytes_ > room;) {
     if (is_in_use(*other)) {
       ++other;
@@ -62,12 +73,11 @@ void EncoderCache::keep(const Item& item) {
     by_key_.erase((*other)->key);
     other = items_.erase(other);
   }
-  bytes_ += item->bytes();
-  by_key_[item->key] = items_.insert(items_.end(), item);
+  return true;
 }
 
 std::int64_t EncoderCache::bytes_in_use() const {
-  std::int64_t bytes = 0;
+  std::int64_t bytes = reserved_bytes_;
   for (const Item& item : items_) bytes += is_in_use(item) ? item->bytes() : 0;
   return bytes;
 }
