@@ -34,8 +34,11 @@ unexport PYTHONDONTWRITEBYTECODE
 
 VENV := .venv/bin
 CTEST := ctest --parallel $$(nproc)
-# A file's tests stay in one worker, since they share servers and models.
-PYTEST := $(VENV)/pytest -q --numprocesses logical --maxprocesses 8 --dist loadfile
+# A file's tests stay in one worker, since they share servers and models. Files run in their own
+# order, because xdist's would leave those with a few long tests until last.
+PYTEST = $(VENV)/pytest -q -n $(WORKERS) --maxprocesses 8 --dist loadfile --no-loadscope-reorder
+# The extra worker uses the core of a test that is waiting for a timeout.
+WORKERS = $$(($$(nproc) + 1))
 PYTHON_TOOLS := .venv/installed
 CXX_FOLDERS := benchmarks examples fuzz include plugins python src tests
 CXX_FILES = $$(find $(CXX_FOLDERS) -regex '.*\.\(c\|cpp\|cu\|cuh\|h\)')
@@ -57,6 +60,7 @@ build-all: $(PYTHON_TOOLS)
 	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON -DSTILLFRAME_PYTHON=ON
 	cmake --build --preset release
 
+test-quick: WORKERS = $$(nproc)
 test-quick: build-all
 	$(CTEST) --preset quick
 	$(PYTEST) -m quick

@@ -20,9 +20,18 @@ def question():
     return re.search(r"^DEMO_QUESTION := (.*)$", (ROOT / "Makefile").read_text(), re.M)[1]
 
 
-def ask(model, folder, *scene, instruction_set=""):
+def draw_truck(folder, *scene):
     clip = folder / "truck.mp4"
     subprocess.run([ROOT / "scripts" / "draw-truck", clip, *map(str, scene)], check=True)
+    return clip
+
+
+@pytest.fixture(scope="module")
+def demo_clip(tmp_path_factory):
+    return draw_truck(tmp_path_factory.mktemp("demo"))
+
+
+def ask(model, clip, instruction_set=""):
     environment = os.environ | {"STILLFRAME_CPU_ISA": instruction_set}
     result = run("ask", clip, question(), "--model", model, env=environment)
     if "this processor runs" in result.stderr:
@@ -39,8 +48,8 @@ def assert_true_of(answer, text, colour):
 
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
-def test_on_each_instruction_set(real_model, tmp_path, instruction_set):
-    answer = ask(real_model, tmp_path, instruction_set=instruction_set)
+def test_on_each_instruction_set(real_model, demo_clip, instruction_set):
+    answer = ask(real_model, demo_clip, instruction_set)
     assert_true_of(answer, "FRESH BREAD", "red")
     assert "red" in answer.split()
 
@@ -57,4 +66,5 @@ def test_on_each_instruction_set(real_model, tmp_path, instruction_set):
     ],
 )
 def test_on_other_trucks(real_model, tmp_path, text, colour, second):
-    assert_true_of(ask(real_model, tmp_path, text, colour, second), text, colour)
+    clip = draw_truck(tmp_path, text, colour, second)
+    assert_true_of(ask(real_model, clip), text, colour)

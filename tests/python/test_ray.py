@@ -25,6 +25,8 @@ def cluster():
         # Ray reads these as it is imported. Otherwise it looks for this machine's outer address.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # By default its workers lower their priority, and would starve beside other tests.
+        patch.setenv("RAY_worker_niceness", "0")
         patch.setenv("PYTHONPATH", str(Path(stillframe.__file__).parents[1]))
         import ray
         from ray.cluster_utils import Cluster
