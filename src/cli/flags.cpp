@@ -11,6 +11,7 @@
 #include "checkpoint/json.h"
 #include "options/table.h"
 #include "options/vllm.h"
+#include "text/utf8.h"
 
 namespace stillframe::cli {
 namespace {
@@ -66,7 +67,7 @@ struct Flag {
 json json_or_string(const std::string& text, std::string_view origin) {
   if (text == "True" || text == "False") return text == "True";
   const bool is_json = text.starts_with('{') || text.starts_with('[') || json::accept(text);
-  return is_json ? parse_json(text, origin) : json(text);
+  return is_json ? parse_json(text, origin) : json(to_valid_utf8(text));
 }
 
 /// Reads image=4,video=1, which is how older versions of vLLM took --limit-mm-per-prompt.
@@ -156,6 +157,8 @@ class Splitter {
       }
     } else if (option || options::find_ignored_option(flag.name)) {
       flags[flag.name] = take_value(flag);
+      // `configure` checks this too, but could not name a short flag such as -tp as it was typed.
+      if (!option) options::check_vllm_option(flag.name, flag.typed, flags[flag.name]);
     } else {
       options::refuse_unknown_option(flag.typed);
     }

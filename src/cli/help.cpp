@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <sstream>
 
 #include "base/error.h"
@@ -104,18 +105,21 @@ std::string meaning_of(const Option& option) {
   return text;
 }
 
-/// Fills lines of 100 columns with the words of `text`, to the right of `label`.
-std::string help_entry(const std::string& label, const std::string& text) {
+/// Fills lines of 100 columns with the words of `text`, to the right of `label`. `ending` stays
+/// whole.
+std::string help_entry(const std::string& label, const std::string& text,
+                       const std::string& ending) {
   constexpr std::size_t kIndent = 33;  // Each word brings the space before it.
   constexpr std::size_t kColumns = 100;
+  std::istringstream stream(text);
+  std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
+  if (!ending.empty()) words.push_back(ending);
+
   std::string lines;
   std::string line = "  " + label;
-  std::istringstream words(text);
-  for (std::string word; words >> word;) {
-    const bool is_label_too_long = lines.empty() && line == "  " + label && line.size() >= kIndent;
-    if (is_label_too_long || line.size() + 1 + word.size() > kColumns) {
-      lines += std::exchange(line, "") + "\n";
-    }
+  if (line.size() >= kIndent) lines = std::exchange(line, "") + "\n";
+  for (const std::string& word : words) {
+    if (line.size() + 1 + word.size() > kColumns) lines += std::exchange(line, "") + "\n";
     line = fmt::format("{:{}} {}", line, kIndent, word);
   }
   return lines + line + "\n";
@@ -234,8 +238,8 @@ std::string help_of(const CommandInfo& command) {
     for (const Option& option : members) {
       const std::string value = default_of(option);
       const bool has_default = !value.empty() && value != "false";
-      text += help_entry(usage_of(option),
-                         meaning_of(option) + (has_default ? " [default: " + value + "]" : ""));
+      text += help_entry(usage_of(option), meaning_of(option),
+                         has_default ? "[default: " + value + "]" : "");
     }
   });
   return command.door == options::kPlatforms ? text : fmt::format("{}\n{}\n", text, kValueSyntax);

@@ -71,6 +71,7 @@ json from_text(const Option& option, const std::string& name, const std::string&
   if (option.is_switch()) {
     if (text == "true" || text == "True" || text == "1") return true;
     if (text == "false" || text == "False" || text == "0") return false;
+    require(std::optional<bool>(), "true or false");
   }
   if (!option.is_number()) return text;
   const std::string range = option.range.text();
