@@ -4,6 +4,7 @@ Each imports torch or transformers only when it runs, so that tests that need ne
 """
 
 import functools
+import gc
 import os
 import shutil
 import subprocess
@@ -29,6 +30,19 @@ pytest.register_assert_rewrite(
 
 # A request that generates until this context is full outlasts any test.
 LONG_CONTEXT = 2**18
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection(session):
+    """Keeps the garbage collector from scanning torch and transformers again and again, which
+    would double the time that they take to import."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+        session.config.add_cleanup(gc.unfreeze)
 
 
 @pytest.fixture(scope="session")
