@@ -14,11 +14,11 @@
 
 namespace stillframe::cli {
 
-/// What every command takes.
+/// What every command that needs a model takes.
 struct CommonArguments {
   ModelOptions model;
   MediaOptions media;
-  std::vector<std::string> warnings;  ///< About the arguments themselves.
+  std::vector<std::string> warnings;  ///< About flags that have no effect.
   bool json = false;
 };
 
@@ -56,7 +56,7 @@ struct BatchArguments : ServiceArguments {
 void ask(AskArguments arguments, Console& console);
 void inspect(InspectArguments arguments, Console& console);
 void serve(ServeArguments arguments, Console& console);
-/// Shows what `serve` would do with the same arguments.
+/// Shows how `serve` would use memory with the same arguments.
 void plan(ServeArguments arguments, Console& console);
 void run_batch(BatchArguments arguments, Console& console);
 void platforms(const options::Settings& settings, Console& console);

@@ -80,7 +80,9 @@ std::string placeholder_of(const Option& option) {
 
 std::string usage_of(const Option& option) {
   const std::string flag = options::flag_of(option.name);
-  if (option.is_switch()) return option.value_text() == "true" ? "--[no-]" + flag.substr(2) : flag;
+  if (option.is_switch()) {
+    return option.value_text() == "true" ? flag + ", --no-" + flag.substr(2) : flag;
+  }
   return fmt::format("{}{}{} {}", option.short_flag, option.short_flag.empty() ? "" : ", ", flag,
                      placeholder_of(option));
 }
@@ -242,6 +244,7 @@ std::string help_of(const CommandInfo& command) {
                          has_default ? "[default: " + value + "]" : "");
     }
   });
+  text += "\n" + help_entry("-h, --help", "Show this help.", "");
   return command.door == options::kPlatforms ? text : fmt::format("{}\n{}\n", text, kValueSyntax);
 }
 
@@ -270,7 +273,7 @@ before its name. A JSON flag also takes dotted keys, which need no quotes: `--mm
 {}
 ## Request fields
 
-These are the fields of a request to the [server](server.md), or of a batch line's `body`. A flag of the same name sets the default.
+These are the fields of a request to the [server](server.md), or of a batch line's `body`. The server's flags for media, reuse and pruning set those defaults.
 Those inside `mm_processor_kwargs` and `media_io_kwargs` work in the flags and keywords of those names too.
 "In a part" means in a message's `image_url` or `video_url` part, for that image or video alone.
 {}

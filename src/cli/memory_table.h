@@ -8,7 +8,8 @@
 
 namespace stillframe::cli {
 
-/// A memory plan, explained.
+/// Shows a memory plan: the size of each part, how it was computed, the flags that change it, and
+/// the largest image and video that fit.
 class MemoryTable {
  public:
   MemoryTable(std::shared_ptr<const Model> model, MemoryPlan plan, const Workload& workload);

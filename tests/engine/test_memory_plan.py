@@ -208,8 +208,8 @@ def test_the_pixel_limit_that_a_refusal_suggests_helps(model_of, family, kind, r
     with serve(model_of(family)) as server:
         tokens = server.chat(body)["usage"]["prompt_tokens"]
     with serve(model_of(family), "--max-model-len", tokens - 5) as server:
-        suggested = re.search(r'{"max_pixels": \d+}', refusal(server, body))[0]
-        server.chat({**body, "mm_processor_kwargs": json.loads(suggested)})
+        suggested = re.search(r"mm_processor_kwargs\.max_pixels to (\d+)", refusal(server, body))[1]
+        server.chat({**body, "mm_processor_kwargs": {"max_pixels": int(suggested)}})
 
 
 def test_more_max_memory_helps_where_it_is_named(qwen, tmp_path):
