@@ -11,7 +11,7 @@ namespace stillframe {
 namespace {
 
 constexpr int kQuestionTokens = 32;
-constexpr int kStepRows = 512;  // The engine's default.
+constexpr int kStepTokens = 512;  // The engine's default.
 constexpr PixelScale kPixelScale{{0.015F, 0.015F, 0.015F}, {-1.8F, -1.8F, -1.8F}};
 
 std::vector<nn::Axis> rope_axes(int time, int each_side) {
@@ -85,7 +85,10 @@ DummyQwen::DummyQwen(const QwenShapes& shapes, Platform& platform)
   const RandomWeights weights;
   const nn::Loader loader(platform, weights);
   network_.decoder = llama::load_decoder(shapes.decoder, loader["model"], loader["lm_head"]);
-  decoder_bytes_ = loader.bytes();
+  // A step reads only one row of the token embeddings.
+  decoder_bytes_ =
+      loader.bytes() -
+      platform.embedding_footprint(shapes.decoder.vocabulary, shapes.decoder.width).bytes;
   network_.encoder =
       qwen::make_vision_encoder(platform, shapes.encoder,
                                 qwen::load_windowed(loader["visual"], shapes.encoder,
@@ -96,7 +99,7 @@ DummyQwen::DummyQwen(const QwenShapes& shapes, Platform& platform)
   kv_.emplace(platform, network_.decoder->kv_layout(), static_cast<int>(pages_.size()));
 }
 
-std::vector<float> DummyQwen::encode(bool reuses) {
+std::vector<Tensor> DummyQwen::encode(bool reuses) {
   const VisionEncoder& encoder = *network_.encoder;
   const std::vector<int> all = indices_below(shape_.patches());
   const std::vector<int> pages = indices_below(ceil_div(shape_.patches(), kPageSize));
@@ -106,7 +109,7 @@ std::vector<float> DummyQwen::encode(bool reuses) {
   std::optional<nn::KvCache> kept;
   if (reuses) kept.emplace(platform_, encoder.kv_layout(), static_cast<int>(pages.size()));
 
-  std::vector<float> rows;
+  std::vector<Tensor> embeddings;
   Tensor outputs;
   for (const std::vector<Image>& frames : slices_) {
     const bool is_partial = reuses && outputs;
@@ -118,59 +121,52 @@ std::vector<float> DummyQwen::encode(bool reuses) {
     } else {
       outputs = fresh;
     }
-    const std::vector<float> tokens =
-        platform_.download(encoder.project(outputs, shape_.patches_by_token()).finish());
-    rows.insert(rows.end(), tokens.begin(), tokens.end());
+    embeddings.push_back(
+        platform_.keep(encoder.project(outputs, shape_.patches_by_token()).finish()));
   }
-  return rows;
+  return embeddings;
 }
 
-std::vector<float> DummyQwen::start(bool reuses) {
-  const Decoder& decoder = *network_.decoder;
-  const std::size_t width = decoder.row_width();
-  std::vector<float> rows = encode(reuses);
-  std::vector<nn::Position> positions(rows.size() / width);
+Tensor DummyQwen::start(bool reuses) {
+  std::vector<Tensor> parts = encode(reuses);
+  std::vector<nn::Position> positions(total_rows(parts));
   const TokenGrid grid = MediaLayout{shape_}.grid();
   for (int i = 0; i < std::ssize(positions); ++i) {
     positions[i] = {i / grid.group_size(), i / grid.columns % grid.rows, i % grid.columns};
   }
-  for (TokenId token = 0; token < kQuestionTokens; ++token) {
+  for (int i = 0; i < kQuestionTokens; ++i) {
     const int place = static_cast<int>(positions.size());
     positions.push_back({place, place, place});
-    rows.resize(rows.size() + width);
-    decoder.embed(token, std::span(rows).last(width));
   }
+  parts.push_back(network_.decoder->embed(indices_below(kQuestionTokens)));
+  const Tensor prompt = platform_.concat_rows(parts);
 
-  std::vector<float> logits;
-  for (rows_ = 0; rows_ < std::ssize(positions);) {
-    const std::size_t count = std::min<std::size_t>(kStepRows, positions.size() - rows_);
-    logits = forward(std::span(rows).subspan(rows_ * width, count * width),
-                     std::span(positions).subspan(rows_, count));
+  Tensor logits;
+  for (length_ = 0; length_ < prompt.rows();) {
+    const int count = std::min(kStepTokens, prompt.rows() - length_);
+    logits =
+        forward(prompt.slice_rows(length_, count), std::span(positions).subspan(length_, count));
   }
   return logits;
 }
 
-std::vector<float> DummyQwen::feed(TokenId token) {
-  std::vector<float> row(network_.decoder->row_width());
-  network_.decoder->embed(token, row);
-  const nn::Position position{rows_, rows_, rows_};
-  return forward(row, {&position, 1});
+Tensor DummyQwen::feed(TokenId token) {
+  const nn::Position position{length_, length_, length_};
+  return forward(network_.decoder->embed({&token, 1}), {&position, 1});
 }
 
-std::vector<float> DummyQwen::forward(std::span<const float> rows,
-                                      std::span<const nn::Position> positions) {
-  const int count = static_cast<int>(positions.size());
+Tensor DummyQwen::forward(const Tensor& embeddings, std::span<const nn::Position> positions) {
+  const int count = embeddings.rows();
   nn::Batch batch;
-  batch.add_causal(pages_, std::exchange(rows_, rows_ + count), count);
+  batch.add_causal(pages_, std::exchange(length_, length_ + count), count);
   const int last[] = {count - 1};
-  const Decoder& decoder = *network_.decoder;
-  return platform_.download(
-      decoder.forward({platform_.upload(rows, decoder.row_width()), positions, batch, last}, *kv_));
+  return network_.decoder->forward({embeddings, positions, batch, last}, *kv_);
 }
 
 std::int64_t DummyQwen::bytes_per_token() const {
   const nn::KvLayout layout = network_.decoder->kv_layout();
-  return decoder_bytes_ + layout.layers * platform_.kv_bytes(layout.layer_shape(rows_ / kPageSize));
+  return decoder_bytes_ +
+         layout.layers * platform_.kv_bytes(layout.layer_shape(length_ / kPageSize));
 }
 
 }  // namespace stillframe

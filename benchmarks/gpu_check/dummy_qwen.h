@@ -36,16 +36,17 @@ class DummyQwen {
 
   /// From the frames to the logits of the first token. `reuses` encodes all slices after the first
   /// only in part.
-  std::vector<float> start(bool reuses);
-  std::vector<float> feed(TokenId token);
+  Tensor start(bool reuses);
+  Tensor feed(TokenId token);
 
-  int rows() const { return rows_; }
+  /// The tokens in the KV cache.
+  int length() const { return length_; }
   /// The weights, keys and values that the next `feed` has to read.
   std::int64_t bytes_per_token() const;
 
  private:
-  std::vector<float> encode(bool reuses);
-  std::vector<float> forward(std::span<const float> rows, std::span<const nn::Position> positions);
+  std::vector<Tensor> encode(bool reuses);
+  Tensor forward(const Tensor& embeddings, std::span<const nn::Position> positions);
 
   Platform& platform_;
   SliceShape shape_;
@@ -54,7 +55,7 @@ class DummyQwen {
   Network network_;
   std::vector<int> pages_;
   std::optional<nn::KvCache> kv_;
-  int rows_ = 0;
+  int length_ = 0;
 };
 
 }  // namespace stillframe

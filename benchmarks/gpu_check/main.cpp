@@ -21,9 +21,9 @@ namespace {
 /// Of the first token, and of the three after it.
 std::vector<float> tiny_logits(Platform& platform, bool reuses) {
   DummyQwen model(tiny_shapes(), platform);
-  std::vector<float> logits = model.start(reuses);
+  std::vector<float> logits = platform.download(model.start(reuses));
   for (const TokenId token : {5, 200, 17}) {
-    std::ranges::copy(model.feed(token), std::back_inserter(logits));
+    std::ranges::copy(platform.download(model.feed(token)), std::back_inserter(logits));
   }
   return logits;
 }
@@ -72,22 +72,23 @@ double median_seconds(int runs, const Run& run) {
 void time_model(const QwenShapes& shapes, Platform& platform) {
   DummyQwen model(shapes, platform);
   platform.limit_workspace(std::int64_t{1} << 30);  // As the engine would: freed memory is kept.
-  std::vector<float> logits;
-  const double first_token = median_seconds(5, [&] { logits = model.start(false); });
+  TokenLogit likeliest{};
+  const auto choose = [&](const Tensor& logits) {
+    float log_sum_exp = 0;
+    platform.top_logits(logits, {&likeliest, 1}, {&log_sum_exp, 1});
+    if (!std::isfinite(log_sum_exp)) fail("the logits are not finite");
+  };
+  const double first_token = median_seconds(5, [&] { choose(model.start(false)); });
   fmt::print("first token: {:.4f} s for {} frames of {}x{} and {} tokens\n", first_token,
-             shapes.frames, shapes.frame.width, shapes.frame.height, model.rows());
+             shapes.frames, shapes.frame.width, shapes.frame.height, model.length());
 
-  const double step = median_seconds(DummyQwen::kLongestAnswer - 1, [&] {
-    logits = model.feed(static_cast<TokenId>(std::ranges::max_element(logits) - logits.begin()));
-  });
-  if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
-    fail("the logits are not finite");
-  }
+  const double step =
+      median_seconds(DummyQwen::kLongestAnswer - 1, [&] { choose(model.feed(likeliest.token)); });
   const double rate = static_cast<double>(model.bytes_per_token()) / step;
   fmt::print("generation: {:.1f} tokens/s, reading {:.1f} GB/s\n", 1 / step, rate / 1e9);
   if (const auto bandwidth = nominal_bandwidth()) {
-    fmt::print("that is {:.0f}% of the card's {:.0f} GB/s; the goal is 70%\n",
-               100 * rate / *bandwidth, *bandwidth / 1e9);
+    fmt::print("that is {:.0f}% of the card's {:.0f} GB/s\n", 100 * rate / *bandwidth,
+               *bandwidth / 1e9);
   }
 }
 

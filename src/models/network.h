@@ -68,7 +68,6 @@ class Decoder {
 
   /// [tokens, row_width]. There must be at least one token.
   virtual Tensor embed(std::span<const TokenId> tokens) const = 0;
-  virtual void embed(TokenId token, std::span<float> row) const = 0;
 
   /// The logits, [output_rows, vocabulary], or an empty tensor if none are wanted.
   virtual Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const = 0;

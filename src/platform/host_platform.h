@@ -20,9 +20,6 @@ class HostPlatform : public Platform {
   TableFootprint embedding_footprint(int vocabulary, int width) const override;
   /// There is no workspace to limit, unless a subclass's `allocate` recycles memory.
   void limit_workspace(std::int64_t /*bytes*/) override {}
-  void set_interlude(std::function<void()> interlude) override {
-    interlude_ = std::move(interlude);
-  }
   Tensor upload(std::span<const float> values, int columns) override;
   void download_to(const Tensor& x, std::span<float> out) override;
   Tensor keep(const Tensor& x) override;
@@ -38,13 +35,6 @@ class HostPlatform : public Platform {
  protected:
   /// A contiguous tensor whose contents are undefined.
   virtual Tensor allocate(int rows, int columns) = 0;
-
-  void interlude() const {
-    if (interlude_) interlude_();
-  }
-
- private:
-  std::function<void()> interlude_;
 };
 
 }  // namespace stillframe

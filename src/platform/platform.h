@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -89,10 +88,6 @@ class Platform {
   virtual void end_step() {}
   /// Waits until the work of all earlier calls is done.
   virtual void synchronize() {}
-
-  /// `linear`, `paged_attention` and `selective_scan` call this as they start, and every few
-  /// milliseconds while they last. It may run other operations, or throw to abandon this one.
-  virtual void set_interlude(std::function<void()> interlude) = 0;
 
   // ---- Moving data ----
 

@@ -124,10 +124,6 @@ class PluginPlatform final : public Platform {
     download_to(upload({&value, 1}, 1), {&value, 1});
   }
 
-  void set_interlude(std::function<void()> interlude) override {
-    interlude_ = std::move(interlude);
-  }
-
   Tensor upload(std::span<const float> values, int columns) override {
     expect(values.size() % columns == 0, "whole rows");
     Tensor x = allocate(static_cast<int>(values.size() / columns), columns);
@@ -250,7 +246,6 @@ class PluginPlatform final : public Platform {
 
   Tensor linear(const Tensor& x, const PackedMatrix& weights,
                 const LinearOptions& options) override {
-    if (interlude_) interlude_();
     const auto& matrix = static_cast<const Matrix&>(weights);
     expect(x.columns() == matrix.inputs, "as many inputs as the weights have");
     Tensor y = allocate(x.rows(), matrix.outputs);
@@ -319,7 +314,6 @@ class PluginPlatform final : public Platform {
 
   Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
                          std::span<const AttentionSequence> sequences, float scale) override {
-    if (interlude_) interlude_();
     const auto& store = static_cast<const Store&>(any_store);
     std::vector<StillframeSequence> views(sequences.size());
     std::ranges::transform(sequences, views.begin(), view_of_sequence);
@@ -347,7 +341,6 @@ class PluginPlatform final : public Platform {
 
   Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
                         std::span<const ScanSequence> sequences) override {
-    if (interlude_) interlude_();
     const auto& store = static_cast<const States&>(any_store);
     Tensor y = allocate(x.rows(), store.shape.inner_width());
     plugin_.run(kSelectiveScan, StillframeScan{.size = sizeof(StillframeScan),
@@ -470,7 +463,6 @@ class PluginPlatform final : public Platform {
 
   Dispatcher plugin_;
   DeferredRelease deferred_;
-  std::function<void()> interlude_;
   std::unique_ptr<Platform> host_ = make_reference_platform();  // For what the plugin lacks.
 };
 

@@ -6,13 +6,15 @@
 namespace stillframe::cpu {
 namespace {
 
-TEST(Threads, WavesCoverEveryTaskOnceWithAnInterludeBeforeEach) {
-  std::vector<int> runs(11);
-  std::vector<std::ptrdiff_t> done_by_interlude;
-  const Threads threads(2, [&] { done_by_interlude.push_back(std::ranges::count(runs, 1)); });
-  threads.run_in_waves(11, 5e8, [&](int task) { ++runs[task]; });
+TEST(Threads, RunEveryTaskOnceAndPassOnAFailure) {
+  std::vector<int> runs(101);
+  const Threads threads(2);
+  threads.run(101, [&](int task) { ++runs[task]; });
   EXPECT_THAT(runs, testing::Each(1));
-  EXPECT_THAT(done_by_interlude, testing::ElementsAre(0, 3, 7));
+  const auto fail_at_seven = [](int task) {
+    if (task == 7) throw std::range_error("seven");
+  };
+  EXPECT_THROW(threads.run(101, fail_at_seven), std::range_error);
 }
 
 TEST(BufferPool, RecyclesWithinItsLimit) {

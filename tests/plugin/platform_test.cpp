@@ -101,15 +101,5 @@ TEST(PluginPlatform, DryRunsWithoutReadingWeights) {
   EXPECT_EQ(std::pair(y.rows(), y.columns()), std::pair(4, 3));
 }
 
-TEST(PluginPlatform, LetsAnInterludeAbandonAnOperation) {
-  const auto platform = open_example();
-  const auto weights = platform->pack(matrix_of({3}, 1), Precision::kExact);
-  const Tensor x = platform->upload(std::vector{2.0F}, 1);
-  platform->set_interlude([] { fail("cancelled"); });
-  EXPECT_THROW(platform->linear(x, *weights, {}), Error);
-  platform->set_interlude({});
-  EXPECT_THAT(platform->download(platform->linear(x, *weights, {})), ElementsAre(6));
-}
-
 }  // namespace
 }  // namespace stillframe::plugin

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "platform/reference/reference_platform.h"
-
 namespace stillframe {
 
 Answer::Answer(const Model& model, const SamplingOptions& options, std::span<const TokenId> prompt,
@@ -19,13 +17,6 @@ Answer::Answer(const Model& model, const SamplingOptions& options, std::span<con
 
 int Answer::candidates_needed() const {
   return std::max(sampler_.candidates_needed(), options_.top_logprobs);
-}
-
-AnswerStep Answer::extend(std::span<const float> logits) {
-  thread_local const auto host = make_reference_platform();
-  StepLogits step;
-  step.assign(*host, host->upload(logits, static_cast<int>(logits.size())), candidates_needed());
-  return extend(step[0]);
 }
 
 AnswerStep Answer::extend(Logits logits) {

@@ -29,7 +29,6 @@ class Answer {
 
   /// Samples the next token.
   AnswerStep extend(Logits logits);
-  AnswerStep extend(std::span<const float> logits);
 
  private:
   GeneratedToken describe(TokenId token, Logits logits, float log_total) const;

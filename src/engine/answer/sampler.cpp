@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
 #include <vector>
 
-#include "base/error.h"
+#include "options/checks.h"
 #include "platform/cpu/logit_kernels.h"
 
 namespace stillframe {
@@ -66,35 +65,7 @@ int count_candidates_needed(const SamplingOptions& options) {
 }  // namespace
 
 void check_sampling_options(const SamplingOptions& options, int vocabulary) {
-  const auto require = [](std::string_view name, double value, bool holds, std::string_view range) {
-    if (!holds || !std::isfinite(value)) fail_option(name, "must be {}, not {}", range, value);
-  };
-  const int max_tokens = options.max_tokens.value_or(std::numeric_limits<int>::max());
-  require("max_tokens", max_tokens, max_tokens >= 1, "at least 1");
-  require("min_tokens", options.min_tokens,
-          options.min_tokens >= 0 && options.min_tokens <= max_tokens, "from 0 to max_tokens");
-  require("temperature", options.temperature, options.temperature >= 0, "0 or more");
-  require("top_p", options.top_p, options.top_p > 0 && options.top_p <= 1, "in (0, 1]");
-  require("min_p", options.min_p, options.min_p >= 0 && options.min_p <= 1, "in [0, 1]");
-  require("top_k", options.top_k, options.top_k >= 0, "0 (for all) or more");
-  require("top_logprobs", options.top_logprobs, options.top_logprobs >= 0, "0 or more");
-  require("repetition_penalty", options.repetition_penalty, options.repetition_penalty > 0,
-          "above 0");
-  for (const auto& [name, penalty] : {std::pair{"presence_penalty", options.presence_penalty},
-                                      {"frequency_penalty", options.frequency_penalty}}) {
-    require(name, penalty, std::abs(penalty) <= 2, "in [-2, 2]");
-  }
-  const auto require_token = [&](std::string_view name, TokenId token) {
-    require(name, token, token >= 0 && token < vocabulary,
-            fmt::format("token ids below {}", vocabulary));
-  };
-  for (const TokenId token : options.stop_token_ids) require_token("stop_token_ids", token);
-  for (const auto& [token, bias] : options.logit_bias) {
-    require_token("logit_bias", token);
-    require("logit_bias", bias, std::abs(bias) <= 100, "in [-100, 100]");
-  }
-  if (std::ranges::count(options.stop, "") > 0)
-    fail_option("stop", "must not hold an empty string");
+  options::check(options, vocabulary);
 }
 
 /// The scores of the whole vocabulary, or of its likeliest tokens only, in order of token id.

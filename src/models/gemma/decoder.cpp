@@ -87,10 +87,6 @@ class GemmaDecoder final : public Decoder {
         tokens, {.columns = config_.width, .scale = std::sqrt(static_cast<float>(config_.width))});
   }
 
-  void embed(TokenId token, std::span<float> row) const override {
-    platform_->download_to(embed({&token, 1}), row);
-  }
-
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
     windowed_.assign_windowed(step.batch, config_.window);
     const Tensor sliding_rotations = sliding_rope_(step.positions);

@@ -68,10 +68,6 @@ class LlamaDecoder final : public Decoder {
     return tokens_.embed(tokens, {.columns = row_width()});
   }
 
-  void embed(TokenId token, std::span<float> row) const override {
-    platform_->download_to(embed({&token, 1}), row);
-  }
-
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
     // Level 0 is the token's embedding, and the others are its DeepStack features.
     const auto features = [&](int level) {

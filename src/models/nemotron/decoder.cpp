@@ -55,10 +55,6 @@ class HybridDecoder final : public Decoder {
     return tokens_.embed(tokens, {.columns = config_.width});
   }
 
-  void embed(TokenId token, std::span<float> row) const override {
-    platform_->download_to(embed({&token, 1}), row);
-  }
-
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
     Tensor x = step.rows;
     int scans = 0;

@@ -17,8 +17,7 @@ namespace {
 
 class CpuPlatform final : public HostPlatform {
  public:
-  explicit CpuPlatform(const CpuOptions& options)
-      : options_(options), threads_(options.threads, [this] { interlude(); }) {
+  explicit CpuPlatform(const CpuOptions& options) : options_(options), threads_(options.threads) {
     hwy::DisableTargets(options.instructions.targets_above);
   }
 

@@ -138,13 +138,9 @@ void paged_attention(const Tensor& queries, const PagedStore& store,
   const Attention attention(queries, store, scale, out);
   int count = 0;
   int split_count = 0;
-  double task_ops = 1;
   attention.for_each_task(sequences, [&](const Task& task) {
     ++count;
     split_count += task.spans > 1 ? 1 : 0;
-    const auto [first_key, last_key] = task.sequence->visible.back();
-    const double keys = (last_key - first_key + 1.0) / task.spans;
-    task_ops = std::max(task_ops, 4 * keys * store.shape().head_size * task.count);
   });
 
   // The tasks with spans come first, so that each one's index is also that of its partial result.
@@ -155,7 +151,7 @@ void paged_attention(const Tensor& queries, const PagedStore& store,
   Task* next[] = {tasks, tasks + split_count};
   attention.for_each_task(sequences, [&](const Task& task) { *next[task.spans == 1]++ = task; });
 
-  threads.run_in_waves(count, task_ops, [&](int i) {
+  threads.run(count, [&](int i) {
     attention.run(tasks[i], i < split_count ? partials + i * floats : nullptr);
   });
   for (int i = 0; i < split_count; i += tasks[i].spans) {

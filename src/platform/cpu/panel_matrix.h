@@ -66,8 +66,7 @@ class PanelMatrix : public PackedMatrix {
   void compute_blocks(const LinearOptions& options, const Tensor& y, const Threads& threads,
                       const Sum& sum) const {
     // Neighbouring tasks share their rows, which stay in cache as the panels stream past.
-    const double task_ops = 2.0 * std::min(y.rows(), Block::kMaxRows) * panel_width_ * inputs_;
-    threads.run_in_waves(ceil_div(y.rows(), Block::kMaxRows) * panels(), task_ops, [&](int task) {
+    threads.run(ceil_div(y.rows(), Block::kMaxRows) * panels(), [&](int task) {
       Block block;  // Filled field by field, since an initializer would zero all of `sums`.
       block.first_row = task / panels() * Block::kMaxRows;
       block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);

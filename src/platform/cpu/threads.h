@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <exception>
-#include <functional>
 
 #include "base/numbers.h"
 
@@ -15,8 +13,7 @@ namespace stillframe::cpu {
 /// Parallel loops on a fixed number of OpenMP threads.
 class Threads {
  public:
-  Threads(int count, std::function<void()> interlude)
-      : count_(count), interlude_(std::move(interlude)) {}
+  explicit Threads(int count) : count_(count) {}
 
   int count() const { return count_; }
 
@@ -46,21 +43,6 @@ class Threads {
     if (failure) std::rethrow_exception(failure);
   }
 
-  /// As `run`, in waves of some milliseconds with the interlude before each. `task_ops` counts the
-  /// arithmetic of the largest task.
-  template <class Task>
-  void run_in_waves(int tasks, double task_ops, const Task& task) const {
-    constexpr double kWaveOps = 1e9;  // For each thread.
-    const double most = count_ * std::max(1.0, kWaveOps / task_ops);
-    const int waves = static_cast<int>(std::ceil(tasks / most));
-    for (int wave = 0, first = 0; wave < waves; ++wave) {
-      const int size = (tasks - first) / (waves - wave);
-      interlude_();
-      run(size, [&](int i) { task(first + i); });
-      first += size;
-    }
-  }
-
   /// Calls work(row) for each row. The few rows of a decode step stay on the calling thread.
   template <class Work>
   void for_each_row(int rows, const Work& work) const {
@@ -73,7 +55,6 @@ class Threads {
 
  private:
   int count_;
-  std::function<void()> interlude_;
 };
 
 }  // namespace stillframe::cpu

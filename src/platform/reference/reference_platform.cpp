@@ -158,7 +158,6 @@ class ReferencePlatform final : public HostPlatform {
 
   Tensor linear(const Tensor& x, const PackedMatrix& matrix,
                 const LinearOptions& options) override {
-    interlude();
     const Tensor& weights = static_cast<const PlainMatrix&>(matrix).weights;
     expect(x.columns() == weights.columns(), "as many inputs as the weights have");
     Tensor y = allocate(x.rows(), weights.rows());
@@ -229,7 +228,6 @@ class ReferencePlatform final : public HostPlatform {
 
   Tensor paged_attention(const Tensor& queries, const KvStore& any_store,
                          std::span<const AttentionSequence> sequences, float scale) override {
-    interlude();
     const auto& store = static_cast<const PlainKvStore&>(any_store);
     const int head_size = store.shape.head_size;
     const int heads = queries.columns() / head_size;
@@ -255,7 +253,6 @@ class ReferencePlatform final : public HostPlatform {
 
   Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& any_store,
                         std::span<const ScanSequence> sequences) override {
-    interlude();
     auto& store = static_cast<PlainStateStore&>(any_store);
     Tensor y = allocate(x.rows(), store.shape.inner_width());
     int row = 0;

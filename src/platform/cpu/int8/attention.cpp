@@ -89,24 +89,22 @@ void Int8Attention::attend(const Tensor& queries, float scale, const Tensor& out
   const std::size_t scratch_bytes = QueryPanel::scratch_bytes(heads[0].groups(), width);
   const auto scratch = pool_.take(threads_.count() * scratch_bytes);
 
-  threads_.run_in_waves(
-      kv_heads * panels, 4.0 * quantized_.keys * head_size * width, [&](int task) {
-        const int head = task / panels;
-        const int first = task % panels * width;
-        const std::size_t present = std::min(width, count - first);
-        const float* vectors[kMaxPanelWidth];
-        float* outs[kMaxPanelWidth];
-        for (std::size_t i = 0; i < present; ++i) {
-          const auto [row, own_head] = std::div(first + static_cast<int>(i), heads_per_key);
-          const int column = (head * heads_per_key + own_head) * head_size;
-          vectors[i] = host_row(queries, row) + column;
-          outs[i] = host_row(out, row) + column;
-        }
-        auto* const own_scratch =
-            static_cast<std::uint8_t*>(scratch.get()) + Threads::own_index() * scratch_bytes;
-        attend_panel({{vectors, present}, {outs, present}, scale, own_scratch}, heads[head],
-                     kernel_);
-      });
+  threads_.run(kv_heads * panels, [&](int task) {
+    const int head = task / panels;
+    const int first = task % panels * width;
+    const std::size_t present = std::min(width, count - first);
+    const float* vectors[kMaxPanelWidth];
+    float* outs[kMaxPanelWidth];
+    for (std::size_t i = 0; i < present; ++i) {
+      const auto [row, own_head] = std::div(first + static_cast<int>(i), heads_per_key);
+      const int column = (head * heads_per_key + own_head) * head_size;
+      vectors[i] = host_row(queries, row) + column;
+      outs[i] = host_row(out, row) + column;
+    }
+    auto* const own_scratch =
+        static_cast<std::uint8_t*>(scratch.get()) + Threads::own_index() * scratch_bytes;
+    attend_panel({{vectors, present}, {outs, present}, scale, own_scratch}, heads[head], kernel_);
+  });
 }
 
 }  // namespace stillframe::cpu

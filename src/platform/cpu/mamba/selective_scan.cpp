@@ -29,9 +29,7 @@ void selective_scan(const Tensor& x, const ScanWeights& weights, const SlotStore
   const int group_heads = shape.heads / shape.groups;
   const int runs = ceil_div(group_heads, kHeadsPerTask);
   const int tasks = shape.groups * runs;
-  const int most_rows = std::ranges::max(sequences, {}, &ScanSequence::rows).rows;
-  const double task_ops = 4.0 * most_rows * kHeadsPerTask * shape.head_size * shape.state_size;
-  threads.run_in_waves(count * tasks, task_ops, [&](int task) {
+  threads.run(count * tasks, [&](int task) {
     const int first = task % runs * kHeadsPerTask;
     scan_heads(job_of(task / tasks), task % tasks / runs * group_heads + first,
                std::min(kHeadsPerTask, group_heads - first));
