@@ -55,7 +55,6 @@ struct MediaInput {
   std::shared_ptr<const MediaSource> media;
   std::optional<std::string> uuid{};  ///< A later request may send this in place of the media.
   PartOptions options{};
-  std::optional<Digest> digest{};  ///< The source's, if it has been read through already.
 };
 
 /// Opens the bytes of the image or video file that a part has led to.
