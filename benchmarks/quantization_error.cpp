@@ -35,9 +35,8 @@ bool meets_target(std::span<char*> files) {
 
   bool met = true;
   for (const std::filesystem::path file : files) {
-    const Turn turn{
-        .content = {MediaInput{media_of_file(open_source(file))}, "Describe this in detail."}};
-    const PromptPlan plan(model, {{turn}}, {.num_frames = kFrames});
+    const Message question{.content = {MediaFile{file}, "Describe this in detail."}};
+    const PromptPlan plan(model, Request{.messages = {question}, .media = {.num_frames = kFrames}});
     const auto steps = divergences(kAnswerTokens, model->stop_tokens,
                                    std::bind_front(generate, std::ref(exact), plan),
                                    std::bind_front(generate, std::ref(rounded), plan));

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <list>
 
-#include "service/service.h"
+#include "service/respond.h"
 
 namespace stillframe {
 namespace {
@@ -116,6 +116,17 @@ class RememberingFamily final : public Family {
   Timings::Duration& time_;
 };
 
+service::Outcome answer(service::Service& service, const std::string& body) {
+  service::Call call(service, "0", MemoryBudget::Lease(service.uploads()), {});
+  try {
+    openai::ApiRequest api = call.parse(openai::Endpoint::kChat, body);
+    call.load_media(api);
+    return service::respond(call, std::move(api));
+  } catch (const std::exception&) {
+    return call.failure();
+  }
+}
+
 void serve_lines() {
   Timings::Duration encoder_time{};
   const auto model = std::make_shared<Model>(ModelOptions{});
@@ -124,9 +135,7 @@ void serve_lines() {
                            {.model_names = {"default"}});
   std::ios::sync_with_stdio(false);
   for (std::string line; std::getline(std::cin, line);) {
-    const service::Outcome outcome = service.handle(
-        {openai::Endpoint::kChat, "0", line, MemoryBudget::Lease(service.uploads())});
-    std::cout << outcome.body << '\n'
+    std::cout << answer(service, line).body << '\n'
               << std::exchange(encoder_time, {}).count() << '\n'
               << std::flush;
   }

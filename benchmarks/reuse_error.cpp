@@ -88,10 +88,10 @@ class Bench {
   Network network_ = model_->family->load(nn::Loader(*platform_, *weights_));
   StepLoop loop_{
       network_, model_->family->costs().decoder, *platform_, {{{16, kPageSize, 1}, 256}}};
-  PromptPlan prompt_{model_,
-                     {{{.content = {MediaInput{absent_media("a frame", {.size = {1, 1}})},
-                                    "Describe this image."}}}},
-                     {.split_images = false}};
+  PromptPlan prompt_{
+      model_, Request{.messages = {{.content = {media_of(absent_media("a frame", {.size = {1, 1}})),
+                                                "Describe this image."}}},
+                      .media = {.split_images = false}}};
 };
 
 }  // namespace

@@ -52,17 +52,6 @@ options::Settings configure(nb::handle keywords) {
   }
 }
 
-service::ServiceOptions for_service(const options::ServiceOptions& given) {
-  return {.model_names = given.model_names,
-          .workload = given.workload,
-          .access = {given.access.local_folder, service::AddressRules(given.access.domains),
-                     given.access.largest_download, given.access.download_timeout},
-          .uses_generation_config = given.uses_generation_config,
-          .generation_overrides = given.generation_overrides,
-          .max_logprobs = given.max_logprobs,
-          .trusts_media_kwargs = given.trusts_media_kwargs};
-}
-
 /// A `Service`, so that Python has the server's defaults, limits and rules for URLs.
 class PythonEngine {
  public:
@@ -78,8 +67,7 @@ class PythonEngine {
     const MemoryPlan plan = plan_memory(*model, settings.engine, settings.service.workload);
     warnings_ = settings.warnings;
     std::ranges::copy(plan.warnings, std::back_inserter(warnings_));
-    service_.reset(
-        new service::Service(model, settings.engine, plan, for_service(settings.service)));
+    service_.reset(new service::Service(model, settings.engine, plan, settings.service));
   }
 
   const std::vector<std::string>& warnings() const { return warnings_; }

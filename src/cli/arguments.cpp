@@ -75,20 +75,9 @@ InspectArguments inspect_arguments(const Settings& settings, const CommandLine& 
 }
 
 ServiceArguments service_arguments(const Settings& settings) {
-  const options::ServiceOptions& given = settings.service;
-  return {common_arguments(settings),
-          settings.engine,
-          {.model_names = given.model_names,
-           .workload = given.workload,
-           .access = {given.access.local_folder, service::AddressRules(given.access.domains),
-                      given.access.largest_download, given.access.download_timeout},
-           .uses_generation_config = given.uses_generation_config,
-           .generation_overrides = given.generation_overrides,
-           .max_logprobs = given.max_logprobs,
-           .trusts_media_kwargs = given.trusts_media_kwargs,
-           .has_priorities = given.has_priorities,
-           .reports_cached_tokens = given.reports_cached_tokens,
-           .seed = given.seed}};
+  // A bad entry is wrong usage, so it is refused here and not once the model has loaded.
+  [[maybe_unused]] const service::AddressRules checked(settings.service.access.domains);
+  return {common_arguments(settings), settings.engine, settings.service};
 }
 
 ServeArguments serve_arguments(const Settings& settings) {
@@ -184,13 +173,6 @@ Command parse_command_line(std::span<const char* const> argv) {
     throw UsageError("give a command first: ask, inspect, serve, run-batch, plan or platforms");
   }
   return parse_command(*found, argv.subspan(2));
-}
-
-ServiceArguments parse_service_flags(std::span<const char* const> flags) try {
-  return service_arguments(
-      options::configure(split(flags, options::kRunBatch).flags, options::kRunBatch));
-} catch (const Error& error) {
-  rethrow_as_usage_error(error);
 }
 
 }  // namespace stillframe::cli

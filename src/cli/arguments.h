@@ -14,7 +14,4 @@ using Command = std::function<void(Console&)>;
 /// Throws `UsageError`.
 Command parse_command_line(std::span<const char* const> argv);
 
-/// The flags of `run-batch` but for its files, with no command before them. Throws `UsageError`.
-ServiceArguments parse_service_flags(std::span<const char* const> flags);
-
 }  // namespace stillframe::cli

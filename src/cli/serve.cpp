@@ -57,7 +57,7 @@ void note_safe_defaults(const ServeArguments& arguments, Console& console) {
   if (!access.public_metrics) {
     differences.emplace_back("any --api-key also covers /metrics (--public-metrics)");
   }
-  if (arguments.service.access.addresses.are_default()) {
+  if (arguments.service.access.domains.empty()) {
     differences.emplace_back(
         "media is not fetched from private addresses (--allowed-media-domains)");
   }

@@ -49,7 +49,7 @@ double attention_ops_per_second(Platform& platform, const Tensor& x, Precision p
 
 std::chrono::duration<double> estimate_first_token(const PromptPlan& plan, Platform& platform) {
   const auto [encoder, decoder] = plan.model->family->costs();
-  const double rows = plan.most_rows;
+  const double rows = plan.max_length;
   double encoder_ops = 0;
   double attention_ops = 0;
   for (const MediaItem& item : plan.items) {

@@ -62,7 +62,7 @@ void save_pictures(MediaItem& item, const fs::path& input, const fs::path& folde
 
 Prompt::Prompt(std::shared_ptr<const PromptPlan> plan) : plan_(std::move(plan)) {}
 
-int Prompt::tokens() const { return plan_->most_rows; }
+int Prompt::tokens() const { return plan_->max_length; }
 
 std::vector<std::string> Prompt::warnings() const {
   return text_of(plan_->warnings(), plan_->model->spelling);
@@ -85,7 +85,7 @@ Inspection Processor::inspect(const MediaFile& file, const MediaOptions& options
   plan.assemble();
   std::vector<Diagnostic> warnings = item.warnings();
   if (const auto reason = plan.overflow()) warnings.push_back(*reason);
-  Inspection inspection{item.report(), plan.most_rows, text_of(warnings, model_->spelling)};
+  Inspection inspection{item.report(), plan.max_length, text_of(warnings, model_->spelling)};
   if (save_to) save_pictures(item, file.path, *save_to);
   return inspection;
 }

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "checkpoint/config.h"
-#include "engine/prompt/part_options.h"
 #include "stillframe/completion.h"
 #include "stillframe/error.h"
 #include "stillframe/media.h"

@@ -20,7 +20,7 @@ AnswerMemory::AnswerMemory(MemoryBudget& budget, const openai::ApiRequest& api,
   writing_per_token_ = api.format.logprobs && !api.format.stream ? entries * kJsonLogprobBytes : 0;
   // Each choice holds a copy of its prompt. A single copy is negligible beside its KV cache.
   if (api.request.n * plans.size() == 1) return;
-  for (const PromptPlan& plan : plans) prompt_bytes_ += kTokenBytes * plan.rows * api.request.n;
+  for (const PromptPlan& plan : plans) prompt_bytes_ += kTokenBytes * plan.length * api.request.n;
   hold();
 }
 

@@ -10,6 +10,7 @@
 #include "openai/errors.h"
 #include "openai/messages.h"
 #include "service/answer_memory.h"
+#include "service/media/loader.h"
 
 namespace stillframe::service {
 namespace {
@@ -93,7 +94,8 @@ void Call::load_media(openai::ApiRequest& api) {
   Stopwatch stopwatch;
   const std::vector<Media*> parts = media_parts(api.request);
   check_counts(parts, &Media::kind, service_.options().workload);
-  MediaLoader loader(service_.options().access, api, lease_, service_.uploads().capacity(), stop_);
+  MediaLoader loader(service_.options().access, service_.addresses_, api, lease_,
+                     service_.uploads().capacity(), stop_);
   const auto for_each_link = [&](const std::function<void(const Media&, MediaLink&)>& work) {
     for (const Media* part : parts) {
       if (MediaLink* link = link_of(*part)) in_part(part->name, [&] { work(*part, *link); });

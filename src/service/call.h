@@ -8,6 +8,8 @@
 
 #include "base/stopwatch.h"
 #include "engine/answer/complete.h"
+#include "engine/prompt/media_input.h"
+#include "service/outcome.h"
 #include "service/service.h"
 
 namespace stillframe::service {

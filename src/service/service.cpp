@@ -2,7 +2,6 @@
 
 #include "options/checks.h"
 #include "options/request_fields.h"
-#include "service/respond.h"
 
 namespace stillframe::service {
 namespace {
@@ -20,6 +19,7 @@ openai::Defaults read_defaults(const Model& model, const ServiceOptions& options
 Service::Service(std::shared_ptr<const Model> model, const EngineOptions& engine, MemoryPlan memory,
                  ServiceOptions options)
     : options_(std::move(options)),
+      addresses_(options_.access.domains),
       defaults_(read_defaults(*model, options_)),
       runner_(std::move(model), engine, std::move(memory)),
       uploads_(runner_.memory().requests.bytes / 2),
@@ -30,17 +30,6 @@ Service::Service(std::shared_ptr<const Model> model, const EngineOptions& engine
 std::optional<std::uint64_t> Service::seed_for(std::string_view key) const {
   if (!options_.seed) return std::nullopt;
   return Digest::Hash()(Hasher().add(*options_.seed).add_text(key).finish());
-}
-
-Outcome Service::handle(Body body) {
-  Call call(*this, body.id, std::move(body.lease), {});
-  try {
-    openai::ApiRequest api = call.parse(body.endpoint, std::move(body.text));
-    call.load_media(api);
-    return respond(call, std::move(api));
-  } catch (const std::exception&) {
-    return call.failure();
-  }
 }
 
 }  // namespace stillframe::service

@@ -3,28 +3,16 @@
 #include <atomic>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "engine/runner.h"
 #include "openai/requests.h"
-#include "service/media/loader.h"
+#include "options/settings.h"
+#include "service/media/address_rules.h"
 #include "service/metrics.h"
-#include "service/outcome.h"
 
 namespace stillframe::service {
 
-struct ServiceOptions {
-  std::vector<std::string> model_names{};  ///< Requests may use any. Responses have the first.
-  Workload workload{};
-  MediaAccess access{};
-  bool uses_generation_config = true;
-  Config generation_overrides{};
-  int max_logprobs = 20;
-  bool trusts_media_kwargs = true;
-  bool has_priorities = false;
-  bool reports_cached_tokens = false;
-  std::optional<std::int64_t> seed{};  ///< Seeds the requests that have no seed of their own.
-};
+using options::ServiceOptions;
 
 /// A loaded model with what its requests share: their defaults, the memory for their bodies, and
 /// the metrics. The server, batches and Python take each request through it with a `Call`. Any
@@ -49,19 +37,11 @@ class Service {
 
   std::string metrics_text() { return metrics_.scrape(runner_.stats(), runner_.memory(), calls_); }
 
-  struct Body {
-    openai::Endpoint endpoint;
-    std::string id;
-    std::string text;
-    MemoryBudget::Lease lease;
-  };
-  /// The older form of a `Call`, with all of its steps in one.
-  Outcome handle(Body body);
-
  private:
   friend class Call;
 
   ServiceOptions options_;
+  AddressRules addresses_;
   openai::Defaults defaults_;
   Runner runner_;
   MemoryBudget uploads_;

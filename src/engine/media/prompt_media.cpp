@@ -121,7 +121,7 @@ void PromptMedia::encode_or_leave_to_stream(int index) {
 EncodedItem PromptMedia::encode(int index) {
   MediaItem& media = plan_.items[index];
   ItemEncoder encoder(request_, media, std::make_shared<MediaEmbeddings>());
-  OverflowForecast forecast(media, request_.memory.context_tokens - 1 - plan_.rows);
+  OverflowForecast forecast(media, request_.memory.context_tokens - 1 - plan_.length);
   std::optional<int> paused_at;
   encoder.run([&](const DecodedSlice& slice) {
     if (!paused_at && forecast.expects_overflow(slice)) paused_at = slice.index;

@@ -11,8 +11,8 @@ namespace {
 PromptPlan prompt_of(const std::shared_ptr<const Model>& model, MediaInfo info,
                      const MediaOptions& options) {
   const char* const name = info.kind == MediaKind::kImage ? "the image" : "the video";
-  const MediaInput input{absent_media(name, std::move(info))};
-  return {model, {.turns = {{.content = {input}}}}, options};
+  const Media media = media_of(absent_media(name, std::move(info)));
+  return {model, Request{.messages = {{.content = {media}}}, .media = options}};
 }
 
 MediaInfo long_video(Size size) {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/prompt/conversation.h"
 #include "engine/prompt/encoded_item.h"
+#include "engine/prompt/media_input.h"
 #include "engine/prompt/pruning.h"
 #include "engine/prompt/survey.h"
 #include "models/family.h"

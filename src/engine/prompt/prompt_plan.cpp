@@ -168,7 +168,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Request& re
 }
 
 PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, std::vector<TokenId> tokens)
-    : model(std::move(for_model)), rows(static_cast<int>(tokens.size())), most_rows(rows) {
+    : model(std::move(for_model)), length(static_cast<int>(tokens.size())), max_length(length) {
   if (tokens.empty()) fail("the prompt is empty");
   segments.emplace_back(std::move(tokens));
 }
@@ -203,9 +203,9 @@ void PromptPlan::assemble() {
   end_text();
 
   constexpr std::int64_t kMost = std::numeric_limits<int>::max();
-  rows = static_cast<int>(std::min(counted, kMost));
-  most_rows = static_cast<int>(std::min(counted + uncounted, kMost));
-  if (most_rows == 0) fail("the chat template gives an empty prompt");
+  length = static_cast<int>(std::min(counted, kMost));
+  max_length = static_cast<int>(std::min(counted + uncounted, kMost));
+  if (max_length == 0) fail("the chat template gives an empty prompt");
 }
 
 const std::vector<TokenId>& PromptPlan::tokenize_once(MarkedText text) {
@@ -215,7 +215,7 @@ const std::vector<TokenId>& PromptPlan::tokenize_once(MarkedText text) {
 }
 
 void PromptPlan::shrink_images_to_fit(int limit) {
-  if (rows < limit) return;
+  if (length < limit) return;
   const int before = images_at_own_size;
   for (MediaItem& item : items) images_at_own_size += item.stop_enlarging() ? 1 : 0;
   if (images_at_own_size > before) assemble();
@@ -223,24 +223,24 @@ void PromptPlan::shrink_images_to_fit(int limit) {
 
 std::optional<Diagnostic> PromptPlan::overflow(std::optional<int> memory_limit) const {
   const int limit = std::min(model->context_length, memory_limit.value_or(model->context_length));
-  if (rows < limit) return std::nullopt;
-  const int excess = rows - limit + 1;
+  if (length < limit) return std::nullopt;
+  const int excess = length - limit + 1;
   const bool short_of_memory = limit < model->context_length;
 
   // A remedy is suggested only if it could remove the whole excess.
-  int text_tokens = items.empty() ? rows : 0;
+  int text_tokens = items.empty() ? length : 0;
   if (!items.empty()) {
     for (const MarkedText& text : texts) text_tokens += std::ssize(model->tokenize(text));
   }
   std::vector<Remedy> remedies;
-  if (2 * text_tokens > rows || rows - text_tokens <= excess)
+  if (2 * text_tokens > length || length - text_tokens <= excess)
     remedies.push_back({"shorten the text"});
-  if (rows - text_tokens > excess) {
+  if (length - text_tokens > excess) {
     std::vector<Remedy> for_media = media_remedies();
     if (for_media.empty()) for_media = {{"give fewer files"}};
     remedies.insert(remedies.end(), for_media.begin(), for_media.end());
   }
-  if (const int longest = model->family->context_length(); !short_of_memory && rows < longest) {
+  if (const int longest = model->family->context_length(); !short_of_memory && length < longest) {
     remedies.push_back({"raise", "max_model_len", fmt::format("(up to {})", longest)});
   }
   if (short_of_memory) {
@@ -250,7 +250,7 @@ std::optional<Diagnostic> PromptPlan::overflow(std::optional<int> memory_limit) 
       .kind = ErrorKind::kContextLength,
       .cause = fmt::format("{}{}: the prompt's {} tokens are {} too many to hold an answer",
                            context_limit_phrase(limit), short_of_memory ? " in the KV cache" : "",
-                           rows, excess),
+                           length, excess),
       .remedies = std::move(remedies)};
 }
 

@@ -9,7 +9,6 @@
 
 #include "base/stopwatch.h"
 #include "engine/model.h"
-#include "engine/prompt/conversation.h"
 #include "engine/prompt/media_item.h"
 #include "engine/prompt/placement.h"
 
@@ -22,9 +21,6 @@ struct PromptPlan {
   /// `stop` is requested, reading that media throws `Cancelled`.
   PromptPlan(std::shared_ptr<const Model> for_model, const Request& request,
              const std::stop_token& stop = {});
-  PromptPlan(std::shared_ptr<const Model> for_model, const Conversation& conversation,
-             const MediaOptions& options)
-      : PromptPlan(std::move(for_model), conversation.request(options)) {}
   /// A prompt of exactly these tokens.
   PromptPlan(std::shared_ptr<const Model> for_model, std::vector<TokenId> tokens);
 
@@ -55,8 +51,8 @@ struct PromptPlan {
   std::vector<int> order;
   std::vector<MarkedText> texts;  ///< The text before each entry of `order`, and after the last.
   std::vector<Segment> segments;
-  int rows = 0;       ///< The length in tokens, less the items that a pruner cannot count yet.
-  int most_rows = 0;  ///< The length with those items unpruned.
+  int length = 0;      ///< In tokens, without the items that a pruner cannot count yet.
+  int max_length = 0;  ///< With those items, as if they were not pruned.
   int images_at_own_size = 0;
   /// Warnings from reading the request, such as of an unknown field. `warnings` starts with them.
   std::vector<Diagnostic> request_warnings;

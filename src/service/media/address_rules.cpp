@@ -82,7 +82,7 @@ AddressRules::AddressRules(std::span<const std::string> allowed) {
 }
 
 bool AddressRules::allow(std::string_view host, const IpAddress& address) const {
-  if (are_default()) return is_public(address);
+  if (hosts_.empty() && ranges_.empty()) return is_public(address);
   return std::ranges::count(hosts_, canonical_host(host)) > 0 ||
          std::ranges::any_of(ranges_,
                              [&](const IpRange& range) { return range.contains(address); });

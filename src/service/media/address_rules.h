@@ -31,7 +31,6 @@ class AddressRules {
   /// every public address. Otherwise only the entries are allowed, whether public or not.
   explicit AddressRules(std::span<const std::string> allowed = {});
 
-  bool are_default() const { return hosts_.empty() && ranges_.empty(); }
   bool allow(std::string_view host, const IpAddress& address) const;
 
  private:

@@ -6,6 +6,7 @@
 #include "base/base64.h"
 #include "base/error.h"
 #include "base/indices.h"
+#include "base/numbers.h"
 #include "media/image_file.h"
 #include "service/media/download.h"
 #include "service/media/url.h"
@@ -189,8 +190,7 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
   };
   std::string bytes;
   try {
-    bytes =
-        download(url, {access_.addresses, access_.download_timeout, stop_, check_size, make_room});
+    bytes = download(url, {addresses_, access_.download_timeout, stop_, check_size, make_room});
   } catch (const Error& error) {
     Diagnostic diagnostic = about(name, error.diagnostic());
     // A failure of the transfer itself says nothing about the media, unlike a refusal of its size.

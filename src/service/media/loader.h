@@ -1,27 +1,17 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <stop_token>
 #include <vector>
 
 #include "base/memory_budget.h"
-#include "base/numbers.h"
 #include "engine/prompt/media_input.h"
 #include "openai/requests.h"
+#include "options/settings.h"
 #include "service/media/address_rules.h"
 
 namespace stillframe::service {
-
-/// What a request's URLs may reach.
-struct MediaAccess {
-  std::optional<std::filesystem::path> local_folder{};  ///< A canonical path. `file:` URLs need it.
-  AddressRules addresses{};
-  std::int64_t largest_download = 256 * kMebibyte;
-  std::chrono::seconds download_timeout{60};
-};
 
 /// Grows a request's lease on the memory for uploads to `bytes`. Refuses the request if that is
 /// over `most_bytes`, or if other requests hold the memory now.
@@ -31,9 +21,11 @@ void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t mo
 class MediaLoader {
  public:
   /// Downloads make `lease` grow, up to `most_bytes`. Warnings are added to `api`.
-  MediaLoader(const MediaAccess& access, openai::ApiRequest& api, MemoryBudget::Lease& lease,
-              std::int64_t most_bytes, std::stop_token stop)
+  MediaLoader(const options::MediaAccess& access, const AddressRules& addresses,
+              openai::ApiRequest& api, MemoryBudget::Lease& lease, std::int64_t most_bytes,
+              std::stop_token stop)
       : access_(access),
+        addresses_(addresses),
         api_(api),
         lease_(lease),
         most_bytes_(most_bytes),
@@ -60,7 +52,8 @@ class MediaLoader {
   std::shared_ptr<const ByteSource> from_file(const std::string& name, const std::string& url);
   std::shared_ptr<const ByteSource> from_network(const std::string& name, const std::string& url);
 
-  const MediaAccess& access_;
+  const options::MediaAccess& access_;
+  const AddressRules& addresses_;
   openai::ApiRequest& api_;
   MemoryBudget::Lease& lease_;
   std::int64_t most_bytes_;
