@@ -91,7 +91,7 @@ class RememberingFamily final : public Family {
 
   int context_length() const override { return family_->context_length(); }
   PositionScheme position_scheme() const override { return family_->position_scheme(); }
-  bool template_knows_video() const override { return family_->template_knows_video(); }
+  bool template_supports_video() const override { return family_->template_supports_video(); }
   std::string_view placeholder(MediaKind kind) const override { return family_->placeholder(kind); }
   ModelCosts costs() const override { return family_->costs(); }
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const override {

@@ -5,11 +5,11 @@
 
 #include "base/base64.h"
 #include "checkpoint/json.h"
-#include "engine/answer/sampler.h"
 #include "engine/prompt/media_input.h"
 #include "openai/errors.h"
 #include "openai/messages.h"
 #include "openai/requests.h"
+#include "options/checks.h"
 #include "support.h"
 
 namespace stillframe::fuzz {
@@ -54,7 +54,7 @@ void check_request(const Request& request, const openai::Defaults& defaults) {
   }
   expect(media.fps.value_or(1) > 0 && media.num_frames.value_or(1) > 0, "frames to sample");
   check_messages(request.messages);
-  check_sampling_options(sampling, /*vocabulary=*/1000);
+  options::check(sampling, /*vocabulary_size=*/1000);
 }
 
 /// A refusal may quote any bytes of the request.

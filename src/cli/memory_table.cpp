@@ -81,8 +81,8 @@ std::vector<std::string> MemoryTable::lines() const {
     if (!obstacle.empty()) lines.push_back(fmt::format("{:18}beyond that, {}", "", obstacle));
   };
   const int context = model_->context_length;
-  add_largest("longest context", fmt::format("{} tokens", std::min(context, plan_.kv_rows())),
-              plan_.kv_rows() < context ? "the KV cache is too small" : "");
+  add_largest("longest context", fmt::format("{} tokens", std::min(context, plan_.kv_tokens())),
+              plan_.kv_tokens() < context ? "the KV cache is too small" : "");
   add_largest("largest image", describe(image_), obstacle_of(image_));
   add_largest("largest video", describe(video_), obstacle_of(video_));
   add_largest("largest request", format_bytes(plan_.largest_body()), "");
@@ -106,8 +106,8 @@ std::string MemoryTable::json() const {
                        {"limit", to_json(plan_.limit)},
                        {"device_total_bytes", plan_.total(Place::kDevice)},
                        {"device_limit", plan_.device_limit ? to_json(*plan_.device_limit) : Json()},
-                       {"kv_tokens", plan_.kv_rows()},
-                       {"longest_context", std::min(model_->context_length, plan_.kv_rows())},
+                       {"kv_tokens", plan_.kv_tokens()},
+                       {"longest_context", std::min(model_->context_length, plan_.kv_tokens())},
                        {"largest_image", to_json(image_)},
                        {"largest_video", to_json(video_)},
                        {"largest_request_bytes", plan_.largest_body()}});

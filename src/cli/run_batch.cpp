@@ -6,6 +6,7 @@
 #include "cli/load_service.h"
 #include "engine/prompt/pruning.h"
 #include "openai/errors.h"
+#include "options/cache_key.h"
 #include "options/request_fields.h"
 
 namespace stillframe::cli {
@@ -22,7 +23,7 @@ Digest digest_settings(const BatchArguments& arguments) {
       .add(arguments.engine.load_format);
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
     const auto pruning = ItemPruning(arguments.media, kind).settings().value_or(PruningOptions());
-    add_view_options(hasher, arguments.media, kind);
+    options::add_to_key(hasher, arguments.media, kind);
     hasher.add(pruning.rate).add_text(pruning.method.value_or(""));
   }
   const SamplingOptions sampling =

@@ -36,7 +36,7 @@ double attention_ops_per_second(Platform& platform, const Tensor& x, Precision p
   std::vector<int> rows = indices_below(kTrialRows);
   const auto pages = std::span(rows).first(kTrialRows / kPageSize);
   nn::Batch batch;
-  batch.add_two_way(pages, rows, kTrialRows);
+  batch.add_bidirectional(pages, rows, kTrialRows);
   const auto store = platform.make_kv_store(
       {kTrialRows / kPageSize, kTrialWidth / kHeadSize, kHeadSize, precision});
   platform.write_kv(*store, x, x, batch.slots());

@@ -11,7 +11,8 @@ namespace stillframe {
 struct RequestOptions {
   int priority = 0;          ///< The lowest goes first.
   std::string cache_salt{};  ///< Only requests with equal salts share cached work.
-  bool is_awaited = true;  ///< Whether others' prompts should slow down to keep its answer flowing.
+  /// Whether someone is watching the answer as it streams. Steps are then kept short.
+  bool is_awaited = true;
   std::stop_token stop{};  ///< Makes the request throw `Cancelled`, whatever its stage.
   ProgressCallback on_progress{};
 

@@ -41,7 +41,7 @@ StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
                               .longest_chunk = options.long_prefill_token_threshold,
                               .snapshots = memory.snapshots};
   return {{batcher, options.max_num_batched_tokens, memory.encoder_batch_patches},
-          memory.decoder_activation_bytes};
+          memory.decoder_workspace.bytes};
 }
 
 }  // namespace

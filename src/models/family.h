@@ -20,8 +20,8 @@ namespace stillframe {
 
 /// How the tokens of an image or video get their position ids.
 enum class PositionScheme {
-  kRowIndex,  ///< A token's position is its index in the prompt, after pruning.
-  kGrid,      ///< M-RoPE: a token's position is (time, row, column), unchanged by pruning.
+  kSequential,  ///< A token's position is its index in the prompt, after pruning.
+  kMRope,       ///< M-RoPE: a token's position is (time, row, column), unchanged by pruning.
 };
 
 /// Everything that is specific to one architecture. It is built from the config files alone, so
@@ -36,7 +36,7 @@ class Family {
 
   /// Whether the chat template handles parts of type "video". One that does not would drop the
   /// video, so it is given the video's placeholder as a text part instead.
-  virtual bool template_knows_video() const { return true; }
+  virtual bool template_supports_video() const { return true; }
   /// The placeholder that the chat template writes for an image or video, such as "<image>".
   virtual std::string_view placeholder(MediaKind kind) const = 0;
   /// The text to insert for an image or video if the template takes content as a single string.

@@ -57,7 +57,7 @@ struct MediaLayout {
   /// The text and visual tokens that replace the item's placeholder in the prompt.
   std::vector<std::variant<MarkedText, SliceRun>> pieces{};
   /// Resizes and crops the image, or one frame, into what the vision encoder takes. Thread-safe.
-  std::function<std::vector<Image>(const Image&)> cut{};
+  std::function<std::vector<Image>(const Image&)> preprocess{};
   std::vector<Diagnostic> warnings{};
   std::vector<Remedy> remedies{};  ///< How a user could lower the cost.
 

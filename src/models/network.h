@@ -47,7 +47,7 @@ class VisionEncoder {
 
 /// The input of one forward pass: the tokens of all its sequences, packed together.
 struct DecoderStep {
-  Tensor rows;  ///< The input embeddings: [tokens, row_width].
+  Tensor rows;  ///< The input embeddings: [tokens, embedding_width].
   std::span<const nn::Position> positions;
   const nn::Batch& batch;
   std::span<const int> output_rows;  ///< The tokens whose logits are wanted.
@@ -59,14 +59,14 @@ class Decoder {
   virtual ~Decoder() = default;
 
   /// The width of an input embedding: the hidden size, times one more than the DeepStack levels.
-  virtual int row_width() const = 0;
+  virtual int embedding_width() const = 0;
   virtual int vocabulary() const = 0;
   virtual nn::KvLayout kv_layout() const = 0;
   /// If the tokens of a slice attend to each other bidirectionally, as in Gemma, the most tokens
   /// that a slice has. Otherwise 0.
-  virtual int two_way_rows() const { return 0; }
+  virtual int bidirectional_tokens() const { return 0; }
 
-  /// [tokens, row_width]. There must be at least one token.
+  /// [tokens, embedding_width]. There must be at least one token.
   virtual Tensor embed(std::span<const TokenId> tokens) const = 0;
 
   /// The logits, [output_rows, vocabulary], or an empty tensor if none are wanted.

@@ -22,7 +22,7 @@ void Batch::add_state(int from, int to) {
   states_.push_back({static_cast<int>(sequences_.back().visible.size()), from, to});
 }
 
-void Batch::add_two_way(std::span<const int> pages, std::span<const int> tokens, int length) {
+void Batch::add_bidirectional(std::span<const int> pages, std::span<const int> tokens, int length) {
   for (const int token : tokens) add_row(pages, token, {0, length - 1});
   close_sequence(pages, tokens.size());
 }

@@ -28,7 +28,7 @@ class Batch {
 
   /// Adds some tokens of a sequence of `length`, each attending to all of it. The keys of the other
   /// tokens are those that an earlier batch wrote.
-  void add_two_way(std::span<const int> pages, std::span<const int> tokens, int length);
+  void add_bidirectional(std::span<const int> pages, std::span<const int> tokens, int length);
 
   /// Adds some tokens of a sequence, each with the keys that it attends to.
   void add(std::span<const int> pages, std::span<const int> tokens,

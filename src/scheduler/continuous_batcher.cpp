@@ -189,8 +189,8 @@ bool ContinuousBatcher::start(Place place) {
   for (int i = 0; i < needed; ++i) request.pages.push_back(pool_.take());
   ++stats_.running;
   if (!std::exchange(request.has_started, true)) {
-    stats_.prefix_rows_sought += request.prompt_tokens;
-    stats_.prefix_rows_found += request.computed_tokens;
+    stats_.prefix_tokens_sought += request.prompt_tokens;
+    stats_.prefix_tokens_found += request.computed_tokens;
   }
   return true;
 }

@@ -65,8 +65,8 @@ struct SchedulerStats {
   int pages_held = 0;
   // Totals since the start:
   std::int64_t preemptions = 0;
-  std::int64_t prefix_rows_sought = 0;
-  std::int64_t prefix_rows_found = 0;
+  std::int64_t prefix_tokens_sought = 0;
+  std::int64_t prefix_tokens_found = 0;
 };
 
 /// The decoder's half of the scheduler: continuous batching with chunked prefill, prefix caching

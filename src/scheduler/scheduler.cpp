@@ -15,8 +15,9 @@ constexpr Seconds kLoneEncoderTurn{0.005};
 
 /// A prefill of fewer tokens spends more time on reading weights than on using them.
 constexpr int kFewestTokens = 16;
-/// With this many, that cost no longer shows.
-constexpr int kEfficientTokens = 256;
+/// With this many, that cost no longer shows, so a large model's step is stretched towards them.
+constexpr double kEfficientTokens = 256;
+constexpr Seconds kLongestDecoderStep{8};
 
 }  // namespace
 
@@ -51,15 +52,21 @@ void Scheduler::record(const StepPlan& plan, const StepTimes& times) {
     ops += chunk.tokens * cost_.with_keys(chunk.first_token + chunk.tokens / 2.0);
   }
   if (tokens >= kFewestTokens) decoder_pace_.record(ops, times.decoder);
-  if (tokens > 0) encoder_credit_ += times.decoder - times.encoder;
+  if (tokens == 0) return;
+  // A block that took far longer than foreseen is not held against the encoder in full.
+  encoder_credit_ = std::max(encoder_credit_ + times.decoder - times.encoder, -kLongEncoderBlock);
 }
 
 int Scheduler::token_budget(const Load& load) const {
-  const Seconds turn = load.is_awaited ? kShortTurn : kLongDecoderStep;
-  const double tokens = decoder_pace_.ops_within(turn) / cost_.with_keys(load.longest_sequence);
-  const double prefill =
-      std::max<double>(tokens, load.is_awaited ? kFewestTokens : kEfficientTokens);
-  return static_cast<int>(std::min<double>(step_tokens_, load.generating + prefill));
+  const auto tokens_within = [&](Seconds time) {
+    return decoder_pace_.ops_within(time) / cost_.with_keys(load.longest_sequence);
+  };
+  const double prefill = load.is_awaited
+                             ? tokens_within(kShortTurn)
+                             : std::clamp(kEfficientTokens, tokens_within(kLongDecoderStep),
+                                          tokens_within(kLongestDecoderStep));
+  const double tokens = load.generating + std::max<double>(prefill, kFewestTokens);
+  return static_cast<int>(std::min<double>(step_tokens_, tokens));
 }
 
 }  // namespace stillframe

@@ -133,8 +133,8 @@ std::string Metrics::scrape(const RunnerStats& stats, const MemoryPlan& memory, 
   gauge("vllm:kv_cache_usage_perc", 1.0 * scheduler.pages_held / memory.kv_pages,
         "The share of KV pages in use, from 0 to 1.");
   counter("vllm:num_preemptions_total", scheduler.preemptions, "Answers that gave up their pages.");
-  counter("vllm:prefix_cache_queries_total", scheduler.prefix_rows_sought, "Tokens looked up.");
-  counter("vllm:prefix_cache_hits_total", scheduler.prefix_rows_found, "Tokens found.");
+  counter("vllm:prefix_cache_queries_total", scheduler.prefix_tokens_sought, "Tokens looked up.");
+  counter("vllm:prefix_cache_hits_total", scheduler.prefix_tokens_found, "Tokens found.");
   counter("vllm:mm_cache_queries_total", media.items_sought, "Images and videos looked up.");
   counter("vllm:mm_cache_hits_total", media.items_found, "Those that needed no encoding.");
   gauge("stillframe:media_memory_bytes", media.bytes_held, "Media memory that requests hold.");

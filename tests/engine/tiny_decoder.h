@@ -76,7 +76,7 @@ struct TinyDecoder {
 
   /// Random embeddings for tokens [first, first + count) of a picture.
   Tensor embeddings(int picture, int first, int count) const {
-    const int width = network.decoder->row_width();
+    const int width = network.decoder->embedding_width();
     const auto all = weights.get(std::to_string(picture), {256, width}).read_all();
     return platform->keep(
         platform->upload(std::span(all).subspan(first * width, count * width), width));

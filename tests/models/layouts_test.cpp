@@ -20,7 +20,8 @@ RC_GTEST_PROP(Layout, AnImageIsCutIntoTheSlicesThatWerePromised, (bool split)) {
   Scaling scaling = kScaling;
   scaling.longest_edge = *rc::gen::inRange(1, 100);
   const MediaLayout layout = lay_out_image(size, scaling, split);
-  const auto slices = layout.cut({size, std::vector<std::uint8_t>(3 * size.width * size.height)});
+  const auto slices =
+      layout.preprocess({size, std::vector<std::uint8_t>(3 * size.width * size.height)});
   RC_ASSERT(std::ssize(slices) == layout.slices);
   RC_ASSERT(split || slices.size() == 1U);
   for (const Image& slice : slices) RC_ASSERT((slice.size == Size{16, 16}));

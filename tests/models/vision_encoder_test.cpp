@@ -57,7 +57,7 @@ std::unique_ptr<VisionEncoder> load_qwen(const nn::Loader& loader) {
     parts.layers.push_back(
         {qwen::load_block(loader[i], config, NormKind::kRms, std::move(mlp)), i != 1});
   }
-  parts.taps.push_back({1, merger("tap")});
+  parts.deepstack.push_back({1, merger("tap")});
   return qwen::make_vision_encoder(loader.platform(), config, std::move(parts));
 }
 

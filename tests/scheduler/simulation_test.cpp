@@ -41,7 +41,7 @@ class Simulation {
     EXPECT_EQ(stats.pages_held, 0);
     EXPECT_EQ(stats.running + stats.waiting, 0);
     tally_.preemptions += stats.preemptions;
-    tally_.tokens_found += stats.prefix_rows_found;
+    tally_.tokens_found += stats.prefix_tokens_found;
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "engine/media/prompt_media.h"
 #include "engine/media/stage_times.h"
 #include "media/image_file.h"
+#include "options/checks.h"
 
 namespace stillframe {
 namespace {
@@ -193,7 +194,7 @@ class RequestRun {
 std::vector<Completion> complete(Runner& runner, std::vector<PromptPlan> plans,
                                  const SamplingOptions& sampling, int choices,
                                  const RequestOptions& request, const StepCallback& on_step) {
-  check_sampling_options(sampling, runner.vocabulary());
+  options::check(sampling, runner.vocabulary());
   for (const PromptPlan& plan : plans) {
     runner.check(plan);
     // A second prompt would wait for media memory while the first held some.

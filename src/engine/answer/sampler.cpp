@@ -64,10 +64,6 @@ int count_candidates_needed(const SamplingOptions& options) {
 
 }  // namespace
 
-void check_sampling_options(const SamplingOptions& options, int vocabulary) {
-  options::check(options, vocabulary);
-}
-
 /// The scores of the whole vocabulary, or of its likeliest tokens only, in order of token id.
 struct Sampler::Scores {
   std::span<float> values;

@@ -12,9 +12,6 @@
 
 namespace stillframe {
 
-/// Refuses options that make no sense, naming the one at fault.
-void check_sampling_options(const SamplingOptions& options, int vocabulary);
-
 /// Chooses the tokens of one answer. It applies, in vLLM's order: logit biases, penalties,
 /// temperature, min_p, top_k and top_p. `barred` tokens are never chosen.
 class Sampler {

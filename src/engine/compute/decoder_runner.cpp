@@ -28,7 +28,7 @@ void DecoderRunner::add(JobId id, Generation generation) {
       .max_length = prompt.size() + generation.max_tokens - 1,  // The last is never fed back.
       .priority = generation.priority,
       .page_keys = prompt.page_keys(),
-      .bidirectional = decoder_.two_way_rows() > 0 ? media : std::vector<TokenRange>(),
+      .bidirectional = decoder_.bidirectional_tokens() > 0 ? media : std::vector<TokenRange>(),
       // Another question about the same media shares all up to the media's end.
       .shared_tokens = media.empty() ? prompt.size() : media.back().end,
       .is_streamed = prompt.is_streamed(),
@@ -119,7 +119,7 @@ void DecoderRunner::pack(const Chunk& chunk, const Sequence& sequence) {
   static_assert(StateMove::kBlank == ScanSequence::kBlank);
   batch_.add_causal(chunk.pages, chunk.first_token, chunk.tokens);
   batch_.add_state(chunk.state.from, chunk.state.to);
-  if (decoder_.two_way_rows() == 0) return;
+  if (decoder_.bidirectional_tokens() == 0) return;
   const int chunk_end = chunk.first_token + chunk.tokens;
   for (const auto [first, end] : sequence.media_spans()) {
     if (end > chunk.first_token && first < chunk_end) batch_.open_span(first, end);

@@ -51,8 +51,8 @@ PromptMedia::PromptMedia(MediaPipeline& pipeline, const RequestContext& request,
       device_lease_(pipeline.device_budget_),
       items_(plan.items.size()) {
   const Stopwatch stopwatch;
-  plan_.shrink_images_to_fit(request_.memory.kv_rows());
-  plan_.require_room(request_.memory.kv_rows());
+  plan_.shrink_images_to_fit(request_.memory.kv_tokens());
+  plan_.require_room(request_.memory.kv_tokens());
   identify();
   // After a `LayoutChanged`, the items that were encoded before it need not be encoded again.
   for (std::size_t i = 0; i < items_.size(); ++i) items_[i].encoded = plan_.items[i].encoded();
@@ -64,7 +64,7 @@ PromptMedia::PromptMedia(MediaPipeline& pipeline, const RequestContext& request,
   take_cached();  // Other requests may have encoded some during the wait.
   for (int index = 0; index < std::ssize(items_); ++index) encode_or_leave_to_stream(index);
   plan_.assemble();
-  plan_.require_room(request_.memory.kv_rows());  // Some pruners cannot count in advance.
+  plan_.require_room(request_.memory.kv_tokens());  // Some pruners cannot count in advance.
 }
 
 void PromptMedia::identify() {
@@ -128,7 +128,7 @@ EncodedItem PromptMedia::encode(int index) {
     return !paused_at;
   });
   plan_.assemble();
-  plan_.require_room(request_.memory.kv_rows());
+  plan_.require_room(request_.memory.kv_tokens());
   if (paused_at) encoder.run([&](const DecodedSlice& slice) { return slice.index >= *paused_at; });
 
   EncodedItem encoded = encoder.finish(items_[index].key);

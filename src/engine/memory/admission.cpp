@@ -60,7 +60,7 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory, bool 
 }
 
 void admit(const PromptPlan& prompt, const MemoryPlan& memory, bool may_stream) {
-  prompt.require_room(memory.kv_rows());
+  prompt.require_room(memory.kv_tokens());
   const MediaNeeds needs = media_needs(prompt, memory, may_stream);
   if (const auto excess = needs.on_device - memory.media_budget(Place::kDevice); excess > 0) {
     std::vector<Remedy> remedies = prompt.media_remedies();

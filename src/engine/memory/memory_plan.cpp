@@ -10,28 +10,12 @@
 #include "media/source/snapshot.h"
 #include "models/dry_run.h"
 #include "models/patch_cache.h"
+#include "options/checks.h"
 
 namespace stillframe {
 namespace {
 
 constexpr std::int64_t kFloat = sizeof(float);
-
-void check(const EngineOptions& options) {
-  for (const auto& [name, value] :
-       {std::pair{"max_num_batched_tokens", options.max_num_batched_tokens},
-        {"max_num_seqs", options.max_num_seqs},
-        {"long_prefill_token_threshold", options.long_prefill_token_threshold.value_or(1)}}) {
-    if (value < 1) fail_option(name, "must be at least 1, not {}", value);
-  }
-  for (const auto& [name, bytes] : {std::pair{"kv_cache_memory_bytes", options.kv_cache_bytes},
-                                    {"media_memory", options.media_bytes},
-                                    {"mm_processor_cache_gb", options.encoder_cache_bytes}}) {
-    if (bytes && *bytes < 0) fail_option(name, "must be 0 or more, not {}", *bytes);
-  }
-  if (!(options.memory_utilization > 0 && options.memory_utilization <= 1)) {
-    fail_option("gpu_memory_utilization", "must be in (0, 1], not {}", options.memory_utilization);
-  }
-}
 
 MemoryPart plan_program(const Model& model, int requests) {
   // Measured on Debian 12, with room to spare: the libraries, and a thread with its buffers.
@@ -39,13 +23,13 @@ MemoryPart plan_program(const Model& model, int requests) {
   constexpr std::int64_t kToken = 512;
   constexpr std::int64_t kRequest = 256 * kKibibyte;
   const int tokens = model.tokenizer.size();
-  return {
-      "program",
-      kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
-      fmt::format("{} of code and libraries + {} of local files + {} words x {} + {} requests x {}",
-                  format_bytes(kLibraries), format_bytes(kSnapshotBudget), tokens,
-                  format_bytes(kToken), requests, format_bytes(kRequest)),
-      {"max_num_seqs", "max_queued_requests"}};
+  return {"program",
+          kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
+          fmt::format("{} of code and libraries + {} of local files + {} vocabulary entries x {} + "
+                      "{} requests x {}",
+                      format_bytes(kLibraries), format_bytes(kSnapshotBudget), tokens,
+                      format_bytes(kToken), requests, format_bytes(kRequest)),
+          {"max_num_seqs", "max_queued_requests"}};
 }
 
 /// Fills in the parts that cannot be cut, and the units of the others.
@@ -69,31 +53,27 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
       fmt::format("{:.1f} million x {:.2f} B", static_cast<double>(loader.parameters()) / 1e6,
                   static_cast<double>(packed_bytes) / loader.parameters()),
       {"quantization"}};
-  // Embeddings stay on the host, even if the other weights go to a device's own memory.
-  MemoryPart& on_host = plan.device_limit ? plan.program : plan.weights;
-  on_host.bytes += loader.host_bytes();
-  on_host.arithmetic += fmt::format(" + {} of embeddings", format_bytes(loader.host_bytes()));
+  // Some tables stay on the host, even if the other weights go to a device's own memory.
+  if (loader.host_bytes() > 0) {
+    MemoryPart& on_host = plan.device_limit ? plan.program : plan.weights;
+    on_host.bytes += loader.host_bytes();
+    on_host.arithmetic += fmt::format(" + {} of embeddings", format_bytes(loader.host_bytes()));
+  }
 
-  // A slice whose tokens see each other is never cut, and may run over a step's budget.
-  const std::int64_t rows =
-      std::min(std::int64_t{options.max_num_batched_tokens} + decoder->two_way_rows(),
+  // A bidirectional span is never split, and may overrun a step's budget.
+  const std::int64_t tokens =
+      std::min(std::int64_t{options.max_num_batched_tokens} + decoder->bidirectional_tokens(),
                std::int64_t{options.max_num_seqs} * model.context_length);
-  const std::int64_t answers = std::min<std::int64_t>(rows, options.max_num_seqs);
-  // A row's input and an answer's logits are held both by the platform and by the host.
-  const std::int64_t copies =
-      kFloat * (rows * decoder->row_width() + answers * decoder->vocabulary());
-  plan.decoder_activation_bytes = kFloat * rows * costs.decoder.floats + copies;
+  const std::int64_t answers = std::min<std::int64_t>(tokens, options.max_num_seqs);
+  // A token's embedding is held twice: as it is looked up, and in the packed batch.
+  const std::int64_t token_bytes = kFloat * (costs.decoder.floats + 2 * decoder->embedding_width());
+  const std::int64_t logit_bytes = kFloat * decoder->vocabulary();
   plan.decoder_workspace = {
       "decoder workspace",
-      plan.decoder_activation_bytes + copies,
-      fmt::format("{} rows x {} + {} answers x {} of logits", rows,
-                  format_bytes(kFloat * (costs.decoder.floats + 2 * decoder->row_width())), answers,
-                  format_bytes(2 * kFloat * decoder->vocabulary())),
+      tokens * token_bytes + answers * logit_bytes,
+      fmt::format("{} tokens x {} + {} answers x {} of logits", tokens, format_bytes(token_bytes),
+                  answers, format_bytes(logit_bytes)),
       {"max_num_batched_tokens", "max_num_seqs"}};
-  if (plan.device_limit) {
-    plan.program.bytes += copies;
-    plan.program.arithmetic += fmt::format(" + {} of rows and logits", format_bytes(copies));
-  }
 
   const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
@@ -102,7 +82,7 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                             .bytes = kv.recurrent_layers * platform->state_bytes(kv.state_shape(1)),
                             .options = {"max_num_seqs", "max_memory"}};
   }
-  plan.costs = {.embedding_width = decoder->row_width(),
+  plan.costs = {.embedding_width = decoder->embedding_width(),
                 .class_tokens = encoder->class_tokens(),
                 .patch_floats = costs.encoder.floats,
                 .store_page_bytes = platform->kv_bytes(encoder->kv_layout().layer_shape(1)),
@@ -161,7 +141,8 @@ void require_room_on_device(const Model& model, const MemoryPlan& fixed) {
 MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
                            const MemoryPlan& fixed) {
   const std::int64_t page_bytes = fixed.kv_page_bytes;
-  // Cached prefixes fill whatever they are given, which on a shared machine should not be all.
+  // The prefix cache fills all that it is given, so by default it does not get all of the host's
+  // RAM.
   constexpr int kUsualContexts = 4;
   const int contexts = options.max_memory || fixed.device_limit
                            ? options.max_num_seqs
@@ -262,7 +243,7 @@ std::int64_t MemoryPlan::total(Place place) const {
 
 MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                        const std::optional<Workload>& workload) {
-  check(options);
+  options::check(options);
   MemoryPlan plan = plan_fixed_parts(model, options, workload ? workload->queue_length : 0);
   if (plan.device_limit) require_room_on_device(model, plan);
   if (least_bytes(plan) > plan.limit.bytes) refuse_model(model, options, plan);
@@ -320,9 +301,9 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
           .remedies = {{"raise", "kv_cache_memory_bytes"},
                        {"raise", plan.device_limit ? "gpu_memory_utilization" : "max_memory"}}});
   }
-  plan.context_tokens = std::min(model.context_length, plan.kv_rows());
+  plan.context_tokens = std::min(model.context_length, plan.kv_tokens());
   plan.kv_cache.bytes = plan.kv_pages * plan.kv_page_bytes;
-  plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_rows());
+  plan.kv_cache.arithmetic += fmt::format("; holds {} tokens", plan.kv_tokens());
   return plan;
 }
 

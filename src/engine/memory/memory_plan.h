@@ -18,8 +18,8 @@ enum class Place { kHost, kDevice };
 struct MemoryPart {
   std::string_view name;
   std::int64_t bytes = 0;
-  std::string arithmetic{};
-  std::vector<std::string_view> options{};  ///< The canonical names of those that change it.
+  std::string arithmetic{};                 ///< How the bytes come about, for `stillframe plan`.
+  std::vector<std::string_view> options{};  ///< The canonical names of the options that change it.
 };
 
 /// The most that each part of the engine will ever hold. It is computed from the model's config
@@ -38,19 +38,18 @@ struct MemoryPlan {
   MemoryPart decoder_workspace;
   MemoryPart encoder_workspace;
   MemoryPart kv_cache;
-  MemoryPart recurrent_state;  ///< Nothing in most models, and then not among the parts.
+  MemoryPart recurrent_state;  ///< Only in a recurrent model.
   MemoryPart media;
   MemoryPart patch_cache;
   MemoryPart encoder_cache;
   MemoryPart requests;
 
   int running_requests;
-  int encoder_batch_patches;     ///< Up to which slices share a batch of the vision encoder.
-  std::optional<int> snapshots;  ///< Of the state, in a recurrent model.
+  int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.
+  std::optional<int> snapshots;  ///< How many snapshots of recurrent state are cached.
   int context_tokens;  ///< The longest sequence that both the model and the KV cache allow.
   int kv_pages;
   std::int64_t kv_page_bytes;
-  std::int64_t decoder_activation_bytes;  ///< The platform's share of `decoder_workspace`.
   MediaCosts costs;
 
   std::vector<const MemoryPart*> parts() const;
@@ -59,12 +58,12 @@ struct MemoryPlan {
     return place == Place::kHost ? limit : device_limit.value();
   }
   std::int64_t total(Place place = Place::kHost) const;
-  /// What requests take their media memory from, patch caches included.
+  /// The pool that requests lease from for their media: `media` and `patch_cache` together.
   std::int64_t media_budget(Place place) const {
     return (place_of(media) == place ? media.bytes : 0) +
            (place_of(patch_cache) == place ? patch_cache.bytes : 0);
   }
-  int kv_rows() const { return kv_pages * kPageSize; }
+  int kv_tokens() const { return kv_pages * kPageSize; }
   std::int64_t largest_body() const { return requests.bytes / 2 / kParsingFactor; }
 };
 

@@ -22,7 +22,7 @@ void share_out(std::int64_t bytes, std::vector<Claim> claims) {
   }
   std::erase_if(claims, [](const Claim& claim) { return claim.given.has_value(); });
 
-  // The most modest first, so that what it leaves goes to the others.
+  // The smallest claims go first, so that what they leave of their shares goes to the others.
   std::ranges::sort(claims, {},
                     [](const Claim& claim) { return claim.part->bytes / claim.shares; });
   for (const auto& [part, own_shares, given] : claims) {

@@ -7,14 +7,15 @@
 
 namespace stillframe {
 
+/// One part's claim on the memory that the fixed parts leave.
 struct Claim {
-  MemoryPart* part;  ///< With the bytes that it would like.
-  int shares;
-  std::optional<std::int64_t> given{};  ///< By the user, which overrides both.
+  MemoryPart* part;                     ///< With the bytes that it would like.
+  int shares;                           ///< Its weight when there is not enough for all.
+  std::optional<std::int64_t> given{};  ///< A size that the user has set, which is never cut.
 };
 
-/// Cuts the parts until they fit `bytes`: each gets what it would like, or else as much for each of
-/// its shares as any other gets. Refuses sizes that were given and do not fit.
+/// Cuts the parts until they fit in `bytes`, by weighted max-min fairness: the largest for their
+/// shares are cut first. Refuses sizes that the user gave if they do not fit.
 void share_out(std::int64_t bytes, std::vector<Claim> claims);
 
 }  // namespace stillframe

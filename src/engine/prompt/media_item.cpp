@@ -1,77 +1,18 @@
 #include "engine/prompt/media_item.h"
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 #include <limits>
 
-#include "models/settings.h"
+#include "base/error.h"
+#include "options/cache_key.h"
 
 namespace stillframe {
-
-void check_media_options(const MediaOptions& options) {
-  if (options.fps && !(*options.fps > 0))
-    fail_option("fps", "must be above 0, not {}", *options.fps);
-  if (options.start && !(*options.start >= 0 && std::isfinite(*options.start))) {
-    fail_option("start", "must be 0 s or more, not {}", *options.start);
-  }
-  if (options.video_track.value_or(0) < 0)
-    fail_option("video_track", "must be 0 or more, not {}", *options.video_track);
-  if (const double start = options.start.value_or(0); options.end && !(*options.end > start)) {
-    fail_option("end", "({:g} s) must be after the start ({:g} s)", *options.end, start);
-  }
-  for (const auto& [name, value] : {std::pair{"num_frames", options.num_frames},
-                                    {"pan_and_scan_min_crop_size", options.min_tile_edge},
-                                    {"min_pixels", options.min_pixels},
-                                    {"max_pixels", options.max_pixels},
-                                    {"shortest_edge", options.shortest_edge},
-                                    {"longest_edge", options.longest_edge}}) {
-    if (value && *value < 1) fail_option(name, "must be at least 1, not {}", *value);
-  }
-  if (const int tiles = options.max_tiles.value_or(1); tiles < 1 || tiles > kMaxTiles) {
-    fail_option("max_num_tiles", "must be from 1 to {}, not {}", kMaxTiles, tiles);
-  }
-  if (!(options.video_reuse_threshold >= 0 && options.video_reuse_threshold <= UINT8_MAX)) {
-    fail_option("video_reuse_threshold", "must be from 0 to 255, not {}",
-                options.video_reuse_threshold);
-  }
-  const auto least = options.min_pixels ? options.min_pixels : options.shortest_edge;
-  const auto most = options.max_pixels ? options.max_pixels : options.longest_edge;
-  if (least && most && least > most) {
-    fail({.option = options.min_pixels ? "min_pixels" : "shortest_edge",
-          .cause = fmt::format("({}) is above the upper limit ({})", *least, *most),
-          .remedies = {{"lower it"},
-                       {"raise", options.max_pixels ? "max_pixels" : "longest_edge"}}});
-  }
-  for (const MediaKind kind : {MediaKind::kVideo, MediaKind::kImage}) {
-    [[maybe_unused]] const ItemPruning checked(options, kind);
-  }
-}
-
-void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind) {
-  // Taken apart, so that a new option does not compile until it has been thought of here. Batch
-  // outputs hold keys that are made from this, so a new option must add nothing at its default.
-  const auto& [fps, num_frames, start, end, split_images, max_tiles, min_tile_edge,
-               min_aspect_to_split, min_pixels, max_pixels, shortest_edge, longest_edge, background,
-               video_pruning, image_pruning, video_reuse, video_reuse_threshold, draws_overlay,
-               image_detail, video_track] = options;
-  hasher.add(kind).add(draws_overlay).add(background).add_optional(split_images);
-  hasher.add_optional(min_aspect_to_split);
-  for (const auto& limit :
-       {max_tiles, min_tile_edge, min_pixels, max_pixels, shortest_edge, longest_edge}) {
-    hasher.add_optional(limit);
-  }
-  if (image_detail != ImageDetail::kAuto) hasher.add(image_detail);
-  if (kind == MediaKind::kImage) return;
-  hasher.add_optional(start).add_optional(end);
-  hasher.add_optional(fps).add_optional(num_frames).add(video_reuse).add(video_reuse_threshold);
-  if (video_track) hasher.add(*video_track);
-}
 
 Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& options,
                 const ItemPruning& pruning, std::string_view salt) {
   Hasher hasher;
-  add_view_options(hasher.add(content).add_text(salt), options, kind);
+  options::add_to_key(hasher.add(content).add_text(salt), options, kind);
   pruning.add_to(hasher);
   return hasher.finish();
 }
@@ -151,7 +92,7 @@ std::optional<int> MediaItem::kept_count() const {
 }
 
 void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_picture) try {
-  DecodeOutcome outcome = decode_and_cut(threads, on_picture);
+  DecodeOutcome outcome = decode_and_preprocess(threads, on_picture);
   const bool is_corrected = outcome.corrected.has_value();
   if (is_corrected) info_ = excerpt_of(name(), *std::move(outcome.corrected), range());
   std::ranges::move(outcome.warnings, std::back_inserter(info_.warnings));
@@ -166,20 +107,20 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
   fail_in_part(name(), error);
 }
 
-DecodeOutcome MediaItem::decode_and_cut(int threads,
-                                        const std::function<void(int, Image)>& on_picture) const {
+DecodeOutcome MediaItem::decode_and_preprocess(
+    int threads, const std::function<void(int, Image)>& on_picture) const {
   int index = 0;
   const auto pass_on = [&](std::vector<Image> pictures) {
     for (Image& picture : pictures) on_picture(index++, std::move(picture));
   };
   // The codec's threads are idle unless this thread feeds them, so another resizes each frame.
-  const bool cuts_aside = threads > 1 && kind() == MediaKind::kVideo;
+  const bool uses_helper = threads > 1 && kind() == MediaKind::kVideo;
   std::future<std::vector<Image>> aside;
   DecodeOutcome outcome = input_.media->decode(
       info_, layout_.frames, {threads, options_.background}, [&](const Image& frame) {
-        if (!cuts_aside) return pass_on(layout_.cut(frame));
+        if (!uses_helper) return pass_on(layout_.preprocess(frame));
         std::vector<Image> earlier = aside.valid() ? aside.get() : std::vector<Image>();
-        aside = std::async(std::launch::async, std::cref(layout_.cut), frame);
+        aside = std::async(std::launch::async, std::cref(layout_.preprocess), frame);
         pass_on(std::move(earlier));
       });
   if (aside.valid()) pass_on(aside.get());

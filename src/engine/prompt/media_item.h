@@ -14,12 +14,6 @@
 
 namespace stillframe {
 
-/// Refuses options that could not be right for any model.
-void check_media_options(const MediaOptions& options);
-
-/// Adds the options that decide what the vision encoder makes of this kind of media.
-void add_view_options(Hasher& hasher, const MediaOptions& options, MediaKind kind);
-
 /// The encoder cache's key for an item: a hash of its content and of every option that changes its
 /// embeddings. Items with different salts share nothing.
 Digest item_key(const Digest& content, MediaKind kind, const MediaOptions& options,
@@ -84,8 +78,8 @@ class MediaItem {
  private:
   TimeRange range() const { return {options_.start, options_.end}; }
   void lay_out();
-  DecodeOutcome decode_and_cut(int threads,
-                               const std::function<void(int, Image)>& on_picture) const;
+  DecodeOutcome decode_and_preprocess(int threads,
+                                      const std::function<void(int, Image)>& on_picture) const;
 
   MediaInput input_;
   const Family* family_;

@@ -14,7 +14,7 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
   const int first_token = static_cast<int>(placement.tokens.size());
   for (auto at = std::ranges::lower_bound(kept, first); at != kept.end() && *at < end; ++at) {
     const MediaToken token{item, static_cast<int>(at - kept.begin()), *at};
-    if (scheme == PositionScheme::kRowIndex) {
+    if (scheme == PositionScheme::kSequential) {
       placement.add_next(token);
       continue;
     }
@@ -25,7 +25,7 @@ void place_media(Placement& placement, const MediaSegment& segment, const std::v
   if (const int end_token = static_cast<int>(placement.tokens.size()); end_token > first_token) {
     placement.media_spans.push_back({first_token, end_token});
   }
-  if (scheme == PositionScheme::kGrid) {
+  if (scheme == PositionScheme::kMRope) {
     placement.next_position = origin + std::max({run.times.back() + 1, grid.rows, grid.columns});
   }
 }

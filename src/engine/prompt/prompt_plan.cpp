@@ -23,7 +23,7 @@ MarkedText plain_text(const std::string& text) {
 }
 
 ChatTemplate::Part template_part(const Family& family, MediaKind kind) {
-  const bool is_known = kind == MediaKind::kImage || family.template_knows_video();
+  const bool is_known = kind == MediaKind::kImage || family.template_supports_video();
   return {.type = is_known ? name_of(kind) : "text",
           .text = MarkedText::markup(family.placeholder_in_text(kind))};
 }

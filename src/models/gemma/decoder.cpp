@@ -74,9 +74,9 @@ class GemmaDecoder final : public Decoder {
     }
   }
 
-  int row_width() const override { return config_.width; }
+  int embedding_width() const override { return config_.width; }
   int vocabulary() const override { return config_.vocabulary; }
-  int two_way_rows() const override { return config_.view_tokens; }
+  int bidirectional_tokens() const override { return config_.view_tokens; }
 
   nn::KvLayout kv_layout() const override {
     return {config_.layers(), config_.heads.kv_heads, config_.heads.size, Precision::kFine};

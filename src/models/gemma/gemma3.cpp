@@ -37,9 +37,9 @@ class Gemma3 final : public Family {
                 read_positive(settings, "pan_and_scan_min_ratio_to_activate", 1.2)} {}
 
   int context_length() const override { return decoder_.context_length; }
-  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+  PositionScheme position_scheme() const override { return PositionScheme::kSequential; }
 
-  bool template_knows_video() const override { return false; }
+  bool template_supports_video() const override { return false; }
 
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<start_of_image>" : "<video>";

@@ -56,7 +56,7 @@ MediaLayout lay_out_image(Size size, const View& view, const PanAndScan& croppin
     add_view(layout);
   }
 
-  layout.cut = [crops, view](const Image& image) {
+  layout.preprocess = [crops, view](const Image& image) {
     std::vector views{resize(image, view.slice.pixels, view.filter)};
     for (const auto& [left, top, part] : crops) {
       views.push_back(resize(crop(image, left, top, part), view.slice.pixels, view.filter));
@@ -73,7 +73,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const View& view, FrameSamplin
     layout.add_markup(fmt::format("Frame at {:.2f} seconds:", video.time_of(frame)));
     add_view(layout);
   }
-  layout.cut = [view](const Image& frame) {
+  layout.preprocess = [view](const Image& frame) {
     return std::vector{resize(frame, view.slice.pixels, view.filter)};
   };
   return layout;

@@ -56,7 +56,7 @@ class LlamaDecoder final : public Decoder {
     }
   }
 
-  int row_width() const override { return config_.width * (1 + config_.deepstack_layers); }
+  int embedding_width() const override { return config_.width * (1 + config_.deepstack_layers); }
 
   int vocabulary() const override { return config_.vocabulary; }
 
@@ -65,7 +65,7 @@ class LlamaDecoder final : public Decoder {
   }
 
   Tensor embed(std::span<const TokenId> tokens) const override {
-    return tokens_.embed(tokens, {.columns = row_width()});
+    return tokens_.embed(tokens, {.columns = embedding_width()});
   }
 
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {

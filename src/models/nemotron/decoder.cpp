@@ -39,7 +39,7 @@ class HybridDecoder final : public Decoder {
     }
   }
 
-  int row_width() const override { return config_.width; }
+  int embedding_width() const override { return config_.width; }
   int vocabulary() const override { return config_.vocabulary; }
 
   nn::KvLayout kv_layout() const override {

@@ -50,7 +50,7 @@ MediaLayout lay_out_image(Size size, SliceShape tile, Tiling tiling) {
   MediaLayout layout{.slice = tile};
   add_tiles(layout, tiles + (has_thumbnail ? 1 : 0));
   if (tiles > 1) layout.remedies = {{"lower", "max_num_tiles"}};
-  layout.cut = [=](const Image& image) {
+  layout.preprocess = [=](const Image& image) {
     const Image whole = resize(image, {grid.width * side, grid.height * side}, kFilter);
     std::vector<Image> slices;
     slices.reserve(tiles + 1);
@@ -71,7 +71,7 @@ MediaLayout lay_out_video(const MediaInfo& video, SliceShape tile, FrameSampling
                                   i + 1, video.time_of(layout.frames[i])));
     add_tiles(layout, 1);
   }
-  layout.cut = [tile](const Image& frame) {
+  layout.preprocess = [tile](const Image& frame) {
     return std::vector{resize(frame, tile.pixels, kFilter)};
   };
   return layout;

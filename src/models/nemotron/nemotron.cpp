@@ -35,7 +35,7 @@ class Nemotron final : public Family {
   }
 
   int context_length() const override { return decoder_.context_length; }
-  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+  PositionScheme position_scheme() const override { return PositionScheme::kSequential; }
 
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<image>" : "<video>";

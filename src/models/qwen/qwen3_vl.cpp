@@ -72,7 +72,7 @@ class Qwen3Vl final : public QwenVl {
                                          nn::Mlp(block["mlp"], mlp_, "linear_fc1", "linear_fc2"))});
     }
     for (int i = 0; i < std::ssize(deepstack_indexes_); ++i) {
-      parts.taps.push_back(
+      parts.deepstack.push_back(
           {deepstack_indexes_[i], merger(visual["deepstack_merger_list"][i], true)});
     }
     return parts;

@@ -38,7 +38,7 @@ llama::DecoderConfig read_qwen3_decoder(const Config& model);
 class QwenVl : public Family {
  public:
   int context_length() const final { return decoder_.context_length; }
-  PositionScheme position_scheme() const final { return PositionScheme::kGrid; }
+  PositionScheme position_scheme() const final { return PositionScheme::kMRope; }
   std::string_view placeholder(MediaKind kind) const final;
   std::string placeholder_in_text(MediaKind kind) const final;
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;

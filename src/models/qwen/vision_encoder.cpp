@@ -33,7 +33,7 @@ class VisionModel final : public VisionEncoder {
 
   /// A patch's features are the last layer's output, and then each DeepStack layer's.
   int patch_width() const override {
-    return config_.width * static_cast<int>(1 + parts_.taps.size());
+    return config_.width * static_cast<int>(1 + parts_.deepstack.size());
   }
 
   nn::Resumable encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
@@ -43,12 +43,12 @@ class VisionModel final : public VisionEncoder {
 
     Tensor x = co_await embed(packed);
     std::vector<Tensor> outputs(1);
-    auto deepstack = parts_.taps.begin();
+    auto deepstack = parts_.deepstack.begin();
     for (int i = 0; i < config_.layers; ++i) {
       const auto& [block, windowed] = parts_.layers[i];
       x = co_await block.resumable(
           std::move(x), {windowed ? packed.windowed : packed.whole, kv.layer(i), rotations});
-      for (; deepstack != parts_.taps.end() && deepstack->layer == i; ++deepstack) {
+      for (; deepstack != parts_.deepstack.end() && deepstack->layer == i; ++deepstack) {
         outputs.push_back(x);
       }
     }
@@ -59,7 +59,7 @@ class VisionModel final : public VisionEncoder {
   nn::Resumable project(Tensor patches, std::span<const int> by_token) const override {
     const int each = config_.merge_size * config_.merge_size;
     const int tokens = static_cast<int>(by_token.size()) / each;
-    const double ops = static_cast<double>(1 + parts_.taps.size()) *
+    const double ops = static_cast<double>(1 + parts_.deepstack.size()) *
                        (parts_.merger.fc1.ops_per_row() + parts_.merger.fc2.ops_per_row());
     return nn::in_row_blocks(*platform_, {tokens, ops}, [=, this](int first, int count) {
       return merge(patches, by_token.subspan(first * each, count * each));
@@ -90,7 +90,7 @@ class VisionModel final : public VisionEncoder {
       indices.push_back(index);
       visible.push_back(window);
     }
-    packed.whole.add_two_way(slice.pages, indices, grid.width * grid.height);
+    packed.whole.add_bidirectional(slice.pages, indices, grid.width * grid.height);
     packed.windowed.add(slice.pages, indices, visible);
     append_patches(slice.frames, patches, {config_.patch_size, config_.frames}, config_.pixel_scale,
                    packed.pixels);
@@ -125,7 +125,7 @@ class VisionModel final : public VisionEncoder {
           merger.fc2(merger.fc1(merger.norm(tokens), {.activation = Activation::kGelu})));
     };
     apply(parts_.merger);
-    for (const VisionLayers::Tap& tap : parts_.taps) apply(tap.merger);
+    for (const VisionLayers::DeepStackLayer& layer : parts_.deepstack) apply(layer.merger);
     return platform_->join_columns(features);
   }
 

@@ -39,7 +39,7 @@ struct VisionLayers {
   };
   /// DeepStack: the hidden state after `layer` also reaches the decoder, through a merger of its
   /// own.
-  struct Tap {
+  struct DeepStackLayer {
     int layer;
     Merger merger;
   };
@@ -49,7 +49,7 @@ struct VisionLayers {
   std::vector<Layer> layers{};
   int window_size = 0;  ///< Patches to a side, if any layer is windowed.
   std::optional<PositionTable> position_table{};
-  std::vector<Tap> taps{};  ///< In order of layer.
+  std::vector<DeepStackLayer> deepstack{};  ///< In order of layer.
 };
 
 /// A vision encoder that takes pictures at their own size, with 2-D RoPE.

@@ -89,7 +89,7 @@ MediaLayout lay_out_image(Size size, const Scaling& scaling, bool split) {
     layout.remedies = {{"set", "do_image_splitting", "to false"}};
   }
 
-  layout.cut = [=, filter = scaling.filter](const Image& image) {
+  layout.preprocess = [=, filter = scaling.filter](const Image& image) {
     const Image stretched = resize(resize(image, first_step, filter), whole, filter);
     std::vector<Image> slices;
     slices.reserve(rows * columns + 1);
@@ -125,7 +125,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
   layout.add_markup("\n\n");
 
   const std::array steps{scaled(video.size, scaling), scaling.slice.pixels};
-  layout.cut = [steps, filter = scaling.filter](const Image& frame) {
+  layout.preprocess = [steps, filter = scaling.filter](const Image& frame) {
     return std::vector{resize_through(frame, steps, filter)};
   };
   return layout;

@@ -53,9 +53,9 @@ class SmolVlm final : public Family {
   }
 
   int context_length() const override { return decoder_.context_length; }
-  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+  PositionScheme position_scheme() const override { return PositionScheme::kSequential; }
 
-  bool template_knows_video() const override { return false; }
+  bool template_supports_video() const override { return false; }
 
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<image>" : "<video>";

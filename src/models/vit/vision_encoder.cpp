@@ -25,8 +25,8 @@ nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
     pixels.reserve(places.size() * shape.values());
     append_patches(slice.frames, slice.patches, shape, config_.pixel_scale, pixels);
     pixels.resize(places.size() * shape.values());
-    batch.add_two_way(slice.pages, std::span(places).subspan(first),
-                      all_patches + config_.class_tokens);
+    batch.add_bidirectional(slice.pages, std::span(places).subspan(first),
+                            all_patches + config_.class_tokens);
   }
 
   Tensor inputs = platform_->upload(std::exchange(pixels, {}), shape.values());

@@ -54,7 +54,7 @@ TEST_F(StepLoopTest, SharedStepsCachedPagesAndPreemptionChangeNoAnswer) {
         EXPECT_THAT(logs[length], Pointwise(FloatNear(1e-4F), logits_alone(length)))
             << pages << " pages, steps of " << tokens;
       }
-      if (pages == 64) EXPECT_GT(loop.stats().prefix_rows_found, 0);
+      if (pages == 64) EXPECT_GT(loop.stats().prefix_tokens_found, 0);
       if (pages == 6 && tokens > 1) EXPECT_GT(loop.stats().preemptions, 0);
     }
   }

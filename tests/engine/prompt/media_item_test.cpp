@@ -42,14 +42,14 @@ class WatchedFamily final : public Family {
     return {.slice = {{1, 1}, 1, 1},
             .slices = kFrames,
             .frames = indices_below(kFrames),
-            .cut = [this](const Image& frame) {
+            .preprocess = [this](const Image& frame) {
               on_cut_(frame.rgb[0]);
               return std::vector{frame};
             }};
   }
 
   int context_length() const override { return kFrames; }
-  PositionScheme position_scheme() const override { return PositionScheme::kRowIndex; }
+  PositionScheme position_scheme() const override { return PositionScheme::kSequential; }
   std::string_view placeholder(MediaKind) const override { return {}; }
   MediaExtent largest(MediaKind, const MediaOptions&, std::optional<Size>) const override {
     return {};

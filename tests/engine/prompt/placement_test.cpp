@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/indices.h"
 #include "checkpoint/random_weights.h"
 #include "engine/prompt/pruning.h"
 #include "models/qwen/layouts.h"
@@ -21,7 +22,7 @@ TEST(Placement, KeptTokensStayOnTheirGridAndTextFollowsTheUnprunedEnd) {
                                       MediaSegment{0, {4, 2, 2}, {0, {0, 2, 4, 6}}},
                                       std::vector<TokenId>(1)};
   const std::vector<std::vector<int>> kept{{0, 3, 5, 10}};
-  const Placement placement = place_tokens(segments, kept, PositionScheme::kGrid);
+  const Placement placement = place_tokens(segments, kept, PositionScheme::kMRope);
 
   std::vector<Position> positions;
   for (const PlacedToken& row : std::span(placement.tokens).subspan(2))
@@ -55,7 +56,10 @@ std::vector<int> draw_kept(const MediaLayout& layout, MediaKind kind) {
   std::vector<std::vector<Image>> slices(layout.slices, {black_image(layout.slice.pixels)});
   for (auto& frames : slices) frames[0].rgb[*rc::gen::inRange<int>(0, 48)] = 255;
   pruning.set_layout(layout);
-  Surveyor surveyor(layout.slice, kind, 8);
+  if (!pruning.settings()) return indices_below(layout.grid().size());
+  Surveyor surveyor(
+      layout,
+      {.is_video = kind == MediaKind::kVideo, .reuses = false, .threshold = 8, .needs_seed = true});
   for (const std::vector<Image>& frames : slices) surveyor.add(frames);
   pruning.set_survey(std::move(surveyor).finish());
   const std::string seed = std::to_string(*rc::gen::arbitrary<int>());
@@ -115,17 +119,17 @@ std::vector<Identity> survivors(const Mix& mix, PositionScheme scheme) {
 
 RC_GTEST_PROP(Placement, OnAGridPruningOnlyDeletesRows, ()) {
   const Mix mix = draw_mix();
-  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kGrid);
-  RC_ASSERT(identities(pruned, mix.kept) == survivors(mix, PositionScheme::kGrid));
+  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kMRope);
+  RC_ASSERT(identities(pruned, mix.kept) == survivors(mix, PositionScheme::kMRope));
   RC_ASSERT(pruned.next_position ==
-            place_tokens(mix.segments, mix.all, PositionScheme::kGrid).next_position);
+            place_tokens(mix.segments, mix.all, PositionScheme::kMRope).next_position);
 }
 
 RC_GTEST_PROP(Placement, OnAGridPruningOneItemMovesNoOther, ()) {
   const Mix mix = draw_mix();
   const int item = *rc::gen::inRange<int>(0, static_cast<int>(mix.kept.size()));
   const auto others = [&](const std::vector<std::vector<int>>& kept) {
-    auto rows = identities(place_tokens(mix.segments, kept, PositionScheme::kGrid), kept);
+    auto rows = identities(place_tokens(mix.segments, kept, PositionScheme::kMRope), kept);
     std::erase_if(rows, [&](const Identity& row) { return std::get<0>(row) == item; });
     return rows;
   };
@@ -136,9 +140,9 @@ RC_GTEST_PROP(Placement, OnAGridPruningOneItemMovesNoOther, ()) {
 
 RC_GTEST_PROP(Placement, WithOneAxisTheKeptRowsCloseUp, ()) {
   const Mix mix = draw_mix();
-  std::vector<Identity> expected = survivors(mix, PositionScheme::kRowIndex);
+  std::vector<Identity> expected = survivors(mix, PositionScheme::kSequential);
   for (int i = 0; i < std::ssize(expected); ++i) std::get<Position>(expected[i]) = {i, i, i};
-  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kRowIndex);
+  const Placement pruned = place_tokens(mix.segments, mix.kept, PositionScheme::kSequential);
   RC_ASSERT(identities(pruned, mix.kept) == expected);
   RC_ASSERT(pruned.next_position == std::ssize(expected));
 }
