@@ -21,7 +21,8 @@ def test_the_utilization_sets_the_devices_limit_alone(qwen, card, share):
     plan = run_json("plan", qwen, *card, "--gpu-memory-utilization", share, "--max-memory", "1GiB")
     parts = {name: part for name, part in plan["parts"].items() if part["place"] == "device"}
     assert set(parts) == {
-        *("weights", "kv_cache", "patch_cache", "decoder_workspace", "encoder_workspace")
+        *("weights", "kv_cache", "patch_cache", "encoder_cache"),
+        *("decoder_workspace", "encoder_workspace"),
     }
     assert plan["device_limit"]["bytes"] == round(share * TOTAL)
     assert plan["device_total_bytes"] == sum(part["bytes"] for part in parts.values())
@@ -34,7 +35,8 @@ def test_the_table_shows_both_places(qwen, card):
     device, host = table.split("On the device")[1].split("On the host")
     assert "KV cache" in device
     assert "0.9 x the device's 64" in device
-    assert "encoder cache" in host
+    assert "encoder cache" in device
+    assert "requests" in host
 
 
 def test_a_model_that_does_not_fit_is_refused(weightless, card):
