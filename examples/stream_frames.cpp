@@ -1,9 +1,8 @@
-// Asks about frames that are in memory, prints the answer as it grows, and cancels it after
-// WORDS words: stream_frames [WORDS] [MODEL]
+// Asks about frames that are in memory, prints the answer as it grows, and cancels it once it
+// is LENGTH bytes long: stream_frames [LENGTH] [MODEL]
 
 #include <stillframe/engine.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <iostream>
 #include <string>
@@ -34,7 +33,7 @@ stillframe::Frames capture() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const int most_words = argc > 1 ? std::stoi(argv[1]) : 12;
+  const std::size_t enough = argc > 1 ? std::stoul(argv[1]) : 80;
   stillframe::ModelOptions model;
   if (argc > 2) model.model = argv[2];
   stillframe::Engine engine{stillframe::Processor(model)};
@@ -44,14 +43,13 @@ int main(int argc, char** argv) try {
       .sampling = {.max_tokens = 256},
   });
 
-  std::ptrdiff_t words = 0;
+  std::size_t printed = 0;
   while (const auto delta = stream.next()) {
-    words += std::ranges::count(delta->text, ' ');
-    if (words > most_words) {
+    std::cout << delta->text << std::flush;
+    printed += delta->text.size();
+    if (printed >= enough) {
       stream.cancel();  // Another thread could do this too. next() then returns nothing.
       std::cout << " [cancelled]";
-    } else {
-      std::cout << delta->text << std::flush;
     }
   }
   std::cout << "\n";

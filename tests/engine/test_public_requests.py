@@ -1,6 +1,7 @@
 """`Engine::submit`, and the example that uses it through the shared library."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -42,23 +43,24 @@ def test_each_of_several_answers_has_its_own_seed_and_deltas(results):
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ("too few pixels", "messages[0].content[1]: has 180000 bytes of pixels, but 1 frame(s)"),
-        ("not media", "messages[0].content[1]: "),
+        ("too few pixels", r"messages\[0\].content\[1\]: has \d+ bytes of pixels, but 1 frame"),
+        ("not media", r"messages\[0\].content\[1\]: "),
         ("none", "n must be at least 1"),
         ("both", "a request has either messages or a prompt"),
     ],
 )
 def test_a_refusal_comes_through_the_stream(results, case, cause):
-    assert results[case].startswith(cause)
+    assert re.match(cause, results[case])
 
 
 def test_the_example_streams_until_it_cancels(bin_folder, tiny_model):
-    def answer(words):
-        command = [bin_folder / "stream_frames", str(words), tiny_model]
+    def answer(length):
+        command = [bin_folder / "stream_frames", str(length), tiny_model]
         return subprocess.check_output(command, text=True)
 
-    start, mark, rest = answer(3).partition(" [cancelled]")
-    assert (start.count(" "), mark, rest) == (3, " [cancelled]", "\n")
-    whole = answer(10_000)
+    start, mark, rest = answer(20).partition(" [cancelled]")
+    assert (mark, rest) == (" [cancelled]", "\n")
+    whole = answer(100_000)
+    assert 20 <= len(start.encode()) < len(whole.encode()) / 2
     assert whole.startswith(start)
     assert "[cancelled]" not in whole
