@@ -170,7 +170,7 @@ def test_a_wrong_argument_is_named_as_python_spells_it(model):
 
 
 def test_a_wrong_option_of_a_call_is_named_as_python_spells_it(llm):
-    with pytest.raises(Error, match=r"^logprobs must be from 0 to 20, not 21; .* max_logprobs$"):
+    with pytest.raises(Error, match=r"^logprobs must be from 0 to 20, not 21; .* max_logprobs\n"):
         generate(llm, "Hi", SamplingParams(logprobs=21))
     with pytest.raises(Error, match=r"^temperature must be"):
         generate(llm, "Hi", SamplingParams(temperature=float("nan")))
