@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 from benchmarks import BUILD, ROOT
 from benchmarks.common.report import Series, number, progress
@@ -23,8 +22,7 @@ class Build:
     threads: int
 
     def serve(self, *arguments: object) -> Server:
-        with mock.patch("tests.support.server.PROGRAM", self.program):
-            return Server(*arguments, "--threads", self.threads)
+        return Server(*arguments, "--threads", self.threads, program=self.program)
 
 
 @dataclass(frozen=True)

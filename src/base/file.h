@@ -19,6 +19,8 @@ class File {
   ~File();
 
   const std::filesystem::path& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
+  /// The size when the file was opened.
   std::int64_t size() const { return size_; }
   /// Whether the size or modification time has changed since the file was opened. Renaming another
   /// file over it does not count, because reads still go to the original.

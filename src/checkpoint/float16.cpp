@@ -25,11 +25,6 @@ float from_float16(std::uint16_t bits) {
 
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
-std::uint16_t to_bfloat16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  return static_cast<std::uint16_t>((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
 }  // namespace
 
 void widen_float16(std::span<const std::uint16_t> in, std::span<float> out) {
@@ -38,10 +33,6 @@ void widen_float16(std::span<const std::uint16_t> in, std::span<float> out) {
 
 void widen_bfloat16(std::span<const std::uint16_t> in, std::span<float> out) {
   std::ranges::transform(in.first(out.size()), out.begin(), from_bfloat16);
-}
-
-void round_to_bfloat16(std::span<const float> in, std::span<std::uint16_t> out) {
-  std::ranges::transform(in.first(out.size()), out.begin(), to_bfloat16);
 }
 
 }  // namespace stillframe

@@ -1,5 +1,7 @@
 #include "checkpoint/unsupported.h"
 
+#include <cctype>
+
 #include "base/error.h"
 #include "checkpoint/config.h"
 
@@ -14,10 +16,13 @@ namespace {
             {"use the unquantized release, which", "quantization", "int8 shrinks as it loads"}}});
 }
 
-/// `open_family` refuses a top-level quantization_config. This checks the other places where
-/// quantizers record their settings.
-void refuse_other_quantization_keys(const Repository& repository, const Config& config) {
-  if (config.contains("quantization_config")) return;
+/// Each quantizer records its settings in one of these places.
+void refuse_quantization_keys(const Repository& repository, const Config& config) {
+  if (config.contains("quantization_config")) {
+    auto method = config.section("quantization_config").get<std::string>("quant_method", "");
+    for (char& letter : method) letter = static_cast<char>(std::toupper(letter & 0xFF));
+    refuse_quantized(repository, method.empty() ? "config.json has quantization_config" : method);
+  }
   if (config.section("text_config").contains("quantization_config")) {
     refuse_quantized(repository, "config.json has text_config.quantization_config");
   }
@@ -64,7 +69,7 @@ void refuse_unsupported_files(const Repository& repository) {
     refuse_quantized(repository, "it has ModelOpt's hf_quant_config.json");
   }
   const Config config = Config::load(repository.get("config.json"));
-  refuse_other_quantization_keys(repository, config);
+  refuse_quantization_keys(repository, config);
   refuse_redirections(repository, config);
 }
 

@@ -99,7 +99,6 @@ class Safetensors final : public Weights {
 
   bool contains(const std::string& name) const override { return tensors_.contains(name); }
 
-  bool reads_files() const override { return true; }
 
   MatrixSource get(const std::string& name, const std::vector<int>& shape) const override {
     if (!contains(name)) fail("{}: has no tensor {} of shape {}", model_, name, shape);

@@ -17,8 +17,6 @@ class Weights {
 
   virtual std::vector<std::string> names() const = 0;
   virtual bool contains(const std::string& name) const = 0;
-  /// Whether the sources from `get` read from files, and so fail if a file is modified later.
-  virtual bool reads_files() const { return false; }
 
   /// The tensor as a float32 matrix. Fails unless it exists with exactly this shape. The first axis
   /// becomes the rows and the others are flattened into columns; a vector is one row. The source

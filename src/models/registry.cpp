@@ -11,20 +11,6 @@
 #include "models/smolvlm/smolvlm.h"
 
 namespace stillframe {
-namespace {
-
-void refuse_if_quantized(const Repository& repository, const Config& config) {
-  if (!config.contains("quantization_config")) return;
-  auto format = config.section("quantization_config").get<std::string>("quant_method", "");
-  for (char& letter : format) letter = static_cast<char>(std::toupper(letter & 0xFF));
-  fail({.subject = repository.name(),
-        .cause = fmt::format("a checkpoint that is already quantized{} is not supported",
-                             format.empty() ? "" : " as " + format),
-        .remedies = {
-            {"use the unquantized release, which", "quantization", "int8 shrinks as it loads"}}});
-}
-
-}  // namespace
 
 std::unique_ptr<Family> open_family(const Repository& repository) {
   using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
@@ -45,7 +31,6 @@ std::unique_ptr<Family> open_family(const Repository& repository) {
     fail("{}: the architecture {} (model_type '{}') is not supported; Stillframe runs {}",
          repository.name(), fmt::join(classes, ", "), model_type, fmt::join(known, ", "));
   }
-  refuse_if_quantized(repository, config);
   return found->second(repository, config);
 }
 

@@ -40,7 +40,6 @@ class Loader {
   /// A float32 copy in the host's memory, for a table that the model's own code reads while it
   /// runs, by which time the file may have changed.
   MatrixSource copy_to_host(const MatrixSource& table) const;
-  MatrixSource keep(const MatrixSource& table, Precision) const { return copy_to_host(table); }
   /// Marks a tensor that the checkpoint may hold and the model does not need.
   void ignore(std::string_view name) const;
 

@@ -91,7 +91,7 @@ Table options_of(MediaOptions& o) {
          if (v.as<std::string>() == "low") o.image_detail = ImageDetail::kLow;
        },
        .part_key = "detail", .key = Key::kValueIfSet, .group = "Picture size",
-       .help = "`low` gives one small view of an image or a frame. The others mean `auto`.",
+       .help = "`low` gives one small view of an image or a frame. `high` and `original` mean `auto`.",
        .by_default = "auto"},
 
       {.name = "start", .field = &o.start, .range = at_least(0), .syntax = Syntax::kTime,
@@ -182,7 +182,7 @@ Table options_of(SamplingOptions& o) {
        .help = "Sample from the likeliest tokens that together have this probability."},
       {.name = "top_k", .field = &o.top_k, .range = at_least(0), .no_limit = -1,
        .doors = kGenerationConfig, .request = {"top_k"}, .group = "Sampling",
-       .help = "Sample from this many of the likeliest tokens, or from all with 0."},
+       .help = "Sample from this many of the likeliest tokens. 0 means all of them."},
       {.name = "min_p", .field = &o.min_p, .range = from_to(0, 1), .doors = kGenerationConfig,
        .request = {"min_p"}, .group = "Sampling",
        .help = "Leave out tokens with less than this share of the likeliest one's probability."},
@@ -219,7 +219,7 @@ Table options_of(SamplingOptions& o) {
        .help = "Leave special tokens out of the answer's text."},
       {.name = "top_logprobs", .field = &o.top_logprobs, .range = at_least(0), .doors = kAsk,
        .request = {"top_logprobs"}, .group = "Sampling",
-       .help = "Report this many of the likeliest tokens at each step, in the JSON output."},
+       .help = "Report this many of the likeliest tokens at each step, with their logprobs."},
   };
 }
 

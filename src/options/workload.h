@@ -28,9 +28,9 @@ struct Workload {
     return kind == MediaKind::kImage ? images : videos;
   }
 
-  /// The largest picture or frame to plan for: 50 million pixels, or 4K.
+  /// The largest picture or frame to plan for: a 64-megapixel photo, or 4K video.
   Size source_size(MediaKind kind) const {
-    return limit(kind).size.value_or(kind == MediaKind::kImage ? Size{8192, 6144}
+    return limit(kind).size.value_or(kind == MediaKind::kImage ? Size{9248, 6936}
                                                                : Size{3840, 2160});
   }
 };

@@ -1,6 +1,7 @@
 """Small budgets delay a request, but never hang it or refuse what fits."""
 
 import json
+import re
 
 import pytest
 
@@ -92,8 +93,10 @@ def test_clips_that_each_fill_most_of_the_encoder_cache(qwen, tmp_path):
 
 def test_requests_take_turns_at_media_memory_that_holds_one(qwen, clip, upright_clip):
     bodies = [probe(clip, upright_clip, QUESTION, cache_salt=str(i)) for i in range(12)]
-    with serve(qwen, "--media-memory", "2MiB") as server:
-        assert "--media-memory" in refusal(server, probe(*[clip, upright_clip] * 2, QUESTION))
+    with serve(qwen, "--media-memory", 1) as server:
+        needs, unit = re.search(r"needs ([\d.]+) (\w+) of", refusal(server, bodies[0])).groups()
+    with serve(qwen, "--media-memory", f"{1.5 * float(needs):.2f}{unit}") as server:
+        assert "--media-memory" in refusal(server, probe(*[clip, upright_clip] * 32, QUESTION))
         replies = together(server, bodies)
         wait_until_idle(server)
     for reply in replies:

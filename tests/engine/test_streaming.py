@@ -100,9 +100,9 @@ def test_a_stream_finishes_when_others_want_its_pages(qwen, gathering, long_clip
 
 
 @pytest.mark.parametrize("options", [{}, {"video_reuse": True}], ids=str)
-def test_media_memory_does_not_grow_with_the_clip(qwen, media_folder, options):
+def test_media_memory_does_not_grow_with_the_clip(qwen, tmp_path, options):
     """The memory that admission asks for shows in a refusal."""
-    clip = save_clip(media_folder / "640.mp4", drifting(640, size=(56, 56), seed=5), fps=2)
+    clip = save_clip(tmp_path / "640.mp4", drifting(640, size=(56, 56), seed=5), fps=2)
     limits = ("--media-memory", 1, "--max-model-len", 256 if options else 4096)
     with serve(qwen, *SMALL_STEPS, *limits, *cache_flag(0)) as server:
         short, long = (

@@ -19,7 +19,7 @@ from tests.support.server import Server, question
 
 MEMORY_CAP = 2 * 10**9
 MIB = 2**20
-LARGEST_BODY = 24 * MIB  # About the most that the memory plan allows within the cap.
+LARGEST_BODY = 22 * MIB  # About the most that the memory plan allows within the cap.
 MOST_FRAMES = 3_000_000
 MOST_VALUES = 2**19
 

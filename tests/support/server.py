@@ -49,9 +49,13 @@ class Server:
     """A context manager that stops the server at its end, and raises if the exit is not clean."""
 
     def __init__(
-        self, *arguments: object, env: Mapping[str, str] | None = None, ready: bool = True
+        self,
+        *arguments: object,
+        env: Mapping[str, str] | None = None,
+        ready: bool = True,
+        program: Path = PROGRAM,
     ) -> None:
-        command = [str(PROGRAM), "serve", "--port", "0", *map(str, arguments)]
+        command = [str(program), "serve", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env)
         self.log: list[str] = []
         self._reader = threading.Thread(target=self._read_log, daemon=True)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/memory/media_costs.h"
-#include "engine/memory/workload.h"
+#include "options/workload.h"
 #include "engine/model.h"
 
 namespace stillframe {

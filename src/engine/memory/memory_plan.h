@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/memory/media_costs.h"
-#include "engine/memory/workload.h"
+#include "options/workload.h"
 #include "engine/model.h"
 #include "stillframe/engine.h"
 

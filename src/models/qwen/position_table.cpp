@@ -23,14 +23,14 @@ std::array<Neighbour, 2> neighbours(int index, int count, int side) {
 }  // namespace
 
 void PositionTable::append(Size grid, std::span<const int> patches, std::vector<float>& out) const {
-  const std::vector<float> table = table_.read_all();
   const std::size_t width = table_.columns;
+  std::vector<float> entry(width);
   for (const int patch : patches) {
     out.resize(out.size() + width);
     float* sum = &out[out.size() - width];
     for (const Neighbour row : neighbours(patch / grid.width, grid.height, side_)) {
       for (const Neighbour column : neighbours(patch % grid.width, grid.width, side_)) {
-        const float* entry = &table[(row.index * side_ + column.index) * width];
+        table_.read(row.index * side_ + column.index, entry);
         for (std::size_t i = 0; i < width; ++i) sum[i] += row.weight * column.weight * entry[i];
       }
     }

@@ -1,5 +1,0 @@
-#pragma once
-
-// Forwards to its new place, until the callers include that.
-
-#include "options/workload.h"
