@@ -108,7 +108,8 @@ struct MediaReport {
   std::optional<double> reuse_threshold{};  ///< Set if reuse is on.
   // These two are known once a video has been decoded, even with reuse off.
   int patches_changed = 0;     ///< Every patch of the first frame counts as changed.
-  int patches_with_reuse = 0;  ///< What reuse encodes: the changed patches, and some more.
+  /// What reuse encodes: the changed patches with their neighbours, or whole frames after a cut.
+  int patches_with_reuse = 0;
   // These two are known once the request has run.
   int tokens_kept = 0;
   int patches_encoded = 0;  ///< 0 on a hit in the encoder cache.

@@ -15,7 +15,7 @@ void linear(Context& context, Cublas& cublas, View out, View x, const Weights& w
   if (out.rows <= kThinRows) {
     multiply_thin(context.queue, out, x, weights.view, epilogue);
   } else if (!out.is_aligned()) {
-    const Context::Scratch product = context.scratch(out.rows, round_up(out.columns, kRun));
+    const Context::Scratch product = context.scratch(out.rows, round_up(out.columns, kVectorWidth));
     cublas.multiply(product.view, x, weights.view, {});
     apply_epilogue(context.queue, out, product.view, epilogue);
   } else if (Cublas::can_fuse(epilogue)) {

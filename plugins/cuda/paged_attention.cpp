@@ -18,7 +18,7 @@ void append(std::vector<int>& key, const T* array, int count) {
 
 std::int64_t PagedAttention::store_bytes(const StillframeKvShape& shape) {
   return std::int64_t{2 * sizeof(Bf16)} * shape.pages * shape.page_size * shape.heads *
-         round_up(shape.head_size, kRun);
+         round_up(shape.head_size, kVectorWidth);
 }
 
 KvStore PagedAttention::make_store(const StillframeKvShape& shape) {

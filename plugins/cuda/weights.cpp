@@ -13,7 +13,7 @@ constexpr int kPanelValues = 256 << 10;  // Stays in a core's cache between read
 constexpr std::size_t kStagingBytes = 4 * sizeof(Bf16) * kPanelValues;
 
 View padded_shape(const StillframePack& source) {
-  const int columns = round_up(source.inputs, kRun);
+  const int columns = round_up(source.inputs, kVectorWidth);
   return {nullptr, columns, round_up(source.outputs, kThinOutputs), columns};
 }
 

@@ -98,7 +98,7 @@ class PythonEngine {
       std::vector<PromptPlan> plans = call.lay_out(api);
       plans.front().require_room();
       *token_ids = plans.front().token_ids();
-      return call.generate(std::move(plans), api.request, /*is_awaited=*/false, on_step);
+      return call.generate(std::move(plans), api.request, /*has_live_reader=*/false, on_step);
     };
     return {Threaded<Stream>(new Stream(std::make_unique<StreamState>(std::move(job)))), token_ids};
   }

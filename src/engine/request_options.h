@@ -12,7 +12,7 @@ struct RequestOptions {
   int priority = 0;          ///< The lowest goes first.
   std::string cache_salt{};  ///< Only requests with equal salts share cached work.
   /// Whether someone is watching the answer as it streams. Steps are then kept short.
-  bool is_awaited = true;
+  bool has_live_reader = true;
   std::stop_token stop{};  ///< Makes the request throw `Cancelled`, whatever its stage.
   ProgressCallback on_progress{};
 

@@ -154,8 +154,10 @@ class Platform {
   virtual Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
                                 std::span<const ScanSequence> sequences) = 0;
 
-  /// Brings back what sampling usually needs of `logits`, [rows, vocabulary], so that the rest can
-  /// stay on the device. `top`, [rows, k], gets each row's k likeliest tokens in the order of
+  /// Copies to the host only the top-k and the log-sum-exp of `logits`, [rows, vocabulary], which is
+  /// all that sampling usually needs.
+  ///
+  /// `top`, [rows, k], gets each row's k likeliest tokens in the order of
   /// `is_likelier`, where 1 <= k <= min(vocabulary, kMaxTopLogits). `log_sum_exps`, [rows], gets
   /// each row's log-sum-exp. If a row holds a NaN or an infinity, its log-sum-exp is not finite and
   /// its part of `top` is undefined.

@@ -34,7 +34,7 @@ StepPlan Scheduler::plan(const Load& load) {
 
   // Neither side saves up time while the other has no work.
   if (!has_encoder_work || step.chunks.empty()) encoder_credit_ = {};
-  if (load.is_awaited) encoder_credit_ = std::min(encoder_credit_, kShortTurn);
+  if (load.has_live_reader) encoder_credit_ = std::min(encoder_credit_, kShortTurn);
   const Seconds turn = step.chunks.empty() ? kLoneEncoderTurn : encoder_credit_;
   if (has_encoder_work && turn > Seconds()) {
     const Seconds block = step.chunks.empty() ? kLongEncoderBlock : std::max(turn, kShortTurn);
@@ -61,7 +61,7 @@ int Scheduler::token_budget(const Load& load) const {
   const auto tokens_within = [&](Seconds time) {
     return decoder_pace_.ops_within(time) / cost_.with_keys(load.longest_sequence);
   };
-  const double prefill = load.is_awaited
+  const double prefill = load.has_live_reader
                              ? tokens_within(kShortTurn)
                              : std::clamp(kEfficientTokens, tokens_within(kLongDecoderStep),
                                           tokens_within(kLongestDecoderStep));

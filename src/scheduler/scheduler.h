@@ -28,7 +28,7 @@ struct SchedulerLimits {
 struct Load {
   bool is_encoding = false;  ///< Whether a batch of slices has begun and is not finished.
   int generating = 0;        ///< Requests that are past their first token.
-  bool is_awaited = false;   ///< Whether someone is watching one of those as it streams.
+  bool has_live_reader = false;   ///< Whether someone is watching one of those as it streams.
   int longest_sequence = 0;  ///< In tokens.
 };
 

@@ -146,10 +146,10 @@ std::vector<PromptPlan> Call::lay_out(openai::ApiRequest& api) {
 }
 
 std::vector<Completion> Call::generate(std::vector<PromptPlan> plans, const Request& request,
-                                       bool is_awaited, const StepCallback& on_step) {
+                                       bool has_live_reader, const StepCallback& on_step) {
   const RequestOptions options{.priority = request.priority,
                                .cache_salt = cache_scope(request.cache_salt),
-                               .is_awaited = is_awaited,
+                               .has_live_reader = has_live_reader,
                                .stop = stop_};
   return complete(service_.runner_, std::move(plans), request.sampling, request.n, options,
                   [&](int choice, const AnswerStep& step, const Completion& so_far) {

@@ -82,7 +82,7 @@ Outcome answer(Call& call, openai::ApiRequest& api, const SendEvent& send_event)
     for (std::string& chunk : response.chunks(choice, step, so_far)) send_event(std::move(chunk));
   };
   const std::vector<Completion> completions =
-      call.generate(std::move(plans), request, /*is_awaited=*/send_event != nullptr, on_step);
+      call.generate(std::move(plans), request, /*has_live_reader=*/send_event != nullptr, on_step);
 
   Outcome outcome{.status = openai::kOk,
                   .id = call.id(),

@@ -26,7 +26,7 @@ std::string translate_escape(char letter) {
   // PCRE2's own \s also takes U+180E, which Unicode no longer counts as a space.
   if (letter == 's') return "\\p{White_Space}";
   if (letter == 'S') return "\\P{White_Space}";
-  // Other letters, such as \w and \h, do not mean the same in the two dialects.
+  // Other escapes are refused: some, such as \w and \h, differ between Oniguruma and PCRE2.
   constexpr std::string_view kSharedLetters = "dDfnpPrt";
   if (std::isalpha(static_cast<unsigned char>(letter)) &&
       kSharedLetters.find(letter) == std::string_view::npos) {

@@ -33,7 +33,7 @@ struct QuantizedRow {
   std::vector<std::int8_t> levels;
   std::vector<GroupScale> scales;
 
-  QuantizedRow(std::vector<float> rotated, int group_size, LevelRange range) {
+  QuantizedRow(std::vector<float> rotated, int group_size, QuantRange range) {
     const int given = static_cast<int>(rotated.size());
     const int depth = round_up(given, std::lcm(group_size, kRotationSize));
     rotated.resize(depth);
@@ -71,7 +71,7 @@ std::vector<float> dot_products(const Int8Kernel& kernel, const QuantizedRow& in
                    .scales = scales.data(),
                    .scale_stride = kRows,
                    .panel = panel.get(),
-                   .fetches_ahead = false,
+                   .prefetches_weights = false,
                    .sums = sums.get()});
   return {sums.get(), sums.get() + kRows * width};
 }

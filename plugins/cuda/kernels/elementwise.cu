@@ -16,14 +16,14 @@ struct Runs {
   };
 
   Runs(int row_count, int head_count, int head_width)
-      : rows(row_count), heads(head_count), per_head(ceil_div(head_width, kRun)) {}
+      : rows(row_count), heads(head_count), per_head(ceil_div(head_width, kVectorWidth)) {}
 
   Grid grid() const { return flat_grid(std::int64_t{rows} * heads * per_head); }
 
   /// Spare threads in the last block get a row beyond the end.
   __device__ Place own() const {
     const int head = flat_index() / per_head;
-    return {head / heads, head % heads, flat_index() % per_head * kRun};
+    return {head / heads, head % heads, flat_index() % per_head * kVectorWidth};
   }
 
   int rows;

@@ -67,7 +67,7 @@ struct KvView {
   int head_size;
 
   /// A head is padded with zeros to whole runs.
-  constexpr int stored_size() const { return round_up(head_size, kRun); }
+  constexpr int stored_size() const { return round_up(head_size, kVectorWidth); }
   constexpr std::int64_t offset(int head, int slot) const {
     return (std::int64_t{head} * slots + slot) * stored_size();
   }

@@ -11,12 +11,12 @@ namespace {
 
 // A warp takes a slab of one head's columns, and its lanes go through eight parts at a time.
 constexpr int kSlabRuns = 4;
-constexpr int kSlab = kSlabRuns * kRun;
+constexpr int kSlab = kSlabRuns * kVectorWidth;
 
 struct Partial {
   float base = -FLT_MAX;
   float total = 0;
-  float sums[kRun] = {};
+  float sums[kVectorWidth] = {};
 
   __device__ void add(const Partial& other) {
     const float top = fmaxf(base, other.base);
@@ -25,14 +25,14 @@ struct Partial {
     base = top;
     total = total * own_scale + other.total * other_scale;
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) sums[i] = sums[i] * own_scale + other.sums[i] * other_scale;
+    for (int i = 0; i < kVectorWidth; ++i) sums[i] = sums[i] * own_scale + other.sums[i] * other_scale;
   }
 
   __device__ Partial of_other_lane(int distance) const {
     Partial other{__shfl_xor_sync(kAllLanes, base, distance),
                   __shfl_xor_sync(kAllLanes, total, distance)};
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) other.sums[i] = __shfl_xor_sync(kAllLanes, sums[i], distance);
+    for (int i = 0; i < kVectorWidth; ++i) other.sums[i] = __shfl_xor_sync(kAllLanes, sums[i], distance);
     return other;
   }
 };
@@ -41,7 +41,7 @@ __device__ Partial load_partial(const Attention& attention, int partial, int col
   const auto scales = load<float2>(attention.partial_scales + partial);
   const float* const sums = attention.partial_sums + partial * attention.kv.stored_size() + column;
   const auto low = load<float4>(sums);
-  const auto high = load<float4>(sums + kRun / 2);
+  const auto high = load<float4>(sums + kVectorWidth / 2);
   return {scales.x, scales.y, {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
 }
 
@@ -50,7 +50,7 @@ __global__ void merge_parts_kernel(Attention attention, int split_row_count) {
   const int slabs = ceil_div(kv.head_size, kSlab);
   const int warp = flat_index() / kWarp;
   const int lane = flat_index() % kWarp;
-  const int column = warp % slabs * kSlab + lane % kSlabRuns * kRun;
+  const int column = warp % slabs * kSlab + lane % kSlabRuns * kVectorWidth;
   const int head = warp / slabs % kv.heads;
   const int index = warp / slabs / kv.heads;
   await_earlier_kernels();

@@ -1,8 +1,8 @@
 // The matrix product of a decode step (up to 8 rows), which is bound by memory bandwidth.
 //
 // The weights are the tensor cores' left operand and the few rows of x the right, so eight rows
-// cost no more than one. The order of a dot product's terms is free, so each lane feeds in 8
-// adjacent inputs just as it loaded them, and no operand passes through shared memory.
+// cost no more than one. A dot product is the same whatever the order of its terms, so each lane
+// feeds in the 8 adjacent inputs that it loaded, and neither operand is staged in shared memory.
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
@@ -15,7 +15,7 @@ constexpr int kWarps = 8;  // They share a block's outputs, and take turns along
 constexpr int kThreads = kWarps * kWarp;
 constexpr int kResults = kThinRows * kThinOutputs;
 
-constexpr int kStep = 4 * kRun;  // Four lanes share a row.
+constexpr int kStep = 4 * kVectorWidth;  // Four lanes share a row.
 constexpr int kSteps = 4;        // Loaded at once, which keeps 32 KB in flight for each block.
 constexpr int kTurn = kSteps * kStep;
 
@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   const int thread = threadIdx.x;
   const int warp = thread / kWarp;
   const int quad = thread % kWarp / 4;
-  const int lane_input = thread % 4 * kRun;
+  const int lane_input = thread % 4 * kVectorWidth;
   const int first_output = blockIdx.x * kThinOutputs;
 
   // The first weights arrive while the kernels before this one end.

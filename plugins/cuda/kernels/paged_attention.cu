@@ -26,7 +26,7 @@ struct Shape {
   static constexpr int kBands = kWarpRows / 16;  ///< The tensor cores take 16 rows at a time.
 
   /// A row in shared memory is an odd number of runs, so that ldmatrix has no bank conflicts.
-  static constexpr int kPitch = Width + kRun;
+  static constexpr int kPitch = Width + kVectorWidth;
   static constexpr int kStage = 2 * Keys * kPitch;  ///< A step's keys, and then its values.
   static constexpr int kSharedBytes = (Rows * kPitch + 2 * kStage) * sizeof(Bf16);
   static_assert(kSharedBytes <= kMaxSharedBytes);
@@ -39,7 +39,7 @@ __device__ void fetch_step(const Attention& attention, const AttentionTile& tile
                            int first_key, Bf16* stage) {
   const KvView& kv = attention.kv;
   const int own_key = threadIdx.x / kLanesPerRow;
-  const int own_column = threadIdx.x % kLanesPerRow * kRun;
+  const int own_column = threadIdx.x % kLanesPerRow * kVectorWidth;
   const int* const stretches = attention.stretches + tile.first_stretch + first_key / kStretch;
 
   int slots[S::kKeys / kStretch];
@@ -53,7 +53,7 @@ __device__ void fetch_step(const Attention& attention, const AttentionTile& tile
   for (int i = 0; i < S::kKeys / kStretch; ++i) {
     Bf16* const to = stage + (i * kStretch + own_key) * S::kPitch;
 #pragma unroll
-    for (int start = 0; start < S::kWidth; start += kLanesPerRow * kRun) {
+    for (int start = 0; start < S::kWidth; start += kLanesPerRow * kVectorWidth) {
       const int column = start + own_column;
       if (column >= S::kWidth) break;
       const bool present = slots[i] >= 0 && column < kv.stored_size();
@@ -80,7 +80,7 @@ class WarpRows {
   __device__ void start() {
     if (first_ >= tile_.rows) return;
     for_each_run(attention_.queries, [&](Bf16* shared, const Bf16* query, int count, bool) {
-      if (count >= kRun && is_aligned(query, kRunBytes)) {
+      if (count >= kVectorWidth && is_aligned(query, kRunBytes)) {
         copy_async(shared, query, true);
       } else {
         store(shared, load_run(query, count));
@@ -162,8 +162,8 @@ class WarpRows {
     for (int row = lane_ / kLanesPerRow; row < S::kWarpRows; row += kWarp / kLanesPerRow) {
       const int index = nearest_row(row);
       Bf16* const start = view.at(index / group, (head_ * group + index % group) * head_size);
-      for (int column = lane_ % kLanesPerRow * kRun; column < S::kWidth;
-           column += kLanesPerRow * kRun) {
+      for (int column = lane_ % kLanesPerRow * kVectorWidth; column < S::kWidth;
+           column += kLanesPerRow * kVectorWidth) {
         visit(buffer_ + row * S::kPitch + column, start + column, head_size - column,
               first_ + row < tile_.rows);
       }

@@ -16,30 +16,30 @@ __device__ inline bool is_aligned(const void* pointer, int bytes) {
 
 /// What lies beyond `count` reads as zero.
 __device__ inline uint4 load_run(const Bf16* from, int count) {
-  if (count >= kRun && is_aligned(from, kRunBytes)) return load<uint4>(from);
-  if (count >= kRun && is_aligned(from, kRunBytes / 2)) {
+  if (count >= kVectorWidth && is_aligned(from, kRunBytes)) return load<uint4>(from);
+  if (count >= kVectorWidth && is_aligned(from, kRunBytes / 2)) {
     const auto low = load<uint2>(from);
-    const auto high = load<uint2>(from + kRun / 2);
+    const auto high = load<uint2>(from + kVectorWidth / 2);
     return {low.x, low.y, high.x, high.y};
   }
-  std::uint32_t words[kRun / 2] = {};
+  std::uint32_t words[kVectorWidth / 2] = {};
 #pragma unroll
-  for (int i = 0; i < kRun; ++i) {
+  for (int i = 0; i < kVectorWidth; ++i) {
     if (i < count) words[i / 2] |= std::uint32_t{load<std::uint16_t>(from + i)} << (i % 2 * 16);
   }
   return {words[0], words[1], words[2], words[3]};
 }
 
 __device__ inline void store_run(Bf16* to, int count, uint4 run) {
-  if (count >= kRun && is_aligned(to, kRunBytes)) {
+  if (count >= kVectorWidth && is_aligned(to, kRunBytes)) {
     store(to, run);
-  } else if (count >= kRun && is_aligned(to, kRunBytes / 2)) {
+  } else if (count >= kVectorWidth && is_aligned(to, kRunBytes / 2)) {
     store(to, uint2{run.x, run.y});
-    store(to + kRun / 2, uint2{run.z, run.w});
+    store(to + kVectorWidth / 2, uint2{run.z, run.w});
   } else {
     const std::uint32_t words[] = {run.x, run.y, run.z, run.w};
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
+    for (int i = 0; i < kVectorWidth; ++i) {
       if (i < count) store(to + i, static_cast<std::uint16_t>(words[i / 2] >> (i % 2 * 16)));
     }
   }

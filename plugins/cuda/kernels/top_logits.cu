@@ -26,12 +26,12 @@ struct alignas(8) Ranked {
 /// Calls visit(token, logit) for this thread's share of the block's row.
 template <class Function>
 __device__ void for_each_own_logit(const View& logits, Function visit) {
-  const int stride = static_cast<int>(blockDim.x) * kRun;
+  const int stride = static_cast<int>(blockDim.x) * kVectorWidth;
 #pragma unroll 4
-  for (int column = threadIdx.x * kRun; column < logits.columns; column += stride) {
+  for (int column = threadIdx.x * kVectorWidth; column < logits.columns; column += stride) {
     const uint4 run = load_run(logits, blockIdx.x, column);
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
+    for (int i = 0; i < kVectorWidth; ++i) {
       if (column + i < logits.columns) visit(column + i, element(run, i));
     }
   }
@@ -94,7 +94,7 @@ void top_logits(Queue queue, const TopLogits& work) {
   static_assert(sizeof(Ranked) == sizeof(StillframeTokenLogit));
   constexpr int kSharedBytes = kWarp * (2 * sizeof(Ranked) + sizeof(float));
   const int threads =
-      std::min(round_up(ceil_div(work.logits.columns, kRun), kWarp), kMaxRowThreads);
+      std::min(round_up(ceil_div(work.logits.columns, kVectorWidth), kWarp), kMaxRowThreads);
   launch(queue, {work.logits.rows, threads, kSharedBytes}, top_logits_kernel, work);
 }
 

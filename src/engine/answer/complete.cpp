@@ -50,7 +50,7 @@ class Choice {
             .candidates = answer_.candidates_needed(),
             .on_prefill = on_prefill,
             .priority = request_.options.priority,
-            .is_awaited = request_.options.is_awaited};
+            .has_live_reader = request_.options.has_live_reader};
   }
 
  private:

@@ -48,7 +48,7 @@ Load DecoderRunner::prepare() {
     load.longest_sequence = std::max(load.longest_sequence, job.sequence.size());
     if (job.generated > 0) {
       ++load.generating;
-      load.is_awaited = load.is_awaited || job.is_awaited;
+      load.has_live_reader = load.has_live_reader || job.has_live_reader;
     } else {
       batcher_.set_ready(request, job.sequence.count_ready());
     }

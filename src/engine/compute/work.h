@@ -70,7 +70,7 @@ struct Generation {
   /// when the job gets its pages, and counts the prefix cache's hit. One follows each chunk.
   std::function<void(int computed_tokens, Seconds)> on_prefill{};
   int priority = 0;
-  bool is_awaited = true;  ///< See `RequestOptions`.
+  bool has_live_reader = true;  ///< See `RequestOptions`.
 };
 
 }  // namespace stillframe

@@ -14,8 +14,8 @@ namespace {
 
 constexpr double kMaxAspect = 200;
 
-/// A layout with its slice shape and resizing, but no slices yet. `frames` is the number of
-/// pictures that share the pixel limits.
+/// A layout with its slice shape and resizing, but no slices yet. min_pixels and max_pixels are
+/// totals over `frames` pictures.
 MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_per_slice) {
   if (scaling.is_low_detail) {
     constexpr double kLowDetailPixels = 512 * 512;  // Per picture, as in OpenAI's API.

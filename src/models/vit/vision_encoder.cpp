@@ -12,27 +12,27 @@ nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
   const int all_patches = config_.slice().patches();
   nn::Batch batch;
   std::vector<float> pixels;  // Zeros for a class token.
-  std::vector<int> places;    // Each row's index in its slice.
+  std::vector<int> position_ids;    // Each row's index in its slice.
   std::vector<int> patch_rows;
   for (const SlicePatches& slice : slices) {
     expect(slice.frames.front().size == config_.slice().pixels, "one tile");
-    const std::size_t first = places.size();
+    const std::size_t first = position_ids.size();
     for (const int patch : slice.patches) {
-      patch_rows.push_back(static_cast<int>(places.size()));
-      places.push_back(patch);
+      patch_rows.push_back(static_cast<int>(position_ids.size()));
+      position_ids.push_back(patch);
     }
-    for (int i = 0; i < config_.class_tokens; ++i) places.push_back(all_patches + i);
-    pixels.reserve(places.size() * shape.values());
+    for (int i = 0; i < config_.class_tokens; ++i) position_ids.push_back(all_patches + i);
+    pixels.reserve(position_ids.size() * shape.values());
     append_patches(slice.frames, slice.patches, shape, config_.pixel_scale, pixels);
-    pixels.resize(places.size() * shape.values());
-    batch.add_bidirectional(slice.pages, std::span(places).subspan(first),
+    pixels.resize(position_ids.size() * shape.values());
+    batch.add_bidirectional(slice.pages, std::span(position_ids).subspan(first),
                             all_patches + config_.class_tokens);
   }
 
   Tensor inputs = platform_->upload(std::exchange(pixels, {}), shape.values());
   const auto embed = [&](int first, int count) {
     const Tensor positions =
-        platform_->gather(trunk_.positions, std::span(places).subspan(first, count));
+        platform_->gather(trunk_.positions, std::span(position_ids).subspan(first, count));
     return trunk_.patch_embedding(inputs.slice_rows(first, count), {.residual = positions});
   };
   Tensor x = co_await nn::in_row_blocks(

@@ -61,7 +61,7 @@ class RunningAttention {
       const float share = 1 / total_[q];
       float* out = block_.queries[q].out;
       for (int i = 0; i < head_size_; ++i) out[i] = outputs_[q * stride_ + i] * share;
-      if (float* weight = block_.queries[q].log2_weight)
+      if (float* weight = block_.queries[q].log2_sum_exp)
         *weight = highest_[q] + std::log2(total_[q]);
     }
   }

@@ -12,7 +12,7 @@ struct Query {
   const float* vector;  ///< [head_size]
   KeyRange visible;
   float* out;          ///< [head_size]
-  float* log2_weight;  ///< Unless null, gets log2 of the softmax's denominator.
+  float* log2_sum_exp;  ///< Unless null, gets log2 of the softmax's denominator.
 };
 
 /// Up to kMaxQueries queries over one head of one sequence.

@@ -85,7 +85,7 @@ class Attention {
       if (task.spans == 1) continue;
       block[i].visible = span_of(visible, task.span, task.spans);
       block[i].out = partial + i * (head_size_ + 1);
-      block[i].log2_weight = block[i].out + head_size_;
+      block[i].log2_sum_exp = block[i].out + head_size_;
     }
     attend_block({.queries = std::span(block, task.count),
                   .store = store_,

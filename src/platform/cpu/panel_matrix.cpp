@@ -103,13 +103,13 @@ namespace stillframe::cpu {
 HWY_EXPORT(finish_block);
 
 void list_places(Block& block, const LinearOptions& options, const Tensor& y) {
-  const float** place = block.places;
+  const float** place = block.prefetch_rows;
   for (const Tensor* tensor : {&y, &options.gate, &options.residual}) {
     if (!*tensor) continue;
     const float* const first = host_row(*tensor, block.first_row) + block.panel * block.panel_width;
     for (int row = 0; row < block.rows; ++row) *place++ = first + row * tensor->stride();
   }
-  block.place_count = static_cast<int>(place - block.places);
+  block.prefetch_row_count = static_cast<int>(place - block.prefetch_rows);
 }
 
 void finish_block(const Block& block, const LinearOptions& options, const Tensor& y) {

@@ -22,7 +22,7 @@ struct Block {
   /// The pieces of the output, gate and residual that the epilogue will touch. They lie too far
   /// apart for the hardware prefetcher, so the kernel prefetches them while it multiplies.
   const float* places[3 * kMaxRows];
-  int place_count;
+  int prefetch_row_count;
   alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
 };
 

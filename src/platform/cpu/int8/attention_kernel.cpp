@@ -28,7 +28,7 @@ struct LaneScales {
 /// Rounds the `count` vectors of `x`, each lane as a group of its own. Calls emit(i, words) with
 /// the levels plus `offset` of vectors i to i + 3.
 template <class Emit>
-HWY_INLINE LaneScales round_lanes(const float* x, int count, LevelRange range, int offset,
+HWY_INLINE LaneScales round_lanes(const float* x, int count, QuantRange range, int offset,
                                   const Emit& emit) {
   Vector magnitude = hn::Zero(kFloats);
   Vector squares[2] = {magnitude, magnitude};
@@ -56,7 +56,7 @@ HWY_INLINE LaneScales round_lanes(const float* x, int count, LevelRange range, i
 }
 
 /// As `round_lanes`, into the rows of a product's left side. Lanes from `rows` on are dropped.
-HWY_INLINE void round_into_rows(const float* x, int count, LevelRange range, int rows,
+HWY_INLINE void round_into_rows(const float* x, int count, QuantRange range, int rows,
                                 Strided<std::int8_t> levels, GroupScale* scales) {
   HWY_ALIGN std::int32_t words[kMaxHeadSize / 4][kLanes];
   const LaneScales lanes = round_lanes(
@@ -71,7 +71,7 @@ HWY_INLINE void round_into_rows(const float* x, int count, LevelRange range, int
   }
 }
 
-void round_keys(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+void round_keys(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
                 const RoundedHead& out) {
   const auto keys_from = [&](int key) {
     return Strided<const Half>{store.keys<Half>(head, pages[key / kPageSize]) + key % kPageSize,
@@ -111,7 +111,7 @@ void round_keys(const PagedStore& store, int head, std::span<const int> pages, L
   }
 }
 
-void round_values(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+void round_values(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
                   const RoundedHead& out) {
   const Strided<std::int8_t> levels{out.value_levels, out.padded_keys()};
   const Strided<GroupScale> scales{out.value_scales, out.size + 1};
@@ -142,7 +142,7 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
   std::fill_n(levels[out.size], levels.stride, 1);
 }
 
-void round_head(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+void round_head(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
                 const RoundedHead& out) {
   round_keys(store, head, pages, range, out);
   round_values(store, head, pages, range, out);
@@ -164,7 +164,7 @@ struct PanelGroup {
   }
 };
 
-void round_queries(const QueryPanel& panel, const RoundedHead& head, LevelRange range,
+void round_queries(const QueryPanel& panel, const RoundedHead& head, QuantRange range,
                    PanelGroup out) {
   // With log2(e) folded into the scale, the softmax can use 2^x, which saves a multiplication.
   const float scale = panel.scale * std::numbers::log2e_v<float>;
@@ -263,7 +263,7 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
                      .scales = head.key_scales + key,
                      .scale_stride = 0,
                      .panel = queries,
-                     .fetches_ahead = false,
+                     .prefetches_weights = false,
                      .sums = sums});
     std::fill(sums + present * width, sums + kKeyGroupSize * width,
               std::numeric_limits<float>::lowest());
@@ -282,7 +282,7 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
                    .scales = head.value_scales,
                    .scale_stride = head.size + 1,
                    .panel = weights.bytes,
-                   .fetches_ahead = false,
+                   .prefetches_weights = false,
                    .sums = sums});
   for (std::size_t query = 0; query < panel.outs.size(); ++query) {
     const float share = 1 / sums[head.size * width + query];
@@ -299,7 +299,7 @@ namespace stillframe::cpu {
 HWY_EXPORT(round_head);
 HWY_EXPORT(attend_panel);
 
-void round_head(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+void round_head(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
                 const RoundedHead& out) {
   HWY_DYNAMIC_DISPATCH(round_head)(store, head, pages, range, out);
 }

@@ -32,7 +32,7 @@ struct RoundedHead {
   std::ptrdiff_t padded_keys() const { return groups() * kKeyGroupSize; }
 };
 
-void round_head(const PagedStore& store, int head, std::span<const int> pages, LevelRange range,
+void round_head(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
                 const RoundedHead& out);
 
 /// Up to a panel's width of queries, over one head.

@@ -117,11 +117,11 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
                         .scales = scales_of(block.first_row) + first * block_rows,
                         .scale_stride = static_cast<std::int64_t>(block_rows),
                         .panel = panel(block.panel) + first * group_bytes,
-                        .fetches_ahead = true,
+                        .prefetches_weights = true,
                         .sums = block.sums,
                         .adds_to_sums = first > 0,
-                        .places = block.places,
-                        .place_count = end == grouping_.count ? block.place_count : 0});
+                        .prefetch_rows = block.prefetch_rows,
+                        .prefetch_row_count = end == grouping_.count ? block.prefetch_row_count : 0});
     }
   });
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-// The interface of the int8 matrix product's microkernels. A quantized value is an integer, its
-// level, times the step (scale) of its group.
+// The interface of the int8 matrix product's microkernels. Values are quantized in groups: each is
+// an int8 (its "level") times its group's scale (the "step" between two levels). Weights are packed
+// in panels, which are strips of a few vectors' worth of output columns.
 //
-// Each instruction set has a small file of intrinsics, because Highway 1.0 has no 8-bit
-// multiply-add. They apply each group's scales inside the product, which Debian's oneDNN cannot.
-// None uses AMX.
+// Each instruction set has its own kernel, because Highway 1.0 has no 8-bit multiply-add. The
+// kernels apply each group's scales as they accumulate, which Debian's oneDNN cannot. None uses AMX.
 //
 // Those files are compiled with their own flags, so this header must bring in no inline function:
 // the linker could keep such a file's copy of it for callers on any processor.
@@ -15,7 +15,7 @@
 namespace stillframe::cpu {
 
 /// What both sides of a product are rounded to, so that none of a kernel's sums can overflow.
-struct LevelRange {
+struct QuantRange {
   /// Levels lie within ±max. Those of a panel are stored as level + max, because x86 multiplies an
   /// unsigned byte by a signed one.
   int max;
@@ -31,7 +31,7 @@ struct LevelRange {
 inline constexpr int kMaxHalfLength = 181;
 static_assert(kMaxHalfLength * kMaxHalfLength <= INT16_MAX);
 
-inline constexpr LevelRange kNarrowRange{.max = 90, .is_narrow = true};
+inline constexpr QuantRange kNarrowRange{.max = 90, .is_narrow = true};
 // vpmaddubsw saturates instead of wrapping, so its sum of two products must fit by itself.
 static_assert(2 * (2 * kNarrowRange.max) * kNarrowRange.max <= INT16_MAX);
 
@@ -55,12 +55,12 @@ struct Int8Product {
   /// The right operand. For each group: bytes as [group_size / 4, panel_width, 4], then panel_width
   /// float steps.
   const std::uint8_t* panel;
-  bool fetches_ahead;  ///< Whether to prefetch what follows the panel, as for weights.
+  bool prefetches_weights;  ///< Whether to prefetch what follows the panel, as for weights.
   float* sums;         ///< The result: [rows, panel_width]
   bool adds_to_sums = false;
   /// Also to be prefetched: runs of panel_width floats that the caller will touch next.
-  const float* const* places = nullptr;
-  int place_count = 0;
+  const float* const* prefetch_rows = nullptr;
+  int prefetch_row_count = 0;
 };
 
 struct Int8Kernel {
@@ -68,7 +68,7 @@ struct Int8Kernel {
   /// The largest group for Precision::kCoarse, big enough that applying its scale costs little. A
   /// narrow range halves it.
   int coarse_group_size;
-  LevelRange range;
+  QuantRange range;
   void (*multiply)(const Int8Product&);
 };
 

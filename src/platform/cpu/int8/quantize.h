@@ -30,7 +30,7 @@ inline float rotation_factor(int input) {
 struct RowFormat {
   int width;
   Grouping grouping;
-  LevelRange range;
+  QuantRange range;
   const float* factors;  ///< [depth]: each input's `rotation_factor`, times any gain.
 };
 

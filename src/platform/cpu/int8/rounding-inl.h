@@ -30,10 +30,10 @@ HWY_INLINE Ints round_product(Vector a, Vector b) {
   return hn::Sub(hn::BitCast(kInts, hn::MulAdd(a, b, rounder)), hn::BitCast(kInts, rounder));
 }
 
-/// Finds the finest step that keeps a group within a `LevelRange`.
+/// Finds the finest step that keeps a group within a `QuantRange`.
 class StepRule {
  public:
-  StepRule(LevelRange range, int group_size)
+  StepRule(QuantRange range, int group_size)
       : per_magnitude_(1.0F / range.max),
         // Rounding moves each of a half's group_size / 2 levels by up to 1/2, which can lengthen it
         // by sqrt(group_size / 8). The 0.01 covers float32's own error.
@@ -57,7 +57,7 @@ class StepRule {
 };
 
 /// `GroupScale::correction`, from the sums of the levels of each half.
-HWY_INLINE Ints correction_for(LevelRange range, Ints first, Ints second) {
+HWY_INLINE Ints correction_for(QuantRange range, Ints first, Ints second) {
   first = hn::Mul(first, hn::Set(kInts, -range.max));
   second = hn::Mul(second, hn::Set(kInts, -range.max));
   if (!range.is_narrow) return hn::Add(first, second);

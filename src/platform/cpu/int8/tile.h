@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "platform/cpu/int8/fetcher.h"
+#include "platform/cpu/int8/prefetcher.h"
 #include "platform/cpu/int8/kernel.h"
 
 namespace stillframe::cpu {
@@ -15,7 +15,7 @@ namespace stillframe::cpu {
 ///   widen(sums): each lane as one number
 ///   add_scaled(sums, step, weight_steps, first, out): out = (first ? 0 : out) + sums * both steps
 template <class Isa, int Rows = Isa::kRows>
-void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row = 0) {
+void multiply_in_tiles(const Int8Product& product, Prefetcher<Isa> prefetcher, int row = 0) {
   using Ints = typename Isa::Ints;
   constexpr int kVectors = Isa::kVectors;
   constexpr int kWidth = kVectors * Isa::kLanes;
@@ -37,7 +37,7 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
       }
       const std::int64_t end = input + group_size;
       do {
-        fetcher.take_turn();
+        prefetcher.take_turn();
         const std::int64_t most = input + Isa::kInputsToATurn;
         const std::int64_t turn_end = most < end ? most : end;
 #pragma nounroll
@@ -67,7 +67,7 @@ void multiply_in_tiles(const Int8Product& product, Fetcher<Isa> fetcher, int row
       panel += kWidth * sizeof(float);
     }
   }
-  if constexpr (Rows > 1) multiply_in_tiles<Isa, Rows - 1>(product, fetcher, row);
+  if constexpr (Rows > 1) multiply_in_tiles<Isa, Rows - 1>(product, prefetcher, row);
 }
 
 template <class Isa>
@@ -76,7 +76,7 @@ constexpr Int8Kernel make_kernel() {
           .coarse_group_size = Isa::kCoarseGroupSize,
           .range = Isa::kRange,
           .multiply = [](const Int8Product& product) {
-            multiply_in_tiles(product, Fetcher<Isa>(product));
+            multiply_in_tiles(product, Prefetcher<Isa>(product));
           }};
 }
 

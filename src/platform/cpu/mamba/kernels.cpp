@@ -107,7 +107,7 @@ class Span {
         tile.clear();
         add_product(tile, {c_[row], c_.stride}, {b_transposed_[0] + column, kSpanWidth},
                     shape_.state_size);
-        tile.store({overlaps_[row] + column, kSpanWidth});
+        tile.store({c_dot_b_[row] + column, kSpanWidth});
       });
     }
   }
@@ -148,11 +148,11 @@ class Span {
                         host_row(weights.dt_bias, 0)[head];
       const float dt = std::max(raw, 0.0F) + std::log1p(std::exp(-std::abs(raw)));
       const float decay = flushed(std::exp(-dt * rate));
-      survivals_[row] = survival = flushed(survival * decay);
+      cumulative_decays_[row] = survival = flushed(survival * decay);
       for (int i = 0; i < row; ++i) weights_[i] = flushed(weights_[i] * decay);
       weights_[row] = dt;
       std::fill_n(mixing_[row], kSpanWidth, 0.0F);
-      for (int i = 0; i <= row; ++i) mixing_[row][i] = weights_[i] * overlaps_[row][i];
+      for (int i = 0; i <= row; ++i) mixing_[row][i] = weights_[i] * c_dot_b_[row][i];
       mixing_[row][row] += host_row(weights.D, 0)[head];
     }
   }
@@ -162,7 +162,7 @@ class Span {
       tile.clear();
       if (old.data) {
         add_product(tile, {c_[row], c_.stride}, {old.data, old.stride}, shape_.state_size);
-        scale_rows(tile, [&](int i) { return survivals_[row + i]; });
+        scale_rows(tile, [&](int i) { return cumulative_decays_[row + i]; });
       }
       add_product(tile, {mixing_[row], kSpanWidth}, {x_[0], kTileWidth},
                   row + static_cast<int>(std::size(tile.sums)));
@@ -177,7 +177,7 @@ class Span {
     for_each_tile<kVectors>(0, shape_.state_size, [&](auto& tile, int n) HWY_ATTR {
       if (old.data) {
         tile.load({old[n], old.stride});
-        scale_rows(tile, [&](int) { return survivals_[rows_ - 1]; });
+        scale_rows(tile, [&](int) { return cumulative_decays_[rows_ - 1]; });
       } else {
         tile.clear();
       }
@@ -187,13 +187,13 @@ class Span {
   }
 
   alignas(kCacheLine) float b_transposed_[kMaxStateSize][kSpanWidth];
-  float overlaps_[kSpanRows][kSpanWidth];  // [i][j] = C of token i . B of token j, for j <= i.
+  float c_dot_b_[kSpanRows][kSpanWidth];  // [i][j] = C of token i . B of token j, for j <= i.
   // For the current head:
   float mixing_[kSpanRows][kSpanWidth];  // [i][j]: the weight of token j's x in token i's y.
   float x_[kSpanRows][kTileWidth];
   float y_[kSpanRows][kTileWidth];
-  float survivals_[kSpanWidth];  // The decay of the initial state, up to each token.
-  float weights_[kSpanWidth];    // Each token's dt, times its decay up to the latest token.
+  float cumulative_decays_[kSpanWidth];  // The decay of the initial state, up to each token.
+  float weights_[kSpanWidth];    // [j] = dt[j] times the decays of the tokens after j so far.
 
   const ScanJob& job_;
   const StateShape shape_;

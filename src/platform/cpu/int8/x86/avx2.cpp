@@ -10,7 +10,7 @@ struct Avx2 : Avx2Vectors<Avx2> {
   static constexpr int kVectors = 2;
   static constexpr int kInputsToATurn = 256;
   static constexpr int kCoarseGroupSize = 256;
-  static constexpr LevelRange kRange = kNarrowRange;
+  static constexpr QuantRange kRange = kNarrowRange;
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     // The tile leaves only one register for a product. The volatile asm stops the compiler from

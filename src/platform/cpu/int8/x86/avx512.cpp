@@ -10,7 +10,7 @@ struct Avx512 : Avx512Vectors<Avx512> {
   static constexpr int kVectors = 4;
   static constexpr int kInputsToATurn = 64;
   static constexpr int kCoarseGroupSize = 256;
-  static constexpr LevelRange kRange = kNarrowRange;
+  static constexpr QuantRange kRange = kNarrowRange;
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     // Keeps each sum in its register, as on AVX2.

@@ -9,7 +9,7 @@ struct Avx512Vnni : Avx512Vectors<Avx512Vnni> {
   static constexpr int kVectors = 4;
   static constexpr int kInputsToATurn = 64;
   static constexpr int kCoarseGroupSize = 1024;
-  static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
+  static constexpr QuantRange kRange{.max = 127, .is_narrow = false};
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     return _mm512_dpbusd_epi32(sums, weights, levels);

@@ -9,7 +9,7 @@ struct AvxVnni : Avx2Vectors<AvxVnni> {
   static constexpr int kVectors = 2;
   static constexpr int kInputsToATurn = 256;
   static constexpr int kCoarseGroupSize = 1024;
-  static constexpr LevelRange kRange{.max = 127, .is_narrow = false};
+  static constexpr QuantRange kRange{.max = 127, .is_narrow = false};
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
     return _mm256_dpbusd_avx_epi32(sums, weights, levels);

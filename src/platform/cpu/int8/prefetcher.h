@@ -6,15 +6,15 @@
 
 namespace stillframe::cpu {
 
-/// Software prefetching for the int8 kernel: of the next panel's weights, and of the rows that the
-/// epilogue will touch. The inner loop calls it every few iterations (a turn), and each call issues
-/// only a few cache lines, because many at once would fill the core's miss queue and stall it.
+/// Software prefetching for the int8 kernel, of the next strip of weights (a panel) and of the output
+/// rows that the epilogue will touch. The inner loop calls `take_turn` every few iterations. Each
+/// call fetches only a few cache lines, because many at once would fill the miss queue and stall.
 template <class Isa>
-class Fetcher {
+class Prefetcher {
  public:
-  explicit Fetcher(const Int8Product& product)
-      : place_(product.places), places_end_(product.places + product.place_count) {
-    if (!product.fetches_ahead) return;
+  explicit Prefetcher(const Int8Product& product)
+      : row_(product.prefetch_rows), rows_end_(product.prefetch_rows + product.prefetch_row_count) {
+    if (!product.prefetches_weights) return;
     const int panel_bytes = kWidth * product.groups * (product.group_size + kFloatBytes);
     const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
     const int turns = tiles * product.groups *
@@ -24,7 +24,7 @@ class Fetcher {
     due_ = product.panel + kWindow + (tiles > 1 ? panel_bytes : 0);
     next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
     bytes_to_a_turn_ = (panel_bytes + turns - 1) / turns;
-    places_to_a_turn_ = (product.place_count + turns - 1) / turns;
+    rows_to_a_turn_ = (product.prefetch_row_count + turns - 1) / turns;
   }
 
   [[gnu::always_inline]] void take_turn() {
@@ -35,8 +35,8 @@ class Fetcher {
       for (int page = 0; page < kPages; ++page) fetch(line + page * kPage);
     }
 #pragma nounroll
-    for (int i = 0; i < places_to_a_turn_ && place_ != places_end_; ++i, ++place_) {
-      for (int column = 0; column < kWidth; column += kLine / kFloatBytes) fetch(*place_ + column);
+    for (int i = 0; i < rows_to_a_turn_ && row_ != rows_end_; ++i, ++row_) {
+      for (int column = 0; column < kWidth; column += kLine / kFloatBytes) fetch(*row_ + column);
     }
   }
 
@@ -56,12 +56,12 @@ class Fetcher {
   }
   static void fetch(const void* line) { __builtin_prefetch(line, 0, 2); }
 
-  const float* const* place_;
-  const float* const* places_end_;
+  const float* const* row_;
+  const float* const* rows_end_;
   const std::uint8_t* next_ = nullptr;
   const std::uint8_t* due_ = nullptr;
   int bytes_to_a_turn_ = 0;
-  int places_to_a_turn_ = 0;
+  int rows_to_a_turn_ = 0;
 };
 
 }  // namespace stillframe::cpu
