@@ -107,7 +107,7 @@ struct MediaReport {
   std::optional<PruningOptions> pruning{};  ///< Set if the item is pruned.
   std::optional<double> reuse_threshold{};  ///< Set if reuse is on.
   // These two are known once a video has been decoded, even with reuse off.
-  int patches_changed = 0;     ///< Every patch of the first frame counts as changed.
+  int patches_changed = 0;  ///< Every patch of the first frame counts as changed.
   /// What reuse encodes: the changed patches with their neighbours, or whole frames after a cut.
   int patches_with_reuse = 0;
   // These two are known once the request has run.

@@ -54,7 +54,7 @@ Cublas::Cublas(Context& context)
   for (const auto operand :
        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
-    set<std::uint32_t>(preference, operand, kRunBytes);
+    set<std::uint32_t>(preference, operand, kVectorBytes);
   }
 }
 
@@ -116,7 +116,7 @@ Cublas::Plan Cublas::make_plan(const Problem& problem, bool has_bias) const {
   if (has_bias) {
     // The heuristic takes the bias's alignment from this pointer, and never dereferences it.
     set<const void*>(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                     static_cast<const std::byte*>(workspace_.get()) + kRunBytes);
+                     static_cast<const std::byte*>(workspace_.get()) + kVectorBytes);
   }
 
   cublasLtMatmulHeuristicResult_t best{};

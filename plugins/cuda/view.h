@@ -8,7 +8,7 @@ enum class Bf16 : std::uint16_t {};
 
 /// A run is the 8 values that a thread loads or stores at once: 16 bytes, the widest access.
 inline constexpr int kVectorWidth = 8;
-inline constexpr int kRunBytes = kVectorWidth * sizeof(Bf16);
+inline constexpr int kVectorBytes = kVectorWidth * sizeof(Bf16);
 
 template <class T>
 constexpr T ceil_div(T value, int divisor) {
@@ -35,8 +35,8 @@ struct View {
 
   /// Whether every row is made of whole, aligned runs.
   bool is_aligned() const {
-    return reinterpret_cast<std::uintptr_t>(data) % kRunBytes == 0 && stride % kVectorWidth == 0 &&
-           columns % kVectorWidth == 0;
+    return reinterpret_cast<std::uintptr_t>(data) % kVectorBytes == 0 &&
+           stride % kVectorWidth == 0 && columns % kVectorWidth == 0;
   }
 };
 

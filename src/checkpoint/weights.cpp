@@ -99,7 +99,6 @@ class Safetensors final : public Weights {
 
   bool contains(const std::string& name) const override { return tensors_.contains(name); }
 
-
   MatrixSource get(const std::string& name, const std::vector<int>& shape) const override {
     if (!contains(name)) fail("{}: has no tensor {} of shape {}", model_, name, shape);
     const StoredTensor& tensor = tensors_.at(name);

@@ -78,7 +78,8 @@ std::vector<std::string> MemoryTable::lines() const {
   const auto add_largest = [&](std::string_view name, const std::string& size,
                                std::string_view obstacle) {
     lines.push_back(fmt::format("{:18}{}", name, size));
-    if (!obstacle.empty()) lines.push_back(fmt::format("{:18}a larger one is refused: {}", "", obstacle));
+    if (!obstacle.empty())
+      lines.push_back(fmt::format("{:18}a larger one is refused: {}", "", obstacle));
   };
   const int context = model_->context_length;
   add_largest("longest context", fmt::format("{} tokens", std::min(context, plan_.kv_tokens())),

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "media/limits.h"
-#include "media/source/local_file.h"
 #include "media/source/pipe_copy.h"
 #include "media/source/snapshot.h"
 #include "media/source/verified_file.h"
@@ -21,7 +21,7 @@ std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path)
 }
 
 std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path, std::string name) {
-  auto file = std::make_unique<const LocalFile>(path);
+  auto file = std::make_unique<const File>(path);
   check_byte_limit(path.string(), file->size(), kMaxFileBytes, "a file");
   if (auto snapshot = take_snapshot(*file, name)) return snapshot;
   if (file->size() == 0) fail("{}: is empty", path.string());

@@ -28,7 +28,8 @@ struct Workload {
     return kind == MediaKind::kImage ? images : videos;
   }
 
-  /// The largest source to plan memory for. By default, 64 megapixels for an image, and 4K for video.
+  /// The largest source to plan memory for. By default, 64 megapixels for an image, and 4K for
+  /// video.
   Size source_size(MediaKind kind) const {
     return limit(kind).size.value_or(kind == MediaKind::kImage ? Size{9248, 6936}
                                                                : Size{3840, 2160});

@@ -154,8 +154,8 @@ class Platform {
   virtual Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
                                 std::span<const ScanSequence> sequences) = 0;
 
-  /// Copies to the host only the top-k and the log-sum-exp of `logits`, [rows, vocabulary], which is
-  /// all that sampling usually needs.
+  /// Copies to the host only the top-k and the log-sum-exp of `logits`, [rows, vocabulary], which
+  /// is all that sampling usually needs.
   ///
   /// `top`, [rows, k], gets each row's k likeliest tokens in the order of
   /// `is_likelier`, where 1 <= k <= min(vocabulary, kMaxTopLogits). `log_sum_exps`, [rows], gets

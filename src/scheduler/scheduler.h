@@ -26,10 +26,10 @@ struct SchedulerLimits {
 
 /// What the scheduler must know about the work in progress to plan a step.
 struct Load {
-  bool is_encoding = false;  ///< Whether a batch of slices has begun and is not finished.
-  int generating = 0;        ///< Requests that are past their first token.
-  bool has_live_reader = false;   ///< Whether someone is watching one of those as it streams.
-  int longest_sequence = 0;  ///< In tokens.
+  bool is_encoding = false;      ///< Whether a batch of slices has begun and is not finished.
+  int generating = 0;            ///< Requests that are past their first token.
+  bool has_live_reader = false;  ///< Whether someone is watching one of those as it streams.
+  int longest_sequence = 0;      ///< In tokens.
 };
 
 /// How far to take the vision encoder in one step, in operations.

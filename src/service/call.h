@@ -44,8 +44,8 @@ class Call {
   /// Returns a plan for each prompt. The plans take over the request's messages and media.
   std::vector<PromptPlan> lay_out(openai::ApiRequest& api);
 
-  /// Runs the plans to their end, and calls `on_step` for each token. `has_live_reader` says whether
-  /// someone is watching the answer grow: see `RequestOptions`.
+  /// Runs the plans to their end, and calls `on_step` for each token. `has_live_reader` says
+  /// whether someone is watching the answer grow: see `RequestOptions`.
   std::vector<Completion> generate(std::vector<PromptPlan> plans, const Request& request,
                                    bool has_live_reader, const StepCallback& on_step);
 

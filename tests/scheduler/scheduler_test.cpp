@@ -14,8 +14,9 @@ class SharedSteps : public testing::Test {
   static constexpr Seconds kOpTime{1e-9};
 
   StepTimes step(bool has_live_reader) {
-    const StepPlan plan = scheduler.plan(
-        {.is_encoding = true, .generating = has_live_reader ? 1 : 0, .has_live_reader = has_live_reader});
+    const StepPlan plan = scheduler.plan({.is_encoding = true,
+                                          .generating = has_live_reader ? 1 : 0,
+                                          .has_live_reader = has_live_reader});
     // The worst case: one stage that is too long for any turn.
     StepTimes times{.encoder_ops = plan.encoder.block_ops};
     times.encoder = times.encoder_ops * kOpTime;

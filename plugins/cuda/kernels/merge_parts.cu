@@ -25,14 +25,16 @@ struct Partial {
     base = top;
     total = total * own_scale + other.total * other_scale;
 #pragma unroll
-    for (int i = 0; i < kVectorWidth; ++i) sums[i] = sums[i] * own_scale + other.sums[i] * other_scale;
+    for (int i = 0; i < kVectorWidth; ++i)
+      sums[i] = sums[i] * own_scale + other.sums[i] * other_scale;
   }
 
   __device__ Partial of_other_lane(int distance) const {
     Partial other{__shfl_xor_sync(kAllLanes, base, distance),
                   __shfl_xor_sync(kAllLanes, total, distance)};
 #pragma unroll
-    for (int i = 0; i < kVectorWidth; ++i) other.sums[i] = __shfl_xor_sync(kAllLanes, sums[i], distance);
+    for (int i = 0; i < kVectorWidth; ++i)
+      other.sums[i] = __shfl_xor_sync(kAllLanes, sums[i], distance);
     return other;
   }
 };

@@ -16,7 +16,7 @@ constexpr int kThreads = kWarps * kWarp;
 constexpr int kResults = kThinRows * kThinOutputs;
 
 constexpr int kStep = 4 * kVectorWidth;  // Four lanes share a row.
-constexpr int kSteps = 4;        // Loaded at once, which keeps 32 KB in flight for each block.
+constexpr int kSteps = 4;  // Loaded at once, which keeps 32 KB in flight for each block.
 constexpr int kTurn = kSteps * kStep;
 
 /// The weights that a lane loads in one turn: for its output, and for the output eight further on.

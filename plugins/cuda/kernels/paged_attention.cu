@@ -80,7 +80,7 @@ class WarpRows {
   __device__ void start() {
     if (first_ >= tile_.rows) return;
     for_each_run(attention_.queries, [&](Bf16* shared, const Bf16* query, int count, bool) {
-      if (count >= kVectorWidth && is_aligned(query, kRunBytes)) {
+      if (count >= kVectorWidth && is_aligned(query, kVectorBytes)) {
         copy_async(shared, query, true);
       } else {
         store(shared, load_run(query, count));

@@ -16,8 +16,8 @@ __device__ inline bool is_aligned(const void* pointer, int bytes) {
 
 /// What lies beyond `count` reads as zero.
 __device__ inline uint4 load_run(const Bf16* from, int count) {
-  if (count >= kVectorWidth && is_aligned(from, kRunBytes)) return load<uint4>(from);
-  if (count >= kVectorWidth && is_aligned(from, kRunBytes / 2)) {
+  if (count >= kVectorWidth && is_aligned(from, kVectorBytes)) return load<uint4>(from);
+  if (count >= kVectorWidth && is_aligned(from, kVectorBytes / 2)) {
     const auto low = load<uint2>(from);
     const auto high = load<uint2>(from + kVectorWidth / 2);
     return {low.x, low.y, high.x, high.y};
@@ -31,9 +31,9 @@ __device__ inline uint4 load_run(const Bf16* from, int count) {
 }
 
 __device__ inline void store_run(Bf16* to, int count, uint4 run) {
-  if (count >= kVectorWidth && is_aligned(to, kRunBytes)) {
+  if (count >= kVectorWidth && is_aligned(to, kVectorBytes)) {
     store(to, run);
-  } else if (count >= kVectorWidth && is_aligned(to, kRunBytes / 2)) {
+  } else if (count >= kVectorWidth && is_aligned(to, kVectorBytes / 2)) {
     store(to, uint2{run.x, run.y});
     store(to + kVectorWidth / 2, uint2{run.z, run.w});
   } else {

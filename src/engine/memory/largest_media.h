@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/memory/media_costs.h"
-#include "options/workload.h"
 #include "engine/model.h"
+#include "options/workload.h"
 
 namespace stillframe {
 

@@ -7,7 +7,9 @@
 #include "engine/memory/largest_media.h"
 #include "engine/memory/limits.h"
 #include "engine/memory/sharing.h"
+#include "media/content_cache.h"
 #include "media/source/snapshot.h"
+#include "media/source/verified_file.h"
 #include "models/dry_run.h"
 #include "models/patch_cache.h"
 #include "options/checks.h"
@@ -22,12 +24,14 @@ MemoryPart plan_program(const Model& model, int requests) {
   constexpr std::int64_t kLibraries = 96 * kMebibyte;
   constexpr std::int64_t kToken = 512;
   constexpr std::int64_t kRequest = 256 * kKibibyte;
+  // Copies of small files, and what is remembered about large ones.
+  constexpr std::int64_t kLocalFiles = kSnapshotBudget + kContentCacheBytes + kChecksumCacheBytes;
   const int tokens = model.tokenizer.size();
   return {"program",
-          kLibraries + kSnapshotBudget + tokens * kToken + requests * kRequest,
+          kLibraries + kLocalFiles + tokens * kToken + requests * kRequest,
           fmt::format("{} of code and libraries + {} of local files + {} vocabulary entries x {} + "
                       "{} requests x {}",
-                      format_bytes(kLibraries), format_bytes(kSnapshotBudget), tokens,
+                      format_bytes(kLibraries), format_bytes(kLocalFiles), tokens,
                       format_bytes(kToken), requests, format_bytes(kRequest)),
           {"max_num_seqs", "max_queued_requests"}};
 }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "engine/memory/media_costs.h"
-#include "options/workload.h"
 #include "engine/model.h"
+#include "options/workload.h"
 #include "stillframe/engine.h"
 
 namespace stillframe {

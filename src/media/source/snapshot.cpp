@@ -38,7 +38,7 @@ constexpr std::int64_t kSnapshotChunk = 64 * kKibibyte;
 
 /// Reads up to the file's current end, which may have moved since it was opened. Returns nothing if
 /// the file is too large or the budget has no room.
-std::optional<std::string> read_within_lease(const LocalFile& file, MemoryBudget::Lease& lease) {
+std::optional<std::string> read_within_lease(const File& file, MemoryBudget::Lease& lease) {
   std::string bytes;
   // We ask for one byte more than expected, so that a short read proves that the file ends there.
   for (std::int64_t room = file.size() + 1; room <= kMaxSnapshotBytes; room += kSnapshotChunk) {
@@ -54,7 +54,7 @@ std::optional<std::string> read_within_lease(const LocalFile& file, MemoryBudget
   return std::nullopt;
 }
 
-bool file_equals(const LocalFile& file, std::string_view bytes) {
+bool file_equals(const File& file, std::string_view bytes) {
   std::string chunk(kSnapshotChunk, '\0');
   for (std::size_t at = 0; at <= bytes.size(); at += chunk.size()) {
     const std::size_t count = file.read(at, std::as_writable_bytes(std::span(chunk)));
@@ -63,7 +63,7 @@ bool file_equals(const LocalFile& file, std::string_view bytes) {
   return true;
 }
 
-bool was_just_written(const LocalFile& file) {
+bool was_just_written(const File& file) {
   using namespace std::chrono;
   std::error_code error;
   const auto written = std::filesystem::last_write_time(file.path(), error);
@@ -93,7 +93,7 @@ bool looks_unfinished(std::string_view bytes) {
 
 }  // namespace
 
-std::shared_ptr<const ByteSource> take_snapshot(const LocalFile& file, const std::string& name) {
+std::shared_ptr<const ByteSource> take_snapshot(const File& file, const std::string& name) {
   constexpr std::chrono::milliseconds kPause(5);
   constexpr int kAttempts = 400;
   constexpr int kAttemptsWithPause = 10;

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "media/byte_source.h"
-#include "media/source/local_file.h"
 
 namespace stillframe {
 
@@ -18,6 +18,6 @@ inline constexpr std::int64_t kSnapshotBudget = 64 * kMebibyte;
 /// the request. If the file is being written right now, this waits up to two seconds for a complete
 /// version. Returns null if the file is too large, the budget is used up or the writer does not
 /// finish.
-std::shared_ptr<const ByteSource> take_snapshot(const LocalFile& file, const std::string& name);
+std::shared_ptr<const ByteSource> take_snapshot(const File& file, const std::string& name);
 
 }  // namespace stillframe

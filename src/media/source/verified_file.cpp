@@ -27,7 +27,7 @@ std::shared_ptr<BlockChecksums> shared_checksums(const FileVersion& version) {
 
 class VerifiedFile final : public ByteSource {
  public:
-  VerifiedFile(std::unique_ptr<const LocalFile> file, std::string name)
+  VerifiedFile(std::unique_ptr<const File> file, std::string name)
       : file_(std::move(file)),
         name_(std::move(name)),
         last_seen_(version_of(file_->descriptor())),
@@ -80,7 +80,7 @@ class VerifiedFile final : public ByteSource {
     buffered_index_ = index;
   }
 
-  std::unique_ptr<const LocalFile> file_;
+  std::unique_ptr<const File> file_;
   std::string name_;
   mutable FileVersion last_seen_;
   bool is_shared_;  ///< Whether other readers of the file use the same checksums.
@@ -93,7 +93,7 @@ class VerifiedFile final : public ByteSource {
 
 }  // namespace
 
-std::shared_ptr<const ByteSource> verified_file(std::unique_ptr<const LocalFile> file,
+std::shared_ptr<const ByteSource> verified_file(std::unique_ptr<const File> file,
                                                 std::string name) {
   return std::make_shared<VerifiedFile>(std::move(file), std::move(name));
 }

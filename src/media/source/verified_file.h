@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "media/byte_source.h"
-#include "media/source/local_file.h"
 
 namespace stillframe {
 
@@ -20,7 +20,6 @@ inline constexpr std::int64_t kChecksumCacheBytes = 8 * kMebibyte;
 /// Opening an unchanged file again gives a source with the same `ContentId` and the same checksums,
 /// provided that the file's times can be trusted (see `is_stable_version`). A request that takes a
 /// cached digest therefore still decodes exactly the bytes that were hashed, or fails.
-std::shared_ptr<const ByteSource> verified_file(std::unique_ptr<const LocalFile> file,
-                                                std::string name);
+std::shared_ptr<const ByteSource> verified_file(std::unique_ptr<const File> file, std::string name);
 
 }  // namespace stillframe

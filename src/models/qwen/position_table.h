@@ -13,8 +13,7 @@ namespace stillframe::qwen {
 class PositionTable {
  public:
   PositionTable(const nn::Loader& loader, int side, int width)
-      : side_(side),
-        table_(loader.copy_to_host(loader.source("weight", {side * side, width}))) {}
+      : side_(side), table_(loader.copy_to_host(loader.source("weight", {side * side, width}))) {}
 
   /// Appends the embedding of each of `patches`, which are numbered row by row in `grid`.
   void append(Size grid, std::span<const int> patches, std::vector<float>& out) const;

@@ -11,8 +11,8 @@ nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
   const PatchShape shape{config_.patch_size};
   const int all_patches = config_.slice().patches();
   nn::Batch batch;
-  std::vector<float> pixels;  // Zeros for a class token.
-  std::vector<int> position_ids;    // Each row's index in its slice.
+  std::vector<float> pixels;      // Zeros for a class token.
+  std::vector<int> position_ids;  // Each row's index in its slice.
   std::vector<int> patch_rows;
   for (const SlicePatches& slice : slices) {
     expect(slice.frames.front().size == config_.slice().pixels, "one tile");

@@ -11,7 +11,7 @@ inline constexpr int kMaxQueries = 48;
 struct Query {
   const float* vector;  ///< [head_size]
   KeyRange visible;
-  float* out;          ///< [head_size]
+  float* out;           ///< [head_size]
   float* log2_sum_exp;  ///< Unless null, gets log2 of the softmax's denominator.
 };
 

@@ -102,7 +102,7 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(finish_block);
 
-void list_places(Block& block, const LinearOptions& options, const Tensor& y) {
+void list_prefetch_rows(Block& block, const LinearOptions& options, const Tensor& y) {
   const float** place = block.prefetch_rows;
   for (const Tensor* tensor : {&y, &options.gate, &options.residual}) {
     if (!*tensor) continue;

@@ -21,12 +21,12 @@ struct Block {
   int panel_width;
   /// The pieces of the output, gate and residual that the epilogue will touch. They lie too far
   /// apart for the hardware prefetcher, so the kernel prefetches them while it multiplies.
-  const float* places[3 * kMaxRows];
+  const float* prefetch_rows[3 * kMaxRows];
   int prefetch_row_count;
   alignas(kCacheLine) float sums[kMaxRows * kMaxColumns];  ///< [rows, panel_width]
 };
 
-void list_places(Block& block, const LinearOptions& options, const Tensor& y);
+void list_prefetch_rows(Block& block, const LinearOptions& options, const Tensor& y);
 
 /// The fused epilogue: applies the options to a block's sums while they are in cache, and writes
 /// `y`.
@@ -72,7 +72,7 @@ class PanelMatrix : public PackedMatrix {
       block.rows = std::min(Block::kMaxRows, y.rows() - block.first_row);
       block.panel = task % panels();
       block.panel_width = panel_width_;
-      list_places(block, options, y);
+      list_prefetch_rows(block, options, y);
       sum(block);
       finish_block(block, options, y);
     });

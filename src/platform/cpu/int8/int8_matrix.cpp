@@ -109,19 +109,20 @@ void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const T
   compute_blocks(options, y, threads, [&](Block& block) {
     for (int first = 0; first < grouping_.count; first += part_groups) {
       const int end = std::min(first + part_groups, grouping_.count);
-      kernel_.multiply({.rows = block.rows,
-                        .groups = end - first,
-                        .group_size = grouping_.size,
-                        .levels = levels + block.first_row * depth + first * grouping_.size,
-                        .level_stride = grouping_.depth(),
-                        .scales = scales_of(block.first_row) + first * block_rows,
-                        .scale_stride = static_cast<std::int64_t>(block_rows),
-                        .panel = panel(block.panel) + first * group_bytes,
-                        .prefetches_weights = true,
-                        .sums = block.sums,
-                        .adds_to_sums = first > 0,
-                        .prefetch_rows = block.prefetch_rows,
-                        .prefetch_row_count = end == grouping_.count ? block.prefetch_row_count : 0});
+      kernel_.multiply(
+          {.rows = block.rows,
+           .groups = end - first,
+           .group_size = grouping_.size,
+           .levels = levels + block.first_row * depth + first * grouping_.size,
+           .level_stride = grouping_.depth(),
+           .scales = scales_of(block.first_row) + first * block_rows,
+           .scale_stride = static_cast<std::int64_t>(block_rows),
+           .panel = panel(block.panel) + first * group_bytes,
+           .prefetches_weights = true,
+           .sums = block.sums,
+           .adds_to_sums = first > 0,
+           .prefetch_rows = block.prefetch_rows,
+           .prefetch_row_count = end == grouping_.count ? block.prefetch_row_count : 0});
     }
   });
 }

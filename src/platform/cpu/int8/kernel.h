@@ -5,7 +5,8 @@
 // in panels, which are strips of a few vectors' worth of output columns.
 //
 // Each instruction set has its own kernel, because Highway 1.0 has no 8-bit multiply-add. The
-// kernels apply each group's scales as they accumulate, which Debian's oneDNN cannot. None uses AMX.
+// kernels apply each group's scales as they accumulate, which Debian's oneDNN cannot. None uses
+// AMX.
 //
 // Those files are compiled with their own flags, so this header must bring in no inline function:
 // the linker could keep such a file's copy of it for callers on any processor.
@@ -56,7 +57,7 @@ struct Int8Product {
   /// float steps.
   const std::uint8_t* panel;
   bool prefetches_weights;  ///< Whether to prefetch what follows the panel, as for weights.
-  float* sums;         ///< The result: [rows, panel_width]
+  float* sums;              ///< The result: [rows, panel_width]
   bool adds_to_sums = false;
   /// Also to be prefetched: runs of panel_width floats that the caller will touch next.
   const float* const* prefetch_rows = nullptr;

@@ -6,9 +6,10 @@
 
 namespace stillframe::cpu {
 
-/// Software prefetching for the int8 kernel, of the next strip of weights (a panel) and of the output
-/// rows that the epilogue will touch. The inner loop calls `take_turn` every few iterations. Each
-/// call fetches only a few cache lines, because many at once would fill the miss queue and stall.
+/// Software prefetching for the int8 kernel, of the next strip of weights (a panel) and of the
+/// output rows that the epilogue will touch. The inner loop calls `take_turn` every few iterations.
+/// Each call fetches only a few cache lines, because many at once would fill the miss queue and
+/// stall.
 template <class Isa>
 class Prefetcher {
  public:

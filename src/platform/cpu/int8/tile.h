@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "platform/cpu/int8/prefetcher.h"
 #include "platform/cpu/int8/kernel.h"
+#include "platform/cpu/int8/prefetcher.h"
 
 namespace stillframe::cpu {
 

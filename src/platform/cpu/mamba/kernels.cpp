@@ -193,7 +193,7 @@ class Span {
   float x_[kSpanRows][kTileWidth];
   float y_[kSpanRows][kTileWidth];
   float cumulative_decays_[kSpanWidth];  // The decay of the initial state, up to each token.
-  float weights_[kSpanWidth];    // [j] = dt[j] times the decays of the tokens after j so far.
+  float weights_[kSpanWidth];  // [j] = dt[j] times the decays of the tokens after j so far.
 
   const ScanJob& job_;
   const StateShape shape_;
