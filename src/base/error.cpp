@@ -47,7 +47,7 @@ Diagnostic about(std::string_view subject, Diagnostic diagnostic) {
 
 void fail_in_part(std::string_view part, const Error& error) {
   Diagnostic diagnostic = error.diagnostic();
-  if (diagnostic.part.empty()) diagnostic.part = part;
+  if (diagnostic.part.empty() && diagnostic.kind != ErrorKind::kInternal) diagnostic.part = part;
   fail(std::move(diagnostic));
 }
 

@@ -82,19 +82,19 @@ Diagnostic what_is_awaited(const std::string& name, std::optional<double> end) {
 }  // namespace
 
 std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
-                                              const PipeOptions& options) {
+                                              const PipeOptions& options,
+                                              const std::stop_token& stop) {
   if (!is_pipe(path)) return media_of_file(open_source(path));
 
   // A file that is simply piped in has usually ended before the first check, and so keeps its true
   // length. Each check scans all that has arrived, so checks become rarer as they take longer.
-  constexpr auto kShortestPause = 200ms;
   std::chrono::duration<double> next_check = 1s;
   std::int64_t size_for_next_check = 256 * kMebibyte;
   std::int64_t size_at_last_check = 0;
   bool has_reported = !options.on_wait;
   const Stopwatch waited;
-  PipeCopy pipe(path);
-  while (pipe.copy_more(kShortestPause)) {
+  PipeCopy pipe(path, stop);
+  while (pipe.copy_more()) {
     const bool is_due = waited.elapsed() >= next_check || pipe.size() >= size_for_next_check;
     if (options.end && is_due && pipe.size() > size_at_last_check) {
       const Stopwatch check_time;
@@ -102,7 +102,7 @@ std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
       if (plays_up_to(*start, *options.end, options.track)) {
         return std::make_shared<PartialVideo>(std::move(start), *options.end);
       }
-      next_check = waited.elapsed() + kShortestPause + 4 * check_time.elapsed();
+      next_check = waited.elapsed() + PipeCopy::kPause + 4 * check_time.elapsed();
       size_at_last_check = pipe.size();
       size_for_next_check = std::max(size_for_next_check, 2 * pipe.size());
     }

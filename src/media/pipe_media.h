@@ -22,6 +22,7 @@ struct PipeOptions {
 /// until enough has arrived to play up to `options.end`. In that case the video is treated as
 /// ending there.
 std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
-                                              const PipeOptions& options = {});
+                                              const PipeOptions& options = {},
+                                              const std::stop_token& stop = {});
 
 }  // namespace stillframe

@@ -12,10 +12,11 @@
 
 namespace stillframe {
 
-std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path) {
+std::shared_ptr<const ByteSource> open_source(const std::filesystem::path& path,
+                                              const std::stop_token& stop) {
   if (!is_pipe(path)) return open_source(path, path.string());
-  PipeCopy pipe(path);
-  while (pipe.copy_more(std::chrono::hours(1))) {
+  PipeCopy pipe(path, stop);
+  while (pipe.copy_more()) {
   }
   return open_source(pipe.path_of_copy(), path.string());
 }

@@ -43,6 +43,7 @@ const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
   chunks_.clear();
   grow_streamed();          // First, because it may preempt a request that would have had a chunk.
   bool is_blocked = false;  // Once one request has to wait, only a short prompt may start past it.
+  bool are_streams_blocked = false;
   bool has_prefill = false;
   bool has_overrun = false;
   // Prompts must leave one token of the budget for each request that is generating.
@@ -56,8 +57,13 @@ const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
   for (auto place = requests_.begin(); place != requests_.end() && budget > 0; ++place) {
     Request& request = place->second;
     kept_back -= request.reserved_tokens;
-    const bool is_held_back = is_blocked && request.reserved_tokens == 0;
-    if (!request.is_running() && (is_held_back || awaits_shared_prefix(request))) continue;
+    if (!request.is_running()) {
+      if ((is_blocked && request.reserved_tokens == 0) || awaits_shared_prefix(request)) continue;
+      // A stream that must wait for other streams holds up only streams. It can preempt the rest.
+      are_streams_blocked =
+          are_streams_blocked || (request.is_streamed && !fits_among_streamed(request));
+      if (request.is_streamed && are_streams_blocked) continue;
+    }
     int room = budget;
     if (request.is_generating()) {
       --kept_back;
@@ -89,8 +95,13 @@ const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
 
 int ContinuousBatcher::reserve_for_short_prompts(int budget) {
   for (auto& [id, request] : requests_) request.reserved_tokens = 0;
-  const auto first = std::ranges::find_if(
-      requests_, [](const auto& entry) { return !entry.second.is_generating(); });
+  const auto first = std::ranges::find_if(requests_, [&](const auto& entry) {
+    const Request& request = entry.second;
+    const bool awaits_embeddings =
+        request.is_running() &&
+        request.ready_tokens < std::min(request.computed_tokens + budget, request.known_tokens);
+    return !request.is_generating() && !awaits_embeddings;
+  });
   if (first == requests_.end()) return 0;
   const int long_tokens = tokens_left(first->second);
   if (long_tokens <= budget) return 0;
@@ -158,7 +169,7 @@ bool ContinuousBatcher::awaits_shared_prefix(const Request& request) const {
              [&](const auto& entry) {
                const Request& other = entry.second;
                return other.is_streamed && other.is_running() &&
-                      page < std::ssize(other.page_keys) &&
+                      other.priority <= request.priority && page < std::ssize(other.page_keys) &&
                       other.computed_tokens / limits_.page_size <= page &&
                       other.page_keys[page] == request.page_keys[page];
              });
@@ -175,7 +186,6 @@ bool ContinuousBatcher::fits_among_streamed(const Request& request) const {
 
 bool ContinuousBatcher::start(Place place) {
   Request& request = place->second;
-  if (request.is_streamed && !fits_among_streamed(request)) return false;
   share_prefix(request);
   // Pages for the whole prompt are taken at once: a prefill that ran out halfway would be wasted.
   const int needed = missing_pages(request);

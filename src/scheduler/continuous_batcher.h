@@ -137,7 +137,7 @@ class ContinuousBatcher {
   int snapshot_token(const Request& request) const;
   int missing_pages(const Request& request) const;
 
-  /// Whether a streamed request that is running will soon cache this one's next page. Waiting for
+  /// Whether a running stream, no less urgent, will soon cache this one's next page. Waiting for
   /// it saves encoding the same video twice.
   bool awaits_shared_prefix(const Request& request) const;
   /// Whether the running streamed requests and this one could all reach their longest length.

@@ -19,7 +19,7 @@ from tests.engine.traffic import (
 from tests.models.qwen.oracle import QUESTION
 from tests.support.drawing import drifting, save_clip
 
-# With steps this small, a video of over about 200 tokens is streamed unless it can be cached.
+# With steps this small, a video of over about 160 tokens is streamed unless it can be cached.
 SMALL_STEPS = ("--max-num-batched-tokens", 16)
 NO_ENCODER_CACHE = ("--mm-processor-cache-gb", 0)
 REUSE_ALL_TOKENS = {"video_reuse": True, "video_pruning_method": "none"}
@@ -86,6 +86,16 @@ def test_damage_that_shows_during_prefill_starts_the_prompt_again(
         reply = streaming.chat(body)
         assert_same(reply, expected)
         assert reply["stillframe"]["warnings"] == expected["stillframe"]["warnings"]
+    wait_until_idle(streaming)
+
+
+def test_media_before_a_damaged_video_is_encoded_again(
+    gathering, streaming, damaged_clip, clip, photo
+):
+    body = probe(photo, clip, damaged_clip, QUESTION, cache_salt="before the damage")
+    reply = streaming.chat(body)
+    assert_same(reply, gathering.chat(body))
+    assert media(reply, "patches_encoded")[-1] > 0
     wait_until_idle(streaming)
 
 

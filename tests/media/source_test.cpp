@@ -1,9 +1,12 @@
 #include "media/source.h"
 
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include <array>
 
+#include "base/cancellation.h"
+#include "media/pipe_media.h"
 #include "media/probe.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -25,6 +28,16 @@ TEST(ByteSource, SaysWhatIsWrongWithAPath) {
   EXPECT_THAT([&] { open_source(folder.path() / "a.mp4"); }, fails_with("a.mp4: No such file"));
   EXPECT_THAT([&] { open_source(folder.path()); }, fails_with("is a folder"));
   EXPECT_THAT([&] { open_source(folder.write("b.mp4", "")); }, fails_with("b.mp4: is empty"));
+}
+
+TEST(ByteSource, AWaitForAPipeCanBeCancelled) {
+  const TempFolder folder;
+  const std::filesystem::path pipe = folder.path() / "camera";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THROW(open_source(pipe, stop.get_token()), Cancelled);
+  EXPECT_THROW(open_media(pipe, {}, stop.get_token()), Cancelled);
 }
 
 TEST(Probe, RefusesTextWhateverItsName) {

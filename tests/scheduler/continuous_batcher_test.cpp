@@ -171,6 +171,28 @@ TEST(ContinuousBatcher, AStreamedRequestIsNeverPreemptedAndPreemptsAnyOther) {
   EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(0, 4, 1)));
 }
 
+TEST(ContinuousBatcher, AStreamThatWaitsForAnotherHoldsUpOnlyStreams) {
+  ContinuousBatcher batcher({.pages = 10, .page_size = kPage, .running = 8});
+  for (const int max_length : {30, 30, 4}) {
+    batcher.set_ready(
+        batcher.add({.prompt_tokens = 2, .max_length = max_length, .is_streamed = true}), 2);
+  }
+  batcher.add({3, 8});
+  EXPECT_THAT(step(batcher, 100), ElementsAre(FieldsAre(0, 0, 2), FieldsAre(3, 0, 3)));
+}
+
+TEST(ContinuousBatcher, AnUrgentStreamDoesNotWaitForThePagesOfAPatientOne) {
+  ContinuousBatcher batcher({.pages = 100, .page_size = kPage, .running = 8});
+  RequestShape shape{
+      .prompt_tokens = 9, .max_length = 20, .page_keys = keys({1, 2}), .is_streamed = true};
+  batcher.add(shape);
+  step(batcher, 100);
+  shape.priority = -1;
+  const RequestId urgent = batcher.add(shape);
+  step(batcher, 100);
+  EXPECT_EQ(batcher.computed_tokens(urgent), 0);
+}
+
 TEST(ContinuousBatcher, ASecondStreamOfOneVideoWaitsForThePagesOfTheFirst) {
   ContinuousBatcher batcher({.pages = 100, .page_size = kPage, .running = 8});
   const RequestShape shape{

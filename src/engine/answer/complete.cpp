@@ -128,6 +128,7 @@ class RequestRun {
         return attempt();
       } catch (const LayoutChanged&) {
         // No token has been sampled yet, and each video can cause this only once.
+        for (MediaItem& item : plans_.front().items) item.forget_encoding();
         plans_.front().assemble();
       }
     }

@@ -14,11 +14,10 @@ JobId Worker::open_job(OnEnd on_end) {
 }
 
 void Worker::send(JobId job, Message message) {
-  {
-    const std::scoped_lock lock(mutex_);
-    inbox_.emplace_back(job, std::move(message));
-  }
-  wake();
+  const std::scoped_lock lock(mutex_);
+  inbox_.emplace_back(job, std::move(message));
+  has_news_ = true;
+  woken_.notify_one();
 }
 
 void Worker::end(JobId job, std::exception_ptr failure) {

@@ -37,7 +37,8 @@ EncoderCache::Item EncoderCache::find_or_encode(const Digest& key, std::int64_t 
     }
     const std::shared_ptr<Attempt> attempt = entry->second;
     if (!attempt_ended_.wait(lock, stop, [&] { return attempt->has_ended; })) throw Cancelled();
-    if (attempt->result) return attempt->result;
+    // A caller that needs room in the cache has no memory of its own for an item that was not kept.
+    if (attempt->result && reserved_bytes == 0) return attempt->result;
   }
   Item item;
   try {

@@ -16,12 +16,6 @@ Encoding encoding_of(const MediaItem& item, const RequestContext& request) {
           .priority = request.options.priority};
 }
 
-SliceQueue::Flow flow_on(const MemoryPlan& memory) {
-  if (const char* flow = std::getenv("FLOW"))
-    return static_cast<SliceQueue::Flow>(*flow - '0');  // XXX
-  return memory.device_limit ? SliceQueue::Flow::kOverlap : SliceQueue::Flow::kTakeTurns;
-}
-
 }  // namespace
 
 ItemEncoder::ItemEncoder(const RequestContext& request, MediaItem& item,
@@ -30,7 +24,7 @@ ItemEncoder::ItemEncoder(const RequestContext& request, MediaItem& item,
       item_(item),
       embeddings_(std::move(embeddings)),
       overlay_(item.start_overlay()),
-      queue_(request.worker, request.mailbox, encoding_of(item, request), flow_on(request.memory)) {
+      queue_(request.worker, request.mailbox, encoding_of(item, request)) {
   if (item.pruning().needs_whole_clip()) {
     gathered_.resize(item.layout().extent().tokens() * request.memory.costs.embedding_width);
   }

@@ -54,8 +54,6 @@ PromptMedia::PromptMedia(MediaPipeline& pipeline, const RequestContext& request,
   plan_.shrink_images_to_fit(request_.memory.kv_tokens());
   plan_.require_room(request_.memory.kv_tokens());
   identify();
-  // After a `LayoutChanged`, the items that were encoded before it need not be encoded again.
-  for (std::size_t i = 0; i < items_.size(); ++i) items_[i].encoded = plan_.items[i].encoded();
   take_cached();
   admit(plan_, request_.memory, may_stream_);
   request_.timings.media += stopwatch.elapsed();
@@ -171,12 +169,10 @@ void PromptMedia::stream(int index, const std::optional<int>& computed_tokens) {
   ItemEncoder encoder(request_, media, item.stream);
   encoder.wait_until([&] { return computed_tokens.has_value(); });
   encoder.run([&](const DecodedSlice& slice) {
-    const auto [first, end] = item.slices[slice.index];
-    const auto lead = [&] { return first - *computed_tokens; };
-    const std::int64_t window = request_.memory.costs.window;
-    if (lead() >= window) encoder.wait_until([&] { return lead() < window / kStepsPerWindow; });
-    // The prefix cache may have had the slice. With reuse, later slices still depend on it.
-    return end > *computed_tokens || media.reuses();
+    const TokenRange own = item.slices[slice.index];
+    encoder.wait_until([&] { return own.first < *computed_tokens + request_.memory.costs.window; });
+    // A slice whose pages the prefix cache had is skipped, unless reuse needs it for a later one.
+    return (media.reuses() ? item.slices.back() : own).end > *computed_tokens;
   });
   item.encoded = std::make_shared<const EncodedItem>(encoder.finish(item.key));
   item.patches_encoded = encoder.patches_encoded();
@@ -195,7 +191,7 @@ std::vector<MediaReport> PromptMedia::finish() {
     if (item.stream) media.adopt(item.encoded);
     reports.emplace_back(media.report()).patches_encoded = item.patches_encoded;
     ++pipeline_.items_sought_;
-    if (item.patches_encoded == 0) ++pipeline_.items_found_;
+    if (item.patches_encoded == 0 && !item.stream) ++pipeline_.items_found_;
     if (item.is_in_cache) continue;
     embedding_bytes += item.stream ? costs.streamed_embeddings(media.layout().extent())
                                    : item.encoded->embedding_bytes;

@@ -4,30 +4,29 @@
 
 namespace stillframe {
 
-SliceQueue::SliceQueue(Worker& worker, Mailbox& mailbox, const Encoding& encoding, Flow flow)
+SliceQueue::SliceQueue(Worker& worker, Mailbox& mailbox, const Encoding& encoding)
     : mailbox_(mailbox),
       slice_patches_(encoding.shape.patches()),
-      burst_(flow == Flow::kOverlap ? 1 : kQueuedSlices),
       jobs_(worker, mailbox),
       job_(jobs_.start(encoding)) {}
 
 void SliceQueue::push(SliceTask slice) {
   if (is_whole(slice)) bypass_patch_cache();
-  if (std::ssize(gathered_) == burst_) flush();
-  mailbox_.run_until([&] { return in_flight_ + burst_ <= kQueuedSlices; });
-  gathered_.push_back(std::move(slice));
+  flush();
+  mailbox_.run_until([&] { return in_flight_ < kQueuedSlices; });
+  held_ = std::move(slice);
 }
 
 void SliceQueue::flush() {
-  for (SliceTask& slice : std::exchange(gathered_, {})) {
-    slice.on_encoded = [this, deliver = std::move(slice.on_encoded)](Platform& platform,
-                                                                     EncodedSlice encoded) {
-      deliver(platform, std::move(encoded));
-      mailbox_.post([this] { --in_flight_; });
-    };
-    ++in_flight_;
-    jobs_.add_slice(job_, std::move(slice));
-  }
+  if (!held_) return;
+  SliceTask slice = *std::exchange(held_, std::nullopt);
+  slice.on_encoded = [this, deliver = std::move(slice.on_encoded)](Platform& platform,
+                                                                   EncodedSlice encoded) {
+    deliver(platform, std::move(encoded));
+    mailbox_.post([this] { --in_flight_; });
+  };
+  ++in_flight_;
+  jobs_.add_slice(job_, std::move(slice));
 }
 
 void SliceQueue::finish() {
@@ -38,7 +37,7 @@ void SliceQueue::finish() {
 }
 
 void SliceQueue::bypass_patch_cache() {
-  if (!gathered_.empty() && is_whole(gathered_.back())) gathered_.back().patches.reset();
+  if (held_ && is_whole(*held_)) held_->patches.reset();
 }
 
 bool SliceQueue::is_whole(const SliceTask& slice) const {

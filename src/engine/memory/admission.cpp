@@ -43,7 +43,11 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory, bool 
     const std::int64_t encoding =
         std::max<std::int64_t>(costs.workspace(extent) - memory.encoder_workspace.bytes, 0) +
         (item.reuses() ? costs.patch_cache(extent) : 0);
-    const std::int64_t encoding_on_host = is_on_device ? MediaCosts::staging(extent) : encoding;
+    const std::int64_t batched_slices =
+        std::clamp<std::int64_t>(memory.encoder_batch_patches / extent.slice_patches, 1,
+                                 std::min(layout.slices, kQueuedSlices));
+    const std::int64_t encoding_on_host =
+        is_on_device ? batched_slices * MediaCosts::staging(extent) : encoding;
     const std::int64_t decoding = costs.decoding(item.kind(), item.size(), extent);
     // Only a lone slice is certain to be decoded before any encoding starts.
     std::int64_t on_host =

@@ -13,7 +13,7 @@ namespace stillframe {
 /// The most slices that wait between decoding and the vision encoder.
 inline constexpr int kQueuedSlices = 16;
 /// How many of the decoder's steps the encoding of a streamed video may run ahead of its prefill.
-inline constexpr int kStepsPerWindow = 4;
+inline constexpr int kStepsPerWindow = 2;
 
 /// The bytes that an image or video takes at each stage, for one model on one platform.
 struct MediaCosts {

@@ -291,8 +291,12 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
       .name = {},
       .bytes = slot_bytes * options.max_num_seqs + slot_bytes * (wanted_snapshots(options) - 1)};
   if (slot_bytes > 0) (plan.device_limit ? on_device : on_host).push_back({&more_slots, 3});
+  const std::int64_t wanted_workspace = std::max(plan.encoder_workspace.bytes, {1});
   share_out(spare, std::move(on_host));
   share_out(device_spare, std::move(on_device));
+  // A batch of slices leases no workspace, so it must shrink if the workspace was cut.
+  plan.encoder_batch_patches = static_cast<int>(plan.encoder_batch_patches *
+                                                plan.encoder_workspace.bytes / wanted_workspace);
   plan.running_requests = options.max_num_seqs;
   if (slot_bytes > 0) plan_state_slots(plan, options, more_slots.bytes);
 

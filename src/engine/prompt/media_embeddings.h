@@ -26,7 +26,9 @@ class MediaEmbeddings {
 
   /// Whether a step may compute this token. A stream's last token is held back until `close`, since
   /// a video may turn out to be damaged even after its last frame.
-  bool is_ready(int token) const { return is_closed_ || token < std::min(end_, ready_limit_); }
+  bool is_ready(int token) const {
+    return is_closed_ || token < std::min(std::max(end_, released_), ready_limit_);
+  }
   /// Ends a stream. Any thread may call it.
   void close() { is_closed_ = true; }
 

@@ -111,8 +111,8 @@ MediaInput open_part(const Media& part, const std::string& place, const PipeOpti
     std::error_code ignored;
     const bool may_be_piped_video =
         part.kind != MediaKind::kImage && !is_regular_file(file->path, ignored);
-    input.media = may_be_piped_video ? open_media(file->path, pipe)
-                                     : open_encoded(open_source(file->path), part, stop);
+    input.media = may_be_piped_video ? open_media(file->path, pipe, stop)
+                                     : open_encoded(open_source(file->path, stop), part, stop);
   } else if (const auto* bytes = std::get_if<Bytes>(&part.data)) {
     input.media = open_encoded(source_of_bytes(name, copy_as_string(bytes->view())), part, stop);
   } else if (const auto* frames = std::get_if<Frames>(&part.data)) {

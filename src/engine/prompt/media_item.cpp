@@ -103,7 +103,6 @@ void MediaItem::decode(int threads, const std::function<void(int, Image)>& on_pi
   lay_out();
   throw LayoutChanged();
 } catch (const Error& error) {
-  if (error.kind() == ErrorKind::kInternal) throw;  // From a later stage, through the callback.
   fail_in_part(name(), error);
 }
 
@@ -170,11 +169,16 @@ EncodedItem MediaItem::describe(const Digest& key) const {
 
 void MediaItem::adopt(std::shared_ptr<const EncodedItem> encoded) {
   encoded_ = std::move(encoded);
-  info_ = encoded_->info;
+  own_info_ = std::exchange(info_, encoded_->info);
   for (Diagnostic& warning : info_.warnings) warning.subject = name();
-  was_corrected_ = encoded_->was_corrected;
   patches_changed_ = encoded_->patches_changed;
   patches_with_reuse_ = encoded_->patches_with_reuse;
+  lay_out();
+}
+
+void MediaItem::forget_encoding() {
+  if (!std::exchange(encoded_, nullptr)) return;
+  info_ = std::move(own_info_);
   lay_out();
 }
 

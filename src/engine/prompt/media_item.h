@@ -41,7 +41,7 @@ class MediaItem {
   const ItemPruning& pruning() const { return pruning_; }
   bool reuses() const { return kind() == MediaKind::kVideo && options_.video_reuse; }
   bool draws_overlay() const { return options_.draws_overlay; }
-  bool was_corrected() const { return was_corrected_; }
+  bool was_corrected() const { return encoded_ ? encoded_->was_corrected : was_corrected_; }
   MediaReport report() const;
   std::vector<Diagnostic> warnings() const;
 
@@ -72,6 +72,8 @@ class MediaItem {
   EncodedItem describe(const Digest& key) const;
   /// Takes the result of encoding it, by this request or another, and the layout that this had.
   void adopt(std::shared_ptr<const EncodedItem> encoded);
+  /// Undoes `adopt`, if that was called, so that the item can be decoded again.
+  void forget_encoding();
   /// Null until it has adopted one.
   const std::shared_ptr<const EncodedItem>& encoded() const { return encoded_; }
 
@@ -91,6 +93,7 @@ class MediaItem {
   int patches_changed_ = 0;
   int patches_with_reuse_ = 0;
   std::shared_ptr<const EncodedItem> encoded_;
+  MediaInfo own_info_;  // What `adopt` replaced. Unlike the cached one, it has a packet index.
 };
 
 }  // namespace stillframe

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "media/limits.h"
 
@@ -53,15 +54,17 @@ bool is_pipe(const std::filesystem::path& path) {
 
 PipeCopy::Descriptor::~Descriptor() { close(number_); }
 
-PipeCopy::PipeCopy(const std::filesystem::path& path)
+PipeCopy::PipeCopy(const std::filesystem::path& path, std::stop_token stop)
     : name_(path.string()),
+      stop_(std::move(stop)),
       pipe_(checked(open_pipe(path), name_)),
       copy_(open_unlinked_file(name_)),
       buffer_(kMebibyte, '\0') {}
 
-bool PipeCopy::copy_more(std::chrono::milliseconds timeout) {
+bool PipeCopy::copy_more() {
+  throw_if_stopped(stop_);
   pollfd readable{.fd = pipe_.get(), .events = POLLIN, .revents = 0};
-  if (poll(&readable, 1, static_cast<int>(timeout.count())) <= 0) return true;
+  if (poll(&readable, 1, static_cast<int>(kPause.count())) <= 0) return true;
   const ssize_t count = read(pipe_.get(), buffer_.data(), buffer_.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
   size_ += checked(count, name_);

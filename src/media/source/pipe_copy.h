@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <stop_token>
 #include <string>
 
 namespace stillframe {
@@ -13,11 +14,13 @@ bool is_pipe(const std::filesystem::path& path);
 /// Copies a pipe or a socket into an unlinked temporary file, because demuxers need to seek.
 class PipeCopy {
  public:
-  explicit PipeCopy(const std::filesystem::path& path);
+  static constexpr std::chrono::milliseconds kPause{200};
 
-  /// Copies the bytes that are available, waiting up to `timeout` for some. Returns false once the
-  /// pipe has ended.
-  bool copy_more(std::chrono::milliseconds timeout);
+  PipeCopy(const std::filesystem::path& path, std::stop_token stop);
+
+  /// Copies the bytes that are available, waiting up to `kPause` for some. Returns false once the
+  /// pipe has ended. Throws `Cancelled`.
+  bool copy_more();
 
   std::int64_t size() const { return size_; }
   /// A path that opens the copy for as long as this object lives. Fails if nothing has arrived.
@@ -38,6 +41,7 @@ class PipeCopy {
   };
 
   std::string name_;
+  std::stop_token stop_;
   Descriptor pipe_;
   Descriptor copy_;
   std::string buffer_;

@@ -127,6 +127,24 @@ TEST_F(StepLoopTest, AStreamedVideoIsPrefilledAsItArrivesAndFreedAsItIsUsed) {
   EXPECT_THAT(log, Pointwise(FloatNear(1e-4F), expected));
 }
 
+TEST_F(StepLoopTest, AStreamResumesAfterItsCachedPagesWithoutTheirEmbeddings) {
+  std::vector<float> expected;
+  StepLoop loop = make_loop(16, 1);
+  const auto whole = std::make_shared<MediaEmbeddings>();
+  whole->add(0, embeddings(0, 0, kVideoTokens));
+  loop.decoder().add(0, answer_to(video_prompt(whole), expected));
+  run_dry(loop);
+
+  std::vector<float> log;
+  const auto video = std::make_shared<MediaEmbeddings>(kVideoTokens);
+  loop.decoder().add(1, answer_to(video_prompt(video), log));
+  run_dry(loop);
+  EXPECT_TRUE(video->is_ready(kVideoTokens - 2));
+  video->close();
+  run_dry(loop);
+  EXPECT_THAT(log, Pointwise(FloatNear(1e-4F), expected));
+}
+
 TEST_F(StepLoopTest, SlicesOfDifferentRequestsShareABatch) {
   StepLoop loop = make_loop(1, 1, 3);
   std::vector<float> features[2];
