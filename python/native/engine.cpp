@@ -10,6 +10,7 @@
 #include "bindings.h"
 #include "engine/stream_state.h"
 #include "options/settings.h"
+#include "service/answer_memory.h"
 #include "service/call.h"
 #include "values.h"
 
@@ -85,10 +86,11 @@ class PythonEngine {
     return fields;
   }
 
-  /// `keywords` are the request's options: those of `SamplingParams`, and those for media.
-  PythonStream submit(const Request& request, nb::handle keywords) {
+  /// `keywords` are the request's options: those of `SamplingParams`, and those for media. It
+  /// empties `request`, so that the media is freed as soon as it has been encoded.
+  PythonStream submit(Request& request, nb::handle keywords) {
     auto token_ids = std::make_shared<std::vector<TokenId>>();
-    auto job = [&service = *service_, api = openai::ApiRequest{request},
+    auto job = [&service = *service_, api = openai::ApiRequest{std::exchange(request, {})},
                 fields = to_config(keywords),
                 token_ids](const std::stop_token& stop, const ProgressCallback& /*on_progress*/,
                            const StepCallback& on_step) mutable {
@@ -98,7 +100,12 @@ class PythonEngine {
       std::vector<PromptPlan> plans = call.lay_out(api);
       plans.front().require_room();
       *token_ids = plans.front().token_ids();
-      return call.generate(std::move(plans), api.request, /*has_live_reader=*/false, on_step);
+      service::AnswerMemory memory(service.uploads(), api, plans);
+      return call.generate(std::move(plans), api.request, /*has_live_reader=*/false,
+                           [&](int choice, const AnswerStep& step, const Completion& so_far) {
+                             memory.add_token();
+                             on_step(choice, step, so_far);
+                           });
     };
     return {Threaded<Stream>(new Stream(std::make_unique<StreamState>(std::move(job)))), token_ids};
   }

@@ -52,9 +52,7 @@ Media make_media(const MediaData& data, bool is_image, std::string name, nb::han
   }
   if (auto uuid = openai::read_part_fields(to_config(fields, place), media)) {
     // Only a link can carry a uuid.
-    const nb::gil_scoped_release released;
-    media.data = std::make_shared<MediaLink>(
-        MediaLink{.uuid = std::move(uuid), .source = open_part(media, place).media});
+    media.data = std::make_shared<MediaLink>(MediaLink{.uuid = std::move(uuid), .unopened = media});
   }
   return media;
 }

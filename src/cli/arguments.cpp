@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "media/source.h"
 #include "options/settings.h"
+#include "service/media/address_rules.h"
 
 namespace stillframe::cli {
 namespace {
-
-using options::Settings;
 
 /// Whether the last word is a file, even a mistyped one, so that the question must be missing.
 bool is_file_name(const std::string& word) {
@@ -28,10 +28,6 @@ bool is_file_name(const std::string& word) {
 
 MediaFile file_named(const std::string& word) { return {word == "-" ? kStandardInput : word}; }
 
-CommonArguments common_arguments(const Settings& settings) {
-  return {settings.model, settings.media, settings.warnings, settings.command.json};
-}
-
 void check_overlay_file(const std::filesystem::path& overlay, std::span<const MediaFile> files) {
   if (files.empty()) throw UsageError("--save-overlay needs an image or a video");
   if (overlay.extension() != ".png")
@@ -43,78 +39,51 @@ void check_overlay_file(const std::filesystem::path& overlay, std::span<const Me
   }
 }
 
-AskArguments ask_arguments(const Settings& settings, const CommandLine& line) {
+Command ask_command(Settings settings, const CommandLine& line) {
   if (line.words.empty()) throw UsageError("give a question, after any files");
-  AskArguments arguments{common_arguments(settings),
-                         {},
-                         line.words.back(),
-                         settings.engine,
-                         settings.sampling,
-                         line.flags.contains("top_logprobs"),
-                         settings.command.overlay_file};
-  std::transform(line.words.begin(), line.words.end() - 1, std::back_inserter(arguments.files),
+  Question question{{}, line.words.back(), line.flags.contains("top_logprobs")};
+  std::transform(line.words.begin(), line.words.end() - 1, std::back_inserter(question.files),
                  file_named);
-  if (std::ranges::count(arguments.files, kStandardInput, &MediaFile::path) > 1) {
+  if (std::ranges::count(question.files, kStandardInput, &MediaFile::path) > 1) {
     throw UsageError("standard input holds only one file");
   }
-  if (!line.ends_literally && is_file_name(arguments.question)) {
-    throw UsageError(arguments.question +
+  if (!line.ends_literally && is_file_name(question.text)) {
+    throw UsageError(question.text +
                      " looks like a file; put a question after it, or -- before it");
   }
-  if (arguments.overlay_file) check_overlay_file(*arguments.overlay_file, arguments.files);
-  arguments.media.draws_overlay = arguments.overlay_file.has_value();
-  if (arguments.logprobs && !arguments.json) {
-    arguments.warnings.emplace_back("--top-logprobs shows only with --json");
+  const auto& overlay = settings.command.overlay_file;
+  if (overlay) check_overlay_file(*overlay, question.files);
+  settings.media.draws_overlay = overlay.has_value();
+  if (question.wants_logprobs && !settings.command.json) {
+    settings.warnings.emplace_back("--top-logprobs shows only with --json");
   }
-  return arguments;
+  return std::bind_front(ask, std::move(settings), std::move(question));
 }
 
-InspectArguments inspect_arguments(const Settings& settings, const CommandLine& line) {
-  if (line.words.size() != 1) throw UsageError("give one image or video");
-  return {common_arguments(settings), file_named(line.words.front()), settings.command.save_frames};
+void add_api_key_from_environment(std::vector<std::string>& keys) {
+  if (const char* key = std::getenv("VLLM_API_KEY"); key && *key && keys.empty()) keys = {key};
+  // An unset variable in a script must not leave the server open.
+  if (std::ranges::count(keys, "") > 0) throw UsageError("--api-key is empty");
 }
 
-ServiceArguments service_arguments(const Settings& settings) {
+Command command_of(options::Door door, Settings settings, const CommandLine& line) {
   // A bad entry is wrong usage, so it is refused here and not once the model has loaded.
   [[maybe_unused]] const service::AddressRules checked(settings.service.access.domains);
-  return {common_arguments(settings), settings.engine, settings.service};
-}
-
-ServeArguments serve_arguments(const Settings& settings) {
-  options::ServerOptions server = settings.server;
-  if (const char* key = std::getenv("VLLM_API_KEY"); key && *key && server.api_keys.empty()) {
-    server.api_keys = {key};
-  }
-  // An unset variable in a script must not leave the server open.
-  if (std::ranges::count(server.api_keys, "") > 0) throw UsageError("--api-key is empty");
-  const std::string& host = server.host;
-  const bool is_local = host == "localhost" || host == "::1" || host.starts_with("127.");
-  return {service_arguments(settings),
-          {.host = host, .port = server.port, .idle_timeout = server.idle_timeout},
-          {.access = {server.api_keys, server.public_metrics, server.origins, is_local},
-           .stall_timeout = server.stall_timeout},
-          server.shutdown_timeout};
-}
-
-BatchArguments batch_arguments(const Settings& settings) {
-  const options::CommandOptions& files = settings.command;
-  if (!files.input) throw UsageError("--input-file is required");
-  if (!files.output) throw UsageError("--output-file is required");
-  return {service_arguments(settings), *files.input, *files.output, settings.pruner_plugins};
-}
-
-Command command_of(options::Door door, const Settings& settings, const CommandLine& line) {
   switch (door) {
     case options::kAsk:
-      return std::bind_front(ask, ask_arguments(settings, line));
+      return ask_command(std::move(settings), line);
     case options::kInspect:
-      return std::bind_front(inspect, inspect_arguments(settings, line));
+      if (line.words.size() != 1) throw UsageError("give one image or video");
+      return std::bind_front(inspect, settings, file_named(line.words.front()));
     case options::kServe:
-      return std::bind_front(serve, serve_arguments(settings));
+      add_api_key_from_environment(settings.server.api_keys);
+      return std::bind_front(serve, settings);
     case options::kPlan:
-      return std::bind_front(plan, serve_arguments(settings));
+      return std::bind_front(plan, settings);
     case options::kRunBatch:
-      return std::bind_front(run_batch, batch_arguments(settings));
+      if (!settings.command.input) throw UsageError("--input-file is required");
+      if (!settings.command.output) throw UsageError("--output-file is required");
+      return std::bind_front(run_batch, settings);
     default:
       if (!line.words.empty()) throw UsageError("name a platform with --check");
       return std::bind_front(platforms, settings);

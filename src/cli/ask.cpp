@@ -28,12 +28,12 @@ std::string closing_line(const Completion& completion, Timings::Duration start_u
 }
 
 /// Warns if the wait will be long, while there is still time to press Ctrl-C.
-void forewarn(const Prompt& prompt, const AskArguments& arguments, Console& console) {
-  const auto [time, remedies] = Engine::estimate(prompt, arguments.engine);
+void forewarn(const Prompt& prompt, const Settings& settings, Console& console) {
+  const auto [time, remedies] = Engine::estimate(prompt, settings.engine);
   if (time < std::chrono::seconds(30)) return;
   console.warn(prompt.warnings());
   console.note(fmt::format("note: this prompt of {} tokens will take {} {} here{}{}",
-                           prompt.tokens(), arguments.media.video_reuse ? "up to" : "about",
+                           prompt.tokens(), settings.media.video_reuse ? "up to" : "about",
                            roughly(time), remedies.empty() ? "" : "; to shorten it, ", remedies));
 }
 
@@ -70,56 +70,57 @@ class AnswerPrinter {
 
 }  // namespace
 
-void ask(AskArguments arguments, Console& console) {
+void ask(Settings settings, const Question& question, Console& console) {
   Message message;
-  message.content.assign(arguments.files.begin(), arguments.files.end());
-  message.content.emplace_back(arguments.question);
-  arguments.model.on_progress = console.progress_listener();
-  arguments.model.on_wait = [&](std::string_view line) {
+  message.content.assign(question.files.begin(), question.files.end());
+  message.content.emplace_back(question.text);
+  settings.model.on_progress = console.progress_listener();
+  settings.model.on_wait = [&](std::string_view line) {
     console.note(fmt::format("note: {}", line));
   };
   // One question has nothing to share, so the caches are off and no file is hashed.
-  arguments.engine.max_num_seqs = 1;
-  arguments.engine.enable_prefix_caching = false;
-  arguments.engine.encoder_cache_bytes = 0;
+  settings.engine.max_num_seqs = 1;
+  settings.engine.enable_prefix_caching = false;
+  settings.engine.encoder_cache_bytes = 0;
 
   Stopwatch stopwatch;
-  const Processor processor(arguments.model);
+  const Processor processor(settings.model);
   Timings::Duration start_up = stopwatch.lap();
   // The prompt is prepared before the weights are loaded, so that a bad file or an overlong prompt
   // is refused without waiting for a download.
-  const Prompt prompt = processor.prepare({message}, arguments.media);
+  const Prompt prompt = processor.prepare({message}, settings.media);
   stopwatch.lap();
-  console.warn(arguments.warnings);
-  forewarn(prompt, arguments, console);
-  Engine engine(processor, arguments.engine);
+  console.warn(settings.warnings);
+  forewarn(prompt, settings, console);
+  Engine engine(processor, settings.engine);
   start_up += stopwatch.lap();
 
   console.warn(engine.warnings());
   console.warn(prompt.warnings());
-  Stream stream = engine.submit({.prompt = prompt, .sampling = arguments.sampling});
+  Stream stream = engine.submit({.prompt = prompt, .sampling = settings.sampling});
   AnswerPrinter print(console);
   while (const std::optional<Delta> delta = stream.next(console.progress_listener())) {
-    if (!arguments.json && !delta->text.empty()) print(delta->text);
+    if (!settings.command.json && !delta->text.empty()) print(delta->text);
   }
   Completion completion = stream.result().front();
-  completion.warnings.insert(completion.warnings.begin(), arguments.warnings.begin(),
-                             arguments.warnings.end());
+  completion.warnings.insert(completion.warnings.begin(), settings.warnings.begin(),
+                             settings.warnings.end());
 
-  if (arguments.json) {
+  if (settings.command.json) {
     const openai::Response response({.id = openai::random_id(),
-                                     .model = arguments.model.model,
-                                     .format = {.logprobs = arguments.logprobs}});
+                                     .model = settings.model.model,
+                                     .format = {.logprobs = question.wants_logprobs}});
     console.print(response.whole({&completion, 1}));
   }
   console.print("\n");
   console.warn(completion.warnings);
-  if (!arguments.json && completion.finish_reason == FinishReason::kLength) {
-    const bool at_flag = std::ssize(completion.tokens) == arguments.sampling.max_tokens;
+  if (!settings.command.json && completion.finish_reason == FinishReason::kLength) {
+    const bool at_flag = std::ssize(completion.tokens) == settings.sampling.max_tokens;
     console.note(fmt::format("warning: the answer was cut short by {}",
                              at_flag ? "--max-tokens" : "the end of the context"));
   }
-  if (arguments.overlay_file) write_file(*arguments.overlay_file, completion.overlay_png);
+  if (settings.command.overlay_file)
+    write_file(*settings.command.overlay_file, completion.overlay_png);
   suggest_reuse(completion, console);
   console.note(closing_line(completion, start_up, engine.device()));
 }

@@ -25,16 +25,17 @@ std::string describe(const Inspection& inspection) {
 
 }  // namespace
 
-void inspect(InspectArguments arguments, Console& console) {
-  arguments.model.on_progress = console.progress_listener();
-  arguments.model.on_wait = [&](std::string_view line) {
+void inspect(Settings settings, const MediaFile& file, Console& console) {
+  settings.model.on_progress = console.progress_listener();
+  settings.model.on_wait = [&](std::string_view line) {
     console.note(fmt::format("note: {}", line));
   };
-  const Processor processor(arguments.model);
-  Inspection inspection = processor.inspect(arguments.file, arguments.media, arguments.save_frames);
-  inspection.warnings.insert(inspection.warnings.begin(), arguments.warnings.begin(),
-                             arguments.warnings.end());
-  console.print(arguments.json ? openai::inspection_json(inspection) + "\n" : describe(inspection));
+  const Processor processor(settings.model);
+  Inspection inspection = processor.inspect(file, settings.media, settings.command.save_frames);
+  inspection.warnings.insert(inspection.warnings.begin(), settings.warnings.begin(),
+                             settings.warnings.end());
+  console.print(settings.command.json ? openai::inspection_json(inspection) + "\n"
+                                      : describe(inspection));
   console.warn(inspection.warnings);
 }
 

@@ -14,31 +14,31 @@ namespace {
 
 /// A digest of the flags that shape an answer. Those for memory and speed may change between runs.
 /// The keys in existing output files depend on this digest, so add a new flag to `digest_model`.
-Digest digest_settings(const BatchArguments& arguments) {
-  const ModelOptions& model = arguments.model;
+Digest digest_settings(const Settings& settings) {
+  const ModelOptions& model = settings.model;
   Hasher hasher;
   hasher.add_text(model.model).add_text(model.revision).add_text(model.chat_template.value_or(""));
   hasher.add_optional(model.max_model_len)
-      .add(arguments.engine.quantization)
-      .add(arguments.engine.load_format);
+      .add(settings.engine.quantization)
+      .add(settings.engine.load_format);
   for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
-    const auto pruning = ItemPruning(arguments.media, kind).settings().value_or(PruningOptions());
-    options::add_to_key(hasher, arguments.media, kind);
+    const auto pruning = ItemPruning(settings.media, kind).settings().value_or(PruningOptions());
+    options::add_to_key(hasher, settings.media, kind);
     hasher.add(pruning.rate).add_text(pruning.method.value_or(""));
   }
   const SamplingOptions sampling =
-      options::default_sampling({}, arguments.service.generation_overrides);
-  hasher.add(arguments.service.uses_generation_config).add_optional(sampling.max_tokens);
+      options::default_sampling({}, settings.service.generation_overrides);
+  hasher.add(settings.service.uses_generation_config).add_optional(sampling.max_tokens);
   hasher.add(sampling.temperature).add(sampling.top_p).add(sampling.top_k).add(sampling.min_p);
   return hasher.add(sampling.repetition_penalty).finish();
 }
 
-Digest digest_model(const BatchArguments& arguments, const service::Service& service) {
+Digest digest_model(const Settings& settings, const service::Service& service) {
   Hasher hasher;
-  hasher.add(service.model().fingerprint()).add_optional(arguments.service.seed);
+  hasher.add(service.model().fingerprint()).add_optional(settings.service.seed);
   const SamplingOptions& sampling = service.defaults().sampling;
   hasher.add(sampling.presence_penalty).add(sampling.frequency_penalty);
-  for (const std::string& plugin : arguments.pruner_plugins) hasher.add_text(read_file(plugin));
+  for (const std::string& plugin : settings.pruner_plugins) hasher.add_text(read_file(plugin));
   return hasher.finish();
 }
 
@@ -53,30 +53,31 @@ std::vector<std::filesystem::path> files_of(const Model& model) {
   return files;
 }
 
-void refuse_if_input(const BatchArguments& arguments, const std::filesystem::path& written) {
-  if (std::error_code ignored; std::filesystem::equivalent(arguments.input, written, ignored)) {
+void refuse_if_input(const Settings& settings, const std::filesystem::path& written) {
+  if (std::error_code ignored;
+      std::filesystem::equivalent(*settings.command.input, written, ignored)) {
     fail("{}: is the input too", written.string());
   }
 }
 
 }  // namespace
 
-void run_batch(BatchArguments arguments, Console& console) {
-  const batch::InputFile input(arguments.input, digest_settings(arguments),
-                               arguments.service.workload.largest_body);
-  refuse_if_input(arguments, arguments.output);
-  batch::OutputFile output(arguments.output, input.lines());
-  refuse_if_input(arguments, output.aside_path());
+void run_batch(Settings settings, Console& console) {
+  const batch::InputFile input(*settings.command.input, digest_settings(settings),
+                               settings.service.workload.largest_body);
+  refuse_if_input(settings, *settings.command.output);
+  batch::OutputFile output(*settings.command.output, input.lines());
+  refuse_if_input(settings, output.aside_path());
   const auto note_on = [&](const batch::InputLine& line, std::string_view text) {
-    console.note(fmt::format("{}:{}: {}", arguments.input.string(), line.number, text));
+    console.note(fmt::format("{}:{}: {}", settings.command.input->string(), line.number, text));
   };
 
-  arguments.service.workload.queue_length = 0;
-  const auto service = load_service(arguments, console);
+  settings.service.workload.queue_length = 0;
+  const auto service = load_service(settings, console);
   batch::Batch batch(*service, input, output,
-                     {.model = digest_model(arguments, *service),
+                     {.model = digest_model(settings, *service),
                       .model_files = files_of(service->model()),
-                      .lines_at_once = arguments.engine.max_num_seqs});
+                      .lines_at_once = settings.engine.max_num_seqs});
   batch.check_earlier_results([&](const batch::InputLine& line, const service::Outcome& outcome) {
     note_on(line,
             "warning: its answer is kept, but its media cannot be checked: " + outcome.summary);
@@ -110,7 +111,7 @@ void run_batch(BatchArguments arguments, Console& console) {
 
   const std::string tally =
       fmt::format("{} of {} lines succeeded and {} failed; the results are in {}", total - failed,
-                  total, failed, arguments.output.string());
+                  total, failed, settings.command.output->string());
   if (failed == total) throw Error(tally);
   console.note(tally);
 }

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/load_service.h"
+#include "server/router.h"
 
 namespace stillframe::cli {
 namespace {
@@ -48,8 +49,14 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void note_safe_defaults(const ServeArguments& arguments, Console& console) {
-  const server::Access& access = arguments.routing.access;
+server::Access access_of(const options::ServerOptions& server) {
+  const std::string& host = server.host;
+  const bool is_local = host == "localhost" || host == "::1" || host.starts_with("127.");
+  return {server.api_keys, server.public_metrics, server.origins, is_local};
+}
+
+void note_safe_defaults(const Settings& settings, Console& console) {
+  const server::Access access = access_of(settings.server);
   std::vector<std::string_view> differences;
   if (access.is_local) {
     differences.emplace_back("only this machine can connect (--host 0.0.0.0)");
@@ -57,14 +64,14 @@ void note_safe_defaults(const ServeArguments& arguments, Console& console) {
   if (!access.public_metrics) {
     differences.emplace_back("any --api-key also covers /metrics (--public-metrics)");
   }
-  if (arguments.service.access.domains.empty()) {
+  if (settings.service.access.domains.empty()) {
     differences.emplace_back(
         "media is not fetched from private addresses (--allowed-media-domains)");
   }
   if (access.origins.empty()) {
     differences.emplace_back("pages of other sites cannot call (--allowed-origins)");
   }
-  if (arguments.service.trusts_media_kwargs) {
+  if (settings.service.trusts_media_kwargs) {
     differences.emplace_back(
         "requests may set their own media options (--no-trust-request-mm-kwargs)");
   }
@@ -92,33 +99,36 @@ bool drain(server::Router& router, http::Server& server, const StopSignals& sign
 
 }  // namespace
 
-void serve(ServeArguments arguments, Console& console) {
+void serve(const Settings& settings, Console& console) {
   const StopSignals signals;
   allow_all_descriptors();
-  arguments.routing.log = [&console](std::string_view line) { console.note(line); };
 
   std::unique_ptr<service::Service> service;
-  server::Router router(arguments.routing);
+  server::Router router({.access = access_of(settings.server),
+                         .stall_timeout = settings.server.stall_timeout,
+                         .log = [&console](std::string_view line) { console.note(line); }});
   // The server listens before the model loads, so that a port in use is reported at once, and
   // /health can say what is going on.
-  http::Server server(arguments.listening,
+  http::Server server({.host = settings.server.host,
+                       .port = settings.server.port,
+                       .idle_timeout = settings.server.idle_timeout},
                       [&router](const http::Request& request) { return router.decide(request); });
   console.note(fmt::format("Listening on {}", server.url()));
-  note_safe_defaults(arguments, console);
+  note_safe_defaults(settings, console);
 
-  auto loading = std::async(std::launch::async, [&] { return load_service(arguments, console); });
+  auto loading = std::async(std::launch::async, [&] { return load_service(settings, console); });
   const auto is_loaded = [&] {
     return loading.wait_for(std::chrono::seconds()) == std::future_status::ready;
   };
   // Nothing is lost by leaving now: a download resumes.
   if (!signals.wait_until(is_loaded)) std::quick_exit(EXIT_SUCCESS);
   service = loading.get();
-  router.open(*service, arguments.engine.max_num_seqs + arguments.service.workload.queue_length);
+  router.open(*service, settings.engine.max_num_seqs + settings.service.workload.queue_length);
   console.note(fmt::format("Ready: {} on {}, at {}", service->options().model_names.front(),
                            service->runner().device(), server.url()));
 
   signals.wait();
-  if (drain(router, server, signals, arguments.shutdown_timeout, console)) return;
+  if (drain(router, server, signals, settings.server.shutdown_timeout, console)) return;
   console.note("stillframe: some requests would not end");
   std::quick_exit(EXIT_FAILURE);
 }

@@ -79,10 +79,7 @@ class Inputs {
 };
 
 /// What a case computed, on the host.
-struct Result {
-  int columns;
-  std::vector<float> values;
-};
+using Result = ConformanceSuite::Result;
 
 struct Case {
   std::string name;
@@ -429,6 +426,17 @@ double relative_error(const Result& actual, const Result& expected) {
   return worst / std::sqrt(squares / static_cast<double>(count));
 }
 
+Cases all_cases() {
+  Cases cases;
+  add_memory_cases(cases);
+  add_linear_cases(cases);
+  add_row_cases(cases);
+  add_attention_cases(cases);
+  add_scan_cases(cases);
+  add_token_cases(cases);
+  return cases;
+}
+
 }  // namespace
 
 std::string ConformanceResult::line() const {
@@ -438,24 +446,21 @@ std::string ConformanceResult::line() const {
   return fmt::format("{:6}{}: {:.2g} of {:g}", verdict, name, error, tolerance);
 }
 
-std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype) {
-  Cases cases;
-  add_memory_cases(cases);
-  add_linear_cases(cases);
-  add_row_cases(cases);
-  add_attention_cases(cases);
-  add_scan_cases(cases);
-  add_token_cases(cases);
-
+ConformanceSuite::ConformanceSuite(DType dtype) : dtype_(dtype) {
   const auto reference = make_reference_platform();
+  for (const Case& test : all_cases()) expected_.push_back(run_on(*reference, test, dtype, true));
+}
+
+std::vector<ConformanceResult> ConformanceSuite::check(Platform& platform) const {
   std::vector<ConformanceResult> results;
-  for (const Case& test : cases) {
-    const Result expected = run_on(*reference, test, dtype, true);
+  auto next_expected = expected_.begin();
+  for (const Case& test : all_cases()) {
+    const Result& expected = *next_expected++;
     for (const bool aligned : {true, false}) {
       ConformanceResult result{.name = test.name + (aligned ? "" : ", unaligned"),
-                               .tolerance = tolerance_for(dtype, test.rounded_product)};
+                               .tolerance = tolerance_for(dtype_, test.rounded_product)};
       try {
-        result.error = relative_error(run_on(platform, test, dtype, aligned), expected);
+        result.error = relative_error(run_on(platform, test, dtype_, aligned), expected);
       } catch (const Error& refusal) {
         result.obstacle = refusal.what();
         result.is_skipped = test.is_optional;

@@ -21,8 +21,28 @@ struct ConformanceResult {
   std::string line() const;
 };
 
-/// Runs every operation on `platform` and on the reference, with the same seeded inputs, in shapes
-/// that fall on and off the edges of tiles, pages and chunks. `dtype` sets the tolerances.
-std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype);
+/// Compares platforms with the reference: every operation, with the same seeded inputs, in shapes
+/// that fall on and off the edges of tiles, pages and chunks.
+class ConformanceSuite {
+ public:
+  /// Computes the reference's results, which takes seconds. `dtype` sets the tolerances.
+  explicit ConformanceSuite(DType dtype);
+
+  std::vector<ConformanceResult> check(Platform& platform) const;
+
+  /// A matrix on the host.
+  struct Result {
+    int columns;
+    std::vector<float> values;
+  };
+
+ private:
+  DType dtype_;
+  std::vector<Result> expected_;  // One for each case.
+};
+
+inline std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype) {
+  return ConformanceSuite(dtype).check(platform);
+}
 
 }  // namespace stillframe

@@ -104,6 +104,9 @@ void Call::load_media(openai::ApiRequest& api) {
 
   // Downloads come second, so that no request waits for the network while it holds scratch memory.
   for_each_link([&](const Media& part, MediaLink& link) {
+    if (const auto data = std::exchange(link.unopened, {})) {
+      link.source = open_part(*data, part.name, {}, stop_).media;
+    }
     if (!link.urls.empty() && !MediaLoader::is_remote(link)) loader.load(part, link);
   });
   parsing_.shrink_to(0);

@@ -54,6 +54,7 @@ def test_on_each_instruction_set(real_model, demo_clip, instruction_set):
     assert "red" in answer.split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "colour", "second"),
     [

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "platform/cpu/cpu_platform.h"
 #include "platform/host_platform.h"
 #include "platform/reference/reference_platform.h"
@@ -14,9 +16,11 @@ using testing::Each;
 using testing::IsEmpty;
 using testing::Not;
 
-std::vector<std::string> failures(Platform& platform, DType numbers = DType::kFloat32) {
+std::vector<std::string> failures(Platform& platform, DType dtype = DType::kFloat32) {
+  static std::map<DType, ConformanceSuite> suites;
   std::vector<std::string> names;
-  for (const ConformanceResult& result : check_conformance(platform, numbers)) {
+  for (const ConformanceResult& result :
+       suites.try_emplace(dtype, dtype).first->second.check(platform)) {
     if (!result.passed()) names.push_back(fmt::format("{}: {}", result.name, result.error));
   }
   return names;

@@ -27,6 +27,7 @@ def test_it_builds_outside_the_tree_against_the_installed_header(bin_folder, tmp
     assert "warning" not in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.real_weights
 def test_the_real_model_gives_the_same_answer(real_model, example, photo):
     flags = ("--mm-processor-kwargs", json.dumps({"do_image_splitting": False}))

@@ -169,6 +169,18 @@ def test_a_wrong_argument_is_named_as_python_spells_it(model):
         LLM(model, video_pruning_rate=1.5)
 
 
+def test_a_switch_may_be_a_number(llm_of, clip):
+    output = about(llm_of("qwen2_5_vl", video_reuse=1), "video", clip)
+    assert output.stillframe["media"][0]["reuse"]
+
+
+def test_answers_that_outgrow_their_memory_are_refused(llm_of):
+    llm = llm_of("qwen2_5_vl", max_request_size="64KiB")
+    endless = SamplingParams(n=8, logprobs=20, max_tokens=None, ignore_eos=True)
+    with pytest.raises(Error, match="the answers outgrow"):
+        generate(llm, "Hi", endless)
+
+
 def test_a_wrong_option_of_a_call_is_named_as_python_spells_it(llm):
     with pytest.raises(Error, match=r"^logprobs must be from 0 to 20, not 21; .* max_logprobs\n"):
         generate(llm, "Hi", SamplingParams(logprobs=21))

@@ -22,9 +22,11 @@ struct MediaLink {
   std::vector<std::string> urls{};
   bool is_frame_list = false;
   std::optional<std::string> uuid{};
+  /// In place of URLs, data that a caller in this process gave with a uuid. Loading clears it.
+  std::optional<Media> unopened{};
   std::shared_ptr<const MediaSource> source{};
 
-  bool is_only_uuid() const { return urls.empty() && !source; }
+  bool is_only_uuid() const { return urls.empty() && !unopened && !source; }
 };
 
 /// A part whose source is open already.
