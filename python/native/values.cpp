@@ -70,7 +70,7 @@ nb::object to_python(const openai::Json& value) {
 }
 
 nb::str to_python_text(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
 }
 
 }  // namespace stillframe::python

@@ -83,7 +83,7 @@ json from_text(const Option& option, const std::string& name, const std::string&
 /// Scripts written for vLLM pass these values to turn off what is not here anyway.
 bool asks_for_nothing(std::string_view name, const json& value, const Option* option) {
   if (value == false) return option == nullptr && name.starts_with("enable_");
-  return value.is_string() ? value == "" : value.empty();
+  return value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
 }
 
 /// Gives the values their types, under the names that the user typed, so that errors show those.

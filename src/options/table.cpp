@@ -31,12 +31,9 @@ Table joined(std::initializer_list<Table> tables) {
   return all;
 }
 
-}  // namespace
-
 // clang-format off
 
-// Cache keys take the media options in this order, so the entries must keep it.
-Table options_of(MediaOptions& o) {
+Table picture_options(MediaOptions& o) {
   const auto pixels = [](std::optional<int>& field) {
     return [&field](const Value& v) { field = read_pixels(v); };
   };
@@ -91,9 +88,14 @@ Table options_of(MediaOptions& o) {
          if (v.as<std::string>() == "low") o.image_detail = ImageDetail::kLow;
        },
        .part_key = "detail", .key = Key::kValueIfSet, .group = "Picture size",
-       .help = "`low` gives one small view of an image or a frame. `high` and `original` mean `auto`.",
+       .help = "`low` gives one small view of an image or a frame. "
+               "`high` and `original` mean `auto`.",
        .by_default = "auto"},
+  };
+}
 
+Table video_options(MediaOptions& o) {
+  return {
       {.name = "start", .field = &o.start, .range = at_least(0), .syntax = Syntax::kTime,
        .doors = kAsk | kInspect, .request = {"media_io_kwargs.video.start"}, .part_key = "start",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
@@ -129,8 +131,12 @@ Table options_of(MediaOptions& o) {
        .key = Key::kValueIfSet, .is_for_video = true, .group = "Media",
        .help = "Which of a file's video tracks to use, counted from 0.",
        .by_default = "the one that a player shows"},
+  };
+}
 
-      // A key takes the pruner that is in force, whichever of these options chose it.
+/// A cache key takes the pruner that is in force, whichever of these options chose it.
+Table pruning_options(MediaOptions& o) {
+  return {
       {.name = "pruner_strategy", .read = [&o](const Value& v) { read_pruner_strategy(v, o); },
        .request = {"mm_processor_kwargs.pruner_strategy"}, .key = Key::kNone,
        .group = "Reuse and pruning", .value_name = "NAME",
@@ -151,6 +157,13 @@ Table options_of(MediaOptions& o) {
        .value_name = "NAME", .help = "How to choose the image tokens to drop.",
        .list_choices = [] { return pruner_names(MediaKind::kImage); }, .by_default = "diversity"},
   };
+}
+
+}  // namespace
+
+// Cache keys take the media options in this order, so the existing entries must keep it.
+Table options_of(MediaOptions& o) {
+  return joined({picture_options(o), video_options(o), pruning_options(o)});
 }
 
 Table options_of(FrameListTiming& o) {

@@ -10,10 +10,10 @@
 
 namespace stillframe::options {
 
-Table options_of(MediaOptions& media);
-Table options_of(FrameListTiming& timing);
-Table options_of(SamplingOptions& sampling);
-Table options_of(EngineOptions& engine);
+Table options_of(MediaOptions&);
+Table options_of(FrameListTiming&);
+Table options_of(SamplingOptions&);
+Table options_of(EngineOptions&);
 /// All that `configure` sets but for the media options, in the order in which it sets them.
 Table options_besides_media(Settings& settings);
 

@@ -21,7 +21,7 @@ class WorkerTest : public testing::Test, public TinyDecoder {
     const JobId job = jobs.start(Encoding{{{1, 1}, 1, 1}, slices, 0, priority});
     for (int i = 0; i < slices; ++i) {
       jobs.add_slice(job, {.frames = {black_image({1, 1})},
-                           .on_encoded = [this, name](auto&, auto) { order += name; }});
+                           .on_encoded = [this, name](auto&, const auto&) { order += name; }});
     }
     jobs.close(job);
   }
