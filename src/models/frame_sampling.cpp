@@ -10,15 +10,21 @@ namespace stillframe {
 Ticks::Ticks(const MediaInfo& video)
     : video_(&video), count_(video.frame_count()), usual_count_(count_) {
   if (video.is_sampled) return;
+  const std::vector<double>& times = video.frame_times;
+  const double rate = per_second();
   bool has_constant_rate = true;
-  std::vector<double> lengths;
-  for (int frame = 0; frame < count_; ++frame) {
-    has_constant_rate = has_constant_rate && frame_at(frame) == frame;
-    const double end = frame + 1 < count_ ? video.frame_times[frame + 1] : video.duration;
-    lengths.push_back(end - video.frame_times[frame]);
+  // This is `frame_at(frame) == frame` without its search, since an hour has 100,000 frames.
+  for (int frame = 0; frame < count_ && has_constant_rate; ++frame) {
+    const double middle = (frame + 0.5) / rate;
+    has_constant_rate =
+        times[frame] <= middle && (frame + 1 == count_ || middle < times[frame + 1]);
   }
   if (has_constant_rate) return;
 
+  std::vector<double> lengths(count_);
+  for (int frame = 0; frame < count_; ++frame) {
+    lengths[frame] = (frame + 1 < count_ ? times[frame + 1] : video.duration) - times[frame];
+  }
   const auto count_of = [&](double length) {
     constexpr double kShortestTick = 1e-3;
     constexpr double kMaxTicks = 1 << 24;

@@ -173,7 +173,7 @@ void MediaItem::adopt(std::shared_ptr<const EncodedItem> encoded) {
   for (Diagnostic& warning : info_.warnings) warning.subject = name();
   patches_changed_ = encoded_->patches_changed;
   patches_with_reuse_ = encoded_->patches_with_reuse;
-  lay_out();
+  if (encoded_->was_corrected != was_corrected_) lay_out();
 }
 
 void MediaItem::forget_encoding() {
