@@ -29,6 +29,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wfloat-conversion)
 
 include(cmake/dependencies.cmake)
 include(cmake/embed_files.cmake)
+add_subdirectory(cmake/xgrammar)
 add_subdirectory(src)
 add_subdirectory(plugins)
 include(cmake/packaging.cmake)

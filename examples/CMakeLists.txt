@@ -7,7 +7,7 @@ if(NOT TARGET stillframe::stillframe)
   find_package(stillframe 0.1 REQUIRED)
 endif()
 
-foreach(example own_pruner stream_frames)
+foreach(example label_file own_pruner stream_frames)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE stillframe::stillframe)
 endforeach()

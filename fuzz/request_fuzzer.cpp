@@ -6,6 +6,7 @@
 #include "base/base64.h"
 #include "checkpoint/json.h"
 #include "engine/prompt/media_input.h"
+#include "openai/answer_form.h"
 #include "openai/errors.h"
 #include "openai/messages.h"
 #include "openai/requests.h"
@@ -34,7 +35,7 @@ void check_messages(const std::vector<Message>& messages) {
       const auto* media = std::get_if<Media>(&part);
       if (media == nullptr) continue;
       const MediaLink& link = *link_of(*media);
-      expect(media->name.starts_with("messages[") && (!link.urls.empty() || link.uuid),
+      expect(!media->name.empty() && (!link.urls.empty() || link.uuid),
              "media with a name, and a way to find it");
       for (const std::string& url : link.urls) check_base64(url);
     }
@@ -68,15 +69,15 @@ void check_reply(const Error& error) {
 void test_input(std::string_view input) {
   Config body;
   try {
-    body = {parse_json_object(input, "the request"), ""};
+    body = openai::parse_body(input);
   } catch (const Error& error) {
     check_refusal(error, "the request: ");
     return check_reply(error);
   }
   openai::uuids_sent(body);  // It must take any body at all.
   const openai::Defaults defaults;
-  for (const Endpoint endpoint :
-       {Endpoint::kChat, Endpoint::kCompletions, Endpoint::kTokenize, Endpoint::kDetokenize}) {
+  for (const Endpoint endpoint : {Endpoint::kChat, Endpoint::kResponses, Endpoint::kCompletions,
+                                  Endpoint::kTokenize, Endpoint::kDetokenize}) {
     try {
       check_request(openai::parse_request(endpoint, body, defaults).request, defaults);
     } catch (const Error& error) {

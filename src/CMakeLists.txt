@@ -33,6 +33,7 @@ add_folder(plugin PUBLIC stillframe::platform PRIVATE ${CMAKE_DL_LIBS})
 add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVATE CURL::libcurl)
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
+add_folder(grammar PUBLIC stillframe::checkpoint stillframe::text PRIVATE xgrammar)
 add_folder(media PUBLIC stillframe::base
   PRIVATE ${ffmpeg_libraries} ${image_libraries} PkgConfig::highway)
 add_folder(prune PUBLIC stillframe::media PRIVATE stillframe::plugin)
@@ -42,8 +43,8 @@ add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
 add_folder(options PUBLIC stillframe::checkpoint stillframe::prune)
-add_folder(engine PUBLIC stillframe::models stillframe::options stillframe::plugin stillframe::prune
-  stillframe::scheduler)
+add_folder(engine PUBLIC stillframe::grammar stillframe::models stillframe::options
+  stillframe::plugin stillframe::prune stillframe::scheduler)
 add_folder(openai PUBLIC stillframe::engine)
 add_folder(service PUBLIC stillframe::openai PRIVATE CURL::libcurl PkgConfig::prometheus)
 add_folder(batch PUBLIC stillframe::service)

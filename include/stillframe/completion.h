@@ -9,8 +9,23 @@
 #include <vector>
 
 #include "stillframe/media.h"
+#include "stillframe/tools.h"
 
 namespace stillframe {
+
+/// Constrains an answer's text. Set one field at most. An answer that ends with `kStop` has this
+/// form exactly, and one that ends with `kLength` is the start of such a text.
+struct StructuredOutputs {
+  std::optional<std::string> json{};   ///< A JSON schema. `kAnyJsonObject` takes any object.
+  std::vector<std::string> choice{};   ///< The answer is one of these.
+  std::optional<std::string> regex{};  ///< It matches the whole answer.
+  /// In llama.cpp's GBNF with a rule named `root`, or in Lark with one named `start`.
+  std::optional<std::string> grammar{};
+
+  static constexpr const char* kAnyJsonObject = R"({"type": "object"})";
+
+  bool empty() const { return !json && choice.empty() && !regex && !grammar; }
+};
 
 /// Each field means what it does in vLLM's `SamplingParams`.
 struct SamplingOptions {
@@ -33,6 +48,9 @@ struct SamplingOptions {
   int min_tokens = 0;  ///< Until then, only a length limit can end the answer.
   bool include_stop_str_in_output = false;
   bool skip_special_tokens = true;
+
+  /// Only the end of its form can stop such an answer, so `stop` then has no effect.
+  StructuredOutputs structured_outputs{};
 };
 
 struct TokenLogprob {
@@ -46,9 +64,14 @@ struct GeneratedToken {
   std::vector<TokenLogprob> top;  ///< The likeliest first.
 };
 
-enum class FinishReason { kStop, kLength };
+enum class FinishReason {
+  kStop,
+  kLength,
+  kToolCalls,  ///< As in OpenAI's API, a call of a tool that was chosen by name ends with `kStop`.
+};
 
 constexpr const char* name_of(FinishReason reason) {
+  if (reason == FinishReason::kToolCalls) return "tool_calls";
   return reason == FinishReason::kStop ? "stop" : "length";
 }
 
@@ -81,6 +104,9 @@ struct Completion {
   /// If `draws_overlay` was set and there is media: a contact sheet of what the model was given,
   /// with reused patches tinted blue and pruned tokens darkened.
   std::string overlay_png{};
+  std::string reasoning{};   ///< What a thinking model wrote before `text`, without its tags.
+  int reasoning_tokens = 0;  ///< How many of `tokens` it took, up to its last word.
+  std::vector<ToolCall> tool_calls{};
 };
 
 }  // namespace stillframe

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "stillframe/media.h"
+#include "stillframe/tools.h"
 
 namespace stillframe {
 
@@ -73,10 +74,15 @@ struct Media {
 /// `Media{file}`.
 using MessagePart = std::variant<std::string, MediaFile, Media>;
 
-/// One turn of a conversation.
+/// One turn of a conversation. A tool's result is a message with the role "tool".
 struct Message {
   std::string role = "user";
   std::vector<MessagePart> content{};
+  // Of an assistant's message:
+  std::vector<ToolCall> tool_calls{};
+  std::string reasoning{};
+  // Of a tool's:
+  std::string tool_call_id{};
 };
 
 }  // namespace stillframe

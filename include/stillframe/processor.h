@@ -17,6 +17,7 @@ namespace stillframe {
 
 struct Model;
 struct PromptPlan;
+struct Request;
 
 struct ModelOptions {
   /// A folder, or a name on the Hugging Face hub.
@@ -30,6 +31,9 @@ struct ModelOptions {
   std::function<void(std::string_view)> on_wait{};
   /// How warnings and estimates name an option. An `Error` is worded by whoever catches it.
   Spelling spelling = canonical_spelling;
+  /// Whether an answer's opening <think> block is its reasoning, even though the chat template
+  /// knows no such block. If the template does, it always is.
+  bool parses_reasoning = false;
 };
 
 /// A tokenized conversation whose media has been probed, and which fits the model's context.
@@ -63,6 +67,9 @@ class Processor {
   /// Builds the prompt for the assistant's next turn. It reads the media's headers, but decodes no
   /// pixels. Use it to check a prompt, or learn its length, before loading the weights.
   Prompt prepare(const std::vector<Message>& messages, const MediaOptions& options = {}) const;
+  /// The same for a whole request, with its tools and its structured outputs, which this checks and
+  /// shows to the model. Submit the result with the same `sampling`.
+  Prompt prepare_request(const Request& request) const;
 
   /// Decodes what the model would see of a file. With `save_to`, that folder gets the pictures as
   /// PNG files, in name order. They replace those of an earlier call, and no other file.

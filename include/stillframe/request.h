@@ -48,6 +48,9 @@ struct Request {
   int n = 1;
   int priority = 0;          ///< The lowest goes first.
   std::string cache_salt{};  ///< Only requests with equal salts share cached work.
+
+  std::vector<Tool> tools{};  ///< These need `messages`.
+  ToolChoice tool_choice{};
 };
 
 }  // namespace stillframe

@@ -20,6 +20,8 @@ struct Delta {
   std::string text;
   GeneratedToken token;
   std::optional<FinishReason> finish_reason;  ///< Set on the last token of the answer.
+  std::string reasoning{};
+  std::vector<ToolCallDelta> tool_calls{};
 };
 
 /// A request in progress. It runs whether or not it is read, so a slow reader delays no other

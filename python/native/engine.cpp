@@ -1,4 +1,5 @@
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -35,7 +36,7 @@ using Threaded = std::unique_ptr<T, JoiningDelete>;
 
 struct PythonStream {
   Threaded<Stream> stream;
-  /// The stream's thread writes this, so it may be read only once there is a result.
+  /// The stream's thread writes this, so it may be read only once there is a token.
   std::shared_ptr<std::vector<TokenId>> prompt_token_ids;
 };
 
@@ -88,10 +89,10 @@ class PythonEngine {
 
   /// `keywords` are the request's options: those of `SamplingParams`, and those for media. It
   /// empties `request`, so that the media is freed as soon as it has been encoded.
-  PythonStream submit(Request& request, nb::handle keywords) {
+  PythonStream submit(Request& request, nb::handle keywords, bool has_live_reader) {
     auto token_ids = std::make_shared<std::vector<TokenId>>();
     auto job = [&service = *service_, api = openai::ApiRequest{std::exchange(request, {})},
-                fields = to_config(keywords),
+                fields = to_config(keywords), has_live_reader,
                 token_ids](const std::stop_token& stop, const ProgressCallback& /*on_progress*/,
                            const StepCallback& on_step) mutable {
       service::Call call(service, "", MemoryBudget::Lease(service.uploads()), stop);
@@ -101,7 +102,7 @@ class PythonEngine {
       plans.front().require_room();
       *token_ids = plans.front().token_ids();
       service::AnswerMemory memory(service.uploads(), api, plans);
-      return call.generate(std::move(plans), api.request, /*has_live_reader=*/false,
+      return call.generate(std::move(plans), api.request, has_live_reader,
                            [&](int choice, const AnswerStep& step, const Completion& so_far) {
                              memory.add_token();
                              on_step(choice, step, so_far);
@@ -120,6 +121,8 @@ class PythonEngine {
 void bind_engine(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   nb::class_<PythonStream>(module, "Stream")
+      .def(
+          "next", [](PythonStream& self) { return self.stream->next(); }, without_gil)
       .def(
           "result", [](PythonStream& self) { return self.stream->result(); }, without_gil)
       .def(

@@ -1,11 +1,13 @@
-// The types of stillframe/completion.h.
+// The types of stillframe/completion.h and stream.h.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "openai/reports.h"
+#include "stillframe/stream.h"
 #include "values.h"
 
 namespace stillframe::python {
@@ -28,8 +30,25 @@ void bind_results(nb::module_& module) {
   nb::class_<GeneratedToken>(module, "GeneratedToken")
       .def_ro("chosen", &GeneratedToken::chosen)
       .def_ro("top", &GeneratedToken::top);
+  nb::class_<ToolCall>(module, "ToolCall")
+      .def_ro("id", &ToolCall::id)
+      .def_ro("name", &ToolCall::name)
+      .def_ro("arguments", &ToolCall::arguments);
+  nb::class_<ToolCallDelta, ToolCall>(module, "ToolCallDelta")
+      .def_ro("index", &ToolCallDelta::index);
+  nb::class_<Delta>(module, "Delta")
+      .def_ro("index", &Delta::index)
+      .def_ro("text", &Delta::text)
+      .def_ro("reasoning", &Delta::reasoning)
+      .def_ro("tool_calls", &Delta::tool_calls)
+      .def_ro("token", &Delta::token)
+      .def_prop_ro("finish_reason", [](const Delta& delta) {
+        return delta.finish_reason ? std::optional(name_of(*delta.finish_reason)) : std::nullopt;
+      });
   nb::class_<Completion>(module, "Completion")
       .def_ro("text", &Completion::text)
+      .def_ro("reasoning", &Completion::reasoning)
+      .def_ro("tool_calls", &Completion::tool_calls)
       .def_ro("tokens", &Completion::tokens)
       .def_ro("stop_reason", &Completion::stop_reason)
       .def_ro("cached_tokens", &Completion::cached_tokens)

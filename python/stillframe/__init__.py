@@ -1,12 +1,13 @@
 """Questions about videos and images, with vLLM's offline API."""
 
 from stillframe._native import core as _core
-from stillframe.engine.arg_utils import EngineArgs
+from stillframe.async_llm import AsyncLLM
+from stillframe.engine.arg_utils import AsyncEngineArgs, EngineArgs
 from stillframe.inputs import TextPrompt, TokensPrompt
 from stillframe.llm import LLM
-from stillframe.outputs import CompletionOutput, Logprob, RequestOutput
+from stillframe.outputs import CompletionOutput, Logprob, RequestOutput, ToolCall
 from stillframe.pruning import pruner
-from stillframe.sampling_params import SamplingParams
+from stillframe.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
 __version__: str = _core.version
 
@@ -15,13 +16,18 @@ Error = _core.Error
 
 __all__ = [
     "LLM",
+    "AsyncEngineArgs",
+    "AsyncLLM",
     "CompletionOutput",
     "EngineArgs",
     "Error",
     "Logprob",
     "RequestOutput",
+    "RequestOutputKind",
     "SamplingParams",
+    "StructuredOutputsParams",
     "TextPrompt",
     "TokensPrompt",
+    "ToolCall",
     "pruner",
 ]

@@ -1,5 +1,6 @@
 """Translates vLLM's prompts and conversations into the engine's typed request."""
 
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -52,16 +53,40 @@ def of_conversation(
         raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
     reader = _MediaReader(fields, defaults)
     typed = [reader.read_message(each, f"messages[{i}]") for i, each in enumerate(messages)]
+    if tools := fields.get("tools"):
+        reader.options["tools"] = [_tool_options(tool) for tool in tools]
     return Translation(core.Request.of_messages(typed), reader.options, reader.warnings)
 
 
 def sampling_options(params: SamplingParams) -> dict[str, Any]:
     options = dict(vars(params))
+    del options["output_kind"]
+    older = options.pop("guided_decoding")
+    if older and params.structured_outputs:
+        raise core.Error("guided_decoding is the older name of structured_outputs; set only one")
+    if form := params.structured_outputs or older:
+        fields = dict(form if isinstance(form, Mapping) else vars(form))
+        options["structured_outputs"] = fields | {"json": _schema_text(fields.get("json"))}
     if params.logit_bias:
         options["logit_bias"] = {int(token): bias for token, bias in params.logit_bias.items()}
     if params.logprobs == 0:
         options["logprobs"] = 1  # The likeliest token tells whether the chosen one has rank 1.
     return options
+
+
+def _schema_text(schema: Any) -> str | None:
+    """A schema reaches the engine as a text, which keeps its properties in their order."""
+    if hasattr(schema, "model_json_schema"):
+        schema = schema.model_json_schema()
+    return schema if isinstance(schema, str | None) else json.dumps(schema, ensure_ascii=False)
+
+
+def _tool_options(tool: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(tool, Mapping):
+        raise TypeError("a tool is a dict, as in OpenAI's API")
+    if "function" in tool:
+        return {**tool, "function": _tool_options(tool["function"])}
+    return {**tool, "parameters": _schema_text(tool.get("parameters"))}
 
 
 def is_token_list(prompt: Any) -> bool:

@@ -3,7 +3,7 @@
 import os
 
 from stillframe._native import core
-from stillframe.outputs import CompletionOutput, Logprob, RequestOutput
+from stillframe.outputs import CompletionOutput, Logprob, RequestOutput, ToolCall
 
 
 def read_output(stream: core.Stream, prompt: str | None, logprobs: int | None) -> RequestOutput:
@@ -31,7 +31,34 @@ def _read_completion(
         logprobs=[_read_logprobs(token, count) for token in tokens] or None,
         finish_reason=completion.finish_reason,
         stop_reason=completion.stop_reason,
+        reasoning=completion.reasoning,
+        tool_calls=[_read_call(i, call) for i, call in enumerate(completion.tool_calls)],
     )
+
+
+def empty_completion(index: int) -> CompletionOutput:
+    return CompletionOutput(index, "", [], None, None, None, None)
+
+
+def add_delta(output: CompletionOutput, delta: core.Delta, count: int | None) -> None:
+    """`count` is the `logprobs` of `SamplingParams`."""
+    output.text += delta.text
+    output.reasoning += delta.reasoning
+    output.token_ids.append(delta.token.chosen.id)
+    output.finish_reason = delta.finish_reason
+    for piece in delta.tool_calls:
+        if output.tool_calls and output.tool_calls[-1].index == piece.index:
+            output.tool_calls[-1].arguments += piece.arguments
+        else:
+            output.tool_calls.append(_read_call(piece.index, piece))
+    if count is not None:
+        output.logprobs = output.logprobs or []
+        output.logprobs.append(_read_logprobs(delta.token, count))
+        output.cumulative_logprob = (output.cumulative_logprob or 0) + delta.token.chosen.logprob
+
+
+def _read_call(index: int, call: core.ToolCall) -> ToolCall:
+    return ToolCall(index, call.id, call.name, call.arguments)
 
 
 def _read_logprobs(token: core.GeneratedToken, count: int | None) -> dict[int, Logprob]:

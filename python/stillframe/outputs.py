@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -10,14 +10,27 @@ class Logprob:
 
 
 @dataclass
+class ToolCall:
+    index: int  # Which of the answer's calls it is.
+    id: str  # In a delta, this and the name are empty but in the call's first piece.
+    name: str
+    arguments: str  # A JSON object.
+
+
+@dataclass
 class CompletionOutput:
     index: int
     text: str
     token_ids: list[int]
     cumulative_logprob: float | None
     logprobs: list[dict[int, Logprob]] | None  # For each token: its own first, then the likeliest.
-    finish_reason: str
+    finish_reason: str | None  # "stop", "length", "tool_calls" or "abort". None until it ends.
     stop_reason: int | str | None
+    reasoning: str = ""  # What a thinking model wrote before `text`.
+    tool_calls: list[ToolCall] = field(default_factory=list)
+
+    def finished(self) -> bool:
+        return self.finish_reason is not None
 
 
 @dataclass

@@ -1,17 +1,38 @@
 #include "batch/batch.h"
 
 #include <algorithm>
-#include <atomic>
 #include <thread>
 
+#include "base/parallel.h"
+#include "base/random_id.h"
 #include "checkpoint/json.h"
+#include "checkpoint/json_text.h"
 #include "openai/errors.h"
-#include "openai/responses.h"
+#include "openai/json.h"
 #include "service/respond.h"
 
 namespace stillframe::batch {
 
 using service::Outcome;
+
+namespace {
+
+openai::Json result_json(const InputLine& line, const std::optional<std::string>& custom_id,
+                         const Outcome& outcome) {
+  using openai::Json;
+  const bool is_ok = outcome.status == openai::kOk;
+  const Json body = Json::parse(outcome.body);
+  return {{"id", "batch-" + outcome.id},
+          {"custom_id", custom_id ? Json(*custom_id) : Json()},
+          {"response",
+           {{"status_code", outcome.status},
+            {"request_id", outcome.id},
+            {"body", is_ok ? body : Json()}}},
+          {"error", is_ok ? Json() : body.at("error")},
+          {"stillframe", {{"line", line.number}}}};
+}
+
+}  // namespace
 
 Batch::Batch(service::Service& service, const InputFile& input, OutputFile& output,
              BatchOptions options)
@@ -26,17 +47,17 @@ void Batch::check_earlier_results(
   const std::string model = options_.model.hex();
   const bool is_model_newer = has_newer(options_.model_files);
   for_each(input_.lines(), [&](const InputLine& line) {
-    const std::optional<Provenance> earlier = output_.provenance_of(line);
+    const std::optional<Provenance> earlier = output_.provenance_of(line.key);
     if (!earlier) return;
     if (earlier->model.empty() ? is_model_newer : earlier->model != model) {
-      return output_.reject(line);
+      return output_.reject(line.key);
     }
     const auto compare = [&](service::Call& call, openai::ApiRequest& api) {
       const Provenance now{model, call.digest_media(api.request).hex()};
       if (earlier->media.empty() ? has_newer(call.local_files()) : earlier->media != now.media) {
-        output_.reject(line);
+        output_.reject(line.key);
       } else {
-        output_.confirm(line, now);
+        output_.confirm(line.key, now);
       }
       return Outcome{openai::kOk, call.id()};
     };
@@ -44,8 +65,8 @@ void Batch::check_earlier_results(
     const Outcome outcome = run(line, custom_id, compare);
     if (outcome.status == openai::kOk) return;
     // A fresh run would refuse the line too, unless its media is just out of reach for now.
-    if (outcome.error != ErrorKind::kUnavailable) return output_.reject(line);
-    output_.confirm(line, {model, earlier->media});
+    if (outcome.error != ErrorKind::kUnavailable) return output_.reject(line.key);
+    output_.confirm(line.key, {model, earlier->media});
     const std::scoped_lock lock(callback_mutex_);
     on_unchecked(line, outcome);
   });
@@ -65,7 +86,7 @@ void Batch::answer(std::span<const InputLine> lines,
     std::optional<std::string> custom_id;
     const Outcome outcome = run(line, custom_id, respond);
     if (outcome.status == service::kClientLeft) return;
-    output_.add(line, custom_id, outcome, provenance);
+    output_.add(line.key, result_json(line, custom_id, outcome), provenance);
     const std::scoped_lock lock(callback_mutex_);
     on_result(line, outcome);
   });
@@ -73,28 +94,15 @@ void Batch::answer(std::span<const InputLine> lines,
 
 void Batch::for_each(std::span<const InputLine> lines,
                      const std::function<void(const InputLine&)>& work) {
-  std::atomic<std::size_t> next = 0;
-  std::exception_ptr failure;
-  std::vector<std::jthread> threads(std::min<std::size_t>(options_.lines_at_once, lines.size()));
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      try {
-        for (std::size_t i = 0; !stop_.stop_requested() && (i = next++) < lines.size();)
-          work(lines[i]);
-      } catch (...) {
-        if (stop_.request_stop()) failure = std::current_exception();
-      }
-    });
-  }
-  threads.clear();
-  if (failure) std::rethrow_exception(failure);
+  for_each_in_parallel(lines.size(), options_.lines_at_once, stop_,
+                       [&](std::size_t i) { work(lines[i]); });
 }
 
 Outcome Batch::run(const InputLine& line, std::optional<std::string>& custom_id,
                    const LastStep& last_step) {
   const auto attempt = [&] {
     auto [endpoint, body, lease] = read_envelope(line, custom_id);
-    service::Call call(service_, openai::random_id(), std::move(lease), stop_.get_token());
+    service::Call call(service_, random_id(), std::move(lease), stop_.get_token());
     try {
       openai::ApiRequest api = call.parse(endpoint, std::move(body));
       resolve_uuids(line, api.request, call);
@@ -111,7 +119,7 @@ Outcome Batch::run(const InputLine& line, std::optional<std::string>& custom_id,
       std::this_thread::sleep_for(std::chrono::seconds(2));  // Other lines' media fills the memory.
     }
   } catch (const Error& error) {
-    return service::refusal(openai::kBadRequest, openai::random_id(), error.diagnostic());
+    return service::refusal(openai::kBadRequest, random_id(), error.diagnostic());
   }
 }
 
@@ -124,14 +132,16 @@ Batch::Envelope Batch::read_envelope(const InputLine& line, std::optional<std::s
   }
   MemoryBudget::Lease lease =
       service_.uploads().take(MemoryPlan::kParsingFactor * line.length, stop_.get_token());
-  const Config fields(parse_json_object(input_.read(line), "the line"), "");
+  const std::string text = input_.read(line);
+  const Config fields(parse_json_object(text, "the line"), "");
   custom_id = fields.get<std::string>("custom_id");
   if (fields.get<std::string>("method", "POST") != "POST") fields.reject("method", "must be POST");
   const auto endpoint = openai::endpoint_at(fields.get<std::string>("url"));
-  if (!endpoint) fields.reject("url", "must be /v1/chat/completions or /v1/completions");
+  if (!endpoint)
+    fields.reject("url", "must be /v1/chat/completions, /v1/responses or /v1/completions");
   if (!fields.has_section("body")) fields.reject("body", "must be an object");
 
-  std::string body = fields.raw("body")->dump();
+  std::string body(JsonText(text)["body"].str());
   lease.shrink_to(line.length);
   return {*endpoint, std::move(body), std::move(lease)};
 }

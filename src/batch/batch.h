@@ -13,6 +13,9 @@
 
 namespace stillframe::batch {
 
+inline constexpr ResultShape kBatchResults{R"({"id":"batch-)", "custom_id", "response",
+                                           "a batch's"};
+
 struct BatchOptions {
   Digest model;  ///< See `Provenance::model`.
   /// A result of format version 1 has no digest of the model, and is kept only if all of these

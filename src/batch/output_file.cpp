@@ -6,8 +6,8 @@
 #include <fstream>
 #include <unordered_set>
 
-#include "openai/errors.h"
-#include "openai/json.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace stillframe::batch {
 namespace {
@@ -16,7 +16,6 @@ namespace fs = std::filesystem;
 using openai::Json;
 
 constexpr int kFormatVersion = 2;
-constexpr std::string_view kLineStart = R"({"id":"batch-)";
 
 std::unique_ptr<WritableFile> open_locked(const fs::path& path, fs::perms permissions) {
   auto file = std::make_unique<WritableFile>(path, permissions);
@@ -53,21 +52,23 @@ std::string read_line(const File& file, std::int64_t offset, std::int64_t length
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path, std::span<const InputLine> lines) : lines_(lines) {
+OutputFile::OutputFile(const fs::path& path, std::vector<std::string> keys,
+                       const ResultShape& shape)
+    : keys_(std::move(keys)) {
   if (fs::exists(path) && !fs::is_regular_file(path)) {
     fail("{}: must be a regular file, since a run resumes from it", path.string());
   }
   path_ = fs::weakly_canonical(fs::absolute(path));
   file_ = open_locked(path_, WritableFile::kUsualPermissions);
   written_at_ = changed_at(path_);
-  read_earlier_results();
+  read_earlier_results(shape);
 }
 
-void OutputFile::read_earlier_results() {
-  std::unordered_set<std::string_view> wanted;
-  for (const InputLine& line : lines_) wanted.insert(line.key);
+void OutputFile::read_earlier_results(const ResultShape& shape) {
+  const std::unordered_set<std::string_view> wanted(keys_.begin(), keys_.end());
   const auto refuse = [&] {
-    fail("{}: holds something other than a batch's results, and would be lost", path_.string());
+    fail("{}: holds something other than {} results, and would be lost", path_.string(),
+         shape.whose);
   };
 
   // The first byte rules out most other files, so a video that is named by mistake is not read
@@ -85,8 +86,9 @@ void OutputFile::read_earlier_results() {
     const Json result = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     const bool is_blank = text.find_first_not_of(" \t\r") == std::string::npos;
     const bool was_cut_off = result.is_discarded() && stream.eof() &&
-                             (text.starts_with(kLineStart) || kLineStart.starts_with(text));
-    has_results = has_results || (result.contains("custom_id") && result.contains("response"));
+                             (text.starts_with(shape.start) || shape.start.starts_with(text));
+    has_results =
+        has_results || (result.contains(shape.input_key) && result.contains(shape.output_key));
     const std::string key = own_field(result, "key");
     const bool has_failed = !key.empty() && !result.value("error", Json()).is_null();
     if (is_blank || was_cut_off || has_failed) continue;  // A failure is worth another try.
@@ -99,44 +101,34 @@ void OutputFile::read_earlier_results() {
   if (!has_results && !others_.empty()) refuse();
 }
 
-std::optional<Provenance> OutputFile::provenance_of(const InputLine& line) const {
+std::optional<Provenance> OutputFile::provenance_of(const std::string& key) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = results_.find(line.key);
+  const auto found = results_.find(key);
   return found == results_.end() ? std::nullopt : std::optional(found->second.provenance);
 }
 
 bool OutputFile::is_newer(const fs::path& file) const { return changed_at(file) > written_at_; }
 
-void OutputFile::confirm(const InputLine& line, const Provenance& provenance) {
+void OutputFile::confirm(const std::string& key, const Provenance& provenance) {
   const std::scoped_lock lock(mutex_);
-  Result& result = results_.at(line.key);
+  Result& result = results_.at(key);
   result.is_recorded = std::exchange(result.provenance, provenance) == provenance;
 }
 
-void OutputFile::reject(const InputLine& line) {
+void OutputFile::reject(const std::string& key) {
   const std::scoped_lock lock(mutex_);
-  others_.push_back(results_.extract(line.key).mapped().place);
+  others_.push_back(results_.extract(key).mapped().place);
 }
 
-void OutputFile::add(const InputLine& line, const std::optional<std::string>& custom_id,
-                     const service::Outcome& outcome, const Provenance& provenance) {
-  const bool is_ok = outcome.status == openai::kOk;
-  const Json body = Json::parse(outcome.body);
-  Json result{{"id", "batch-" + outcome.id},
-              {"custom_id", custom_id ? Json(*custom_id) : Json()},
-              {"response",
-               {{"status_code", outcome.status},
-                {"request_id", outcome.id},
-                {"body", is_ok ? body : Json()}}},
-              {"error", is_ok ? Json() : body.at("error")},
-              {"stillframe", {{"line", line.number}, {"key", line.key}}}};
+void OutputFile::add(const std::string& key, Json result, const Provenance& provenance) {
+  result["stillframe"]["key"] = key;
   record(result, provenance);
   const std::string text = openai::dump(result);
 
   const std::scoped_lock lock(mutex_);
   file_->write(size_, text + "\n");
   file_->sync();
-  results_[line.key] = {{size_, std::ssize(text)}, provenance};
+  results_[key] = {{size_, std::ssize(text)}, provenance};
   size_ += std::ssize(text) + 1;
 }
 
@@ -167,8 +159,8 @@ void OutputFile::put_in_order() {
   fs::permissions(draft, fs::status(path_).permissions());
   const File old(path_);
   size_ = 0;
-  for (const InputLine& line : lines_) {
-    const auto found = results_.find(line.key);
+  for (const std::string& key : keys_) {
+    const auto found = results_.find(key);
     if (found == results_.end()) continue;
     auto& [place, provenance, is_recorded] = found->second;
     std::string text = read_line(old, place.offset, place.length);

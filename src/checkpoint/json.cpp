@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "checkpoint/json_mistakes.h"
+#include "checkpoint/json_text.h"
 
 namespace stillframe {
 namespace {
@@ -19,13 +20,6 @@ std::string_view cause_of(const nlohmann::json::exception& error) {
 
 constexpr std::string_view kFloatTag = "__float__";
 
-/// The length of the JSON string at the start of `text`, or `text.size()` if it is unterminated.
-std::size_t string_length(std::string_view text) {
-  std::size_t end = 1;
-  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, text.size());
-}
-
 /// Python writes Infinity and NaN as bare words, which JSON does not have. This rewrites them in
 /// the form that newer versions of transformers save: {"__float__": "Infinity"}.
 std::string tag_non_finite_numbers(std::string_view text) {
@@ -37,7 +31,7 @@ std::string tag_non_finite_numbers(std::string_view text) {
       tagged += fmt::format(R"({{"{}":"{}"}})", kFloatTag, *word);
       text.remove_prefix(word->size());
     } else {
-      const std::size_t length = text.front() == '"' ? string_length(text) : 1;
+      const std::size_t length = text.front() == '"' ? json_string_length(text) : 1;
       tagged += text.substr(0, length);
       text.remove_prefix(length);
     }
@@ -70,7 +64,7 @@ void check_limits(std::string_view text, std::string_view origin) {
   // The parser will fail at an unmatched closing bracket, so the scan can stop there.
   for (std::size_t at = 0; at < text.size() && depth >= 0;) {
     const char mark = text[at];
-    at += mark == '"' ? string_length(text.substr(at)) : 1;
+    at += mark == '"' ? json_string_length(text.substr(at)) : 1;
     const bool opens = mark == '[' || mark == '{';
     if (mark == ']' || mark == '}') --depth;
     if (opens && ++depth > kMaxJsonDepth) {
@@ -106,6 +100,16 @@ nlohmann::json parse_json_object(std::string_view text, std::string_view origin)
   nlohmann::json value = parse_json(text, origin);
   if (!value.is_object()) fail("{}: must be a JSON object, not {}", origin, describe(value));
   return value;
+}
+
+nlohmann::ordered_json parse_ordered_json(std::string_view text, std::string_view origin) {
+  if (std::ssize(text) > kMaxOrderedJsonBytes) {
+    fail({.kind = ErrorKind::kTooLarge,
+          .cause = fmt::format("{}: is larger than the limit of {}", origin,
+                               format_bytes(kMaxOrderedJsonBytes))});
+  }
+  parse_json(text, origin);  // For its limits and its errors.
+  return nlohmann::ordered_json::parse(text);
 }
 
 nlohmann::json parse_python_json_object(std::string_view text, std::string_view origin) {

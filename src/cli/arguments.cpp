@@ -1,12 +1,17 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "base/error.h"
+#include "cli/completion.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/inputs.h"
+#include "cli/suggestion.h"
 #include "media/source.h"
 #include "options/settings.h"
 #include "service/media/address_rules.h"
@@ -15,7 +20,7 @@ namespace stillframe::cli {
 namespace {
 
 /// Whether the last word is a file, even a mistyped one, so that the question must be missing.
-bool is_file_name(const std::string& word) {
+bool is_file_name(const std::string& word, bool takes_folders) {
   const std::string extension = std::filesystem::path(word).extension();
   const bool has_extension = (extension.size() == 4 || extension.size() == 5) &&
                              std::all_of(extension.begin() + 1, extension.end(),
@@ -23,33 +28,73 @@ bool is_file_name(const std::string& word) {
   std::error_code ignored;
   return word == "-" || std::filesystem::is_regular_file(word, ignored) ||
          std::filesystem::is_fifo(word, ignored) ||
-         (has_extension && word.find(' ') == std::string::npos);
+         (takes_folders && std::filesystem::is_directory(word, ignored)) ||
+         ((has_extension || is_url(word)) && word.find(' ') == std::string::npos);
+}
+
+/// All of it, without a byte-order mark or the white space at its end.
+std::string read_standard_input() {
+  constexpr std::int64_t kLongest = 64 * kMebibyte;
+  std::string text;
+  for (std::istreambuf_iterator<char> next(std::cin), end; next != end; ++next) {
+    text += *next;
+    if (std::ssize(text) > kLongest) fail("standard input: is too long for a question");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text.erase(text.find_last_not_of(" \t\r\n") + 1);
 }
 
 MediaFile file_named(const std::string& word) { return {word == "-" ? kStandardInput : word}; }
 
-void check_overlay_file(const std::filesystem::path& overlay, std::span<const MediaFile> files) {
+void check_overlay_file(const std::filesystem::path& overlay, std::span<const std::string> files) {
   if (files.empty()) throw UsageError("--save-overlay needs an image or a video");
   if (overlay.extension() != ".png")
     throw UsageError("--save-overlay needs a name that ends in .png");
-  for (const MediaFile& file : files) {
-    if (std::error_code ignored; equivalent(file.path, overlay, ignored)) {
-      throw UsageError("--save-overlay would write over " + file.path.string());
+  for (const std::string& file : files) {
+    if (std::error_code ignored; equivalent(file_named(file).path, overlay, ignored)) {
+      throw UsageError("--save-overlay would write over " + file);
     }
   }
 }
 
-Command ask_command(Settings settings, const CommandLine& line) {
-  if (line.words.empty()) throw UsageError("give a question, after any files");
-  Question question{{}, line.words.back(), line.flags.contains("top_logprobs")};
-  std::transform(line.words.begin(), line.words.end() - 1, std::back_inserter(question.files),
-                 file_named);
-  if (std::ranges::count(question.files, kStandardInput, &MediaFile::path) > 1) {
-    throw UsageError("standard input holds only one file");
+/// The last word, or else what is piped in. With "-" in its place, that may be typed too.
+Question question_of(const CommandLine& line) {
+  Question question{line.words, "", line.flags.contains("top_logprobs")};
+  std::vector<std::string>& files = question.files;
+  if (!files.empty() &&
+      (line.ends_literally || !is_file_name(files.back(), line.flags.contains("each")))) {
+    question.text = std::move(files.back());
+    files.pop_back();
+    return question;
   }
-  if (!line.ends_literally && is_file_name(question.text)) {
-    throw UsageError(question.text +
-                     " looks like a file; put a question after it, or -- before it");
+  const bool asks_for_input = files.size() > 1 && files.back() == "-";
+  if (asks_for_input) files.pop_back();
+  if (std::ranges::count(files, "-") == 0 && (asks_for_input || isatty(STDIN_FILENO) == 0)) {
+    question.text = read_standard_input();
+  }
+  if (!question.text.empty()) return question;
+  if (files.empty() || asks_for_input) throw UsageError("give a question, after any files");
+  throw UsageError(shown_name(files.back()) +
+                   " looks like a file; put a question after it, or -- before it");
+}
+
+void check_each(const Settings& settings, const Question& question) {
+  if (question.files.empty()) throw UsageError("--each needs files or a folder");
+  if (std::ranges::count(question.files, "-") > 0) throw UsageError("--each cannot read a pipe");
+  if (settings.command.overlay_file) throw UsageError("--each saves no overlay");
+  if (question.wants_logprobs) throw UsageError("--each reports no log-probabilities");
+}
+
+Command ask_command(Settings settings, const CommandLine& line) {
+  Question question = question_of(line);
+  if (settings.command.asks_each) {
+    check_each(settings, question);
+    return std::bind_front(ask_each, std::move(settings), std::move(question));
+  }
+  if (settings.command.output) throw UsageError("--output-file needs --each");
+  if (std::ranges::count(question.files, kStandardInput,
+                         [](const std::string& word) { return file_named(word).path; }) > 1) {
+    throw UsageError("standard input holds only one file");
   }
   const auto& overlay = settings.command.overlay_file;
   if (overlay) check_overlay_file(*overlay, question.files);
@@ -66,12 +111,28 @@ void add_api_key_from_environment(std::vector<std::string>& keys) {
   if (std::ranges::count(keys, "") > 0) throw UsageError("--api-key is empty");
 }
 
+Command printing(std::string text) {
+  return [text = std::move(text)](Console& console) { console.print(text); };
+}
+
 Command command_of(options::Door door, Settings settings, const CommandLine& line) {
   // A bad entry is wrong usage, so it is refused here and not once the model has loaded.
   [[maybe_unused]] const service::AddressRules checked(settings.service.access.domains);
   switch (door) {
     case options::kAsk:
       return ask_command(std::move(settings), line);
+    case options::kChat:
+      if (std::ranges::count(line.words, "-") > 0)
+        throw UsageError("chat reads its questions from standard input, and so no file");
+      return std::bind_front(chat, settings, line.words);
+    case options::kModels:
+      if (!line.words.empty()) throw UsageError("models takes no names");
+      return std::bind_front(models, settings);
+    case options::kCompletion:
+      if (auto script = completion_script(line.words.size() == 1 ? line.words.front() : "")) {
+        return printing(*std::move(script));
+      }
+      throw UsageError("name one shell: bash, zsh or fish");
     case options::kInspect:
       if (line.words.size() != 1) throw UsageError("give one image or video");
       return std::bind_front(inspect, settings, file_named(line.words.front()));
@@ -88,10 +149,6 @@ Command command_of(options::Door door, Settings settings, const CommandLine& lin
       if (!line.words.empty()) throw UsageError("name a platform with --check");
       return std::bind_front(platforms, settings);
   }
-}
-
-Command printing(std::string text) {
-  return [text = std::move(text)](Console& console) { console.print(text); };
 }
 
 CommandLine split(std::span<const char* const> arguments, options::Door door) try {
@@ -139,7 +196,10 @@ Command parse_command_line(std::span<const char* const> argv) {
     return printing(reference());  // For docs/reference.md, so not in --help.
   const auto found = std::ranges::find(all_commands(), name, &CommandInfo::name);
   if (found == all_commands().end()) {
-    throw UsageError("give a command first: ask, inspect, serve, run-batch, plan or platforms");
+    std::vector<std::string> names;
+    for (const CommandInfo& command : all_commands()) names.emplace_back(command.name);
+    throw UsageError(fmt::format("give a command first: {}{}", fmt::join(names, ", "),
+                                 suggestion_for(name, names)));
   }
   return parse_command(*found, argv.subspan(2));
 }

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/file.h"
+#include "base/random_id.h"
+#include "cli/answer_printer.h"
 #include "cli/commands.h"
-#include "openai/responses.h"
+#include "cli/inputs.h"
+#include "openai/completions.h"
 
 namespace stillframe::cli {
 namespace {
@@ -52,28 +56,9 @@ void suggest_reuse(const Completion& completion, Console& console) {
                   100 * avoidable / encoded));
 }
 
-/// Prints an answer as it comes, without the space that models put before their first word.
-class AnswerPrinter {
- public:
-  explicit AnswerPrinter(Console& console) : console_(console) {}
-
-  void operator()(std::string_view text) {
-    if (!started_) text.remove_prefix(std::min(text.find_first_not_of(" \n"), text.size()));
-    started_ = started_ || !text.empty();
-    console_.print(text);
-  }
-
- private:
-  Console& console_;
-  bool started_ = false;
-};
-
 }  // namespace
 
 void ask(Settings settings, const Question& question, Console& console) {
-  Message message;
-  message.content.assign(question.files.begin(), question.files.end());
-  message.content.emplace_back(question.text);
   settings.model.on_progress = console.progress_listener();
   settings.model.on_wait = [&](std::string_view line) {
     console.note(fmt::format("note: {}", line));
@@ -88,7 +73,10 @@ void ask(Settings settings, const Question& question, Console& console) {
   Timings::Duration start_up = stopwatch.lap();
   // The prompt is prepared before the weights are loaded, so that a bad file or an overlong prompt
   // is refused without waiting for a download.
-  const Prompt prompt = processor.prepare({message}, settings.media);
+  std::vector<MessagePart> parts;
+  for (const std::string& file : question.files) parts.emplace_back(part_named(file, console));
+  const Prompt prompt =
+      processor.prepare_request(request_of(settings, std::move(parts), question.text));
   stopwatch.lap();
   console.warn(settings.warnings);
   forewarn(prompt, settings, console);
@@ -98,26 +86,27 @@ void ask(Settings settings, const Question& question, Console& console) {
   console.warn(engine.warnings());
   console.warn(prompt.warnings());
   Stream stream = engine.submit({.prompt = prompt, .sampling = settings.sampling});
-  AnswerPrinter print(console);
+  AnswerPrinter printer(console);
   while (const std::optional<Delta> delta = stream.next(console.progress_listener())) {
-    if (!settings.command.json && !delta->text.empty()) print(delta->text);
+    if (!settings.command.json) printer.print(*delta);
   }
   Completion completion = stream.result().front();
   completion.warnings.insert(completion.warnings.begin(), settings.warnings.begin(),
                              settings.warnings.end());
 
   if (settings.command.json) {
-    const openai::Response response({.id = openai::random_id(),
-                                     .model = settings.model.model,
-                                     .format = {.logprobs = question.wants_logprobs}});
+    const openai::CompletionWriter response({.id = random_id(),
+                                             .model = settings.model.model,
+                                             .format = {.logprobs = question.wants_logprobs}});
     console.print(response.whole({&completion, 1}));
   }
   console.print("\n");
   console.warn(completion.warnings);
   if (!settings.command.json && completion.finish_reason == FinishReason::kLength) {
-    const bool at_flag = std::ssize(completion.tokens) == settings.sampling.max_tokens;
-    console.note(fmt::format("warning: the answer was cut short by {}",
-                             at_flag ? "--max-tokens" : "the end of the context"));
+    // Half of a JSON object must not pass for an answer in a script.
+    const std::string cause = why_cut_short(completion, settings.sampling);
+    if (!settings.sampling.structured_outputs.empty()) throw Error(cause);
+    console.note("warning: " + cause);
   }
   if (settings.command.overlay_file)
     write_file(*settings.command.overlay_file, completion.overlay_png);

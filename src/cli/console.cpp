@@ -58,6 +58,12 @@ std::string roughly(std::chrono::duration<double> time) {
                        : fmt::format("{:.0f} hours", minutes / 60);
 }
 
+std::string progress_bar(std::int64_t done, std::int64_t total) {
+  constexpr std::int64_t kWidth = 20;
+  const auto filled = std::min(done * kWidth / std::max<std::int64_t>(total, 1), kWidth);
+  return fmt::format("[{:<{}}]", std::string(filled, '#'), kWidth);
+}
+
 Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressCallback Console::progress_listener() {
@@ -94,13 +100,8 @@ void Console::show(const Progress& progress) {
   const std::string task = fmt::format("{} {}", verb(progress.stage), subject);
   if (task == task_ && since_drawn_.elapsed() < std::chrono::milliseconds(100)) return;
 
-  constexpr std::int64_t kBarWidth = 20;
-  const auto filled =
-      std::min(progress.done * kBarWidth / std::max<std::int64_t>(progress.total, 1), kBarWidth);
-  const std::string line =
-      fmt::format("{} [{:<{}}] {}  {}", verb(progress.stage), std::string(filled, '#'), kBarWidth,
-                  amount(progress), subject);
-  draw(task, line);
+  draw(task, fmt::format("{} {} {}  {}", verb(progress.stage),
+                         progress_bar(progress.done, progress.total), amount(progress), subject));
 }
 
 void Console::status(std::string_view line) {

@@ -15,6 +15,9 @@ namespace stillframe::cli {
 /// Rounds a time for people to read: "40 seconds", "3 minutes".
 std::string roughly(std::chrono::duration<double> time);
 
+/// "[#####               ]"
+std::string progress_bar(std::int64_t done, std::int64_t total);
+
 /// Writes results to standard output, and everything else to standard error. If that is a terminal,
 /// its last line shows progress, and is erased before anything is printed. Any thread may use it.
 class Console {

@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "checkpoint/json.h"
+#include "cli/help.h"
+#include "cli/suggestion.h"
 #include "options/table.h"
 #include "options/vllm.h"
 #include "text/utf8.h"
@@ -160,7 +162,7 @@ class Splitter {
       // `configure` checks this too, but could not name a short flag such as -tp as it was typed.
       if (!option) options::check_vllm_option(flag.name, flag.typed, flags[flag.name]);
     } else {
-      options::refuse_unknown_option(flag.typed);
+      options::refuse_unknown_option(flag.typed, suggestion_for(flag.typed, flags_of(door_)));
     }
   }
 

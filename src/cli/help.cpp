@@ -22,7 +22,12 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {"ask", options::kAsk, "[FILE...] QUESTION", "Answer a question about videos and images.",
      "stillframe ask clip.mp4 \"What happens?\"\n"
      "stillframe ask before.jpg after.jpg \"What changed?\"\n"
-     "stillframe ask door.mp4 \"Who comes in?\" --start 1:30 --end 2:00 --video-reuse\n"},
+     "stillframe ask door.mp4 \"Who comes in?\" --start 1:30 --end 2:00 --video-reuse\n"
+     "stillframe ask https://example.com/cat.jpg \"Is it asleep?\" --choice yes --choice no\n"
+     "stillframe ask clips --each --schema label.json -o labels.jsonl < question.txt\n"},
+    {"chat", options::kChat, "[FILE...]", "Go on asking about the same videos and images.",
+     "stillframe chat clip.mp4\n"
+     "stillframe chat clip.mp4 --system \"Answer in one sentence.\"\n"},
     {"inspect", options::kInspect, "FILE",
      "Show what the model would see of a file, and its cost in tokens.",
      "stillframe inspect clip.mp4\n"
@@ -38,14 +43,21 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {"plan", options::kPlan, "[MODEL]", "Show how a server with these flags would use memory.",
      "stillframe plan\n"
      "stillframe plan Qwen/Qwen2.5-VL-3B-Instruct --max-memory 12GiB\n"},
+    {"models", options::kModels, "", "List the models that have been downloaded.",
+     "stillframe models\n"},
     {"platforms", options::kPlatforms, "", "List the devices and their plugins, or check one.",
      "stillframe platforms\n"
      "stillframe platforms --check cpu\n"},
+    {"completion", options::kCompletion, "SHELL",
+     "Print the script for completion in bash, zsh or fish.",
+     "source <(stillframe completion bash)\n"
+     "stillframe completion fish > ~/.config/fish/completions/stillframe.fish\n"},
 });
 
 constexpr auto kGroupsInOrder = std::to_array<std::string_view>(
-    {"Request", "Input and output", "Server", "Model", "Sampling", "Media", "Picture size",
-     "Reuse and pruning", "Device", "Memory", "Scheduling", "Requests", "Limits on requests"});
+    {"Request", "Input and output", "Server", "Model", "Answer", "Sampling", "Media",
+     "Picture size", "Reuse and pruning", "Device", "Memory", "Scheduling", "Requests",
+     "Limits on requests"});
 
 constexpr std::string_view kValueSyntax =
     "A TIME is seconds, MM:SS or HH:MM:SS. A SIZE or TOKENS may have a unit: 4GiB, 32K.";
@@ -213,12 +225,20 @@ std::string ignored_flags() {
 
 std::span<const CommandInfo> all_commands() { return kCommands; }
 
+std::vector<std::string> flags_of(options::Door door) {
+  std::vector<std::string> flags;
+  for (const Option& option : options::all_options()) {
+    if ((option.doors & door) != 0) flags.push_back(options::flag_of(option.name));
+  }
+  return flags;
+}
+
 std::string overview() {
   std::string text =
       "Stillframe answers questions about videos and images with a vision-language model.\n\n"
       "Usage: stillframe COMMAND [FLAGS]\n\nCommands:\n";
   for (const CommandInfo& command : kCommands) {
-    text += fmt::format("  {:11}{}\n", command.name, command.purpose);
+    text += fmt::format("  {:12}{}\n", command.name, command.purpose);
   }
   return text +
          "\nExample:\n  stillframe ask clip.mp4 \"What happens?\"\n\n"
@@ -245,7 +265,8 @@ std::string help_of(const CommandInfo& command) {
     }
   });
   text += "\n" + help_entry("-h, --help", "Show this help.", "");
-  return command.door == options::kPlatforms ? text : fmt::format("{}\n{}\n", text, kValueSyntax);
+  const bool takes_amounts = options::find_option("max_model_len", command.door) != nullptr;
+  return takes_amounts ? fmt::format("{}\n{}\n", text, kValueSyntax) : text;
 }
 
 std::string reference() {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "options/option.h"
 
@@ -19,6 +20,8 @@ struct CommandInfo {
 };
 
 std::span<const CommandInfo> all_commands();
+/// The long flags that a command takes.
+std::vector<std::string> flags_of(options::Door door);
 
 /// What `stillframe --help` prints.
 std::string overview();

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "openai/responses.h"
+#include "openai/reports.h"
 
 namespace stillframe::cli {
 namespace {

@@ -4,34 +4,11 @@
 #include "batch/batch.h"
 #include "cli/commands.h"
 #include "cli/load_service.h"
-#include "engine/prompt/pruning.h"
+#include "cli/settings_digest.h"
 #include "openai/errors.h"
-#include "options/cache_key.h"
-#include "options/request_fields.h"
 
 namespace stillframe::cli {
 namespace {
-
-/// A digest of the flags that shape an answer. Those for memory and speed may change between runs.
-/// The keys in existing output files depend on this digest, so add a new flag to `digest_model`.
-Digest digest_settings(const Settings& settings) {
-  const ModelOptions& model = settings.model;
-  Hasher hasher;
-  hasher.add_text(model.model).add_text(model.revision).add_text(model.chat_template.value_or(""));
-  hasher.add_optional(model.max_model_len)
-      .add(settings.engine.quantization)
-      .add(settings.engine.load_format);
-  for (const MediaKind kind : {MediaKind::kImage, MediaKind::kVideo}) {
-    const auto pruning = ItemPruning(settings.media, kind).settings().value_or(PruningOptions());
-    options::add_to_key(hasher, settings.media, kind);
-    hasher.add(pruning.rate).add_text(pruning.method.value_or(""));
-  }
-  const SamplingOptions sampling =
-      options::default_sampling({}, settings.service.generation_overrides);
-  hasher.add(settings.service.uses_generation_config).add_optional(sampling.max_tokens);
-  hasher.add(sampling.temperature).add(sampling.top_p).add(sampling.top_k).add(sampling.min_p);
-  return hasher.add(sampling.repetition_penalty).finish();
-}
 
 Digest digest_model(const Settings& settings, const service::Service& service) {
   Hasher hasher;
@@ -66,7 +43,9 @@ void run_batch(Settings settings, Console& console) {
   const batch::InputFile input(*settings.command.input, digest_settings(settings),
                                settings.service.workload.largest_body);
   refuse_if_input(settings, *settings.command.output);
-  batch::OutputFile output(*settings.command.output, input.lines());
+  std::vector<std::string> keys(input.lines().size());
+  std::ranges::transform(input.lines(), keys.begin(), &batch::InputLine::key);
+  batch::OutputFile output(*settings.command.output, std::move(keys), batch::kBatchResults);
   refuse_if_input(settings, output.aside_path());
   const auto note_on = [&](const batch::InputLine& line, std::string_view text) {
     console.note(fmt::format("{}:{}: {}", settings.command.input->string(), line.number, text));
@@ -90,8 +69,8 @@ void run_batch(Settings settings, Console& console) {
 
   std::vector<batch::InputLine> left = input.lines();
   const std::size_t total = left.size();
-  const std::size_t earlier =
-      std::erase_if(left, [&](const auto& line) { return output.provenance_of(line).has_value(); });
+  const std::size_t earlier = std::erase_if(
+      left, [&](const auto& line) { return output.provenance_of(line.key).has_value(); });
   if (earlier > 0) console.note(fmt::format("Resuming: {} of {} lines are done", earlier, total));
 
   std::size_t done = 0;

@@ -123,6 +123,9 @@ Model::Model(const ModelOptions& options)
       chat_template(load_chat_template(*repository, tokenizer_config, options)),
       stop_tokens(read_stop_tokens(generation_config, named_tokens(*repository, tokenizer_config),
                                    tokenizer)),
+      tool_support(detect_tool_support(chat_template, tokenizer)),
+      parses_reasoning(options.parses_reasoning || chat_template.mentions(kReasoningEnd)),
+      grammars(tokenizer, stop_tokens),
       on_progress(options.on_progress),
       on_wait(options.on_wait),
       spelling(options.spelling) {}

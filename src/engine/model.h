@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "checkpoint/tracked_repository.h"
+#include "engine/prompt/tool_prompt.h"
+#include "grammar/compiler.h"
 #include "models/family.h"
 #include "stillframe/processor.h"
 #include "text/chat_template.h"
@@ -35,6 +37,9 @@ struct Model {
   Config generation_config;
   ChatTemplate chat_template;
   std::vector<TokenId> stop_tokens;
+  ToolSupport tool_support;
+  bool parses_reasoning;
+  GrammarCompiler grammars;
   ProgressCallback on_progress;
   std::function<void(std::string_view)> on_wait;
   Spelling spelling;

@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
+#include "options/checks.h"
 
 namespace stillframe {
 namespace {
@@ -71,7 +72,14 @@ std::vector<std::string> Prompt::warnings() const {
 Processor::Processor(const ModelOptions& options) : model_(std::make_shared<Model>(options)) {}
 
 Prompt Processor::prepare(const std::vector<Message>& messages, const MediaOptions& options) const {
-  auto plan = std::make_shared<PromptPlan>(model_, Request{.messages = messages, .media = options});
+  return prepare_request({.messages = messages, .media = options});
+}
+
+Prompt Processor::prepare_request(const Request& request) const {
+  if (const auto* prepared = std::get_if<Prompt>(&request.prompt)) return *prepared;
+  options::check(request.sampling.structured_outputs);
+  auto plan = std::make_shared<PromptPlan>(model_, request);
+  model_->grammars.compile(plan->syntax_with(request.sampling));  // For its refusals.
   plan->require_room();
   return Prompt(std::move(plan));
 }

@@ -13,7 +13,7 @@ StreamState::StreamState(Job job)
 void StreamState::run(Job job) {
   const auto on_progress = [this](const Progress& progress) { add(progress); };
   const auto on_step = [this](int index, const AnswerStep& step, const Completion& /*so_far*/) {
-    add(Delta{index, step.text, step.token, step.finish_reason});
+    add(Delta{index, step.text, step.token, step.finish_reason, step.reasoning, step.tool_calls});
   };
   // The reader looks at these two only once `has_ended_` is set.
   try {

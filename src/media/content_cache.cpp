@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "media/lru_cache.h"
+#include "base/lru_cache.h"
 #include "media/video/index.h"
 
 namespace stillframe {

@@ -58,6 +58,9 @@ class Family {
   virtual Network load(const nn::Loader& loader) const = 0;
 };
 
+/// Whether a family has this `model_type`.
+bool is_supported_model_type(const std::string& model_type);
+
 /// Opens the family that `model_type` in config.json names.
 std::unique_ptr<Family> open_family(const Repository& repository);
 

@@ -10,15 +10,27 @@
 #include "models/smolvlm/smolvlm.h"
 
 namespace stillframe {
+namespace {
 
-std::unique_ptr<Family> open_family(const Repository& repository) {
-  using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
+using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
+
+const std::map<std::string, Opener>& openers() {
   static const std::map<std::string, Opener> by_model_type{
       {"gemma3", open_gemma3},     {"NemotronH_Nano_VL_V2", open_nemotron},
       {"qwen2_vl", open_qwen2_vl}, {"qwen2_5_vl", open_qwen2_5_vl},
       {"qwen3_vl", open_qwen3_vl}, {"smolvlm", open_smolvlm},
   };
+  return by_model_type;
+}
 
+}  // namespace
+
+bool is_supported_model_type(const std::string& model_type) {
+  return openers().contains(model_type);
+}
+
+std::unique_ptr<Family> open_family(const Repository& repository) {
+  const auto& by_model_type = openers();
   const Config config = Config::load(repository.get("config.json"));
   const auto model_type = config.get<std::string>("model_type");
   const auto found = by_model_type.find(model_type);

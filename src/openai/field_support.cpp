@@ -16,18 +16,18 @@ using nlohmann::json;
 // clang-format off
 // No answer depends on these fields, so they are ignored without a warning.
 constexpr auto kHarmless = std::to_array<std::string_view>({
-    "include_reasoning", "length_penalty", "metadata", "parallel_tool_calls",
+    "guided_decoding_backend", "length_penalty", "metadata",
     "prediction", "prompt_cache_key", "safety_identifier", "service_tier",
     "spaces_between_special_tokens", "store", "user"});
 
 // Fields of OpenAI's or vLLM's that would change the answer.
 constexpr auto kUnsupported = std::to_array<std::string_view>({
     "allowed_token_ids", "audio", "bad_words", "best_of", "chat_template", "documents",
-    "function_call", "functions", "guided_choice", "guided_grammar", "guided_json", "guided_regex",
+    "function_call", "functions", "guided_whitespace_pattern",
     "kv_transfer_params", "logits_processors", "logprob_token_ids", "modalities", "prompt_embeds",
-    "prompt_logprobs", "reasoning_effort", "repetition_detection", "response_format",
-    "structural_tag", "structured_outputs", "suffix", "thinking_token_budget", "tool_choice",
-    "tools", "truncate_prompt_tokens", "use_beam_search", "verbosity", "vllm_xargs",
+    "prompt_logprobs", "reasoning_effort", "repetition_detection",
+    "structural_tag", "suffix", "thinking_token_budget",
+    "truncate_prompt_tokens", "use_beam_search", "verbosity", "vllm_xargs",
     "web_search_options"});
 
 // Fields of other servers and libraries, and options that belong deeper in the body. Their sender
@@ -38,6 +38,12 @@ constexpr auto kForeign = std::to_array<std::string_view>({
     "lora_request", "max_new_tokens", "max_output_tokens", "max_pixels", "min_pixels",
     "multi_modal_data", "n_predict", "num_frames", "options", "regex", "sampling_params",
     "stop_sequences", "system", "video", "video_data", "videos"});
+
+// These belong to /v1/responses alone, where the second group needs stored state.
+constexpr auto kOfResponses = std::to_array<std::string_view>({
+    "include", "input", "instructions", "max_output_tokens", "reasoning", "text", "truncation"});
+constexpr auto kStateful = std::to_array<std::string_view>({
+    "background", "conversation", "previous_response_id", "prompt"});
 // clang-format on
 
 bool is_supported(std::string_view key) {
@@ -53,14 +59,12 @@ bool is_none(const json* choice) { return choice != nullptr && *choice == "none"
 /// Clients send many fields with values that mean the same as leaving them out.
 bool asks_for_nothing(const Config& body, std::string_view key) {
   const json& value = *body.raw(key);
-  if (key == "response_format") return value == json{{"type", "text"}};
-  if (key == "tool_choice" || key == "function_call") return value == "none" || value == "auto";
-  if (key == "tools") return is_blank(value) || is_none(body.raw("tool_choice"));
+  if (key == "function_call") return value == "none" || value == "auto";
   if (key == "functions") return is_blank(value) || is_none(body.raw("function_call"));
   if (key == "modalities") return value == json::array({"text"});
   if (key == "best_of") return value == body.get("n", 1);
   if (key == "reasoning_effort") return value == "none";
-  if (key == "web_search_options" || key == "guided_json") return false;
+  if (key == "web_search_options") return false;
   return is_blank(value);
 }
 
@@ -71,14 +75,25 @@ bool is_blank(const json& value) {
   return value == false || value.empty();
 }
 
-std::vector<std::string> check_field_support(const Config& body) {
+void refuse_other_keys(const Config& fields, const Keys& known) {
+  for (const std::string& key : fields.keys()) {
+    if (std::ranges::count(known, key) > 0 || is_blank(*fields.raw(key))) continue;
+    fields.reject(key, "is not supported");
+  }
+}
+
+std::vector<std::string> check_field_support(const Config& body, bool is_for_responses) {
   std::vector<std::string> warnings;
   for (const std::string& key : body.keys()) {
     const auto is_in = [&](const auto& names) { return std::ranges::count(names, key) > 0; };
-    if (is_in(kUnsupported) || is_in(kForeign)) {
+    if (is_for_responses && is_in(kOfResponses)) continue;
+    if (is_for_responses && is_in(kStateful)) {
+      if (is_blank(*body.raw(key))) continue;
+      body.reject(key, "is not supported, since nothing is stored; send the whole conversation");
+    } else if (is_in(kUnsupported) || is_in(kForeign)) {
       if (!asks_for_nothing(body, key)) body.reject(key, "is not supported");
     } else if (warnings.size() < options::kMostWarnings && !is_in(kHarmless) &&
-               !is_supported(key)) {
+               (is_in(kOfResponses) || !is_supported(key))) {
       warnings.push_back(fmt::format("{:.100} is not known, and was ignored", key));
     }
   }

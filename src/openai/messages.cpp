@@ -31,15 +31,6 @@ constexpr auto kMediaShapes = std::to_array<MediaShape>({
     {"video", "video", MediaKind::kVideo},
 });
 
-using Keys = std::vector<std::string_view>;
-
-void refuse_other_keys(const Config& fields, const Keys& known) {
-  for (const std::string& key : fields.keys()) {
-    if (std::ranges::count(known, key) > 0 || is_blank(*fields.raw(key))) continue;
-    fields.reject(key, "is not supported");
-  }
-}
-
 /// A part's options may stand in the part itself, or in the object that holds its URL.
 void read_part_options(const Config& fields, Keys other_keys, Media& media) {
   media.options = options::read_part_options(fields, media.options);
@@ -89,16 +80,19 @@ Media read_media(const Config& part, const MediaShape& shape) {
 }
 
 /// Parts are limited because each takes far more memory in the chat template than in the body.
-void check_part_count(const Config& body) {
+void check_part_count(const Config& body, std::string_view key) {
   constexpr std::size_t kMostParts = 8192;
-  const json* messages = body.raw("messages");
+  const json* messages = body.raw(key);
   if (!messages || !messages->is_array()) return;
   std::size_t parts = 0;
   for (const json& message : *messages) {
-    parts += message.contains("content") ? std::max<std::size_t>(message["content"].size(), 1) : 1;
+    std::size_t own = 0;
+    for (const char* list : {"content", "output", "tool_calls"}) {
+      if (message.contains(list)) own += message[list].size();
+    }
+    parts += std::max<std::size_t>(own, 1);
   }
-  if (parts > kMostParts)
-    body.reject("messages", fmt::format("may hold {} parts in all", kMostParts));
+  if (parts > kMostParts) body.reject(key, fmt::format("may hold {} parts in all", kMostParts));
 }
 
 bool brings_media(const json& part) {
@@ -110,6 +104,60 @@ bool brings_media(const json& part) {
     const json& source = part.at(shape.key);
     return !source.is_object() || holds(source, "url") || holds(source, "data");
   });
+}
+
+/// Reads a text, a list of texts or a list of parts.
+std::vector<MessagePart> read_content(const Config& fields, std::string_view key) {
+  const json* content = fields.raw(key);
+  if (!content || !content->is_array()) return {fields.get<std::string>(key, "")};
+  if (content->empty()) return {""};
+  std::vector<MessagePart> parts;
+  if (std::ranges::all_of(*content, &json::is_string)) {
+    for (const json& text : *content) parts.emplace_back(text.get<std::string>());
+  } else {
+    for (const Config& part : fields.sections(key)) parts.push_back(read_part(part));
+  }
+  return parts;
+}
+
+ToolCall read_tool_call(std::string id, const Config& function) {
+  // OpenAI's arguments are a text, and transformers' are an object.
+  return {std::move(id), function.get<std::string>("name"),
+          function.has_section("arguments") ? function.raw("arguments")->dump()
+                                            : function.get<std::string>("arguments", "")};
+}
+
+/// /v1/responses lists an assistant's reasoning, its text and each of its calls as separate items,
+/// which are one message to a chat template.
+void add_input_item(const Config& item, std::vector<Message>& messages) {
+  const auto assistant = [&]() -> Message& {
+    const bool is_open = !messages.empty() && messages.back().role == "assistant";
+    return is_open ? messages.back() : messages.emplace_back(Message{"assistant", {""}});
+  };
+  const auto type = item.get<std::string>("type", "message");
+  if (type == "message") {
+    Message message = read_message(item);
+    const bool follows_reasoning = !messages.empty() && !messages.back().reasoning.empty() &&
+                                   messages.back().tool_calls.empty();
+    if (message.role == "assistant" && follows_reasoning) {
+      message.reasoning = std::move(messages.back().reasoning);
+      messages.pop_back();
+    }
+    messages.push_back(std::move(message));
+  } else if (type == "function_call") {
+    assistant().tool_calls.push_back(read_tool_call(item.get<std::string>("call_id", ""), item));
+  } else if (type == "function_call_output") {
+    messages.push_back({.role = "tool",
+                        .content = read_content(item, "output"),
+                        .tool_call_id = item.get<std::string>("call_id", "")});
+  } else if (type == "reasoning") {
+    if (!item.contains("content")) return;
+    for (const Config& part : item.sections("content")) {
+      assistant().reasoning += part.get<std::string>("text");
+    }
+  } else {
+    item.reject("type", fmt::format("is '{:.40}', which is not supported", type));
+  }
 }
 
 }  // namespace
@@ -133,27 +181,43 @@ MessagePart read_part(const Config& part) {
 }
 
 Message read_message(const Config& fields) {
-  // Only the role and the content are read. The other keys are what clients copy back from a
-  // response or keep for themselves, and no answer depends on them.
-  refuse_other_keys(fields, {"role", "content", "annotations", "cache_control", "id", "metadata",
-                             "name", "provider_specific_fields", "reasoning", "reasoning_content",
-                             "reasoning_details", "thinking_blocks", "created_at", "createdAt",
-                             "index", "status", "timestamp", "tool_call_id", "type"});
+  // The keys that are not read are what clients copy back from a response or keep for themselves.
+  refuse_other_keys(fields, {"role",
+                             "content",
+                             "annotations",
+                             "cache_control",
+                             "id",
+                             "metadata",
+                             "name",
+                             "provider_specific_fields",
+                             "reasoning",
+                             "reasoning_content",
+                             "reasoning_details",
+                             "thinking_blocks",
+                             "created_at",
+                             "createdAt",
+                             "index",
+                             "status",
+                             "timestamp",
+                             "tool_call_id",
+                             "tool_calls",
+                             "type"});
   Message message{fields.get<std::string>("role")};
   if (message.role == "developer") message.role = "system";  // Templates know only the older name.
-  const json* content = fields.raw("content");
-  if (!content && message.role != "assistant") fields.reject("content", "is missing");
-  if (content && content->is_array() && !content->empty()) {
-    if (std::ranges::all_of(*content, &json::is_string)) {
-      for (const json& text : *content) message.content.emplace_back(text.get<std::string>());
-    } else {
-      for (const Config& part : fields.sections("content")) {
-        message.content.push_back(read_part(part));
-      }
+  const bool is_assistant = message.role == "assistant";
+  if (!fields.contains("content") && !is_assistant) fields.reject("content", "is missing");
+  message.content = read_content(fields, "content");
+  if (message.role == "tool") message.tool_call_id = fields.get<std::string>("tool_call_id", "");
+  for (const char* key : {"reasoning_content", "reasoning"}) {
+    const json* text = fields.raw(key);
+    if (is_assistant && text && text->is_string()) message.reasoning = *text;
+  }
+  if (const json* calls = fields.raw("tool_calls"); calls && !is_blank(*calls)) {
+    if (!is_assistant) fields.reject("tool_calls", "belongs in an assistant's message");
+    for (const Config& call : fields.sections("tool_calls")) {
+      message.tool_calls.push_back(
+          read_tool_call(call.get<std::string>("id", ""), call.section("function")));
     }
-  } else {
-    message.content.emplace_back(
-        content && content->is_array() ? "" : fields.get<std::string>("content", ""));
   }
   return message;
 }
@@ -164,15 +228,29 @@ std::optional<std::string> read_part_fields(const Config& part, Media& media) {
 }
 
 std::vector<Message> read_messages(const Config& body) {
-  check_part_count(body);
+  check_part_count(body, "messages");
   std::vector<Message> messages;
   for (const Config& message : body.sections("messages")) messages.push_back(read_message(message));
   return messages;
 }
 
+std::vector<Message> read_input(const Config& body) {
+  std::vector<Message> messages;
+  if (const auto text = body.get<std::string>("instructions", ""); !text.empty()) {
+    messages.push_back({"system", {text}});
+  }
+  if (const json* input = body.raw("input"); input && input->is_string()) {
+    messages.push_back({"user", {input->get<std::string>()}});
+    return messages;
+  }
+  check_part_count(body, "input");
+  for (const Config& item : body.sections("input")) add_input_item(item, messages);
+  return messages;
+}
+
 std::vector<std::string> uuids_sent(const Config& body) {
   std::vector<std::string> uuids;
-  const json* messages = body.raw("messages");
+  const json* messages = body.raw(body.contains("messages") ? "messages" : "input");
   if (messages == nullptr) return uuids;
   for (const json& message : *messages) {
     if (!message.contains("content")) continue;

@@ -15,6 +15,8 @@ namespace stillframe::openai {
 // These refuse a key that they do not know, since it may hold the image or the question.
 
 std::vector<Message> read_messages(const Config& body);
+/// The `instructions` and the `input` of /v1/responses.
+std::vector<Message> read_input(const Config& body);
 Message read_message(const Config& fields);
 MessagePart read_part(const Config& part);
 

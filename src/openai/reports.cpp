@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/base64.h"
+
 namespace stillframe::openai {
 namespace {
 
@@ -34,7 +36,7 @@ Json media_json(const MediaReport& media) {
   return entry;
 }
 
-Json extension_json(const Completion& completion) {
+Json extension_json(const Completion& completion, bool with_overlay) {
   Json media = Json::array();
   for (const MediaReport& report : completion.media) {
     Json entry = media_json(report);
@@ -42,10 +44,21 @@ Json extension_json(const Completion& completion) {
     entry["patches_encoded"] = report.patches_encoded;
     media.push_back(std::move(entry));
   }
-  return {{"timings_ms", timings_json(completion.timings)},
-          {"media", std::move(media)},
-          {"kv_bytes", completion.kv_bytes},
-          {"warnings", completion.warnings}};
+  Json report{{"timings_ms", timings_json(completion.timings)},
+              {"media", std::move(media)},
+              {"kv_bytes", completion.kv_bytes},
+              {"warnings", completion.warnings}};
+  if (with_overlay && !completion.overlay_png.empty()) {
+    report["overlay"] = "data:image/png;base64," + encode_base64(completion.overlay_png);
+  }
+  return report;
+}
+
+std::string inspection_json(const Inspection& inspection) {
+  Json entry = media_json(inspection.media);
+  entry["prompt_tokens"] = inspection.prompt_tokens;
+  entry["warnings"] = inspection.warnings;
+  return dump(entry);
 }
 
 }  // namespace stillframe::openai

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/prompt/media_input.h"
+#include "openai/answer_form.h"
 #include "openai/field_support.h"
 #include "openai/messages.h"
 #include "options/checks.h"
@@ -134,6 +135,7 @@ void read_generation(const Config& body, const Defaults& defaults, ApiRequest& a
   SamplingOptions sampling = defaults.sampling;
   if (!api.format.is_chat && !body.is_null("max_tokens")) sampling.max_tokens = kCompletionTokens;
   request.sampling = options::read_sampling_fields(body, sampling);
+  api.form_field = read_structured_outputs(body, request.sampling.structured_outputs);
   read_logprobs(body, defaults.max_logprobs, api);
 
   request.n = body.count("n", 1);
@@ -148,6 +150,7 @@ void read_format(const Config& body, Format& format) {
   if (format.echo && (format.is_chat || format.logprobs)) {
     body.reject("echo", "is supported only in /v1/completions, and without logprobs");
   }
+  format.reasoning = body.get("include_reasoning", true);
   format.token_ids = body.get("return_token_ids", false);
   format.tokens_as_ids = body.get("return_tokens_as_token_ids", false);
   format.stream = body.get("stream", false);
@@ -157,10 +160,35 @@ void read_format(const Config& body, Format& format) {
       format.usage_at_end && stream_options.get("continuous_usage_stats", false);
 }
 
+void read_responses_fields(const Config& body, ApiRequest& api) {
+  if (body.contains("max_output_tokens")) {
+    api.request.sampling.max_tokens = body.count("max_output_tokens");
+  }
+  if (api.request.n != 1) body.reject("n", "must be 1 in /v1/responses");
+  if (api.format.logprobs) body.reject("logprobs", "is not supported in /v1/responses");
+  // Nothing is ever encrypted, so there is none to leave out.
+  for (const std::string& extra : body.get<std::vector<std::string>>("include", {})) {
+    if (extra != "reasoning.encrypted_content") body.reject("include", "is not supported");
+  }
+  if (body.get<std::string>("truncation", "disabled") != "disabled") {
+    body.reject("truncation", "must be disabled");
+  }
+  if (const Config reasoning = body.section("reasoning");
+      reasoning.get<std::string>("effort", "none") != "none") {
+    reasoning.reject("effort", "is not supported");
+  }
+  if (const Config text = body.section("text");
+      text.get<std::string>("verbosity", "medium") != "medium") {
+    text.reject("verbosity", "is not supported");
+  }
+  api.instructions = body.find<std::string>("instructions");
+}
+
 /// Reads the fields that every endpoint has: the cache salt and the media options.
 void read_common_fields(const Config& body, const Defaults& defaults, Spelling spelling,
                         ApiRequest& api) {
-  const std::vector<std::string> unknown = check_field_support(body);
+  const std::vector<std::string> unknown =
+      check_field_support(body, api.endpoint == Endpoint::kResponses);
   Request& request = api.request;
   request.cache_salt = body.get<std::string>("cache_salt", "");
   if (request.cache_salt.size() > 1024) body.reject("cache_salt", "may be 1024 bytes at most");
@@ -187,6 +215,7 @@ void finish_media_parts(const Defaults& defaults, ApiRequest& api) {
 
 std::optional<Endpoint> endpoint_at(std::string_view path) {
   if (path == "/v1/chat/completions") return Endpoint::kChat;
+  if (path == "/v1/responses") return Endpoint::kResponses;
   if (path == "/v1/completions") return Endpoint::kCompletions;
   if (path == "/tokenize") return Endpoint::kTokenize;
   if (path == "/detokenize") return Endpoint::kDetokenize;
@@ -201,16 +230,21 @@ ApiRequest parse_request(Endpoint endpoint, const Config& body, const Defaults& 
   api.adds_special_tokens = body.get("add_special_tokens", true);
   api.format.token_strings = body.get("return_token_strs", false);
 
-  const bool is_chat = api.format.is_chat =
+  const bool has_messages =
       endpoint == Endpoint::kChat || (endpoint == Endpoint::kTokenize && !body.contains("prompt"));
-  if (const char* other = is_chat ? "prompt" : "messages";
+  if (const char* other = has_messages ? "prompt" : "messages";
       body.contains(other) && !is_blank(*body.raw(other))) {
-    body.reject(other, is_chat ? "is not read here; put it in messages"
-                               : "is not read here; use /v1/chat/completions");
+    body.reject(other, has_messages ? "is not read here; put it in messages"
+                                    : "is not read here; use /v1/chat/completions");
   }
-  if (is_chat) {
+  api.format.is_chat = has_messages || endpoint == Endpoint::kResponses;
+  read_tools(body, api.request);
+  if (!api.format.is_chat && !api.request.tools.empty()) {
+    body.reject("tools", "is not read here; use /v1/chat/completions");
+  }
+  if (api.format.is_chat) {
     read_template_options(body, api.request);
-    api.request.messages = read_messages(body);
+    api.request.messages = has_messages ? read_messages(body) : read_input(body);
     finish_media_parts(defaults, api);
   } else if (endpoint == Endpoint::kCompletions) {
     api.prompts = read_raw_prompts(body);
@@ -219,9 +253,12 @@ ApiRequest parse_request(Endpoint endpoint, const Config& body, const Defaults& 
   } else {
     api.prompts.push_back({body.get<std::vector<int>>("tokens")});
   }
-  if (endpoint == Endpoint::kChat || endpoint == Endpoint::kCompletions) {
+  if (endpoint == Endpoint::kTokenize) {  // The prompt may show the schema.
+    api.form_field = read_structured_outputs(body, api.request.sampling.structured_outputs);
+  } else if (endpoint != Endpoint::kDetokenize) {
     read_generation(body, defaults, api);
     read_format(body, api.format);
+    if (endpoint == Endpoint::kResponses) read_responses_fields(body, api);
     // As in vLLM's server, the default of max_tokens is also a cap.
     std::optional<int>& max_tokens = api.request.sampling.max_tokens;
     if (const auto most = defaults.sampling.max_tokens) {
@@ -235,6 +272,7 @@ void read_options(const Config& fields, const Defaults& defaults, ApiRequest& ap
   api.format.is_chat = false;
   read_common_fields(fields, defaults, options::spell_as_keyword, api);
   read_template_options(fields, api.request);
+  read_tools(fields, api.request);
   finish_media_parts(defaults, api);
   read_generation(fields, defaults, api);
 }

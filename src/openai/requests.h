@@ -11,7 +11,7 @@
 
 namespace stillframe::openai {
 
-enum class Endpoint { kChat, kCompletions, kTokenize, kDetokenize };
+enum class Endpoint { kChat, kResponses, kCompletions, kTokenize, kDetokenize };
 
 /// Nothing if no endpoint has this path.
 std::optional<Endpoint> endpoint_at(std::string_view path);
@@ -26,6 +26,7 @@ struct Format {
   bool cached_tokens = false;
   bool echo = false;
   bool overlay = false;
+  bool reasoning = true;
   bool stream = false;
   bool usage_at_end = false;
   bool usage_throughout = false;
@@ -50,11 +51,14 @@ struct ApiRequest {
   std::vector<double> fps_of_each_video{};
   std::optional<std::string> model{};
   std::optional<std::string> id{};
+  std::optional<std::string> instructions{};  ///< /v1/responses repeats them.
   Format format{};
+  std::string form_field{};             ///< The field that gave `structured_outputs`, for errors.
   std::vector<std::string> warnings{};  ///< One for each field that was ignored.
 };
 
 /// Refuses a field that would change the answer and is not supported, and warns of unknown ones.
+/// `body` comes from `parse_body`.
 ApiRequest parse_request(Endpoint endpoint, const Config& body, const Defaults& defaults);
 
 /// For a caller that has typed messages or a typed prompt already: reads the other fields of a

@@ -2,205 +2,223 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <random>
+#include <utility>
 
-#include "base/base64.h"
+#include "checkpoint/json.h"
 #include "openai/reports.h"
-#include "text/utf8.h"
 
 namespace stillframe::openai {
 namespace {
 
-std::string spelling(const TokenLogprob& token, const Format& format) {
-  return format.tokens_as_ids ? fmt::format("token_id:{}", token.id) : to_valid_utf8(token.bytes);
-}
-
-Json chat_logprobs(std::span<const GeneratedToken> tokens, const Format& format) {
-  const auto entry_of = [&](const TokenLogprob& token) {
-    return Json{{"token", spelling(token, format)},
-                {"logprob", token.logprob},
-                {"bytes", std::vector<std::uint8_t>(token.bytes.begin(), token.bytes.end())}};
-  };
-  Json content = Json::array();
-  for (const GeneratedToken& token : tokens) {
-    Json& top = content.emplace_back(entry_of(token.chosen))["top_logprobs"] = Json::array();
-    for (const TokenLogprob& other : token.top) top.push_back(entry_of(other));
+Json tools_json(const std::vector<Tool>& tools) {
+  Json all = Json::array();
+  for (const Tool& tool : tools) {
+    all.push_back(
+        {{"type", "function"},
+         {"name", tool.name},
+         {"description", tool.description},
+         {"parameters",
+          tool.parameters.empty() ? Json() : parse_ordered_json(tool.parameters, tool.name)},
+         {"strict", tool.strict}});
   }
-  return {{"content", std::move(content)}};
+  return all;
 }
 
-int characters_in(std::string_view text) {
-  return static_cast<int>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+Json tool_choice_json(const ToolChoice& choice) {
+  if (!choice.name.empty()) return {{"type", "function"}, {"name", choice.name}};
+  if (choice.mode == ToolChoice::Mode::kRequired) return "required";
+  return choice.mode == ToolChoice::Mode::kNone ? "none" : "auto";
 }
 
-/// The log-probabilities of the tokens from `first` on, in the shape of /v1/completions.
-Json text_logprobs(std::span<const GeneratedToken> tokens, std::size_t first,
-                   const Format& format) {
-  Json logprobs;
-  int offset = 0;
-  for (std::size_t i = 0; i < tokens.size(); offset += characters_in(tokens[i++].chosen.bytes)) {
-    if (i < first) continue;
-    const auto& [chosen, others] = tokens[i];
-    logprobs["text_offset"].push_back(offset);
-    logprobs["token_logprobs"].push_back(chosen.logprob);
-    logprobs["tokens"].push_back(spelling(chosen, format));
-    Json top{{spelling(chosen, format), chosen.logprob}};
-    for (const TokenLogprob& other : others) top.emplace(spelling(other, format), other.logprob);
-    logprobs["top_logprobs"].push_back(std::move(top));
-  }
-  return logprobs;
+Json text_format_json(const StructuredOutputs& form) {
+  if (!form.json) return {{"type", "text"}};
+  if (form.json == StructuredOutputs::kAnyJsonObject) return {{"type", "json_object"}};
+  return {{"type", "json_schema"},
+          {"name", "answer"},
+          {"schema", parse_ordered_json(*form.json, "the schema")},
+          {"strict", true}};
 }
 
-/// What one response or chunk holds of an answer: all of it, or its newest token.
-struct Piece {
-  int choice;
-  const Completion& completion;
-  std::size_t first_token;
-  std::string_view text;
-  bool is_last;
-};
-
-Json choice_json(const Piece& piece, const ResponseOptions& options) {
-  const Format& format = options.format;
-  const Completion& completion = piece.completion;
-  const PromptEcho& prompt = options.prompts[piece.choice / options.choices];
-  const auto tokens = std::span(completion.tokens).subspan(piece.first_token);
-  const bool is_first = piece.first_token == 0;
-
-  Json choice{{"index", piece.choice}};
-  if (!format.is_chat) {
-    choice["text"] = (is_first ? prompt.text : "") + std::string(piece.text);
-  } else if (format.stream) {
-    choice["delta"] = {{"content", piece.text}};
-  } else {
-    choice["message"] = {{"role", "assistant"}, {"content", piece.text}};
-  }
-  choice["logprobs"] = !format.logprobs ? Json()
-                       : format.is_chat
-                           ? chat_logprobs(tokens, format)
-                           : text_logprobs(completion.tokens, piece.first_token, format);
-  choice["finish_reason"] = piece.is_last ? Json(name_of(completion.finish_reason)) : Json();
-  choice["stop_reason"] = nullptr;
-  if (const auto* text = std::get_if<std::string>(&completion.stop_reason))
-    choice["stop_reason"] = *text;
-  if (const auto* token = std::get_if<int>(&completion.stop_reason)) choice["stop_reason"] = *token;
-  if (format.token_ids) {
-    for (const GeneratedToken& token : tokens) choice["token_ids"].push_back(token.chosen.id);
-    if (is_first && !format.is_chat) choice["prompt_token_ids"] = prompt.token_ids;
-  }
-  return choice;
+Json part_json(bool is_reasoning, const std::string& text) {
+  if (is_reasoning) return {{"type", "reasoning_text"}, {"text", text}};
+  return {{"type", "output_text"},
+          {"text", text},
+          {"annotations", Json::array()},
+          {"logprobs", Json::array()}};
 }
 
-Json envelope(const ResponseOptions& options, std::time_t created) {
-  const Format& format = options.format;
-  const char* const chat_object = format.stream ? "chat.completion.chunk" : "chat.completion";
-  return {{"id", (format.is_chat ? "chatcmpl-" : "cmpl-") + options.id},
-          {"object", format.is_chat ? chat_object : "text_completion"},
-          {"created", created},
-          {"model", options.model},
-          {"choices", Json::array()}};
-}
-
-Json usage_json(const Usage& usage, const Format& format) {
-  Json json{{"prompt_tokens", usage.prompt_tokens},
-            {"completion_tokens", usage.completion_tokens},
-            {"total_tokens", usage.prompt_tokens + usage.completion_tokens}};
-  if (format.cached_tokens)
-    json["prompt_tokens_details"] = {{"cached_tokens", usage.cached_tokens}};
-  return json;
-}
-
-/// A prompt counts once, however many choices it has.
-void count_prompt(Usage& usage, const Completion& completion, int choice, int choices) {
-  if (choice % choices != 0) return;
-  usage.prompt_tokens += completion.prompt_tokens;
-  usage.cached_tokens += completion.cached_tokens;
-}
-
-Json report_json(const Completion& completion, const ResponseOptions& options) {
-  Json report = extension_json(completion);
-  if (options.format.overlay && !completion.overlay_png.empty()) {
-    report["overlay"] = "data:image/png;base64," + encode_base64(completion.overlay_png);
-  }
-  return report;
+const char* status_of_last_item(const Completion& completion) {
+  return completion.finish_reason == FinishReason::kLength ? "incomplete" : "completed";
 }
 
 }  // namespace
 
-std::string random_id() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+ResponsesWriter::ResponsesWriter(std::string id, const std::string& model, const ApiRequest& api)
+    : id_(std::move(id)), format_(api.format) {
+  const Request& request = api.request;
+  const SamplingOptions& sampling = request.sampling;
+  response_ = {{"id", "resp_" + id_},
+               {"object", "response"},
+               {"created_at", std::time(nullptr)},
+               {"status", "in_progress"},
+               {"error", nullptr},
+               {"incomplete_details", nullptr},
+               {"model", model},
+               {"output", Json::array()},
+               {"instructions", api.instructions ? Json(*api.instructions) : Json()},
+               {"max_output_tokens", sampling.max_tokens ? Json(*sampling.max_tokens) : Json()},
+               {"temperature", sampling.temperature},
+               {"top_p", sampling.top_p},
+               {"text", {{"format", text_format_json(sampling.structured_outputs)}}},
+               {"tools", tools_json(request.tools)},
+               {"tool_choice", tool_choice_json(request.tool_choice)},
+               {"parallel_tool_calls", request.tool_choice.allows_parallel_calls},
+               {"store", false},
+               {"usage", nullptr}};
 }
 
-Response::Response(ResponseOptions options)
-    : options_(std::move(options)),
-      unfinished_(options_.choices * static_cast<int>(options_.prompts.size())) {}
-
-std::string Response::whole(std::span<const Completion> completions) const {
-  Json response = envelope(options_, created_);
-  Usage usage;
-  for (int i = 0; i < std::ssize(completions); ++i) {
-    const Completion& completion = completions[i];
-    response["choices"].push_back(choice_json({i, completion, 0, completion.text, true}, options_));
-    count_prompt(usage, completion, i, options_.choices);
-    usage.completion_tokens += static_cast<int>(completion.tokens.size());
-  }
-  response["usage"] = usage_json(usage, options_.format);
-  if (options_.format.token_ids && options_.format.is_chat) {
-    response["prompt_token_ids"] = options_.prompts.front().token_ids;
-  }
-  response["stillframe"] = report_json(completions.front(), options_);
-  return dump(response);
+std::string ResponsesWriter::whole(std::span<const Completion> completions) const {
+  return dump(finished_json(completions.front()));
 }
 
-std::vector<std::string> Response::chunks(int choice, const AnswerStep& step,
-                                          const Completion& so_far) {
-  const Format& format = options_.format;
-  const int tokens = static_cast<int>(so_far.tokens.size());
-  std::vector<Json> chunks;
-  const auto add_chunk = [&](Json content, int counted_tokens) -> Json& {
-    Json& chunk = chunks.emplace_back(envelope(options_, created_));
-    chunk["choices"].push_back(std::move(content));
-    if (format.usage_throughout) {
-      chunk["usage"] =
-          usage_json({so_far.prompt_tokens, so_far.cached_tokens, counted_tokens}, format);
+std::string ResponsesWriter::id_of(Item item) const {
+  if (item.kind == Item::Kind::kCall) return fmt::format("fc_{}_{}", id_, item.call);
+  return (item.kind == Item::Kind::kReasoning ? "rs_" : "msg_") + id_;
+}
+
+Json ResponsesWriter::item_json(Item item, const Completion& completion, const char* status) const {
+  Json json{{"id", id_of(item)}, {"status", status ? status : "in_progress"}};
+  if (item.kind == Item::Kind::kCall) {
+    const ToolCall& call = completion.tool_calls[item.call];
+    json.update({{"type", "function_call"},
+                 {"call_id", call.id},
+                 {"name", call.name},
+                 {"arguments", status ? call.arguments : ""}});
+    return json;
+  }
+  const bool is_reasoning = item.kind == Item::Kind::kReasoning;
+  json.update(is_reasoning ? Json{{"type", "reasoning"}, {"summary", Json::array()}}
+                           : Json{{"type", "message"}, {"role", "assistant"}});
+  Json& content = json["content"] = Json::array();
+  if (status) {
+    content.push_back(
+        part_json(is_reasoning, is_reasoning ? completion.reasoning : completion.text));
+  }
+  return json;
+}
+
+Json ResponsesWriter::finished_json(const Completion& completion) const {
+  std::vector<Item> items;
+  if (format_.reasoning && !completion.reasoning.empty()) items.push_back({Item::Kind::kReasoning});
+  if (!completion.text.empty() || completion.tool_calls.empty())
+    items.push_back({Item::Kind::kMessage});
+  for (int i = 0; i < std::ssize(completion.tool_calls); ++i)
+    items.push_back({Item::Kind::kCall, i});
+
+  Json response = response_;
+  const char* const status = status_of_last_item(completion);
+  response["status"] = status;
+  if (completion.finish_reason == FinishReason::kLength) {
+    response["incomplete_details"] = {{"reason", "max_output_tokens"}};
+  }
+  for (const Item item : items) {
+    response["output"].push_back(
+        item_json(item, completion, item == items.back() ? status : "completed"));
+  }
+  const int generated = static_cast<int>(completion.tokens.size());
+  response["usage"] = {
+      {"input_tokens", completion.prompt_tokens},
+      // Other clients may have filled the cache, so the count is told only if the server allows it.
+      {"input_tokens_details",
+       {{"cached_tokens", format_.cached_tokens ? completion.cached_tokens : 0},
+        {"cache_write_tokens", 0}}},
+      {"output_tokens", generated},
+      {"output_tokens_details", {{"reasoning_tokens", completion.reasoning_tokens}}},
+      {"total_tokens", completion.prompt_tokens + generated}};
+  response["stillframe"] = extension_json(completion, format_.overlay);
+  return response;
+}
+
+std::vector<Event> ResponsesWriter::events(int /*choice*/, const AnswerStep& step,
+                                           const Completion& so_far) {
+  if (sequence_number_ == 0) {
+    emit("response.created", {{"response", response_}});
+    emit("response.in_progress", {{"response", response_}});
+  }
+  if (format_.reasoning && !step.reasoning.empty())
+    extend({Item::Kind::kReasoning}, step.reasoning, so_far);
+  const bool ends_empty = step.finish_reason && so_far.text.empty() && so_far.tool_calls.empty();
+  if (!step.text.empty() || ends_empty) extend({Item::Kind::kMessage}, step.text, so_far);
+  for (const ToolCallDelta& call : step.tool_calls) {
+    extend({Item::Kind::kCall, call.index}, call.arguments, so_far);
+  }
+  if (step.finish_reason) {
+    const char* const status = status_of_last_item(so_far);
+    close_item(so_far, status);
+    emit(fmt::format("response.{}", status), {{"response", finished_json(so_far)}});
+  }
+  return std::exchange(pending_, {});
+}
+
+std::vector<Event> ResponsesWriter::failure_events(const std::string& error) {
+  Json response = response_;
+  response["status"] = "failed";
+  response["error"] = {{"code", "server_error"},
+                       {"message", Json::parse(error)["error"]["message"]}};
+  emit("response.failed", {{"response", std::move(response)}});
+  return std::exchange(pending_, {});
+}
+
+void ResponsesWriter::emit(const std::string& type, const Json& fields) {
+  Json event{{"type", type}, {"sequence_number", sequence_number_++}};
+  event.update(fields);
+  pending_.push_back({dump(event), type});
+}
+
+void ResponsesWriter::emit_in_item(const std::string& type, const Json& fields) {
+  Json event{{"item_id", id_of(*open_)}, {"output_index", items_closed_}};
+  if (open_->kind != Item::Kind::kCall) event["content_index"] = 0;
+  event.update(fields);
+  emit(type, event);
+}
+
+void ResponsesWriter::extend(Item item, const std::string& text, const Completion& so_far) {
+  using enum Item::Kind;
+  if (open_ != item) {
+    close_item(so_far, "completed");
+    open_ = item;
+    emit("response.output_item.added",
+         {{"output_index", items_closed_}, {"item", item_json(item, so_far)}});
+    if (item.kind != kCall) {
+      emit_in_item("response.content_part.added",
+                   {{"part", part_json(item.kind == kReasoning, "")}});
     }
-    return chunk;
-  };
-
-  if (tokens == 1) count_prompt(usage_, so_far, choice, options_.choices);
-  ++usage_.completion_tokens;
-  if (tokens == 1 && format.is_chat) {
-    Json& opening = add_chunk({{"index", choice},
-                               {"delta", {{"role", "assistant"}, {"content", ""}}},
-                               {"logprobs", nullptr},
-                               {"finish_reason", nullptr}},
-                              0);
-    if (format.token_ids) opening["prompt_token_ids"] = options_.prompts.front().token_ids;
   }
-  const bool is_last = step.finish_reason.has_value();
-  add_chunk(choice_json({choice, so_far, so_far.tokens.size() - 1, step.text, is_last}, options_),
-            tokens);
-  if (is_last && choice == 0) report_ = dump(report_json(so_far, options_));
-  if (is_last && --unfinished_ == 0) {
-    if (format.usage_at_end) {
-      chunks.emplace_back(envelope(options_, created_))["usage"] = usage_json(usage_, format);
-    }
-    chunks.back()["stillframe"] = Json::parse(report_);
+  if (text.empty()) return;
+  if (item.kind == kMessage) {
+    emit_in_item("response.output_text.delta", {{"delta", text}, {"logprobs", Json::array()}});
+  } else {
+    emit_in_item(item.kind == kCall ? "response.function_call_arguments.delta"
+                                    : "response.reasoning_text.delta",
+                 {{"delta", text}});
   }
-
-  std::vector<std::string> texts(chunks.size());
-  std::ranges::transform(chunks, texts.begin(), dump);
-  return texts;
 }
 
-std::string inspection_json(const Inspection& inspection) {
-  Json entry = media_json(inspection.media);
-  entry["prompt_tokens"] = inspection.prompt_tokens;
-  entry["warnings"] = inspection.warnings;
-  return dump(entry);
+void ResponsesWriter::close_item(const Completion& so_far, const char* status) {
+  if (!open_) return;
+  const Json item = item_json(*open_, so_far, status);
+  if (open_->kind == Item::Kind::kCall) {
+    emit_in_item("response.function_call_arguments.done",
+                 {{"name", item["name"]}, {"arguments", item["arguments"]}});
+  } else {
+    const Json& part = item["content"][0];
+    Json fields{{"text", part["text"]}};
+    if (open_->kind == Item::Kind::kMessage) fields["logprobs"] = Json::array();
+    emit_in_item(fmt::format("response.{}.done", part["type"].get<std::string>()), fields);
+    emit_in_item("response.content_part.done", {{"part", part}});
+  }
+  emit("response.output_item.done", {{"output_index", items_closed_++}, {"item", item}});
+  open_.reset();
 }
 
 }  // namespace stillframe::openai

@@ -1,60 +1,55 @@
 #pragma once
 
 #include <ctime>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
 
-#include "engine/answer/answer.h"
+#include "openai/json.h"
 #include "openai/requests.h"
-#include "stillframe/processor.h"
+#include "openai/response_writer.h"
 
 namespace stillframe::openai {
 
-/// 32 hexadecimal digits.
-std::string random_id();
-
-/// What a response may repeat of one prompt.
-struct PromptEcho {
-  std::string text{};  ///< Goes before each of its answers, if `echo` is set.
-  std::vector<int> token_ids{};
-};
-
-struct ResponseOptions {
-  std::string id;  ///< Without the endpoint's prefix.
-  std::string model;
-  Format format{};
-  int choices = 1;  ///< The number of answers to each prompt.
-  std::vector<PromptEcho> prompts{{}};
-};
-
-struct Usage {
-  int prompt_tokens = 0;
-  int cached_tokens = 0;
-  int completion_tokens = 0;
-};
-
-/// Writes the response to one request: whole, or as the chunks of a stream.
-class Response {
+/// The responses of /v1/responses. An answer there is a list of items: its reasoning, its message,
+/// and each of its tool calls.
+class ResponsesWriter final : public ResponseWriter {
  public:
-  explicit Response(ResponseOptions options);
+  /// `id` has no prefix.
+  ResponsesWriter(std::string id, const std::string& model, const ApiRequest& api);
 
-  std::string whole(std::span<const Completion> completions) const;
-
-  /// Returns the chunks to send for one new token. The very last chunk has the "stillframe" field.
-  std::vector<std::string> chunks(int choice, const AnswerStep& step, const Completion& so_far);
+  std::string whole(std::span<const Completion> completions) const override;
+  std::vector<Event> events(int choice, const AnswerStep& step, const Completion& so_far) override;
+  std::vector<Event> failure_events(const std::string& error) override;
 
  private:
-  ResponseOptions options_;
-  std::time_t created_ = std::time(nullptr);
-  // The state of a stream.
-  int unfinished_;
-  Usage usage_;
-  std::string report_;  // The first choice's "stillframe" field, which waits for the last chunk.
-};
+  struct Item {
+    enum class Kind { kReasoning, kMessage, kCall };
 
-/// The output of `inspect --json`: a `media_json` entry, with the prompt's length and the warnings.
-std::string inspection_json(const Inspection& inspection);
+    Kind kind;
+    int call = 0;  ///< Which of the answer's calls it is.
+
+    bool operator==(const Item&) const = default;
+  };
+
+  std::string id_of(Item item) const;
+  /// With no `status`, the item as it is when it opens.
+  Json item_json(Item item, const Completion& completion, const char* status = nullptr) const;
+  Json finished_json(const Completion& completion) const;
+
+  void emit(const std::string& type, const Json& fields);
+  /// Emits an event about the open item.
+  void emit_in_item(const std::string& type, const Json& fields);
+  /// Adds text to an item, which is opened first if another one is open.
+  void extend(Item item, const std::string& text, const Completion& so_far);
+  void close_item(const Completion& so_far, const char* status);
+
+  std::string id_;
+  Format format_;
+  Json response_;  // As it is before there is any output.
+  // The state of a stream.
+  std::vector<Event> pending_;
+  int sequence_number_ = 0;
+  int items_closed_ = 0;
+  std::optional<Item> open_;
+};
 
 }  // namespace stillframe::openai

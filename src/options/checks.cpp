@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
@@ -40,7 +41,17 @@ void check(MediaOptions media) {
   check_method(media.image_pruning, MediaKind::kImage);
 }
 
+void check(const StructuredOutputs& form) {
+  const std::array given{form.json.has_value(), !form.choice.empty(), form.regex.has_value(),
+                         form.grammar.has_value()};
+  if (std::ranges::count(given, true) <= 1) return;
+  fail({.cause = "an answer can have only one form: a schema, choices, a regular expression or a "
+                 "grammar",
+        .part = "structured_outputs"});
+}
+
 void check(SamplingOptions sampling, int vocabulary_size) {
+  check(sampling.structured_outputs);
   check_ranges(options_of(sampling));
   if (sampling.max_tokens && sampling.min_tokens > *sampling.max_tokens) {
     fail({.option = "min_tokens",

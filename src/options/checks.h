@@ -6,6 +6,7 @@
 
 namespace stillframe::options {
 
+void check(const StructuredOutputs& form);
 void check(MediaOptions media);
 void check(SamplingOptions sampling, int vocabulary_size);
 void check(EngineOptions engine);

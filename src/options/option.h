@@ -28,6 +28,9 @@ enum Door : unsigned {
   kPlatforms = 1 << 5,
   kPython = 1 << 6,            ///< The arguments of `LLM(...)`.
   kGenerationConfig = 1 << 7,  ///< A checkpoint's generation_config.json, and its overrides.
+  kChat = 1 << 8,
+  kModels = 1 << 9,
+  kCompletion = 1 << 10,
 };
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();

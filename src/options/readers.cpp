@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "checkpoint/json.h"
 #include "prune/registry.h"
 
 namespace stillframe::options {
@@ -114,6 +115,14 @@ std::map<int, float> read_logit_bias(const Value& value) {
 std::string read_chat_template(const Value& value) {
   const auto text = value.as<std::string>();
   return text.find('{') != std::string::npos ? text : read_file(text);
+}
+
+std::string read_schema(const Value& value) {
+  const auto given = value.as<std::string>();
+  std::error_code ignored;
+  const bool is_text =
+      given.find('{') != std::string::npos && !std::filesystem::exists(given, ignored);
+  return parse_ordered_json(is_text ? given : read_file(given), is_text ? value.key : given).dump();
 }
 
 void read_media_limits(const Value& value, Workload& workload) {

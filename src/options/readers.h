@@ -26,6 +26,8 @@ std::map<int, float> read_logit_bias(const Value& value);
 
 /// Takes the Jinja source itself, or the name of a file that holds it.
 std::string read_chat_template(const Value& value);
+/// Likewise for a JSON schema.
+std::string read_schema(const Value& value);
 void read_media_limits(const Value& value, Workload& workload);
 /// An empty name is no folder.
 std::optional<std::filesystem::path> read_folder(const Value& value);

@@ -133,6 +133,7 @@ Settings configure(const json& given, Door door) {
   }
   set_given(options_of(parsed.options));
   check(parsed.options);
+  check(settings.sampling.structured_outputs);
   warn_of_idle_pruning(parsed, spelling);
 
   settings.media = settings.service.workload.media = parsed.options;

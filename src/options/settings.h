@@ -52,6 +52,8 @@ struct ServerOptions {
 /// What one command reads and writes.
 struct CommandOptions {
   bool json = false;
+  bool asks_each = false;
+  std::optional<std::string> system{};
   std::optional<std::string> overlay_file{};
   std::optional<std::filesystem::path> save_frames{};
   std::optional<std::filesystem::path> input{};
@@ -62,7 +64,7 @@ struct CommandOptions {
 struct Settings {
   ModelOptions model{};
   MediaOptions media{};
-  SamplingOptions sampling{.max_tokens = 1024};  ///< Only `ask` uses these.
+  SamplingOptions sampling{.max_tokens = 1024};  ///< Only `ask` and `chat` use these.
   EngineOptions engine{};
   ServiceOptions service{};
   ServerOptions server{};

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/file.h"
 #include "options/readers.h"
 #include "prune/registry.h"
 
@@ -15,7 +16,8 @@ namespace {
 
 constexpr unsigned kServer = kServe | kPlan;  // `plan` takes the command line of `serve`.
 constexpr unsigned kService = kServer | kRunBatch | kPython;
-constexpr unsigned kEngine = kService | kAsk;
+constexpr unsigned kAsking = kAsk | kChat;
+constexpr unsigned kEngine = kService | kAsking;
 constexpr unsigned kEverywhere = kEngine | kInspect;
 
 constexpr Range at_least(double min) { return {min, kInfinity, true, false}; }
@@ -97,11 +99,11 @@ Table picture_options(MediaOptions& o) {
 Table video_options(MediaOptions& o) {
   return {
       {.name = "start", .field = &o.start, .range = at_least(0), .syntax = Syntax::kTime,
-       .doors = kAsk | kInspect, .request = {"media_io_kwargs.video.start"}, .part_key = "start",
+       .doors = kAsking | kInspect, .request = {"media_io_kwargs.video.start"}, .part_key = "start",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
        .help = "Use each video from this time on.", .by_default = "its start"},
       {.name = "end", .field = &o.end, .range = kAboveZeroOrInfinite, .syntax = Syntax::kTime,
-       .doors = kAsk | kInspect, .request = {"media_io_kwargs.video.end"}, .part_key = "end",
+       .doors = kAsking | kInspect, .request = {"media_io_kwargs.video.end"}, .part_key = "end",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
        .help = "Use each video up to this time.", .by_default = "its end"},
       {.name = "fps", .field = &o.fps, .range = kAboveZeroOrInfinite, .no_limit = -1,
@@ -120,8 +122,8 @@ Table video_options(MediaOptions& o) {
       {.name = "video_reuse", .field = &o.video_reuse, .doors = kEverywhere,
        .request = {"video_reuse"}, .key = Key::kValue, .is_for_video = true,
        .group = "Reuse and pruning",
-       .help = "Encode only the patches of a video that changed. This is faster for a fixed "
-               "camera, at some cost in accuracy."},
+       .help = "Encode only the patches that changed, in a video or in a run of images of one "
+               "size. This is faster for a fixed camera, at some cost in accuracy."},
       {.name = "video_reuse_threshold", .field = &o.video_reuse_threshold, .range = from_to(0, 255),
        .doors = kEverywhere, .request = {"video_reuse_threshold"},
        .key = Key::kValue, .is_for_video = true, .group = "Reuse and pruning",
@@ -183,12 +185,12 @@ Table options_of(FrameListTiming& o) {
 Table options_of(SamplingOptions& o) {
   return {
       {.name = "max_tokens", .field = &o.max_tokens, .range = at_least(1), .no_limit = -1,
-       .doors = kAsk, .request = {"max_tokens", "max_completion_tokens"}, .group = "Sampling",
+       .doors = kAsking, .request = {"max_tokens", "max_completion_tokens"}, .group = "Sampling",
        .help = "The most tokens in an answer. The end of the context also stops it."},
       {.name = "temperature", .field = &o.temperature, .range = at_least(0),
-       .doors = kAsk | kGenerationConfig, .request = {"temperature"}, .group = "Sampling",
+       .doors = kAsking | kGenerationConfig, .request = {"temperature"}, .group = "Sampling",
        .help = "Higher values sample more freely, and 0 always takes the likeliest token."},
-      {.name = "seed", .field = &o.seed, .no_limit = -1, .doors = kAsk, .request = {"seed"},
+      {.name = "seed", .field = &o.seed, .no_limit = -1, .doors = kAsking, .request = {"seed"},
        .group = "Sampling", .help = "Make sampling repeatable."},
       {.name = "top_p", .field = &o.top_p, .range = kUpToOne, .doors = kGenerationConfig,
        .request = {"top_p"}, .group = "Sampling",
@@ -200,13 +202,13 @@ Table options_of(SamplingOptions& o) {
        .request = {"min_p"}, .group = "Sampling",
        .help = "Leave out tokens with less than this share of the likeliest one's probability."},
       {.name = "presence_penalty", .field = &o.presence_penalty, .range = from_to(-2, 2),
-       .doors = kGenerationConfig, .request = {"presence_penalty"}, .group = "Sampling",
+       .doors = kAsking | kGenerationConfig, .request = {"presence_penalty"}, .group = "Sampling",
        .help = "Subtract this from the logit of each token that is in the answer already."},
       {.name = "frequency_penalty", .field = &o.frequency_penalty, .range = from_to(-2, 2),
-       .doors = kGenerationConfig, .request = {"frequency_penalty"}, .group = "Sampling",
+       .doors = kAsking | kGenerationConfig, .request = {"frequency_penalty"}, .group = "Sampling",
        .help = "Subtract this from a token's logit for each time that it is in the answer."},
       {.name = "repetition_penalty", .field = &o.repetition_penalty, .range = above(0),
-       .doors = kGenerationConfig, .request = {"repetition_penalty"}, .group = "Sampling",
+       .doors = kAsking | kGenerationConfig, .request = {"repetition_penalty"}, .group = "Sampling",
        .help = "Values above 1 discourage the tokens of the prompt and of the answer so far."},
       {.name = "logit_bias", .field = &o.logit_bias,
        .read = [&o](const Value& v) { o.logit_bias = read_logit_bias(v); },
@@ -320,6 +322,28 @@ Table options_of(ModelOptions& o) {
        .read = [&o](const Value& v) { o.chat_template = read_chat_template(v); },
        .doors = kEverywhere, .group = "Model", .value_name = "FILE",
        .help = "A Jinja chat template: its file, or its text.", .by_default = "the model's"},
+      {.name = "reasoning_parser", .field = &std::as_const(o.parses_reasoning),
+       .choices = "qwen3|deepseek_r1",
+       .read = [&o](const Value&) { o.parses_reasoning = true; },
+       .doors = kEngine, .group = "Model",
+       .help = "Return an opening <think> block apart from the answer. Both names mean the same.",
+       .by_default = "on if the chat template knows such blocks"},
+  };
+}
+
+Table options_of(StructuredOutputs& o) {
+  return {
+      {.name = "schema", .field = &o.json, .read = [&o](const Value& v) { o.json = read_schema(v); },
+       .doors = kAsking, .group = "Answer", .value_name = "FILE",
+       .help = "Answer in JSON that follows this schema: its file, or its text."},
+      {.name = "choice", .field = &o.choice, .syntax = Syntax::kRepeated, .doors = kAsking,
+       .group = "Answer", .value_name = "WORD", .help = "Answer with one of these. Repeat it."},
+      {.name = "regex", .field = &o.regex, .doors = kAsking, .group = "Answer",
+       .value_name = "PATTERN", .help = "Answer with a text that matches this regular expression."},
+      {.name = "grammar", .field = &o.grammar,
+       .read = [&o](const Value& v) { o.grammar = read_file(v.as<std::string>()); },
+       .doors = kAsking, .group = "Answer", .value_name = "FILE",
+       .help = "Answer with a text that follows this grammar, in GBNF or Lark."},
   };
 }
 
@@ -427,10 +451,15 @@ Table options_of(CommandOptions& o) {
       {.name = "input_file", .field = &o.input, .doors = kRunBatch, .short_flag = "-i",
        .group = "Input and output", .value_name = "FILE",
        .help = "The requests, one to a line, in OpenAI's batch format. Required."},
-      {.name = "output_file", .field = &o.output, .doors = kRunBatch, .short_flag = "-o",
+      {.name = "each", .field = &o.asks_each, .doors = kAsk, .group = "Input and output",
+       .help = "Ask about each file on its own, and print a line of JSON for it. A folder stands "
+               "for the videos and images beneath it."},
+      {.name = "output_file", .field = &o.output, .doors = kRunBatch | kAsk, .short_flag = "-o",
        .group = "Input and output", .value_name = "FILE",
-       .help = "Where the results go. A second run resumes from it. Required."},
-      {.name = "json", .field = &o.json, .doors = kAsk | kInspect | kPlan | kPlatforms,
+       .help = "Where the results of a batch or of `--each` go. A second run resumes from it."},
+      {.name = "system", .field = &o.system, .doors = kAsking, .group = "Answer",
+       .value_name = "TEXT", .help = "A system prompt."},
+      {.name = "json", .field = &o.json, .doors = kAsk | kInspect | kPlan | kPlatforms | kModels,
        .group = "Input and output", .help = "Print the result as JSON."},
       {.name = "save_frames", .field = &o.save_frames, .doors = kInspect,
        .group = "Input and output", .value_name = "FOLDER",
@@ -475,8 +504,21 @@ Table request_shape() {
   for (const auto& [name, help] : std::initializer_list<std::array<std::string_view, 2>>{
       {"model", "A name that the server serves. It may be left out."},
       {"messages", "The conversation, for /v1/chat/completions and /tokenize."},
+      {"input", "The conversation, or one text, for /v1/responses."},
+      {"instructions", "The system prompt, for /v1/responses."},
       {"prompt", "A text, token ids, or a list of either, for /v1/completions and /tokenize."},
       {"tokens", "The token ids for /detokenize."},
+      {"response_format", "`json_object` or `json_schema`: see [Structured answers](structured.md)."},
+      {"text", "The same, as `text.format`, for /v1/responses."},
+      {"structured_outputs", "One of `json`, `json_object`, `choice`, `regex` and `grammar`."},
+      {"guided_json", "vLLM's older name for `structured_outputs.json`."},
+      {"guided_choice", "The same for `choice`."},
+      {"guided_regex", "The same for `regex`."},
+      {"guided_grammar", "The same for `grammar`."},
+      {"tools", "The functions that the model may call."},
+      {"tool_choice", "`auto`, `none`, `required`, or one function."},
+      {"parallel_tool_calls", "Whether an answer may hold several calls. On by default."},
+      {"include_reasoning", "Return a thinking model's reasoning. On by default."},
       {"n", "How many answers to sample for each prompt."},
       {"stream", "Send the answer as server-sent events."},
       {"stream_options", "`include_usage` and `continuous_usage_stats` add usage to a stream."},
@@ -505,9 +547,10 @@ Table options_besides_media(Settings& settings) {
   ServiceOptions& service = settings.service;
   return joined({options_of(settings.command), options_of(settings.server),
                  options_of(settings.model), options_of(settings.sampling),
-                 options_of(settings.engine), options_of(service, settings.warnings),
-                 options_of(service.workload), options_of(service.access),
-                 plugin_options(settings.pruner_plugins), media_objects()});
+                 options_of(settings.sampling.structured_outputs), options_of(settings.engine),
+                 options_of(service, settings.warnings), options_of(service.workload),
+                 options_of(service.access), plugin_options(settings.pruner_plugins),
+                 media_objects()});
 }
 
 const Table& all_options() {

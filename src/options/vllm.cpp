@@ -17,6 +17,7 @@ constexpr auto kIgnored = std::to_array<IgnoredOption>({
     {"disable_fastapi_docs", false}, {"disable_frontend_multiprocessing", false},
     {"disable_log_requests", false}, {"disable_log_stats", false},
     {"disable_mm_preprocessor_cache", false}, {"disable_uvicorn_access_log", false},
+    {"enable_auto_tool_choice", false},
     {"enable_chunked_prefill", false}, {"enable_log_requests", false},
     {"enable_request_id_headers", false}, {"enable_server_load_tracking", false},
     {"enforce_eager", false}, {"skip_mm_profiling", false}, {"trust_remote_code", false},
@@ -27,12 +28,13 @@ constexpr auto kIgnored = std::to_array<IgnoredOption>({
     {"max_cudagraph_capture_size"}, {"max_log_len"}, {"max_parallel_loading_workers"},
     {"max_seq_len_to_capture"}, {"mm_encoder_attn_backend"}, {"mm_encoder_tp_mode"},
     {"mm_processor_cache_type"}, {"num_scheduler_steps"}, {"optimization_level", true, "", "-O"},
-    {"prefix_caching_hash_algo"}, {"swap_space"}, {"uvicorn_log_level"},
+    {"prefix_caching_hash_algo"}, {"swap_space"}, {"tool_call_parser"}, {"uvicorn_log_level"},
 
     {"tensor_parallel_size", true, "1", "-tp"}, {"pipeline_parallel_size", true, "1", "-pp"},
     {"data_parallel_size", true, "1", "-dp"}, {"kv_cache_dtype", true, "auto"},
     {"cpu_offload_gb", true, "0"}, {"task", true, "auto|generate"},
     {"runner", true, "auto|generate"}, {"tokenizer_mode", true, "auto|hf|slow"},
+    {"guided_decoding_backend", true, "auto|xgrammar"},
     {"chat_template_content_format", true, "auto|openai"}});
 // clang-format on
 
@@ -49,13 +51,13 @@ const IgnoredOption* find_ignored_option(std::string_view name) {
   return found == kIgnored.end() ? nullptr : found;
 }
 
-void refuse_unknown_option(const std::string& spelled) {
+void refuse_unknown_option(const std::string& spelled, const std::string& suggestion) {
   if (spelled.find("lora") != std::string::npos) {
     fail({.cause = spelled + ": LoRA is not supported; merge the adapter into the model",
           .part = spelled});
   }
   fail({.kind = ErrorKind::kNotFound,
-        .cause = spelled + " is not an option of this command",
+        .cause = spelled + " is not an option of this command" + suggestion,
         .part = spelled});
 }
 

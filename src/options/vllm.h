@@ -23,7 +23,8 @@ std::span<const IgnoredOption> ignored_options();
 const IgnoredOption* find_ignored_option(std::string_view name);
 
 /// For a name that is neither ours nor ignored. `spelled` is as the user typed it.
-[[noreturn]] void refuse_unknown_option(const std::string& spelled);
+[[noreturn]] void refuse_unknown_option(const std::string& spelled,
+                                        const std::string& suggestion = {});
 
 /// Returns only if the option can be ignored with this value.
 void check_vllm_option(std::string_view name, const std::string& spelled,

@@ -38,6 +38,11 @@ void ContinuousBatcher::set_ready(RequestId id, int tokens) {
   request.ready_tokens = tokens < request.prompt_tokens ? tokens : request.max_length;
 }
 
+void ContinuousBatcher::set_held(RequestId id, bool is_held) {
+  Request& request = requests_.at(id);
+  request.ready_tokens = is_held ? request.known_tokens - 1 : request.max_length;
+}
+
 const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
   expect(budget > 0, "room for a token");
   chunks_.clear();

@@ -89,10 +89,12 @@ class ContinuousBatcher {
   /// Says that the embeddings of a streamed request's first `tokens` tokens have arrived. A chunk
   /// is planned only once all of its own have, since short chunks would waste the decoder's time.
   void set_ready(RequestId id, int tokens);
+  /// A request that is held keeps its pages, but gets no chunk that would yield a token.
+  void set_held(RequestId id, bool is_held);
 
   /// The next step's chunks, valid until the next plan. They hold at most `budget` tokens, except
   /// that one may run on to the end of a bidirectional span. The plan is empty only if there is no
-  /// request, or if a streamed one is waiting for embeddings.
+  /// request, or if one is held or is waiting for embeddings.
   const std::vector<Chunk>& plan(int budget);
   /// Records that a chunk was computed.
   void commit(const Chunk& chunk);

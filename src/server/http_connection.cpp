@@ -259,8 +259,7 @@ class Connection {
     return std::jthread([&exchange, body = std::move(body), stop = std::move(stop),
                          deliver]() mutable {
       Reply reply = exchange.run(std::move(body), stop, [&](std::string event) {
-        deliver(
-            [event = std::move(event)](Outbox& box) { box.events += "data: " + event + "\n\n"; });
+        deliver([event = std::move(event)](Outbox& box) { box.events += event; });
       });
       deliver([reply = std::move(reply)](Outbox& box) mutable { box.reply = std::move(reply); });
     });

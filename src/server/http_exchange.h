@@ -48,8 +48,8 @@ class Exchange {
   virtual Headers stream_headers() const = 0;
 
   /// Runs on a thread of its own. `stop` is requested if the client disconnects or the server shuts
-  /// down. Calling `send_event` makes the response a stream of server-sent events, and the returned
-  /// reply is then ignored.
+  /// down. Calling `send_event`, with an event's whole text, makes the response a stream of
+  /// server-sent events, and the returned reply is then ignored.
   virtual Reply run(std::string body, std::stop_token stop,
                     std::function<void(std::string)> send_event) = 0;
 

@@ -2,9 +2,9 @@
 
 #include <fmt/chrono.h>
 
+#include "base/random_id.h"
 #include "openai/errors.h"
 #include "openai/json.h"
-#include "openai/responses.h"
 #include "server/page.h"
 #include "service/answer_memory.h"
 #include "service/media/url.h"
@@ -42,7 +42,7 @@ class Router::Visit {
         target_(fmt::format("{:.16} {:.200}", request.method, request.path)),
         id_(request.header("x-request-id")),
         headers_(options.access.cross_origin_headers(request)) {
-    if (!service::is_usable_id(id_)) id_ = openai::random_id();
+    if (!service::is_usable_id(id_)) id_ = random_id();
   }
 
   const std::string& id() const { return id_; }

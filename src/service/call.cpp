@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/cancellation.h"
-#include "checkpoint/json.h"
 #include "engine/prompt/raw_prompt.h"
+#include "openai/answer_form.h"
 #include "openai/errors.h"
 #include "openai/messages.h"
 #include "service/answer_memory.h"
@@ -49,7 +49,7 @@ openai::ApiRequest Call::parse(openai::Endpoint endpoint, std::string body) {
                    std::min(32 * std::ssize(body), 64 * kMebibyte);
   parsing_ = take_scratch(parsing_bytes_);
   const Stopwatch stopwatch;
-  const Config fields(parse_json_object(std::exchange(body, {}), "the request"), "");
+  const Config fields = openai::parse_body(std::exchange(body, {}));
   for (const std::string& uuid : openai::uuids_sent(fields)) forget_uuid(uuid, fields);
 
   openai::ApiRequest api = openai::parse_request(endpoint, fields, service_.defaults());
@@ -115,10 +115,12 @@ void Call::load_media(openai::ApiRequest& api) {
     if (!link.urls.empty()) loader.load(part, link);
   });
   for_each_link([&](const Media& part, MediaLink& link) {
-    const bool is_only_uuid = link.is_only_uuid();
-    if (is_only_uuid) link.source = recall(part, api.request);
+    if (link.is_only_uuid()) {
+      link.source = recall(part, api.request);
+      link.is_recalled = true;
+    }
     // The engine remembers each uuid that is left, as a name for this content.
-    if (is_only_uuid || !can_keep_uuids(api.request)) link.uuid.reset();
+    if (link.is_recalled || !can_keep_uuids(api.request)) link.uuid.reset();
   });
   fetch_time_ = stopwatch.lap();
   local_files_ = loader.local_files();

@@ -103,7 +103,7 @@ void Metrics::count_next_token(Seconds gap) {
 void Metrics::count_answer(const Completion& completion, Seconds wait) {
   const Timings& timings = completion.timings;
   const Seconds prefill = timings.encoder + timings.prune + timings.prefill;
-  (completion.finish_reason == FinishReason::kStop ? series_->stopped : series_->cut_short)
+  (completion.finish_reason == FinishReason::kLength ? series_->cut_short : series_->stopped)
       .Increment();
   series_->whole.Observe(wait.count());
   series_->queue.Observe(Seconds(timings.queue).count());

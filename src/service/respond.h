@@ -7,7 +7,7 @@
 
 namespace stillframe::service {
 
-/// Sends one server-sent event.
+/// Sends the text of one server-sent event.
 using SendEvent = std::function<void(std::string)>;
 
 /// Answers a request whose media is loaded, and writes its OpenAI response. Without `send_event`

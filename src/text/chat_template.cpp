@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "text/content_format.h"
 #include "text/jinja/evaluator.h"
+#include "text/jinja/from_json.h"
 #include "text/jinja/parser.h"
 
 namespace stillframe {
@@ -29,8 +30,13 @@ jinja::Value content_of(const ChatTemplate::Message& message) {
 jinja::Value to_value(std::span<const ChatTemplate::Message> messages) try {
   jinja::List list;
   for (const ChatTemplate::Message& message : messages) {
-    list.emplace_back(jinja::Dict{{MarkedText::markup("role"), MarkedText::plain(message.role)},
-                                  {MarkedText::markup("content"), content_of(message)}});
+    jinja::Dict entries{{MarkedText::markup("role"), MarkedText::plain(message.role)},
+                        {MarkedText::markup("content"), content_of(message)}};
+    if (message.extras) {
+      const jinja::Value extras = jinja::from_json(*message.extras);
+      entries.insert(entries.end(), extras.dict().begin(), extras.dict().end());
+    }
+    list.emplace_back(std::move(entries));
   }
   return list;
 } catch (const Error& error) {
@@ -40,6 +46,7 @@ jinja::Value to_value(std::span<const ChatTemplate::Message> messages) try {
 }  // namespace
 
 struct ChatTemplate::Parsed {
+  std::string source;
   jinja::Block body;
   std::string origin;
   jinja::Scope variables;
@@ -57,14 +64,15 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string origin,
   jinja::Scope scope{{"tools", jinja::None{}}, {"documents", jinja::None{}}};
   for (const auto& [name, text] : variables) scope[name] = MarkedText::markup(text);
   jinja::Block body = jinja::parse(source, origin);
-  Parsed parsed{std::move(body), std::move(origin), scope};
+  Parsed parsed{std::string(source), std::move(body), std::move(origin), scope};
   scope["add_generation_prompt"] = true;
   parsed.format = detect_content_format([&](auto probe) { return parsed.render(probe, scope); });
   parsed_ = std::make_shared<Parsed>(std::move(parsed));
 }
 
 MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_generation_prompt,
-                                const Arguments& arguments) const {
+                                const Arguments& arguments,
+                                const nlohmann::ordered_json* tools) const {
   jinja::Scope variables = parsed_->variables;
   for (const auto& [name, value] : arguments) {
     if (const auto* text = std::get_if<std::string>(&value)) {
@@ -76,8 +84,13 @@ MarkedText ChatTemplate::render(std::span<const Message> messages, bool add_gene
     }
   }
   variables["add_generation_prompt"] = add_generation_prompt;
+  if (tools) variables["tools"] = jinja::from_json(*tools);
   const RenderMessages run = [&](auto turns) { return parsed_->render(turns, variables); };
   return run(fit_to_template(messages, parsed_->format, run));
+}
+
+bool ChatTemplate::mentions(std::string_view text) const {
+  return parsed_->source.find(text) != std::string::npos;
 }
 
 }  // namespace stillframe

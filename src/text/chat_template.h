@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ class ChatTemplate {
   struct Message {
     std::string role;
     std::variant<MarkedText, std::vector<Part>> content;
+    /// An object with its other keys, such as "tool_calls". May be null.
+    std::shared_ptr<const nlohmann::ordered_json> extras{};
   };
   /// Template variables that come from the model, such as bos_token. They are markup.
   using Variables = std::map<std::string, std::string>;
@@ -36,9 +39,14 @@ class ChatTemplate {
   ChatTemplate(std::string_view source, std::string origin, const Variables& variables = {});
 
   /// If the template expects a message's content as a string, the parts are joined with line
-  /// breaks, as in vLLM. Fails if the template would drop any text of the conversation.
+  /// breaks, as in vLLM. Fails if the template would drop any text of the conversation. `tools` is
+  /// a list in the shape of OpenAI's API.
   MarkedText render(std::span<const Message> messages, bool add_generation_prompt = true,
-                    const Arguments& arguments = {}) const;
+                    const Arguments& arguments = {},
+                    const nlohmann::ordered_json* tools = nullptr) const;
+
+  /// Whether the template's source has this text anywhere.
+  bool mentions(std::string_view text) const;
 
  private:
   struct Parsed;

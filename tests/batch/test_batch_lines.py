@@ -36,6 +36,17 @@ def test_results_are_the_servers(batch, tiny_model, photo, clip):
                 assert ours[key] == theirs[key]
 
 
+def test_a_schema_keeps_its_order_in_both_kinds_of_request(batch):
+    schema = {"properties": {"z": {"const": 1}, "a": {"const": 2}}, "required": ["a", "z"]}
+    responses = {"input": "Go", "text": {"format": {"type": "json_schema", "schema": schema}}}
+    batch.write(
+        line("chat", question("Go", guided_json=schema)),
+        line("responses", responses, url="/v1/responses"),
+    )
+    chat, response = (result["response"]["body"] for result in batch.run())
+    assert text_of(chat) == response["output"][0]["content"][0]["text"] == '{"z": 1, "a": 2}'
+
+
 def test_results_are_written_as_they_finish_and_ordered_at_the_end(batch, photo):
     with MockMedia(photo.read_bytes()) as media:
         batch.write(line("slow", about(media.url("hold"))), line("quick"))

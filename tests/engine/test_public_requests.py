@@ -64,3 +64,9 @@ def test_the_example_streams_until_it_cancels(bin_folder, tiny_model):
     assert 20 <= len(start.encode()) < len(whole.encode()) / 2
     assert whole.startswith(start)
     assert "[cancelled]" not in whole
+
+
+def test_the_other_example_gets_json_and_a_tool_call(bin_folder, tiny_model, photo):
+    output = subprocess.check_output([bin_folder / "label_file", photo, tiny_model], text=True)
+    label = r'\{"subject": "(person|animal|vehicle)", "indoors": (true|false)\}'
+    assert re.fullmatch(rf"{label}\nsave_label\({label}\)\n", output)

@@ -31,7 +31,8 @@ TEST(Table, HasAnEntryForEveryField) {
   const Table table = options_besides_media(all);
   EXPECT_EQ(fields_in(options_of(all.media), all.media),
             field_count<MediaOptions>() + 2 * (field_count<PruningOptions>() - 1));
-  EXPECT_EQ(fields_in(table, all.sampling), field_count<SamplingOptions>());
+  EXPECT_EQ(fields_in(table, all.sampling),
+            field_count<SamplingOptions>() + field_count<StructuredOutputs>() - 1);
   EXPECT_EQ(fields_in(table, all.engine), field_count<EngineOptions>());
   EXPECT_EQ(fields_in(table, all.server), field_count<ServerOptions>());
   EXPECT_EQ(fields_in(table, all.command), field_count<CommandOptions>());

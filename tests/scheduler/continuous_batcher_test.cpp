@@ -36,6 +36,17 @@ TEST(ContinuousBatcher, CutsPromptsIntoChunksAndLetsTheNextOneJoin) {
   EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(0, 10, 1), FieldsAre(1, 6, 3)));
 }
 
+TEST(ContinuousBatcher, AHeldRequestSitsOutAndHoldsUpNoOther) {
+  ContinuousBatcher batcher({.pages = 100, .page_size = kPage, .running = 8});
+  const RequestId first = batcher.add({2, 20});
+  batcher.add({3, 20});
+  step(batcher, 8);
+  batcher.set_held(first, true);
+  EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(1, 3, 1)));
+  batcher.set_held(first, false);
+  EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(0, 2, 1), FieldsAre(1, 4, 1)));
+}
+
 TEST(ContinuousBatcher, APromptPassesOneWhoseChunksAreCapped) {
   ContinuousBatcher batcher({.pages = 100, .page_size = kPage, .running = 8, .longest_chunk = 5});
   batcher.add({100, 200});

@@ -49,8 +49,26 @@ class GeneratedToken:
     chosen: TokenLogprob
     top: list[TokenLogprob]
 
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+
+class ToolCallDelta(ToolCall):
+    index: int
+
+class Delta:
+    index: int
+    text: str
+    reasoning: str
+    tool_calls: list[ToolCallDelta]
+    token: GeneratedToken
+    finish_reason: str | None
+
 class Completion:
     text: str
+    reasoning: str
+    tool_calls: list[ToolCall]
     tokens: list[GeneratedToken]
     token_ids: list[int]
     finish_reason: str
@@ -60,6 +78,7 @@ class Completion:
 
 class Stream:
     prompt_token_ids: list[int]
+    def next(self) -> Delta | None: ...
     def result(self) -> list[Completion]: ...
     def cancel(self) -> None: ...
 
@@ -70,7 +89,9 @@ class Engine:
         self, keywords: Mapping[str, Any], on_progress: Callable[[str, int, int], None], /
     ) -> None: ...
     def default_sampling(self) -> dict[str, Any]: ...
-    def submit(self, request: Request, keywords: Mapping[str, Any], /) -> Stream: ...
+    def submit(
+        self, request: Request, keywords: Mapping[str, Any], has_live_reader: bool, /
+    ) -> Stream: ...
 
 def register_pruner(
     name: str,

@@ -9,6 +9,7 @@ class EngineArgs:
     model: str | None = None
     revision: str | None = None
     chat_template: str | None = None
+    reasoning_parser: str | None = None
     max_model_len: int | None = None
     generation_config: str | None = None
     override_generation_config: dict[str, Any] | None = None
@@ -57,3 +58,7 @@ class EngineArgs:
     enable_chunked_prefill: bool | None = None
     disable_cascade_attn: bool | None = None
     disable_log_stats: bool | None = None
+
+
+AsyncEngineArgs = EngineArgs
+"""vLLM's name for them in `AsyncLLM.from_engine_args`."""

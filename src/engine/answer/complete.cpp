@@ -11,6 +11,19 @@
 namespace stillframe {
 namespace {
 
+/// What the answers to one prompt are made of.
+struct AnswerForm {
+  AnswerSyntax syntax;
+  std::shared_ptr<const Grammar> grammar;  ///< Null if the syntax needs none.
+};
+
+void append(const std::vector<ToolCallDelta>& deltas, std::vector<ToolCall>& calls) {
+  for (const ToolCallDelta& delta : deltas) {
+    if (delta.index == std::ssize(calls)) calls.push_back({delta.id, delta.name});
+    calls.back().arguments += delta.arguments;
+  }
+}
+
 /// One of a request's answers. Its tokens are sampled on the compute thread, and recorded on the
 /// request's own.
 class Choice {
@@ -19,11 +32,13 @@ class Choice {
 
   /// `since_start` has been running since the request reached the engine.
   Choice(const Runner& runner, const RequestContext& request, const Stopwatch& since_start,
-         const Sequence& prompt, const SamplingOptions& sampling, OnStep on_step)
+         const Sequence& prompt, const SamplingOptions& sampling, const AnswerForm& form,
+         OnStep on_step)
       : request_(request),
         since_start_(since_start),
         max_tokens_(most_tokens(runner, prompt, sampling)),
-        answer_(*runner.model(), sampling, prompt.token_ids(), max_tokens_),
+        answer_(*runner.model(), sampling, prompt.token_ids(), max_tokens_, form.syntax,
+                form.grammar.get()),
         completion_{.prompt_tokens = prompt.size()},
         on_step_(std::move(on_step)) {}
 
@@ -37,20 +52,24 @@ class Choice {
       AnswerStep step = answer_.extend(logits);
       const TokenId token = step.token.chosen.id;
       const bool is_last = step.finish_reason.has_value();
-      request_.mailbox.post(
-          [this, step = std::move(step), time = since_start_.elapsed()] { record(step, time); });
+      request_.mailbox.post([this, step = std::move(step), time = since_start_.elapsed()] {
+        if (!step.finish_reason) advance_constraint(step.token.chosen.id);
+        record(step, time);
+      });
       return is_last ? std::nullopt : std::optional(token);
     };
     const auto on_prefill = [this](int computed, Seconds time) {
       request_.mailbox.post([this, computed, time] { record_prefill(computed, time); });
     };
-    return {.sequence = std::move(prompt),
-            .max_tokens = max_tokens_,
-            .choose = choose,
-            .candidates = answer_.candidates_needed(),
-            .on_prefill = on_prefill,
-            .priority = request_.options.priority,
-            .has_live_reader = request_.options.has_live_reader};
+    return {
+        .sequence = std::move(prompt),
+        .max_tokens = max_tokens_,
+        .choose = choose,
+        .candidates = answer_.candidates_needed(),
+        .can_choose = [this] { return !answer_.constraint() || answer_.constraint()->is_ready(); },
+        .on_prefill = on_prefill,
+        .priority = request_.options.priority,
+        .has_live_reader = request_.options.has_live_reader};
   }
 
  private:
@@ -58,6 +77,12 @@ class Choice {
                          const SamplingOptions& sampling) {
     const int room = runner.memory().context_tokens - prompt.size();
     return std::min(sampling.max_tokens.value_or(room), room);
+  }
+
+  void advance_constraint(TokenId token) {
+    if (!answer_.constraint()) return;
+    answer_.constraint()->advance(token);
+    request_.worker.wake();
   }
 
   void record_prefill(int computed, Seconds time) {
@@ -82,6 +107,10 @@ class Choice {
     completion_.kv_bytes = ceil_div(length, kPageSize) * request_.memory.kv_page_bytes;
     completion_.tokens.push_back(step.token);
     completion_.text += step.text;
+    completion_.reasoning += step.reasoning;
+    if (!step.reasoning.empty())
+      completion_.reasoning_tokens = static_cast<int>(completion_.tokens.size());
+    append(step.tool_calls, completion_.tool_calls);
     completion_.finish_reason = step.finish_reason.value_or(FinishReason::kLength);
     completion_.stop_reason = step.stop_reason;
     on_step_(step, completion_);
@@ -90,7 +119,8 @@ class Choice {
   RequestContext request_;
   const Stopwatch& since_start_;
   const int max_tokens_;
-  Answer answer_;  // The compute thread's. All that follows is the request's.
+  Answer
+      answer_;  // The compute thread's, but for its constraint. All that follows is the request's.
 
   Completion completion_;
   OnStep on_step_;
@@ -120,6 +150,7 @@ class RequestRun {
         options_(options),
         on_step_(on_step) {
     timings_.first_token = timings_.media = plans_.front().time_taken;
+    for (PromptPlan& plan : plans_) forms_.push_back(form_of(plan));
   }
 
   std::vector<Completion> operator()() && {
@@ -135,6 +166,19 @@ class RequestRun {
   }
 
  private:
+  /// This comes before any work on the media, so that a bad grammar is refused at once.
+  AnswerForm form_of(PromptPlan& plan) const {
+    AnswerSyntax syntax = plan.syntax_with(sampling_);
+    std::shared_ptr<const Grammar> grammar = plan.model->grammars.compile(syntax);
+    if (!grammar) return {std::move(syntax), nullptr};
+    std::vector<Diagnostic>& warnings = plan.request_warnings;
+    std::ranges::copy(grammar->warnings(), std::back_inserter(warnings));
+    if (!syntax.has_free_text() && !sampling_.stop.empty()) {
+      warnings.push_back({.option = "stop", .cause = "has no effect on a structured answer"});
+    }
+    return {std::move(syntax), std::move(grammar)};
+  }
+
   std::vector<Completion> attempt() {
     Mailbox mailbox(options_.stop);
     const RequestContext request{runner_.worker(), runner_.memory(), options_, mailbox, timings_};
@@ -175,6 +219,7 @@ class RequestRun {
     SamplingOptions sampling = sampling_;
     if (sampling.seed) *sampling.seed += index % choices_;
     return answers.emplace_back(runner_, request, since_start_, prompt, sampling,
+                                forms_[index / choices_],
                                 [this, index](const AnswerStep& step, const Completion& so_far) {
                                   if (on_step_) on_step_(index, step, so_far);
                                 });
@@ -182,6 +227,7 @@ class RequestRun {
 
   Runner& runner_;
   std::vector<PromptPlan> plans_;
+  std::vector<AnswerForm> forms_;  // One for each plan.
   const SamplingOptions& sampling_;
   int choices_;
   const RequestOptions& options_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 #include <vector>
 
@@ -10,6 +11,28 @@
 
 namespace stillframe {
 namespace {
+
+constexpr float kNever = std::numeric_limits<float>::lowest();
+/// Extra candidates, which stand in for tokens that are penalised or masked, and for ties at the
+/// end of the top-k.
+constexpr int kSpares = 16;
+
+/// Most words of a mask allow all of their tokens or none, which this is quick about.
+void apply_mask(const TokenMask& mask, std::span<float> scores) {
+  for (std::size_t first = 0; first < scores.size(); first += TokenMask::kWordBits) {
+    const std::uint32_t word = mask.word(first / TokenMask::kWordBits);
+    const auto own = scores.subspan(first).first(
+        std::min<std::size_t>(TokenMask::kWordBits, scores.size() - first));
+    if (word == 0) {
+      std::ranges::fill(own, kNever);
+      continue;
+    }
+    for (std::uint32_t barred = ~word; barred != 0; barred &= barred - 1) {
+      const std::size_t bit = std::countr_zero(barred);
+      if (bit < own.size()) own[bit] = kNever;
+    }
+  }
+}
 
 struct Candidate {
   TokenId token;
@@ -51,8 +74,6 @@ int count_candidates_needed(const SamplingOptions& options) {
       options.presence_penalty < 0 || options.frequency_penalty < 0) {
     return 0;
   }
-  // The spares stand in for tokens that are penalised, and for ties at the end of the top-k.
-  constexpr int kSpares = 16;
   if (options.temperature > 0) {
     return options.top_k > 0 && options.top_k <= kMaxTopLogits - kSpares ? options.top_k + kSpares
                                                                          : 0;
@@ -99,8 +120,12 @@ Sampler::Sampler(const SamplingOptions& options, std::span<const TokenId> prompt
   if (options.repetition_penalty != 1) seen_.insert(prompt.begin(), prompt.end());
 }
 
-TokenId Sampler::operator()(const Logits& logits, std::span<const TokenId> barred) {
-  if (candidates_needed_ == 0) return (*this)(logits.all(), barred);
+int Sampler::candidates_needed(bool is_masked) const {
+  return is_masked && candidates_needed_ == 1 ? 1 + kSpares : candidates_needed_;
+}
+
+TokenId Sampler::operator()(const Logits& logits, const TokenFilter& filter) {
+  if (candidates_needed_ == 0) return (*this)(logits.all(), filter);
   const std::span<const TokenLogit> top = logits.top();
   std::array<TokenLogit, kMaxTopLogits> room;
   const std::span subset(room.begin(), std::ranges::copy(top, room.begin()).out);
@@ -108,24 +133,24 @@ TokenId Sampler::operator()(const Logits& logits, std::span<const TokenId> barre
   std::array<float, kMaxTopLogits> values;
   std::ranges::transform(subset, values.begin(), &TokenLogit::logit);
   const std::optional<TokenId> token =
-      choose({std::span(values).first(top.size()), subset, top.back()}, barred);
-  return token ? record(*token) : (*this)(logits.all(), barred);
+      choose({std::span(values).first(top.size()), subset, top.back()}, filter);
+  return token ? record(*token) : (*this)(logits.all(), filter);
 }
 
-TokenId Sampler::operator()(std::span<const float> logits, std::span<const TokenId> barred) {
+TokenId Sampler::operator()(std::span<const float> logits, const TokenFilter& filter) {
   thread_local std::vector<float> values;  // All answers share this buffer, as they take turns.
   values.assign(logits.begin(), logits.end());
-  return record(choose({values}, barred).value());
+  return record(choose({values}, filter).value());
 }
 
-std::optional<TokenId> Sampler::choose(const Scores& scores, std::span<const TokenId> barred) {
-  adjust(scores, barred);
+std::optional<TokenId> Sampler::choose(const Scores& scores, const TokenFilter& filter) {
+  adjust(scores, filter);
   const float highest = cpu::highest_of(scores.values);
   if (scores.cutoff && is_likelier(*scores.cutoff, scores.first_with(highest))) return std::nullopt;
   return options_.temperature == 0 ? scores.first_with(highest).token : draw(scores, highest);
 }
 
-void Sampler::adjust(const Scores& scores, std::span<const TokenId> barred) const {
+void Sampler::adjust(const Scores& scores, const TokenFilter& filter) const {
   for (const auto& [token, bias] : options_.logit_bias) {
     if (float* const score = scores.find(token)) *score += bias;
   }
@@ -142,8 +167,13 @@ void Sampler::adjust(const Scores& scores, std::span<const TokenId> barred) cons
       *score -= static_cast<float>(options_.presence_penalty + times * options_.frequency_penalty);
     }
   }
-  for (const TokenId token : barred) {
-    if (float* const score = scores.find(token)) *score = std::numeric_limits<float>::lowest();
+  for (const TokenId token : filter.barred) {
+    if (float* const score = scores.find(token)) *score = kNever;
+  }
+  if (!filter.allowed) return;
+  if (scores.subset.empty()) return apply_mask(*filter.allowed, scores.values);
+  for (std::ptrdiff_t i = 0; i < std::ssize(scores.values); ++i) {
+    if (!filter.allowed->allows(scores.token_at(i))) scores.values[i] = kNever;
   }
 }
 

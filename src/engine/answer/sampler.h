@@ -7,13 +7,20 @@
 #include <unordered_set>
 
 #include "engine/answer/logits.h"
+#include "grammar/token_mask.h"
 #include "stillframe/completion.h"
 #include "text/tokenizer.h"
 
 namespace stillframe {
 
+/// Which tokens may be chosen. At least one must be left.
+struct TokenFilter {
+  std::span<const TokenId> barred{};
+  const TokenMask* allowed = nullptr;  ///< A grammar's. Null allows all.
+};
+
 /// Chooses the tokens of one answer. It applies, in vLLM's order: logit biases, penalties,
-/// temperature, min_p, top_k and top_p. `barred` tokens are never chosen.
+/// temperature, min_p, top_k and top_p. The filter comes before the temperature.
 class Sampler {
  public:
   /// The options must have been checked.
@@ -21,19 +28,19 @@ class Sampler {
 
   /// How many of the likeliest tokens nearly always decide the choice, or 0 if it takes the whole
   /// row, as nucleus sampling without top_k does.
-  int candidates_needed() const { return candidates_needed_; }
+  int candidates_needed(bool is_masked = false) const;
 
   /// Chooses from `logits.top()` if that provably gives the same token as the whole row would, and
   /// otherwise downloads the row.
-  TokenId operator()(const Logits& logits, std::span<const TokenId> barred = {});
-  TokenId operator()(std::span<const float> logits, std::span<const TokenId> barred = {});
+  TokenId operator()(const Logits& logits, const TokenFilter& filter = {});
+  TokenId operator()(std::span<const float> logits, const TokenFilter& filter = {});
 
  private:
   struct Scores;
 
   /// Overwrites the scores. Empty if a token that they leave out could affect the choice.
-  std::optional<TokenId> choose(const Scores& scores, std::span<const TokenId> barred);
-  void adjust(const Scores& scores, std::span<const TokenId> barred) const;
+  std::optional<TokenId> choose(const Scores& scores, const TokenFilter& filter);
+  void adjust(const Scores& scores, const TokenFilter& filter) const;
   std::optional<TokenId> draw(const Scores& scores, float highest);
   TokenId record(TokenId token);
 

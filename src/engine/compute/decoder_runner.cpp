@@ -47,6 +47,7 @@ Load DecoderRunner::prepare() {
   for (auto& [request, job] : jobs_) {
     load.longest_sequence = std::max(load.longest_sequence, job.sequence.size());
     if (job.generated > 0) {
+      if (job.can_choose) batcher_.set_held(request, !job.can_choose());
       ++load.generating;
       load.has_live_reader = load.has_live_reader || job.has_live_reader;
     } else {

@@ -66,6 +66,8 @@ struct Generation {
   int max_tokens;
   ChooseToken choose;
   int candidates = 1;  ///< How many of the likeliest tokens `choose` usually needs.
+  /// If it is given and says no, the job sits out the step. `Worker::wake` has it asked again.
+  std::function<bool()> can_choose{};
   /// Hears how many tokens are in the KV cache, and how long the step took. The first call comes
   /// when the job gets its pages, and counts the prefix cache's hit. One follows each chunk.
   std::function<void(int computed_tokens, Seconds)> on_prefill{};

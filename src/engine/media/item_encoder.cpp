@@ -1,46 +1,27 @@
 #include "engine/media/item_encoder.h"
 
-#include <algorithm>
-
 #include "base/cancellation.h"
-#include "base/indices.h"
 
 namespace stillframe {
-namespace {
-
-Encoding encoding_of(const MediaItem& item, const RequestContext& request) {
-  const MediaLayout& layout = item.layout();
-  return {.shape = layout.slice,
-          .slices = layout.slices,
-          .activation_bytes = request.memory.costs.activations(layout.extent()),
-          .priority = request.options.priority};
-}
-
-}  // namespace
 
 ItemEncoder::ItemEncoder(const RequestContext& request, MediaItem& item,
                          std::shared_ptr<MediaEmbeddings> embeddings)
     : request_(request),
       item_(item),
-      embeddings_(std::move(embeddings)),
-      overlay_(item.start_overlay()),
-      queue_(request.worker, request.mailbox, encoding_of(item, request)) {
-  if (item.pruning().needs_whole_clip()) {
-    gathered_.resize(item.layout().extent().tokens() * request.memory.costs.embedding_width);
-  }
-}
+      output_(request, item, std::move(embeddings)),
+      queue_(request.worker, request.mailbox, encoding_of(item, request)) {}
 
 void ItemEncoder::run(const std::function<bool(const DecodedSlice&)>& should_encode) {
   decoding_.lap();
   item_.decode_slices(request_.memory.costs.threads, [&](DecodedSlice slice) {
     throw_if_stopped(request_.options.stop);
-    if (overlay_) overlay_->add(slice.index, slice.frames.back());
+    output_.draw(slice);
     request_.timings.media += decoding_.lap();
-    if (!has_encoded_) {
+    if (!output_.has_begun()) {
       request_.options.report(
           {Progress::Stage::kDecode, item_.name(), slice.index + 1, item_.layout().slices});
     }
-    if (should_encode(slice)) push(std::move(slice));
+    if (should_encode(slice)) queue_.push(output_.task_for(std::move(slice)));
     decoding_.lap();
   });
   request_.timings.media += decoding_.lap();
@@ -52,86 +33,12 @@ void ItemEncoder::wait_until(const std::function<bool()>& is_ready) {
   request_.mailbox.run_until(is_ready);
 }
 
-void ItemEncoder::push(DecodedSlice slice) {
-  const int first_token = slice.index * item_.layout().grid().group_size();
-  // Where the slice's embeddings go. These run on the compute thread.
-  std::function<void(Platform&, const Tensor&)> store;
-  if (item_.pruning().needs_whole_clip()) {
-    store = [this, first_token](Platform& platform, const Tensor& all) {
-      const std::size_t width = all.columns();
-      platform.download_to(all,
-                           std::span(gathered_).subspan(first_token * width, all.rows() * width));
-    };
-  } else if (item_.pruning().keeps_changed()) {
-    store = [this, rank = static_cast<int>(kept_.size()), kept = slice.changed_tokens](
-                Platform& platform, const Tensor& all) {
-      if (!kept.empty()) embeddings_->add(rank, platform.keep(platform.gather(all, kept)));
-    };
-    for (const int token : slice.changed_tokens) kept_.push_back(first_token + token);
-  } else {
-    store = [this, first_token](Platform& platform, const Tensor& all) {
-      embeddings_->add(first_token, platform.keep(all));
-    };
-  }
-
-  SliceTask task{
-      .frames = std::move(slice.frames),
-      .on_encoded = [this, store, index = slice.index](Platform& platform, EncodedSlice encoded) {
-        store(platform, encoded.embeddings);
-        request_.mailbox.post([this, index, patches = std::move(encoded.patches),
-                               time = encoded.time] { record(index, patches, time); });
-      }};
-  if (item_.reuses()) task.patches = std::move(slice.patches_with_reuse);
-  queue_.push(std::move(task));
-}
-
-void ItemEncoder::record(int index, std::span<const int> patches, Seconds time) {
-  has_encoded_ = true;
-  request_.timings.encoder += time;
-  patches_encoded_ += static_cast<int>(patches.size());
-  if (overlay_ && item_.reuses()) overlay_->mark_reused(index, patches);
-  request_.options.report(
-      {Progress::Stage::kEncode, item_.name(), index + 1, item_.layout().slices});
-}
-
 EncodedItem ItemEncoder::finish(const Digest& key) {
-  if (!has_encoded_) {
+  if (!output_.has_begun()) {
     request_.options.report({Progress::Stage::kEncode, item_.name(), 0, item_.layout().slices});
   }
   queue_.finish();
-  if (item_.pruning().needs_whole_clip()) {
-    prune_whole_clip();
-  } else if (!item_.pruning().keeps_changed()) {
-    kept_ = indices_below(item_.layout().grid().size());
-  }
-  if (overlay_) overlay_->mark_pruned(kept_);
-
-  EncodedItem encoded = item_.describe(key);
-  encoded.embedding_bytes = request_.memory.costs.embeddings(std::ssize(kept_));
-  encoded.kept = std::move(kept_);
-  encoded.embeddings = embeddings_;
-  encoded.overlay = std::move(overlay_);
-  return encoded;
-}
-
-void ItemEncoder::prune_whole_clip() {
-  const Stopwatch stopwatch;
-  const int width = request_.memory.costs.embedding_width;
-  KeptTokens kept = item_.pruning().apply(std::exchange(gathered_, {}), width);
-  request_.timings.prune += stopwatch.elapsed();
-
-  Jobs upload(request_.worker, request_.mailbox);
-  upload.start([&](Platform& platform) {
-    // A slice's worth at a time, which is all that the encoder's workspace has room for.
-    const std::size_t block = item_.layout().grid().group_size();
-    for (std::size_t first = 0; first < kept.indices.size(); first += block) {
-      const std::size_t tokens = std::min(block, kept.indices.size() - first);
-      const auto values = std::span(kept.embeddings).subspan(first * width, tokens * width);
-      embeddings_->add(static_cast<int>(first), platform.keep(platform.upload(values, width)));
-    }
-  });
-  upload.wait();
-  kept_ = std::move(kept.indices);
+  return output_.finish(key);
 }
 
 }  // namespace stillframe

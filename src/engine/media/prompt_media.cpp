@@ -1,6 +1,7 @@
 #include "engine/media/prompt_media.h"
 
 #include "base/indices.h"
+#include "engine/media/image_run.h"
 #include "engine/memory/admission.h"
 
 namespace stillframe {
@@ -71,7 +72,15 @@ void PromptMedia::identify() {
   for (std::size_t i = 0; i < items_.size(); ++i) {
     const MediaItem& item = plan_.items[i];
     const Digest content = item.input().media->digest();
-    items_[i].key = item.key(content, salt);
+    Digest& key = items_[i].key = item.key(content, salt);
+    // With reuse, an image's embeddings depend on those before it in its run.
+    if (item.run_index() > 0) {
+      key = Hasher()
+                .add(key)
+                .add(items_[i - 1].key)
+                .add(item.options().video_reuse_threshold)
+                .finish();
+    }
     if (const auto& uuid = item.input().uuid) {
       pipeline_.names_.remember(*uuid, salt, {content, item.kind()});
     }
@@ -103,21 +112,27 @@ void PromptMedia::encode_or_leave_to_stream(int index) {
   MediaItem& media = plan_.items[index];
   if (item.encoded) return;
   const bool can_stream = may_stream_ && is_streamable(media, request_.memory.costs);
-  if (pipeline_.uses_keys_) {
+  if (pipeline_.uses_keys_ || !can_stream) {
     // The request has no memory for all of such a video's embeddings, so the cache must have.
     const std::int64_t room = can_stream ? unpruned_bytes(media, request_.memory.costs) : 0;
-    item.encoded = pipeline_.cache_.find_or_encode(item.key, room, request_.options.stop,
-                                                   [&] { return encode(index); });
-    item.is_in_cache = item.encoded && pipeline_.cache_.find(item.key) == item.encoded;
-  } else if (!can_stream) {
-    item.encoded = std::make_shared<const EncodedItem>(encode(index));
+    share(item, [&] { return encode(index); }, room);
   }
   if (item.encoded) return media.adopt(item.encoded);
   item.stream = std::make_shared<MediaEmbeddings>(media.layout().grid().size());
 }
 
+void PromptMedia::share(Item& item, const std::function<EncodedItem()>& make, std::int64_t room) {
+  if (!pipeline_.uses_keys_) {
+    item.encoded = std::make_shared<const EncodedItem>(make());
+    return;
+  }
+  item.encoded = pipeline_.cache_.find_or_encode(item.key, room, request_.options.stop, make);
+  item.is_in_cache = item.encoded && pipeline_.cache_.find(item.key) == item.encoded;
+}
+
 EncodedItem PromptMedia::encode(int index) {
   MediaItem& media = plan_.items[index];
+  if (media.is_in_run()) return encode_with_run(index);
   ItemEncoder encoder(request_, media, std::make_shared<MediaEmbeddings>());
   OverflowForecast forecast(media, request_.memory.context_tokens - 1 - plan_.length);
   std::optional<int> paused_at;
@@ -132,6 +147,30 @@ EncodedItem PromptMedia::encode(int index) {
   EncodedItem encoded = encoder.finish(items_[index].key);
   items_[index].patches_encoded = encoder.patches_encoded();
   return encoded;
+}
+
+EncodedItem PromptMedia::encode_with_run(int index) {
+  const int first = index - *plan_.items[index].run_index();
+  int end = first + 1;
+  while (end < std::ssize(items_) && plan_.items[end].run_index() > 0) ++end;
+  // Even an image that was cached is encoded again, since the patch cache needs it for the next.
+  std::vector<Digest> keys;
+  for (int i = first; i < end; ++i) {
+    plan_.items[i].forget_encoding();
+    keys.push_back(items_[i].key);
+  }
+  std::vector<EncodedImage> run =
+      encode_image_run(request_, std::span(plan_.items).subspan(first, end - first), keys);
+
+  for (int i = first; i < end; ++i) {
+    Item& item = items_[i];
+    EncodedImage& image = run[i - first];
+    item.patches_encoded = image.patches_encoded;
+    if (i == index) continue;
+    if (!item.encoded) share(item, [&] { return std::move(image.item); });
+    plan_.items[i].adopt(item.encoded);
+  }
+  return std::move(run[index - first].item);
 }
 
 Sequence PromptMedia::sequence(std::optional<Digest> prefix_cache_salt) {

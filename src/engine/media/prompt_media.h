@@ -51,7 +51,11 @@ class PromptMedia {
   void take_cached();
   void take_memory();
   void encode_or_leave_to_stream(int index);
+  /// Fills in `item.encoded` through the encoder cache, unless that cannot set `room` bytes aside.
+  void share(Item& item, const std::function<EncodedItem()>& make, std::int64_t room = 0);
   EncodedItem encode(int index);
+  /// Encodes the whole run of an image, and gives the images after it their results too.
+  EncodedItem encode_with_run(int index);
   void stream(int index, const std::optional<int>& computed_tokens);
 
   MediaPipeline& pipeline_;

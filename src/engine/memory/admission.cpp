@@ -31,8 +31,11 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory, bool 
   const bool is_on_device = memory.device_limit.has_value();
   MediaNeeds kept;     // The sum of what the items hold to the end.
   MediaNeeds working;  // The most that one of them adds meanwhile, since they take turns.
+  // One image that is missing has its whole run encoded again.
+  const bool encodes_runs = std::ranges::any_of(
+      prompt.items, [](const MediaItem& item) { return item.is_in_run() && !item.encoded(); });
   for (const MediaItem& item : prompt.items) {
-    if (item.encoded()) continue;
+    if (item.encoded() && !(encodes_runs && item.is_in_run())) continue;
     const MediaLayout& layout = item.layout();
     const MediaExtent extent = layout.extent();
     const std::int64_t embeddings = kept_bytes(item, memory, may_stream);
@@ -49,13 +52,15 @@ MediaNeeds media_needs(const PromptPlan& prompt, const MemoryPlan& memory, bool 
     const std::int64_t encoding_on_host =
         is_on_device ? batched_slices * MediaCosts::staging(extent) : encoding;
     const std::int64_t decoding = costs.decoding(item.kind(), item.size(), extent);
-    // Only a lone slice is certain to be decoded before any encoding starts.
-    std::int64_t on_host =
-        MediaCosts::pictures(item.kind(), extent) +
-        (layout.slices == 1 ? std::max(decoding, encoding_on_host) : decoding + encoding_on_host);
+    std::int64_t held = MediaCosts::pictures(item.kind(), extent);
     if (item.pruning().needs_whole_clip()) {
-      on_host += costs.embeddings(extent.tokens()) + (is_on_device ? embeddings : 0);
+      held += costs.embeddings(extent.tokens()) + (is_on_device ? embeddings : 0);
     }
+    // The images of a run are all held at once. Only a lone slice is certain to be decoded before
+    // any encoding starts.
+    const std::int64_t on_host =
+        held * (item.run_index().value_or(0) + 1) +
+        (layout.slices == 1 ? std::max(decoding, encoding_on_host) : decoding + encoding_on_host);
     working = {std::max(working.on_host, on_host),
                std::max(working.on_device, is_on_device ? encoding : 0),
                std::max(working.decoding, decoding)};

@@ -28,11 +28,13 @@ MemoryPart plan_program(const Model& model, int requests) {
   constexpr std::int64_t kLocalFiles = kSnapshotBudget + kContentCacheBytes + kChecksumCacheBytes;
   const int tokens = model.tokenizer.size();
   return {"program",
-          kLibraries + kLocalFiles + tokens * kToken + requests * kRequest,
-          fmt::format("{} of code and libraries + {} of local files + {} vocabulary entries x {} + "
-                      "{} requests x {}",
-                      format_bytes(kLibraries), format_bytes(kLocalFiles), tokens,
-                      format_bytes(kToken), requests, format_bytes(kRequest)),
+          kLibraries + kLocalFiles + GrammarCompiler::kCacheBytes + tokens * kToken +
+              requests * kRequest,
+          fmt::format("{} of code and libraries + {} of local files + {} of grammars + "
+                      "{} vocabulary entries x {} + {} requests x {}",
+                      format_bytes(kLibraries), format_bytes(kLocalFiles),
+                      format_bytes(GrammarCompiler::kCacheBytes), tokens, format_bytes(kToken),
+                      requests, format_bytes(kRequest)),
           {"max_num_seqs", "max_queued_requests"}};
 }
 

@@ -122,6 +122,7 @@ MediaInput open_part(const Media& part, const std::string& place, const PipeOpti
     expect(link && link->source, "a link that has been loaded");
     input.media = link->source;
     input.uuid = link->uuid;
+    input.is_recalled = link->is_recalled;
   }
   input.media = std::make_shared<PlacedSource>(std::move(input.media), place);
   return input;

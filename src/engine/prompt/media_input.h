@@ -25,6 +25,7 @@ struct MediaLink {
   /// In place of URLs, data that a caller in this process gave with a uuid. Loading clears it.
   std::optional<Media> unopened{};
   std::shared_ptr<const MediaSource> source{};
+  bool is_recalled = false;  ///< Whether `source` was found by its uuid, and so has no pixels.
 
   bool is_only_uuid() const { return urls.empty() && !unopened && !source; }
 };
@@ -57,6 +58,7 @@ struct MediaInput {
   std::shared_ptr<const MediaSource> media;
   std::optional<std::string> uuid{};  ///< A later request may send this in place of the media.
   PartOptions options{};
+  bool is_recalled = false;  ///< See `MediaLink`.
 };
 
 /// Opens the bytes of the image or video file that a part has led to.

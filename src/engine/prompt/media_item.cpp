@@ -47,6 +47,17 @@ void MediaItem::lay_out() {
   pruning_.set_layout(layout_);
 }
 
+bool MediaItem::can_follow(const MediaItem& previous) const {
+  // A uuid must find its image's embeddings whatever stood before it.
+  const auto can_join = [](const MediaItem& item) {
+    return item.kind() == MediaKind::kImage && item.options_.video_reuse && !item.input_.uuid &&
+           !item.input_.is_recalled;
+  };
+  return can_join(*this) && can_join(previous) && size() == previous.size() &&
+         layout_.slices == previous.layout_.slices &&
+         layout_.slice.pixels == previous.layout_.slice.pixels;
+}
+
 bool MediaItem::stop_enlarging() {
   const bool has_own_tiling = options_.split_images || options_.max_tiles || options_.longest_edge;
   if (kind() != MediaKind::kImage || options_.image_detail != ImageDetail::kAuto ||

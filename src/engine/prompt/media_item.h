@@ -39,7 +39,8 @@ class MediaItem {
   Size size() const { return info_.size; }
   const MediaLayout& layout() const { return layout_; }
   const ItemPruning& pruning() const { return pruning_; }
-  bool reuses() const { return kind() == MediaKind::kVideo && options_.video_reuse; }
+  const MediaOptions& options() const { return options_; }
+  bool reuses() const { return kind() == MediaKind::kVideo ? options_.video_reuse : is_in_run(); }
   bool draws_overlay() const { return options_.draws_overlay; }
   bool was_corrected() const { return encoded_ ? encoded_->was_corrected : was_corrected_; }
   MediaReport report() const;
@@ -48,6 +49,14 @@ class MediaItem {
   Digest key(const Digest& content, std::string_view salt) const {
     return item_key(content, kind(), options_, pruning_, salt);
   }
+
+  /// With reuse on, images of one size that follow each other in a request are taken for the frames
+  /// of one camera. Such a *run* shares the vision encoder's work, and nothing else.
+  bool can_follow(const MediaItem& previous) const;
+  void set_run_index(std::optional<int> index) { run_index_ = index; }
+  /// Its place in its run, from 0, if it is in one.
+  std::optional<int> run_index() const { return run_index_; }
+  bool is_in_run() const { return run_index_.has_value(); }
 
   /// Lays out an image at its own size, unless its sender chose its tiling. Returns whether that
   /// made it cheaper.
@@ -89,6 +98,7 @@ class MediaItem {
   MediaInfo info_;
   ItemPruning pruning_;
   MediaLayout layout_{};
+  std::optional<int> run_index_;
   bool was_corrected_ = false;
   int patches_changed_ = 0;
   int patches_with_reuse_ = 0;

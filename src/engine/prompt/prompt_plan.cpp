@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <nlohmann/json.hpp>
 
+#include "engine/prompt/form_hint.h"
 #include "engine/prompt/raw_prompt.h"
 #include "options/checks.h"
 #include "text/utf8.h"
@@ -78,7 +80,8 @@ void check_placeholder_counts(const MarkedText& text, const std::vector<MediaIte
 
 /// Cuts off whatever the template wrote after the last turn's text.
 MarkedText left_open(const MarkedText& rendered, const Message& last) {
-  const auto* text = std::get_if<std::string>(&last.content.back());
+  const auto* text =
+      last.content.empty() ? nullptr : std::get_if<std::string>(&last.content.back());
   // A template may trim the text.
   const std::size_t end = text ? text->find_last_not_of(" \t\r\n") + 1 : 0;
   for (const std::size_t length : {text ? text->size() : 0, end}) {
@@ -86,6 +89,25 @@ MarkedText left_open(const MarkedText& rendered, const Message& last) {
     if (at != kNowhere) return rendered.substr(0, at + length);
   }
   fail("the last message cannot be continued: the prompt does not end with its text");
+}
+
+/// A template turns thinking on by opening the block itself, and off by writing an empty one.
+AnswerSyntax::Reasoning reasoning_after(const MarkedText& prompt) {
+  std::string_view text = prompt.str();
+  text = text.substr(0, text.find_last_not_of(" \n") + 1);
+  using enum AnswerSyntax::Reasoning;
+  if (text.ends_with(kReasoningStart)) return kOpen;
+  return text.ends_with(kReasoningEnd) ? kNone : kOptional;
+}
+
+void find_image_runs(std::span<MediaItem> items) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    items[i].set_run_index(std::nullopt);
+    if (i == 0 || !items[i].can_follow(items[i - 1])) continue;
+    const int previous = items[i - 1].run_index().value_or(0);
+    items[i - 1].set_run_index(previous);
+    items[i].set_run_index(previous + 1);
+  }
 }
 
 /// Opens, probes and lays out one media part.
@@ -110,26 +132,44 @@ MarkedText render_chat(const Request& request, const std::stop_token& stop, Prom
   const Model& model = *plan.model;
   std::vector<ChatTemplate::Message> turns;
   for (const Message& message : request.messages) {
-    if (message.content.empty()) fail("a message from '{}' has no content", message.role);
     std::vector<ChatTemplate::Part> parts;
+    if (message.content.empty()) {
+      if (message.tool_calls.empty()) fail("a message from '{}' has no content", message.role);
+      parts.push_back({.type = "text"});
+    }
     for (const MessagePart& part : message.content) {
       if (const auto* text = std::get_if<std::string>(&part)) {
         parts.push_back({.type = "text", .text = plain_text(*text)});
         continue;
       }
       const auto* file = std::get_if<MediaFile>(&part);
-      const std::string place = fmt::format("messages[{}].content[{}]", turns.size(), parts.size());
-      const MediaItem& item =
-          add_item(file ? Media{*file} : std::get<Media>(part), place, request.media, stop, plan);
+      const Media media = file ? Media{*file} : std::get<Media>(part);
+      // A link is named after its place in the body that it came from, which may have other shapes.
+      const std::string place =
+          link_of(media) && !media.name.empty()
+              ? media.name
+              : fmt::format("messages[{}].content[{}]", turns.size(), parts.size());
+      const MediaItem& item = add_item(media, place, request.media, stop, plan);
       parts.push_back(template_part(*model.family, item.kind()));
     }
     turns.push_back({message.role, std::move(parts)});
   }
+  choose_tools(request, model.tool_support, plan.answer_syntax);
+  if (!plan.answer_syntax.must_call()) {
+    const std::string hint = in_part("structured_outputs", [&] {
+      return form_hint(request.sampling.structured_outputs, request.messages);
+    });
+    if (!hint.empty()) add_instruction(hint, turns);
+  }
+  const nlohmann::ordered_json tools = add_tools(request, model.tool_support, turns);
+
   using enum ChatEnding;
-  MarkedText text = model.chat_template.render(turns, request.ending == kGenerationPrompt,
-                                               request.template_arguments);
+  MarkedText text =
+      model.chat_template.render(turns, request.ending == kGenerationPrompt,
+                                 request.template_arguments, tools.is_null() ? nullptr : &tools);
   model.check_length(text);
   if (request.ending == kContinueFinalMessage) return left_open(text, request.messages.back());
+  if (model.parses_reasoning) plan.answer_syntax.reasoning = reasoning_after(text);
   return text;
 }
 
@@ -154,6 +194,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Request& re
   const Stopwatch stopwatch;
   options::check(request.media);
   const auto* raw = std::get_if<RawPrompt>(&request.prompt);
+  if (raw && !request.tools.empty()) fail("tools need messages, and this request has a prompt");
   const auto* ids = raw ? std::get_if<std::vector<TokenId>>(&raw->content) : nullptr;
   if (ids && raw->media.empty()) {
     *this = PromptPlan(model, *ids);
@@ -161,6 +202,7 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Request& re
   }
   const MarkedText text =
       raw ? read_raw_prompt(*raw, request.media, stop, *this) : render_chat(request, stop, *this);
+  answer_syntax.follows_colon = text.str().ends_with(':');
   split_at_placeholders(text, *model->family, *this);
   assemble();
   shrink_images_to_fit(model->context_length);
@@ -170,11 +212,13 @@ PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, const Request& re
 PromptPlan::PromptPlan(std::shared_ptr<const Model> for_model, std::vector<TokenId> tokens)
     : model(std::move(for_model)), length(static_cast<int>(tokens.size())), max_length(length) {
   if (tokens.empty()) fail("the prompt is empty");
+  answer_syntax.follows_colon = model->tokenizer.bytes(tokens.back()).ends_with(':');
   segments.emplace_back(std::move(tokens));
 }
 
 void PromptPlan::assemble() {
   if (items.empty() && !segments.empty()) return;
+  find_image_runs(items);
   segments.clear();
   std::int64_t counted = 0;
   std::int64_t uncounted = 0;
@@ -281,6 +325,12 @@ std::vector<Diagnostic> PromptPlan::warnings() const {
              images_at_own_size)});
   }
   return all;
+}
+
+AnswerSyntax PromptPlan::syntax_with(const SamplingOptions& sampling) const {
+  AnswerSyntax syntax = answer_syntax;
+  if (!syntax.must_call()) syntax.text = sampling.structured_outputs;
+  return syntax;
 }
 
 std::vector<TokenId> PromptPlan::token_ids() const {

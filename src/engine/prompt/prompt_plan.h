@@ -41,6 +41,9 @@ struct PromptPlan {
 
   std::vector<Diagnostic> warnings() const;
 
+  /// What an answer to it is made of.
+  AnswerSyntax syntax_with(const SamplingOptions& sampling) const;
+
   /// The prompt as transformers' processor gives it: with a placeholder id for each token of media,
   /// before pruning.
   std::vector<TokenId> token_ids() const;
@@ -54,6 +57,7 @@ struct PromptPlan {
   int length = 0;      ///< In tokens, without the items that a pruner cannot count yet.
   int max_length = 0;  ///< With those items, as if they were not pruned.
   int images_at_own_size = 0;
+  AnswerSyntax answer_syntax;  ///< Without its `text`, which comes with the sampling options.
   /// Warnings from reading the request, such as of an unknown field. `warnings` starts with them.
   std::vector<Diagnostic> request_warnings;
   Stopwatch::Clock::duration time_taken{};

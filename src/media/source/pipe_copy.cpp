@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/cancellation.h"
@@ -30,20 +29,6 @@ int open_pipe(const std::filesystem::path& path) {
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-std::string copying_failure(const std::string& name) {
-  return name + ": cannot be copied to the temporary folder (TMPDIR)";
-}
-
-int open_unlinked_file(const std::string& name) {
-  const std::string failure = copying_failure(name);
-  std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "stillframe-XXXXXX";
-  if (error) fail("{}: {}", failure, error.message());
-  const int file = checked(mkostemp(path.data(), O_CLOEXEC), failure);
-  unlink(path.c_str());  // Unlinking now leaves no file behind, however the process ends.
-  return file;
-}
-
 }  // namespace
 
 bool is_pipe(const std::filesystem::path& path) {
@@ -58,7 +43,7 @@ PipeCopy::PipeCopy(const std::filesystem::path& path, std::stop_token stop)
     : name_(path.string()),
       stop_(std::move(stop)),
       pipe_(checked(open_pipe(path), name_)),
-      copy_(open_unlinked_file(name_)),
+      copy_(name_),
       buffer_(kMebibyte, '\0') {}
 
 bool PipeCopy::copy_more() {
@@ -67,18 +52,16 @@ bool PipeCopy::copy_more() {
   if (poll(&readable, 1, static_cast<int>(kPause.count())) <= 0) return true;
   const ssize_t count = read(pipe_.get(), buffer_.data(), buffer_.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
-  size_ += checked(count, name_);
-  check_byte_limit(name_, size_, kMaxPipedBytes, "a pipe; save it as a file");
-  const std::string failure = copying_failure(name_);
-  for (ssize_t done = 0; done < count;) {
-    done += checked(write(copy_.get(), &buffer_[done], count - done), failure);
-  }
+  check_byte_limit(name_, size_ + checked(count, name_), kMaxPipedBytes,
+                   "a pipe; save it as a file");
+  copy_.write(size_, std::string_view(buffer_).substr(0, count));
+  size_ += count;
   return count > 0;
 }
 
 std::filesystem::path PipeCopy::path_of_copy() const {
   if (size_ == 0) fail("{}: is empty", name_);
-  return fmt::format("/proc/self/fd/{}", copy_.get());
+  return copy_.path();
 }
 
 }  // namespace stillframe

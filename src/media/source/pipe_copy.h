@@ -6,6 +6,8 @@
 #include <stop_token>
 #include <string>
 
+#include "base/unlinked_file.h"
+
 namespace stillframe {
 
 /// Whether `path` is a pipe or a socket.
@@ -43,7 +45,7 @@ class PipeCopy {
   std::string name_;
   std::stop_token stop_;
   Descriptor pipe_;
-  Descriptor copy_;
+  UnlinkedFile copy_;
   std::string buffer_;
   std::int64_t size_ = 0;
 };

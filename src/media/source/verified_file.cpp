@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "media/lru_cache.h"
+#include "base/lru_cache.h"
 #include "media/source/block_checksums.h"
 #include "media/source/file_version.h"
 

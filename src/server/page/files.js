@@ -1,10 +1,30 @@
-// The chosen files: dropping, picking, pasting, previews and removal.
+// The chosen files: dropping, picking, pasting, previews, a video's excerpt, and removal.
 
 import { $, element } from "./dom.js";
 
-const chosen = new Map(); // From list item to file, in the order shown.
+const chosen = new Map(); // From list item to attachment, in the order shown.
 
-export const chosenFiles = () => [...chosen.values()];
+/** Each has its `file`, and an `excerpt()` that gives the fields for its start and end. */
+export const chosenAttachments = () => [...chosen.values()];
+
+// The server goes by content, except that an `image_url` keeps only the first frame of a GIF.
+export const mayBeVideo = (file) => !file.type.startsWith("image/") || file.type === "image/gif";
+
+/** "90.5", "1:30.5" and "0:01:30.5" are the same time. */
+const secondsOf = (text) => text.split(":").reduce((sum, field) => 60 * sum + Number(field), 0);
+
+/** The inputs for a video's start and end, by their fields' names. */
+function excerptInputs(file) {
+  const inputFor = (field) =>
+    element("input", {
+      className: field,
+      placeholder: field,
+      ariaLabel: `The ${field} in ${file.name}`,
+      title: "Seconds, MM:SS or HH:MM:SS",
+      pattern: String.raw`\s*\d+(:[0-5]?\d){0,2}(\.\d+)?\s*`,
+    });
+  return mayBeVideo(file) ? { start: inputFor("start"), end: inputFor("end") } : {};
+}
 
 function previewOf(file, url) {
   const preview = file.type.startsWith("image/")
@@ -27,14 +47,22 @@ function add(file) {
     "✕",
   );
   const caption = element("div", { className: "caption" }, name, remove);
-  const item = element("li", {}, previewOf(file, url), caption);
+  const inputs = excerptInputs(file);
+  const times = element("div", { className: "excerpt" }, ...Object.values(inputs));
+  const item = element("li", {}, previewOf(file, url), caption, times);
+  const excerpt = () =>
+    Object.fromEntries(
+      Object.entries(inputs)
+        .filter(([, input]) => input.value)
+        .map(([field, input]) => [field, secondsOf(input.value)]),
+    );
   remove.addEventListener("click", () => {
     chosen.delete(item);
     item.remove();
     URL.revokeObjectURL(url);
     $("pick").focus();
   });
-  chosen.set(item, file);
+  chosen.set(item, { file, excerpt });
   $("files").append(item);
 }
 

@@ -1,12 +1,13 @@
-// Asking: from the form to the last chunk.
+// The conversation: from the form to the last chunk of each answer.
 
 import { chat, ServerError } from "./api.js";
 import { checkServer } from "./connection.js";
 import { $ } from "./dom.js";
-import { chosenFiles } from "./files.js";
-import { clearReport, showReport } from "./report.js";
+import { chosenAttachments } from "./files.js";
 import { requestFor } from "./request.js";
+import { Turn } from "./turn.js";
 
+const history = []; // The turns that were answered.
 let running = null; // The AbortController of the request under way.
 
 function setRunning(controller) {
@@ -16,65 +17,48 @@ function setRunning(controller) {
   on.disabled = false;
   off.disabled = true;
   if (hadFocus) on.focus({ preventScroll: true });
-  $("answer").ariaBusy = String(Boolean(running));
-}
-
-/** Returns the function that ends it. */
-function startTimer() {
-  const start = performance.now();
-  const show = () => {
-    const seconds = (performance.now() - start) / 1000;
-    $("waiting").textContent = `Waiting for the first token: ${seconds.toFixed(1)} s`;
-  };
-  show();
-  const interval = setInterval(show, 100);
-  $("waiting").hidden = false;
-  return () => {
-    clearInterval(interval);
-    $("waiting").hidden = true;
-  };
-}
-
-function showChunk(chunk, files) {
-  const [choice] = chunk.choices;
-  const text = choice?.delta.content ?? "";
-  // Some models open with a space, which would indent the first line.
-  const shown = $("answer").hasChildNodes() ? text : text.trimStart();
-  if (shown) $("answer").append(shown);
-  if (choice?.finish_reason === "length") {
-    $("note").textContent = "The answer was cut off at the length limit.";
-  }
-  if (chunk.stillframe) showReport(chunk, files);
-}
-
-function showError(error) {
-  $("error").textContent = `Error: ${error.message}`;
-  if (error instanceof ServerError) checkServer();
+  $("clear").disabled = Boolean(running);
 }
 
 async function ask() {
   setRunning(new AbortController());
   const { signal } = running;
-  for (const id of ["answer", "note", "error"]) $(id).replaceChildren();
-  clearReport();
-  $("blank").hidden = true;
-  const endTimer = startTimer();
-  $("result").scrollIntoView({ block: "nearest" }); // On a phone it lies below the form.
+  const brought = history.flatMap((turn) => turn.attachments);
+  const chosen = chosenAttachments();
+  const turn = new Turn(
+    $("question").value,
+    chosen.filter((attachment) => !brought.includes(attachment)),
+  );
+  $("question").value = "";
+  showWhetherEmpty();
   try {
-    const files = chosenFiles();
-    for await (const chunk of chat(await requestFor(files), signal)) {
-      endTimer();
-      showChunk(chunk, files);
-    }
+    const { body, files } = await requestFor([...history, turn], chosen);
+    for await (const chunk of chat(body, signal)) turn.showChunk(chunk, files);
   } catch (error) {
-    if (signal.aborted) $("note").textContent = "Stopped.";
-    else showError(error);
+    if (signal.aborted) turn.note("Stopped.");
+    else turn.showError(error);
+    if (!signal.aborted && error instanceof ServerError) checkServer();
   } finally {
-    endTimer();
+    // A question that got no answer is no part of the conversation, and can be sent again.
+    if (turn.answer) history.push(turn);
+    else $("question").value ||= turn.question;
+    turn.end();
     setRunning(null);
   }
 }
 
+function showWhetherEmpty() {
+  const isEmpty = !$("turns").childElementCount;
+  $("blank").hidden = !isEmpty;
+  $("clear").hidden = isEmpty;
+}
+
+$("clear").addEventListener("click", () => {
+  history.length = 0;
+  $("turns").replaceChildren();
+  showWhetherEmpty();
+  $("question").focus();
+});
 $("form").addEventListener("submit", (event) => {
   event.preventDefault();
   if (!running) ask();

@@ -1,6 +1,6 @@
 // What a stream's last chunk says about the work behind the answer.
 
-import { $, element } from "./dom.js";
+import { element } from "./dom.js";
 
 const STAGES = {
   queue: "Queue",
@@ -12,19 +12,19 @@ const STAGES = {
 };
 
 const count = (number) => number.toLocaleString("en");
-const share = (part, whole) => `${count(part)} of ${count(whole)}`;
+const share = (some, whole) => `${count(some)} of ${count(whole)}`;
 const duration = (ms) => (ms < 999.5 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
-function showStages(timings) {
+function showStages(part, timings) {
   const stages = Object.entries(STAGES);
   const total = stages.reduce((sum, [stage]) => sum + timings[stage], 0);
   for (const [stage, label] of stages) {
     const time = duration(timings[stage]);
     const segment = element("span", { className: stage, title: `${label}: ${time}` });
     segment.style.width = `${(100 * timings[stage]) / total}%`;
-    $("bar").append(segment);
+    part("bar").append(segment);
     const swatch = element("i", { className: `swatch ${stage}` });
-    $("stages").append(
+    part("stages").append(
       element("li", {}, swatch, label, element("span", { className: "time" }, time)),
     );
   }
@@ -45,27 +45,23 @@ function rowOf(item, name) {
   );
 }
 
-export function clearReport() {
-  for (const id of ["warnings", "bar", "stages", "items"]) $(id).replaceChildren();
-  $("report").hidden = $("skipped").hidden = true;
-  $("overlay").removeAttribute("src");
-}
-
-export function showReport({ stillframe, usage }, files) {
+/** `part` finds an element of the turn by its class. */
+export function showReport(part, { stillframe, usage }, files) {
   const { timings_ms: timings, media, warnings, overlay } = stillframe;
-  $("warnings").append(...warnings.map((warning) => element("li", {}, warning)));
+  part("warnings").append(...warnings.map((warning) => element("li", {}, warning)));
 
   // The first token comes from the prefill, so it does not count towards the speed.
   const speed = (1000 * (usage.completion_tokens - 1)) / timings.generation;
-  $("first-token").textContent = duration(timings.first_token);
-  $("speed").textContent = Number.isFinite(speed) ? speed.toFixed(speed < 100 ? 1 : 0) : "–";
-  $("prompt-tokens").textContent = count(usage.prompt_tokens);
-  showStages(timings);
+  part("first-token").textContent = duration(timings.first_token);
+  part("speed").textContent = Number.isFinite(speed) ? speed.toFixed(speed < 100 ? 1 : 0) : "–";
+  part("prompt-tokens").textContent = count(usage.prompt_tokens);
+  showStages(part, timings);
 
-  $("items").append(...media.map((item, i) => rowOf(item, files[i].name)));
-  $("media").hidden = !media.length;
-  $("report").hidden = false;
+  part("items").append(...media.map((item, i) => rowOf(item, files[i].name)));
+  part("items").parentElement.hidden = !media.length;
+  part("report").firstElementChild.textContent = `First token in ${duration(timings.first_token)}`;
+  part("report").hidden = false;
 
-  if (overlay) $("overlay").src = overlay;
-  $("skipped").hidden = !overlay;
+  if (overlay) part("overlay").src = overlay;
+  part("skipped").hidden = !overlay;
 }

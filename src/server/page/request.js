@@ -1,11 +1,9 @@
-// The body of a request, from the form.
+// The body of a request, from the conversation and the form.
 
 import { $ } from "./dom.js";
+import { mayBeVideo } from "./files.js";
 
 const MAX_TOKENS = 400;
-
-// The server goes by content, except that an `image_url` keeps only the first frame of a GIF.
-const mayBeVideo = (file) => !file.type.startsWith("image/") || file.type === "image/gif";
 
 function dataUrlOf(file) {
   return new Promise((resolve, reject) => {
@@ -19,9 +17,9 @@ function dataUrlOf(file) {
   });
 }
 
-async function partOf(file) {
+async function partOf({ file, excerpt }) {
   const type = mayBeVideo(file) ? "video_url" : "image_url";
-  return { type, [type]: { url: await dataUrlOf(file) } };
+  return { type, [type]: { url: await dataUrlOf(file) }, ...excerpt() };
 }
 
 /** An untouched option is left out, so that the server's own setting holds. */
@@ -37,9 +35,19 @@ function options(hasVideo) {
   return fields;
 }
 
-export async function requestFor(files) {
-  const question = { type: "text", text: $("question").value };
+/**
+ * The last of the turns is the one to answer. Only the attachments that are still `chosen` are sent,
+ * each with its present start and end. The server has cached what it has seen before.
+ */
+export async function requestFor(turns, chosen) {
+  const attachmentsOf = (turn) => turn.attachments.filter((each) => chosen.includes(each));
+  const files = turns.flatMap(attachmentsOf).map(({ file }) => file);
   const fields = { temperature: 0, max_tokens: MAX_TOKENS, ...options(files.some(mayBeVideo)) };
-  const parts = await Promise.all(files.map(partOf));
-  return { messages: [{ role: "user", content: [...parts, question] }], ...fields };
+  const messages = [];
+  for (const turn of turns) {
+    const parts = await Promise.all(attachmentsOf(turn).map(partOf));
+    messages.push({ role: "user", content: [...parts, { type: "text", text: turn.question }] });
+    if (turn !== turns.at(-1)) messages.push({ role: "assistant", content: turn.answer });
+  }
+  return { body: { messages, ...fields }, files };
 }

@@ -32,7 +32,7 @@ IpAddress address_of(const curl_sockaddr& peer) {
 class Transfer {
  public:
   /// With `decodes`, any Content-Encoding such as gzip is undone.
-  Transfer(const std::string& url, const DownloadOptions& options, std::chrono::milliseconds time,
+  Transfer(const std::string& url, const DownloadOptions& options, const Stopwatch& since_start,
            bool decodes)
       : options_(options) {
     const std::optional<std::string> host = host_of(url);
@@ -43,16 +43,25 @@ class Transfer {
 
     set(CURLOPT_URL, escaped.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_PROXY, "");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_USERAGENT, "stillframe/" STILLFRAME_VERSION);
-    set(CURLOPT_TIMEOUT_MS, std::max<long>(time.count(), 1));
+    if (options.timeout) {
+      const auto left =
+          std::chrono::ceil<std::chrono::milliseconds>(*options.timeout - since_start.elapsed());
+      set(CURLOPT_TIMEOUT_MS, std::max<long>(left.count(), 1));
+    } else {
+      set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+      set(CURLOPT_LOW_SPEED_TIME, 60L);
+    }
     set(CURLOPT_FAILONERROR, 1L);
     // This asks for no compression, but also turns on libcurl's decoding. Object stores need that:
     // they send a compressed object as it is, whatever was asked for.
     if (decodes) set(CURLOPT_ACCEPT_ENCODING, "identity");
-    set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
-    set(CURLOPT_OPENSOCKETDATA, this);
+    if (options.rules) {
+      set(CURLOPT_PROXY, "");
+      set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
+      set(CURLOPT_OPENSOCKETDATA, this);
+    }
     set(CURLOPT_WRITEFUNCTION, &receive);
     set(CURLOPT_WRITEDATA, this);
     set(CURLOPT_XFERINFOFUNCTION, &should_stop);
@@ -73,8 +82,8 @@ class Transfer {
       fail({.cause = host_ + " is not an address that this server fetches from",
             .remedies = {{"add it to", "allowed_media_domains"}}});
     }
-    if (code_ == CURLE_OPERATION_TIMEDOUT) {
-      fail({.cause = fmt::format("{} took more than {} s", host_, options_.timeout.count()),
+    if (code_ == CURLE_OPERATION_TIMEDOUT && options_.timeout) {
+      fail({.cause = fmt::format("{} took more than {} s", host_, options_.timeout->count()),
             .remedies = {{"raise", "download_timeout"}}});
     }
     if (const char* target = info<const char*>(CURLINFO_REDIRECT_URL)) return target;
@@ -86,8 +95,6 @@ class Transfer {
   }
 
   bool has_unknown_encoding() const { return code_ == CURLE_BAD_CONTENT_ENCODING; }
-
-  std::string body() && { return std::move(body_); }
 
  private:
   template <class T>
@@ -104,7 +111,7 @@ class Transfer {
 
   static curl_socket_t open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* peer) {
     auto& transfer = *static_cast<Transfer*>(self);
-    const bool is_allowed = transfer.options_.rules.allow(transfer.host_, address_of(*peer));
+    const bool is_allowed = transfer.options_.rules->allow(transfer.host_, address_of(*peer));
     (is_allowed ? transfer.has_connected_ : transfer.was_refused_) = true;
     return is_allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol)
                       : CURL_SOCKET_BAD;
@@ -115,12 +122,9 @@ class Transfer {
     if (transfer.info<long>(CURLINFO_RESPONSE_CODE) / 100 != 2) return size;
     try {
       const auto stated = transfer.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
-      const auto arrived = static_cast<std::int64_t>(transfer.body_.size() + size);
-      const auto whole = std::max<std::int64_t>(stated, arrived);
-      transfer.options_.check_size(whole);
-      transfer.options_.make_room(arrived);
-      transfer.body_.reserve(whole);  // Reserved pages take no RAM until they are written.
-      transfer.body_.append(data, size);
+      const std::int64_t offset = std::exchange(transfer.received_, transfer.received_ + size);
+      transfer.options_.receive(offset, {data, size},
+                                std::max<std::int64_t>(stated, transfer.received_));
     } catch (...) {
       transfer.failure_ = std::current_exception();
       return CURL_WRITEFUNC_ERROR;
@@ -136,7 +140,7 @@ class Transfer {
   Curl<CURL> curl_ = own_curl(curl_easy_init());
   CURLcode code_ = CURLE_OK;
   std::string host_;
-  std::string body_;
+  std::int64_t received_ = 0;
   bool was_refused_ = false;
   bool has_connected_ = false;
   std::exception_ptr failure_;
@@ -144,22 +148,19 @@ class Transfer {
 
 }  // namespace
 
-std::string download(std::string url, const DownloadOptions& options) {
+void download(std::string url, const DownloadOptions& options) {
   constexpr int kMostRedirects = 5;
   const Stopwatch stopwatch;
-  const auto time_left = [&] {
-    return std::chrono::ceil<std::chrono::milliseconds>(options.timeout - stopwatch.elapsed());
-  };
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
     std::optional<Transfer> transfer;
-    transfer.emplace(url, options, time_left(), /*decodes=*/true).perform();
+    transfer.emplace(url, options, stopwatch, /*decodes=*/true).perform();
     // Like a browser, we ignore a Content-Encoding that is no compression, such as S3's
     // "aws-chunked".
     if (transfer->has_unknown_encoding()) {
-      transfer.emplace(url, options, time_left(), /*decodes=*/false).perform();
+      transfer.emplace(url, options, stopwatch, /*decodes=*/false).perform();
     }
     std::optional<std::string> target = transfer->redirection();
-    if (!target) return std::move(*transfer).body();
+    if (!target) return;
     url = *std::move(target);
   }
   fail("its URL redirects more than {} times", kMostRedirects);

@@ -185,12 +185,15 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
     }
     check_upload_fits(held + bytes, most_bytes_);
   };
-  const auto make_room = [&](std::int64_t bytes) {
-    grow_upload(lease_, held + bytes, most_bytes_);
-  };
   std::string bytes;
+  const auto receive = [&](std::int64_t offset, std::string_view piece, std::int64_t size) {
+    check_size(size);
+    grow_upload(lease_, held + offset + std::ssize(piece), most_bytes_);
+    bytes.reserve(size);  // Reserved pages take no RAM until they are written.
+    bytes.replace(offset, std::string::npos, piece);
+  };
   try {
-    bytes = download(url, {addresses_, access_.download_timeout, stop_, check_size, make_room});
+    download(url, {&addresses_, access_.download_timeout, stop_, receive});
   } catch (const Error& error) {
     Diagnostic diagnostic = about(name, error.diagnostic());
     // A failure of the transfer itself says nothing about the media, unlike a refusal of its size.

@@ -62,6 +62,8 @@ class LiteralWriter {
       put(value.is_true() ? (is_json ? "true" : "True") : (is_json ? "false" : "False"));
     } else if (value.is<Integer>()) {
       put(std::to_string(value.integer()));
+    } else if (const auto* number = value.get_if<Float>()) {
+      put(number->text);
     } else if (value.is<MarkedText>()) {
       const bool names_its_type = !is_json && value.subtype() == Subtype::kSafe;
       if (names_its_type) put("Markup(");

@@ -47,7 +47,7 @@ const Builtins& tests() {
           {"mapping", {{value}, is_one_of<Dict>}},
           {"ne", {{value, {"other"}}, is_unequal}},
           {"none", {{value}, is_one_of<None>}},
-          {"number", {{value}, is_one_of<bool, Integer>}},
+          {"number", {{value}, is_one_of<bool, Integer, Float>}},
           {"odd", {{value}, is_odd}},
           {"sequence", {{value}, is_sequence_or_dict}},
           {"string", {{value}, is_one_of<MarkedText>}},

@@ -40,6 +40,7 @@ bool Value::is_number() const { return is<Integer>() || is<bool>(); }
 
 bool Value::is_true() const {
   if (is_number()) return integer() != 0;
+  if (const auto* number = get_if<Float>()) return number->text != "0.0";
   if (is<MarkedText>()) return !text().empty();
   if (is<Dict>()) return !dict().empty();
   if (const auto* list = get_if<List>()) return subtype_ == Subtype::kIterator || !list->empty();
@@ -81,6 +82,7 @@ std::string Value::describe() const {
   if (is<None>()) return "none";
   if (is<bool>()) return "a boolean";
   if (is<Integer>()) return "an integer";
+  if (is<Float>()) return "a floating-point number";
   if (is<MarkedText>()) return "a string";
   if (subtype_ == Subtype::kTuple) return "a tuple";
   if (subtype_ == Subtype::kIterator) return "an iterator";

@@ -25,6 +25,10 @@ struct Undefined {
 };
 struct None {};
 using Integer = std::int64_t;
+/// A number from JSON that is no `Integer`, as JSON writes it. A template can only print it.
+struct Float {
+  std::string text;
+};
 using List = std::vector<Value>;
 /// In order of insertion.
 using Dict = std::vector<std::pair<MarkedText, Value>>;
@@ -56,7 +60,8 @@ class Value {
  public:
   Value();
   /// Implicit, but from these exact types only, so that no pointer or size turns into a bool.
-  template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> T>
+  template <
+      OneOf<Undefined, None, bool, Integer, Float, MarkedText, List, Dict, Namespace, Closure> T>
   Value(T content, Subtype subtype = Subtype::kPlain);
 
   Subtype subtype() const { return subtype_; }
@@ -98,10 +103,12 @@ class Value {
 };
 
 struct Value::Content {
-  std::variant<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> held;
+  std::variant<Undefined, None, bool, Integer, Float, MarkedText, List, Dict, Namespace, Closure>
+      held;
 };
 
-template <OneOf<Undefined, None, bool, Integer, MarkedText, List, Dict, Namespace, Closure> T>
+template <
+    OneOf<Undefined, None, bool, Integer, Float, MarkedText, List, Dict, Namespace, Closure> T>
 Value::Value(T content, Subtype subtype)
     : content_(std::make_shared<Content>(Content{std::move(content)})), subtype_(subtype) {
   measure();

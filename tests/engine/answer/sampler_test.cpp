@@ -87,8 +87,17 @@ TEST(Sampler, ChoosesFromTheTopLogitsAsFromTheWholeRow) {
         logit = std::round(std::normal_distribution<float>(0, 8)(random)) / 4;
       }
       const std::vector<TokenId> barred = likeliest(row, step % 3);
-      logits.assign(*platform, platform->upload(row, 300), from_top.candidates_needed());
-      ASSERT_EQ(from_top(logits[0], barred), from_row(row, barred)) << step;
+      // A mask allows nearly all tokens or only a few, and none of the padding after the 280th.
+      TokenMask mask(280);
+      for (TokenId token = 0; token < 280; ++token) {
+        mask.set(token, (random() % 30 == 0) == (step % 4 == 1));
+      }
+      const TokenFilter filter{barred, step % 2 == 1 ? &mask : nullptr};
+      logits.assign(*platform, platform->upload(row, 300),
+                    from_top.candidates_needed(filter.allowed != nullptr));
+      const TokenId token = from_row(row, filter);
+      ASSERT_EQ(from_top(logits[0], filter), token) << step;
+      ASSERT_TRUE(!filter.allowed || mask.allows(token)) << step;
     }
   }
 }

@@ -69,10 +69,14 @@ class Page:
 
     def finish(self):
         """Waits inside the browser, since polling from here would slow the answer."""
-        script = """const [ask, answer, done] = arguments;
-            const look = () => ask.disabled ? setTimeout(look, 20) : done(answer.textContent);
+        script = """const [ask, done] = arguments;
+            const answer = () => document.querySelector(".turn:last-child .answer").textContent;
+            const look = () => ask.disabled ? setTimeout(look, 20) : done(answer());
             look();"""
-        return self.browser.execute_async_script(script, self["#ask"], self["#answer"])
+        return self.browser.execute_async_script(script, self["#ask"])
+
+    def unfold(self, details):
+        self[f".turn:last-child {details} summary"].click()
 
     def ask(self, question="Why?"):
         self.start(question)

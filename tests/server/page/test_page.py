@@ -4,7 +4,7 @@ import shutil
 
 from selenium.webdriver import ActionChains, Keys
 
-from tests.support.server import CHAT, Server, question, wait_until
+from tests.support.server import CHAT, Server, media_part, question, wait_until
 
 MAX_TOKENS = 400
 
@@ -23,16 +23,38 @@ def test_dropped_files_get_the_answer_that_the_api_gives(page, server, clip, pho
     reply = server.chat(question(clip, photo, "What is this?", max_tokens=MAX_TOKENS))
     assert answer == answer_of(reply)
     assert reply["choices"][0]["finish_reason"] == "length"
-    assert "cut off" in page["#note"].text
+    assert "cut off" in page[".turn:last-child .note"].text
     assert page["#model"].text == reply["model"]
-    assert page["#prompt-tokens"].text == f"{reply['usage']['prompt_tokens']:,}"
+    assert not page[".prompt-tokens"].is_displayed()
+    page.unfold(".report")
+    assert page[".prompt-tokens"].text == f"{reply['usage']['prompt_tokens']:,}"
     media = reply["stillframe"]["media"]
-    assert page.texts("#items td:nth-child(3)") == [
+    assert page.texts(".turn:last-child .items td:nth-child(3)") == [
         f"{item['patches']:,} of {item['patches']:,}" for item in media
     ]
 
+    page["#clear"].click()
+    assert page.texts(".turn") == []
     assert page.ask("What is this?") == answer
-    assert page.texts("#items td:nth-child(3)") == ["from the cache"] * 2
+    assert page.texts(".turn:last-child .items td:nth-child(3)") == ["from the cache"] * 2
+
+
+def test_a_follow_up_is_answered_with_the_history_and_keeps_it_in_view(page, server, clip):
+    page.open(server.url)
+    page.pick(clip)
+    page.fill(".start", "0:01")
+    page.fill(".end", "3.5")
+    answers = [page.ask("What is this?"), page.ask("Why?")]
+
+    excerpt = media_part(clip) | {"start": 1, "end": 3.5}
+    body = question(excerpt, "What is this?", max_tokens=MAX_TOKENS)
+    assert answers[0] == answer_of(server.chat(body))
+    body["messages"] += [{"role": "assistant", "content": answers[0]}]
+    body["messages"] += [{"role": "user", "content": "Why?"}]
+    assert answers[1] == answer_of(server.chat(body))
+    assert page.texts(".question") == ["What is this?", "Why?"]
+    assert page.texts(".answer") == answers
+    assert page.texts(".attached") == ["clip.mp4", ""]
 
 
 def test_options_reach_the_model(page, server, clip, photo):
@@ -47,10 +69,10 @@ def test_options_reach_the_model(page, server, clip, photo):
     fields["media_io_kwargs"] = {"video": {"num_frames": 4}}
     reply = server.chat(question(clip, photo, "Why?", **fields))
     assert answer == answer_of(reply)
-    assert page.texts("#items td:nth-child(2)") == [
+    assert page.texts(".turn:last-child .items td:nth-child(2)") == [
         f"{item['tokens'] // 2} of {item['tokens']}" for item in reply["stillframe"]["media"]
     ]
-    assert page.texts("#warnings li") == reply["stillframe"]["warnings"] != []
+    assert page.texts(".turn:last-child .warnings li") == reply["stillframe"]["warnings"] != []
 
 
 def test_a_file_can_be_pasted_and_another_removed(page, server, photo, clip):
@@ -75,11 +97,11 @@ def test_a_video_that_the_browser_cannot_play_is_named_as_text(page, server, dra
     wait_until(lambda: page.texts("p.preview") == [f"No preview of {name}"])
     assert page.ask()
     assert page.text(".name") == name
-    assert page.text("#items td:first-child").startswith(name)
-    assert page.texts("main img:not(#overlay)") == []
+    assert page.text(".turn:last-child .items td:first-child").startswith(name)
+    assert page.texts("main img:not(.overlay)") == []
 
 
-def test_a_refusal_is_shown_until_the_next_answer(page, server, tmp_path):
+def test_a_refusal_is_shown_and_left_out_of_the_history(page, server, tmp_path):
     broken = tmp_path / "broken.mp4"
     broken.write_text("not a video")
     status, refusal = server.call(CHAT, question(broken, "Why?"))
@@ -87,11 +109,13 @@ def test_a_refusal_is_shown_until_the_next_answer(page, server, tmp_path):
     page.pick(broken)
     assert page.ask() == ""
     assert status == 400
-    assert refusal["error"]["message"] in page["#error"].text
+    assert refusal["error"]["message"] in page[".turn:last-child .error"].text
+
+    assert page["#question"].get_property("value") == "Why?"
 
     page[".remove"].click()
-    assert page.ask()
-    assert page.text("#error") == ""
+    assert page.ask() == answer_of(server.chat(question("Why?", max_tokens=MAX_TOKENS)))
+    assert page.text(".turn:last-child .error") == ""
 
 
 def test_it_works_by_keyboard_at_the_width_of_a_phone(page, server, photo, tmp_path):
@@ -134,15 +158,15 @@ def test_stop_cancels_the_request_on_the_server(page, tiny_model):
         next(others)
         page.start()
         wait_until(lambda: server.call("/load")[1]["server_load"] == 2)
-        assert "Waiting for the first token" in page["#waiting"].text
+        assert "Waiting for the first token" in page[".turn:last-child .waiting"].text
         page["#stop"].click()
         server.wait_for_line("status=499")
         others.close()
 
         assert page.finish() == ""
-        assert page["#note"].text == "Stopped."
-        assert page.text("#error") == ""
-        assert not page["#waiting"].is_displayed()
+        assert page[".turn:last-child .note"].text == "Stopped."
+        assert page.text(".turn:last-child .error") == ""
+        assert not page[".turn:last-child .waiting"].is_displayed()
 
 
 def test_a_large_file_and_a_server_that_has_gone_are_reported(page, tiny_model, tmp_path):
@@ -152,6 +176,6 @@ def test_a_large_file_and_a_server_that_has_gone_are_reported(page, tiny_model, 
         page.open(server.url)
         page.pick(large)
         page.ask()
-        assert "--max-memory (413)" in page["#error"].text
+        assert "--max-memory (413)" in page[".turn:last-child .error"].text
     page.ask()
-    assert "cannot be reached" in page["#error"].text
+    assert "cannot be reached" in page[".turn:last-child .error"].text

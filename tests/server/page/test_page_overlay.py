@@ -8,5 +8,6 @@ def test_reuse_brings_an_overlay(page, server, clip):
     page.pick(clip)
     page["#reuse"].click()
     page.ask()
-    wait_until(lambda: page["#overlay"].get_property("naturalWidth"))
-    assert page["#overlay"].is_displayed()
+    page.unfold(".skipped")
+    wait_until(lambda: page[".turn:last-child .overlay"].get_property("naturalWidth"))
+    assert page[".turn:last-child .overlay"].is_displayed()

@@ -102,29 +102,50 @@ def test_an_answer_grows_as_text_wherever_the_stream_is_split(page, stand_in):
     middle = second.index("é".encode()) + 1
     stand_in.say(words(" First ") + second[:middle], end=False)
     page.start()
-    wait_until(lambda: page.text("#answer") == "First ")
-    assert not page["#waiting"].is_displayed()
+    wait_until(lambda: page.text(".turn:last-child .answer") == "First ")
+    assert not page[".turn:last-child .waiting"].is_displayed()
     stand_in.say(second[middle:], report(warnings=[MARKUP]), DONE)
     assert page.finish() == "First " + MARKUP
-    assert page.texts("#warnings li") == [MARKUP]
-    assert page.text("#note") == page.text("#error") == ""
+    assert page.texts(".turn:last-child .warnings li") == [MARKUP]
+    assert page.text(".turn:last-child .note") == page.text(".turn:last-child .error") == ""
+
+
+def test_reasoning_is_kept_apart_and_files_stay_with_their_questions(page, stand_in, photo, clip):
+    page.pick(photo)
+    stand_in.say(event({"choices": [{"delta": {"reasoning": MARKUP}}]}), words("One"), DONE)
+    assert page.ask() == "One"
+    assert page.text(".reasoning") == MARKUP
+
+    def types_sent():
+        stand_in.say(words("More"), DONE)
+        page.ask()
+        asked = stand_in.bodies[-1]["messages"][::2]
+        return [[part["type"] for part in message["content"]] for message in asked]
+
+    page.pick(clip)
+    assert types_sent() == [["image_url", "text"], ["video_url", "text"]]
+    assert stand_in.bodies[-1]["messages"][1] == {"role": "assistant", "content": "One"}
+    page[".remove"].click()
+    assert types_sent() == [["text"], ["video_url", "text"], ["text"]]
 
 
 def test_the_report_shows_the_figures_that_were_sent(page, stand_in, photo):
     overlay = "data:image/png;base64," + base64.b64encode(photo.read_bytes()).decode()
     stand_in.say(report(overlay=overlay), DONE)
     page.ask()
+    page.unfold(".report")
+    page.unfold(".skipped")
     assert page.texts(".figures dd") == ["2.50 s", "20.0", "1,234"]
     assert page.texts(".time") == ["0 ms", "100 ms", "2.00 s", "20 ms", "380 ms", "1.50 s"]
-    assert page["#bar .encoder"].rect["width"] == pytest.approx(
-        page["#bar"].rect["width"] / 2, abs=1
+    assert page[".turn:last-child .bar .encoder"].rect["width"] == pytest.approx(
+        page[".turn:last-child .bar"].rect["width"] / 2, abs=1
     )
-    wait_until(lambda: page["#overlay"].get_property("naturalWidth") == 300)
-    assert page["#overlay"].is_displayed()
+    wait_until(lambda: page[".turn:last-child .overlay"].get_property("naturalWidth") == 300)
+    assert page[".turn:last-child .overlay"].is_displayed()
 
     stand_in.say(report(), DONE)
     page.ask()
-    assert not page["#skipped"].is_displayed()
+    assert not page[".turn:last-child .skipped"].is_displayed()
 
 
 def test_only_options_that_were_set_are_sent(page, stand_in, photo, clip):
@@ -157,7 +178,7 @@ def test_only_options_that_were_set_are_sent(page, stand_in, photo, clip):
 def test_a_stream_that_fails_keeps_its_text(page, stand_in, ending, message):
     stand_in.say(words("So far"), *ending)
     assert page.ask() == "So far"
-    assert message in page["#error"].text
+    assert message in page[".turn:last-child .error"].text
 
 
 def test_a_busy_server_is_shown_until_it_is_ready(page, stand_in):
@@ -165,7 +186,7 @@ def test_a_busy_server_is_shown_until_it_is_ready(page, stand_in):
     for status, message in [(429, "the queue is full"), (503, "the model is loading")]:
         stand_in.refusal = status, message
         page.ask()
-        assert f"{message} ({status})" in page["#error"].text
+        assert f"{message} ({status})" in page[".turn:last-child .error"].text
     wait_until(lambda: "the model is loading" in page.text("#model"))
     stand_in.refusal = None
     wait_until(lambda: page.text("#model") == name)

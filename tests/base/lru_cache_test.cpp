@@ -1,4 +1,4 @@
-#include "media/lru_cache.h"
+#include "base/lru_cache.h"
 
 #include <gmock/gmock.h>
 

@@ -1,0 +1,40 @@
+# Replaces one piece of one of XGrammar's files, and fails if a new release no longer has it.
+function(replace_in file old new)
+  file(READ ${file} text)
+  string(FIND "${text}" "${old}" place)
+  if(place EQUAL -1)
+    message(FATAL_ERROR "${file} does not hold: ${old}")
+  endif()
+  string(REPLACE "${old}" "${new}" text "${text}")
+  file(WRITE ${file} "${text}")
+endfunction()
+
+function(insert_after file anchor addition)
+  replace_in(${file} "${anchor}" "${anchor} ${addition}")
+endfunction()
+
+function(patch_xgrammar cpp)
+  # A short grammar can keep XGrammar busy for hours, and it has no way to be interrupted. So its
+  # innermost steps call src/grammar/work_limit.cpp, which throws once they have taken too long.
+  insert_after(${cpp}/support/logging.h "namespace xgrammar {" "void CountWork();")
+  insert_after(${cpp}/earley_parser.cc
+    "EarleyParser::Predict(\n    const ParserState& state, bool debug_print\n) {" "CountWork();")
+  insert_after(${cpp}/fsm.cc
+    "  void AddEdge(int from, int to, int32_t min, int32_t max) {" "CountWork();")
+  insert_after(${cpp}/fsm.cc "  result->clear();" "CountWork();")
+  insert_after(${cpp}/grammar_builder.cc
+    "AddGrammarExpr(const GrammarExpr& grammar_expr) {" "CountWork();")
+  # That file also throws at each warning, and warnings are logged from a destructor.
+  replace_in(${cpp}/support/logging.h "~LogMessage() { LogMessageImpl"
+    "~LogMessage() noexcept(false) { LogMessageImpl")
+
+  set(converter ${cpp}/json_schema_converter.cc)
+  # A string with a minLength or maxLength could hold a raw tab, which JSON forbids.
+  replace_in(${converter} [[{'\\', '\\'}, {'\r', '\r'}, {'\n', '\n'}}, true);]]
+    [[{'\\', '\\'}, {0, 0x1f}}, true);]])
+  # A pattern that is not ASCII, or has no automaton, took a path on which "." matches the closing
+  # quote. The automata handle UTF-8, so the first kind can have one, and the second is refused.
+  replace_in(${converter} "character >= 0x20 && character <= 0x7e" "true")
+  replace_in(${converter} "  // Keep regex conversion independent."
+    [[if (json_string) XGRAMMAR_LOG(FATAL) << "the pattern " << regex << " is not supported"; //]])
+endfunction()

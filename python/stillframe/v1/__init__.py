@@ -1,0 +1,1 @@
+"""Only so that vLLM's path to `AsyncLLM` works."""

@@ -1,0 +1,3 @@
+from stillframe.async_llm import AsyncLLM
+
+__all__ = ["AsyncLLM"]

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/numbers.h"
+#include "grammar/answer_syntax.h"
+#include "grammar/token_mask.h"
+#include "stillframe/error.h"
+#include "text/tokenizer.h"
+
+namespace stillframe {
+
+/// Follows one answer through its grammar. Its calls can take long, so they belong on the request's
+/// thread. They fail once the grammar has proved too slow or too large.
+class GrammarMatcher {
+ public:
+  virtual ~GrammarMatcher() = default;
+
+  /// The tokens that continue the answer. Those that would end it are not among them.
+  virtual void fill(TokenMask& mask) = 0;
+  /// Whether the answer may end here.
+  virtual bool is_complete() const = 0;
+  /// Takes a token that `fill` allowed.
+  virtual void accept(TokenId token) = 0;
+};
+
+/// A compiled grammar, which any number of answers may share. It must not outlive its compiler.
+class Grammar {
+ public:
+  virtual ~Grammar() = default;
+
+  virtual std::unique_ptr<GrammarMatcher> start() const = 0;
+  /// About tools whose parameters are not enforced.
+  virtual const std::vector<Diagnostic>& warnings() const = 0;
+};
+
+/// Compiles grammars for one tokenizer, and caches them. Any thread may use it, and none waits for
+/// another's grammar.
+///
+/// XGrammar works out which tokens each of a grammar's states allows when an answer first reaches
+/// that state. So compiling takes milliseconds whatever the vocabulary, and a grammar grows with
+/// use.
+class GrammarCompiler {
+ public:
+  static constexpr std::int64_t kCacheBytes = 16 * kMebibyte;
+
+  GrammarCompiler(Tokenizer tokenizer, std::span<const TokenId> stop_tokens);
+  ~GrammarCompiler();
+
+  /// Null if the answer needs none. An error's `part` is "structured_outputs" or "tools".
+  std::shared_ptr<const Grammar> compile(const AnswerSyntax& syntax) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stillframe

@@ -1,0 +1,180 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.server.calling import COMPLETIONS, HELLO, text_of
+from tests.support.server import CHAT, question
+from tests.support.steering import bias_for
+
+# Its properties are not in the order of the alphabet.
+VERDICT = {
+    "type": "object",
+    "properties": {"why": {"type": "string", "maxLength": 8}, "alarm": {"type": "boolean"}},
+    "required": ["alarm", "why"],
+}
+TEXT = {"type": "string"}
+
+
+def with_schema(schema, text="Judge.", **fields):
+    response_format = {"type": "json_schema", "json_schema": {"name": "it", "schema": schema}}
+    return question(text, response_format=response_format, **{"max_tokens": 60, **fields})
+
+
+def error_of(server, body, path=CHAT):
+    status, reply = server.call(path, body)
+    assert status == 400, reply
+    return reply["error"]
+
+
+def prompt_of(server, body):
+    return server.call("/detokenize", server.call("/tokenize", body)[1])[1]["prompt"]
+
+
+@pytest.mark.quick
+def test_every_spelling_gives_the_same_answer_with_its_keys_in_order(server):
+    answer = text_of(server.chat(with_schema(VERDICT)))
+    assert list(json.loads(answer)) == ["why", "alarm"]
+    for fields in (
+        {"structured_outputs": {"json": VERDICT}},
+        {"guided_json": VERDICT, "guided_decoding_backend": "xgrammar"},
+        {"response_format": {"type": "json_object", "schema": VERDICT}},
+    ):
+        assert text_of(server.chat(question("Judge.", **fields))) == answer
+    chunks = server.stream(with_schema(VERDICT))
+    assert "".join(chunk["choices"][0]["delta"]["content"] for chunk in chunks) == answer
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"guided_choice": ["up"]}, {"guided_regex": "up"}, {"guided_grammar": 'root ::= "up"'}],
+)
+def test_the_older_spellings_work_on_a_raw_prompt_too(server, fields):
+    for prompt in ("Way:", "Way\n"):
+        [choice] = server.call(COMPLETIONS, {"prompt": prompt, **fields})[1]["choices"]
+        assert (choice["text"], choice["finish_reason"]) == ("up", "stop")
+
+
+def test_an_answer_that_is_cut_says_so(server):
+    [choice] = server.chat(with_schema(VERDICT, max_tokens=3))["choices"]
+    assert choice["finish_reason"] == "length"
+    assert choice["message"]["content"].startswith("{")
+
+
+def test_no_stopping_option_ends_an_answer_outside_its_form(server, tiny_model):
+    [quote] = map(int, bias_for(tiny_model, 0, "{"))
+    for fields in ({"stop": ["why"]}, {"stop_token_ids": [quote]}, {"ignore_eos": True}):
+        reply = server.chat(with_schema(VERDICT, min_tokens=59, **fields))
+        assert reply["choices"][0]["finish_reason"] == "stop"
+        assert json.loads(text_of(reply)).keys() == {"why", "alarm"}
+        assert bool(reply["stillframe"]["warnings"]) == ("stop" in fields)
+
+
+def test_a_model_that_loves_white_space_cannot_run_away_in_it(server, tiny_model):
+    bias = bias_for(tiny_model, 100, " ", "\n", "\t", "  ", "\n\n", "\r")
+    schema = {"type": "array", "items": {"type": "null"}, "minItems": 2, "maxItems": 2}
+    assert text_of(server.chat(with_schema(schema, logit_bias=bias))) == "[null, null]"
+
+
+def test_any_object_may_have_keys(server, tiny_model):
+    bias = bias_for(tiny_model, 100, '"', "{") | bias_for(tiny_model, -100, "}", "{}")
+    body = question("Go.", response_format={"type": "json_object"}, logit_bias=bias, max_tokens=3)
+    assert text_of(server.chat(body)).startswith('{"')
+
+
+def test_the_form_is_shown_unless_the_prompt_describes_it(server):
+    compact = json.dumps(VERDICT, separators=(",", ":"))
+    assert compact in prompt_of(server, with_schema(VERDICT, "Is there an alarm, and why?"))
+    assert "maxLength" not in prompt_of(server, with_schema(VERDICT, "JSON with 'why' and 'alarm'"))
+    choices = {"structured_outputs": {"choice": ["yes", "no"]}}
+    assert "Answer yes or no." in prompt_of(server, question("Do you know? Yes?", **choices))
+    assert "Answer" not in prompt_of(server, question("Yes or no?", **choices))
+
+
+def test_a_schema_stays_text_in_the_prompt(server):
+    body = with_schema({"const": "<end_of_utterance><image>"})
+    [end] = server.call("/tokenize", {"prompt": "<end_of_utterance>"})[1]["tokens"]
+    assert server.call("/tokenize", body)[1]["tokens"].count(end) == 1
+    assert json.loads(text_of(server.chat(body))) == "<end_of_utterance><image>"
+
+
+@pytest.mark.parametrize(
+    ("schema", "named"),
+    [
+        ({"not": TEXT}, '"not" at #/properties/a'),
+        ({"if": TEXT, "then": TEXT}, '"if"'),
+        ({"type": "array", "uniqueItems": True}, '"uniqueItems"'),
+        ({"type": "array", "contains": TEXT}, '"contains"'),
+        ({"dependentRequired": {"a": ["b"]}}, '"dependentRequired"'),
+        ({"allOf": [TEXT, {"maxLength": 1}]}, '"allOf"'),
+        ({"oneOf": [TEXT, {"type": "string", "maxLength": 1}]}, "oneOf"),
+        ({"$ref": "#", "minProperties": 1}, '"minProperties"'),
+        ({"$ref": "other.json"}, '"$ref"'),
+        ({"$ref": "#/$defs/missing"}, '"$ref"'),
+        ({"$ref": "#/definitions/bad"}, '"not" at #/definitions/bad'),
+        ({"enum": ["a", "bcd"], "maxLength": 1}, '"maxLength"'),
+        ({"type": "integer", "const": "a"}, '"const"'),
+        ({"type": "number", "multipleOf": 0.5}, "multipleOf"),
+        ({"type": "integer", "multipleOf": 3, "minimum": 1}, "multipleOf"),
+        ({"type": "string", "format": "colour"}, '"format"'),
+        ({"type": "string", "pattern": "a+", "maxLength": 3}, '"maxLength"'),
+        ({"type": "string", "pattern": "^(?!a).$"}, "Lookahead"),
+        ({"type": "string", "pattern": r"(a)\1"}, "pattern"),
+        ({"type": "object", "minProperties": 2}, '"minProperties"'),
+        ({"properties": {"x": TEXT}, "patternProperties": {"x": {"const": ""}}}, "patternProp"),
+        ({"required": ["x"], "additionalProperties": False}, '"required"'),
+        ({"type": "integer", "minimum": 2, "maximum": 1}, "range"),
+        ({"type": "text"}, "text"),
+        ({"required": "x"}, "not a valid schema"),
+    ],
+)
+def test_what_would_not_be_enforced_is_refused_by_name(server, schema, named):
+    outer = {"properties": {"a": schema}, "definitions": {"bad": {"not": {}}}}
+    error = error_of(server, with_schema(outer))
+    assert named in error["message"]
+    assert error["param"] == "response_format"
+
+
+@pytest.mark.parametrize(
+    ("fields", "param", "cause"),
+    [
+        ({"guided_regex": "(a"}, "guided_regex", "the regular expression cannot be enforced"),
+        ({"guided_grammar": "root ::= root"}, "guided_grammar", "no text can complete it"),
+        ({"guided_grammar": "a ::= b"}, "guided_grammar", "the grammar cannot be enforced"),
+        ({"guided_json": "{"}, "guided_json", "not valid JSON"),
+        ({"guided_json": {"const": "a" * 2**17}}, "guided_json", "limit of 128"),
+        ({"guided_regex": "a" * 2**18}, "guided_regex", "limit of 128"),
+        ({"guided_json": TEXT, "guided_regex": "a"}, "guided_regex", "with guided_json"),
+        ({"structured_outputs": {"regex": "a", "choice": ["a"]}}, "structured_outputs", "only one"),
+        ({"structured_outputs": {"choice": []}}, "structured_outputs.choice", "is empty"),
+        ({"structured_outputs": {"schema": TEXT}}, "structured_outputs.schema", "not supported"),
+        ({"response_format": {"type": "xml"}}, "response_format.type", "must be text"),
+        ({"response_format": {"type": "json_schema"}}, "response_format.schema", "is missing"),
+    ],
+)
+def test_a_bad_form_is_refused_with_its_field(server, fields, param, cause):
+    error = error_of(server, HELLO | fields)
+    assert (error["param"], cause in error["message"]) == (param, True), error
+
+
+def test_a_grammar_that_takes_too_long_fails_alone(server):
+    chain = "".join(f"r{i} ::= r{i + 1} r{i + 1}\n" for i in range(40))
+    slow = question("Go.", guided_grammar=f"root ::= r0\n{chain}r40 ::= [a-z]?")
+    expected = text_of(server.chat(with_schema(VERDICT)))
+    with ThreadPoolExecutor() as pool:
+        refusal = pool.submit(error_of, server, slow)
+        answered = 0
+        while not refusal.done():
+            assert text_of(server.chat(with_schema(VERDICT))) == expected
+            answered += 1
+    assert answered > 2
+    assert "more than the limit of 1 s" in refusal.result()["message"]
+
+
+def test_a_grammar_that_turns_slow_in_mid_answer_ends_its_stream_with_the_cause(server):
+    chain = "".join(f"r{i} ::= r{i + 1} r{i + 1}\n" for i in range(40))
+    grammar = f'root ::= "1 2 3 4 5 6 " r0\n{chain}r40 ::= [a-z]?'
+    first, *_, last = server.stream(question("Go.", guided_grammar=grammar))
+    assert first["choices"]
+    assert last["error"]["param"] == "guided_grammar"
+    assert "more than the limit of 1 s" in last["error"]["message"]
