@@ -32,6 +32,11 @@ function(patch_xgrammar cpp)
   # A string with a minLength or maxLength could hold a raw tab, which JSON forbids.
   replace_in(${converter} [[{'\\', '\\'}, {'\r', '\r'}, {'\n', '\n'}}, true);]]
     [[{'\\', '\\'}, {0, 0x1f}}, true);]])
+  # An escape could be half of a surrogate pair, which strict parsers such as Pydantic's refuse.
+  replace_in(${converter}
+    "{ByteString(\"u\"),\n       hexadecimal_character,\n       hexadecimal_character,"
+    [[{ByteString("u"), RegexExpression(
+        R"([0-9a-cefA-CEF][0-9a-fA-F]|[dD]([0-7]|[89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F]))"),]])
   # A pattern that is not ASCII, or has no automaton, took a path on which "." matches the closing
   # quote. The automata handle UTF-8, so the first kind can have one, and the second is refused.
   replace_in(${converter} "character >= 0x20 && character <= 0x7e" "true")

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/lru_cache.h"
 #include "grammar/rules.h"
+#include "grammar/utf8_guard.h"
 #include "grammar/work_limit.h"
 
 namespace stillframe {
@@ -38,8 +39,7 @@ CacheKey key_of(const AnswerSyntax& syntax) {
 
 /// XGrammar never allows a token that has no text. That keeps special tokens out of an answer, and
 /// leaves it to the caller to allow the tokens that end one.
-xgrammar::TokenizerInfo vocabulary_of(const Tokenizer& tokenizer,
-                                      std::span<const TokenId> stop_tokens) {
+xgrammar::TokenizerInfo index_of(const Tokenizer& tokenizer, std::span<const TokenId> stop_tokens) {
   std::vector<std::string> texts(tokenizer.size());
   for (TokenId token = 0; token < tokenizer.size(); ++token) {
     const std::string_view text = tokenizer.bytes(token);
@@ -49,18 +49,23 @@ xgrammar::TokenizerInfo vocabulary_of(const Tokenizer& tokenizer,
   return {texts, xgrammar::VocabType::RAW, std::nullopt, std::vector<TokenId>()};
 }
 
+struct Vocabulary {
+  xgrammar::TokenizerInfo index;
+  PartialTokens partial_tokens;
+};
+
 class CompiledGrammar;
 using GrammarCache = LruCache<CacheKey, std::shared_ptr<const CompiledGrammar>>;
 
 class CompiledGrammar final : public Grammar, public std::enable_shared_from_this<CompiledGrammar> {
  public:
-  CompiledGrammar(AnswerSyntax syntax, const xgrammar::TokenizerInfo& vocabulary,
-                  GrammarCache& cache)
-      : syntax_(std::move(syntax)), cache_(cache), compiled_(compile(vocabulary)) {}
+  CompiledGrammar(AnswerSyntax syntax, const Vocabulary& vocabulary, GrammarCache& cache)
+      : syntax_(std::move(syntax)), vocabulary_(vocabulary), cache_(cache), compiled_(compile()) {}
 
   std::unique_ptr<GrammarMatcher> start() const override;
   const std::vector<Diagnostic>& warnings() const override { return warnings_; }
 
+  const Vocabulary& vocabulary() const { return vocabulary_; }
   const AnswerSyntax& syntax() const { return syntax_; }
   const xgrammar::CompiledGrammar& compiled() const { return compiled_; }
 
@@ -80,15 +85,17 @@ class CompiledGrammar final : public Grammar, public std::enable_shared_from_thi
   }
 
  private:
-  xgrammar::CompiledGrammar compile(const xgrammar::TokenizerInfo& vocabulary) {
+  xgrammar::CompiledGrammar compile() {
     const GrammarWorkLimit limit(kMostWork);
-    xgrammar::GrammarCompiler compiler(vocabulary, /*max_threads=*/1, /*cache_enabled=*/false,
+    xgrammar::GrammarCompiler compiler(vocabulary_.index, /*max_threads=*/1,
+                                       /*cache_enabled=*/false,
                                        /*max_memory_bytes=*/-1,
                                        /*enable_dynamic_compilation=*/true);
     return compiler.CompileGrammar(rules_of(syntax_, warnings_));
   }
 
   AnswerSyntax syntax_;
+  const Vocabulary& vocabulary_;
   GrammarCache& cache_;
   std::vector<Diagnostic> warnings_;
   xgrammar::CompiledGrammar compiled_;
@@ -96,7 +103,8 @@ class CompiledGrammar final : public Grammar, public std::enable_shared_from_thi
 
 class Matcher final : public GrammarMatcher {
  public:
-  explicit Matcher(std::shared_ptr<const CompiledGrammar> grammar) : grammar_(std::move(grammar)) {
+  explicit Matcher(std::shared_ptr<const CompiledGrammar> grammar)
+      : grammar_(std::move(grammar)), utf8_(grammar_->vocabulary().partial_tokens) {
     within_limits([&] { matcher_.emplace(grammar_->compiled()); });
   }
 
@@ -109,6 +117,7 @@ class Matcher final : public GrammarMatcher {
                         &size,        nullptr,     0};
         matcher_->FillNextTokenBitmask(&tensor);
       });
+      utf8_.narrow(mask);
       if (!mask.allows_any() && !is_complete()) fail("no text can complete it");
     });
   }
@@ -116,6 +125,7 @@ class Matcher final : public GrammarMatcher {
   bool is_complete() const override { return matcher_->IsCompleted(); }
 
   void accept(TokenId token) override {
+    utf8_.accept(token);
     within_limits([&] { expect(matcher_->AcceptToken(token), "a token that the mask allowed"); });
   }
 
@@ -134,6 +144,7 @@ class Matcher final : public GrammarMatcher {
   }
 
   std::shared_ptr<const CompiledGrammar> grammar_;
+  Utf8Guard utf8_;
   std::optional<xgrammar::GrammarMatcher> matcher_;
   GrammarWorkLimit::Duration work_left_ = kMostWork;
   GrammarWorkLimit::Duration work_since_sized_{};
@@ -149,7 +160,7 @@ struct GrammarCompiler::State {
   Tokenizer tokenizer;
   std::vector<TokenId> stop_tokens;
   std::once_flag is_indexed{};
-  std::optional<xgrammar::TokenizerInfo> vocabulary{};  // Made when the first grammar needs it.
+  std::optional<Vocabulary> vocabulary{};  // Made when the first grammar needs it.
   GrammarCache cache{kCacheBytes};
 };
 
@@ -162,8 +173,10 @@ std::shared_ptr<const Grammar> GrammarCompiler::compile(const AnswerSyntax& synt
   if (!syntax.needs_grammar()) return nullptr;
   State& state = *state_;
   if (auto cached = state.cache.find(key_of(syntax))) return *std::move(cached);
-  std::call_once(state.is_indexed,
-                 [&] { state.vocabulary = vocabulary_of(state.tokenizer, state.stop_tokens); });
+  std::call_once(state.is_indexed, [&] {
+    state.vocabulary = {index_of(state.tokenizer, state.stop_tokens),
+                        PartialTokens(state.tokenizer)};
+  });
   try {
     const auto grammar = std::make_shared<CompiledGrammar>(syntax, *state.vocabulary, state.cache);
     // Many a grammar that is too slow or has no answer shows it here, before any other work.

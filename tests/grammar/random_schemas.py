@@ -2,7 +2,7 @@
 
 NAMES = ["a", "name", "type", "two words", "é", 'q"uote', "back\\slash", "$ref", "properties"]
 PATTERNS = [r"^[A-Z]{2}-\d{3}$", r"^é.{0,3}$", r"^(ab|c)+$", r"[^a]\s?x", r"^\w+@\w\.org$"]
-FORMATS = ["date", "date-time", "time", "uuid", "ipv4"]
+FORMATS = ["date", "date-time", "time", "uuid", "ipv4", "ipv6", "email"]
 
 
 def random_schema(random):

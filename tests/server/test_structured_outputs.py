@@ -76,6 +76,15 @@ def test_a_model_that_loves_white_space_cannot_run_away_in_it(server, tiny_model
     assert text_of(server.chat(with_schema(schema, logit_bias=bias))) == "[null, null]"
 
 
+def test_an_escape_is_never_half_of_a_surrogate_pair(server, tiny_model):
+    bias = bias_for(tiny_model, 30, "\\", "u", "d", "8", "c") | bias_for(tiny_model, 27, '"')
+    body = with_schema(TEXT, logit_bias=bias, n=32, temperature=1, seed=1)
+    choices = [each for each in server.chat(body)["choices"] if each["finish_reason"] == "stop"]
+    texts = [json.loads(choice["message"]["content"]) for choice in choices]
+    assert any(len(letter.encode()) == 4 for text in texts for letter in text)
+    assert all(text.encode(errors="replace").decode() == text for text in texts)
+
+
 def test_any_object_may_have_keys(server, tiny_model):
     bias = bias_for(tiny_model, 100, '"', "{") | bias_for(tiny_model, -100, "}", "{}")
     body = question("Go.", response_format={"type": "json_object"}, logit_bias=bias, max_tokens=3)
