@@ -16,13 +16,13 @@ endif()
 
 include(patches.cmake)
 file(MD5 ${CMAKE_CURRENT_SOURCE_DIR}/patches.cmake patches)
-set(source ${STILLFRAME_DOWNLOADS}/xgrammar-${version}-${patches})
-if(NOT EXISTS ${source})
-  # It is moved into place once it is whole, so that an interrupted run leaves nothing to trust.
-  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${source}.partial)
-  patch_xgrammar(${source}.partial/xgrammar-${version}/cpp)
-  file(RENAME ${source}.partial/xgrammar-${version} ${source})
-  file(REMOVE_RECURSE ${source}.partial)
+set(source ${STILLFRAME_DOWNLOADS}/xgrammar-${version})
+set(stamp ${source}/patched-${patches})
+if(NOT EXISTS ${stamp})
+  file(REMOVE_RECURSE ${source})
+  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${STILLFRAME_DOWNLOADS} TOUCH)
+  patch_xgrammar(${source}/cpp)
+  file(TOUCH ${stamp})
 endif()
 
 # It gets the same flags in every kind of build, so ccache compiles it only once.
@@ -39,3 +39,7 @@ target_include_directories(xgrammar SYSTEM
   PUBLIC ${source}/include ${source}/3rdparty/dlpack/include PRIVATE ${source}/3rdparty/picojson)
 # Its errors and warnings go to src/grammar/work_limit.cpp.
 target_compile_definitions(xgrammar PRIVATE XGRAMMAR_ENABLE_CPPTRACE=0 XGRAMMAR_LOG_CUSTOMIZE=1)
+
+# Its code is linked in, so its notices go wherever the command does. picojson's is in its header.
+install(FILES ${source}/LICENSE ${source}/NOTICE ${source}/3rdparty/picojson/picojson.h
+  DESTINATION share/doc/stillframe/xgrammar COMPONENT program)

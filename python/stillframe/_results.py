@@ -36,10 +36,6 @@ def _read_completion(
     )
 
 
-def empty_completion(index: int) -> CompletionOutput:
-    return CompletionOutput(index, "", [], None, None, None, None)
-
-
 def add_delta(output: CompletionOutput, delta: core.Delta, count: int | None) -> None:
     """`count` is the `logprobs` of `SamplingParams`."""
     output.text += delta.text

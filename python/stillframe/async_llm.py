@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from stillframe import _request
 from stillframe._loaded import (
@@ -18,7 +19,7 @@ from stillframe._loaded import (
     refuse_if_forked,
 )
 from stillframe._native import core
-from stillframe._results import add_delta, empty_completion, read_output
+from stillframe._results import add_delta, read_output
 from stillframe._streams import StreamGroup
 from stillframe.engine.arg_utils import EngineArgs
 from stillframe.inputs import Conversation, Prompt
@@ -43,7 +44,7 @@ _News = _Started | core.Delta | RequestOutput | Exception | _Aborted
 class AsyncLLM(LoadedModel):
     """A loaded model for asyncio, which streams its answers. It takes the arguments of `LLM`.
 
-    Use it from one event loop. A request stops when it is aborted, when its task is cancelled, or
+    Use it from one event loop at a time. A request stops when it is aborted, when its task is cancelled, or
     when its generator is closed.
     """
 
@@ -56,22 +57,26 @@ class AsyncLLM(LoadedModel):
         prompt: Prompt,
         sampling_params: SamplingParams | None = None,
         request_id: str | None = None,
+        *,
+        priority: int = 0,
         **options: Any,
     ) -> AsyncGenerator[RequestOutput, None]:
         """Streams the answer to a prompt that has been through a chat template.
 
         The last output is `finished`, and only it has `stillframe` and `num_cached_tokens`. A reader
-        that falls behind gets several tokens in one output.
+        that falls behind gets several tokens in one output. The lowest `priority` goes first.
         """
         shared = checked("generate", options, PROMPT_OPTIONS)
         make = partial(_request.of_prompt, prompt, shared, self._frame_options)
-        return self._stream(make, sampling_params, request_id)
+        return self._stream(partial(_with_priority, make, priority), sampling_params, request_id)
 
     def chat(
         self,
         messages: Conversation,
         sampling_params: SamplingParams | None = None,
         request_id: str | None = None,
+        *,
+        priority: int = 0,
         **options: Any,
     ) -> AsyncGenerator[RequestOutput, None]:
         """Streams the answer to one conversation, as `generate` does that to a prompt."""
@@ -79,7 +84,7 @@ class AsyncLLM(LoadedModel):
         if isinstance(messages, str | Mapping):
             raise TypeError('a conversation is a list of dicts, each with "role" and "content"')
         make = partial(_request.of_conversation, messages, fields, self._frame_options)
-        return self._stream(make, sampling_params, request_id)
+        return self._stream(partial(_with_priority, make, priority), sampling_params, request_id)
 
     async def abort(self, request_id: str | Iterable[str]) -> None:
         """Stops these requests, whose last outputs say "abort". An unknown id is ignored."""
@@ -95,9 +100,10 @@ class AsyncLLM(LoadedModel):
         return {}
 
     @cached_property
-    def _threads(self) -> asyncio.Semaphore:
-        """Only a request that the engine has room to run gets a thread."""
-        return asyncio.Semaphore(self._engine.most_running)
+    def _threads(self) -> WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]:
+        """Only a request that the engine has room to run gets a thread. A semaphore serves one loop,
+        and a script may call `asyncio.run` several times."""
+        return WeakKeyDictionary()
 
     def _abort(self, request_ids: Iterable[str]) -> None:
         for request_id in request_ids:
@@ -121,6 +127,8 @@ class AsyncLLM(LoadedModel):
             news.put_nowait(_Aborted())
             streams.cancel()
             task.cancel()
+            if self._running.get(request_id) is abort:
+                del self._running[request_id]
 
         self._running[request_id] = abort
         try:
@@ -129,11 +137,12 @@ class AsyncLLM(LoadedModel):
                 outputs.add(await news.get())
                 while not news.empty() and not outputs.is_finished:
                     outputs.add(news.get_nowait())
+                if outputs.is_finished:
+                    abort()  # This frees its id, though the reader may never come back.
                 if output := outputs.take():
                     yield output
         finally:
             abort()
-            del self._running[request_id]
 
     async def _run_on_thread(
         self,
@@ -156,8 +165,11 @@ class AsyncLLM(LoadedModel):
                     tell(error)
                 loop.call_soon_threadsafe(has_ended.set)
 
-        async with self._threads:
-            threading.Thread(target=work).start()
+        async with self._threads.setdefault(loop, asyncio.Semaphore(self._engine.most_running)):
+            try:
+                threading.Thread(target=work).start()
+            except RuntimeError as error:
+                news.put_nowait(error)
             await has_ended.wait()
 
     def _read(
@@ -182,6 +194,11 @@ class AsyncLLM(LoadedModel):
         tell(result)
 
 
+def _with_priority(make: MakeRequest, priority: int) -> _request.Translation:
+    made = make()
+    return replace(made, options=made.options | {"priority": priority})
+
+
 class _Outputs:
     """Turns a request's news into the outputs that its `output_kind` asks for."""
 
@@ -189,6 +206,7 @@ class _Outputs:
         self._params = params
         self._last = RequestOutput(request_id, None, [], [], 0, {}, finished=False)
         self._answers: dict[int, CompletionOutput] = {}  # Since the last output, for deltas.
+        self._totals: dict[int, float | None] = {}  # The log-probability of the earlier deltas.
         self._ended: set[int] = set()
         self._has_tokens = False
 
@@ -227,11 +245,16 @@ class _Outputs:
         answers = [self._answers[index] for index in sorted(self._answers)]
         self._has_tokens = False
         if kind is RequestOutputKind.DELTA:
+            self._totals |= {answer.index: answer.cumulative_logprob for answer in answers}
             self._answers = {}
         return replace(self._last, outputs=[_copy_of(answer) for answer in answers])
 
     def _answer(self, index: int) -> CompletionOutput:
-        return self._answers.setdefault(index, empty_completion(index))
+        if index not in self._answers:
+            self._answers[index] = CompletionOutput(
+                index, "", [], self._totals.get(index), None, None, None
+            )
+        return self._answers[index]
 
 
 def _copy_of(answer: CompletionOutput) -> CompletionOutput:

@@ -13,8 +13,10 @@
 
 namespace stillframe::batch {
 
-inline constexpr ResultShape kBatchResults{R"({"id":"batch-)", "custom_id", "response",
-                                           "a batch's"};
+inline constexpr ResultShape kBatchResults{.start = R"({"id":"batch-)",
+                                           .input_key = "custom_id",
+                                           .output_key = "response",
+                                           .whose = "a batch's"};
 
 struct BatchOptions {
   Digest model;  ///< See `Provenance::model`.

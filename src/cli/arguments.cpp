@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,6 +36,9 @@ bool is_file_name(const std::string& word, bool takes_folders) {
 /// All of it, without a byte-order mark or the white space at its end.
 std::string read_standard_input() {
   constexpr std::int64_t kLongest = 64 * kMebibyte;
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
+  if (poll(&input, 1, /*timeout=*/1000) == 0)
+    std::cerr << "note: waiting for the question on standard input\n";
   std::string text;
   for (std::istreambuf_iterator<char> next(std::cin), end; next != end; ++next) {
     text += *next;
@@ -124,6 +128,10 @@ Command command_of(options::Door door, Settings settings, const CommandLine& lin
     case options::kChat:
       if (std::ranges::count(line.words, "-") > 0)
         throw UsageError("chat reads its questions from standard input, and so no file");
+      if (!line.words.empty() && !is_file_name(line.words.back(), /*takes_folders=*/true) &&
+          line.words.back().find(' ') != std::string::npos) {
+        throw UsageError("chat takes only files, and then reads its questions line by line");
+      }
       return std::bind_front(chat, settings, line.words);
     case options::kModels:
       if (!line.words.empty()) throw UsageError("models takes no names");
@@ -135,6 +143,7 @@ Command command_of(options::Door door, Settings settings, const CommandLine& lin
       throw UsageError("name one shell: bash, zsh or fish");
     case options::kInspect:
       if (line.words.size() != 1) throw UsageError("give one image or video");
+      refuse_url(line.words.front(), "a file; download it, or pipe it in");
       return std::bind_front(inspect, settings, file_named(line.words.front()));
     case options::kServe:
       add_api_key_from_environment(settings.server.api_keys);

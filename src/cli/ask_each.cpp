@@ -16,13 +16,15 @@ namespace {
 
 using openai::Json;
 
-constexpr batch::ResultShape kEachResults{R"({"file":)", "file", "answer", "--each's"};
+constexpr batch::ResultShape kEachResults{
+    .start = R"({"file":)", .input_key = "file", .output_key = "answer", .whose = "--each's"};
 /// Enough for one file to be decoded while others are encoded and answered.
 constexpr int kFilesAtOnce = 4;
 
 struct FileToAsk {
   std::string word;
-  std::string key;  ///< It covers the file's name, the question and the settings.
+  std::string name;  ///< As the results give it.
+  std::string key;   ///< It covers the file's name, the question and the settings.
 };
 
 /// A file that is named twice is asked about once.
@@ -46,13 +48,17 @@ std::vector<FileToAsk> files_to_ask(const Settings& settings, const Question& qu
   std::vector<FileToAsk> files;
   std::set<std::string> seen;
   for (const std::string& word : with_folders_listed(question.files, console)) {
-    const std::string key = Hasher().add(shared).add_text(word).finish().hex().substr(0, 32);
-    if (seen.insert(word).second) files.push_back({word, key});
+    const std::string place =
+        is_url(word) ? word : std::filesystem::path(word).lexically_normal().string();
+    if (!seen.insert(place).second) continue;
+    // A query may be all that tells two URLs apart, so a result keeps it.
+    files.push_back({word, without_password(place),
+                     Hasher().add(shared).add_text(place).finish().hex().substr(0, 32)});
   }
   return files;
 }
 
-Json result_of(const std::string& word, const Completion& completion, const Settings& settings) {
+Json result_of(const std::string& name, const Completion& completion, const Settings& settings) {
   const StructuredOutputs& form = settings.sampling.structured_outputs;
   if (!form.empty() && completion.finish_reason == FinishReason::kLength) {
     throw Error(why_cut_short(completion, settings.sampling));
@@ -60,7 +66,7 @@ Json result_of(const std::string& word, const Completion& completion, const Sett
   const std::string& text = completion.text;
   const std::size_t start = form.empty() ? std::min(text.find_first_not_of(" \n"), text.size()) : 0;
   const bool is_json = form.json && Json::accept(text);  // A number may be too large to parse.
-  Json result{{"file", shown_name(word)},
+  Json result{{"file", name},
               {"answer", is_json ? Json::parse(text) : Json(text.substr(start))},
               {"finish_reason", name_of(completion.finish_reason)},
               {"error", nullptr}};
@@ -131,7 +137,7 @@ class Labeller {
   }
 
   void ask(std::size_t index) {
-    const std::string& word = files_[index].word;
+    const auto& [word, name, key] = files_[index];
     batch::Provenance provenance{model_digest_, ""};
     Json result;
     try {
@@ -141,9 +147,9 @@ class Labeller {
       plans.emplace_back(runner_->model(), request_of(settings_, {media}, question_.text));
       const RequestOptions options{.has_live_reader = false, .stop = stop_.get_token()};
       const auto answers = complete(*runner_, std::move(plans), settings_.sampling, 1, options);
-      result = result_of(word, answers.front(), settings_);
+      result = result_of(name, answers.front(), settings_);
     } catch (const Error& error) {
-      result = {{"file", shown_name(word)},
+      result = {{"file", name},
                 {"answer", nullptr},
                 {"finish_reason", nullptr},
                 {"error", error.diagnostic().text(options::spell_as_flag)}};
@@ -155,7 +161,7 @@ class Labeller {
     const std::scoped_lock lock(mutex_);
     if (const Json& error = result["error"]; !error.is_null()) {
       ++failed_;
-      const std::string name = result["file"];
+      const std::string name = shown_name(files_[index].word);
       const std::string cause = error;
       console_.note(cause.starts_with(name) ? cause : fmt::format("{}: {}", name, cause));
     }

@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -35,11 +37,21 @@ bool has_media_extension(const fs::path& path) {
 std::vector<std::string> list_media(const fs::path& folder, Console& console) try {
   std::vector<std::string> files;
   int others = 0;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    if (entry->path().filename().string().starts_with('.')) {
+  const auto options = fs::directory_options::skip_permission_denied;
+  for (auto entry = fs::recursive_directory_iterator(folder, options); entry != fs::end(entry);
+       ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory()) {
-      has_media_extension(entry->path()) ? files.push_back(entry->path()) : void(++others);
+    } else if (std::error_code ignored; entry->is_directory(ignored)) {
+      // A link is not followed, since it may lead in a circle.
+      if (!entry->is_symlink() && access(path.c_str(), R_OK) == 0) continue;
+      console.note(fmt::format("warning: {}: is left out, as it {}", path.string(),
+                               entry->is_symlink() ? "is a link; name it too" : "cannot be read"));
+    } else if (has_media_extension(path)) {
+      files.push_back(path);
+    } else {
+      ++others;
     }
   }
   if (files.empty()) fail("{}: holds no videos or images", folder.string());
@@ -58,7 +70,7 @@ std::vector<std::string> list_media(const fs::path& folder, Console& console) tr
 std::shared_ptr<const ByteSource> download(const std::string& url, Console& console) {
   std::signal(SIGPIPE, SIG_IGN);  // TLS may write to the socket after its peer has gone.
   const std::string name = shown_name(url);
-  const UnlinkedFile copy("it");
+  const UnlinkedFile copy("it");  // Each error gets the name in front of it, below.
   const ProgressCallback on_progress = console.progress_listener();
   std::int64_t received = 0;
   const auto receive = [&](std::int64_t offset, std::string_view bytes, std::int64_t size) {
@@ -82,19 +94,39 @@ std::shared_ptr<const ByteSource> download(const std::string& url, Console& cons
 
 bool is_url(std::string_view word) {
   const std::string scheme = service::scheme_of(word);
-  return (scheme == "http" || scheme == "https") && word.substr(scheme.size()).starts_with("://");
+  return !scheme.empty() && word.substr(scheme.size()).starts_with("://");
+}
+
+std::string without_password(const std::string& word) {
+  if (!is_url(word)) return word;
+  // People paste passwords with a "/" or a "#" in them. So if the host looks like "user:password",
+  // all up to the last "@" goes.
+  const std::size_t host = word.find("://") + 3;
+  const std::size_t path = word.find_first_of("/?#", host);
+  const std::size_t colon = word.find(':', host);
+  const bool has_port = colon < path && word.find_first_not_of("0123456789", colon + 1) == path;
+  const std::size_t at = word.rfind('@', colon < path && !has_port ? std::string::npos : path);
+  return at == std::string::npos ? word : word.substr(0, host) + word.substr(at + 1);
 }
 
 std::string shown_name(const std::string& word) {
-  if (!is_url(word)) return word;
-  std::string url = word.substr(0, word.find_first_of("?#"));
-  const std::size_t host = url.find("://") + 3;
-  const std::size_t at = url.rfind('@', url.find('/', host));
-  return at == std::string::npos ? url : url.erase(host, at + 1 - host);
+  const std::string name = without_password(word);
+  return is_url(word) ? name.substr(0, name.find_first_of("?#")) : name;
+}
+
+void refuse_url(const std::string& word, std::string_view wanted) {
+  if (is_url(word)) fail("{}: is not {}", shown_name(word), wanted);
 }
 
 Media part_named(const std::string& word, Console& console) {
-  if (is_url(word)) return media_of(open_encoded(download(word, console), {}, {}));
+  if (const std::string scheme = service::scheme_of(word);
+      is_url(word) && (scheme == "http" || scheme == "https")) {
+    return media_of(open_encoded(download(word, console), {}, {}));
+  }
+  refuse_url(word, "a file or an http URL; FFmpeg can pipe a stream in");
+  if (std::error_code ignored; fs::is_directory(word, ignored)) {
+    fail("{}: is a folder, not a file; `ask --each` takes the files in it", word);
+  }
   return {MediaFile{word == "-" ? kStandardInput : word}};
 }
 

@@ -12,8 +12,13 @@ namespace stillframe::cli {
 
 bool is_url(std::string_view word);
 
-/// A URL without its password and its query, which may hold a secret. Any other word as it is.
+/// These leave a word that is no URL as it is.
+std::string without_password(const std::string& word);
+/// For errors and logs. It leaves out the query too, which may hold a token.
 std::string shown_name(const std::string& word);
+
+/// Fails with "URL: is not `wanted`" if the word is a URL.
+void refuse_url(const std::string& word, std::string_view wanted);
 
 /// The part for a file, "-" or a URL. A URL is downloaded here, to a temporary file.
 Media part_named(const std::string& word, Console& console);

@@ -52,7 +52,8 @@ bool AnswerParser::advance(AnswerParts& parts, bool is_last) {
     case kAfterReasoning:
       return branch_on("\n\n", text_state_, text_state_, is_last);
     case kFormStart:
-      return branch_on(tool_marker_, kBeforeCall, kText, is_last);
+      // If the answer is cut inside the marker, that is no text.
+      return branch_on(tool_marker_, kBeforeCall, kText, /*is_last=*/false);
     case kTextBeforeCalls:
       return read_until(tool_marker_, kBeforeCall, parts.text, is_last);
     case kText:

@@ -5,8 +5,11 @@
 namespace stillframe {
 
 bool is_answer_marker(std::string_view text) {
-  return text == kReasoningStart || text == kReasoningEnd || text == kHermesTools.marker ||
-         text == "</tool_call>" || text == kNemotronTools.marker || text == "</TOOLCALL>";
+  const auto is_tag_of = [&](const ToolFormat& format) {
+    return text == format.marker || text == format.after.substr(format.after.find('<'));
+  };
+  return text == kReasoningStart || text == kReasoningEnd || is_tag_of(kHermesTools) ||
+         is_tag_of(kNemotronTools);
 }
 
 std::string ToolFormat::write(const std::vector<ToolCall>& calls) const {

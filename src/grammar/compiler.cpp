@@ -15,9 +15,8 @@
 namespace stillframe {
 namespace {
 
-/// The most work that compiling may take, or finding one token's mask.
-constexpr GrammarWorkLimit::Duration kMostWork = std::chrono::seconds(1);
-/// What each token earns back, so that an answer cannot take nearly `kMostWork` for every token.
+/// What each token earns back, so that an answer cannot take nearly the whole limit for every
+/// token.
 constexpr GrammarWorkLimit::Duration kWorkPerToken = std::chrono::milliseconds(100);
 
 using CacheKey = decltype(Digest::bytes);
@@ -57,27 +56,37 @@ struct Vocabulary {
 class CompiledGrammar;
 using GrammarCache = LruCache<CacheKey, std::shared_ptr<const CompiledGrammar>>;
 
+xgrammar::CompiledGrammar compile_rules(const AnswerSyntax& syntax, const Vocabulary& vocabulary,
+                                        std::vector<Diagnostic>& warnings) {
+  const GrammarWorkLimit limit;
+  xgrammar::GrammarCompiler compiler(vocabulary.index, /*max_threads=*/1,
+                                     /*cache_enabled=*/false,
+                                     /*max_memory_bytes=*/-1,
+                                     /*enable_dynamic_compilation=*/true);
+  return compiler.CompileGrammar(rules_of(syntax, warnings));
+}
+
 class CompiledGrammar final : public Grammar, public std::enable_shared_from_this<CompiledGrammar> {
  public:
-  CompiledGrammar(AnswerSyntax syntax, const Vocabulary& vocabulary, GrammarCache& cache)
-      : syntax_(std::move(syntax)), vocabulary_(vocabulary), cache_(cache), compiled_(compile()) {}
+  CompiledGrammar(const AnswerSyntax& syntax, const Vocabulary& vocabulary, GrammarCache& cache)
+      : key_(key_of(syntax)),
+        source_(GrammarSource::of(syntax)),
+        vocabulary_(vocabulary),
+        cache_(cache),
+        compiled_(compile_rules(syntax, vocabulary, warnings_)) {}
 
   std::unique_ptr<GrammarMatcher> start() const override;
   const std::vector<Diagnostic>& warnings() const override { return warnings_; }
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
-  const AnswerSyntax& syntax() const { return syntax_; }
+  const GrammarSource& source() const { return source_; }
   const xgrammar::CompiledGrammar& compiled() const { return compiled_; }
 
   /// Puts it in the cache at its present size. One that has outgrown the cache leaves it, and
   /// fails.
   void record_size() const {
-    std::int64_t bytes = static_cast<std::int64_t>(compiled_.MemorySizeBytes());
-    bytes += std::ssize(syntax_.text.json.value_or(""));
-    for (const Tool& tool : syntax_.tools) {
-      bytes += std::ssize(tool.parameters) + std::ssize(tool.description);
-    }
-    cache_.put(key_of(syntax_), shared_from_this(), bytes);
+    const auto bytes = static_cast<std::int64_t>(compiled_.MemorySizeBytes());
+    cache_.put(key_, shared_from_this(), bytes);
     if (bytes <= GrammarCompiler::kCacheBytes) return;
     fail({.kind = ErrorKind::kTooLarge,
           .cause = "it takes more than the limit of " + format_bytes(GrammarCompiler::kCacheBytes),
@@ -85,19 +94,11 @@ class CompiledGrammar final : public Grammar, public std::enable_shared_from_thi
   }
 
  private:
-  xgrammar::CompiledGrammar compile() {
-    const GrammarWorkLimit limit(kMostWork);
-    xgrammar::GrammarCompiler compiler(vocabulary_.index, /*max_threads=*/1,
-                                       /*cache_enabled=*/false,
-                                       /*max_memory_bytes=*/-1,
-                                       /*enable_dynamic_compilation=*/true);
-    return compiler.CompileGrammar(rules_of(syntax_, warnings_));
-  }
-
-  AnswerSyntax syntax_;
+  CacheKey key_;
+  GrammarSource source_;
   const Vocabulary& vocabulary_;
   GrammarCache& cache_;
-  std::vector<Diagnostic> warnings_;
+  std::vector<Diagnostic> warnings_;  // Filled while `compiled_` is made, so it comes first.
   xgrammar::CompiledGrammar compiled_;
 };
 
@@ -109,7 +110,8 @@ class Matcher final : public GrammarMatcher {
   }
 
   void fill(TokenMask& mask) override {
-    work_left_ = std::min(work_left_ + kWorkPerToken, kMostWork);
+    work_left_ =
+        std::min<GrammarWorkLimit::Duration>(work_left_ + kWorkPerToken, GrammarWorkLimit::kMost);
     within_limits([&] {
       mask.overwrite([&](std::span<std::uint32_t> words) {
         std::int64_t size = std::ssize(words);
@@ -140,13 +142,13 @@ class Matcher final : public GrammarMatcher {
     work_since_sized_ = {};
     grammar_->record_size();
   } catch (const std::runtime_error&) {
-    refuse_form(grammar_->syntax());
+    grammar_->source().blame();
   }
 
   std::shared_ptr<const CompiledGrammar> grammar_;
   Utf8Guard utf8_;
   std::optional<xgrammar::GrammarMatcher> matcher_;
-  GrammarWorkLimit::Duration work_left_ = kMostWork;
+  GrammarWorkLimit::Duration work_left_ = GrammarWorkLimit::kMost;
   GrammarWorkLimit::Duration work_since_sized_{};
 };
 
@@ -185,7 +187,7 @@ std::shared_ptr<const Grammar> GrammarCompiler::compile(const AnswerSyntax& synt
     grammar->record_size();
     return grammar;
   } catch (const std::runtime_error&) {
-    refuse_form(syntax);
+    GrammarSource::of(syntax).blame();
   }
 }
 

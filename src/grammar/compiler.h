@@ -32,12 +32,12 @@ class Grammar {
   virtual ~Grammar() = default;
 
   virtual std::unique_ptr<GrammarMatcher> start() const = 0;
-  /// About tools whose parameters are not enforced.
+  /// About the little that is let through without being enforced.
   virtual const std::vector<Diagnostic>& warnings() const = 0;
 };
 
-/// Compiles grammars for one tokenizer, and caches them. Any thread may use it, and none waits for
-/// another's grammar.
+/// Compiles grammars for one tokenizer, and caches them. Any thread may use it. Only a slow
+/// grammar waits for another's (see `GrammarWorkLimit`).
 ///
 /// XGrammar works out which tokens each of a grammar's states allows when an answer first reaches
 /// that state. So compiling takes milliseconds whatever the vocabulary, and a grammar grows with

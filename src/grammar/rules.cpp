@@ -14,24 +14,7 @@ namespace {
 
 using Rules = xgrammar::Grammar;
 
-/// Throws the exception that is being handled again, with this part of the request at fault.
-[[noreturn]] void blame(std::string_view part, std::string_view name) {
-  Diagnostic refusal;
-  try {
-    throw;
-  } catch (const Error& error) {
-    refusal = error.diagnostic();
-  } catch (const std::runtime_error& error) {
-    refusal.cause = fmt::format("{:.300}", error.what());
-  }
-  if (refusal.part.empty()) {
-    refusal.cause = fmt::format("{} cannot be enforced: {}", name, refusal.cause);
-    refusal.part = part;
-  }
-  fail(std::move(refusal));
-}
-
-[[noreturn]] void blame_tools() { blame("tools", "the tools' parameters"); }
+constexpr GrammarSource kTools{"tools", "the tools' parameters"};
 
 /// A string of EBNF.
 std::string literal_of(std::string_view text) {
@@ -54,8 +37,8 @@ Rules any_text_without(std::string_view marker) {
 
 /// The JSON is on one line, with one space after each colon and comma. A model then has no white
 /// space to run away in, and spends no tokens on it.
-Rules json_of(std::string_view schema) {
-  return Rules::FromJSONSchema(enforceable_schema(schema), /*any_whitespace=*/false);
+Rules json_of(std::string_view schema, std::vector<Diagnostic>& warnings) {
+  return Rules::FromJSONSchema(enforceable_schema(schema, warnings), /*any_whitespace=*/false);
 }
 
 const std::string& checked(const std::string& source) {
@@ -68,8 +51,8 @@ const std::string& checked(const std::string& source) {
   return source;
 }
 
-Rules text_of(const StructuredOutputs& form) {
-  if (form.json) return json_of(*form.json);
+Rules text_of(const StructuredOutputs& form, std::vector<Diagnostic>& warnings) {
+  if (form.json) return json_of(*form.json, warnings);
   if (form.regex) return Rules::FromRegex(checked(*form.regex));
   if (form.grammar) {
     const std::string& source = checked(*form.grammar);
@@ -90,14 +73,14 @@ Rules arguments_of(const Tool& tool, bool must_call, std::vector<Diagnostic>& wa
     if (!schema.contains("$ref") && schema.emplace("type", "object").first.value() != "object") {
       fail("its \"type\" must be \"object\"");
     }
-    return json_of(schema.dump());
+    return json_of(schema.dump(), warnings);
   } catch (const std::runtime_error& error) {
     const auto* own = dynamic_cast<const Error*>(&error);
     if (own && own->kind() == ErrorKind::kTooLarge) throw;
     if (tool.strict || must_call) fail("in {}, {}", tool.name, error.what());
     warnings.push_back({.cause = fmt::format("the parameters of {} are not enforced: {}", tool.name,
                                              error.what())});
-    return json_of(StructuredOutputs::kAnyJsonObject);
+    return json_of(StructuredOutputs::kAnyJsonObject, warnings);
   }
 }
 
@@ -119,14 +102,14 @@ Rules calls_of(const AnswerSyntax& syntax, std::vector<Diagnostic>& warnings) tr
                   syntax.tool_choice.allows_parallel_calls ? more : "", literal_of(after)),
       "tool_calls");
 } catch (const std::runtime_error&) {
-  blame_tools();
+  kTools.blame();
 }
 
 Rules body_of(const AnswerSyntax& syntax, std::vector<Diagnostic>& warnings) {
-  if (syntax.tools.empty()) return text_of(syntax.text);
+  if (syntax.tools.empty()) return text_of(syntax.text, warnings);
   Rules calls = calls_of(syntax, warnings);
   if (syntax.must_call()) return calls;
-  if (!syntax.text.empty()) return Rules::Union({calls, text_of(syntax.text)});
+  if (!syntax.text.empty()) return Rules::Union({calls, text_of(syntax.text, warnings)});
   return Rules::Concat({any_text_without(syntax.tool_format.marker), or_nothing(calls)});
 }
 
@@ -146,13 +129,29 @@ Rules rules_of(const AnswerSyntax& syntax, std::vector<Diagnostic>& warnings) {
   return parts.size() == 1 ? parts.front() : Rules::Concat(parts);
 }
 
-void refuse_form(const AnswerSyntax& syntax) {
+GrammarSource GrammarSource::of(const AnswerSyntax& syntax) {
   const StructuredOutputs& form = syntax.text;
-  if (form.empty()) blame_tools();
-  blame("structured_outputs", form.json      ? "the schema"
-                              : form.regex   ? "the regular expression"
-                              : form.grammar ? "the grammar"
-                                             : "the list of choices");
+  if (form.empty()) return kTools;
+  return {"structured_outputs", form.json      ? "the schema"
+                                : form.regex   ? "the regular expression"
+                                : form.grammar ? "the grammar"
+                                               : "the list of choices"};
+}
+
+void GrammarSource::blame() const {
+  Diagnostic refusal;
+  try {
+    throw;
+  } catch (const Error& error) {
+    refusal = error.diagnostic();
+  } catch (const std::runtime_error& error) {
+    refusal.cause = fmt::format("{:.300}", error.what());
+  }
+  if (refusal.part.empty()) {
+    refusal.cause = fmt::format("{} cannot be enforced: {}", name, refusal.cause);
+    refusal.part = part;
+  }
+  fail(std::move(refusal));
 }
 
 }  // namespace stillframe

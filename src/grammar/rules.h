@@ -12,8 +12,14 @@ namespace stillframe {
 /// The grammar of a whole answer, before it is compiled for a tokenizer.
 xgrammar::Grammar rules_of(const AnswerSyntax& syntax, std::vector<Diagnostic>& warnings);
 
-/// Throws the exception that is being handled again, as a fault in the form that the request asked
-/// for. XGrammar throws several types, and its messages do not say what they are about.
-[[noreturn]] void refuse_form(const AnswerSyntax& syntax);
+/// What a grammar was made from, for its errors. XGrammar's do not say what they are about.
+struct GrammarSource {
+  std::string_view part;  ///< Of the request.
+  std::string_view name;
+
+  static GrammarSource of(const AnswerSyntax& syntax);
+  /// Throws the exception that is being handled again, as a fault in this source.
+  [[noreturn]] void blame() const;
+};
 
 }  // namespace stillframe

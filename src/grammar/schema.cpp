@@ -77,9 +77,35 @@ bool may_be(const Schema& schema, const char* type) {
   fail("\"{}\" at #{:.200} {}", keyword, place.to_string(), complaint);
 }
 
+/// XGrammar would write such a number rounded.
+bool holds_huge_number(const Schema& value) {
+  if (value.is_structured()) return std::ranges::any_of(value, holds_huge_number);
+  return value.is_number() && std::abs(value.get<double>()) >= 0x1p63;
+}
+
+/// Whether XGrammar can keep an additional property from taking this name.
+bool is_plain_name(std::string_view name) {
+  return std::ranges::all_of(name, [](unsigned char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  });
+}
+
+/// A schema's pattern may match any part of a string, and XGrammar's must match all of it. One with
+/// no anchor is mostly meant for the whole string, but "^https://" is meant to go on.
+std::string with_open_end(const std::string& pattern) {
+  if (pattern.starts_with('^') == pattern.ends_with('$')) return pattern;
+  return pattern.starts_with('^') ? pattern + ".*" : ".*" + pattern;
+}
+
+std::optional<Pointer> target_of(const Schema& reference) {
+  if (!reference.is_string() || !reference.get<std::string>().starts_with('#')) return std::nullopt;
+  return Pointer(reference.get<std::string>().substr(1));
+}
+
 class Rewriter {
  public:
-  explicit Rewriter(Schema root) : root_(std::move(root)) {}
+  Rewriter(Schema root, std::vector<Diagnostic>& warnings)
+      : root_(std::move(root)), warnings_(warnings) {}
 
   /// A definition is visited only if something refers to it.
   Schema rewrite() && {
@@ -91,6 +117,10 @@ class Rewriter {
       if (!visited.insert(target.to_string()).second) continue;
       if (!root_.contains(target)) refuse(place, "$ref", "leads nowhere");
       visit(root_.at(target), target);
+    }
+    for (const auto& [target, tag] : tags_) {
+      Schema& required = root_.at(target)["required"];
+      if (std::ranges::count(required, Schema(tag)) == 0) required.push_back(tag);
     }
     return std::move(root_);
   }
@@ -104,6 +134,7 @@ class Rewriter {
     }
     if (schema.value("uniqueItems", Schema()) == true) refuse(place, "uniqueItems");
     if (schema.contains("$id") && !place.empty()) refuse(place, "$id");
+    if (schema.contains("oneOf") && schema.contains("discriminator")) untag_union(schema);
 
     const auto* const overriding = std::ranges::find_if(
         kOverriding, [&](const char* keyword) { return schema.contains(keyword); });
@@ -121,6 +152,30 @@ class Rewriter {
     if (may_be(schema, "string")) visit_string(schema, place);
   }
 
+  /// Pydantic writes a discriminated union as a `oneOf` of references, and XGrammar cannot see that
+  /// they exclude each other. If each has a tag of its own and must write it, `anyOf` says the
+  /// same.
+  void untag_union(Schema& schema) {
+    const std::string tag = schema["discriminator"].value("propertyName", "");
+    std::set<Schema> values;
+    std::vector<std::pair<Pointer, std::string>> tags;
+    for (const Schema& branch : schema["oneOf"]) {
+      const std::optional<Pointer> target = target_of(branch.value("$ref", Schema()));
+      if (!target || !root_.contains(*target / "properties" / tag)) return;
+      if (root_.at(*target).value("type", Schema()) != "object") return;
+      const Schema& own = root_.at(*target / "properties" / tag);
+      for (const Schema& value : own.value("enum", Schema::array({own.value("const", Schema())}))) {
+        if (!value.is_primitive() || value.is_null() || !values.insert(value).second) return;
+      }
+      tags.emplace_back(*target, tag);
+    }
+    if (schema.contains("anyOf")) return;
+    tags_.insert(tags_.end(), tags.begin(), tags.end());
+    Schema branches = std::move(schema["oneOf"]);
+    schema.erase("oneOf");
+    schema["anyOf"] = std::move(branches);
+  }
+
   void visit_overridden(Schema& schema, const Pointer& place, const std::string& keyword) {
     const auto refuse_beside = [&](const char* other) {
       if (other == keyword || !schema.contains(other)) return;
@@ -135,11 +190,14 @@ class Rewriter {
 
     const Schema type = schema.value("type", Schema());
     Schema& value = schema[keyword];
+    if ((keyword == "const" || keyword == "enum") && holds_huge_number(value)) {
+      refuse(place, keyword, "holds too large a number");
+    }
     if (keyword == "$ref") {
       refuse_beside("type");
-      const bool is_local = value.is_string() && value.get<std::string>().starts_with('#');
-      if (!is_local) refuse(place, keyword, "must lead to a place in this schema");
-      references_.emplace_back(Pointer(value.get<std::string>().substr(1)), place);
+      const std::optional<Pointer> target = target_of(value);
+      if (!target) refuse(place, keyword, "must lead to a place in this schema");
+      references_.emplace_back(*target, place);
     } else if (keyword == "const") {
       if (!type.is_null() && !is_of_type(value, type)) refuse(place, keyword, "is not of its type");
     } else if (!value.is_array() || value.empty()) {
@@ -149,8 +207,9 @@ class Rewriter {
                     [&](const Schema& one) { return !type.is_null() && !is_of_type(one, type); });
       if (value.empty()) refuse(place, keyword, "has no value of its type");
     } else {
-      if (keyword == "allOf" && value.size() > 1)
+      if (keyword == "allOf" && value.size() > 1) {
         refuse(place, keyword, "may hold only one schema");
+      }
       for (std::size_t i = 0; i < value.size(); ++i) {
         if (!type.is_null()) {
           if (!value[i].is_object() || value[i].value("type", type) != type) refuse_beside("type");
@@ -193,6 +252,10 @@ class Rewriter {
       if (!schema[keyword].is_object()) refuse(place, keyword, "must be an object");
       for (const auto& [name, each] : schema[keyword].items()) visit(each, place / keyword / name);
     }
+    const Schema properties = schema.value("properties", Schema::object());
+    for (const auto& [name, each] : properties.items()) {
+      if (!is_plain_name(name)) schema["additionalProperties"] = false;
+    }
     visit(schema["additionalProperties"], place / "additionalProperties");
     if (schema.contains("propertyNames")) {
       Schema& names = schema["propertyNames"];
@@ -213,7 +276,7 @@ class Rewriter {
     for (std::size_t i = 0; i < tuple.size(); ++i) visit(tuple.at(i), place / "prefixItems" / i);
   }
 
-  static void visit_string(Schema& schema, const Pointer& place) {
+  void visit_string(Schema& schema, const Pointer& place) {
     const std::string format = schema.value("format", "");
     const char* const form = schema.contains("pattern") ? "pattern" : "format";
     if (!schema.contains(form)) return;
@@ -221,9 +284,12 @@ class Rewriter {
       if (!schema.contains(length)) continue;
       refuse(place, length, fmt::format("is not supported beside \"{}\"", form));
     }
-    // Zod writes a format together with the pattern that defines it.
     if (schema.contains("pattern")) {
-      schema.erase("format");
+      schema["pattern"] = with_open_end(schema["pattern"]);
+      if (schema.erase("format") == 0) return;
+      warnings_.push_back(
+          {.cause = fmt::format(R"("format" at #{:.200} is left to the "pattern" beside it)",
+                                place.to_string())});
     } else if (const auto pattern = pattern_of_format(format)) {
       schema.erase("format");
       schema["pattern"] = *pattern;
@@ -234,12 +300,16 @@ class Rewriter {
 
   Schema root_;
   std::vector<std::pair<Pointer, Pointer>> references_;  // Each target, and where it is named.
+  // Definitions that must write a tag. They change last, since one may be in the middle of its
+  // visit.
+  std::vector<std::pair<Pointer, std::string>> tags_;
+  std::vector<Diagnostic>& warnings_;
 };
 
 }  // namespace
 
-std::string enforceable_schema(std::string_view text) try {
-  return Rewriter(parse_ordered_json(text, "its text")).rewrite().dump();
+std::string enforceable_schema(std::string_view text, std::vector<Diagnostic>& warnings) try {
+  return Rewriter(parse_ordered_json(text, "its text"), warnings).rewrite().dump();
 } catch (const Schema::exception& error) {
   const std::string_view message = error.what();
   fail("it is not a valid schema: {:.200}", message.substr(message.find(' ') + 1));

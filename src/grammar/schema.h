@@ -2,6 +2,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "stillframe/error.h"
 
 namespace stillframe {
 
@@ -11,6 +14,9 @@ namespace stillframe {
 ///
 /// The result may allow fewer values than the schema, but never more. In particular, an object that
 /// lists its properties gets no others unless `additionalProperties` asks for them.
-std::string enforceable_schema(std::string_view text);
+///
+/// The one exception is a `format` beside a `pattern`, which gets a warning: Zod writes every
+/// format together with the pattern that defines it, and only one of the two can be enforced.
+std::string enforceable_schema(std::string_view text, std::vector<Diagnostic>& warnings);
 
 }  // namespace stillframe

@@ -5,8 +5,8 @@
 
 namespace stillframe {
 
-/// Limits the processor time that XGrammar may take on this thread, for as long as it exists. It
-/// counts the thread's own time, so a busy machine refuses no grammar that an idle one takes.
+/// Limits the processor time and the stack that XGrammar may take on this thread, while it exists.
+/// It counts the thread's own time, so a busy machine refuses no grammar that an idle one takes.
 ///
 /// Work that turns out to be slow waits for all other such work. So however many requests bring
 /// slow grammars, they take one core and the memory of one between them.
@@ -14,7 +14,11 @@ class GrammarWorkLimit {
  public:
   using Duration = std::chrono::nanoseconds;
 
-  explicit GrammarWorkLimit(Duration most);
+  /// The most that compiling may take, or finding one token's mask.
+  static constexpr std::chrono::seconds kMost{1};
+
+  /// `left` is what remains of `kMost`.
+  explicit GrammarWorkLimit(Duration left = kMost);
   GrammarWorkLimit(const GrammarWorkLimit&) = delete;
   GrammarWorkLimit& operator=(const GrammarWorkLimit&) = delete;
   ~GrammarWorkLimit();
@@ -24,16 +28,15 @@ class GrammarWorkLimit {
   Duration spent() const { return spent_; }
 
   /// Fails with `kTooLarge` once the time is up. XGrammar's innermost loops call it.
-  void count_step() {
-    if (++steps_ % kStepsPerCheck == 0) check();
-  }
+  void count_step();
 
  private:
   static constexpr unsigned kStepsPerCheck = 256;
 
-  void check();
+  void check_time();
 
-  Duration most_;
+  Duration left_;
+  const char* stack_start_;
   Duration start_{};
   Duration spent_{};
   unsigned steps_ = 0;

@@ -27,6 +27,12 @@ void keep_as_text(json& value, JsonText source, std::span<const std::string_view
   }
 }
 
+/// Clients send a field that they do not use as false, or as an empty text or list.
+bool is_given(const Config& fields, std::string_view key) {
+  return fields.contains(key) && !is_blank(*fields.raw(key));
+}
+
+/// `parse_body` has left each schema as a text.
 std::optional<std::string> find_schema(const Config& fields, std::string_view key) {
   const json* value = fields.raw(key);
   if (value == nullptr) return std::nullopt;
@@ -35,7 +41,7 @@ std::optional<std::string> find_schema(const Config& fields, std::string_view ke
 }
 
 /// Reads `response_format`, or `text.format`, which has the schema one level higher.
-StructuredOutputs read_format(const Config& format) {
+StructuredOutputs read_response_format(const Config& format) {
   const auto type = format.get<std::string>("type", format.keys().empty() ? "text" : "");
   if (type == "text") return {};
   if (type != "json_object" && type != "json_schema") {
@@ -43,27 +49,28 @@ StructuredOutputs read_format(const Config& format) {
   }
   const Config holder = format.contains("json_schema") ? format.section("json_schema") : format;
   // llama.cpp's clients send a schema with the type json_object.
-  const std::optional<std::string> schema = find_schema(holder, "schema");
+  std::optional<std::string> schema = find_schema(holder, "schema");
   if (!schema && type == "json_schema") holder.reject("schema", "is missing");
-  return {.json = schema.value_or(StructuredOutputs::kAnyJsonObject)};
+  if (!schema) return {.json = StructuredOutputs::kAnyJsonObject};
+  // The model is shown the schema, so what is said about that goes inside it.
+  if (is_given(holder, "description") && std::ssize(*schema) <= kMaxOrderedJsonBytes) {
+    auto described = parse_ordered_json(*schema, holder.path() + ".schema");
+    if (described.is_object())
+      described.emplace("description", holder.get<std::string>("description"));
+    schema = described.dump();
+  }
+  return {.json = std::move(schema)};
 }
 
-/// Reads `structured_outputs`, or the same keys with a prefix.
-StructuredOutputs read_constraints(const Config& fields, const std::string& prefix) {
-  StructuredOutputs form{.json = find_schema(fields, prefix + "json"),
-                         .choice = fields.get<std::vector<std::string>>(prefix + "choice", {}),
-                         .regex = fields.find<std::string>(prefix + "regex"),
-                         .grammar = fields.find<std::string>(prefix + "grammar")};
-  if (prefix.empty()) {
-    refuse_other_keys(fields, {"json", "json_object", "choice", "regex", "grammar",
-                               "disable_any_whitespace", "disable_fallback"});
-    if (fields.contains("choice") && form.choice.empty()) fields.reject("choice", "is empty");
-    if (!form.json && fields.get("json_object", false))
-      form.json = StructuredOutputs::kAnyJsonObject;
-  } else {  // Older clients send an empty text for a field that they do not use.
-    if (form.regex == "") form.regex.reset();
-    if (form.grammar == "") form.grammar.reset();
-  }
+StructuredOutputs read_constraints(const Config& fields) {
+  refuse_other_keys(fields, {"json", "json_object", "choice", "regex", "grammar",
+                             "disable_any_whitespace", "disable_fallback"});
+  StructuredOutputs form{.json = find_schema(fields, "json"),
+                         .choice = fields.get<std::vector<std::string>>("choice", {}),
+                         .regex = fields.find<std::string>("regex"),
+                         .grammar = fields.find<std::string>("grammar")};
+  if (fields.contains("choice") && form.choice.empty()) fields.reject("choice", "is empty");
+  if (!form.json && fields.get("json_object", false)) form.json = StructuredOutputs::kAnyJsonObject;
   return form;
 }
 
@@ -109,7 +116,8 @@ Config parse_body(std::string_view text) {
   return {std::move(body), ""};
 }
 
-std::string read_structured_outputs(const Config& body, StructuredOutputs& form) {
+std::string read_structured_outputs(const Config& body, bool is_for_responses,
+                                    StructuredOutputs& form) {
   std::string chosen;
   const auto offer = [&](const std::string& field, StructuredOutputs offered) {
     if (offered.empty()) return;
@@ -117,22 +125,28 @@ std::string read_structured_outputs(const Config& body, StructuredOutputs& form)
     chosen = field;
     form = std::move(offered);
   };
-  offer("response_format", read_format(body.section("response_format")));
-  if (body.has_section("text")) {
-    offer("text.format", read_format(body.section("text").section("format")));
+  offer("response_format", read_response_format(body.section("response_format")));
+  if (is_for_responses) {
+    offer("text.format", read_response_format(body.section("text").section("format")));
   }
-  offer("structured_outputs", read_constraints(body.section("structured_outputs"), ""));
-  const StructuredOutputs guided = read_constraints(body, "guided_");
-  offer("guided_json", {.json = guided.json});
-  offer("guided_choice", {.choice = guided.choice});
-  offer("guided_regex", {.regex = guided.regex});
-  offer("guided_grammar", {.grammar = guided.grammar});
+  if (const char* key = "structured_outputs"; is_given(body, key)) {
+    offer(key, read_constraints(body.section(key)));
+  }
+  if (const char* key = "guided_json"; is_given(body, key))
+    offer(key, {.json = find_schema(body, key)});
+  if (const char* key = "guided_choice"; is_given(body, key)) {
+    offer(key, {.choice = body.get<std::vector<std::string>>(key)});
+  }
+  if (const char* key = "guided_regex"; is_given(body, key))
+    offer(key, {.regex = body.get<std::string>(key)});
+  if (const char* key = "guided_grammar"; is_given(body, key))
+    offer(key, {.grammar = body.get<std::string>(key)});
   return chosen;
 }
 
 void read_tools(const Config& body, Request& request) {
   request.tool_choice = read_tool_choice(body);
-  if (!body.contains("tools") || request.tool_choice.mode == ToolChoice::Mode::kNone) return;
+  if (!is_given(body, "tools") || request.tool_choice.mode == ToolChoice::Mode::kNone) return;
   for (const Config& tool : body.sections("tools")) {
     const Config function = function_of(tool);
     request.tools.push_back({.name = function.get<std::string>("name"),

@@ -14,7 +14,8 @@ namespace stillframe::openai {
 Config parse_body(std::string_view text);
 
 /// Reads whichever field gives the answer a form, and returns its name. Empty if there is none.
-std::string read_structured_outputs(const Config& body, StructuredOutputs& form);
+std::string read_structured_outputs(const Config& body, bool is_for_responses,
+                                    StructuredOutputs& form);
 
 /// Takes tools in the shapes of both /v1/chat/completions and /v1/responses.
 void read_tools(const Config& body, Request& request);

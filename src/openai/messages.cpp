@@ -169,8 +169,8 @@ MessagePart read_part(const Config& part) {
   const auto type =
       part.get("type", std::string(obvious == kMediaShapes.end() ? "text" : obvious->type));
   if (type == "text" || type == "input_text" || type == "output_text") {
-    refuse_other_keys(part,
-                      {"type", "text", "annotations", "cache_control", "id", "index", "logprobs"});
+    refuse_other_keys(part, {"type", "text", "annotations", "cache_control", "id", "index",
+                             "logprobs", "parsed"});
     return part.get<std::string>("text");
   }
   const auto* const shape = std::ranges::find(kMediaShapes, type, &MediaShape::type);
@@ -189,6 +189,8 @@ Message read_message(const Config& fields) {
                              "id",
                              "metadata",
                              "name",
+                             "parsed",
+                             "phase",
                              "provider_specific_fields",
                              "reasoning",
                              "reasoning_content",
@@ -207,7 +209,9 @@ Message read_message(const Config& fields) {
   const bool is_assistant = message.role == "assistant";
   if (!fields.contains("content") && !is_assistant) fields.reject("content", "is missing");
   message.content = read_content(fields, "content");
-  if (message.role == "tool") message.tool_call_id = fields.get<std::string>("tool_call_id", "");
+  if (const json* id = fields.raw("tool_call_id"); id && message.role == "tool") {
+    message.tool_call_id = id->is_string() ? id->get<std::string>() : id->dump();
+  }
   for (const char* key : {"reasoning_content", "reasoning"}) {
     const json* text = fields.raw(key);
     if (is_assistant && text && text->is_string()) message.reasoning = *text;

@@ -117,6 +117,10 @@ std::vector<RawPrompt> read_raw_prompts(const Config& body) {
 
 void read_logprobs(const Config& body, int most, ApiRequest& api) {
   Format& format = api.format;
+  if (api.endpoint == Endpoint::kResponses) {
+    if (body.get("top_logprobs", 0) != 0) body.reject("top_logprobs", "is not supported here");
+    if (body.get("logprobs", false)) body.reject("logprobs", "is not supported here");
+  }
   const char* const key = format.is_chat ? "top_logprobs" : "logprobs";
   const int count = api.request.sampling.top_logprobs = body.get(key, 0);
   if (count < 0 || count > most) {
@@ -135,7 +139,8 @@ void read_generation(const Config& body, const Defaults& defaults, ApiRequest& a
   SamplingOptions sampling = defaults.sampling;
   if (!api.format.is_chat && !body.is_null("max_tokens")) sampling.max_tokens = kCompletionTokens;
   request.sampling = options::read_sampling_fields(body, sampling);
-  api.form_field = read_structured_outputs(body, request.sampling.structured_outputs);
+  api.form_field = read_structured_outputs(body, api.endpoint == Endpoint::kResponses,
+                                           request.sampling.structured_outputs);
   read_logprobs(body, defaults.max_logprobs, api);
 
   request.n = body.count("n", 1);
@@ -165,7 +170,6 @@ void read_responses_fields(const Config& body, ApiRequest& api) {
     api.request.sampling.max_tokens = body.count("max_output_tokens");
   }
   if (api.request.n != 1) body.reject("n", "must be 1 in /v1/responses");
-  if (api.format.logprobs) body.reject("logprobs", "is not supported in /v1/responses");
   // Nothing is ever encrypted, so there is none to leave out.
   for (const std::string& extra : body.get<std::vector<std::string>>("include", {})) {
     if (extra != "reasoning.encrypted_content") body.reject("include", "is not supported");
@@ -254,7 +258,8 @@ ApiRequest parse_request(Endpoint endpoint, const Config& body, const Defaults& 
     api.prompts.push_back({body.get<std::vector<int>>("tokens")});
   }
   if (endpoint == Endpoint::kTokenize) {  // The prompt may show the schema.
-    api.form_field = read_structured_outputs(body, api.request.sampling.structured_outputs);
+    api.form_field = read_structured_outputs(body, api.endpoint == Endpoint::kResponses,
+                                             api.request.sampling.structured_outputs);
   } else if (endpoint != Endpoint::kDetokenize) {
     read_generation(body, defaults, api);
     read_format(body, api.format);

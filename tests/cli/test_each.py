@@ -64,7 +64,15 @@ def test_a_second_run_does_only_what_is_missing_or_has_changed(folder, flags, tm
     assert "Resuming: 2 of 5" in label()
     assert len(lines_of(output.read_text())) == 5
     assert lines_of((tmp_path / "labels.jsonl.old").read_text()) == lines_of(first)[1:2]
+    respelled = run("ask", f"{folder}/./", "Label.", "--each", "-o", output, *flags)
+    assert "Resuming: 4 of 5" in respelled.stderr
     assert "Resuming" not in label("Another question.")
+
+
+def test_a_password_is_in_no_result_and_no_message(flags):
+    result = run("ask", "rtsp://admin:hunter2@127.0.0.1/door", "Label.", "--each", *flags)
+    assert "127.0.0.1/door" in result.stdout + result.stderr
+    assert "hunter2" not in result.stdout + result.stderr
 
 
 def test_nothing_is_lost_or_passed_off_as_an_answer(folder, flags):

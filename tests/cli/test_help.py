@@ -9,7 +9,17 @@ import pytest
 from tests.support.command import run
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["ask", "inspect", "serve", "run-batch", "plan", "platforms"]
+COMMANDS = [
+    "ask",
+    "chat",
+    "inspect",
+    "serve",
+    "run-batch",
+    "plan",
+    "models",
+    "platforms",
+    "completion",
+]
 
 
 def test_the_reference_is_up_to_date():

@@ -54,6 +54,14 @@ def test_each_kind_of_output_adds_up_to_what_llm_gives(engine, llm, photo, kind)
         assert pieces[-1].finish_reason == "length"
 
 
+def test_an_engine_and_an_id_serve_again_in_another_event_loop(engine):
+    async def both():
+        return await asyncio.gather(*(all_of(engine.generate("Go", SAMPLED, id)) for id in "ab"))
+
+    first, second = (asyncio.run(both()) for _ in range(2))
+    assert first[1][-1].outputs[0].text == second[1][-1].outputs[0].text
+
+
 def test_a_request_stops_when_it_is_aborted_cancelled_or_closed(engine):
     async def scenario():
         running, waiting = (engine.generate("Go", ENDLESS, name) for name in ("first", "second"))

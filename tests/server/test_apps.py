@@ -43,6 +43,7 @@ def test_openai_parses_an_answer_and_a_call(client, messages):
     parse = client.chat.completions.parse
     [choice] = parse(model="stillframe", messages=messages, response_format=Label).choices
     assert isinstance(choice.message.parsed, Label)
+    messages += [choice.message.model_dump(), {"role": "user", "content": "Save it."}]
     [choice] = parse(
         model="stillframe", messages=messages, tools=[LABEL_TOOL], tool_choice="required"
     ).choices
@@ -129,4 +130,6 @@ def test_open_webui_chats_with_its_tools_offered_or_turned_off(server, messages)
         return "".join(chunk["choices"][0]["delta"]["content"] for chunk in chunks)
 
     assert streamed(tool_choice="none") == text_of(server.chat(body | {"tools": []}))
-    assert streamed()
+    # This model was not trained on tools, and would only be distracted by them.
+    assert streamed() == streamed(tool_choice="none")
+    assert "not trained on tools" in str(server.chat(body)["stillframe"]["warnings"])

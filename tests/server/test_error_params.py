@@ -31,7 +31,7 @@ def error_of(server, body, path=CHAT):
         ({"max_completion_tokens": 0}, "max_completion_tokens"),
         ({"stop_token_ids": [49280]}, "stop_token_ids"),
         ({"logprobs": True, "top_logprobs": 21}, "top_logprobs"),
-        ({"guided_regex": "a+"}, "guided_regex"),
+        ({"bad_words": ["a"]}, "bad_words"),
         ({"priority": 1}, "priority"),
         ({"video_pruning_method": "guess"}, "video_pruning_method"),
         ({"mm_processor_kwargs": {"fps": 0}}, "mm_processor_kwargs.fps"),

@@ -70,8 +70,6 @@ def test_language_model_only(serve, photo, clip):
         ("--tensor-parallel-size", "--tensor-parallel-size"),
         ("--kv-cache-dtype fp8", "--kv-cache-dtype"),
         ("--quantization awq", "--quantization"),
-        ("--enable-auto-tool-choice", "--enable-auto-tool-choice"),
-        ("--reasoning-parser qwen3", "--reasoning-parser"),
         ("--enforce-eagre", "--enforce-eagre"),
         ("--max-model-len lots", "--max-model-len"),
         ("--limit-mm-per-prompt {", "--limit-mm-per-prompt"),

@@ -10,7 +10,6 @@ from tests.support.server import CHAT, question
 
 TOOL = {"type": "function", "function": {"name": "f", "parameters": {}}}
 UNSUPPORTED = [
-    ("tools", [TOOL]),
     ("tool_choice", "required"),
     ("guided_decoding", {"choice": ["yes", "no"]}),
     ("extra_body", {"top_k": 1}),
@@ -21,11 +20,6 @@ UNSUPPORTED = [
     ("mm_processor_kwargs", {"max_frames": 4}),
     ("media_io_kwargs", {"video": {"max_pixels": 4096}}),
     ("functions", [TOOL["function"]]),
-    ("response_format", {"type": "json_object"}),
-    ("guided_json", {}),
-    ("guided_regex", "a+"),
-    ("guided_choice", ["yes", "no"]),
-    ("structured_outputs", {"regex": "a+"}),
     ("prompt_logprobs", 0),
     ("chat_template", "{{ 1 }}"),
     ("bad_words", ["the"]),
@@ -67,7 +61,7 @@ WRONG_TYPE = [
     ("messages", [{"role": "user"}]),
     ("messages", [{"role": "user", "content": 5}]),
     ("messages", [{"role": "user", "content": [None]}]),
-    ("messages", [{"role": "assistant", "content": "", "tool_calls": [TOOL]}]),
+    ("messages", [{"role": "assistant", "content": "", "tool_calls": [5]}]),
     ("model", 5),
     ("max_tokens", 1.5),
     ("temperature", "hot"),
@@ -163,7 +157,6 @@ def test_fields_that_ask_for_nothing_change_nothing(server):
 def test_tools_that_may_not_be_called_change_nothing(server):
     reply = server.chat(HELLO | {"tools": [TOOL], "tool_choice": "none"})
     assert text_of(reply) == text_of(server.chat(HELLO))
-    assert "tools" in refusal(server, HELLO | {"tools": [TOOL], "tool_choice": "auto"})
 
 
 def test_max_tokens_of_minus_one_is_no_limit(server):

@@ -1,7 +1,10 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from typing import Annotated, Literal
+
 import pytest
+from pydantic import BaseModel, Field
 
 from tests.server.calling import COMPLETIONS, HELLO, text_of
 from tests.support.server import CHAT, question
@@ -91,6 +94,56 @@ def test_any_object_may_have_keys(server, tiny_model):
     assert text_of(server.chat(body)).startswith('{"')
 
 
+class Person(BaseModel):
+    kind: Literal["person"] = "person"
+
+
+class Vehicle(BaseModel):
+    kind: Literal["car", "van"]
+    driver: Annotated["Person | Vehicle", Field(discriminator="kind")] | None = None
+
+
+class Sighting(BaseModel):
+    seen: Annotated[Person | Vehicle, Field(discriminator="kind")]
+
+
+def test_a_discriminated_union_always_has_its_tag(server):
+    body = with_schema(Sighting.model_json_schema(), n=24, temperature=1, seed=1, max_tokens=300)
+    texts = [choice["message"]["content"] for choice in server.chat(body)["choices"]]
+    assert {type(Sighting.model_validate_json(text).seen) for text in texts} == {Person, Vehicle}
+
+
+@pytest.mark.parametrize("name", ["é", '"', "a"])
+def test_an_additional_property_never_repeats_a_listed_one(server, tiny_model, name):
+    schema = {"properties": {name: {"const": 0}}, "required": [name]}
+    schema |= {"additionalProperties": {"const": 1}, "maxProperties": 2}
+    bias = bias_for(tiny_model, 30, ",", '"', "é", "\\", "a")
+    body = with_schema(schema, logit_bias=bias, n=64, temperature=1, seed=1)
+    choices = [each for each in server.chat(body)["choices"] if each["finish_reason"] == "stop"]
+    assert {json.loads(choice["message"]["content"])[name] for choice in choices} == {0}
+
+
+def test_a_pattern_with_one_anchor_is_open_at_its_other_end(server, tiny_model):
+    bias = bias_for(tiny_model, 100, "z")
+    for pattern in ("^a", "a$"):
+        assert "zzz" in text_of(server.chat(with_schema({"pattern": pattern}, logit_bias=bias)))
+
+
+def test_a_format_that_is_left_to_its_pattern_is_named(server):
+    reply = server.chat(with_schema({"format": "date", "pattern": "^2026-12-31$"}))
+    assert '"format" at #' in str(reply["stillframe"]["warnings"])
+
+
+def test_a_form_too_long_to_show_is_enforced_all_the_same(server):
+    choices = [f"label {i}" for i in range(2000)]
+    assert text_of(server.chat(question("Which?", guided_choice=choices))) in choices
+
+
+def test_blank_fields_ask_for_nothing(server):
+    blank = {"guided_json": None, "guided_regex": "", "guided_choice": [], "tools": []}
+    assert text_of(server.chat(HELLO | blank)) == text_of(server.chat(HELLO))
+
+
 def test_the_form_is_shown_unless_the_prompt_describes_it(server):
     compact = json.dumps(VERDICT, separators=(",", ":"))
     assert compact in prompt_of(server, with_schema(VERDICT, "Is there an alarm, and why?"))
@@ -123,6 +176,10 @@ def test_a_schema_stays_text_in_the_prompt(server):
         ({"$ref": "#/definitions/bad"}, '"not" at #/definitions/bad'),
         ({"enum": ["a", "bcd"], "maxLength": 1}, '"maxLength"'),
         ({"type": "integer", "const": "a"}, '"const"'),
+        ({"enum": [[2**64 - 1]]}, '"enum"'),
+        ({"type": "string", "pattern": "(" * 30000 + "a" + ")*" * 30000}, "100 groups"),
+        ({"type": "string", "pattern": "a" + "*" * 100000}, "repeats a quantifier"),
+        ({"type": "string", "pattern": "a" + "{1}" * 40000}, "repeats a quantifier"),
         ({"type": "number", "multipleOf": 0.5}, "multipleOf"),
         ({"type": "integer", "multipleOf": 3, "minimum": 1}, "multipleOf"),
         ({"type": "string", "format": "colour"}, '"format"'),
@@ -136,11 +193,13 @@ def test_a_schema_stays_text_in_the_prompt(server):
         ({"type": "text"}, "text"),
         ({"required": "x"}, "not a valid schema"),
     ],
+    ids=lambda value: str(value)[:60],
 )
 def test_what_would_not_be_enforced_is_refused_by_name(server, schema, named):
     outer = {"properties": {"a": schema}, "definitions": {"bad": {"not": {}}}}
     error = error_of(server, with_schema(outer))
     assert named in error["message"]
+    assert "ignor" not in error["message"]
     assert error["param"] == "response_format"
 
 
@@ -164,6 +223,23 @@ def test_what_would_not_be_enforced_is_refused_by_name(server, schema, named):
 def test_a_bad_form_is_refused_with_its_field(server, fields, param, cause):
     error = error_of(server, HELLO | fields)
     assert (error["param"], cause in error["message"]) == (param, True), error
+
+
+def chain_of(link, length):
+    return {"$ref": "#/d/0", "d": [*(link(f"#/d/{i + 1}") for i in range(length)), {"const": 0}]}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"guided_regex": "a?" * 50000},
+        {"guided_json": chain_of(lambda to: {"$ref": to}, 5000)},
+        {"guided_json": chain_of(lambda to: {"items": {"$ref": to}}, 3500)},
+    ],
+    ids=["long sequence", "bare references", "nested references"],
+)
+def test_a_grammar_that_would_exhaust_the_machine_is_refused(server, fields):
+    assert "cannot be enforced" in error_of(server, HELLO | fields)["message"]
 
 
 def test_a_grammar_that_takes_too_long_fails_alone(server):

@@ -206,6 +206,14 @@ def test_a_template_without_tools_has_them_written_into_its_messages(qwen, tmp_p
     )
 
 
+def test_a_call_that_was_cut_short_can_be_sent_back(server, asking):
+    asking["messages"] += [
+        {"role": "assistant", "tool_calls": [call_of("search", '{"unfinish')]},
+        {"role": "tool", "tool_call_id": "1", "content": "That is not JSON."},
+    ]
+    assert "unfinish" in prompt_of(server, asking)
+
+
 def test_parameters_that_cannot_be_enforced_pass_only_where_nothing_was_promised(server):
     function = {"name": "tag", "parameters": {"properties": {"all": {"uniqueItems": True}}}}
     body = question("Go.", tools=[{"type": "function", "function": function}], max_tokens=1)
@@ -229,7 +237,6 @@ def test_parameters_that_cannot_be_enforced_pass_only_where_nothing_was_promised
         ({"tool_choice": "required"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": "any"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": {"function": {"name": "other"}}}, "tool_choice"),
-        ({"messages": history(lambda _: '{"cut')}, "messages[1]"),
     ],
 )
 def test_bad_tools_are_refused_with_their_field(server, fields, param):

@@ -89,7 +89,7 @@ def test_another_key_cannot_tell_what_was_sent(server):
     [
         (part("data:image/png;base64,AAAA"), {}),
         (picture("blue"), {"top_p": 2}),
-        (picture("blue"), {"guided_json": {}}),
+        (picture("blue"), {"bad_words": ["a"]}),
         (picture("blue", crop=[1]), {}),
     ],
     ids=["bad media", "bad sampling", "unsupported field", "bad part"],

@@ -58,6 +58,9 @@ class EngineArgs:
     enable_chunked_prefill: bool | None = None
     disable_cascade_attn: bool | None = None
     disable_log_stats: bool | None = None
+    disable_log_requests: bool | None = None
+    enable_log_requests: bool | None = None
+    guided_decoding_backend: str | None = None
 
 
 AsyncEngineArgs = EngineArgs

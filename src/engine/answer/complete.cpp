@@ -119,8 +119,8 @@ class Choice {
   RequestContext request_;
   const Stopwatch& since_start_;
   const int max_tokens_;
-  Answer
-      answer_;  // The compute thread's, but for its constraint. All that follows is the request's.
+  // The compute thread's, but for its constraint. All that follows it is the request's.
+  Answer answer_;
 
   Completion completion_;
   OnStep on_step_;

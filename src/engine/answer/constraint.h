@@ -11,7 +11,9 @@
 namespace stillframe {
 
 /// Holds one answer to its grammar. The compute thread samples each token under a mask, and the
-/// request's thread works out the next mask, so a slow grammar delays only its own answer.
+/// request's thread works out the next mask, so a slow grammar delays only its own answer. That
+/// thread also sends the answer, so a reader who stalls pauses it until the server gives up on
+/// them.
 class Constraint {
  public:
   /// Works out the first mask. The `ending_tokens` are allowed wherever the grammar is complete.

@@ -74,7 +74,7 @@ void PromptMedia::identify() {
     const Digest content = item.input().media->digest();
     Digest& key = items_[i].key = item.key(content, salt);
     // With reuse, an image's embeddings depend on those before it in its run.
-    if (item.run_index() > 0) {
+    if (item.follows_in_run()) {
       key = Hasher()
                 .add(key)
                 .add(items_[i - 1].key)
@@ -152,7 +152,7 @@ EncodedItem PromptMedia::encode(int index) {
 EncodedItem PromptMedia::encode_with_run(int index) {
   const int first = index - *plan_.items[index].run_index();
   int end = first + 1;
-  while (end < std::ssize(items_) && plan_.items[end].run_index() > 0) ++end;
+  while (end < std::ssize(items_) && plan_.items[end].follows_in_run()) ++end;
   // Even an image that was cached is encoded again, since the patch cache needs it for the next.
   std::vector<Digest> keys;
   for (int i = first; i < end; ++i) {

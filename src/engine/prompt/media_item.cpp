@@ -53,8 +53,8 @@ bool MediaItem::can_follow(const MediaItem& previous) const {
     return item.kind() == MediaKind::kImage && item.options_.video_reuse && !item.input_.uuid &&
            !item.input_.is_recalled;
   };
-  return can_join(*this) && can_join(previous) && size() == previous.size() &&
-         layout_.slices == previous.layout_.slices &&
+  return can_join(*this) && can_join(previous) && answers_before_ == previous.answers_before_ &&
+         size() == previous.size() && layout_.slices == previous.layout_.slices &&
          layout_.slice.pixels == previous.layout_.slice.pixels;
 }
 

@@ -53,10 +53,13 @@ class MediaItem {
   /// With reuse on, images of one size that follow each other in a request are taken for the frames
   /// of one camera. Such a *run* shares the vision encoder's work, and nothing else.
   bool can_follow(const MediaItem& previous) const;
+  /// An answer ends a run, or a conversation would encode all its images again with each new one.
+  void set_answers_before(int count) { answers_before_ = count; }
   void set_run_index(std::optional<int> index) { run_index_ = index; }
   /// Its place in its run, from 0, if it is in one.
   std::optional<int> run_index() const { return run_index_; }
   bool is_in_run() const { return run_index_.has_value(); }
+  bool follows_in_run() const { return run_index_.value_or(0) > 0; }
 
   /// Lays out an image at its own size, unless its sender chose its tiling. Returns whether that
   /// made it cheaper.
@@ -98,6 +101,7 @@ class MediaItem {
   MediaInfo info_;
   ItemPruning pruning_;
   MediaLayout layout_{};
+  int answers_before_ = 0;
   std::optional<int> run_index_;
   bool was_corrected_ = false;
   int patches_changed_ = 0;

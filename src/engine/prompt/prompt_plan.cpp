@@ -111,8 +111,8 @@ void find_image_runs(std::span<MediaItem> items) {
 }
 
 /// Opens, probes and lays out one media part.
-const MediaItem& add_item(const Media& part, const std::string& place, const MediaOptions& options,
-                          const std::stop_token& stop, PromptPlan& plan) {
+MediaItem& add_item(const Media& part, const std::string& place, const MediaOptions& options,
+                    const std::stop_token& stop, PromptPlan& plan) {
   const Model& model = *plan.model;
   const MediaOptions own = part.options.over(options);
   PipeOptions pipe{.end = own.end, .track = own.video_track};
@@ -131,7 +131,9 @@ MarkedText render_chat(const Request& request, const std::stop_token& stop, Prom
   if (request.messages.empty()) fail("the conversation has no messages");
   const Model& model = *plan.model;
   std::vector<ChatTemplate::Message> turns;
+  int answers = 0;
   for (const Message& message : request.messages) {
+    answers += message.role == "assistant";
     std::vector<ChatTemplate::Part> parts;
     if (message.content.empty()) {
       if (message.tool_calls.empty()) fail("a message from '{}' has no content", message.role);
@@ -149,19 +151,23 @@ MarkedText render_chat(const Request& request, const std::stop_token& stop, Prom
           link_of(media) && !media.name.empty()
               ? media.name
               : fmt::format("messages[{}].content[{}]", turns.size(), parts.size());
-      const MediaItem& item = add_item(media, place, request.media, stop, plan);
+      MediaItem& item = add_item(media, place, request.media, stop, plan);
+      item.set_answers_before(answers);
       parts.push_back(template_part(*model.family, item.kind()));
     }
     turns.push_back({message.role, std::move(parts)});
   }
-  choose_tools(request, model.tool_support, plan.answer_syntax);
+  choose_tools(request, model.tool_support, plan.answer_syntax, plan.request_warnings);
   if (!plan.answer_syntax.must_call()) {
     const std::string hint = in_part("structured_outputs", [&] {
       return form_hint(request.sampling.structured_outputs, request.messages);
     });
-    if (!hint.empty()) add_instruction(hint, turns);
+    // The grammar holds without the hint, so a long one must not crowd out the question.
+    const bool has_room = std::ssize(model.tokenize(plain_text(hint))) <= model.context_length / 2;
+    if (!hint.empty() && has_room) add_instruction(hint, turns);
   }
-  const nlohmann::ordered_json tools = add_tools(request, model.tool_support, turns);
+  const nlohmann::ordered_json tools =
+      add_tools(request, model.tool_support, plan.answer_syntax, turns);
 
   using enum ChatEnding;
   MarkedText text =

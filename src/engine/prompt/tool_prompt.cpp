@@ -53,8 +53,12 @@ std::shared_ptr<const ordered_json> extras_of(const Message& message) {
   if (!message.reasoning.empty()) extras["reasoning_content"] = message.reasoning;
   if (!message.tool_call_id.empty()) extras["tool_call_id"] = message.tool_call_id;
   for (const ToolCall& call : message.tool_calls) {
-    const ordered_json arguments = parse_ordered_json(
-        call.arguments.empty() ? "{}" : call.arguments, "the arguments of an earlier tool call");
+    // A call that was cut short is not JSON, and clients send it back as they got it.
+    const std::string text = call.arguments.empty() ? "{}" : call.arguments;
+    const ordered_json arguments =
+        ordered_json::accept(text)
+            ? parse_ordered_json(text, "the arguments of an earlier tool call")
+            : ordered_json(text);
     extras["tool_calls"].push_back({{"id", call.id},
                                     {"type", "function"},
                                     {"function", {{"name", call.name}, {"arguments", arguments}}}});
@@ -136,7 +140,8 @@ ToolSupport detect_tool_support(const ChatTemplate& chat_template, const Tokeniz
   return {.is_trained = tokenizer.added_token(kHermesTools.marker).has_value()};
 }
 
-void choose_tools(const Request& request, const ToolSupport& support, AnswerSyntax& syntax) {
+void choose_tools(const Request& request, const ToolSupport& support, AnswerSyntax& syntax,
+                  std::vector<Diagnostic>& warnings) {
   const ToolChoice& choice = request.tool_choice;
   const bool is_named = !choice.name.empty();
   if (choice.mode == ToolChoice::Mode::kNone && !is_named) return;
@@ -146,19 +151,26 @@ void choose_tools(const Request& request, const ToolSupport& support, AnswerSynt
   if (syntax.tools.empty() && (is_named || choice.mode == ToolChoice::Mode::kRequired)) {
     fail({.cause = is_named
                        ? fmt::format("the chosen tool {:.128} is not among the tools", choice.name)
-                       : "a tool call is required, and there are no tools",
+                       : "tool_choice requires a call, and there are no tools",
           .part = "tool_choice"});
   }
   syntax.tool_format = support.format;
   syntax.tool_choice = choice;
+  // Shown tools, such a model never calls one, and often describes them in place of the picture.
+  if (!support.is_trained && !syntax.tools.empty() && !syntax.must_call()) {
+    syntax.tools.clear();
+    warnings.push_back({.cause =
+                            "the model was not trained on tools, so it is not shown them unless "
+                            "tool_choice is \"required\" or names one"});
+  }
   // A model that has never seen a list of calls does not know when to end one.
   if (is_named || !support.is_trained) syntax.tool_choice.allows_parallel_calls = false;
 }
 
 ordered_json add_tools(const Request& request, const ToolSupport& support,
-                       std::vector<Turn>& turns) {
+                       const AnswerSyntax& syntax, std::vector<Turn>& turns) {
   ordered_json tools;
-  if (request.tool_choice.mode != ToolChoice::Mode::kNone || !request.tool_choice.name.empty()) {
+  if (!syntax.tools.empty()) {
     in_part("tools", [&] {
       for (const Tool& tool : request.tools) tools.push_back(json_of(tool));
     });

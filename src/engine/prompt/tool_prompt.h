@@ -23,11 +23,13 @@ struct ToolSupport {
 ToolSupport detect_tool_support(const ChatTemplate& chat_template, const Tokenizer& tokenizer);
 
 /// Checks the request's tools and its choice, and fills in those that the answer may call.
-void choose_tools(const Request& request, const ToolSupport& support, AnswerSyntax& syntax);
+void choose_tools(const Request& request, const ToolSupport& support, AnswerSyntax& syntax,
+                  std::vector<Diagnostic>& warnings);
 
 /// Adds the tools, and the messages' calls and results, to `turns`, which has one entry for each of
 /// the request's messages. Returns the template's `tools` variable, or null.
 nlohmann::ordered_json add_tools(const Request& request, const ToolSupport& support,
+                                 const AnswerSyntax& syntax,
                                  std::vector<ChatTemplate::Message>& turns);
 
 /// Adds a paragraph to the end of the last message from the user. Whatever comes before it, such as

@@ -72,6 +72,15 @@ def test_another_size_a_video_and_a_uuid_end_a_run(server, images_of, photo, cli
 
 
 @one_family
+def test_a_conversation_encodes_each_image_once(server, images_of):
+    body = probe(cache_salt="turns") | {"messages": []}
+    for turn, image in enumerate(images_of("all_new", 3)):
+        body["messages"].append({"role": "user", "content": [media_part(image)]})
+        assert encoded(server.chat(body))[:-1] == [0] * turn
+        body["messages"].append({"role": "assistant", "content": "Seen."})
+
+
+@one_family
 def test_a_run_can_be_pruned_and_drawn(server, images_of):
     fields = {"image_pruning_rate": 0.5, "return_overlay": True}
     reply = server.chat(probe(*images_of("still"), **fields))
