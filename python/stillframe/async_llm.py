@@ -44,8 +44,8 @@ _News = _Started | core.Delta | RequestOutput | Exception | _Aborted
 class AsyncLLM(LoadedModel):
     """A loaded model for asyncio, which streams its answers. It takes the arguments of `LLM`.
 
-    Use it from one event loop at a time. A request stops when it is aborted, when its task is cancelled, or
-    when its generator is closed.
+    Use it from one event loop at a time. A request stops when it is aborted, when its task is
+    cancelled, or when its generator is closed.
     """
 
     @classmethod
@@ -63,8 +63,8 @@ class AsyncLLM(LoadedModel):
     ) -> AsyncGenerator[RequestOutput, None]:
         """Streams the answer to a prompt that has been through a chat template.
 
-        The last output is `finished`, and only it has `stillframe` and `num_cached_tokens`. A reader
-        that falls behind gets several tokens in one output. The lowest `priority` goes first.
+        The last output is `finished`, and only it has `stillframe` and `num_cached_tokens`. A
+        reader that falls behind gets several tokens in one output. The lowest `priority` goes first.
         """
         shared = checked("generate", options, PROMPT_OPTIONS)
         make = partial(_request.of_prompt, prompt, shared, self._frame_options)
@@ -101,8 +101,8 @@ class AsyncLLM(LoadedModel):
 
     @cached_property
     def _threads(self) -> WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]:
-        """Only a request that the engine has room to run gets a thread. A semaphore serves one loop,
-        and a script may call `asyncio.run` several times."""
+        """Only a request that the engine has room to run gets a thread. A semaphore serves one
+        loop, and a script may call `asyncio.run` several times."""
         return WeakKeyDictionary()
 
     def _abort(self, request_ids: Iterable[str]) -> None:

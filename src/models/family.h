@@ -37,6 +37,9 @@ class Family {
   /// Whether the chat template handles parts of type "video". One that does not would drop the
   /// video, so it is given the video's placeholder as a text part instead.
   virtual bool template_supports_video() const { return true; }
+  /// Whether a JSON schema in the prompt helps. A small model copies from it instead of looking at
+  /// the picture, so it is told only the keys and their descriptions.
+  virtual bool reads_schemas() const { return true; }
   /// The placeholder that the chat template writes for an image or video, such as "<image>".
   virtual std::string_view placeholder(MediaKind kind) const = 0;
   /// The text to insert for an image or video if the template takes content as a single string.

@@ -1,13 +1,12 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field
 
-from tests.server.calling import COMPLETIONS, HELLO, text_of
-from tests.support.server import CHAT, question
+from tests.server.calling import COMPLETIONS, HELLO, SMALL, text_of
+from tests.support.server import CHAT, Server, question
 from tests.support.steering import bias_for
 
 # Its properties are not in the order of the alphabet.
@@ -144,10 +143,19 @@ def test_blank_fields_ask_for_nothing(server):
     assert text_of(server.chat(HELLO | blank)) == text_of(server.chat(HELLO))
 
 
-def test_the_form_is_shown_unless_the_prompt_describes_it(server):
+def test_a_small_model_is_told_only_the_keys_and_their_descriptions(server):
+    schema = {"properties": VERDICT["properties"] | {"who": {"description": "A name."}}}
+    tools = [{"type": "function", "function": {"name": "log", "parameters": schema}}]
+    told = "Judge.\n\nwho: A name.\nAnswer in JSON with the keys why, alarm and who.<end"
+    assert told in prompt_of(server, with_schema(schema))
+    assert told in prompt_of(server, question("Judge.", tools=tools, tool_choice="required"))
+
+
+def test_the_form_is_shown_unless_the_prompt_describes_it(server, qwen):
     compact = json.dumps(VERDICT, separators=(",", ":"))
-    assert compact in prompt_of(server, with_schema(VERDICT, "Is there an alarm, and why?"))
-    assert "maxLength" not in prompt_of(server, with_schema(VERDICT, "JSON with 'why' and 'alarm'"))
+    with Server(qwen, *SMALL) as reader:
+        assert compact in prompt_of(reader, with_schema(VERDICT, "Is there an alarm, and why?"))
+        assert compact not in prompt_of(reader, with_schema(VERDICT, "JSON with 'why' and 'alarm'"))
     choices = {"structured_outputs": {"choice": ["yes", "no"]}}
     assert "Answer yes or no." in prompt_of(server, question("Do you know? Yes?", **choices))
     assert "Answer" not in prompt_of(server, question("Yes or no?", **choices))

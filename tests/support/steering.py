@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 MARKERS = ["<tool_call>", "</tool_call>", "<think>", "</think>"]
 
-# As Qwen3's does, it has the tools in a system message, and opens a <think> block if it is asked to.
+# As Qwen3's does, it has the tools in a system message, and opens a <think> block if asked to.
 TOOL_TEMPLATE = r"""
 {%- if tools -%}
   {{- '<|im_start|>system\n' -}}
@@ -19,7 +19,9 @@ TOOL_TEMPLATE = r"""
 {%- endif -%}
 {%- for turn in messages -%}
   {{- '<|im_start|>' + turn.role + '\n' -}}
-  {%- if turn.reasoning_content -%}{{- '<think>' + turn.reasoning_content + '</think>' -}}{%- endif -%}
+  {%- if turn.reasoning_content -%}
+    {{- '<think>' + turn.reasoning_content + '</think>' -}}
+  {%- endif -%}
   {%- if turn.content is string -%}{{- turn.content -}}{%- else -%}
     {%- for part in turn.content -%}
       {%- if part.type == 'text' -%}{{- part.text -}}
@@ -63,7 +65,7 @@ def bias_for(model: Path, strength: float, *texts: str) -> dict[str, float]:
 
 
 def closing_bias(model: Path) -> dict[str, float]:
-    """Favours what ends a string, a list, an object and an answer, the more in a large vocabulary."""
+    """Favours what ends a string, a list, an object and an answer, more in a large vocabulary."""
     strength = 3 if len(_texts(model)) < 1000 else 8
     eos = json.loads((model / "tokenizer_config.json").read_text())["eos_token"]
     endings = [text for text in _texts(model) if re.fullmatch(r'"|[]},]', text)]

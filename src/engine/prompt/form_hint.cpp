@@ -40,30 +40,51 @@ bool are_mentioned(const std::vector<std::string>& names, std::span<const Messag
   return missing.empty();
 }
 
-void add_property_names(const nlohmann::ordered_json& value, std::vector<std::string>& names) {
-  if (!value.is_structured()) return;
-  if (const auto properties = value.find("properties"); properties != value.end()) {
-    for (const auto& [name, schema] : properties->items()) names.push_back(name);
+/// The properties of every object in a schema.
+struct Properties {
+  std::vector<std::string> names;
+  std::string descriptions;  ///< A line for each that has one.
+
+  void collect(const nlohmann::ordered_json& schema) {
+    if (!schema.is_structured()) return;
+    if (const auto found = schema.find("properties"); found != schema.end()) {
+      for (const auto& [name, property] : found->items()) {
+        if (std::ranges::count(names, name) == 0) names.push_back(name);
+        const auto text = property.find("description");
+        if (text == property.end() || !text->is_string()) continue;
+        descriptions += fmt::format("{}: {}\n", name, text->get<std::string>());
+      }
+    }
+    for (const auto& inner : schema) collect(inner);
   }
-  for (const auto& inner : value) add_property_names(inner, names);
+};
+
+/// "a, b or c"
+std::string list_of(std::span<const std::string> words, std::string_view conjunction) {
+  if (words.size() == 1) return words.front();
+  return fmt::format("{} {} {}", fmt::join(words.first(words.size() - 1), ", "), conjunction,
+                     words.back());
 }
 
 }  // namespace
 
-std::string form_hint(const StructuredOutputs& form, std::span<const Message> messages) {
+std::string form_hint(const StructuredOutputs& form, std::span<const Message> messages,
+                      bool reads_schemas) {
   if (!form.choice.empty() && !are_mentioned(form.choice, messages)) {
     // Small models choose far better after "Answer yes or no." than after a list or quotes.
-    const auto others = std::span(form.choice).first(form.choice.size() - 1);
-    return fmt::format("Answer {}{}{}.", fmt::join(others, ", "), others.empty() ? "" : " or ",
-                       form.choice.back());
+    return fmt::format("Answer {}.", list_of(form.choice, "or"));
   }
   if (!form.json) return {};
   const auto schema = parse_ordered_json(*form.json, "the schema");
-  std::vector<std::string> names{"JSON"};
-  add_property_names(schema, names);
-  if (are_mentioned(names, messages)) return {};
+  Properties properties;
+  properties.collect(schema);
+  if (are_mentioned({"JSON"}, messages) && are_mentioned(properties.names, messages)) return {};
   if (form.json == StructuredOutputs::kAnyJsonObject) return "Answer with a JSON object.";
-  return "Answer in JSON that follows this schema: " + schema.dump();
+  if (reads_schemas || properties.names.empty()) {
+    return "Answer in JSON that follows this schema: " + schema.dump();
+  }
+  return fmt::format("{}Answer in JSON with the key{} {}.", properties.descriptions,
+                     properties.names.size() == 1 ? "" : "s", list_of(properties.names, "and"));
 }
 
 }  // namespace stillframe

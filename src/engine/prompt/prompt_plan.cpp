@@ -126,6 +126,32 @@ MediaItem& add_item(const Media& part, const std::string& place, const MediaOpti
   return plan.items.back();
 }
 
+/// Tells the model what its answer must be. Returns the template's `tools` variable, or null.
+nlohmann::ordered_json add_form_and_tools(const Request& request, PromptPlan& plan,
+                                          std::vector<ChatTemplate::Message>& turns) {
+  const Model& model = *plan.model;
+  AnswerSyntax& syntax = plan.answer_syntax;
+  choose_tools(request, model.tool_support, syntax, plan.request_warnings);
+  const bool reads_schemas = model.family->reads_schemas();
+  const auto add_hint = [&](const char* part, const StructuredOutputs& form) {
+    const std::string hint =
+        in_part(part, [&] { return form_hint(form, request.messages, reads_schemas); });
+    // The grammar holds without the hint, so a long one must not crowd out the question.
+    const bool has_room = std::ssize(model.tokenize(plain_text(hint))) <= model.context_length / 2;
+    if (!hint.empty() && has_room) add_instruction(hint, turns);
+  };
+
+  // With no tool to choose, a small model need only be told of the arguments.
+  const bool is_only_arguments = !reads_schemas && syntax.must_call() && syntax.tools.size() == 1;
+  if (!syntax.must_call()) {
+    add_hint("structured_outputs", request.sampling.structured_outputs);
+  } else if (is_only_arguments && !syntax.tools.front().parameters.empty()) {
+    add_hint("tools", {.json = syntax.tools.front().parameters});
+  }
+  const bool shows_tools = !syntax.tools.empty() && !is_only_arguments;
+  return add_tools(request, model.tool_support, shows_tools, turns);
+}
+
 /// Returns what the chat template makes of the messages, and adds their media to the plan.
 MarkedText render_chat(const Request& request, const std::stop_token& stop, PromptPlan& plan) {
   if (request.messages.empty()) fail("the conversation has no messages");
@@ -157,17 +183,7 @@ MarkedText render_chat(const Request& request, const std::stop_token& stop, Prom
     }
     turns.push_back({message.role, std::move(parts)});
   }
-  choose_tools(request, model.tool_support, plan.answer_syntax, plan.request_warnings);
-  if (!plan.answer_syntax.must_call()) {
-    const std::string hint = in_part("structured_outputs", [&] {
-      return form_hint(request.sampling.structured_outputs, request.messages);
-    });
-    // The grammar holds without the hint, so a long one must not crowd out the question.
-    const bool has_room = std::ssize(model.tokenize(plain_text(hint))) <= model.context_length / 2;
-    if (!hint.empty() && has_room) add_instruction(hint, turns);
-  }
-  const nlohmann::ordered_json tools =
-      add_tools(request, model.tool_support, plan.answer_syntax, turns);
+  const nlohmann::ordered_json tools = add_form_and_tools(request, plan, turns);
 
   using enum ChatEnding;
   MarkedText text =

@@ -167,10 +167,10 @@ void choose_tools(const Request& request, const ToolSupport& support, AnswerSynt
   if (is_named || !support.is_trained) syntax.tool_choice.allows_parallel_calls = false;
 }
 
-ordered_json add_tools(const Request& request, const ToolSupport& support,
-                       const AnswerSyntax& syntax, std::vector<Turn>& turns) {
+ordered_json add_tools(const Request& request, const ToolSupport& support, bool shows_tools,
+                       std::vector<Turn>& turns) {
   ordered_json tools;
-  if (!syntax.tools.empty()) {
+  if (shows_tools) {
     in_part("tools", [&] {
       for (const Tool& tool : request.tools) tools.push_back(json_of(tool));
     });

@@ -29,8 +29,7 @@ void choose_tools(const Request& request, const ToolSupport& support, AnswerSynt
 /// Adds the tools, and the messages' calls and results, to `turns`, which has one entry for each of
 /// the request's messages. Returns the template's `tools` variable, or null.
 nlohmann::ordered_json add_tools(const Request& request, const ToolSupport& support,
-                                 const AnswerSyntax& syntax,
-                                 std::vector<ChatTemplate::Message>& turns);
+                                 bool shows_tools, std::vector<ChatTemplate::Message>& turns);
 
 /// Adds a paragraph to the end of the last message from the user. Whatever comes before it, such as
 /// a video, can then still be found in the prefix cache.

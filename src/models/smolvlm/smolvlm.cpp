@@ -56,6 +56,7 @@ class SmolVlm final : public Family {
   PositionScheme position_scheme() const override { return PositionScheme::kSequential; }
 
   bool template_supports_video() const override { return false; }
+  bool reads_schemas() const override { return false; }
 
   std::string_view placeholder(MediaKind kind) const override {
     return kind == MediaKind::kImage ? "<image>" : "<video>";
