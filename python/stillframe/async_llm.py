@@ -64,7 +64,7 @@ class AsyncLLM(LoadedModel):
         """Streams the answer to a prompt that has been through a chat template.
 
         The last output is `finished`, and only it has `stillframe` and `num_cached_tokens`. A
-        reader that falls behind gets several tokens in one output. The lowest `priority` goes first.
+        reader that falls behind gets several tokens in one output. Low `priority` goes first.
         """
         shared = checked("generate", options, PROMPT_OPTIONS)
         make = partial(_request.of_prompt, prompt, shared, self._frame_options)

@@ -74,6 +74,7 @@ void ask(Settings settings, const Question& question, Console& console) {
   // The prompt is prepared before the weights are loaded, so that a bad file or an overlong prompt
   // is refused without waiting for a download.
   std::vector<MessagePart> parts;
+  parts.reserve(question.files.size());
   for (const std::string& file : question.files) parts.emplace_back(part_named(file, console));
   const Prompt prompt =
       processor.prepare_request(request_of(settings, std::move(parts), question.text));

@@ -41,7 +41,7 @@ Rules json_of(std::string_view schema, std::vector<Diagnostic>& warnings) {
   return Rules::FromJSONSchema(enforceable_schema(schema, warnings), /*any_whitespace=*/false);
 }
 
-const std::string& checked(const std::string& source) {
+std::string checked(std::string source) {
   if (std::ssize(source) > kMaxOrderedJsonBytes) {
     fail({.kind = ErrorKind::kTooLarge,
           .cause = "it is larger than the limit of " + format_bytes(kMaxOrderedJsonBytes)});
@@ -55,7 +55,7 @@ Rules text_of(const StructuredOutputs& form, std::vector<Diagnostic>& warnings) 
   if (form.json) return json_of(*form.json, warnings);
   if (form.regex) return Rules::FromRegex(checked(*form.regex));
   if (form.grammar) {
-    const std::string& source = checked(*form.grammar);
+    const std::string source = checked(*form.grammar);
     return source.find("::=") == std::string::npos ? Rules::FromLark(source)
                                                    : Rules::FromEBNF(source);
   }

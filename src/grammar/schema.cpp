@@ -46,10 +46,10 @@ constexpr auto kXGrammarFormats = std::to_array<std::string_view>({
 /// XGrammar's own forms of these include 31 February, a 61st second and the address 010.0.0.1,
 /// which parsers refuse.
 std::optional<std::string> pattern_of_format(std::string_view format) {
-  const std::string date =
+  std::string date =
       R"(([1-9]\d{3}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31))"
       R"(|([1-9]\d(0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)-02-29))";
-  const std::string time =
+  std::string time =
       R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
   const std::string byte = R"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d))";
   if (format == "ipv4") return fmt::format(R"({0}(\.{0}){{3}})", byte);

@@ -98,10 +98,10 @@ Config as_typed(const json& given, Door door, Settings& settings) {
       settings.ignored.push_back(spelled);
     } else if (value.is_string()) {
       typed[spelled] = from_text(*option, spelled, value);
-    } else if (value.is_number_integer() && option->is_switch()) {
-      typed[spelled] = from_text(*option, spelled, value.dump());  // Python may write 1 for True.
-    } else if (value.is_number_float() && option->syntax == Syntax::kSize) {
-      typed[spelled] = from_text(*option, spelled, value.dump());  // Python writes 4e9.
+    } else if ((value.is_number_integer() && option->is_switch()) ||
+               (value.is_number_float() && option->syntax == Syntax::kSize)) {
+      // Python may write 1 for True, and 4e9 for a size.
+      typed[spelled] = from_text(*option, spelled, value.dump());
     } else {
       typed[spelled] = value;
     }
