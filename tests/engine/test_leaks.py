@@ -47,18 +47,22 @@ def test_dropped_requests_give_everything_back(qwen, tmp_path):
     with serve(qwen, *cache_flag(cache_bytes)) as server:
         expected = server.chat(probe(clip, QUESTION))
 
-        # Each of these stays true until the request is dropped.
+        # A request passes through these in order. The first is so brief that a poll may miss it.
         stages = [
-            lambda: server.metric("stillframe:media_memory_bytes") > 0,
-            lambda: server.metric("stillframe:encoder_cache_in_use_bytes") > 0,
-            lambda: server.metric("vllm:num_requests_running") > 0,
+            "stillframe:media_memory_bytes",
+            "stillframe:encoder_cache_in_use_bytes",
+            "vllm:num_requests_running",
         ]
+
+        def reach(stage):
+            wait_until(lambda: any(server.metric(gauge) > 0 for gauge in stages[stage:]))
+
         for index in range(drops):
             distinct = tmp_path / "distinct.mp4"  # By a box that players skip.
             distinct.write_bytes(clip.read_bytes() + b"\0\0\0\x0cfree" + index.to_bytes(4))
             body = question(distinct, "x" * 8000, stream=index % 2 == 0, **ENDLESS)
             with contextlib.closing(server.send(CHAT, body)):
-                wait_until(stages[index % len(stages)])
+                reach(index % len(stages))
             wait_until_idle(server)
 
         wait_until(lambda: sum("status=499" in line for line in server.log) == drops)

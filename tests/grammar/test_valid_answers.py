@@ -31,10 +31,10 @@ def model(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(model):
-    """Its KV cache holds the answers of only a few requests, so others are preempted."""
-    flags = ("--threads", 1, "--max-model-len", 1536, "--max-num-seqs", 16)
+    """Its KV cache holds a single context, so most requests are preempted or wait."""
+    flags = ("--threads", 1, "--max-model-len", 512, "--max-num-seqs", 16)
     kv_cache = run_json("plan", model, *flags)["parts"]["kv_cache"]
-    with Server(model, *flags, "--kv-cache-memory-bytes", kv_cache["bytes"] // 3) as server:
+    with Server(model, *flags, "--kv-cache-memory-bytes", kv_cache["bytes"] // 4) as server:
         yield server
 
 

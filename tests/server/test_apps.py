@@ -43,7 +43,7 @@ def test_openai_parses_an_answer_and_a_call(client, messages):
     parse = client.chat.completions.parse
     [choice] = parse(model="stillframe", messages=messages, response_format=Label).choices
     assert isinstance(choice.message.parsed, Label)
-    messages += [choice.message.model_dump(), {"role": "user", "content": "Save it."}]
+    messages += [choice.message.model_dump(warnings=False), {"role": "user", "content": "Save it."}]
     [choice] = parse(
         model="stillframe", messages=messages, tools=[LABEL_TOOL], tool_choice="required"
     ).choices
