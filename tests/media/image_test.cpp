@@ -4,6 +4,7 @@
 
 #include "media/image_file.h"
 #include "media/pictures.h"
+#include "media/source.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 
