@@ -42,14 +42,15 @@ bool are_mentioned(const std::vector<std::string>& names, std::span<const Messag
 
 /// The properties of every object in a schema.
 struct Properties {
-  std::vector<std::string> names;
+  std::vector<std::string> names;  ///< Each once, in the schema's order.
+  std::unordered_set<std::string> seen;
   std::string descriptions;  ///< A line for each that has one.
 
   void collect(const nlohmann::ordered_json& schema) {
     if (!schema.is_structured()) return;
     if (const auto found = schema.find("properties"); found != schema.end()) {
       for (const auto& [name, property] : found->items()) {
-        if (std::ranges::count(names, name) == 0) names.push_back(name);
+        if (seen.insert(name).second) names.push_back(name);
         const auto text = property.find("description");
         if (text == property.end() || !text->is_string()) continue;
         descriptions += fmt::format("{}: {}\n", name, text->get<std::string>());

@@ -136,9 +136,10 @@ nlohmann::ordered_json add_form_and_tools(const Request& request, PromptPlan& pl
   const auto add_hint = [&](const char* part, const StructuredOutputs& form) {
     const std::string hint =
         in_part(part, [&] { return form_hint(form, request.messages, reads_schemas); });
+    if (hint.empty()) return;
     // The grammar holds without the hint, so a long one must not crowd out the question.
     const bool has_room = std::ssize(model.tokenize(plain_text(hint))) <= model.context_length / 2;
-    if (!hint.empty() && has_room) add_instruction(hint, turns);
+    if (has_room) add_instruction(hint, turns);
   };
 
   // With no tool to choose, a small model need only be told of the arguments.
