@@ -31,6 +31,7 @@ foreach(part avformat avcodec avfilter avutil swscale)
   need_module(lib${part}-dev ${part} lib${part})
   list(APPEND ffmpeg_libraries PkgConfig::${part})
 endforeach()
+need_module(libavdevice-dev avdevice libavdevice)  # It is loaded on demand, and not linked.
 need_module(libvips-dev vips vips-cpp)
 need_module(libexif-dev exif libexif)
 need_module(libheif-dev heif libheif>=1.15)

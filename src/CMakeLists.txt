@@ -31,11 +31,13 @@ set_source_files_properties(${lone_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 
 add_folder(plugin PUBLIC stillframe::platform PRIVATE ${CMAKE_DL_LIBS})
 add_folder(checkpoint PUBLIC stillframe::base nlohmann_json::nlohmann_json PRIVATE CURL::libcurl)
+add_folder(net PUBLIC stillframe::checkpoint PRIVATE CURL::libcurl)
 add_folder(text PUBLIC stillframe::base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
 add_folder(grammar PUBLIC stillframe::checkpoint stillframe::text PRIVATE xgrammar)
 add_folder(media PUBLIC stillframe::base
   PRIVATE ${ffmpeg_libraries} ${image_libraries} PkgConfig::highway)
+add_folder(feed PUBLIC stillframe::media stillframe::net PRIVATE ${ffmpeg_libraries} ${CMAKE_DL_LIBS})
 add_folder(prune PUBLIC stillframe::media PRIVATE stillframe::plugin)
 # Each method registers itself, so the linker would see no reason to keep it.
 target_sources(stillframe_prune INTERFACE $<TARGET_OBJECTS:stillframe_prune>)
@@ -43,10 +45,10 @@ add_folder(nn PUBLIC stillframe::checkpoint stillframe::platform)
 add_folder(models PUBLIC stillframe::media stillframe::nn stillframe::text)
 add_folder(scheduler PUBLIC stillframe::base)
 add_folder(options PUBLIC stillframe::checkpoint stillframe::prune)
-add_folder(engine PUBLIC stillframe::grammar stillframe::models stillframe::options
-  stillframe::plugin stillframe::prune stillframe::scheduler)
+add_folder(engine PUBLIC stillframe::feed stillframe::grammar stillframe::models
+  stillframe::options stillframe::plugin stillframe::prune stillframe::scheduler)
 add_folder(openai PUBLIC stillframe::engine)
-add_folder(service PUBLIC stillframe::openai PRIVATE CURL::libcurl PkgConfig::prometheus)
+add_folder(service PUBLIC stillframe::openai PRIVATE PkgConfig::prometheus)
 add_folder(batch PUBLIC stillframe::service)
 add_folder(server PUBLIC stillframe::service PRIVATE Boost::headers)
 embed_files(${CMAKE_CURRENT_SOURCE_DIR}/server/page ${CMAKE_CURRENT_BINARY_DIR}/page_files.inc)

@@ -13,6 +13,7 @@
 #include "stillframe/processor.h"
 #include "stillframe/request.h"
 #include "stillframe/stream.h"
+#include "stillframe/watch.h"
 
 namespace stillframe {
 
@@ -51,6 +52,7 @@ struct EngineOptions {
   std::optional<std::int64_t> kv_cache_bytes{};
   std::optional<std::int64_t> media_bytes{};
   std::optional<std::int64_t> encoder_cache_bytes{};
+  std::optional<std::int64_t> watch_bytes{};  ///< Likewise, for all watches together.
 };
 
 struct Estimate {
@@ -92,6 +94,11 @@ class Engine {
   /// this engine was made with.
   Completion generate(const Prompt& prompt, const SamplingOptions& sampling = {},
                       const GenerationCallbacks& callbacks = {});
+
+  /// Starts to watch a recording or a camera, and returns at once. If the request is refused,
+  /// reading the watch throws. Any number may run beside other requests, as long as `watch_bytes`
+  /// has room for them.
+  [[nodiscard]] Watch watch(WatchRequest request);
 
  private:
   std::shared_ptr<Runner> runner_;

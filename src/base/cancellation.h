@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <stdexcept>
 #include <stop_token>
 
@@ -14,5 +15,8 @@ class Cancelled : public std::runtime_error {
 inline void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Cancelled();
 }
+
+/// Throws `Cancelled` as soon as a stop is requested.
+void sleep_for(std::chrono::duration<double> time, const std::stop_token& stop);
 
 }  // namespace stillframe

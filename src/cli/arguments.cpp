@@ -14,8 +14,9 @@
 #include "cli/inputs.h"
 #include "cli/suggestion.h"
 #include "media/source.h"
+#include "net/address_rules.h"
+#include "net/url.h"
 #include "options/settings.h"
-#include "service/media/address_rules.h"
 
 namespace stillframe::cli {
 namespace {
@@ -30,7 +31,7 @@ bool is_file_name(const std::string& word, bool takes_folders) {
   return word == "-" || std::filesystem::is_regular_file(word, ignored) ||
          std::filesystem::is_fifo(word, ignored) ||
          (takes_folders && std::filesystem::is_directory(word, ignored)) ||
-         ((has_extension || is_url(word)) && word.find(' ') == std::string::npos);
+         ((has_extension || net::is_url(word)) && word.find(' ') == std::string::npos);
 }
 
 /// All of it, without a byte-order mark or the white space at its end.
@@ -78,7 +79,7 @@ Question question_of(const CommandLine& line) {
   }
   if (!question.text.empty()) return question;
   if (files.empty() || asks_for_input) throw UsageError("give a question, after any files");
-  throw UsageError(shown_name(files.back()) +
+  throw UsageError(net::shown_name(files.back()) +
                    " looks like a file; put a question after it, or -- before it");
 }
 
@@ -109,6 +110,20 @@ Command ask_command(Settings settings, const CommandLine& line) {
   return std::bind_front(ask, std::move(settings), std::move(question));
 }
 
+Command watch_command(Settings settings, const CommandLine& line) {
+  if (line.words.size() != 1) {
+    throw UsageError("give one file, camera or URL to watch, and each question after --when");
+  }
+  if (const auto& report = settings.command.report; report && report->extension() != ".html") {
+    throw UsageError("--report needs a name that ends in .html");
+  }
+  if (const auto& url = settings.command.webhook;
+      url && !(net::is_http(*url) && net::host_of(*url))) {
+    throw UsageError("--webhook needs an http or https URL");
+  }
+  return std::bind_front(watch, std::move(settings), line.words.front());
+}
+
 void add_api_key_from_environment(std::vector<std::string>& keys) {
   if (const char* key = std::getenv("VLLM_API_KEY"); key && *key && keys.empty()) keys = {key};
   // An unset variable in a script must not leave the server open.
@@ -121,10 +136,12 @@ Command printing(std::string text) {
 
 Command command_of(options::Door door, Settings settings, const CommandLine& line) {
   // A bad entry is wrong usage, so it is refused here and not once the model has loaded.
-  [[maybe_unused]] const service::AddressRules checked(settings.service.access.domains);
+  [[maybe_unused]] const net::AddressRules checked(settings.service.access.domains);
   switch (door) {
     case options::kAsk:
       return ask_command(std::move(settings), line);
+    case options::kWatch:
+      return watch_command(std::move(settings), line);
     case options::kChat:
       if (std::ranges::count(line.words, "-") > 0)
         throw UsageError("chat reads its questions from standard input, and so no file");

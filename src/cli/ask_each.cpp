@@ -10,6 +10,7 @@
 #include "cli/settings_digest.h"
 #include "engine/answer/complete.h"
 #include "engine/prompt/media_input.h"
+#include "net/url.h"
 
 namespace stillframe::cli {
 namespace {
@@ -49,10 +50,10 @@ std::vector<FileToAsk> files_to_ask(const Settings& settings, const Question& qu
   std::set<std::string> seen;
   for (const std::string& word : with_folders_listed(question.files, console)) {
     const std::string place =
-        is_url(word) ? word : std::filesystem::path(word).lexically_normal().string();
+        net::is_url(word) ? word : std::filesystem::path(word).lexically_normal().string();
     if (!seen.insert(place).second) continue;
     // A query may be all that tells two URLs apart, so a result keeps it.
-    files.push_back({word, without_password(place),
+    files.push_back({word, net::without_password(place),
                      Hasher().add(shared).add_text(place).finish().hex().substr(0, 32)});
   }
   return files;
@@ -113,7 +114,7 @@ class Labeller {
     std::erase_if(files_, [&](const FileToAsk& file) {
       const std::optional<batch::Provenance> earlier = output_->provenance_of(file.key);
       if (!earlier) return false;
-      console_.status("Checking " + shown_name(file.word));
+      console_.status("Checking " + net::shown_name(file.word));
       const bool holds = earlier->model == model_digest_ && is_unchanged(file, earlier->media);
       if (!holds) output_->reject(file.key);
       return holds;
@@ -161,7 +162,7 @@ class Labeller {
     const std::scoped_lock lock(mutex_);
     if (const Json& error = result["error"]; !error.is_null()) {
       ++failed_;
-      const std::string name = shown_name(files_[index].word);
+      const std::string name = net::shown_name(files_[index].word);
       const std::string cause = error;
       console_.note(cause.starts_with(name) ? cause : fmt::format("{}: {}", name, cause));
     }

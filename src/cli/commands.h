@@ -22,6 +22,8 @@ void ask(Settings settings, const Question& question, Console& console);
 /// `ask --each`.
 void ask_each(Settings settings, const Question& question, Console& console);
 void chat(Settings settings, const std::vector<std::string>& files, Console& console);
+/// `word` is a file, "-", a device or a URL.
+void watch(Settings settings, const std::string& word, Console& console);
 void inspect(Settings settings, const MediaFile& file, Console& console);
 void serve(const Settings& settings, Console& console);
 /// Shows how `serve` would use memory with the same settings.

@@ -25,6 +25,11 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
      "stillframe ask door.mp4 \"Who comes in?\" --start 1:30 --end 2:00 --video-reuse\n"
      "stillframe ask https://example.com/cat.jpg \"Is it asleep?\" --choice yes --choice no\n"
      "stillframe ask clips --each --schema label.json -o labels.jsonl < question.txt\n"},
+    {"watch", options::kWatch, "SOURCE",
+     "Report when something happens in a recording or on a live camera.",
+     "stillframe watch day.mp4 --when \"Is there a person?\" --report day.html\n"
+     "stillframe watch rtsp://camera/stream --when \"Is there a van?\" --webhook URL\n"
+     "stillframe watch /dev/video0 --describe \"What happens?\" --json\n"},
     {"chat", options::kChat, "[FILE...]", "Go on asking about the same videos and images.",
      "stillframe chat clip.mp4\n"
      "stillframe chat clip.mp4 --system \"Answer in one sentence.\"\n"},
@@ -55,8 +60,8 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
 });
 
 constexpr auto kGroupsInOrder = std::to_array<std::string_view>(
-    {"Request", "Input and output", "Server", "Model", "Answer", "Sampling", "Media",
-     "Picture size", "Reuse and pruning", "Device", "Memory", "Scheduling", "Requests",
+    {"Request", "Input and output", "Server", options::kWatchGroup, "Model", "Answer", "Sampling",
+     "Media", "Picture size", "Reuse and pruning", "Device", "Memory", "Scheduling", "Requests",
      "Limits on requests"});
 
 constexpr std::string_view kValueSyntax =

@@ -12,8 +12,8 @@
 #include "engine/prompt/media_input.h"
 #include "media/limits.h"
 #include "media/source.h"
-#include "service/media/download.h"
-#include "service/media/url.h"
+#include "net/download.h"
+#include "net/url.h"
 
 namespace stillframe::cli {
 namespace {
@@ -69,7 +69,7 @@ std::vector<std::string> list_media(const fs::path& folder, Console& console) tr
 
 std::shared_ptr<const ByteSource> download(const std::string& url, Console& console) {
   std::signal(SIGPIPE, SIG_IGN);  // TLS may write to the socket after its peer has gone.
-  const std::string name = shown_name(url);
+  const std::string name = net::shown_name(url);
   const UnlinkedFile copy("it");  // Each error gets the name in front of it, below.
   const ProgressCallback on_progress = console.progress_listener();
   std::int64_t received = 0;
@@ -80,7 +80,7 @@ std::shared_ptr<const ByteSource> download(const std::string& url, Console& cons
     if (on_progress) on_progress({Progress::Stage::kDownload, name, received, size});
   };
   try {
-    service::download(url, {.rules = nullptr, .timeout = {}, .stop = {}, .receive = receive});
+    net::download(url, {.rules = nullptr, .timeout = {}, .stop = {}, .receive = receive});
     if (received == 0) fail("is empty");
   } catch (const Error& error) {
     Diagnostic diagnostic = about(name, error.diagnostic());
@@ -92,38 +92,15 @@ std::shared_ptr<const ByteSource> download(const std::string& url, Console& cons
 
 }  // namespace
 
-bool is_url(std::string_view word) {
-  const std::string scheme = service::scheme_of(word);
-  return !scheme.empty() && word.substr(scheme.size()).starts_with("://");
-}
-
-std::string without_password(const std::string& word) {
-  if (!is_url(word)) return word;
-  // People paste passwords with a "/" or a "#" in them. So if the host looks like "user:password",
-  // all up to the last "@" goes.
-  const std::size_t host = word.find("://") + 3;
-  const std::size_t path = word.find_first_of("/?#", host);
-  const std::size_t colon = word.find(':', host);
-  const bool has_port = colon < path && word.find_first_not_of("0123456789", colon + 1) == path;
-  const std::size_t at = word.rfind('@', colon < path && !has_port ? std::string::npos : path);
-  return at == std::string::npos ? word : word.substr(0, host) + word.substr(at + 1);
-}
-
-std::string shown_name(const std::string& word) {
-  const std::string name = without_password(word);
-  return is_url(word) ? name.substr(0, name.find_first_of("?#")) : name;
-}
-
 void refuse_url(const std::string& word, std::string_view wanted) {
-  if (is_url(word)) fail("{}: is not {}", shown_name(word), wanted);
+  if (net::is_url(word)) fail("{}: is not {}", net::shown_name(word), wanted);
 }
 
 Media part_named(const std::string& word, Console& console) {
-  if (const std::string scheme = service::scheme_of(word);
-      is_url(word) && (scheme == "http" || scheme == "https")) {
+  if (net::is_url(word) && net::is_http(word)) {
     return media_of(open_encoded(download(word, console), {}, {}));
   }
-  refuse_url(word, "a file or an http URL; FFmpeg can pipe a stream in");
+  refuse_url(word, "a file or an http URL; `stillframe watch` takes a stream");
   if (std::error_code ignored; fs::is_directory(word, ignored)) {
     fail("{}: is a folder, not a file; `ask --each` takes the files in it", word);
   }

@@ -10,13 +10,6 @@
 
 namespace stillframe::cli {
 
-bool is_url(std::string_view word);
-
-/// These leave a word that is no URL as it is.
-std::string without_password(const std::string& word);
-/// For errors and logs. It leaves out the query too, which may hold a token.
-std::string shown_name(const std::string& word);
-
 /// Fails with "URL: is not `wanted`" if the word is a URL.
 void refuse_url(const std::string& word, std::string_view wanted);
 

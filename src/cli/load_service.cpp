@@ -7,21 +7,17 @@
 #include "cli/memory_table.h"
 
 namespace stillframe::cli {
-namespace {
 
-/// By default glibc keeps freed blocks of up to 32 MiB, in a separate arena for each of many
-/// threads. An idle server would then hold the sum of all the arenas' peaks.
-void return_freed_memory() {
+void prepare_for_long_run() {
+  // By default glibc keeps freed blocks of up to 32 MiB, in a separate arena for each of many
+  // threads. An idle process would then hold the sum of all the arenas' peaks.
   mallopt(M_MMAP_THRESHOLD, 256 * kKibibyte);
   mallopt(M_ARENA_MAX, 2);
+  std::signal(SIGPIPE, SIG_IGN);  // TLS may write to a download's socket after its peer has gone.
 }
 
-}  // namespace
-
 std::unique_ptr<service::Service> load_service(Settings settings, Console& console) {
-  return_freed_memory();
-  std::signal(SIGPIPE, SIG_IGN);  // TLS may write to a download's socket after its peer has gone.
-
+  prepare_for_long_run();
   console.warn(settings.warnings);
   settings.model.on_progress = console.progress_listener();
   settings.model.spelling = options::spell_as_field;

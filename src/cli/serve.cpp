@@ -1,45 +1,16 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <future>
 
 #include "cli/commands.h"
 #include "cli/load_service.h"
+#include "cli/stop_signals.h"
 #include "server/router.h"
 
 namespace stillframe::cli {
 namespace {
-
-/// Blocks SIGTERM and SIGINT, so that they can be waited for. Threads that start later inherit the
-/// mask.
-class StopSignals {
- public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGTERM);
-    sigaddset(&signals_, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
-
-  /// Whether `holds` came true before a signal came.
-  bool wait_until(const std::function<bool()>& holds) const {
-    constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 20'000'000};
-    while (!holds()) {
-      if (sigtimedwait(&signals_, nullptr, &kTick) > 0) return false;
-    }
-    return true;
-  }
-
-  void wait() const {
-    while (sigwaitinfo(&signals_, nullptr) < 0) {
-    }
-  }
-
- private:
-  sigset_t signals_{};
-};
 
 /// The usual limit of 1024 file descriptors is lower than the server's own limit on connections.
 void allow_all_descriptors() {

@@ -5,6 +5,7 @@
 #include "engine/estimate.h"
 #include "engine/memory/admission.h"
 #include "engine/stream_state.h"
+#include "engine/watch/watch_state.h"
 
 namespace stillframe {
 
@@ -55,6 +56,13 @@ Completion Engine::generate(const Prompt& prompt, const SamplingOptions& samplin
     if (callbacks.on_text && !delta->text.empty()) callbacks.on_text(delta->text);
   }
   return stream.result().front();
+}
+
+Watch Engine::watch(WatchRequest request) {
+  auto job = [runner = runner_, request = std::move(request)](const WatchControl& control) {
+    run_watch(*runner, feed_source_of(request), request.options, control);
+  };
+  return Watch(std::make_unique<WatchState>(std::move(job)));
 }
 
 }  // namespace stillframe

@@ -31,6 +31,9 @@ class Runner {
 
   Worker& worker() { return worker_; }
   MediaPipeline& media() { return media_; }
+  MemoryBudget& watch_budget(Place place) {
+    return place == Place::kHost ? watch_budget_ : watch_device_budget_;
+  }
 
   /// Refuses a prompt that is not for this model, before any work is done on it.
   void check(const PromptPlan& plan) const;
@@ -45,6 +48,8 @@ class Runner {
   Network network_;
   Worker worker_;
   MediaPipeline media_;
+  MemoryBudget watch_budget_{memory_.watches.bytes};
+  MemoryBudget watch_device_budget_{memory_.watch_caches.bytes};
 };
 
 }  // namespace stillframe

@@ -1,6 +1,7 @@
 #include "media/image.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -11,6 +12,12 @@ void check_pixel_limit(std::string_view name, Size size) {
     fail("{}: {}x{} is over the limit of {} million pixels", name, size.width, size.height,
          kMaxPixels / 1'000'000);
   }
+}
+
+Size shrunk_to(Size size, int pixels) {
+  const double scale = std::min(std::sqrt(1.0 * pixels / size.width / size.height), 1.0);
+  const auto scaled = [&](int side) { return std::max<int>(std::lround(scale * side), 1); };
+  return {scaled(size.width), scaled(size.height)};
 }
 
 Image black_image(Size size) {

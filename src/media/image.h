@@ -34,6 +34,9 @@ constexpr std::uint8_t composite(int level, int alpha, int background) {
   return (level * alpha + background * (255 - alpha) + 127) / 255;
 }
 
+/// The size with the same aspect ratio and about `pixels` pixels, unless it has fewer already.
+Size shrunk_to(Size size, int pixels);
+
 Image black_image(Size size);
 
 Image crop(const Image& image, int left, int top, Size size);

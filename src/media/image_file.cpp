@@ -88,6 +88,16 @@ Image to_display_image(const ByteSource& source, StoredImage stored, Colour back
   return pixels;
 }
 
+/// `suffix` chooses the format, and may carry libvips' options for it.
+std::string encode_as(const Image& image, const char* suffix) {
+  start_vips();
+  void* bytes = nullptr;
+  std::size_t size = 0;
+  view_of(image).write_to_buffer(suffix, &bytes, &size);
+  const std::unique_ptr<char, decltype(&g_free)> file(static_cast<char*>(bytes), g_free);
+  return {file.get(), size};
+}
+
 }  // namespace
 
 // Only the signature is checked, so that a damaged JPEG is reported as damaged and not as an
@@ -148,14 +158,9 @@ void decode_animation(const ByteSource& source, std::span<const int> frames, Col
   });
 }
 
-std::string encode_png(const Image& image) {
-  start_vips();
-  void* bytes = nullptr;
-  std::size_t size = 0;
-  view_of(image).write_to_buffer(".png", &bytes, &size);
-  const std::unique_ptr<char, decltype(&g_free)> png(static_cast<char*>(bytes), g_free);
-  return {png.get(), size};
-}
+std::string encode_png(const Image& image) { return encode_as(image, ".png"); }
+
+std::string encode_jpeg(const Image& image) { return encode_as(image, ".jpg[strip]"); }
 
 void save_png(const Image& image, const std::filesystem::path& path) {
   write_new_file(path, stamp_png(encode_png(image), path.filename().string()));

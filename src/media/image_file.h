@@ -36,6 +36,7 @@ void decode_animation(const ByteSource& source, std::span<const int> frames, Col
                       const std::function<void(const Image&)>& on_frame);
 
 std::string encode_png(const Image& image);
+std::string encode_jpeg(const Image& image);
 
 /// Writes a new PNG file, marked as ours (see png_stamp.h). Fails if the path exists.
 void save_png(const Image& image, const std::filesystem::path& path);

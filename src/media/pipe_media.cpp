@@ -102,7 +102,7 @@ std::shared_ptr<const MediaSource> open_media(const std::filesystem::path& path,
       if (plays_up_to(*start, *options.end, options.track)) {
         return std::make_shared<PartialVideo>(std::move(start), *options.end);
       }
-      next_check = waited.elapsed() + PipeCopy::kPause + 4 * check_time.elapsed();
+      next_check = waited.elapsed() + Pipe::kPause + 4 * check_time.elapsed();
       size_at_last_check = pipe.size();
       size_for_next_check = std::max(size_for_next_check, 2 * pipe.size());
     }

@@ -62,14 +62,19 @@ StructuredOutputs read_response_format(const Config& format) {
   return {.json = std::move(schema)};
 }
 
-StructuredOutputs read_constraints(const Config& fields) {
-  refuse_other_keys(fields, {"json", "json_object", "choice", "regex", "grammar",
-                             "disable_any_whitespace", "disable_fallback"});
-  StructuredOutputs form{.json = find_schema(fields, "json"),
+StructuredOutputs read_form(const Config& fields, std::string_view schema_key) {
+  StructuredOutputs form{.json = find_schema(fields, schema_key),
                          .choice = fields.get<std::vector<std::string>>("choice", {}),
                          .regex = fields.find<std::string>("regex"),
                          .grammar = fields.find<std::string>("grammar")};
   if (fields.contains("choice") && form.choice.empty()) fields.reject("choice", "is empty");
+  return form;
+}
+
+StructuredOutputs read_constraints(const Config& fields) {
+  refuse_other_keys(fields, {"json", "json_object", "choice", "regex", "grammar",
+                             "disable_any_whitespace", "disable_fallback"});
+  StructuredOutputs form = read_form(fields, "json");
   if (!form.json && fields.get("json_object", false)) form.json = StructuredOutputs::kAnyJsonObject;
   return form;
 }
@@ -109,6 +114,7 @@ Config parse_body(std::string_view text) {
                                                       {"text", "format", "schema"},
                                                       {"structured_outputs", "json"},
                                                       {"guided_json"},
+                                                      {"schema"},
                                                       {"tools", "*", "function", "parameters"},
                                                       {"tools", "*", "parameters"}}) {
     keep_as_text(body, JsonText(text), path);
@@ -143,6 +149,8 @@ std::string read_structured_outputs(const Config& body, bool is_for_responses,
     offer(key, {.grammar = body.get<std::string>(key)});
   return chosen;
 }
+
+StructuredOutputs read_flat_form(const Config& fields) { return read_form(fields, "schema"); }
 
 void read_tools(const Config& body, Request& request) {
   request.tool_choice = read_tool_choice(body);

@@ -17,6 +17,9 @@ Config parse_body(std::string_view text);
 std::string read_structured_outputs(const Config& body, bool is_for_responses,
                                     StructuredOutputs& form);
 
+/// Reads `schema`, `choice`, `regex` and `grammar`, which a watch has as the command has its flags.
+StructuredOutputs read_flat_form(const Config& fields);
+
 /// Takes tools in the shapes of both /v1/chat/completions and /v1/responses.
 void read_tools(const Config& body, Request& request);
 

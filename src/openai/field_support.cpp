@@ -50,7 +50,8 @@ bool is_supported(std::string_view key) {
   const bool is_one_key = !key.empty() && key.find('.') == std::string_view::npos;
   return is_one_key &&
          std::ranges::any_of(options::all_options(), [&](const options::Option& option) {
-           return std::ranges::count(option.request, key) > 0;
+           return std::ranges::count(option.request, key) > 0 &&
+                  option.group != options::kWatchGroup;
          });
 }
 

@@ -75,13 +75,6 @@ void assign_rates(std::span<Media* const> parts, std::span<const double> rates) 
   }
 }
 
-[[noreturn]] void refuse_untrusted(const std::string& field) {
-  fail({.kind = ErrorKind::kForbidden,
-        .cause = field + " is not accepted from requests",
-        .remedies = {{"turn on", "trust_request_mm_kwargs"}},
-        .part = field});
-}
-
 void check_part_options(const Media& part, const MediaOptions& media, const Defaults& defaults) {
   const PartOptions& own = part.options;
   if ((own.fps || own.min_pixels || own.max_pixels) && !defaults.trusts_media_kwargs) {
@@ -217,10 +210,18 @@ void finish_media_parts(const Defaults& defaults, ApiRequest& api) {
 
 }  // namespace
 
+void refuse_untrusted(const std::string& field) {
+  fail({.kind = ErrorKind::kForbidden,
+        .cause = field + " is not accepted from requests",
+        .remedies = {{"turn on", "trust_request_mm_kwargs"}},
+        .part = field});
+}
+
 std::optional<Endpoint> endpoint_at(std::string_view path) {
   if (path == "/v1/chat/completions") return Endpoint::kChat;
   if (path == "/v1/responses") return Endpoint::kResponses;
   if (path == "/v1/completions") return Endpoint::kCompletions;
+  if (path == "/v1/watch") return Endpoint::kWatch;
   if (path == "/tokenize") return Endpoint::kTokenize;
   if (path == "/detokenize") return Endpoint::kDetokenize;
   return std::nullopt;

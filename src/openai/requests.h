@@ -11,7 +11,7 @@
 
 namespace stillframe::openai {
 
-enum class Endpoint { kChat, kResponses, kCompletions, kTokenize, kDetokenize };
+enum class Endpoint { kChat, kResponses, kCompletions, kTokenize, kDetokenize, kWatch };
 
 /// Nothing if no endpoint has this path.
 std::optional<Endpoint> endpoint_at(std::string_view path);
@@ -56,6 +56,9 @@ struct ApiRequest {
   std::string form_field{};             ///< The field that gave `structured_outputs`, for errors.
   std::vector<std::string> warnings{};  ///< One for each field that was ignored.
 };
+
+/// Says that this server does not let a request set this media option.
+[[noreturn]] void refuse_untrusted(const std::string& field);
 
 /// Refuses a field that would change the answer and is not supported, and warns of unknown ones.
 /// `body` comes from `parse_body`.

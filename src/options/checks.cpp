@@ -75,4 +75,31 @@ void check(SamplingOptions sampling, int vocabulary_size) {
 
 void check(EngineOptions engine) { check_ranges(options_of(engine)); }
 
+void check(WatchOptions watch) {
+  check_ranges(options_of(watch));
+  // A watch cannot look at more frames than a source has, so this is no real limit.
+  constexpr double kHighestFps = 1000;
+  if (!(watch.fps > 0 && watch.fps <= kHighestFps)) {
+    fail_option("fps", "must be above 0 and at most {} in a watch, not {}", kHighestFps, watch.fps);
+  }
+  check(MediaOptions{.start = watch.start, .end = watch.end, .video_track = watch.video_track});
+  constexpr std::size_t kMostQuestions = 32;
+  if (watch.when.size() > kMostQuestions) {
+    fail_option("when", "may hold {} questions at most, not {}", kMostQuestions, watch.when.size());
+  }
+  const auto is_blank = [](const std::string& text) {
+    return text.find_first_not_of(" \t\r\n") == std::string::npos;
+  };
+  for (const std::string& question : watch.when) {
+    if (is_blank(question)) fail_option("when", "must not hold an empty question");
+    if (std::ranges::count(watch.when, question) > 1) {
+      fail_option("when", "holds this question twice: {:.100}", question);
+    }
+  }
+  if (watch.describe && is_blank(*watch.describe)) fail_option("describe", "must not be empty");
+  if (!watch.describe && !watch.sampling.structured_outputs.empty()) {
+    fail_option("describe", "is needed, since a schema or a choice is the form of a description");
+  }
+}
+
 }  // namespace stillframe::options

@@ -10,5 +10,7 @@ void check(const StructuredOutputs& form);
 void check(MediaOptions media);
 void check(SamplingOptions sampling, int vocabulary_size);
 void check(EngineOptions engine);
+/// It leaves out the sampling options.
+void check(WatchOptions watch);
 
 }  // namespace stillframe::options

@@ -31,6 +31,7 @@ enum Door : unsigned {
   kChat = 1 << 8,
   kModels = 1 << 9,
   kCompletion = 1 << 10,
+  kWatch = 1 << 11,
 };
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();

@@ -157,6 +157,27 @@ PartOptions read_part_options(const Config& part, const PartOptions& base) {
           .max_pixels = media.max_pixels};
 }
 
+void take_media_options(const MediaOptions& media, WatchOptions& watch) {
+  watch.fps = media.fps.value_or(watch.fps);
+  watch.start = media.start;
+  watch.end = media.end;
+  watch.video_track = media.video_track;
+}
+
+WatchOptions read_watch_fields(const Config& body, std::vector<std::string_view>& known) {
+  WatchOptions watch;
+  MediaOptions media;
+  for (const Table& table : {options_of(watch), options_of(media), options_of(watch.sampling)}) {
+    for (const Option& option : table) {
+      if ((option.doors & kWatch) == 0) continue;
+      known.push_back(option.name);
+      if (body.contains(option.name)) option.set({body, std::string(option.name)});
+    }
+  }
+  take_media_options(media, watch);
+  return watch;
+}
+
 SamplingOptions read_sampling_fields(const Config& body, SamplingOptions base) {
   read_top_level(options_of(base), body);
   return base;

@@ -11,6 +11,7 @@
 #include "stillframe/completion.h"
 #include "stillframe/error.h"
 #include "stillframe/media.h"
+#include "stillframe/watch.h"
 
 namespace stillframe::options {
 
@@ -47,6 +48,12 @@ void warn_of_idle_pruning(ParsedMediaOptions& parsed, Spelling spelling);
 const std::vector<std::string_view>& part_keys();
 /// Reads those keys over `base`.
 PartOptions read_part_options(const Config& part, const PartOptions& base);
+
+/// Copies the few media options that a watch has too.
+void take_media_options(const MediaOptions& media, WatchOptions& watch);
+/// Reads a watch's options, which all stand at the top level of its body, but for the form of its
+/// descriptions. Adds the name of each field that it knows to `known`.
+WatchOptions read_watch_fields(const Config& body, std::vector<std::string_view>& known);
 
 SamplingOptions read_sampling_fields(const Config& body, SamplingOptions base);
 

@@ -115,6 +115,7 @@ Settings configure(const json& given, Door door) {
   Settings settings;
   const Spelling spelling = settings.model.spelling =
       door == kPython ? spell_as_keyword : spell_as_flag;
+  if ((door & (kAsk | kChat | kRunBatch)) != 0) settings.engine.watch_bytes = 0;
   const Config typed = as_typed(given, door, settings);
   const auto set_given = [&](const Table& table) {
     for (const Option& option : table) {
@@ -138,6 +139,12 @@ Settings configure(const json& given, Door door) {
 
   settings.media = settings.service.workload.media = parsed.options;
   settings.warnings.insert(settings.warnings.end(), parsed.warnings.begin(), parsed.warnings.end());
+  if (door == kWatch) {
+    WatchOptions& watch = settings.watch;
+    watch.sampling = settings.sampling;
+    take_media_options(settings.media, watch);
+    check(watch);
+  }
   if (settings.service.model_names.empty()) settings.service.model_names = {settings.model.model};
   return settings;
 }

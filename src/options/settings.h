@@ -59,12 +59,15 @@ struct CommandOptions {
   std::optional<std::filesystem::path> input{};
   std::optional<std::filesystem::path> output{};
   std::optional<std::string> check{};
+  std::optional<std::filesystem::path> report{};
+  std::optional<std::string> webhook{};
 };
 
 struct Settings {
   ModelOptions model{};
   MediaOptions media{};
-  SamplingOptions sampling{.max_tokens = 1024};  ///< Only `ask` and `chat` use these.
+  SamplingOptions sampling{.max_tokens = 1024};  ///< Only `ask`, `chat` and `watch` use these.
+  WatchOptions watch{};
   EngineOptions engine{};
   ServiceOptions service{};
   ServerOptions server{};

@@ -27,6 +27,12 @@ std::string spell_as_field(std::string_view option) {
   return field_of(option).value_or("the server's " + flag_of(option));
 }
 
+std::string spell_as_watch_field(std::string_view option) {
+  const Option* const own = find_option(option, kWatch);
+  const bool is_field = own != nullptr && !own->request.front().empty();
+  return is_field ? std::string(option) : spell_as_field(option);
+}
+
 std::string spell_as_keyword(std::string_view option) {
   if (option == "top_logprobs") return "logprobs";  // As in vLLM's SamplingParams.
   return nested_field_of(option, kPython).value_or(std::string(option));

@@ -15,6 +15,9 @@ std::string spell_as_flag(std::string_view option);
 /// "media_io_kwargs.video.num_frames", or "the server's --max-model-len" if no request can set it.
 std::string spell_as_field(std::string_view option);
 
+/// The same for a request to watch, which has all of its fields at its top level: "fps".
+std::string spell_as_watch_field(std::string_view option);
+
 /// For Python: "max_model_len", or "mm_processor_kwargs.max_pixels".
 std::string spell_as_keyword(std::string_view option);
 

@@ -17,8 +17,11 @@ namespace {
 constexpr unsigned kServer = kServe | kPlan;  // `plan` takes the command line of `serve`.
 constexpr unsigned kService = kServer | kRunBatch | kPython;
 constexpr unsigned kAsking = kAsk | kChat;
-constexpr unsigned kEngine = kService | kAsking;
-constexpr unsigned kEverywhere = kEngine | kInspect;
+constexpr unsigned kAnswering = kAsking | kWatch;
+constexpr unsigned kEngine = kService | kAnswering;
+constexpr unsigned kPrompting =
+    kService | kAsking | kInspect;  // `watch` lays its frames out itself.
+constexpr unsigned kEverywhere = kPrompting | kWatch;
 
 constexpr Range at_least(double min) { return {min, kInfinity, true, false}; }
 constexpr Range above(double min) { return {min, kInfinity, false, false}; }
@@ -99,33 +102,34 @@ Table picture_options(MediaOptions& o) {
 Table video_options(MediaOptions& o) {
   return {
       {.name = "start", .field = &o.start, .range = at_least(0), .syntax = Syntax::kTime,
-       .doors = kAsking | kInspect, .request = {"media_io_kwargs.video.start"}, .part_key = "start",
+       .doors = kAnswering | kInspect, .request = {"media_io_kwargs.video.start"}, .part_key = "start",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
        .help = "Use each video from this time on.", .by_default = "its start"},
       {.name = "end", .field = &o.end, .range = kAboveZeroOrInfinite, .syntax = Syntax::kTime,
-       .doors = kAsking | kInspect, .request = {"media_io_kwargs.video.end"}, .part_key = "end",
+       .doors = kAnswering | kInspect, .request = {"media_io_kwargs.video.end"}, .part_key = "end",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
        .help = "Use each video up to this time.", .by_default = "its end"},
       {.name = "fps", .field = &o.fps, .range = kAboveZeroOrInfinite, .no_limit = -1,
        .read = [&o](const Value& v) { read_fps(v, o.fps); }, .doors = kEverywhere,
        .request = {"mm_processor_kwargs.fps", "media_io_kwargs.video.fps"}, .part_key = "fps",
        .key = Key::kValue, .is_for_video = true, .group = "Media",
-       .help = "How many frames to sample from each second of video.", .by_default = "the model's"},
+       .help = "How many frames to sample from each second of video.",
+       .by_default = "the model's, and 1 in a watch"},
       {.name = "num_frames", .field = &o.num_frames, .range = at_least(1), .no_limit = -1,
        .read = [&o](const Value& v) {
          o.num_frames = v.as<int>() == -1 ? std::numeric_limits<int>::max() : v.as<int>();
        },
-       .doors = kEverywhere,
+       .doors = kPrompting,
        .request = {"mm_processor_kwargs.num_frames", "media_io_kwargs.video.num_frames"},
        .key = Key::kValue, .is_for_video = true, .group = "Media",
        .help = "The most frames to sample from one video.", .by_default = "the model's"},
-      {.name = "video_reuse", .field = &o.video_reuse, .doors = kEverywhere,
+      {.name = "video_reuse", .field = &o.video_reuse, .doors = kPrompting,
        .request = {"video_reuse"}, .key = Key::kValue, .is_for_video = true,
        .group = "Reuse and pruning",
        .help = "Encode only the patches that changed, in a video or in a run of images of one "
                "size. This is faster for a fixed camera, at some cost in accuracy."},
       {.name = "video_reuse_threshold", .field = &o.video_reuse_threshold, .range = from_to(0, 255),
-       .doors = kEverywhere, .request = {"video_reuse_threshold"},
+       .doors = kPrompting, .request = {"video_reuse_threshold"},
        .key = Key::kValue, .is_for_video = true, .group = "Reuse and pruning",
        .help = "How far a patch's pixels must differ, in levels of 255, to count as changed."},
       {.name = "video_track", .field = &o.video_track, .range = at_least(0), .doors = kEverywhere,
@@ -144,17 +148,17 @@ Table pruning_options(MediaOptions& o) {
        .group = "Reuse and pruning", .value_name = "NAME",
        .help = "Set the pruning method for both videos and images, as far as it serves them."},
       {.name = "video_pruning_rate", .field = &o.video_pruning.rate, .range = kBelowOne,
-       .doors = kEverywhere, .request = {"video_pruning_rate"}, .key = Key::kNone,
+       .doors = kPrompting, .request = {"video_pruning_rate"}, .key = Key::kNone,
        .group = "Reuse and pruning", .help = "The share of each video's tokens to drop."},
-      {.name = "video_pruning_method", .field = &o.video_pruning.method, .doors = kEverywhere,
+      {.name = "video_pruning_method", .field = &o.video_pruning.method, .doors = kPrompting,
        .request = {"video_pruning_method"}, .key = Key::kNone, .group = "Reuse and pruning",
        .value_name = "NAME", .help = "How to choose the video tokens to drop.",
        .list_choices = [] { return pruner_names(MediaKind::kVideo); },
        .by_default = "evs, or changed with reuse and no rate"},
       {.name = "image_pruning_rate", .field = &o.image_pruning.rate, .range = kBelowOne,
-       .doors = kEverywhere, .request = {"image_pruning_rate"}, .key = Key::kNone,
+       .doors = kPrompting, .request = {"image_pruning_rate"}, .key = Key::kNone,
        .group = "Reuse and pruning", .help = "The share of each image's tokens to drop."},
-      {.name = "image_pruning_method", .field = &o.image_pruning.method, .doors = kEverywhere,
+      {.name = "image_pruning_method", .field = &o.image_pruning.method, .doors = kPrompting,
        .request = {"image_pruning_method"}, .key = Key::kNone, .group = "Reuse and pruning",
        .value_name = "NAME", .help = "How to choose the image tokens to drop.",
        .list_choices = [] { return pruner_names(MediaKind::kImage); }, .by_default = "diversity"},
@@ -185,12 +189,12 @@ Table options_of(FrameListTiming& o) {
 Table options_of(SamplingOptions& o) {
   return {
       {.name = "max_tokens", .field = &o.max_tokens, .range = at_least(1), .no_limit = -1,
-       .doors = kAsking, .request = {"max_tokens", "max_completion_tokens"}, .group = "Sampling",
+       .doors = kAnswering, .request = {"max_tokens", "max_completion_tokens"}, .group = "Sampling",
        .help = "The most tokens in an answer. The end of the context also stops it."},
       {.name = "temperature", .field = &o.temperature, .range = at_least(0),
-       .doors = kAsking | kGenerationConfig, .request = {"temperature"}, .group = "Sampling",
+       .doors = kAnswering | kGenerationConfig, .request = {"temperature"}, .group = "Sampling",
        .help = "Higher values sample more freely, and 0 always takes the likeliest token."},
-      {.name = "seed", .field = &o.seed, .no_limit = -1, .doors = kAsking, .request = {"seed"},
+      {.name = "seed", .field = &o.seed, .no_limit = -1, .doors = kAnswering, .request = {"seed"},
        .group = "Sampling", .help = "Make sampling repeatable."},
       {.name = "top_p", .field = &o.top_p, .range = kUpToOne, .doors = kGenerationConfig,
        .request = {"top_p"}, .group = "Sampling",
@@ -202,13 +206,13 @@ Table options_of(SamplingOptions& o) {
        .request = {"min_p"}, .group = "Sampling",
        .help = "Leave out tokens with less than this share of the likeliest one's probability."},
       {.name = "presence_penalty", .field = &o.presence_penalty, .range = from_to(-2, 2),
-       .doors = kAsking | kGenerationConfig, .request = {"presence_penalty"}, .group = "Sampling",
+       .doors = kAnswering | kGenerationConfig, .request = {"presence_penalty"}, .group = "Sampling",
        .help = "Subtract this from the logit of each token that is in the answer already."},
       {.name = "frequency_penalty", .field = &o.frequency_penalty, .range = from_to(-2, 2),
-       .doors = kAsking | kGenerationConfig, .request = {"frequency_penalty"}, .group = "Sampling",
+       .doors = kAnswering | kGenerationConfig, .request = {"frequency_penalty"}, .group = "Sampling",
        .help = "Subtract this from a token's logit for each time that it is in the answer."},
       {.name = "repetition_penalty", .field = &o.repetition_penalty, .range = above(0),
-       .doors = kAsking | kGenerationConfig, .request = {"repetition_penalty"}, .group = "Sampling",
+       .doors = kAnswering | kGenerationConfig, .request = {"repetition_penalty"}, .group = "Sampling",
        .help = "Values above 1 discourage the tokens of the prompt and of the answer so far."},
       {.name = "logit_bias", .field = &o.logit_bias,
        .read = [&o](const Value& v) { o.logit_bias = read_logit_bias(v); },
@@ -235,6 +239,33 @@ Table options_of(SamplingOptions& o) {
       {.name = "top_logprobs", .field = &o.top_logprobs, .range = at_least(0), .doors = kAsk,
        .request = {"top_logprobs"}, .group = "Sampling",
        .help = "Report this many of the likeliest tokens at each step, with their logprobs."},
+  };
+}
+
+/// The other fields are set through the media and sampling options of the same names.
+Table options_of(WatchOptions& o) {
+  return {
+      {.name = "when", .field = &o.when, .syntax = Syntax::kRepeated, .doors = kWatch,
+       .request = {"when"}, .group = kWatchGroup, .value_name = "QUESTION",
+       .help = "Report the times at which the answer to this question about a frame is yes. "
+               "There may be several.", .by_default = "report each stretch of activity"},
+      {.name = "describe", .field = &o.describe, .doors = kWatch, .request = {"describe"},
+       .group = kWatchGroup, .value_name = "PROMPT",
+       .help = "Have the model describe each event from its frames, with this prompt."},
+      {.name = "threshold", .field = &o.threshold, .range = {0, 1, false, false}, .doors = kWatch,
+       .request = {"threshold"}, .group = kWatchGroup,
+       .help = "The probability at which an event starts. Lower it to miss less, and raise it for "
+               "fewer false alarms."},
+      {.name = "live", .field = &o.live, .syntax = Syntax::kSwitch, .doors = kWatch,
+       .request = {"live"}, .group = kWatchGroup,
+       .help = "Whether a stream is live, so that a watch which falls behind skips to the present.",
+       .by_default = "a camera is, and a pipe's pace tells"},
+      {.name = "keep_gaps", .field = &o.keep_gaps, .doors = kWatch, .request = {"keep_gaps"},
+       .group = kWatchGroup,
+       .help = "Count a long gap in a file's timestamps as time that passed, as when a camera "
+               "records only motion."},
+      {.name = "thumbnails", .field = &o.thumbnails, .doors = kWatch, .request = {"thumbnails"},
+       .group = kWatchGroup, .help = "Give each `end` in JSON a `thumbnail`, as a data URL."},
   };
 }
 
@@ -284,6 +315,10 @@ Table options_of(EngineOptions& o) {
        .syntax = Syntax::kSize, .doors = kService, .group = "Memory",
        .help = "The memory for frames and embeddings that are being worked on.",
        .by_default = "planned from the model"},
+      {.name = "watch_memory", .field = &o.watch_bytes, .range = at_least(0),
+       .syntax = Syntax::kSize, .doors = kServer | kPython | kWatch, .group = "Memory",
+       .help = "The memory for all watches together. 0 allows none.",
+       .by_default = "enough for 8 cameras of 1080p"},
       {.name = "mm_processor_cache_gb", .field = &o.encoder_cache_bytes, .range = at_least(0),
        .read = [&o](const Value& v) {
          o.encoder_cache_bytes = std::llround(std::min(v.as<double>(), 1e6) * kGibibyte);
@@ -334,15 +369,15 @@ Table options_of(ModelOptions& o) {
 Table options_of(StructuredOutputs& o) {
   return {
       {.name = "schema", .field = &o.json, .read = [&o](const Value& v) { o.json = read_schema(v); },
-       .doors = kAsking, .group = "Answer", .value_name = "FILE",
+       .doors = kAnswering, .group = "Answer", .value_name = "FILE",
        .help = "Answer in JSON that follows this schema: its file, or its text."},
-      {.name = "choice", .field = &o.choice, .syntax = Syntax::kRepeated, .doors = kAsking,
+      {.name = "choice", .field = &o.choice, .syntax = Syntax::kRepeated, .doors = kAnswering,
        .group = "Answer", .value_name = "WORD", .help = "Answer with one of these. Repeat it."},
-      {.name = "regex", .field = &o.regex, .doors = kAsking, .group = "Answer",
+      {.name = "regex", .field = &o.regex, .doors = kAnswering, .group = "Answer",
        .value_name = "PATTERN", .help = "Answer with a text that matches this regular expression."},
       {.name = "grammar", .field = &o.grammar,
        .read = [&o](const Value& v) { o.grammar = read_file(v.as<std::string>()); },
-       .doors = kAsking, .group = "Answer", .value_name = "FILE",
+       .doors = kAnswering, .group = "Answer", .value_name = "FILE",
        .help = "Answer with a text that follows this grammar, in GBNF or Lark."},
   };
 }
@@ -459,7 +494,7 @@ Table options_of(CommandOptions& o) {
        .help = "Where the results of a batch or of `--each` go. A second run resumes from it."},
       {.name = "system", .field = &o.system, .doors = kAsking, .group = "Answer",
        .value_name = "TEXT", .help = "A system prompt."},
-      {.name = "json", .field = &o.json, .doors = kAsk | kInspect | kPlan | kPlatforms | kModels,
+      {.name = "json", .field = &o.json, .doors = kAsk | kWatch | kInspect | kPlan | kPlatforms | kModels,
        .group = "Input and output", .help = "Print the result as JSON."},
       {.name = "save_frames", .field = &o.save_frames, .doors = kInspect,
        .group = "Input and output", .value_name = "FOLDER",
@@ -467,6 +502,11 @@ Table options_of(CommandOptions& o) {
       {.name = "save_overlay", .field = &o.overlay_file, .doors = kAsk,
        .group = "Reuse and pruning", .value_name = "FILE.png",
        .help = "Save a picture of what was reused and pruned."},
+      {.name = "report", .field = &o.report, .doors = kWatch, .group = "Input and output",
+       .value_name = "FILE.html",
+       .help = "Write a page with a timeline and a picture of each event, and keep it up to date."},
+      {.name = "webhook", .field = &o.webhook, .doors = kWatch, .group = "Input and output",
+       .value_name = "URL", .help = "Post each event to this address as JSON, with retries."},
       {.name = "check", .field = &o.check, .doors = kPlatforms, .group = "Device",
        .value_name = "NAME",
        .help = "Compare every operation of this device with the reference implementation."},
@@ -480,7 +520,7 @@ Table plugin_options(std::vector<std::string>& files) {
          files = v.as<std::vector<std::string>>();
          for (const std::string& file : files) register_pruner_plugin(file);
        },
-       .doors = kEngine, .group = "Reuse and pruning", .value_name = "FILE",
+       .doors = kService | kAsking, .group = "Reuse and pruning", .value_name = "FILE",
        .help = "Load a pruning method, which is named after the file. May be repeated."},
   };
 }
@@ -489,10 +529,10 @@ Table plugin_options(std::vector<std::string>& files) {
 Table media_objects() {
   return {
       {.name = "media_io_kwargs", .syntax = Syntax::kJsonObject, .read = [](const Value&) {},
-       .doors = kEverywhere, .request = {"media_io_kwargs"}, .group = "Media",
+       .doors = kPrompting, .request = {"media_io_kwargs"}, .group = "Media",
        .help = R"(How media is read, as in vLLM: `{"video": {"fps": 1, "num_frames": 16}}`.)"},
       {.name = "mm_processor_kwargs", .syntax = Syntax::kJsonObject, .read = [](const Value&) {},
-       .doors = kEverywhere, .request = {"mm_processor_kwargs"}, .group = "Media",
+       .doors = kPrompting, .request = {"mm_processor_kwargs"}, .group = "Media",
        .help = R"(Picture sizes and tiling, as in vLLM: `{"max_pixels": 200704}` for Qwen, or )"
                R"(`{"do_image_splitting": false}` for SmolVLM2.)"},
   };
@@ -546,11 +586,11 @@ Table request_shape() {
 Table options_besides_media(Settings& settings) {
   ServiceOptions& service = settings.service;
   return joined({options_of(settings.command), options_of(settings.server),
-                 options_of(settings.model), options_of(settings.sampling),
-                 options_of(settings.sampling.structured_outputs), options_of(settings.engine),
-                 options_of(service, settings.warnings), options_of(service.workload),
-                 options_of(service.access), plugin_options(settings.pruner_plugins),
-                 media_objects()});
+                 options_of(settings.watch), options_of(settings.model),
+                 options_of(settings.sampling), options_of(settings.sampling.structured_outputs),
+                 options_of(settings.engine), options_of(service, settings.warnings),
+                 options_of(service.workload), options_of(service.access),
+                 plugin_options(settings.pruner_plugins), media_objects()});
 }
 
 const Table& all_options() {

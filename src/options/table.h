@@ -10,9 +10,13 @@
 
 namespace stillframe::options {
 
+/// The group of the options that only a watch has.
+inline constexpr std::string_view kWatchGroup = "Watching";
+
 Table options_of(MediaOptions&);
 Table options_of(FrameListTiming&);
 Table options_of(SamplingOptions&);
+Table options_of(WatchOptions&);
 Table options_of(EngineOptions&);
 /// All that `configure` sets but for the media options, in the order in which it sets them.
 Table options_besides_media(Settings& settings);

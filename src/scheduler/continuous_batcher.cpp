@@ -319,6 +319,10 @@ void ContinuousBatcher::remove(RequestId id) {
   requests_.erase(id);
 }
 
+void ContinuousBatcher::forget(std::span<const Digest> page_keys) {
+  for (const Digest& key : page_keys) pool_.forget(key);
+}
+
 std::optional<int> ContinuousBatcher::computed_tokens(RequestId id) const {
   const Request& request = requests_.at(id);
   return request.is_running() ? std::optional(request.computed_tokens) : std::nullopt;

@@ -103,6 +103,9 @@ class ContinuousBatcher {
 
   /// Ends a request, whether finished or not.
   void remove(RequestId id);
+  /// Takes pages that nobody will ask for again out of the prefix cache, so that they evict no
+  /// others.
+  void forget(std::span<const Digest> page_keys);
 
   /// How many of its tokens are in the KV cache, or nothing while it waits for pages.
   std::optional<int> computed_tokens(RequestId id) const;

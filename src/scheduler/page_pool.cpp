@@ -46,4 +46,12 @@ void PagePool::publish(int page, const Digest& key) {
   if (by_key_.emplace(key, page).second) pages_[page].key = key;
 }
 
+void PagePool::forget(const Digest& key) {
+  const std::optional<int> page = share(key);
+  if (!page) return;
+  by_key_.erase(key);
+  pages_[*page].key.reset();
+  release(*page);
+}
+
 }  // namespace stillframe

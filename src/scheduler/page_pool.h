@@ -29,6 +29,8 @@ class PagePool {
 
   /// Makes a full page findable, unless another already has that key.
   void publish(int page, const Digest& key);
+  /// Evicts the page with this key now, or once it is released, if there is one.
+  void forget(const Digest& key);
 
  private:
   struct Page {

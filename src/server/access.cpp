@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
-#include "service/media/address_rules.h"
+#include "net/address_rules.h"
 
 namespace stillframe::server {
 namespace {
@@ -36,7 +36,7 @@ bool Access::could_be_rebound(const http::Request& request) const {
   }
   const std::string host = request.header("host");
   const std::string name = host.substr(0, host.find(':'));
-  return name != "localhost" && !name.starts_with('[') && !service::parse_address(name);
+  return name != "localhost" && !name.starts_with('[') && !net::parse_address(name);
 }
 
 http::Headers Access::cross_origin_headers(const http::Request& request) const {

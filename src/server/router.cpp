@@ -3,12 +3,13 @@
 #include <fmt/chrono.h>
 
 #include "base/random_id.h"
+#include "net/url.h"
 #include "openai/errors.h"
 #include "openai/json.h"
 #include "server/page.h"
 #include "service/answer_memory.h"
-#include "service/media/url.h"
 #include "service/respond.h"
+#include "service/respond_to_watch.h"
 
 namespace stillframe::server {
 namespace {
@@ -135,10 +136,15 @@ class Router::ServiceExchange final : public http::Exchange {
                   std::function<void(std::string)> send_event) override {
     service::Call call(service_, visit_.id(), std::move(lease_), std::move(stop), api_key_);
     try {
-      openai::ApiRequest api = call.parse(endpoint_, std::move(body));
-      stream_headers_["X-Request-Id"] = call.id();  // The body may have named its own.
-      call.load_media(api);
-      outcome_ = service::respond(call, std::move(api), send_event);
+      if (endpoint_ == openai::Endpoint::kWatch) {
+        outcome_ = service::respond_to_watch(call, std::move(body), send_event,
+                                             router_.draining_.get_token());
+      } else {
+        openai::ApiRequest api = call.parse(endpoint_, std::move(body));
+        stream_headers_["X-Request-Id"] = call.id();  // The body may have named its own.
+        call.load_media(api);
+        outcome_ = service::respond(call, std::move(api), send_event);
+      }
     } catch (const std::exception&) {
       outcome_ = call.failure();
     }
@@ -199,7 +205,8 @@ http::Decision Router::decide(const http::Request& request) {
 http::Reply Router::health() const {
   const service::Service* const service = service_;
   const auto stalled_for = service ? service->runner().stalled_for() : Stopwatch::Clock::duration();
-  const std::string cause = ill_health(service, is_draining_, stalled_for, options_.stall_timeout);
+  const std::string cause =
+      ill_health(service, draining_.stop_requested(), stalled_for, options_.stall_timeout);
   return cause.empty() ? http::Reply{kOk}
                        : json_reply(kUnavailable, openai::error_json(kUnavailable, cause));
 }
@@ -216,10 +223,11 @@ http::Decision Router::begin(const http::Request& request, Visit visit, openai::
     return visit.refuse(kTooManyRequests, "the queue is full",
                         {{"try again"}, {"raise", "max_queued_requests"}});
   }
-  // The exchange counts itself before `is_draining_` is read, so that a drain cannot miss it.
+  // The exchange counts itself before `draining_` is read, so that a drain cannot miss it.
   auto exchange = std::make_unique<ServiceExchange>(*this, std::move(visit), endpoint,
                                                     options_.access.key_of(request).value_or(""));
-  if (is_draining_) return exchange->refuse(kUnavailable, "the server is shutting down");
+  if (draining_.stop_requested())
+    return exchange->refuse(kUnavailable, "the server is shutting down");
   if (auto refusal = exchange->check_size(request.content_length.value_or(0)))
     return *std::move(refusal);
   return exchange;
@@ -245,7 +253,7 @@ std::optional<http::Reply> Router::describe(std::string_view path) const {
                      {"root", model.repository->name()},
                      {"parent", nullptr},
                      {"max_model_len", model.context_length}});
-    if (service::unescaped(path) == "/v1/models/" + name) return json(cards.back());
+    if (net::unescaped(path) == "/v1/models/" + name) return json(cards.back());
   }
   if (path == "/v1/models") return json({{"object", "list"}, {"data", std::move(cards)}});
   return std::nullopt;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <ctime>
 #include <functional>
+#include <stop_token>
 
 #include "server/access.h"
 #include "service/service.h"
@@ -28,8 +29,8 @@ class Router {
 
   /// Starts to pass requests to the service, up to `most_requests` at once.
   void open(service::Service& service, int most_requests);
-  /// Refuses all new requests from now on.
-  void drain() { is_draining_ = true; }
+  /// Refuses all new requests from now on, and has each watch end its events and send its summary.
+  void drain() { draining_.request_stop(); }
   int requests_in_progress() const { return in_progress_; }
 
   http::Decision decide(const http::Request& request);
@@ -47,7 +48,7 @@ class Router {
   std::time_t started_ = std::time(nullptr);
   int most_requests_ = 0;
   std::atomic<service::Service*> service_ = nullptr;
-  std::atomic<bool> is_draining_ = false;
+  std::stop_source draining_;
   std::atomic<int> in_progress_ = 0;
 };
 

@@ -6,11 +6,12 @@
 
 #include "base/cancellation.h"
 #include "engine/prompt/raw_prompt.h"
+#include "net/url.h"
 #include "openai/answer_form.h"
 #include "openai/errors.h"
 #include "openai/messages.h"
 #include "service/answer_memory.h"
-#include "service/media/loader.h"
+#include "service/media_loader.h"
 
 namespace stillframe::service {
 namespace {
@@ -43,18 +44,26 @@ Call::Call(Service& service, std::string id, MemoryBudget::Lease lease, std::sto
   ++service_.calls_;
 }
 
-openai::ApiRequest Call::parse(openai::Endpoint endpoint, std::string body) {
+Config Call::parse_fields(std::string body) {
   // A small JSON value takes many times the memory of its text, but their number is limited.
   parsing_bytes_ = MemoryPlan::kParsingFactor * std::ssize(body) +
                    std::min(32 * std::ssize(body), 64 * kMebibyte);
   parsing_ = take_scratch(parsing_bytes_);
   const Stopwatch stopwatch;
-  const Config fields = openai::parse_body(std::exchange(body, {}));
+  Config fields = openai::parse_body(std::exchange(body, {}));
+  reading_time_ += stopwatch.elapsed();
+  return fields;
+}
+
+openai::ApiRequest Call::parse(openai::Endpoint endpoint, std::string body) {
+  const Config fields = parse_fields(std::move(body));
+  const Stopwatch stopwatch;
   for (const std::string& uuid : openai::uuids_sent(fields)) forget_uuid(uuid, fields);
 
   openai::ApiRequest api = openai::parse_request(endpoint, fields, service_.defaults());
   if (api.id && is_usable_id(*api.id)) id_ = *api.id;
-  check_model_and_priority(api);
+  check_model(api.model);
+  check_priority(api.request.priority);
   reading_time_ += stopwatch.elapsed();
   return api;
 }
@@ -73,16 +82,19 @@ void Call::forget_uuid(std::string_view uuid, const Config& fields) {
   service_.runner_.media().forget(uuid, cache_scope(fields.get<std::string>("cache_salt", "")));
 }
 
-void Call::check_model_and_priority(const openai::ApiRequest& api) const {
+void Call::check_model(const std::optional<std::string>& model) const {
   const ServiceOptions& options = service_.options();
-  if (const std::string name = api.model.value_or("");
+  if (const std::string name = model.value_or("");
       !name.empty() && std::ranges::count(options.model_names, name) == 0) {
     fail({.kind = ErrorKind::kNotFound,
           .cause = fmt::format("the model '{:.200}' does not exist; this server has {}", name,
                                fmt::join(options.model_names, ", ")),
           .part = "model"});
   }
-  if (api.request.priority != 0 && !options.has_priorities) {
+}
+
+void Call::check_priority(int priority) const {
+  if (priority != 0 && !service_.options().has_priorities) {
     fail({.kind = ErrorKind::kForbidden,
           .option = "priority",
           .cause = "is not accepted while requests are served in order of arrival",
@@ -161,6 +173,31 @@ std::vector<Completion> Call::generate(std::vector<PromptPlan> plans, const Requ
                     lease_.shrink_to(0);  // The media's bytes are gone by the first token.
                     on_step(choice, step, so_far);
                   });
+}
+
+std::pair<openai::WatchApiRequest, feed::Source> Call::open_watch(std::string body) {
+  openai::WatchApiRequest api = openai::parse_watch_request(parse_fields(std::move(body)));
+  check_model(api.model);
+  const options::ServiceOptions& options = service_.options();
+  if (api.options.fps > WatchOptions().fps && !options.trusts_media_kwargs)
+    openai::refuse_untrusted("fps");
+
+  const std::string url = std::exchange(api.url, {});
+  const std::string scheme = net::scheme_of(url);
+  feed::Source source;
+  if (scheme == "data" || scheme == "file") {
+    source = in_part("video_url", [&] { return open_local_url("video_url", url, options.access); });
+  } else {
+    source = feed::Address{url, &service_.addresses_, options.access.largest_download};
+  }
+  parsing_.shrink_to(0);
+  return {std::move(api), std::move(source)};
+}
+
+void Call::watch(const feed::Source& source, const WatchOptions& options, WatchControl control) {
+  control.cancel = stop_;
+  control.cache_salt = cache_scope(control.cache_salt);
+  run_watch(service_.runner_, source, options, control);
 }
 
 Outcome Call::failure() {

@@ -9,6 +9,8 @@
 #include "base/stopwatch.h"
 #include "engine/answer/complete.h"
 #include "engine/prompt/media_input.h"
+#include "engine/watch/run_watch.h"
+#include "openai/watch.h"
 #include "service/outcome.h"
 #include "service/service.h"
 
@@ -49,6 +51,12 @@ class Call {
   std::vector<Completion> generate(std::vector<PromptPlan> plans, const Request& request,
                                    bool has_live_reader, const StepCallback& on_step);
 
+  /// Takes the place of `parse` and `load_media` for the body of a watch. The source is a stream,
+  /// which the server's rules on addresses go with, or a file that has been opened.
+  std::pair<openai::WatchApiRequest, feed::Source> open_watch(std::string body);
+  /// Runs a watch to its end. `control` needs no `cancel`, which is this call's stop.
+  void watch(const feed::Source& source, const WatchOptions& options, WatchControl control);
+
   /// The outcome for the exception that is being handled. Call it only in a `catch` block.
   Outcome failure();
 
@@ -69,7 +77,9 @@ class Call {
   Timings::Duration since_arrival() const { return since_arrival_.elapsed(); }
 
  private:
-  void check_model_and_priority(const openai::ApiRequest& api) const;
+  Config parse_fields(std::string body);
+  void check_model(const std::optional<std::string>& name) const;
+  void check_priority(int priority) const;
   void forget_uuid(std::string_view uuid, const Config& fields);
   std::string cache_scope(std::string_view cache_salt) const;
   bool can_keep_uuids(const Request& request) const;

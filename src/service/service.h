@@ -5,9 +5,9 @@
 #include <string>
 
 #include "engine/runner.h"
+#include "net/address_rules.h"
 #include "openai/requests.h"
 #include "options/settings.h"
-#include "service/media/address_rules.h"
 #include "service/metrics.h"
 
 namespace stillframe::service {
@@ -41,7 +41,7 @@ class Service {
   friend class Call;
 
   ServiceOptions options_;
-  AddressRules addresses_;
+  net::AddressRules addresses_;
   openai::Defaults defaults_;
   Runner runner_;
   MemoryBudget uploads_;

@@ -73,8 +73,9 @@ void EncoderRunner::begin(std::span<const ItemId> items) {
     job.slices.pop_front();
     slice.patches = slice.task.patches.value_or(indices_below(shape.patches()));
     if (!slice.task.patches) continue;
-    if (!job.cache) job.cache = std::make_shared<PatchCache>(encoder_, platform_, shape);
-    slice.cache = job.cache;
+    auto& cache = job.encoding.lasting_cache ? *job.encoding.lasting_cache : job.cache;
+    if (!cache) cache = std::make_shared<PatchCache>(encoder_, platform_, shape);
+    slice.cache = cache;
   }
   Slice& first = batch_.front();
   pass_.emplace(first.cache ? first.cache->encode(first.task.frames, first.patches)

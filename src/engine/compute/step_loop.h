@@ -24,6 +24,7 @@ class StepLoop {
   Platform& platform() { return platform_; }
   EncoderRunner& encoder() { return encoder_; }
   DecoderRunner& decoder() { return decoder_; }
+  void forget_pages(std::span<const Digest> keys) { scheduler_.batcher().forget(keys); }
 
   /// Ends a job of any kind.
   void end(JobId job, const std::exception_ptr& failure);

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "scheduler/pace.h"
 
 namespace stillframe {
+
+class PatchCache;
 
 using JobId = std::int64_t;
 
@@ -55,6 +58,9 @@ struct Encoding {
   int slices;                     ///< How many to expect. It only decides the job's rank.
   std::int64_t activation_bytes;  ///< That the encoder may keep while it works on one slice.
   int priority = 0;
+  /// Where to keep the patch cache, if it is to outlive the job and serve the next. Only the
+  /// compute thread may touch it, even to free it.
+  std::shared_ptr<PatchCache>* lasting_cache = nullptr;
 };
 
 /// Takes the logits after a sequence's newest token. Returns the next token, or none to stop.

@@ -20,6 +20,14 @@ void Worker::send(JobId job, Message message) {
   woken_.notify_one();
 }
 
+void Worker::post(std::function<void(StepLoop&)> call) {
+  send(open_job([](const std::exception_ptr&) {}),
+       [call = std::move(call)](StepLoop& loop, JobId job) {
+         call(loop);
+         loop.end(job, nullptr);
+       });
+}
+
 void Worker::end(JobId job, std::exception_ptr failure) {
   send(job, [failure = std::move(failure)](StepLoop& loop, JobId id) { loop.end(id, failure); });
 }

@@ -34,6 +34,8 @@ class Worker {
   JobId open_job(OnEnd on_end);
   /// An exception from the message ends its job. A message to a job that has ended is dropped.
   void send(JobId job, Message message);
+  /// Makes a call before the next step, for which nobody waits.
+  void post(std::function<void(StepLoop&)> call);
   /// Ends a job before the next step.
   void end(JobId job, std::exception_ptr failure);
   /// Has the scheduler plan again, because something that it waits for has arrived.

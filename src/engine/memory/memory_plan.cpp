@@ -7,6 +7,7 @@
 #include "engine/memory/largest_media.h"
 #include "engine/memory/limits.h"
 #include "engine/memory/sharing.h"
+#include "engine/memory/watch_needs.h"
 #include "media/content_cache.h"
 #include "media/source/snapshot.h"
 #include "media/source/verified_file.h"
@@ -226,18 +227,38 @@ void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workloa
                   bodies, format_bytes(workload.largest_body));
 }
 
+/// Watches have a part of their own. They never end, so a request could wait for their memory for
+/// ever.
+void plan_watches(MemoryPlan& plan, const Model& model, bool are_allowed) {
+  constexpr Size kCamera{1920, 1080};
+  const int cameras = are_allowed ? 8 : 0;
+  const WatchNeeds each = watch_needs(plan, kCamera, watched_slice(*model.family, kCamera));
+  plan.watches = {"watches",
+                  cameras * each.on_host,
+                  fmt::format("{} cameras of {}x{} x {}", cameras, kCamera.width, kCamera.height,
+                              format_bytes(each.on_host)),
+                  {"watch_memory"}};
+  plan.watch_caches = {"watch caches",
+                       cameras * each.on_device,
+                       fmt::format("{} cameras x {}", cameras, format_bytes(each.on_device)),
+                       {"gpu_memory_utilization"}};
+}
+
 }  // namespace
 
 std::vector<const MemoryPart*> MemoryPlan::parts() const {
-  std::vector all{&program,         &weights, &decoder_workspace, &encoder_workspace, &kv_cache,
-                  &recurrent_state, &media,   &patch_cache,       &encoder_cache,     &requests};
+  std::vector all{&program,         &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
+                  &recurrent_state, &media,       &patch_cache,       &encoder_cache,     &requests,
+                  &watches,         &watch_caches};
+  if (!device_limit) std::erase(all, &watch_caches);
   if (recurrent_state.bytes == 0) std::erase(all, &recurrent_state);
   return all;
 }
 
 Place MemoryPlan::place_of(const MemoryPart& part) const {
-  const std::array platforms{&weights,         &decoder_workspace, &encoder_workspace, &kv_cache,
-                             &recurrent_state, &patch_cache,       &encoder_cache};
+  const std::array platforms{&weights,       &decoder_workspace, &encoder_workspace,
+                             &kv_cache,      &recurrent_state,   &patch_cache,
+                             &encoder_cache, &watch_caches};
   return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
 }
 
@@ -277,6 +298,7 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                         {"mm_processor_cache_gb"}};
   plan.requests = {.name = "requests", .options = {"max_request_size"}};
   if (workload) plan_workload(plan, model, *workload);
+  plan_watches(plan, model, options.watch_bytes != 0 && (!workload || workload->videos.count > 0));
 
   std::vector<Claim> on_host;
   std::vector<Claim> on_device;
@@ -285,7 +307,9 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                              {&plan.encoder_workspace, 2},
                              {&plan.patch_cache, 2},
                              {&plan.encoder_cache, 1, options.encoder_cache_bytes},
-                             {&plan.requests, 1}}) {
+                             {&plan.requests, 1},
+                             {&plan.watches, workload ? 1 : 3, options.watch_bytes},
+                             {&plan.watch_caches, 1}}) {
     (plan.place_of(*claim.part) == Place::kHost ? on_host : on_device).push_back(claim);
   }
   const std::int64_t slot_bytes = plan.recurrent_state.bytes;

@@ -43,6 +43,8 @@ struct MemoryPlan {
   MemoryPart patch_cache;
   MemoryPart encoder_cache;
   MemoryPart requests;
+  MemoryPart watches;
+  MemoryPart watch_caches;  ///< Only if the device has memory of its own: their patch caches.
 
   int running_requests;
   int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.

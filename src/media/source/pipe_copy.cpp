@@ -1,62 +1,21 @@
 #include "media/source/pipe_copy.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <system_error>
-
-#include "base/cancellation.h"
 #include "base/error.h"
 #include "media/limits.h"
 
 namespace stillframe {
-namespace {
-
-/// Returns the result of a system call, or fails with its `errno`.
-template <class Result>
-Result checked(Result result, std::string_view subject) {
-  if (result >= 0) return result;
-  const std::string cause = std::generic_category().message(errno);
-  fail("{}: {}", subject, cause);
-}
-
-/// Standard input is duplicated, because opening it by name fails if it is a socket or another
-/// user's pipe. A named pipe is opened without blocking, and `poll` then waits for its writer.
-int open_pipe(const std::filesystem::path& path) {
-  return path == "/dev/stdin" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-}  // namespace
-
-bool is_pipe(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
-  return is_fifo(status) || is_socket(status);
-}
-
-PipeCopy::Descriptor::~Descriptor() { close(number_); }
 
 PipeCopy::PipeCopy(const std::filesystem::path& path, std::stop_token stop)
-    : name_(path.string()),
-      stop_(std::move(stop)),
-      pipe_(checked(open_pipe(path), name_)),
-      copy_(name_),
-      buffer_(kMebibyte, '\0') {}
+    : name_(path.string()), pipe_(path, std::move(stop)), copy_(name_), buffer_(kMebibyte, '\0') {}
 
 bool PipeCopy::copy_more() {
-  throw_if_stopped(stop_);
-  pollfd readable{.fd = pipe_.get(), .events = POLLIN, .revents = 0};
-  if (poll(&readable, 1, static_cast<int>(kPause.count())) <= 0) return true;
-  const ssize_t count = read(pipe_.get(), buffer_.data(), buffer_.size());
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
-  check_byte_limit(name_, size_ + checked(count, name_), kMaxPipedBytes,
-                   "a pipe; save it as a file");
-  copy_.write(size_, std::string_view(buffer_).substr(0, count));
-  size_ += count;
-  return count > 0;
+  const std::optional<std::size_t> count = pipe_.read(buffer_);
+  if (!count) return true;
+  const std::string_view bytes(buffer_.data(), *count);
+  check_byte_limit(name_, size_ + std::ssize(bytes), kMaxPipedBytes, "a pipe; save it as a file");
+  copy_.write(size_, bytes);
+  size_ += std::ssize(bytes);
+  return !bytes.empty();
 }
 
 std::filesystem::path PipeCopy::path_of_copy() const {

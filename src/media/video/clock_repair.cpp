@@ -28,7 +28,7 @@ class FrameSteps {
 
   /// Shrinks each forward jump of the clock to one normal step. Returns the seconds removed.
   double close_jumps() {
-    if (median_step_ == 0) return 0;
+    if (median_step_ == 0 || evidence_.gaps_are_real) return 0;
     std::vector<int> gaps;
     for (int i = 0; i < count(); ++i) {
       if (may_be_jump(i)) gaps.push_back(i);

@@ -16,6 +16,7 @@ struct ClockEvidence {
   bool may_jump = false;
   /// The whole seconds, on the container's clock, in which an audio packet starts. Sorted.
   std::vector<std::int64_t> seconds_with_audio{};
+  bool gaps_are_real = false;  ///< The user says so.
 };
 
 /// Repairs faulty timestamps: closes the gaps where the recorder's clock jumped ahead, and spreads

@@ -43,19 +43,24 @@ const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor)
     check_byte_limit(name, cursor.source().size(), kMaxImageBytes, "an image");
     return *container;
   }
-  if (is_one_of(*container, kVideoFormats) || is_raw_stream(*container)) return *container;
-  if (is_one_of(*container, kAudioFormats)) fail("{}: holds sound but no video", name);
-  if (is_one_of(*container, kPlaylists)) {
+  check_video_container(name, *container);
+  return *container;
+}
+
+void check_video_container(std::string_view name, const AVInputFormat& container) {
+  if (is_one_of(container, kVideoFormats) || is_raw_stream(container)) return;
+  if (is_one_of(container, kAudioFormats)) fail("{}: holds sound but no video", name);
+  if (is_one_of(container, kPlaylists)) {
     fail("{}: is a playlist, which refers to other files; give the video itself", name);
   }
   // FFmpeg names its still image demuxers "svg_pipe", "psd_pipe" and so on.
-  const std::string_view reader = container->name;
+  const std::string_view reader = container.name;
   if (reader.ends_with("_pipe")) {
     fail("{}: {} images are not supported; convert it to PNG or JPEG", name,
          reader.substr(0, reader.rfind('_')));
   }
   fail("{}: is not an image or a video in a supported format (it looks like {})", name,
-       container->long_name != nullptr ? container->long_name : reader);
+       container.long_name != nullptr ? container.long_name : reader);
 }
 
 }  // namespace stillframe

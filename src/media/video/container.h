@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "media/source_cursor.h"
 #include "media/video/ffmpeg.h"
 
@@ -9,6 +11,8 @@ namespace stillframe {
 /// formats on an allow list are accepted, and the check comes before any demuxer has parsed the
 /// file.
 const AVInputFormat& find_container(AVIOContext& io, const SourceCursor& cursor);
+/// Refuses a format that is not on that list, with an error that starts with `name`.
+void check_video_container(std::string_view name, const AVInputFormat& container);
 
 /// Whether this is an elementary stream, such as raw H.264, which has no timestamps.
 bool is_raw_stream(const AVInputFormat& container);

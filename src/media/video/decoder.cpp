@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "media/video.h"
+#include "media/video/codec.h"
 
 namespace stillframe {
 namespace {
@@ -19,44 +19,14 @@ const AVCodec* find_decoder(const AVStream& stream) {
   return avcodec_find_decoder(codec);
 }
 
-Av<AVCodecContext> open_codec(const ByteSource& source, const AVStream& stream, int threads) {
-  const AVCodecParameters& parameters = *stream.codecpar;
-  const AVCodec* decoder = find_decoder(stream);
-  Av<AVCodecContext> codec = own(avcodec_alloc_context3(decoder));
-  int status = avcodec_parameters_to_context(codec.get(), &parameters);
-  codec->thread_count = std::min(threads, kMaxDecoderThreads);
-  if (!can_use_frame_threads(parameters.codec_id)) codec->thread_type = FF_THREAD_SLICE;
-  codec->max_pixels = kMaxPixels;  // The frame size can change mid-stream.
-  // Without this, FFmpeg may skip a left crop to keep rows aligned.
-  codec->flags |= AV_CODEC_FLAG_UNALIGNED;
-  if (status >= 0) status = avcodec_open2(codec.get(), decoder, nullptr);
-  if (status < 0) {
-    fail("{}: its {} video cannot be decoded ({})", source.name(),
-         avcodec_get_name(parameters.codec_id), describe_av_error(status));
-  }
-  return codec;
-}
-
-/// Whether non-reference frames can be skipped (AVDISCARD_NONREF) without changing any other frame.
-bool can_skip_frames(const AVCodecParameters& codec) {
-  if (codec.codec_id == AV_CODEC_ID_HEVC) {
-    // In HEVC, a "non-reference" frame may still be referenced from a higher temporal layer, so
-    // skipping is safe only with one layer. The layer count is in the `hvcC` record (ISO/IEC
-    // 14496-15).
-    constexpr int kLayersByte = 21;
-    const bool has_record = codec.extradata_size > kLayersByte && codec.extradata[0] == 1;
-    return has_record && (codec.extradata[kLayersByte] >> 3 & 0b111) == 1;
-  }
-  return codec.codec_id == AV_CODEC_ID_H264 || codec.codec_id == AV_CODEC_ID_MPEG2VIDEO;
-}
-
 }  // namespace
 
 Decoder::Decoder(const ByteSource& source, const VideoIndex& index, int threads,
                  std::function<bool(int packet)> is_needed)
     : index_(index),
       reader_(source, index),
-      codec_(open_codec(source, reader_.demuxer().stream(), threads)),
+      codec_(open_codec(source.name(), *reader_.demuxer().stream().codecpar, threads,
+                        find_decoder(reader_.demuxer().stream()))),
       frame_(own(av_frame_alloc())),
       is_needed_(std::move(is_needed)),
       // Without display times, frames are identified by counting, so none may be skipped.
@@ -85,8 +55,7 @@ const AVFrame* Decoder::next() {
     } else if (status < 0) {
       check_status(status);
     } else if (frame_->pts >= run_.first && frame_->pts <= run_.last) {
-      saw_damage_ |=
-          frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+      saw_damage_ |= is_damaged_frame(*frame_);
       frame_->sample_aspect_ratio = reader_.demuxer().pixel_aspect(*frame_);
       reader_.demuxer().colour_tags().complete(*frame_);
       if (!index_.has_display_times) frame_->pts = assign_entry(static_cast<int>(frame_->pts));

@@ -1,7 +1,6 @@
 #include "media/video/demuxer.h"
 
 #include <algorithm>
-#include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
@@ -13,18 +12,6 @@
 
 namespace stillframe {
 namespace {
-
-void start_ffmpeg() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    av_log_set_level(AV_LOG_QUIET);
-    // A few bytes of a hostile header can request an allocation of any size. This cap still admits
-    // the largest RGBA frame.
-    av_max_alloc(4 * kMaxPixels + 16 * kMebibyte);
-  });
-}
-
-bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
 ContainerHeader read_container_header(const AVInputFormat& container, const ByteSource& source) {
   if (is_one_of(container, "mov")) return read_mov_header(source);

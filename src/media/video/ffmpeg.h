@@ -26,7 +26,11 @@ extern "C" {
 
 namespace stillframe {
 
+/// Sets FFmpeg's process-wide settings, the first time that it is called.
+void start_ffmpeg();
+
 struct AvFree {
+  void operator()(AVCodecParameters* codec) const noexcept { avcodec_parameters_free(&codec); }
   void operator()(AVCodecContext* codec) const noexcept { avcodec_free_context(&codec); }
   void operator()(AVCodecParserContext* parser) const noexcept { av_parser_close(parser); }
   void operator()(AVFilterGraph* graph) const noexcept { avfilter_graph_free(&graph); }
@@ -51,6 +55,11 @@ Av<Handle> own(Handle* handle) {
   return Av<Handle>(handle);
 }
 
+/// Custom I/O for a demuxer, which passes `opaque` to the callbacks. `seek` may be null.
+Av<AVIOContext> new_reader(void* opaque, int (*read)(void* opaque, std::uint8_t* out, int bytes),
+                           std::int64_t (*seek)(void* opaque, std::int64_t offset,
+                                                int whence) = nullptr);
+
 /// Checks the status of a call that can fail only by running out of memory.
 inline void check_allocation(int status) {
   if (status < 0) throw std::bad_alloc();
@@ -61,6 +70,8 @@ inline std::string describe_av_error(int status) {
   av_strerror(status, text.data(), text.size());
   return text.data();
 }
+
+inline bool is_keyframe(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_KEY) != 0; }
 
 inline bool is_interlaced(const AVFrame& frame) {
 #ifdef AV_FRAME_FLAG_INTERLACED  // FFmpeg 6.1

@@ -4,18 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "media/video/codec.h"
 #include "media/video/decoder.h"
 #include "media/video/index.h"
 #include "media/video/runs.h"
 
 namespace stillframe {
 namespace {
-
-/// Some decoders do not report a picture type. Those refuse to start on anything but a keyframe, so
-/// an unknown type counts as intra.
-bool is_intra_frame(const AVFrame& frame) {
-  return frame.pict_type == AV_PICTURE_TYPE_I || frame.pict_type == AV_PICTURE_TYPE_NONE;
-}
 
 /// Finds the requested frames in up to two passes. The first seeks from keyframe to keyframe,
 /// trusting the index. If the video does not behave as its index says, the second decodes from the

@@ -140,8 +140,8 @@ void time_reordered_frames(VideoIndex& index, std::span<const int> order,
 
 }  // namespace
 
-VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
-                         std::vector<Diagnostic>& warnings) {
+VideoIndex index_packets(std::string_view name, Demuxer& demuxer, std::vector<Diagnostic>& warnings,
+                         bool keeps_gaps) {
   std::deque<PacketHeader> headers = read_headers(name, demuxer);
   const TrackHeader& track = demuxer.track().header;
   VideoIndex index;
@@ -170,7 +170,8 @@ VideoIndex index_packets(std::string_view name, Demuxer& demuxer,
     time_reordered_frames(index, order, track.last_duration);
   }
   if (!has_authored_timing(demuxer)) {
-    const ClockEvidence evidence{demuxer.clock_may_jump(), demuxer.seconds_with_audio()};
+    const ClockEvidence evidence{demuxer.clock_may_jump(), demuxer.seconds_with_audio(),
+                                 keeps_gaps};
     for (const std::string& fault : repair_clock(index, order, evidence)) {
       warnings.push_back({.subject = std::string(name), .cause = fault});
     }

@@ -183,7 +183,7 @@ MediaInfo scan_video(const ByteSource& source, const ScanOptions& options) {
   const auto index_track = [&](std::optional<int> number) {
     demuxer.emplace(source, TrackChoice{number});
     check_header(source, *demuxer);
-    return index_packets(source.name(), *demuxer, warnings);
+    return index_packets(source.name(), *demuxer, warnings, options.keeps_gaps);
   };
   VideoIndex index = index_track(options.track);
   // Without a sample table, only reading the packets reveals that the default track is cover art or

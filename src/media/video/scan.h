@@ -12,6 +12,9 @@ struct ScanOptions {
   /// Set if the source is known to be only the start of a video, so that truncation gives no
   /// warning.
   bool is_partial = false;
+  /// Takes no gap in the timestamps for a jump of the clock. That is right for a camera which
+  /// records only while something moves.
+  bool keeps_gaps = false;
 };
 
 /// Probes a video by indexing all its packets and decoding its first frame. The header's frame

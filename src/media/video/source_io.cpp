@@ -6,18 +6,14 @@
 namespace stillframe {
 
 SourceIo::SourceIo(const ByteSource& source) : cursor_(source) {
-  constexpr int kBufferBytes = 64 << 10;
-  Av<std::uint8_t> buffer = own(static_cast<std::uint8_t*>(av_malloc(kBufferBytes)));
-  context_ = own(avio_alloc_context(
-      buffer.get(), kBufferBytes, /*write_flag=*/0, this,
+  context_ = new_reader(
+      this,
       [](void* io, std::uint8_t* out, int bytes) {
         return static_cast<SourceIo*>(io)->read(out, bytes);
       },
-      /*write_packet=*/nullptr,
       [](void* io, std::int64_t offset, int whence) {
         return static_cast<SourceIo*>(io)->seek(offset, whence);
-      }));
-  context_->buffer = buffer.release();  // The context owns the buffer from here on.
+      });
 }
 
 void SourceIo::skip_reading(std::int64_t position, std::int64_t bytes) {

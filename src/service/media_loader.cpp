@@ -1,4 +1,4 @@
-#include "service/media/loader.h"
+#include "service/media_loader.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 #include "base/indices.h"
 #include "base/numbers.h"
 #include "media/image_file.h"
-#include "service/media/download.h"
-#include "service/media/url.h"
+#include "net/download.h"
+#include "net/url.h"
 
 namespace stillframe::service {
 namespace {
@@ -43,19 +43,45 @@ FrameList time_frames(const std::string& name, int count, int total,
   return list;
 }
 
-bool is_http(const std::string& url) {
-  const std::string scheme = scheme_of(url);
-  return scheme == "http" || scheme == "https";
-}
-
-DataUrl read_data_url(const std::string& name, std::string_view url) {
-  std::optional<DataUrl> data = split_data_url(url);
+net::DataUrl read_data_url(const std::string& name, std::string_view url) {
+  std::optional<net::DataUrl> data = net::split_data_url(url);
   if (!data) fail("{}: a data URL must be of the form data:TYPE;base64,DATA", name);
   return *std::move(data);
 }
 
 std::shared_ptr<const ByteSource> from_base64(const std::string& name, std::string_view digits) {
   return source_of_bytes(name, decode_base64(digits, name));
+}
+
+std::shared_ptr<const ByteSource> from_file(const std::string& name, const std::string& url,
+                                            const options::MediaAccess& access,
+                                            std::vector<fs::path>* opened) {
+  if (!access.local_folder) {
+    fail({.kind = ErrorKind::kUnavailable,
+          .subject = name,
+          .cause = "file: URLs are not allowed",
+          .remedies = {{"name their folder in", "allowed_local_media_path"}}});
+  }
+  const std::optional<std::string> path = net::local_path_of(url);
+  if (!path) fail("{}: its URL is not of the form file:///path", name);
+
+  // A missing file and a file outside the folder get the same error, so that a client cannot learn
+  // which files exist elsewhere.
+  std::error_code error;
+  const fs::path real = fs::canonical(*path, error);
+  const fs::path& folder = *access.local_folder;
+  if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
+    fail({.kind = ErrorKind::kUnavailable,
+          .subject = name,
+          .option = "allowed_local_media_path",
+          .cause = "holds no " + *path});
+  }
+  if (opened != nullptr) opened->push_back(real);
+  try {
+    return open_source(real, name);
+  } catch (const Error& cause) {
+    fail(about(name, cause.diagnostic()));
+  }
 }
 
 void check_upload_fits(std::int64_t bytes, std::int64_t most_bytes) {
@@ -68,6 +94,15 @@ void check_upload_fits(std::int64_t bytes, std::int64_t most_bytes) {
 
 }  // namespace
 
+std::shared_ptr<const ByteSource> open_local_url(const std::string& name, const std::string& url,
+                                                 const options::MediaAccess& access,
+                                                 std::vector<fs::path>* opened) {
+  const std::string scheme = net::scheme_of(url);
+  if (scheme == "file") return from_file(name, url, access, opened);
+  if (scheme != "data") fail("{}: its URL must start with data:, http:, https: or file:", name);
+  return from_base64(name, read_data_url(name, url).digits);
+}
+
 void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t most_bytes) {
   check_upload_fits(bytes, most_bytes);
   if (!lease.try_grow_to(bytes)) {
@@ -76,7 +111,7 @@ void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t mo
 }
 
 bool MediaLoader::is_remote(const MediaLink& link) {
-  return std::ranges::any_of(link.urls, is_http);
+  return std::ranges::any_of(link.urls, net::is_http);
 }
 
 void MediaLoader::load(const Media& part, MediaLink& link) {
@@ -91,8 +126,8 @@ std::shared_ptr<const MediaSource> MediaLoader::open(const Media& part, const Me
         [&](int i, const std::string& name) { return from_url(name, link.urls[i]); });
   }
   const std::string& url = link.urls.front();
-  if (scheme_of(url) != "data") return open_encoded(from_url(part.name, url), part, stop_);
-  const DataUrl data = read_data_url(part.name, url);
+  if (net::scheme_of(url) != "data") return open_encoded(from_url(part.name, url), part, stop_);
+  const net::DataUrl data = read_data_url(part.name, url);
   // In vLLM this type marks a list of frames. Any other is ignored: the content says what a file
   // is.
   if (data.type == "video/jpeg") return from_joined_frames(part, data.digits);
@@ -101,11 +136,8 @@ std::shared_ptr<const MediaSource> MediaLoader::open(const Media& part, const Me
 
 std::shared_ptr<const ByteSource> MediaLoader::from_url(const std::string& name,
                                                         const std::string& url) {
-  if (is_http(url)) return from_network(name, url);
-  const std::string scheme = scheme_of(url);
-  if (scheme == "file") return from_file(name, url);
-  if (scheme != "data") fail("{}: its URL must start with data:, http:, https: or file:", name);
-  return from_base64(name, read_data_url(name, url).digits);
+  if (net::is_http(url)) return from_network(name, url);
+  return open_local_url(name, url, access_, &local_files_);
 }
 
 std::shared_ptr<const MediaSource> MediaLoader::from_joined_frames(const Media& part,
@@ -144,36 +176,6 @@ std::shared_ptr<const MediaSource> MediaLoader::from_frames(const Media& part, i
   return media_of_frames(name, std::move(frames));
 }
 
-std::shared_ptr<const ByteSource> MediaLoader::from_file(const std::string& name,
-                                                         const std::string& url) {
-  if (!access_.local_folder) {
-    fail({.kind = ErrorKind::kUnavailable,
-          .subject = name,
-          .cause = "file: URLs are not allowed",
-          .remedies = {{"name their folder in", "allowed_local_media_path"}}});
-  }
-  const std::optional<std::string> path = local_path_of(url);
-  if (!path) fail("{}: its URL is not of the form file:///path", name);
-
-  // A missing file and a file outside the folder get the same error, so that a client cannot learn
-  // which files exist elsewhere.
-  std::error_code error;
-  const fs::path real = fs::canonical(*path, error);
-  const fs::path& folder = *access_.local_folder;
-  if (error || std::ranges::mismatch(folder, real).in1 != folder.end()) {
-    fail({.kind = ErrorKind::kUnavailable,
-          .subject = name,
-          .option = "allowed_local_media_path",
-          .cause = "holds no " + *path});
-  }
-  local_files_.push_back(real);
-  try {
-    return open_source(real, name);
-  } catch (const Error& cause) {
-    fail(about(name, cause.diagnostic()));
-  }
-}
-
 std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& name,
                                                             const std::string& url) {
   const std::int64_t held = lease_.bytes();
@@ -193,7 +195,7 @@ std::shared_ptr<const ByteSource> MediaLoader::from_network(const std::string& n
     bytes.replace(offset, std::string::npos, piece);
   };
   try {
-    download(url, {&addresses_, access_.download_timeout, stop_, receive});
+    net::download(url, {&addresses_, access_.download_timeout, stop_, receive});
   } catch (const Error& error) {
     Diagnostic diagnostic = about(name, error.diagnostic());
     // A failure of the transfer itself says nothing about the media, unlike a refusal of its size.

@@ -1,10 +1,10 @@
-#include "service/media/url.h"
+#include "net/url.h"
 
 #include <cctype>
 
 #include "checkpoint/hub/curl.h"
 
-namespace stillframe::service {
+namespace stillframe::net {
 namespace {
 
 std::optional<std::string> part_of(const std::string& url, CURLUPart part, unsigned flags) {
@@ -28,6 +28,36 @@ std::string scheme_of(std::string_view url) {
     scheme += static_cast<char>(std::tolower(letter));
   }
   return {};
+}
+
+bool is_url(std::string_view word) {
+  const std::string scheme = scheme_of(word);
+  return !scheme.empty() && word.substr(scheme.size()).starts_with("://");
+}
+
+std::string without_password(const std::string& word) {
+  if (!is_url(word)) return word;
+  // People paste passwords with a "/" or a "#" in them. So if the host looks like "user:password",
+  // all up to the last "@" goes.
+  const std::size_t host = word.find("://") + 3;
+  const std::size_t path = word.find_first_of("/?#", host);
+  const std::size_t colon = word.find(':', host);
+  const bool has_port = colon < path && word.find_first_not_of("0123456789", colon + 1) == path;
+  const std::size_t at = word.rfind('@', colon < path && !has_port ? std::string::npos : path);
+  return at == std::string::npos ? word : word.substr(0, host) + word.substr(at + 1);
+}
+
+std::string shown_name(const std::string& word) {
+  const std::string name = without_password(word);
+  if (!is_url(word)) return name;
+  // Some cameras take their password in the path: /user=admin&password=secret
+  const std::size_t end = name.find_first_of("?#=");
+  return name.substr(0, end < name.size() && name[end] == '=' ? name.rfind('/', end) : end);
+}
+
+bool is_http(std::string_view url) {
+  const std::string scheme = scheme_of(url);
+  return scheme == "http" || scheme == "https";
 }
 
 std::optional<std::string> host_of(const std::string& url) {
@@ -58,4 +88,4 @@ std::optional<std::string> local_path_of(const std::string& url) {
   return part_of(url, CURLUPART_PATH, CURLU_URLDECODE);
 }
 
-}  // namespace stillframe::service
+}  // namespace stillframe::net

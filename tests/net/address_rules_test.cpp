@@ -1,8 +1,8 @@
-#include "service/media/address_rules.h"
+#include "net/address_rules.h"
 
 #include "support/errors.h"
 
-namespace stillframe::service {
+namespace stillframe::net {
 namespace {
 
 bool allows(const std::vector<std::string>& list, std::string_view host, const char* address) {
@@ -66,4 +66,4 @@ TEST(AddressRules, AnEntryThatCouldNeverMatchIsRefused) {
 }
 
 }  // namespace
-}  // namespace stillframe::service
+}  // namespace stillframe::net

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -8,12 +10,14 @@
 #include <string_view>
 #include <vector>
 
-namespace stillframe::service {
+namespace stillframe::net {
 
 /// An IPv6 address. An IPv4 address is held in its mapped form, ::ffff:a.b.c.d.
 using IpAddress = std::array<std::uint8_t, 16>;
 
 std::optional<IpAddress> parse_address(const std::string& text);
+/// `peer` is the start of a `sockaddr_in` or a `sockaddr_in6`.
+IpAddress address_of(const sockaddr& peer);
 
 struct IpRange {
   IpAddress first;
@@ -38,4 +42,11 @@ class AddressRules {
   std::vector<IpRange> ranges_;
 };
 
-}  // namespace stillframe::service
+/// Says that the rules allow none of a host's addresses.
+[[noreturn]] void refuse_host(const std::string& host);
+
+/// For a client that opens its own socket: looks the host up, and returns an allowed address to put
+/// in its place in a URL. A second lookup could have another result.
+std::string allowed_address_of(const std::string& host, const AddressRules& rules);
+
+}  // namespace stillframe::net

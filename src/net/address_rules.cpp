@@ -1,14 +1,17 @@
-#include "service/media/address_rules.h"
+#include "net/address_rules.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cstring>
+#include <memory>
 
 #include "base/error.h"
 
-namespace stillframe::service {
+namespace stillframe::net {
 namespace {
 
 constexpr int kIpv4Offset = 12;
@@ -61,6 +64,17 @@ std::optional<IpAddress> parse_address(const std::string& text) {
   return is_valid ? std::optional(address) : std::nullopt;
 }
 
+IpAddress address_of(const sockaddr& peer) {
+  IpAddress address = kMappedIpv4;
+  const auto* const bytes = reinterpret_cast<const char*>(&peer);
+  if (peer.sa_family == AF_INET6) {
+    std::memcpy(address.data(), bytes + offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr));
+  } else {
+    std::memcpy(&address[kIpv4Offset], bytes + offsetof(sockaddr_in, sin_addr), sizeof(in_addr));
+  }
+  return address;
+}
+
 bool IpRange::contains(const IpAddress& address) const {
   for (int bit = 0; bit < bits; ++bit) {
     if (((first[bit / 8] ^ address[bit / 8]) & (0x80 >> bit % 8)) != 0) return false;
@@ -88,4 +102,29 @@ bool AddressRules::allow(std::string_view host, const IpAddress& address) const 
                              [&](const IpRange& range) { return range.contains(address); });
 }
 
-}  // namespace stillframe::service
+void refuse_host(const std::string& host) {
+  fail({.cause = host + " is not an address that this server fetches from",
+        .remedies = {{"add it to", "allowed_media_domains"}}});
+}
+
+std::string allowed_address_of(const std::string& host, const AddressRules& rules) {
+  addrinfo* found = nullptr;
+  if (const int status = getaddrinfo(host.c_str(), nullptr, nullptr, &found); status != 0) {
+    fail("its host cannot be found: {}", gai_strerror(status));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  std::string allowed;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    if (!rules.allow(host, address_of(*entry->ai_addr))) continue;
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
+    // Only one address gets a try, and a camera is likelier to listen on IPv4.
+    if (entry->ai_family == AF_INET) return text.data();
+    allowed = fmt::format("[{}]", text.data());
+  }
+  if (allowed.empty()) refuse_host(host);
+  return allowed;
+}
+
+}  // namespace stillframe::net

@@ -7,11 +7,17 @@
 
 #include "base/memory_budget.h"
 #include "engine/prompt/media_input.h"
+#include "net/address_rules.h"
 #include "openai/requests.h"
 #include "options/settings.h"
-#include "service/media/address_rules.h"
 
 namespace stillframe::service {
+
+/// Opens a data: URL, or a file: URL within the allowed folder, whose path is then added to
+/// `opened`.
+std::shared_ptr<const ByteSource> open_local_url(
+    const std::string& name, const std::string& url, const options::MediaAccess& access,
+    std::vector<std::filesystem::path>* opened = nullptr);
 
 /// Grows a request's lease on the memory for uploads to `bytes`. Refuses the request if that is
 /// over `most_bytes`, or if other requests hold the memory now.
@@ -21,7 +27,7 @@ void grow_upload(MemoryBudget::Lease& lease, std::int64_t bytes, std::int64_t mo
 class MediaLoader {
  public:
   /// Downloads make `lease` grow, up to `most_bytes`. Warnings are added to `api`.
-  MediaLoader(const options::MediaAccess& access, const AddressRules& addresses,
+  MediaLoader(const options::MediaAccess& access, const net::AddressRules& addresses,
               openai::ApiRequest& api, MemoryBudget::Lease& lease, std::int64_t most_bytes,
               std::stop_token stop)
       : access_(access),
@@ -49,11 +55,10 @@ class MediaLoader {
   std::shared_ptr<const MediaSource> from_joined_frames(const Media& part, std::string_view list);
   std::shared_ptr<const MediaSource> from_frames(const Media& part, int total,
                                                  const OpenFrame& open_frame);
-  std::shared_ptr<const ByteSource> from_file(const std::string& name, const std::string& url);
   std::shared_ptr<const ByteSource> from_network(const std::string& name, const std::string& url);
 
   const options::MediaAccess& access_;
-  const AddressRules& addresses_;
+  const net::AddressRules& addresses_;
   openai::ApiRequest& api_;
   MemoryBudget::Lease& lease_;
   std::int64_t most_bytes_;

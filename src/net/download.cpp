@@ -1,9 +1,6 @@
-#include "service/media/download.h"
-
-#include <netinet/in.h>
+#include "net/download.h"
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 
 #include "base/cancellation.h"
@@ -11,21 +8,10 @@
 #include "base/stopwatch.h"
 #include "checkpoint/hub/curl.h"
 #include "checkpoint/hub/settings.h"
-#include "service/media/url.h"
+#include "net/url.h"
 
-namespace stillframe::service {
+namespace stillframe::net {
 namespace {
-
-IpAddress address_of(const curl_sockaddr& peer) {
-  IpAddress address = *parse_address("0.0.0.0");
-  const auto* const bytes = reinterpret_cast<const char*>(&peer) + offsetof(curl_sockaddr, addr);
-  if (peer.family == AF_INET6) {
-    std::memcpy(address.data(), bytes + offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr));
-  } else {
-    std::memcpy(&address[12], bytes + offsetof(sockaddr_in, sin_addr), sizeof(in_addr));
-  }
-  return address;
-}
 
 /// One HTTP request, on a connection of its own. An exception cannot pass through libcurl's C code,
 /// so a callback stores it, and `redirection` throws it.
@@ -54,6 +40,8 @@ class Transfer {
       set(CURLOPT_LOW_SPEED_TIME, 60L);
     }
     set(CURLOPT_FAILONERROR, 1L);
+    if (!options.range.empty()) set(CURLOPT_RANGE, options.range.c_str());
+    if (options.allows_digest) set(CURLOPT_HTTPAUTH, CURLAUTH_BASIC | CURLAUTH_DIGEST);
     // This asks for no compression, but also turns on libcurl's decoding. Object stores need that:
     // they send a compressed object as it is, whatever was asked for.
     if (decodes) set(CURLOPT_ACCEPT_ENCODING, "identity");
@@ -74,14 +62,23 @@ class Transfer {
 
   void perform() { code_ = curl_easy_perform(curl_.get()); }
 
+  /// Performs it as a POST, and returns the HTTP status.
+  int post(const std::string& json) {
+    headers_ = own_curl(curl_slist_append(nullptr, "Content-Type: application/json"));
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_POSTFIELDS, json.c_str());
+    perform();
+    throw_if_stopped(options_.stop);
+    const long status = info<long>(CURLINFO_RESPONSE_CODE);
+    if (status < 200) fail("{}", curl_easy_strerror(code_));
+    return static_cast<int>(status);
+  }
+
   /// Returns the target of a redirect, if there is one. Throws if the transfer failed.
   std::optional<std::string> redirection() const {
     throw_if_stopped(options_.stop);
     if (failure_) std::rethrow_exception(failure_);
-    if (code_ != CURLE_OK && was_refused_ && !has_connected_) {
-      fail({.cause = host_ + " is not an address that this server fetches from",
-            .remedies = {{"add it to", "allowed_media_domains"}}});
-    }
+    if (code_ != CURLE_OK && was_refused_ && !has_connected_) refuse_host(host_);
     if (code_ == CURLE_OPERATION_TIMEDOUT && options_.timeout) {
       fail({.cause = fmt::format("{} took more than {} s", host_, options_.timeout->count()),
             .remedies = {{"raise", "download_timeout"}}});
@@ -111,7 +108,7 @@ class Transfer {
 
   static curl_socket_t open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* peer) {
     auto& transfer = *static_cast<Transfer*>(self);
-    const bool is_allowed = transfer.options_.rules->allow(transfer.host_, address_of(*peer));
+    const bool is_allowed = transfer.options_.rules->allow(transfer.host_, address_of(peer->addr));
     (is_allowed ? transfer.has_connected_ : transfer.was_refused_) = true;
     return is_allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol)
                       : CURL_SOCKET_BAD;
@@ -137,6 +134,7 @@ class Transfer {
   }
 
   const DownloadOptions& options_;
+  Curl<curl_slist> headers_;
   Curl<CURL> curl_ = own_curl(curl_easy_init());
   CURLcode code_ = CURLE_OK;
   std::string host_;
@@ -148,7 +146,7 @@ class Transfer {
 
 }  // namespace
 
-void download(std::string url, const DownloadOptions& options) {
+std::string download(std::string url, const DownloadOptions& options) {
   constexpr int kMostRedirects = 5;
   const Stopwatch stopwatch;
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
@@ -160,10 +158,19 @@ void download(std::string url, const DownloadOptions& options) {
       transfer.emplace(url, options, stopwatch, /*decodes=*/false).perform();
     }
     std::optional<std::string> target = transfer->redirection();
-    if (!target) return;
+    if (!target) return url;
     url = *std::move(target);
   }
   fail("its URL redirects more than {} times", kMostRedirects);
 }
 
-}  // namespace stillframe::service
+int post_json(const std::string& url, const std::string& body, std::chrono::seconds timeout,
+              std::stop_token stop) {
+  const DownloadOptions options{.rules = nullptr,
+                                .timeout = timeout,
+                                .stop = std::move(stop),
+                                .receive = [](std::int64_t, std::string_view, std::int64_t) {}};
+  return Transfer(url, options, Stopwatch(), /*decodes=*/false).post(body);
+}
+
+}  // namespace stillframe::net

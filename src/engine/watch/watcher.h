@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/memory_budget.h"
+#include "engine/watch/alert_rule.h"
+#include "engine/watch/event_outbox.h"
+#include "engine/watch/event_tracker.h"
+#include "engine/watch/frame_questions.h"
+#include "engine/watch/patch_planner.h"
+#include "feed/motion_gate.h"
+
+namespace stillframe {
+
+/// Takes a feed's samples, asks about those in which something has changed, and sends the events.
+/// While nothing changes, the last answers stand.
+class Watcher final : public feed::Viewer {
+ public:
+  /// `rule` is null if there are no questions. `stop` interrupts a question.
+  Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options,
+          const AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
+          std::stop_token stop);
+
+  void take(feed::Frame& frame) override;
+  bool is_idle() const override;
+  bool sees_change(feed::Frame& frame) const override;
+  /// Ends the events that are open.
+  void interrupt(double time) override;
+  void warn(const Diagnostic& warning) override;
+  void wait() override;
+
+  /// Call it after `interrupt`.
+  WatchSummary summary() const;
+
+ private:
+  /// One question, or activity as such.
+  struct Topic {
+    std::optional<std::string> question;
+    EventTracker tracker;
+    EventFrames frames{};
+    double probability = 0;
+    Moment start{};
+  };
+  /// All that depends on the frames' size, and so is made anew when a camera comes back.
+  struct Scene {
+    feed::MotionGate gate;
+    std::unique_ptr<FrameQuestions> questions;
+    std::optional<PatchPlanner> planner;
+  };
+
+  void open_scene(feed::Frame& frame);
+  void take_memory(Size source);
+  /// A null `change` has the whole frame encoded.
+  void look(feed::Frame& frame, const feed::Change* change);
+  void track(double time, double size_of_change);
+  void send_end(Topic& topic);
+  Moment moment_at(double time) const { return {time, feed_.time_of_day(time)}; }
+
+  Runner& runner_;
+  const feed::Feed& feed_;
+  const WatchOptions& options_;
+  const AlertRule* rule_;
+  EventOutbox& outbox_;
+  const WatchControl& control_;
+  std::stop_token stop_;
+
+  MemoryBudget::Lease lease_;
+  MemoryBudget::Lease device_lease_;
+  std::optional<Scene> scene_;
+  std::vector<Topic> topics_;
+  TimedPicture picture_{};  // The last that was looked at.
+  int still_samples_ = 0;
+  std::int64_t frames_encoded_ = 0;
+  double encoder_work_ = 0;  // Of the scenes that have ended.
+  std::vector<Diagnostic> early_warnings_;
+};
+
+}  // namespace stillframe
