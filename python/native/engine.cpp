@@ -1,3 +1,4 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -10,6 +11,8 @@
 
 #include "bindings.h"
 #include "engine/stream_state.h"
+#include "engine/watch/watch_state.h"
+#include "net/url.h"
 #include "options/settings.h"
 #include "service/answer_memory.h"
 #include "service/call.h"
@@ -38,6 +41,27 @@ struct PythonStream {
   Threaded<Stream> stream;
   /// The stream's thread writes this, so it may be read only once there is a token.
   std::shared_ptr<std::vector<TokenId>> prompt_token_ids;
+};
+
+struct PythonWatch {
+  Threaded<WatchState> state;
+  WatchOptions options;
+
+  /// Returns None after the last event. It waits in short steps, so that Ctrl-C can interrupt it.
+  nb::object next() const {
+    while (!without_gil([&] { return state->wait_for(std::chrono::milliseconds(50)); })) {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    }
+    const std::optional<WatchEvent> event = without_gil([&] { return state->next({}); });
+    return event ? to_python(openai::json_of(*event, options)) : nb::none();
+  }
+
+ private:
+  template <class Work>
+  static std::invoke_result_t<Work> without_gil(const Work& work) {
+    const nb::gil_scoped_release released;
+    return work();
+  }
 };
 
 /// Takes the name of a file or a stage, and the bytes done and in all. Python checks for Ctrl-C in
@@ -111,6 +135,28 @@ class PythonEngine {
     return {Threaded<Stream>(new Stream(std::make_unique<StreamState>(std::move(job)))), token_ids};
   }
 
+  /// `source` is a path, a URL or the bytes of a file. A camera is usually at a private address, and
+  /// this one is the caller's own choice, so only a list of allowed hosts limits it.
+  PythonWatch watch(nb::handle source, nb::handle keywords) {
+    WatchRequest request{MediaFile(), openai::read_watch_options(to_config(keywords))};
+    if (nb::bytes bytes; nb::try_cast(source, bytes, /*convert=*/false)) {
+      const auto* const first = static_cast<const std::uint8_t*>(bytes.data());
+      request.source = Bytes(std::vector(first, first + bytes.size()));
+    } else if (std::string url; nb::try_cast(source, url) && net::is_url(url)) {
+      request.source = StreamUrl{url};
+    } else {
+      request.source = MediaFile{nb::cast<std::filesystem::path>(source)};
+    }
+    auto job = [&service = *service_, source = feed_source_of(request),
+                options = request.options](const WatchControl& control) mutable {
+      service::Call call(service, "", MemoryBudget::Lease(service.uploads()), control.cancel);
+      auto* address = std::get_if<feed::Address>(&source);
+      if (address && !service.options().access.domains.empty()) address->rules = &service.addresses();
+      call.watch(source, options, control);
+    };
+    return {Threaded<WatchState>(new WatchState(std::move(job))), std::move(request.options)};
+  }
+
  private:
   std::vector<std::string> warnings_;
   Threaded<service::Service> service_;
@@ -129,11 +175,15 @@ void bind_engine(nb::module_& module) {
           "cancel", [](PythonStream& self) { self.stream->cancel(); }, without_gil)
       .def_prop_ro("prompt_token_ids",
                    [](const PythonStream& self) { return *self.prompt_token_ids; });
+  nb::class_<PythonWatch>(module, "Watch")
+      .def("next", &PythonWatch::next)
+      .def("stop", [](PythonWatch& self) { self.state->stop(); }, without_gil);
   nb::class_<PythonEngine>(module, "Engine")
       .def(nb::init<nb::handle, const OnProgress&>())
       .def_prop_ro("warnings", &PythonEngine::warnings)
       .def_prop_ro("most_running", &PythonEngine::most_running)
       .def("default_sampling", &PythonEngine::default_sampling)
+      .def("watch", &PythonEngine::watch, nb::keep_alive<0, 1>())
       .def("submit", &PythonEngine::submit, nb::keep_alive<0, 1>());
 }
 

@@ -8,6 +8,7 @@ from stillframe.llm import LLM
 from stillframe.outputs import CompletionOutput, Logprob, RequestOutput, ToolCall
 from stillframe.pruning import pruner
 from stillframe.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
+from stillframe.watch import Watch
 
 __version__: str = _core.version
 
@@ -29,5 +30,6 @@ __all__ = [
     "TextPrompt",
     "TokensPrompt",
     "ToolCall",
+    "Watch",
     "pruner",
 ]

@@ -66,7 +66,7 @@ def sampling_options(params: SamplingParams) -> dict[str, Any]:
         raise core.Error("guided_decoding is the older name of structured_outputs; set only one")
     if form := params.structured_outputs or older:
         fields = dict(form if isinstance(form, Mapping) else vars(form))
-        options["structured_outputs"] = fields | {"json": _schema_text(fields.get("json"))}
+        options["structured_outputs"] = fields | {"json": schema_text(fields.get("json"))}
     if params.logit_bias:
         options["logit_bias"] = {int(token): bias for token, bias in params.logit_bias.items()}
     if params.logprobs == 0:
@@ -74,7 +74,7 @@ def sampling_options(params: SamplingParams) -> dict[str, Any]:
     return options
 
 
-def _schema_text(schema: Any) -> str | None:
+def schema_text(schema: Any) -> str | None:
     """A schema reaches the engine as a text, which keeps its properties in their order."""
     if hasattr(schema, "model_json_schema"):
         schema = schema.model_json_schema()
@@ -86,7 +86,7 @@ def _tool_options(tool: Mapping[str, Any]) -> dict[str, Any]:
         raise TypeError("a tool is a dict, as in OpenAI's API")
     if "function" in tool:
         return {**tool, "function": _tool_options(tool["function"])}
-    return {**tool, "parameters": _schema_text(tool.get("parameters"))}
+    return {**tool, "parameters": schema_text(tool.get("parameters"))}
 
 
 def is_token_list(prompt: Any) -> bool:

@@ -1,3 +1,4 @@
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -22,6 +23,7 @@ from stillframe._threads import run_all
 from stillframe.inputs import Conversation, Prompt
 from stillframe.outputs import RequestOutput
 from stillframe.sampling_params import SamplingParams
+from stillframe.watch import Watch
 
 
 class LLM(LoadedModel):
@@ -116,6 +118,31 @@ class LLM(LoadedModel):
             for each in listed
         ]
         return self._run(makers, sampling_params, use_tqdm, return_exceptions)
+
+    def watch(
+        self,
+        source: str | os.PathLike[str] | bytes,
+        when: str | Sequence[str] = (),
+        *,
+        describe: str | None = None,
+        schema: str | Mapping[str, Any] | type | None = None,
+        **options: Any,
+    ) -> Watch:
+        """Watches a file, a pipe, a camera device or a URL, and yields its events as they happen.
+
+        An event lasts while the answer to a question in `when` is yes, or without any, while
+        something moves. `describe` is a prompt about each event, whose answer may follow `schema`.
+        `options` are the other fields of POST /v1/watch, such as `fps`, `start` and `threshold`.
+        """
+        refuse_if_forked()
+        if not isinstance(source, str | os.PathLike | bytes):
+            raise TypeError("the source is a path, a URL, or the bytes of a video file")
+        fields = {
+            "when": [when] if isinstance(when, str) else list(when),
+            "describe": describe,
+            "schema": _request.schema_text(schema),
+        }
+        return Watch(self._engine.watch(source, options | fields))
 
     def _run(
         self, makers: Sequence[MakeRequest], params: Params, use_tqdm: bool, keeps_errors: bool

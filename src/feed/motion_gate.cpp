@@ -16,6 +16,7 @@ constexpr int kCellSide = 4;  // Pixels of the thumbnail, which are 16 of a 720p
 
 // Differences are in levels of 255.
 constexpr float kLeastThreshold = 6;
+constexpr float kSwayThreshold = 4;
 constexpr float kNoiseFactor = 2.5;
 /// A cell that differs by more than this from second to second is taken to move, and not to be
 /// noisy.
@@ -41,6 +42,27 @@ float median_of(std::vector<float> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
+}
+
+float with_gain(float level, float gain) {
+  return std::min((level + kBrightnessOffset) * gain - kBrightnessOffset, 255.0F);
+}
+
+using Levels = std::array<float, 3>;
+
+/// One colour of a pixel, and the least and the most that it has among the pixel and its neighbours.
+Levels levels_at(const Image& image, int x, int y, int colour) {
+  const auto at = [&](int column, int row) -> float {
+    return image.rgb[(row * image.size.width + column) * kPixelBytes + colour];
+  };
+  Levels levels{at(x, y), at(x, y), at(x, y)};
+  for (int row = std::max(y - 1, 0); row < std::min(y + 2, image.size.height); ++row) {
+    for (int column = std::max(x - 1, 0); column < std::min(x + 2, image.size.width); ++column) {
+      levels[1] = std::min(levels[1], at(column, row));
+      levels[2] = std::max(levels[2], at(column, row));
+    }
+  }
+  return levels;
 }
 
 bool exceeds(std::span<const float> gains, float limit) {
@@ -69,8 +91,9 @@ Change MotionGate::compare(const Image& thumbnail) const {
   // The noise may have risen just now, or not have been learnt yet.
   const float least = kNoiseFactor * std::min(median_of(errors), kMostNoise);
   std::vector<bool> cells(errors.size());
-  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    cells[cell] = errors[cell] > std::max(threshold(cell), least) && !is_clock_[cell];
+  for (int cell = 0; cell < std::ssize(cells); ++cell) {
+    cells[cell] = errors[cell] > std::max(threshold(cell), least) && !is_clock_[cell] &&
+                  exceeds_sway(reference_, now, gains, cell);
   }
   const auto box = box_around([&](int cell) { return cells[cell]; }, 0, grid_.height);
   const bool is_worth_a_look = std::ranges::count(cells, true) >= kFewestCells;
@@ -153,10 +176,9 @@ std::vector<float> MotionGate::errors_between(const Thumbnail& before, const Thu
     const std::uint8_t* const from = &before.image.rgb[y * stride];
     const std::uint8_t* const to = &now.image.rgb[y * stride];
     for (std::size_t i = 0; i < stride; ++i) {
-      const float expected = (from[i] + kBrightnessOffset) * gain_at[i] - kBrightnessOffset;
-      const float with_gain = to[i] - std::min(expected, 255.0F);
+      const float with = to[i] - with_gain(from[i], gain_at[i]);
       const auto without = static_cast<float>(to[i] - from[i]);
-      lit[i] += with_gain * with_gain;
+      lit[i] += with * with;
       unlit[i] += without * without;
     }
     if ((y + 1) % kCellSide != 0) continue;
@@ -169,6 +191,30 @@ std::vector<float> MotionGate::errors_between(const Thumbnail& before, const Thu
     std::ranges::fill(unlit, 0);
   }
   return errors;
+}
+
+// As in Birchfield and Tomasi's measure, a pixel counts only by how far it lies outside the range of
+// the other picture's neighbours. It is taken both ways, or a thin thing could vanish unseen.
+bool MotionGate::exceeds_sway(const Thumbnail& before, const Thumbnail& now, const Gains& gains,
+                              int cell) const {
+  const int left = cell % grid_.width * kCellSide;
+  const int top = cell / grid_.width * kCellSide;
+  float sum = 0;
+  for (int colour = 0; colour < kPixelBytes; ++colour) {
+    const auto lit = [&](Levels levels) {
+      for (float& level : levels) level = with_gain(level, gains[colour]);
+      return levels;
+    };
+    for (int y = top; y < top + kCellSide; ++y) {
+      for (int x = left; x < left + kCellSide; ++x) {
+        const auto [was, was_least, was_most] = lit(levels_at(before.image, x, y, colour));
+        const auto [is, least, most] = levels_at(now.image, x, y, colour);
+        const float outside = std::max({is - was_most, was_least - is, was - most, least - was, 0.0F});
+        sum += outside * outside;
+      }
+    }
+  }
+  return sum > kSwayThreshold * kSwayThreshold * kCellSide * kCellSide * kPixelBytes;
 }
 
 float MotionGate::threshold(std::size_t cell) const {

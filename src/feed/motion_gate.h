@@ -22,6 +22,7 @@ struct Change {
 ///
 /// - Sensor noise and the pulse at each keyframe average out in a thumbnail. What is left of them
 ///   is learnt for each cell, and raises that cell's threshold.
+/// - A camera on a pole sways, so an edge may move by a pixel of the thumbnail.
 /// - Daylight is followed by a gain for each colour, unless it changes at once or by much.
 /// - A burnt-in clock is found by its ticking, and its line is then ignored.
 ///
@@ -59,6 +60,8 @@ class MotionGate {
   /// For each cell, the root-mean-square difference that the gains do not explain.
   std::vector<float> errors_between(const Thumbnail& before, const Thumbnail& now,
                                     const Gains& gains) const;
+  /// Whether a cell differs by more than a shift of one pixel could explain.
+  bool exceeds_sway(const Thumbnail& before, const Thumbnail& now, const Gains& gains, int cell) const;
   float threshold(std::size_t cell) const;
   /// The box around the cells that `is_set`, among the rows from `top` up to `end`.
   std::optional<Box> box_around(const auto& is_set, int top, int end) const;

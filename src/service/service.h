@@ -24,6 +24,7 @@ class Service {
 
   const ServiceOptions& options() const { return options_; }
   const openai::Defaults& defaults() const { return defaults_; }
+  const net::AddressRules& addresses() const { return addresses_; }
   const Runner& runner() const { return runner_; }
   const Model& model() const { return *runner_.model(); }
   Metrics& metrics() { return metrics_; }

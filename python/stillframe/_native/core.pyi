@@ -82,6 +82,10 @@ class Stream:
     def result(self) -> list[Completion]: ...
     def cancel(self) -> None: ...
 
+class Watch:
+    def next(self) -> dict[str, Any] | None: ...
+    def stop(self) -> None: ...
+
 class Engine:
     warnings: list[str]
     most_running: int
@@ -92,6 +96,9 @@ class Engine:
     def submit(
         self, request: Request, keywords: Mapping[str, Any], has_live_reader: bool, /
     ) -> Stream: ...
+    def watch(
+        self, source: str | os.PathLike[str] | bytes, keywords: Mapping[str, Any], /
+    ) -> Watch: ...
 
 def register_pruner(
     name: str,

@@ -29,17 +29,16 @@ export async function modelName() {
   return (await (await call("v1/models")).json()).data[0].id;
 }
 
-/** Yields the chunks of a streamed answer. */
-export async function* chat(body, signal) {
-  const response = await call("v1/chat/completions", {
+/** Yields the text of each server-sent event, until the connection ends. */
+async function* post(path, body, signal) {
+  const response = await call(path, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...body, stream: true, stream_options: { include_usage: true } }),
+    body: JSON.stringify(body),
     signal,
   });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  let isComplete = false;
   while (true) {
     const { value, done } = await reader.read().catch(() => ({ done: true }));
     if (done) break;
@@ -47,13 +46,33 @@ export async function* chat(body, signal) {
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop();
     for (const line of lines.filter((line) => line.startsWith("data:"))) {
-      const data = line.slice("data:".length).trim();
-      isComplete = data === "[DONE]";
-      if (isComplete) break;
-      const chunk = JSON.parse(data);
-      if (chunk.error) throw new ServerError(chunk.error.message, chunk.error.code);
-      yield chunk;
+      yield line.slice("data:".length).trim();
     }
   }
+}
+
+function parse(data) {
+  const value = JSON.parse(data);
+  if (value.error) throw new ServerError(value.error.message, value.error.code);
+  return value;
+}
+
+/** Yields the chunks of a streamed answer. */
+export async function* chat(body, signal) {
+  const streamed = { ...body, stream: true, stream_options: { include_usage: true } };
+  let isComplete = false;
+  for await (const data of post("v1/chat/completions", streamed, signal)) {
+    isComplete = data === "[DONE]";
+    if (!isComplete) yield parse(data);
+  }
   if (!isComplete) throw new ServerError("the connection was lost before the answer ended");
+}
+
+/** Yields the events of a watch. */
+export async function* watch(body, signal) {
+  let event;
+  for await (const data of post("v1/watch", body, signal)) yield (event = parse(data));
+  if (event?.event !== "summary") {
+    throw new ServerError("the connection was lost before the watch ended");
+  }
 }

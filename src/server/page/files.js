@@ -4,7 +4,10 @@ import { $, element } from "./dom.js";
 
 const chosen = new Map(); // From list item to attachment, in the order shown.
 
-/** Each has its `file`, and an `excerpt()` that gives the fields for its start and end. */
+/**
+ * Each has its `file`, an `excerpt()` that gives the fields for its start and end, and a `seek(time)`
+ * that shows that second in its preview.
+ */
 export const chosenAttachments = () => [...chosen.values()];
 
 // The server goes by content, except that an `image_url` keeps only the first frame of a GIF.
@@ -49,7 +52,12 @@ function add(file) {
   const caption = element("div", { className: "caption" }, name, remove);
   const inputs = excerptInputs(file);
   const times = element("div", { className: "excerpt" }, ...Object.values(inputs));
-  const item = element("li", {}, previewOf(file, url), caption, times);
+  const preview = previewOf(file, url);
+  const item = element("li", {}, preview, caption, times);
+  const seek = (time) => {
+    preview.currentTime = time;
+    preview.scrollIntoView({ block: "nearest" });
+  };
   const excerpt = () =>
     Object.fromEntries(
       Object.entries(inputs)
@@ -62,7 +70,7 @@ function add(file) {
     URL.revokeObjectURL(url);
     $("pick").focus();
   });
-  chosen.set(item, { file, excerpt });
+  chosen.set(item, { file, excerpt, seek });
   $("files").append(item);
 }
 

@@ -1,10 +1,11 @@
 // The conversation: from the form to the last chunk of each answer.
 
-import { chat, ServerError } from "./api.js";
+import { chat, ServerError, watch } from "./api.js";
 import { checkServer } from "./connection.js";
 import { $ } from "./dom.js";
-import { chosenAttachments } from "./files.js";
-import { requestFor } from "./request.js";
+import { chosenAttachments, mayBeVideo } from "./files.js";
+import { requestFor, watchRequestFor } from "./request.js";
+import { Timeline } from "./timeline.js";
 import { Turn } from "./turn.js";
 
 const history = []; // The turns that were answered.
@@ -12,11 +13,12 @@ let running = null; // The AbortController of the request under way.
 
 function setRunning(controller) {
   running = controller;
-  const [off, on] = running ? [$("ask"), $("stop")] : [$("stop"), $("ask")];
-  const hadFocus = document.activeElement === off;
-  on.disabled = false;
-  off.disabled = true;
-  if (hadFocus) on.focus({ preventScroll: true });
+  const starts = [$("ask"), $("watch")];
+  const [off, on] = running ? [starts, [$("stop")]] : [[$("stop")], starts];
+  const hadFocus = off.includes(document.activeElement);
+  for (const button of on) button.disabled = false;
+  for (const button of off) button.disabled = true;
+  if (hadFocus) on[0].focus({ preventScroll: true });
   $("clear").disabled = Boolean(running);
 }
 
@@ -35,9 +37,7 @@ async function ask() {
     const { body, files } = await requestFor([...history, turn], chosen);
     for await (const chunk of chat(body, signal)) turn.showChunk(chunk, files);
   } catch (error) {
-    if (signal.aborted) turn.note("Stopped.");
-    else turn.showError(error);
-    if (!signal.aborted && error instanceof ServerError) checkServer();
+    showFailure(turn, error, signal);
   } finally {
     // A question that got no answer is no part of the conversation, and can be sent again.
     if (turn.answer) history.push(turn);
@@ -45,6 +45,37 @@ async function ask() {
     turn.end();
     setRunning(null);
   }
+}
+
+/** A watch stands in the conversation, but the model is not told of it. */
+async function watchVideo() {
+  const videos = chosenAttachments().filter(({ file }) => mayBeVideo(file));
+  if (videos.length !== 1) {
+    $("question").setCustomValidity("To watch, choose one video.");
+    $("question").reportValidity();
+    $("question").setCustomValidity("");
+    return;
+  }
+  setRunning(new AbortController());
+  const { signal } = running;
+  const timeline = new Timeline(videos[0]);
+  showWhetherEmpty();
+  try {
+    const body = await watchRequestFor(videos[0], $("question").value);
+    timeline.begin(body);
+    for await (const event of watch(body, signal)) timeline.show(event);
+  } catch (error) {
+    showFailure(timeline, error, signal);
+  } finally {
+    timeline.end();
+    setRunning(null);
+  }
+}
+
+function showFailure(view, error, signal) {
+  if (signal.aborted) return view.note("Stopped.");
+  view.showError(error);
+  if (error instanceof ServerError) checkServer();
 }
 
 function showWhetherEmpty() {
@@ -61,7 +92,7 @@ $("clear").addEventListener("click", () => {
 });
 $("form").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!running) ask();
+  if (!running) (event.submitter === $("watch") ? watchVideo : ask)();
 });
 $("stop").addEventListener("click", () => running.abort());
 $("question").addEventListener("keydown", (event) => {

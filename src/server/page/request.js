@@ -4,6 +4,7 @@ import { $ } from "./dom.js";
 import { mayBeVideo } from "./files.js";
 
 const MAX_TOKENS = 400;
+const DESCRIBE = "Describe what happens in one sentence.";
 
 function dataUrlOf(file) {
   return new Promise((resolve, reject) => {
@@ -50,4 +51,18 @@ export async function requestFor(turns, chosen) {
     if (turn !== turns.at(-1)) messages.push({ role: "assistant", content: turn.answer });
   }
   return { body: { messages, ...fields }, files };
+}
+
+/** The body for a watch of one video. Each line of `text` is a question. */
+export async function watchRequestFor({ file, excerpt }, text) {
+  const when = [...new Set(text.split("\n").map((line) => line.trim()))].filter(Boolean);
+  if (!when.length) throw new Error("give a question to watch for");
+  return {
+    video_url: { url: await dataUrlOf(file) },
+    when,
+    ...($("describe").checked && { describe: DESCRIBE, max_tokens: MAX_TOKENS }),
+    ...excerpt(),
+    thumbnails: true,
+    progress: true,
+  };
 }
