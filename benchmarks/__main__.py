@@ -13,6 +13,7 @@ SUBCOMMANDS = {
     "release": ("release", "this build beside another build or git revision of Stillframe"),
     "serving": ("serving", "the server's caches, batching, and pauses in a streaming answer"),
     "structured": ("structured", "what a JSON schema costs, and reuse across a run of images"),
+    "watch": ("watch", "a watch's alerts, its cost beside a peer, live cameras and its memory"),
     "sampling": ("sampling", "sampling 64 frames from an hour of video, beside torchcodec"),
     "pruning": ("pruning", "the time and memory that pruning saves, on Qwen2.5-VL-3B's shapes"),
     "reuse": ("reuse", "the time that --video-reuse saves, and the error that it adds"),

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +24,12 @@ def wait_until(holds: Callable[[], object]) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError
         time.sleep(0.01)
+
+
+def resident_bytes(pid: int, field: str = "VmRSS") -> int:
+    """Resident bytes now, or at their peak with VmHWM."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return 1024 * int(status.split(f"{field}:")[1].split()[0])
 
 
 def media_part(file: Path) -> dict[str, Any]:
@@ -130,6 +136,15 @@ class Server:
                     yield json.loads(line.removeprefix(b"data: "))
         raise RuntimeError("the stream broke off")
 
+    def watch(self, body: Mapping[str, Any]) -> Generator[Any, None, None]:
+        """The events of a watch, as they come. Closing the generator drops the request."""
+        with self.send("/v1/watch", body).getresponse() as response:
+            if response.status != 200:
+                raise RuntimeError(f"status {response.status}: {response.read().decode()}")
+            for line in response:
+                if line.startswith(b"data: "):
+                    yield json.loads(line.removeprefix(b"data: "))
+
     def metric(self, name: str) -> float:
         """The value of a Prometheus metric, summed over its labels."""
         values = re.findall(rf"^{re.escape(name)}{{.*}} (\S+)$", self.call("/metrics")[1], re.M)
@@ -138,6 +153,4 @@ class Server:
         return sum(map(float, values))
 
     def memory(self, field: str = "VmRSS") -> int:
-        """Resident bytes now, or at their peak with VmHWM."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(status.split(f"{field}:")[1].split()[0])
+        return resident_bytes(self.process.pid, field)
