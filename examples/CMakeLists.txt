@@ -7,7 +7,7 @@ if(NOT TARGET stillframe::stillframe)
   find_package(stillframe 0.1 REQUIRED)
 endif()
 
-foreach(example label_file own_pruner stream_frames)
+foreach(example label_file own_pruner stream_frames watch_camera)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE stillframe::stillframe)
 endforeach()

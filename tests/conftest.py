@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import DEFAULT_MODEL
+from tests.support import DEFAULT_MODEL, ROOT
 from tests.support.command import BIN_FOLDER
 
 # Tests run in parallel, so an idle OpenMP thread must sleep instead of spinning on a core that
@@ -110,6 +110,23 @@ def photo(draw):
 def clip(draw):
     source = "testsrc2=size=320x180:rate=10:duration=6"
     return draw("clip.mp4", source, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """Twenty seconds in which something moves twice. The movement is seen to end a sample after the
+    visitor has gone, so its events are from 4 to 8 s and from 13 to 16 s."""
+    from tests.support.cameras import draw_scene
+
+    return draw_scene(tmp_path_factory.mktemp("scene") / "scene.mp4", 20, [(4, 7), (13, 15)])
+
+
+@pytest.fixture(scope="session")
+def truck(tmp_path_factory):
+    """The clip of `make run`."""
+    file = tmp_path_factory.mktemp("truck") / "truck.mp4"
+    subprocess.run([ROOT / "scripts" / "draw-truck", file], check=True)
+    return file
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from benchmarks.common.report import progress
 
 PEOPLE = "one-by-one-person-detection.mp4"
 CARS = "car-detection.mp4"
+BOTTLES = "bottle-detection.mp4"
 FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf"
 
 DARK = "lutrgb=r=val/5:g=val/5:b=val/5, format=yuv420p, noise=alls=6:allf=t"
@@ -26,6 +27,19 @@ VISIT = (6, 21)
 ENTRY = 0.6  # How long after the start of a visit the visitor's head is in view.
 
 Arguments = tuple[object, ...]
+Visits = dict[str, list[tuple[int, int]]]  # For each picture, when it comes and goes.
+
+ANIMALS: Visits = {
+    "chelsea.png": [(4, 10), (44, 47)],
+    "phone-dog-1080p.mp4": [(14, 20), (36, 40)],
+    "cockatoo.mp4": [(24, 30), (52, 54)],
+}
+THINGS: Visits = {
+    "sign-book.mkv": [(2, 5)],
+    "coffee.png": [(8, 11)],
+    "astronaut.png": [(14, 17)],
+    "flower.mp4": [(20, 23)],
+}
 
 
 class Clips:
@@ -36,8 +50,10 @@ class Clips:
             "people-noisy": partial(self.filtered, PEOPLE, NOISY),
             "people-small": partial(self.small, PEOPLE),
             "people-from-the-start": partial(self.filtered, PEOPLE, "trim=30:72, setpts=PTS-30/TB"),
-            "animals": partial(self.animals, "null"),
-            "animals-dark": partial(self.animals, DARK),
+            "animals": partial(self.visitors, PEOPLE, ANIMALS, "null"),
+            "things": partial(self.visitors, BOTTLES, THINGS, "null"),
+            "things-dark": partial(self.visitors, BOTTLES, THINGS, DARK),
+            "animals-dark": partial(self.visitors, PEOPLE, ANIMALS, DARK),
             "cars-dark": partial(self.filtered, CARS, DARK),
             "cars-small": partial(self.small, CARS),
             "cars-40-times": partial(self.looped, CARS, 40),
@@ -73,20 +89,17 @@ class Clips:
             [still][inset] overlay=100:400:shortest=1"""
         return ("-i", self[name], "-filter_complex", graph, *CODING)
 
-    def animals(self, last_filter: str) -> Arguments:
-        """Pictures of a cat, a dog and a bird drift across the empty room, two times each."""
-        visits = {
-            "chelsea.png": [(4, 10), (44, 47)],
-            "phone-dog-1080p.mp4": [(14, 20), (36, 40)],
-            "cockatoo.mp4": [(24, 30), (52, 54)],
-        }
-        inputs: list[object] = ["-i", self[PEOPLE]]
-        graph = "[0] trim=end_frame=1, loop=-1:1, setpts=N/10/TB, trim=0:58"
+    def visitors(self, scene: str, visits: Visits, last_filter: str) -> Arguments:
+        """Pictures drift across the first frame of a scene."""
+        seconds = 4 + max(end for times in visits.values() for _, end in times)
+        inputs: list[object] = ["-i", self[scene]]
+        graph = "[0] trim=end_frame=1, scale=768:432, loop=-1:1, setpts=N/FRAME_RATE/TB"
+        graph += f", trim=0:{seconds}"
         for index, (name, times) in enumerate(visits.items(), 1):
             inputs += ["-i", self[name]]
             shown = "+".join(f"gte(t,{start})*lt(t,{end})" for start, end in times)
-            graph += f""" [under{index}]; [{index}] trim=end_frame=1, scale=-2:190 [animal{index}];
-                [under{index}][animal{index}] overlay=x=40+mod(30*t\\,360):y=230:enable='{shown}'"""
+            graph += f""" [under{index}]; [{index}] trim=end_frame=1, scale=-2:190 [over{index}];
+                [under{index}][over{index}] overlay=x=40+mod(30*t\\,360):y=230:enable='{shown}'"""
         return (*inputs, "-filter_complex", f"{graph}, {last_filter}", *CODING)
 
     def camera(self, seconds: int, keyframe_seconds: int) -> Arguments:

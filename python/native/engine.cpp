@@ -135,8 +135,8 @@ class PythonEngine {
     return {Threaded<Stream>(new Stream(std::make_unique<StreamState>(std::move(job)))), token_ids};
   }
 
-  /// `source` is a path, a URL or the bytes of a file. A camera is usually at a private address, and
-  /// this one is the caller's own choice, so only a list of allowed hosts limits it.
+  /// `source` is a path, a URL or the bytes of a file. A camera is usually at a private address,
+  /// and this one is the caller's own choice, so only a list of allowed hosts limits it.
   PythonWatch watch(nb::handle source, nb::handle keywords) {
     WatchRequest request{MediaFile(), openai::read_watch_options(to_config(keywords))};
     if (nb::bytes bytes; nb::try_cast(source, bytes, /*convert=*/false)) {
@@ -151,7 +151,8 @@ class PythonEngine {
                 options = request.options](const WatchControl& control) mutable {
       service::Call call(service, "", MemoryBudget::Lease(service.uploads()), control.cancel);
       auto* address = std::get_if<feed::Address>(&source);
-      if (address && !service.options().access.domains.empty()) address->rules = &service.addresses();
+      if (address && !service.options().access.domains.empty())
+        address->rules = &service.addresses();
       call.watch(source, options, control);
     };
     return {Threaded<WatchState>(new WatchState(std::move(job))), std::move(request.options)};

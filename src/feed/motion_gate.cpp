@@ -50,14 +50,15 @@ float with_gain(float level, float gain) {
 
 using Levels = std::array<float, 3>;
 
-/// One colour of a pixel, and the least and the most that it has among the pixel and its neighbours.
+/// One colour of a pixel, and the least and the most that it has among the pixel and its
+/// neighbours.
 Levels levels_at(const Image& image, int x, int y, int colour) {
   const auto at = [&](int column, int row) -> float {
     return image.rgb[(row * image.size.width + column) * kPixelBytes + colour];
   };
   Levels levels{at(x, y), at(x, y), at(x, y)};
-  for (int row = std::max(y - 1, 0); row < std::min(y + 2, image.size.height); ++row) {
-    for (int column = std::max(x - 1, 0); column < std::min(x + 2, image.size.width); ++column) {
+  for (int row = y - 1; row <= y + 1; ++row) {
+    for (int column = x - 1; column <= x + 1; ++column) {
       levels[1] = std::min(levels[1], at(column, row));
       levels[2] = std::max(levels[2], at(column, row));
     }
@@ -167,49 +168,49 @@ std::vector<float> MotionGate::errors_between(const Thumbnail& before, const Thu
   std::vector<float> gain_at(stride);
   for (std::size_t i = 0; i < stride; ++i) gain_at[i] = gains[i % kPixelBytes];
 
-  // A cell passes if it has followed the light, or if it has stayed as it was, as a caption does.
+  // A pixel passes if it has followed the light, or stayed as it was like a caption, or lies between.
   std::vector<float> errors;
   errors.reserve(now.means.size());
-  std::vector<float> lit(stride);
-  std::vector<float> unlit(stride);
+  std::vector<float> squares(stride);
   for (int y = 0; y < now.image.size.height; ++y) {
     const std::uint8_t* const from = &before.image.rgb[y * stride];
     const std::uint8_t* const to = &now.image.rgb[y * stride];
     for (std::size_t i = 0; i < stride; ++i) {
-      const float with = to[i] - with_gain(from[i], gain_at[i]);
-      const auto without = static_cast<float>(to[i] - from[i]);
-      lit[i] += with * with;
-      unlit[i] += without * without;
+      const float unlit = from[i];
+      const float lit = with_gain(unlit, gain_at[i]);
+      const float outside = std::max(std::max(to[i] - std::max(lit, unlit), std::min(lit, unlit) - to[i]), 0.0F);
+      squares[i] += outside * outside;
     }
     if ((y + 1) % kCellSide != 0) continue;
     for (std::size_t i = 0; i < stride; i += kCellBytes) {
-      const float sum = std::min(std::reduce(&lit[i], &lit[i] + kCellBytes),
-                                 std::reduce(&unlit[i], &unlit[i] + kCellBytes));
+      const float sum = std::reduce(&squares[i], &squares[i] + kCellBytes);
       errors.push_back(std::sqrt(sum / (kCellSide * kCellBytes)));
     }
-    std::ranges::fill(lit, 0);
-    std::ranges::fill(unlit, 0);
+    std::ranges::fill(squares, 0);
   }
   return errors;
 }
 
-// As in Birchfield and Tomasi's measure, a pixel counts only by how far it lies outside the range of
-// the other picture's neighbours. It is taken both ways, or a thin thing could vanish unseen.
+// As in Birchfield and Tomasi's measure, a pixel counts only by how far it lies outside the range
+// of the other picture's neighbours. It is taken both ways, or a thin thing could vanish unseen.
 bool MotionGate::exceeds_sway(const Thumbnail& before, const Thumbnail& now, const Gains& gains,
                               int cell) const {
   const int left = cell % grid_.width * kCellSide;
   const int top = cell / grid_.width * kCellSide;
+  const auto [width, height] = now.image.size;
   float sum = 0;
   for (int colour = 0; colour < kPixelBytes; ++colour) {
     const auto lit = [&](Levels levels) {
       for (float& level : levels) level = with_gain(level, gains[colour]);
       return levels;
     };
-    for (int y = top; y < top + kCellSide; ++y) {
-      for (int x = left; x < left + kCellSide; ++x) {
+    // The outermost pixels are left out, as sway brings new things into them.
+    for (int y = std::max(top, 1); y < std::min(top + kCellSide, height - 1); ++y) {
+      for (int x = std::max(left, 1); x < std::min(left + kCellSide, width - 1); ++x) {
         const auto [was, was_least, was_most] = lit(levels_at(before.image, x, y, colour));
         const auto [is, least, most] = levels_at(now.image, x, y, colour);
-        const float outside = std::max({is - was_most, was_least - is, was - most, least - was, 0.0F});
+        const float outside =
+            std::max({is - was_most, was_least - is, was - most, least - was, 0.0F});
         sum += outside * outside;
       }
     }

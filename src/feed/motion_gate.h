@@ -61,7 +61,8 @@ class MotionGate {
   std::vector<float> errors_between(const Thumbnail& before, const Thumbnail& now,
                                     const Gains& gains) const;
   /// Whether a cell differs by more than a shift of one pixel could explain.
-  bool exceeds_sway(const Thumbnail& before, const Thumbnail& now, const Gains& gains, int cell) const;
+  bool exceeds_sway(const Thumbnail& before, const Thumbnail& now, const Gains& gains,
+                    int cell) const;
   float threshold(std::size_t cell) const;
   /// The box around the cells that `is_set`, among the rows from `top` up to `end`.
   std::optional<Box> box_around(const auto& is_set, int top, int end) const;

@@ -66,15 +66,20 @@ void Sampler::flush() {
 bool Sampler::choose(const Packet& packet) {
   if (!packet.may_be_sampled || packet.until < start_ || packet.time >= end_) return false;
   const bool is_key = is_keyframe(*packet.data);
-  const bool is_due = packet.time >= due_ - (is_key ? kSlack * interval_ : 1e-3);
+  // Samples fall into step with the keyframes, which are the cheapest frames to reach, unless there
+  // are so many that any step will do.
+  const bool sets_step = is_key && keyframe_interval_.value_or(interval_) > interval_ / 2;
+  const bool is_due = packet.time >= due_ - (sets_step ? kSlack * interval_ : 1e-3);
   // A screen recording may hold a frame for minutes, and it must not fall between two samples.
   const bool is_held = packet.until - std::max(packet.time, start_) >= interval_;
   const bool is_awaited = is_key && samples_held_ > 0;
   if (!is_due && !is_held && !is_awaited) return false;
 
-  // Samples fall into step with the keyframes, which are the cheapest frames to reach.
-  const bool keeps_step = !is_key && packet.time < due_ + interval_;
-  if (is_due || is_key) due_ = (keeps_step ? due_ : packet.time) + interval_;
+  if (sets_step || packet.time >= due_ + interval_) {
+    due_ = packet.time + interval_;
+  } else if (is_due) {
+    due_ += interval_;
+  }
   ++stats_.samples;
   return true;
 }
@@ -114,12 +119,13 @@ void Sampler::decode_backlog(std::size_t count) {
 
 /// Drops what lies before the last keyframe that the first sample can be decoded from.
 void Sampler::skip_to_keyframe(std::size_t limit) {
-  std::size_t keyframe = 0;
-  for (std::size_t i = 0; i < limit && !backlog_[i].is_sample; ++i) {
-    if (is_keyframe(*backlog_[i].packet.data)) keyframe = i;
-  }
+  // In an open GOP, the few packets that follow a keyframe still refer to frames before it.
+  constexpr std::ptrdiff_t kLeadingPackets = 7;
+  const auto sample = std::ranges::find(backlog_.begin(), backlog_.begin() + limit, true, &Held::is_sample);
+  std::ptrdiff_t keyframe = sample - backlog_.begin() - kLeadingPackets - 1;
+  while (keyframe > 0 && !is_keyframe(*backlog_[keyframe].packet.data)) --keyframe;
   // To try a keyframe takes as long as to decode several other frames.
-  constexpr std::size_t kWorthSkipping = 6;
+  constexpr std::ptrdiff_t kWorthSkipping = 6;
   if (keyframe < kWorthSkipping || !decoder_->decode_keyframe(backlog_[keyframe].packet)) return;
   decoder_->drain();
   drop(keyframe);

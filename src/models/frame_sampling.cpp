@@ -76,7 +76,7 @@ void explain_sampling(MediaLayout& layout, FrameSampling sampling, int wanted) {
              "{} frames at {:g} a second are past the cap of {}, so it is sampled more sparsely",
              wanted, sampling.fps, sampling.max_frames),
          .remedies = {{"raise", "num_frames", "to sample more"},
-                      {"use `watch`, which looks at every second"}}});
+                      {"use `stillframe watch`, which misses no second"}}});
   }
 }
 

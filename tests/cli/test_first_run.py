@@ -26,11 +26,6 @@ def draw_truck(folder, *scene):
     return clip
 
 
-@pytest.fixture(scope="module")
-def demo_clip(tmp_path_factory):
-    return draw_truck(tmp_path_factory.mktemp("demo"))
-
-
 def ask(model, clip, instruction_set=""):
     environment = os.environ | {"STILLFRAME_CPU_ISA": instruction_set}
     result = run("ask", clip, question(), "--model", model, env=environment)
@@ -48,8 +43,8 @@ def assert_true_of(answer, text, colour):
 
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
-def test_on_each_instruction_set(real_model, demo_clip, instruction_set):
-    answer = ask(real_model, demo_clip, instruction_set)
+def test_on_each_instruction_set(real_model, truck, instruction_set):
+    answer = ask(real_model, truck, instruction_set)
     assert_true_of(answer, "FRESH BREAD", "red")
     assert "red" in answer.split()
 

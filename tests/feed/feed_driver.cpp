@@ -1,4 +1,5 @@
-// Plays a source through a feed and a motion gate, with no model, and prints what it yields as JSON.
+// Plays a source through a feed and a motion gate, with no model, and prints what it yields as
+// JSON.
 //
 //     feed_driver SOURCE [OPTIONS_AS_JSON]
 
@@ -56,11 +57,12 @@ json play(const std::string& word, const json& given) {
                       .threads = given.value("threads", 1)};
   if (given.contains("start")) options.range.start = given["start"];
   if (given.contains("end")) options.range.end = given["end"];
-  Feed feed(net::is_url(word) ? Source(Address{word}) : Source(std::filesystem::path(word)), options);
+  Feed feed(net::is_url(word) ? Source(Address{word}) : Source(std::filesystem::path(word)),
+            options);
   Recorder recorder(given.value("idle", true));
   feed.play(recorder);
   const FeedStats& stats = feed.stats();
-  return {{"samples", recorder.samples}, {"warnings", recorder.warnings}, {"time", stats.time},
+  return {{"samples", recorder.samples}, {"warnings", recorder.warnings},   {"time", stats.time},
           {"read", stats.frames_read},   {"decoded", stats.frames_decoded}, {"due", stats.samples},
           {"live", feed.is_live()}};
 }

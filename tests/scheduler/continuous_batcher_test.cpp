@@ -36,6 +36,23 @@ TEST(ContinuousBatcher, CutsPromptsIntoChunksAndLetsTheNextOneJoin) {
   EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(0, 10, 1), FieldsAre(1, 6, 3)));
 }
 
+TEST(ContinuousBatcher, PagesThatAreForgottenEvictNoOthers) {
+  ContinuousBatcher batcher({.pages = 6, .page_size = kPage, .running = 8});
+  const auto first_token_of = [&](const std::vector<Digest>& page_keys) {
+    const RequestId id =
+        batcher.add({.prompt_tokens = 9, .max_length = 10, .page_keys = page_keys});
+    const int first = std::get<1>(step(batcher, 9).front());
+    batcher.remove(id);
+    return first;
+  };
+  first_token_of(keys({1, 2}));
+  for (int frame = 0; frame < 5; ++frame) {
+    EXPECT_EQ(first_token_of(keys({3, 4})), 0);
+    batcher.forget(keys({3, 4, 5}));
+  }
+  EXPECT_EQ(first_token_of(keys({1, 2})), 8);
+}
+
 TEST(ContinuousBatcher, AHeldRequestSitsOutAndHoldsUpNoOther) {
   ContinuousBatcher batcher({.pages = 100, .page_size = kPage, .running = 8});
   const RequestId first = batcher.add({2, 20});

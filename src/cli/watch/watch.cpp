@@ -61,9 +61,10 @@ std::string line_of(const EventEnd& end) {
 
 std::string closing_line(const WatchSummary& summary, double seconds, const std::string& device) {
   return fmt::format(
-      "{} events in {} | watched in {} | asked about {} of {} frames, decoded {} of {} | {}",
-      summary.events, length_text(summary.duration), length_text(seconds), summary.frames_encoded,
-      summary.frames, summary.frames_decoded, summary.source_frames, device);
+      "{} event{} in {} | watched in {} | asked about {} of {} frames, decoded {} of {} | {}",
+      summary.events, summary.events == 1 ? "" : "s", length_text(summary.duration),
+      length_text(seconds), summary.frames_encoded, summary.frames, summary.frames_decoded,
+      summary.source_frames, device);
 }
 
 /// Everywhere that the events go. Only standard output can fail the watch.

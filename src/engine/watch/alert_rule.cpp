@@ -10,13 +10,17 @@ namespace stillframe {
 namespace {
 
 /// Each of SmolVLM2's two small sizes heeds one of these sentences, and does badly without it.
-constexpr const char* kInstruction = " Answer yes or no.\nGive a very brief answer.";
+constexpr const char* kInstruction = "\nAnswer the question using a single word or phrase.\nAnswer yes or no.";
 
 constexpr std::array kDecoys{"Is there a giraffe?", "Is there a piano?", "Is there a pizza?"};
 
-// Both corrections are weighted below 1, since each is a noisy estimate. The rest is in log-odds.
-constexpr double kPictureWeight = 0.75;
-constexpr double kWordingWeight = 0.5;
+// Leads are in log-odds. The weights are below 1, since what they weigh is a noisy estimate.
+constexpr double kDecoyWeight = 0.75;
+constexpr double kBackgroundWeight = 0.5;
+constexpr double kLowestBackground = -0.5;
+constexpr double kHighestBackground = 1;
+/// With each no, so that a low lead at night does not lower the bar for ever.
+constexpr double kBackgroundRise = 0.02;
 constexpr double kLeastLead = 1.2;
 constexpr double kSteepness = 2.5;
 
@@ -37,6 +41,9 @@ std::vector<std::string> AlertRule::prompts_for(std::span<const std::string> que
   return prompts;
 }
 
+AlertRule::AlertRule(std::vector<double> on_blank)
+    : on_blank_(std::move(on_blank)), backgrounds_(on_blank_.size() - kDecoys.size(), kHighestBackground) {}
+
 AlertRule AlertRule::calibrate(Runner& runner, std::span<const std::string> questions,
                                const std::stop_token& stop) {
   FrameQuestions asking(runner, {512, 512}, prompts_for(questions), stop);
@@ -45,16 +52,24 @@ AlertRule AlertRule::calibrate(Runner& runner, std::span<const std::string> ques
   return AlertRule(asking.ask(std::move(grey)));
 }
 
-double AlertRule::probability(std::size_t question, std::span<const double> log_odds) const {
-  const double neutral = decoy_level(on_blank_);
-  const double lead = log_odds[question] - neutral -
-                      kPictureWeight * (decoy_level(log_odds) - neutral) -
-                      kWordingWeight * (on_blank_[question] - neutral);
-  // A model's own "no" is overruled only if it is a faint one. A larger model denies the decoys so
-  // firmly that even a clear "no" would lead them, and so it is not overruled at all.
-  const double benefit_of_doubt = std::clamp(neutral + 5, 0.0, 2.0);
-  const double margin = std::min(lead - kLeastLead, log_odds[question] + benefit_of_doubt);
-  return 1 / (1 + std::exp(-kSteepness * margin));
+std::vector<double> AlertRule::probabilities(std::span<const double> log_odds) {
+  const double blank_level = decoy_level(on_blank_);
+  const double lean_of_picture = decoy_level(log_odds) - blank_level;
+  // A model's own "no" is overruled only if it is a faint one. A model that denies the decoys firmly
+  // would give even a clear "no" a lead over them, and so it is not overruled at all.
+  const double benefit_of_doubt = std::clamp(blank_level + 6, 0.0, 4.0);
+
+  std::vector<double> probabilities;
+  for (std::size_t i = 0; i < backgrounds_.size(); ++i) {
+    const double lead = log_odds[i] - on_blank_[i] - kDecoyWeight * lean_of_picture;
+    double& background = backgrounds_[i];
+    background = std::clamp(lead, kLowestBackground, background);
+    const double margin = std::min(lead - kBackgroundWeight * background - kLeastLead,
+                                   log_odds[i] + benefit_of_doubt);
+    if (margin < 0) background = std::min(background + kBackgroundRise, kHighestBackground);
+    probabilities.push_back(1 / (1 + std::exp(-kSteepness * margin)));
+  }
+  return probabilities;
 }
 
 }  // namespace stillframe

@@ -31,7 +31,7 @@ void grow(MemoryBudget::Lease& lease, std::int64_t bytes, const MemoryBudget& bu
 }  // namespace
 
 Watcher::Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options,
-                 const AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
+                 AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
                  std::stop_token stop)
     : runner_(runner),
       feed_(feed),
@@ -146,10 +146,10 @@ void Watcher::look(feed::Frame& frame, const feed::Change* change) {
   Image input = resize(*picture_.image, questions->shape().pixels, Filter::kLanczos);
   std::vector<int> patches = change ? planner->plan(input, *change, gate.noise())
                                     : planner->plan_whole(input, gate.noise());
-  const std::vector<double> log_odds = questions->ask(std::move(input), std::move(patches));
+  const std::vector<double> probabilities =
+      rule_->probabilities(questions->ask(std::move(input), std::move(patches)));
   ++frames_encoded_;
-  for (std::size_t i = 0; i < topics_.size(); ++i)
-    topics_[i].probability = rule_->probability(i, log_odds);
+  for (std::size_t i = 0; i < topics_.size(); ++i) topics_[i].probability = probabilities[i];
 }
 
 void Watcher::track(double time, double size_of_change) {

@@ -19,7 +19,7 @@ class Watcher final : public feed::Viewer {
  public:
   /// `rule` is null if there are no questions. `stop` interrupts a question.
   Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options,
-          const AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
+          AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
           std::stop_token stop);
 
   void take(feed::Frame& frame) override;
@@ -60,7 +60,7 @@ class Watcher final : public feed::Viewer {
   Runner& runner_;
   const feed::Feed& feed_;
   const WatchOptions& options_;
-  const AlertRule* rule_;
+  AlertRule* rule_;
   EventOutbox& outbox_;
   const WatchControl& control_;
   std::stop_token stop_;
