@@ -29,8 +29,8 @@ constexpr float kBrightnessOffset = 8;
 constexpr float kSuddenGain = 1.12;
 constexpr float kLargeGain = 1.5;
 
-/// What covers fewer cells is too small for a model to see.
-constexpr int kFewestCells = 2;
+/// What covers fewer neighbouring cells is too small for a model to see, or is a codec's speckle.
+constexpr int kFewestCells = 3;
 
 // A clock, in shares of the frame.
 constexpr double kMargin = 0.15;
@@ -66,6 +66,19 @@ Levels levels_at(const Image& image, int x, int y, int colour) {
   return levels;
 }
 
+bool is_in_cluster(const std::vector<bool>& cells, Size grid, int cell) {
+  if (!cells[cell]) return false;
+  const int x = cell % grid.width;
+  const int y = cell / grid.width;
+  int count = 0;
+  for (int row = std::max(y - 1, 0); row < std::min(y + 2, grid.height); ++row) {
+    for (int column = std::max(x - 1, 0); column < std::min(x + 2, grid.width); ++column) {
+      count += cells[row * grid.width + column] ? 1 : 0;
+    }
+  }
+  return count >= kFewestCells;
+}
+
 bool exceeds(std::span<const float> gains, float limit) {
   return std::ranges::any_of(gains, [=](float gain) { return gain > limit || gain < 1 / limit; });
 }
@@ -96,9 +109,8 @@ Change MotionGate::compare(const Image& thumbnail) const {
     cells[cell] = errors[cell] > std::max(threshold(cell), least) && !is_clock_[cell] &&
                   exceeds_sway(reference_, now, gains, cell);
   }
-  const auto box = box_around([&](int cell) { return cells[cell]; }, 0, grid_.height);
-  const bool is_worth_a_look = std::ranges::count(cells, true) >= kFewestCells;
-  return {grid_, std::move(cells), is_worth_a_look, box && is_line_of_text(*box)};
+  const auto box = box_around([&](int cell) { return is_in_cluster(cells, grid_, cell); }, 0, grid_.height);
+  return {grid_, std::move(cells), box.has_value(), box && is_line_of_text(*box)};
 }
 
 void MotionGate::observe(const Image& thumbnail, double time) {

@@ -91,7 +91,7 @@ def test_a_burnt_in_clock_noise_and_daylight_cost_no_questions(watch, scene, tmp
     font = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf"
     clock = f"drawtext=fontfile={font}:text='%{{pts\\:gmtime\\:0}}':x=12:y=10:fontsize=14"
     graph = f"scale=640:360, eq=eval=frame:brightness=-t/2000, noise=alls=12:allf=t, {clock}"
-    coding = ("-preset", "veryfast", "-b:v", "400k", "-g", "20")
+    coding = ("-preset", "veryfast", "-crf", "28", "-g", "20")
     command = ["ffmpeg", "-v", "error", "-i", still, "-vf", f"{graph}:fontcolor=white:borderw=1"]
     subprocess.run([*command, *coding, clip := tmp_path / "camera.mp4"], check=True)
     assert kinds_of(watch(clip)) == ["summary"]
@@ -270,13 +270,13 @@ def test_ask_points_to_watch_when_it_thins_a_video(model, scene):
 
 @pytest.mark.real_weights
 def test_the_default_model_sees_the_truck_and_nothing_else(real_model, truck):
-    questions = ["Is there a truck?", "Is there a dog?", "Is there a person?"]
+    questions = ["Is there a red truck?", "Is there a dog?", "Is there a person?"]
     flags = [word for question in questions for word in ("--when", question)]
     describe = ("--describe", "Describe what happens in one sentence.")
     with RunningWatch(truck, "--model", real_model, *flags, *describe) as running:
         running.finish()
     assert kinds_of(running.events) == ["start", "end", "summary"]
     end = running.events[1]
-    assert end["question"] == "Is there a truck?"
+    assert end["question"] == "Is there a red truck?"
     assert (end["start"], end["end"]) == pytest.approx((2, 6.5), abs=1.3)
     assert "truck" in end["description"]

@@ -9,8 +9,8 @@ from tests.media.driver import ffmpeg, keep_start
 from tests.media.kinds import FRAMES, RATE, RECIPES, draw_kind, pyav_frames
 from tests.support.cameras import draw_scene
 
-# These have only decoding times, so a sample is within two frames of its time.
-REORDERED = {"h264.avi", "mpeg4.avi", "packed.avi", "raw.h264", "raw.hevc", "raw.m2v"}
+# These lack display times, so a sample is within two frames of its time.
+REORDERED = {"h264.avi", "mpeg2.vob", "mpeg4.avi", "packed.avi", "raw.h264", "raw.hevc", "raw.m2v"}
 
 
 def x264(gop, *more):

@@ -9,6 +9,7 @@ void EventFrames::add(const TimedPicture& picture, double score) {
     best_ = picture;
     best_score_ = score;
   }
+  if (!empty() && picture.time <= kept_.back().time) return;
   if (count_++ % stride_ != 0) return;
   kept_.push_back(picture);
   if (kept_.size() < 2 * kFramesToDescribe - 1) return;

@@ -25,6 +25,9 @@ class EventTracker {
   /// The two answers that end an event must be `pause` apart, or more.
   EventTracker(double threshold, double pause);
 
+  double threshold() const { return threshold_; }
+
+  /// A time may come again, or an earlier one, with a better answer.
   Step add(double time, double probability);
   /// For the end of the picture. Returns whether that has ended an event.
   bool finish(double time);

@@ -16,6 +16,11 @@ constexpr int kSamplesToRest = 2;
 constexpr double kAnswerPause = 0.9;
 constexpr double kActivityPause = 2.9;
 
+/// An answer from reuse is checked on the whole frame if its odds have moved by the first factor, and
+/// are within the second of the threshold's.
+constexpr double kOddsThatMoved = 2.5;
+constexpr double kOddsThatAreSure = 12;
+
 void grow(MemoryBudget::Lease& lease, std::int64_t bytes, const MemoryBudget& budget,
           const char* option) {
   if (lease.try_grow_to(bytes)) return;
@@ -64,7 +69,10 @@ void Watcher::take(feed::Frame& frame) {
     look(frame, &change);
   } else if (rule_ && still_samples_ == kSamplesToRest && !scene_->planner->is_exact()) {
     // These answers may stand for hours, so they must not be reuse's approximation.
+    const double last_change = picture_.time;
     look(frame, nullptr);
+    picture_.time = last_change;  // The scene has been like this since then.
+    track(last_change, 0);
   }
   track(frame.time(), static_cast<double>(std::ranges::count(change.cells, true)));
 }
@@ -143,13 +151,32 @@ void Watcher::look(feed::Frame& frame, const feed::Change* change) {
   picture_ = {frame.time(), std::make_shared<const Image>(frame.picture())};
   if (!rule_) return;
 
-  Image input = resize(*picture_.image, questions->shape().pixels, Filter::kLanczos);
-  std::vector<int> patches = change ? planner->plan(input, *change, gate.noise())
-                                    : planner->plan_whole(input, gate.noise());
-  const std::vector<double> probabilities =
-      rule_->probabilities(questions->ask(std::move(input), std::move(patches)));
   ++frames_encoded_;
-  for (std::size_t i = 0; i < topics_.size(); ++i) topics_[i].probability = probabilities[i];
+  const Image input = resize(*picture_.image, questions->shape().pixels, Filter::kLanczos);
+  if (change) {
+    ask(input, planner->plan(input, *change, gate.noise()));
+    if (planner->is_exact() || std::ranges::none_of(topics_, &Topic::is_in_doubt)) return;
+  }
+  ask(input, planner->plan_whole(input, gate.noise()));
+}
+
+void Watcher::ask(const Image& input, std::vector<int> patches) {
+  const std::vector<double> probabilities =
+      rule_->probabilities(scene_->questions->ask(input, std::move(patches)));
+  for (std::size_t i = 0; i < topics_.size(); ++i) {
+    topics_[i].probability = probabilities[i];
+    if (scene_->planner->is_exact()) topics_[i].exact_probability = probabilities[i];
+  }
+}
+
+// Reused patches go on describing a subject that has left, and know nothing of one that has come. So
+// reuse pulls an answer towards the last exact one, and may hold it on the wrong side.
+bool Watcher::Topic::is_in_doubt() const {
+  const auto odds_ratio = [&](double other) {
+    const double ratio = probability * (1 - other) / (other * (1 - probability));
+    return std::max(ratio, 1 / ratio);
+  };
+  return odds_ratio(exact_probability) > kOddsThatMoved && odds_ratio(tracker.threshold()) < kOddsThatAreSure;
 }
 
 void Watcher::track(double time, double size_of_change) {

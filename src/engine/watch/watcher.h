@@ -40,7 +40,10 @@ class Watcher final : public feed::Viewer {
     EventTracker tracker;
     EventFrames frames{};
     double probability = 0;
+    double exact_probability = 0;  ///< Of the last frame that was encoded whole.
     Moment start{};
+
+    bool is_in_doubt() const;
   };
   /// All that depends on the frames' size, and so is made anew when a camera comes back.
   struct Scene {
@@ -53,6 +56,7 @@ class Watcher final : public feed::Viewer {
   void take_memory(Size source);
   /// A null `change` has the whole frame encoded.
   void look(feed::Frame& frame, const feed::Change* change);
+  void ask(const Image& input, std::vector<int> patches);
   void track(double time, double size_of_change);
   void send_end(Topic& topic);
   Moment moment_at(double time) const { return {time, feed_.time_of_day(time)}; }
