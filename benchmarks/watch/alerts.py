@@ -49,10 +49,12 @@ def print_scores(clips: Clips, model: str, kind: str) -> Counter[str]:
     for labels in LABELS[kind]:
         wordings = [wording for topic in labels["topics"] for wording in topic["wordings"]]
         for name in labels["clips"]:
-            watched = watch(clips[name], wordings + labels["absent"], "--model", model)
-            scores[name] = score(name, watched, labels)
+            flags = labels.get("flags", [])
+            watched = watch(clips[name], wordings + labels["absent"], "--model", model, *flags)
+            row = " ".join(map(str, [name, *flags]))
+            scores[row] = score(row, watched, labels)
     total = scores["All"] = sum(scores.values(), Counter())
-    print(f"{model}, on the {kind.replace('_', '-')} clips\n")
+    print(f"{model}: {kind.replace('_', ' ')}\n")
     print_table(
         ["Clip", "True events", "Found", "Right", "Wordings agree", "False, of absent things"],
         [
@@ -77,6 +79,7 @@ def held_out(clips: Clips, arguments: argparse.Namespace) -> None:
             ("False events for 20 movements", f"{false_in_20:.2f}", "under 1"),
         ],
     )
+    print_scores(clips, arguments.model, "relations")
 
 
 def tuning(clips: Clips, arguments: argparse.Namespace) -> None:

@@ -34,6 +34,11 @@ ANIMALS: Visits = {
     "phone-dog-1080p.mp4": [(14, 20), (36, 40)],
     "cockatoo.mp4": [(24, 30), (52, 54)],
 }
+SIGHTS: Visits = {
+    "waterfall-exif6.jpg": [(3, 7)],
+    "friday.mp4": [(11, 15)],
+    "text.png": [(19, 23)],
+}
 THINGS: Visits = {
     "sign-book.mkv": [(2, 5)],
     "coffee.png": [(8, 11)],
@@ -49,7 +54,9 @@ class Clips:
             "people-dark": partial(self.filtered, PEOPLE, DARK),
             "people-noisy": partial(self.filtered, PEOPLE, NOISY),
             "people-small": partial(self.small, PEOPLE),
-            "people-from-the-start": partial(self.filtered, PEOPLE, "trim=30:72, setpts=PTS-30/TB"),
+            "animals-outdoors": partial(self.visitors, CARS, ANIMALS, "hflip"),
+            "sights": partial(self.visitors, CARS, SIGHTS, "null"),
+            "sights-dark": partial(self.visitors, CARS, SIGHTS, DARK),
             "animals": partial(self.visitors, PEOPLE, ANIMALS, "null"),
             "things": partial(self.visitors, BOTTLES, THINGS, "null"),
             "things-dark": partial(self.visitors, BOTTLES, THINGS, DARK),

@@ -109,7 +109,8 @@ Change MotionGate::compare(const Image& thumbnail) const {
     cells[cell] = errors[cell] > std::max(threshold(cell), least) && !is_clock_[cell] &&
                   exceeds_sway(reference_, now, gains, cell);
   }
-  const auto box = box_around([&](int cell) { return is_in_cluster(cells, grid_, cell); }, 0, grid_.height);
+  const auto box =
+      box_around([&](int cell) { return is_in_cluster(cells, grid_, cell); }, 0, grid_.height);
   return {grid_, std::move(cells), box.has_value(), box && is_line_of_text(*box)};
 }
 
@@ -180,7 +181,8 @@ std::vector<float> MotionGate::errors_between(const Thumbnail& before, const Thu
   std::vector<float> gain_at(stride);
   for (std::size_t i = 0; i < stride; ++i) gain_at[i] = gains[i % kPixelBytes];
 
-  // A pixel passes if it has followed the light, or stayed as it was like a caption, or lies between.
+  // A pixel passes if it has followed the light, or stayed as it was like a caption, or lies
+  // between.
   std::vector<float> errors;
   errors.reserve(now.means.size());
   std::vector<float> squares(stride);
@@ -190,7 +192,8 @@ std::vector<float> MotionGate::errors_between(const Thumbnail& before, const Thu
     for (std::size_t i = 0; i < stride; ++i) {
       const float unlit = from[i];
       const float lit = with_gain(unlit, gain_at[i]);
-      const float outside = std::max(std::max(to[i] - std::max(lit, unlit), std::min(lit, unlit) - to[i]), 0.0F);
+      const float outside =
+          std::max(std::max(to[i] - std::max(lit, unlit), std::min(lit, unlit) - to[i]), 0.0F);
       squares[i] += outside * outside;
     }
     if ((y + 1) % kCellSide != 0) continue;

@@ -121,7 +121,8 @@ void Sampler::decode_backlog(std::size_t count) {
 void Sampler::skip_to_keyframe(std::size_t limit) {
   // In an open GOP, the few packets that follow a keyframe still refer to frames before it.
   constexpr std::ptrdiff_t kLeadingPackets = 7;
-  const auto sample = std::ranges::find(backlog_.begin(), backlog_.begin() + limit, true, &Held::is_sample);
+  const auto sample =
+      std::ranges::find(backlog_.begin(), backlog_.begin() + limit, true, &Held::is_sample);
   std::ptrdiff_t keyframe = sample - backlog_.begin() - kLeadingPackets - 1;
   while (keyframe > 0 && !is_keyframe(*backlog_[keyframe].packet.data)) --keyframe;
   // To try a keyframe takes as long as to decode several other frames.

@@ -270,13 +270,13 @@ def test_ask_points_to_watch_when_it_thins_a_video(model, scene):
 
 @pytest.mark.real_weights
 def test_the_default_model_sees_the_truck_and_nothing_else(real_model, truck):
-    questions = ["Is there a red truck?", "Is there a dog?", "Is there a person?"]
+    questions = ["Is there a truck?", "Is there a dog?", "Is there a person?"]
     flags = [word for question in questions for word in ("--when", question)]
     describe = ("--describe", "Describe what happens in one sentence.")
     with RunningWatch(truck, "--model", real_model, *flags, *describe) as running:
         running.finish()
     assert kinds_of(running.events) == ["start", "end", "summary"]
     end = running.events[1]
-    assert end["question"] == "Is there a red truck?"
+    assert end["question"] == "Is there a truck?"
     assert (end["start"], end["end"]) == pytest.approx((2, 6.5), abs=1.3)
     assert "truck" in end["description"]

@@ -30,25 +30,9 @@ double log_probability(Logits logits, std::span<const TokenId> tokens) {
   return log_sum_exp(own) - logits.log_sum_exp();
 }
 
-Placement lay_out_prompt(Runner& runner, Size source, const std::string& prompt) {
-  const Media picture = media_of(absent_media("the frame", {.size = source}));
-  const PromptPlan plan(runner.model(), {.messages = {{"user", {picture, prompt}}},
-                                         .template_arguments = {{"enable_thinking", false}},
-                                         .media = watched_image_options()});
-  plan.require_room(runner.memory().kv_tokens());
-  runner.check(plan);
-  if (plan.answer_syntax.reasoning == AnswerSyntax::Reasoning::kOpen) {
-    fail({.cause =
-              "this model always thinks before it answers, and a watch needs a yes or a no at once",
-          .remedies = {{"choose another with", "model"}}});
-  }
-  const std::array kept{indices_below(plan.items.front().layout().grid().size())};
-  return place_tokens(plan.segments, kept, runner.model()->family->position_scheme());
-}
-
 }  // namespace
 
-FrameQuestions::FrameQuestions(Runner& runner, Size source, std::span<const std::string> prompts,
+FrameQuestions::FrameQuestions(Runner& runner, Size source, std::span<const Probe> probes,
                                std::stop_token stop)
     : runner_(runner),
       stop_(std::move(stop)),
@@ -56,8 +40,7 @@ FrameQuestions::FrameQuestions(Runner& runner, Size source, std::span<const std:
       yes_(first_tokens(runner.model()->tokenizer, {"Yes", " Yes", "yes", " yes"})),
       no_(first_tokens(runner.model()->tokenizer, {"No", " No", "no", " no"})),
       salt_(Hasher().add_text(random_id()).finish()) {
-  for (const std::string& prompt : prompts)
-    prompts_.push_back(lay_out_prompt(runner, source, prompt));
+  for (const Probe& probe : probes) questions_.push_back(lay_out(source, probe));
 }
 
 FrameQuestions::~FrameQuestions() {
@@ -68,17 +51,45 @@ FrameQuestions::~FrameQuestions() {
 std::vector<double> FrameQuestions::ask(Image picture, std::optional<std::vector<int>> patches) {
   const SequenceMedia media{Hasher().add(frames_++).finish(),
                             encode(std::move(picture), std::move(patches))};
-  std::vector<Sequence> sequences;
-  for (const Placement& prompt : prompts_) {
-    std::ranges::copy(sequences.emplace_back(prompt, std::vector{media}, salt_).page_keys(),
-                      std::back_inserter(page_keys_));
-  }
   // The first goes alone, so that the others find the picture's pages in the prefix cache.
-  std::vector<double> log_odds(prompts_.size());
-  score(std::span(sequences).first(1), std::span(log_odds).first(1));
-  score(std::span(sequences).subspan(1), std::span(log_odds).subspan(1));
+  std::vector<double> numbers(questions_.size());
+  score(0, 1, media, numbers);
+  score(1, questions_.size(), media, numbers);
   forget_pages();
-  return log_odds;
+  return numbers;
+}
+
+FrameQuestions::Question FrameQuestions::lay_out(Size source, const Probe& probe) const {
+  const Media picture = media_of(absent_media("the frame", {.size = source}));
+  const PromptPlan plan(runner_.model(), {.messages = {{"user", {picture, probe.prompt}}},
+                                          .template_arguments = {{"enable_thinking", false}},
+                                          .media = watched_image_options()});
+  plan.require_room(runner_.memory().kv_tokens());
+  runner_.check(plan);
+  if (plan.answer_syntax.reasoning == AnswerSyntax::Reasoning::kOpen) {
+    fail({.cause =
+              "this model always thinks before it answers, and a watch needs a yes or a no at once",
+          .remedies = {{"choose another with", "model"}}});
+  }
+  const std::array kept{indices_below(plan.items.front().layout().grid().size())};
+  Question question{place_tokens(plan.segments, kept, runner_.model()->family->position_scheme()),
+                    {}};
+  if (probe.continuation.empty()) return question;
+
+  const Tokenizer& tokenizer = runner_.model()->tokenizer;
+  const std::string space = plan.answer_syntax.follows_colon ? " " : "";
+  for (const TokenId token : tokenizer.encode(MarkedText::plain(space + probe.opening))) {
+    question.prompt.add_next(token);
+  }
+  question.continuation = tokenizer.encode(MarkedText::plain(probe.continuation));
+  if (std::ssize(question.prompt.tokens) + std::ssize(question.continuation) >
+      runner_.memory().context_tokens) {
+    fail({.kind = ErrorKind::kContextLength,
+          .cause = context_limit_phrase(runner_.memory().context_tokens) +
+                   ", which is too short for a watch",
+          .remedies = {{"raise", "max_model_len"}}});
+  }
+  return question;
 }
 
 std::shared_ptr<MediaEmbeddings> FrameQuestions::encode(Image picture,
@@ -106,16 +117,31 @@ std::shared_ptr<MediaEmbeddings> FrameQuestions::encode(Image picture,
   return embeddings;
 }
 
-void FrameQuestions::score(std::span<const Sequence> sequences, std::span<double> log_odds) {
+void FrameQuestions::score(std::size_t first, std::size_t end, const SequenceMedia& media,
+                           std::span<double> numbers) {
   Mailbox mailbox(stop_);
   Jobs jobs(runner_.worker(), mailbox);
-  for (std::size_t i = 0; i < sequences.size(); ++i) {
-    const auto choose = [this, &result = log_odds[i]](Logits logits) {
-      result = log_probability(logits, yes_) - log_probability(logits, no_);
-      return std::optional<TokenId>();
+  for (std::size_t i = first; i < end; ++i) {
+    const auto& [prompt, continuation] = questions_[i];
+    // A continuation is fed to the model token by token, whatever it would have said (teacher
+    // forcing).
+    const auto choose = [this, &number = numbers[i], rest = std::span(continuation)](
+                            Logits logits) mutable -> std::optional<TokenId> {
+      if (rest.empty()) {
+        number = log_probability(logits, yes_) - log_probability(logits, no_);
+        return std::nullopt;
+      }
+      number += log_probability(logits, rest.first(1));
+      return std::exchange(rest, rest.subspan(1)).front();
     };
-    jobs.start(Generation{
-        .sequence = sequences[i], .max_tokens = 1, .choose = choose, .has_live_reader = false});
+    Sequence sequence(prompt, {media}, salt_);
+    Sequence whole = sequence;
+    for (const TokenId token : continuation) whole.append(token);
+    std::ranges::copy(whole.page_keys(), std::back_inserter(page_keys_));
+    jobs.start(Generation{.sequence = std::move(sequence),
+                          .max_tokens = std::max<int>(std::ssize(continuation), 1),
+                          .choose = choose,
+                          .has_live_reader = false});
   }
   jobs.wait();
 }

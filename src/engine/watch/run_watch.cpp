@@ -22,7 +22,7 @@ WatchSummary play(Runner& runner, const feed::Source& source, const WatchOptions
                   const WatchControl& control, EventOutbox& outbox, const std::stop_token& stop) {
   // The rule comes first. It takes a moment, by which a camera would be ahead from the start.
   std::optional<AlertRule> rule;
-  if (!options.when.empty()) rule = AlertRule::calibrate(runner, options.when, stop);
+  if (!options.when.empty()) rule.emplace(options.when).calibrate(runner, stop);
   feed::Feed feed(source, feed_options_of(options, runner.memory().costs.threads, stop));
   Watcher watcher(runner, feed, options, rule ? &*rule : nullptr, outbox, control, stop);
 

@@ -16,8 +16,8 @@ constexpr int kSamplesToRest = 2;
 constexpr double kAnswerPause = 0.9;
 constexpr double kActivityPause = 2.9;
 
-/// An answer from reuse is checked on the whole frame if its odds have moved by the first factor, and
-/// are within the second of the threshold's.
+/// An answer from reuse is checked on the whole frame if its odds have moved by the first factor,
+/// and are within the second of the threshold's.
 constexpr double kOddsThatMoved = 2.5;
 constexpr double kOddsThatAreSure = 12;
 
@@ -125,8 +125,8 @@ void Watcher::open_scene(feed::Frame& frame) {
   take_memory(frame.source_size());
   Scene scene{{frame.thumbnail(), frame.time()}, nullptr, {}};
   if (rule_) {
-    scene.questions = std::make_unique<FrameQuestions>(
-        runner_, frame.source_size(), AlertRule::prompts_for(options_.when), stop_);
+    scene.questions =
+        std::make_unique<FrameQuestions>(runner_, frame.source_size(), rule_->probes(), stop_);
     scene.planner.emplace(scene.questions->shape());
   }
   scene_.emplace(std::move(scene));
@@ -169,14 +169,15 @@ void Watcher::ask(const Image& input, std::vector<int> patches) {
   }
 }
 
-// Reused patches go on describing a subject that has left, and know nothing of one that has come. So
-// reuse pulls an answer towards the last exact one, and may hold it on the wrong side.
+// Reused patches go on describing a subject that has left, and know nothing of one that has come.
+// So reuse pulls an answer towards the last exact one, and may hold it on the wrong side.
 bool Watcher::Topic::is_in_doubt() const {
   const auto odds_ratio = [&](double other) {
     const double ratio = probability * (1 - other) / (other * (1 - probability));
     return std::max(ratio, 1 / ratio);
   };
-  return odds_ratio(exact_probability) > kOddsThatMoved && odds_ratio(tracker.threshold()) < kOddsThatAreSure;
+  return odds_ratio(exact_probability) > kOddsThatMoved &&
+         odds_ratio(tracker.threshold()) < kOddsThatAreSure;
 }
 
 void Watcher::track(double time, double size_of_change) {

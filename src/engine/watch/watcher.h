@@ -18,9 +18,8 @@ namespace stillframe {
 class Watcher final : public feed::Viewer {
  public:
   /// `rule` is null if there are no questions. `stop` interrupts a question.
-  Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options,
-          AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
-          std::stop_token stop);
+  Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options, AlertRule* rule,
+          EventOutbox& outbox, const WatchControl& control, std::stop_token stop);
 
   void take(feed::Frame& frame) override;
   bool is_idle() const override;

@@ -1,7 +1,6 @@
 """A watch's probabilities, beside transformers and across families."""
 
 import math
-import statistics
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from tests.support.drawing import texture
 
 QUESTIONS = ["Is there a cat?", "Is <image> the end_of_utterance?", "Does a red car drive past?"]
 DECOYS = ["Is there a giraffe?", "Is there a piano?", "Is there a pizza?"]
+CAPTION = "Describe this image in one short sentence."
 INSTRUCTION = "\nAnswer the question using a single word or phrase.\nAnswer yes or no."
 
 
@@ -30,36 +30,57 @@ def probabilities(model, clip, questions, *flags):
     return [event["probability"] for event in running.events if event["event"] == "end"]
 
 
-def log_odds(oracle, picture, question):
-    inputs = oracle.prepare([picture], question + INSTRUCTION, do_image_splitting=False)
+def logprobs(oracle, picture, prompt, answer=""):
+    """After the prompt and after each token of the answer: [1 + tokens, vocabulary]."""
+    ids = oracle.prepare([picture], prompt, do_image_splitting=False)["input_ids"]
+    forced = torch.tensor([oracle.processor.tokenizer.encode(answer)], dtype=torch.long)
     with torch.inference_mode():
-        logits = oracle.model(**oracle.with_pixels(inputs["input_ids"], [picture])).logits[0, -1]
+        logits = oracle.model(**oracle.with_pixels(torch.cat([ids, forced], 1), [picture])).logits
+    return logits[0, ids.shape[1] - 1 :].log_softmax(-1)
+
+
+def log_odds(oracle, picture, question):
+    [row] = logprobs(oracle, picture, question + INSTRUCTION)
 
     def mass(word):
         spellings = [space + each for space in ("", " ") for each in (word, word.lower())]
-        return logits[[oracle.processor.tokenizer.encode(s)[0] for s in spellings]].logsumexp(0)
+        return row[[oracle.processor.tokenizer.encode(s)[0] for s in spellings]].logsumexp(0)
 
     return float(mass("Yes") - mass("No"))
+
+
+def naming(oracle, picture, name):
+    rows = logprobs(oracle, picture, CAPTION, f" There is a {name}")
+    tokens = oracle.processor.tokenizer.encode(f" {name}")
+    return sum(
+        float(row[token]) for row, token in zip(rows[-1 - len(tokens) : -1], tokens, strict=True)
+    )
 
 
 def test_the_probabilities_follow_from_transformers_logits(tiny_model, tiny_oracle, tmp_path):
     Image.fromarray(texture((TILE, TILE))).save(frame := tmp_path / "frame.png")
     Image.fromarray(np.full((TILE, TILE, 3), 128, np.uint8)).save(grey := tmp_path / "grey.png")
     ffmpeg("-loop", 1, "-i", frame, "-t", 2, "-c:v", "png", clip := tmp_path / "clip.mkv")
-    questions = QUESTIONS[::2]
 
-    neutral, level = (
-        statistics.median(log_odds(tiny_oracle, picture, decoy) for decoy in DECOYS)
-        for picture in (grey, frame)
-    )
-    expected = []
-    for question in questions:
-        own, blank = (log_odds(tiny_oracle, picture, question) for picture in (frame, grey))
-        lead = own - blank - 0.75 * (level - neutral)
-        margin = min(lead - 0.5 * np.clip(lead, -0.5, 1) - 1.2, own + np.clip(neutral + 6, 0, 4))
-        expected.append(1 / (1 + math.exp(-2.5 * margin)))
-    assert min(expected) > 0.005
-    assert probabilities(tiny_model, clip, questions) == pytest.approx(expected, abs=0.001)
+    def on_both(measure, text):
+        return np.array([measure(tiny_oracle, picture, text) for picture in (frame, grey)])
+
+    decoys = np.median([on_both(log_odds, decoy) for decoy in DECOYS], axis=0)
+    lead = (on_both(log_odds, "Is the door open?") - 0.75 * decoys) @ [1, -1]
+    by_decoys = 2.5 * (lead - 0.5 * np.clip(lead, -0.5, 1) - 1.2)
+    lead = on_both(log_odds, "Is there a red car?") @ [1, -1]
+    by_naming = 1.5 * (lead + 0.75 * on_both(naming, "red car") @ [1, -0.5])
+
+    # Probabilities are rounded, so each is found by the thresholds that it does and does not pass.
+    for question, expected in (
+        ("Is the door open?", by_decoys),
+        ("Do you see a red car?", by_naming),
+    ):
+        for offset, events in ((-0.01, 1), (0.01, 0)):
+            threshold = 1 / (1 + math.exp(-expected - offset))
+            assert (
+                len(probabilities(tiny_model, clip, [question], "--threshold", threshold)) == events
+            )
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen2_5_vl", "qwen3_vl", "gemma", "nemotron"])

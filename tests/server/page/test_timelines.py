@@ -14,12 +14,12 @@ def test_a_click_on_an_event_seeks_the_video(page, real_model, truck):
     with Server(real_model, "--threads", 1) as server:
         page.open(server.url)
         page.pick(truck)
-        page.fill("#question", "Is there a red truck?")
+        page.fill("#question", "Is there a truck?")
         page.browser.execute_script("question.value += '\\n' + arguments[0]", "Is there a <b>dog?")
         page["#watch"].click()
         wait_until(lambda: page.text(".timeline .note") or page.text(".timeline .error"))
     assert page.text(".timeline .note").startswith("1 event. The model was asked about")
-    assert page.texts(".lanes h3") == ["Is there a red truck?", "Is there a <b>dog?"]
+    assert page.texts(".lanes h3") == ["Is there a truck?", "Is there a <b>dog?"]
     assert "truck" in page.text(".events .description")
     assert page[".events img"].get_property("naturalWidth") == 384
 
