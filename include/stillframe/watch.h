@@ -57,6 +57,13 @@ struct WatchRequest {
 struct Moment {
   double seconds = 0;  ///< From the start of a recording, or from the first frame of a stream.
   std::optional<std::chrono::system_clock::time_point> time_of_day{};  ///< If it is live.
+
+  /// Another time in the same source.
+  Moment at(double other) const {
+    if (!time_of_day) return {other};
+    const std::chrono::duration<double> later(other - seconds);
+    return {other, *time_of_day + duration_cast<std::chrono::system_clock::duration>(later)};
+  }
 };
 
 struct EventStart {

@@ -114,6 +114,12 @@ Command watch_command(Settings settings, const CommandLine& line) {
   if (line.words.size() != 1) {
     throw UsageError("give one file, camera or URL to watch, and each question after --when");
   }
+  const std::string& source = line.words.front();
+  // It is not repeated, since it may be an address with a password.
+  if (std::error_code ignored; !net::is_url(source) && source.find(':') < source.size() &&
+                               !std::filesystem::exists(source, ignored)) {
+    throw UsageError("the source is no file, and a URL starts with rtsp:// or http://");
+  }
   if (const auto& report = settings.command.report; report && report->extension() != ".html") {
     throw UsageError("--report needs a name that ends in .html");
   }
@@ -121,7 +127,7 @@ Command watch_command(Settings settings, const CommandLine& line) {
       url && !(net::is_http(*url) && net::host_of(*url))) {
     throw UsageError("--webhook needs an http or https URL");
   }
-  return std::bind_front(watch, std::move(settings), line.words.front());
+  return std::bind_front(watch, std::move(settings), source);
 }
 
 void add_api_key_from_environment(std::vector<std::string>& keys) {

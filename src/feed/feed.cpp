@@ -18,6 +18,15 @@ namespace {
 
 using File = std::shared_ptr<const ByteSource>;
 
+/// A camera's password may hold any character, and its address may be mistyped. So all goes that
+/// could be one, even where `shown_name` would take it for a port and a path.
+std::string without_credentials(const std::string& address) {
+  const std::size_t host = net::is_url(address) ? address.find("://") + 3 : 0;
+  const std::size_t at = address.rfind('@');
+  return at == std::string::npos || at < host ? address
+                                              : address.substr(0, host) + address.substr(at + 1);
+}
+
 /// Copies a stream to a temporary file. `remedy` is for one that is longer than `most_bytes`.
 File save(const std::string& name, ByteStream& bytes, std::int64_t most_bytes, Remedy remedy) {
   const UnlinkedFile copy(name);
@@ -67,7 +76,8 @@ std::unique_ptr<PacketSource> open_address(const std::string& name, const Addres
       return rtsp_transport(name, address, stop);
     });
   }
-  if (!net::is_http(address.url)) fail("{}: must start with rtsp:, rtsps:, http: or https:", name);
+  if (!net::is_url(address.url) || !net::is_http(address.url))
+    fail("the URL must start with rtsp://, rtsps://, http:// or https://");
 
   const auto transport_of = [=](std::unique_ptr<ByteStream> bytes, const std::stop_token& stop) {
     return is_playlist(*bytes) ? hls_transport(name, address, stop)
@@ -89,7 +99,9 @@ std::unique_ptr<PacketSource> open_address(const std::string& name, const Addres
 }  // namespace
 
 std::string name_of(const Source& source) {
-  if (const auto* address = std::get_if<Address>(&source)) return net::shown_name(address->url);
+  if (const auto* address = std::get_if<Address>(&source)) {
+    return net::shown_name(without_credentials(address->url));
+  }
   if (const auto* file = std::get_if<File>(&source)) return (*file)->name();
   return std::get<std::filesystem::path>(source);
 }
@@ -116,8 +128,7 @@ Feed::Feed(const Source& source, FeedOptions options)
 Feed::~Feed() = default;
 
 void Feed::play(Viewer& viewer) {
-  // Each thread of a decoder holds a frame back, which a live stream cannot afford.
-  Sampler sampler(name_, options_, packets_->duration() ? options_.threads : 1, stats_, viewer);
+  Sampler sampler(name_, options_, threads(), stats_, viewer);
   const double end = options_.range.end.value_or(INFINITY);
   constexpr double kReordering = 0.5;  // Seconds by which a packet may come before an earlier one.
   while (true) {
@@ -127,6 +138,7 @@ void Feed::play(Viewer& viewer) {
       if (packet->time >= end + kReordering) break;
       ++stats_.frames_read;
       stats_.time = std::clamp(packet->until, stats_.time, end);
+      if (packet->time < options_.range.start && is_keyframe(*packet->data)) viewer.wait();
       sampler.add(std::move(*packet));
     } else if (const auto* warning = std::get_if<Diagnostic>(&arrival)) {
       viewer.warn(*warning);
@@ -136,6 +148,7 @@ void Feed::play(Viewer& viewer) {
         viewer.interrupt(stats_.time);
         viewer.warn(*outage->cause);
       }
+      if (outage->time >= end) break;
       viewer.wait();
     } else {
       break;
@@ -153,6 +166,11 @@ std::optional<double> Feed::end() const {
 }
 
 bool Feed::is_live() const { return packets_->epoch().has_value(); }
+
+// Each thread of a decoder holds a frame back, which a live stream cannot afford.
+int Feed::threads() const { return packets_->duration() ? options_.threads : 1; }
+
+std::int64_t Feed::download_bytes() const { return packets_->download_bytes(); }
 
 double Feed::seconds_skipped() const { return packets_->seconds_skipped(); }
 

@@ -70,7 +70,9 @@ class Frame {
 
   /// In seconds from the start of the recording, or from the first frame of a stream.
   virtual double time() const = 0;
+  /// The display size of the first frame, to which later ones are fitted.
   virtual Size source_size() const = 0;
+  virtual Size coded_size() const = 0;
   virtual const Image& thumbnail() = 0;
   virtual Image picture() = 0;
 };
@@ -91,7 +93,7 @@ class Viewer {
   /// The camera has been lost, after the picture up to `time`. The feed goes on once it is back.
   virtual void interrupt(double time) = 0;
   virtual void warn(const Diagnostic& warning) = 0;
-  /// Called every few seconds while the camera is away.
+  /// Called every few seconds while the camera is away, or the start has yet to come.
   virtual void wait() = 0;
 };
 
@@ -120,6 +122,9 @@ class Feed {
   /// The time at which the feed will end, if it is a file.
   std::optional<double> end() const;
   bool is_live() const;
+  int threads() const;
+  /// What it holds beside its packets and its frames: the segments of a playlist.
+  std::int64_t download_bytes() const;
   /// How much of a live source was passed over because the viewer was too slow.
   double seconds_skipped() const;
   /// When a live source showed what it has at `time`.

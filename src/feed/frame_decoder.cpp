@@ -52,6 +52,7 @@ class FrameDecoder::DecodedFrame final : public Frame {
 
   double time() const override { return static_cast<double>(frame_->pts) / AV_TIME_BASE; }
   Size source_size() const override { return renderer_.source_size(); }
+  Size coded_size() const override { return {frame_->width, frame_->height}; }
   const Image& thumbnail() override {
     if (!thumbnail_) thumbnail_ = renderer_.thumbnail(*frame_);
     return *thumbnail_;

@@ -41,7 +41,8 @@ struct Packet {
 
 /// The camera has been lost. One comes for each attempt to reach it, and the first has the cause.
 struct Outage {
-  std::optional<Diagnostic> cause;
+  double time;  ///< What the stream's time would be by now.
+  std::optional<Diagnostic> cause{};
 };
 
 struct End {};
@@ -59,6 +60,7 @@ class PacketSource {
   virtual std::optional<double> duration() const { return std::nullopt; }
   /// The time of day at time 0, if the source is live.
   virtual std::optional<TimeOfDay> epoch() const { return std::nullopt; }
+  virtual std::int64_t download_bytes() const { return 0; }
   virtual double seconds_skipped() const { return 0; }
 };
 

@@ -81,8 +81,7 @@ def test_only_what_changes_is_asked_about_and_the_last_answer_stands(watch, scen
     *events, summary = watch(scene, "--when", "Is it?", "--when", "Is it not?", *ALWAYS)
     assert [event["question"] for event in events] == 2 * ["Is it?", "Is it not?"]
     assert spans_of(events) == [(0, 20), (0, 20)]
-    # The first frame, seven with movement, and one more each time that the scene has come to rest.
-    assert summary["frames_encoded"] == 10
+    assert summary["frames_encoded"] == 8  # The first frame, and seven with movement.
     assert summary["encoder_work"] < 9
 
 
@@ -96,6 +95,17 @@ def test_a_burnt_in_clock_noise_and_daylight_cost_no_questions(watch, scene, tmp
     subprocess.run([*command, *coding, clip := tmp_path / "camera.mp4"], check=True)
     assert kinds_of(watch(clip)) == ["summary"]
     assert watch(clip, "--when", "Is it?")[-1]["frames_encoded"] <= 10
+
+
+def test_a_picture_that_is_held_ends_an_event(watch, scene, tmp_path):
+    command = ["ffmpeg", "-v", "error", "-i", scene, "-vf", "mpdecimate", "-fps_mode", "vfr"]
+    subprocess.run([*command, "-bf", "0", clip := tmp_path / "screen.mkv"], check=True)
+    assert [start for start, _ in spans_of(watch(clip))] == [4, 13]
+
+
+def test_a_mistyped_address_is_not_repeated():
+    for address in (f"admin:{PASSWORD}@127.0.0.1/door", f"rtsp:/admin:{PASSWORD}@127.0.0.1"):
+        assert PASSWORD not in refusal("watch", address, status=2)
 
 
 def test_a_description_follows_its_schema(watch, scene):

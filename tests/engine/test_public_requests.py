@@ -70,3 +70,10 @@ def test_the_other_example_gets_json_and_a_tool_call(bin_folder, tiny_model, pho
     output = subprocess.check_output([bin_folder / "label_file", photo, tiny_model], text=True)
     label = r'\{"subject": "(person|animal|vehicle)", "indoors": (true|false)\}'
     assert re.fullmatch(rf"{label}\nsave_label\({label}\)\n", output)
+
+
+@pytest.mark.real_weights
+def test_the_example_watches_for_a_truck(bin_folder, real_model, truck):
+    command = [bin_folder / "watch_camera", truck, "Is there a truck?", real_model]
+    output = subprocess.check_output(command, text=True)
+    assert re.fullmatch(r"yes from [23]\S* s\nno from [67]\S* s\n", output)

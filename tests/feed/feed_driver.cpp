@@ -55,6 +55,7 @@ json play(const std::string& word, const json& given) {
   FeedOptions options{.fps = given.value("fps", 1.0),
                       .keeps_gaps = given.value("keep_gaps", false),
                       .threads = given.value("threads", 1)};
+  if (given.contains("live")) options.is_live = given["live"];
   if (given.contains("start")) options.range.start = given["start"];
   if (given.contains("end")) options.range.end = given["end"];
   Feed feed(net::is_url(word) ? Source(Address{word}) : Source(std::filesystem::path(word)),

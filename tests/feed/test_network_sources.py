@@ -106,6 +106,61 @@ def test_a_live_playlist_is_followed_from_its_newest_segment_until_it_ends(feed,
     assert played["changes"][0] == pytest.approx(2, abs=0.35)
 
 
+@pytest.mark.parametrize("failures", [1, 3])
+def test_a_live_playlist_that_fails_for_a_moment_repeats_nothing(feed, scene, tmp_path, failures):
+    cut_into_segments(scene, tmp_path)
+    listed = iter([3, 3, *[0] * failures, 3, 3, 4])
+
+    def answer(request):
+        if request.path != "/live":
+            return request.send_file(tmp_path)
+        if (count := next(listed, None)) == 0:
+            return request.reply(503, b"")
+        lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1"]
+        lines += [f"#EXTINF:1,\nlist{i}.ts" for i in range(count or 4)]
+        return request.reply(200, "\n".join([*lines, "" if count else "#EXT-X-ENDLIST"]).encode())
+
+    with http_server(answer) as server:
+        played = feed(f"{server.url}/live")
+    assert played["read"] == 4 * RATE
+    assert any("503" in warning for warning in played["warnings"]) == (failures == 3)
+
+
+def test_a_camera_that_stays_away_is_tried_until_the_end(feed, scene):
+    frames = jpegs_of(scene)[:5]
+
+    def answer(request):
+        if len(request.server.paths) == 1:
+            return request.send_motion_jpeg(frames, lambda: time.sleep(1 / RATE))
+        return request.reply(200, frames[0] + bytes(200_000))  # It says that it is starting up.
+
+    with http_server(answer) as server:
+        played = feed(server.url, end=2)
+    assert len(server.paths) >= 3
+    assert played["warnings"] == [f"{server.url}: the stream has ended; trying again"]
+
+
+def test_a_file_is_not_played_again_even_if_it_is_called_live(feed, scene, tmp_path):
+    ffmpeg("-i", scene, "-c", "copy", "-muxrate", "1M", tmp_path / "scene.ts")
+    with files_in(tmp_path) as server:
+        assert feed(f"{server.url}/scene.ts", live=True)["read"] == 20 * RATE
+
+
+@pytest.mark.slow
+def test_a_stream_that_goes_on_without_video_is_given_up(feed, scene, tmp_path):
+    ffmpeg("-i", scene, "-c", "copy", clip := tmp_path / "scene.ts")
+
+    def answer(request):
+        request.reply()
+        request.wfile.write(clip.read_bytes())
+        while True:
+            request.wfile.write(b"\x47\x1f\xff\x10".ljust(188, b"\xff"))  # A null packet.
+            time.sleep(0.01)
+
+    with http_server(answer) as server, pytest.raises(feed.Error, match="no video for 15 s"):
+        feed(server.url)
+
+
 def test_motion_jpeg_takes_its_times_from_the_clock(feed, tmp_path):
     frames = jpegs_of(draw_scene(tmp_path / "scene.mp4", 30, []))
 
@@ -157,6 +212,7 @@ def test_no_error_holds_a_password(feed, scene):
             f"http://{host}/video?user=admin&pwd={PASSWORD}": "HTTP 401",
             f"http://{host}/user=admin_password={PASSWORD}_channel=1": "HTTP 401",
             f"ftp://admin:{PASSWORD}@{host}/video": "must start with rtsp:",
+            f"http://127.0.0.1:{server.server_port}/{PASSWORD}@{host}/video": "HTTP 401",
         }
         for url, cause in causes.items():
             with pytest.raises(feed.Error, match=cause) as refusal:

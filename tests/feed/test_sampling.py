@@ -102,6 +102,25 @@ def test_a_gap_is_a_jump_of_the_clock_unless_gaps_are_kept(feed, scene, tmp_path
     assert kept["changes"][-1] == pytest.approx(615.5, abs=0.6)
 
 
+def test_gaps_can_be_kept_in_a_stream_too(feed, scene, tmp_path):
+    later = "setpts='PTS+gte(T,10)*60/TB'"
+    ffmpeg(
+        "-i",
+        scene,
+        "-vf",
+        later,
+        "-fps_mode",
+        "vfr",
+        "-c:v",
+        "libx264",
+        "-bf",
+        0,
+        clip := tmp_path / "gap.ts",
+    )
+    lengths = [feed("-", clip.read_bytes(), keep_gaps=keeps)["time"] for keeps in (False, True)]
+    assert lengths == pytest.approx([20, 80], abs=0.2)
+
+
 def test_a_rotated_video_is_upright(feed, scene, tmp_path):
     flags = ("-metadata:s:v", "rotate=90", "-movflags", "frag_keyframe+empty_moov")
     ffmpeg("-i", scene, "-c", "copy", *flags, clip := tmp_path / "turned.mp4")

@@ -76,6 +76,23 @@ def test_many_cameras_leave_room_for_chats_and_end_with_their_connections(serve,
             assert next(events)["event"] == "start"
 
 
+def test_the_memory_also_limits_watches_that_wait_and_frames_that_grow(serve, camera, tmp_path):
+    parts = [tmp_path / f"{side}.ts" for side in (64, 4096)]
+    for part in parts:
+        source = f"color=size={part.stem}x{part.stem}:rate=1:duration=2"
+        ffmpeg("-f", "lavfi", "-i", source, "-c:v", "libx264", "-preset", "ultrafast", part)
+    (clip := tmp_path / "growing.mkv").write_bytes(b"".join(part.read_bytes() for part in parts))
+
+    later = {"video_url": camera.url, "start": 3600, "progress": True}
+    with serve(*FETCH_FROM_MOCK, "--watch-memory", "80MiB") as server:
+        *_, last = server.watch(media_part(clip))
+        assert "this watch needs" in last["error"]["message"]
+        wait_until(lambda: server.call("/load")[1]["server_load"] == 0)
+        with closing(server.watch(later)) as events:
+            assert next(events)["event"] == "progress"
+            assert "--watch-memory" in refusal(server, later, 429, WATCH)
+
+
 def test_a_shutdown_ends_each_watch_with_its_summary(serve, camera):
     with serve(*FETCH_FROM_MOCK) as server:
         events = server.watch({"video_url": {"url": camera.url}, **ALWAYS})

@@ -169,9 +169,7 @@ std::string Report::timeline() const {
   const double step = tick_step(last - first);
   html += "<div class=\"axis\">";
   for (auto tick = std::llround(std::ceil(first / step)); tick * step < last - step / 3; ++tick) {
-    Moment moment{tick * step, known.time_of_day};
-    if (moment.time_of_day)
-      *moment.time_of_day += std::chrono::seconds(std::llround(moment.seconds - known.seconds));
+    const Moment moment = known.at(tick * step);
     html += fmt::format(R"(<span style="left:{:.3f}%">{}</span>)", percent(moment.seconds - first),
                         moment_text(moment));
   }

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <thread>
 
@@ -11,6 +14,7 @@
 #include "cli/watch/webhook.h"
 #include "cli/watch/wording.h"
 #include "engine/watch/run_watch.h"
+#include "engine/watch/subject.h"
 #include "media/source.h"
 #include "net/url.h"
 #include "openai/watch.h"
@@ -95,6 +99,7 @@ class Outputs {
   }
 
   void show(const WatchProgress& progress) {
+    if (!since_status_) advise_on_wording();
     if (report_) update_report(progress.time);
     if (!progress.end) {
       if (!since_status_) console_.note("Watching; Ctrl-C ends it");
@@ -117,6 +122,12 @@ class Outputs {
   }
 
  private:
+  void advise_on_wording() {
+    const auto has_subject = [](const std::string& text) { return subject_of(text).has_value(); };
+    if (std::ranges::all_of(settings_.watch.when, has_subject)) return;
+    console_.note(R"(note: a small model is far more reliable with "Is there a THING?")");
+  }
+
   void update_report(double time) try {
     report_->advance_to(time);
     report_->keep_up_to_date();
@@ -162,7 +173,11 @@ void watch(Settings settings, const std::string& word, Console& console) {
       if (const auto* last = std::get_if<WatchSummary>(&*event)) summary = *last;
     }
   } catch (const std::exception&) {
-    outputs.close();
+    try {
+      outputs.close();
+    } catch (const Error& error) {
+      console.note(fmt::format("warning: {}", error.what()));  // It must not hide the first.
+    }
     throw;
   }
   const std::chrono::duration<double> time = stopwatch.elapsed();

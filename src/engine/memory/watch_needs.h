@@ -7,6 +7,10 @@ namespace stillframe {
 /// The most frames that an event is described from.
 inline constexpr int kFramesToDescribe = 4;
 
+inline bool keeps_frames(const WatchOptions& options) {
+  return options.describe || options.thumbnails;
+}
+
 /// A watch shows each frame to the model as one small image.
 inline MediaOptions watched_image_options() { return {.image_detail = ImageDetail::kLow}; }
 

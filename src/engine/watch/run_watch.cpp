@@ -20,15 +20,18 @@ feed::FeedOptions feed_options_of(const WatchOptions& options, int threads, std:
 /// Returns the summary, without what the outbox knows.
 WatchSummary play(Runner& runner, const feed::Source& source, const WatchOptions& options,
                   const WatchControl& control, EventOutbox& outbox, const std::stop_token& stop) {
-  // The rule comes first. It takes a moment, by which a camera would be ahead from the start.
+  WatchLease lease(runner, options);
+  // The rule comes before the feed. It takes a moment, by which a camera would be ahead from the
+  // start.
   std::optional<AlertRule> rule;
   if (!options.when.empty()) rule.emplace(options.when).calibrate(runner, stop);
   feed::Feed feed(source, feed_options_of(options, runner.memory().costs.threads, stop));
-  Watcher watcher(runner, feed, options, rule ? &*rule : nullptr, outbox, control, stop);
+  Watcher watcher(runner, feed, options, rule ? &*rule : nullptr, lease, outbox, control, stop);
 
   std::exception_ptr failure;
   try {
     feed.play(watcher);
+    watcher.finish(feed.stats().time);
   } catch (const Cancelled&) {
     throw_if_stopped(control.cancel);
   } catch (...) {

@@ -28,8 +28,6 @@ feed::Source feed_source_of(const WatchRequest& request);
 ///
 ///     Feed -> MotionGate -> PatchPlanner -> FrameQuestions -> AlertRule -> EventTracker ->
 ///     EventOutbox
-///
-/// Any refusal comes before the first event.
 void run_watch(Runner& runner, const feed::Source& source, const WatchOptions& options,
                const WatchControl& control);
 

@@ -1,6 +1,7 @@
 #include "engine/watch/watcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/memory/watch_needs.h"
 #include "media/resize.h"
@@ -21,32 +22,19 @@ constexpr double kActivityPause = 2.9;
 constexpr double kOddsThatMoved = 2.5;
 constexpr double kOddsThatAreSure = 12;
 
-void grow(MemoryBudget::Lease& lease, std::int64_t bytes, const MemoryBudget& budget,
-          const char* option) {
-  if (lease.try_grow_to(bytes)) return;
-  const bool fits_alone = bytes <= budget.capacity();
-  fail({.kind = fits_alone ? ErrorKind::kBusy : ErrorKind::kOutOfMemory,
-        .cause =
-            fmt::format("this watch needs {} of memory, and {} for watches", format_bytes(bytes),
-                        fits_alone ? "others hold too much of what there is"
-                                   : "there is only " + format_bytes(budget.capacity())),
-        .remedies = {{"use a smaller stream"}, {"raise", option}}});
-}
-
 }  // namespace
 
 Watcher::Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& options,
-                 AlertRule* rule, EventOutbox& outbox, const WatchControl& control,
-                 std::stop_token stop)
+                 AlertRule* rule, WatchLease& lease, EventOutbox& outbox,
+                 const WatchControl& control, std::stop_token stop)
     : runner_(runner),
       feed_(feed),
       options_(options),
       rule_(rule),
+      lease_(lease),
       outbox_(outbox),
       control_(control),
-      stop_(std::move(stop)),
-      lease_(runner.watch_budget(Place::kHost)),
-      device_lease_(runner.watch_budget(Place::kDevice)) {
+      stop_(std::move(stop)) {
   for (const std::string& question : options.when) {
     topics_.push_back({question, {options.threshold, kAnswerPause}});
   }
@@ -54,27 +42,49 @@ Watcher::Watcher(Runner& runner, const feed::Feed& feed, const WatchOptions& opt
 }
 
 void Watcher::take(feed::Frame& frame) {
+  if (const Size size = frame.coded_size(); size != std::exchange(leased_size_, size)) {
+    lease_.grow_for(size, feed_.threads(), feed_.download_bytes());
+  }
   if (!scene_) {
     open_scene(frame);
     if (rule_) look(frame, nullptr);
     return track(frame.time(), 0);
   }
+  pass_time_until(frame.time());
   feed::MotionGate& gate = scene_->gate;
   const feed::Change change = gate.compare(frame.thumbnail());
   gate.observe(frame.thumbnail(), frame.time());
-  still_samples_ = change.is_worth_a_look ? 0 : still_samples_ + 1;
   if (!rule_) topics_.front().probability = change.is_worth_a_look && !change.may_be_clock ? 1 : 0;
 
   if (change.is_worth_a_look) {
+    still_samples_ = 0;
     look(frame, &change);
-  } else if (rule_ && still_samples_ == kSamplesToRest && !scene_->planner->is_exact()) {
-    // These answers may stand for hours, so they must not be reuse's approximation.
-    const double last_change = picture_.time;
-    look(frame, nullptr);
-    picture_.time = last_change;  // The scene has been like this since then.
-    track(last_change, 0);
+  } else if (++still_samples_ == kSamplesToRest) {
+    come_to_rest();
   }
   track(frame.time(), static_cast<double>(std::ranges::count(change.cells, true)));
+}
+
+// A screen recording sends no frames while it holds its picture, but the trackers need to hear that
+// the answers have stood.
+void Watcher::pass_time_until(double time) {
+  const double interval = 1 / options_.fps;
+  const double first = last_tracked_ + interval;
+  const double last = time - interval;
+  if (last - first < interval / 2) return;
+  still_samples_ = std::max(still_samples_, kSamplesToRest);
+  if (!rule_) topics_.front().probability = 0;
+  come_to_rest();
+  track(first, 0);
+  track(last, 0);
+}
+
+// These answers may stand for hours, so they must not be reuse's approximation. If they differ from
+// that, they have been true since the last change.
+void Watcher::come_to_rest() {
+  if (!rule_ || scene_->planner->is_exact()) return;
+  ask(scene_->planner->plan_whole(input_, scene_->gate.noise()));
+  track(picture_.time, 0);
 }
 
 bool Watcher::is_idle() const {
@@ -84,6 +94,10 @@ bool Watcher::is_idle() const {
 
 bool Watcher::sees_change(feed::Frame& frame) const {
   return !is_idle() || scene_->gate.compare(frame.thumbnail()).is_worth_a_look;
+}
+
+void Watcher::finish(double time) {
+  if (scene_) pass_time_until(time);
 }
 
 void Watcher::interrupt(double time) {
@@ -97,11 +111,7 @@ void Watcher::interrupt(double time) {
   still_samples_ = 0;
 }
 
-// The first frame may still have the watch refused, and a refusal must come before any event.
-void Watcher::warn(const Diagnostic& warning) {
-  if (lease_.bytes() == 0) return early_warnings_.push_back(warning);
-  outbox_.warn(warning);
-}
+void Watcher::warn(const Diagnostic& warning) { outbox_.warn(warning); }
 
 void Watcher::wait() {
   if (control_.on_progress) control_.on_progress({feed_.stats().time, feed_.end()});
@@ -122,7 +132,6 @@ WatchSummary Watcher::summary() const {
 }
 
 void Watcher::open_scene(feed::Frame& frame) {
-  take_memory(frame.source_size());
   Scene scene{{frame.thumbnail(), frame.time()}, nullptr, {}};
   if (rule_) {
     scene.questions =
@@ -130,19 +139,6 @@ void Watcher::open_scene(feed::Frame& frame) {
     scene.planner.emplace(scene.questions->shape());
   }
   scene_.emplace(std::move(scene));
-  for (const Diagnostic& warning : std::exchange(early_warnings_, {})) outbox_.warn(warning);
-  wait();
-}
-
-void Watcher::take_memory(Size source) {
-  const MemoryPlan& memory = runner_.memory();
-  const bool keeps_frames = options_.describe || options_.thumbnails;
-  const WatchNeeds needs = watch_needs(
-      memory, source, watched_slice(*runner_.model()->family, source),
-      keeps_frames ? static_cast<int>(topics_.size()) : 0, feed_.end() ? memory.costs.threads : 1);
-  grow(lease_, needs.on_host, runner_.watch_budget(Place::kHost), "watch_memory");
-  grow(device_lease_, needs.on_device, runner_.watch_budget(Place::kDevice),
-       "gpu_memory_utilization");
 }
 
 void Watcher::look(feed::Frame& frame, const feed::Change* change) {
@@ -152,17 +148,17 @@ void Watcher::look(feed::Frame& frame, const feed::Change* change) {
   if (!rule_) return;
 
   ++frames_encoded_;
-  const Image input = resize(*picture_.image, questions->shape().pixels, Filter::kLanczos);
+  input_ = resize(*picture_.image, questions->shape().pixels, Filter::kLanczos);
   if (change) {
-    ask(input, planner->plan(input, *change, gate.noise()));
+    ask(planner->plan(input_, *change, gate.noise()));
     if (planner->is_exact() || std::ranges::none_of(topics_, &Topic::is_in_doubt)) return;
   }
-  ask(input, planner->plan_whole(input, gate.noise()));
+  ask(planner->plan_whole(input_, gate.noise()));
 }
 
-void Watcher::ask(const Image& input, std::vector<int> patches) {
+void Watcher::ask(std::vector<int> patches) {
   const std::vector<double> probabilities =
-      rule_->probabilities(scene_->questions->ask(input, std::move(patches)));
+      rule_->probabilities(scene_->questions->ask(input_, std::move(patches)));
   for (std::size_t i = 0; i < topics_.size(); ++i) {
     topics_[i].probability = probabilities[i];
     if (scene_->planner->is_exact()) topics_[i].exact_probability = probabilities[i];
@@ -181,10 +177,10 @@ bool Watcher::Topic::is_in_doubt() const {
 }
 
 void Watcher::track(double time, double size_of_change) {
-  const bool keeps_frames = options_.describe || options_.thumbnails;
+  last_tracked_ = std::max(last_tracked_, time);
   for (Topic& topic : topics_) {
     const EventTracker::Step step = topic.tracker.add(time, topic.probability);
-    if (topic.tracker.is_yes() && keeps_frames && picture_.time == time) {
+    if (topic.tracker.is_yes() && keeps_frames(options_) && picture_.time == time) {
       topic.frames.add(picture_, rule_ ? topic.probability : size_of_change);
     }
     const EventTracker::Event& event = topic.tracker.event();
@@ -203,7 +199,7 @@ void Watcher::send_end(Topic& topic) {
   const EventTracker::Event& event = topic.tracker.event();
   // A pipe may have been found to be live only since the start.
   if (!topic.start.time_of_day) topic.start = moment_at(event.start);
-  outbox_.send({topic.question, topic.start, moment_at(event.end), event.probability},
+  outbox_.send({topic.question, topic.start, topic.start.at(event.end), event.probability},
                topic.frames);
   // A recording has no present to keep up with, and its events keep one order this way.
   if (!feed_.is_live()) outbox_.flush();

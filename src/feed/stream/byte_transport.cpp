@@ -17,6 +17,7 @@ class ByteTransport final : public Transport {
       return static_cast<ByteTransport*>(self)->receive({reinterpret_cast<char*>(out), 0U + size});
     });
     const AVInputFormat& container = is_jpeg ? *av_find_input_format("mjpeg") : probe();
+    if (bytes_->is_remote()) delivery_.longest_silence = kLongestSilence;
     if (bytes_->has_length()) {
       delivery_.is_live = false;
     } else if (is_one_of(container, "mpjpeg") && bytes_->is_remote()) {
@@ -30,6 +31,7 @@ class ByteTransport final : public Transport {
 
  private:
   int receive(std::span<char> out) {
+    if (is_silent()) return AVERROR_EXIT;
     return guarded([&] {
       const std::size_t count = bytes_->read(out);
       return count == 0 ? AVERROR_EOF : static_cast<int>(count);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "feed/stream/transport.h"
 #include "net/download.h"
@@ -83,7 +84,9 @@ class HlsTransport final : public Transport {
   HlsTransport(std::string name, Address address, std::stop_token stop)
       // Segments come whole, so a packet's wait and a silence can be as long as a few of them.
       : Transport(std::move(name), std::move(stop),
-                  {.longest_wait = std::chrono::seconds(15), .longest_silence = kPatience}),
+                  {.longest_wait = std::chrono::seconds(15),
+                   .longest_silence = kPatience,
+                   .is_playlist = true}),
         address_(std::move(address)) {
     format_->pb = fetch(address_.url, nullptr);
     format_->opaque = this;
@@ -91,7 +94,7 @@ class HlsTransport final : public Transport {
                           AVDictionary** options) {
       HlsTransport& self = of(format);
       return self.guarded([&] {
-        *io = self.fetch(url, options != nullptr ? *options : nullptr);
+        *io = self.fetch_patiently(url, options != nullptr ? *options : nullptr);
         return 0;
       });
     };
@@ -115,8 +118,6 @@ class HlsTransport final : public Transport {
 
  private:
   static constexpr std::chrono::seconds kPatience{60};
-  /// A master playlist has one segment open for each of its variants, until one is chosen.
-  static constexpr std::int64_t kMostHeldBytes = 128 * kMebibyte;
 
   static HlsTransport& of(AVFormatContext* format) {
     return *static_cast<HlsTransport*>(format->opaque);
@@ -129,6 +130,18 @@ class HlsTransport final : public Transport {
     return fmt::format("{}-{}", first->value, std::stoll(end->value) - 1);
   }
 
+  /// A live stream's server may fail for a moment, and a new connection would end the open events.
+  AVIOContext* fetch_patiently(const std::string& url, const AVDictionary* options) {
+    for (int retries = delivery_.is_live.value_or(false) ? 2 : 0;; --retries) {
+      try {
+        return fetch(url, options);
+      } catch (const Error&) {
+        if (retries == 0) throw;
+      }
+      sleep_for(std::chrono::milliseconds(500), stop_);
+    }
+  }
+
   AVIOContext* fetch(const std::string& url, const AVDictionary* options) try {
     if (url.starts_with("crypto")) fail("its segments are encrypted, which is not supported");
     if (!net::is_http(url)) fail("its playlist names something that is not an http or https URL");
@@ -136,8 +149,8 @@ class HlsTransport final : public Transport {
     for (const auto& [io, download] : downloads_) held += download->size();
     std::string bytes;
     const auto receive = [&](std::int64_t offset, std::string_view piece, std::int64_t size) {
-      if (held + size > kMostHeldBytes) {
-        fail("its segments are larger than {}", format_bytes(kMostHeldBytes));
+      if (held + size > kSegmentBytes) {
+        fail("its segments are larger than {}", format_bytes(kSegmentBytes));
       }
       bytes.replace(offset, std::string::npos, piece);
     };

@@ -24,6 +24,7 @@ class Stream final : public PacketSource {
         transport_(std::move(transport)),
         reconnect_(std::move(reconnect)),
         clock_(options_.is_live ? options_.is_live : transport_->delivery().is_live),
+        is_playlist_(transport_->delivery().is_playlist),
         queue_(name_),
         thread_([this] { run(); }) {}
 
@@ -36,6 +37,7 @@ class Stream final : public PacketSource {
     return epoch_;
   }
 
+  std::int64_t download_bytes() const override { return is_playlist_ ? kSegmentBytes : 0; }
   double seconds_skipped() const override { return queue_.seconds_skipped(); }
 
  private:
@@ -57,7 +59,9 @@ class Stream final : public PacketSource {
   std::optional<Diagnostic> read_connection() {
     StreamDemuxer demuxer(name_, *transport_, options_.track);
     // A camera that has never worked is likelier to be the wrong one than to be away.
-    const auto may_come_back = [&] { return reconnect_ && clock_.is_live() && last_sent_; };
+    const auto may_come_back = [&] {
+      return reconnect_ && clock_.is_live() && last_sent_ && !is_finite();
+    };
     try {
       while (auto next = demuxer.next()) send(std::move(next->packet), next->stamp, demuxer);
     } catch (const Error& error) {
@@ -76,7 +80,19 @@ class Stream final : public PacketSource {
     return std::nullopt;
   }
 
-  void send(Packet packet, const Stamp& stamp, const StreamDemuxer& demuxer) {
+  bool is_finite() const { return !transport_->delivery().is_live.value_or(true); }
+
+  bool is_repeated(const Stamp& stamp) const {
+    constexpr double kLongestSegment = 30;
+    return is_away_ && is_playlist_ && stamp.decoded && stamp.decoded <= last_decoded_ &&
+           *stamp.decoded > *last_decoded_ - kLongestSegment;
+  }
+
+  void send(Packet packet, Stamp stamp, const StreamDemuxer& demuxer) {
+    if (is_repeated(stamp)) return;
+    last_decoded_ = stamp.decoded;
+    since_packet_ = {};
+    stamp.may_jump = stamp.may_jump && !options_.keeps_gaps;
     packet.time = clock_.time_of(stamp, Seconds(since_start_.elapsed()).count());
     packet.until = packet.time + stamp.duration;
     if (std::exchange(is_away_, false)) {
@@ -113,18 +129,26 @@ class Stream final : public PacketSource {
   bool connect_again(Diagnostic cause) {
     cause.cause += "; trying again";
     cause.remedies.clear();
-    queue_.push(Outage{std::exchange(is_away_, true) ? std::nullopt : std::optional(cause)});
-    while (!transport_) {
+    const auto time = [&] { return *last_sent_ + Seconds(since_packet_.elapsed()).count(); };
+    queue_.push(
+        Outage{time(), std::exchange(is_away_, true) ? std::nullopt : std::optional(cause)});
+    while (true) {
       sleep_for(pause_, stop_->token());
       pause_ = std::min(2 * pause_, kLongestPause);
-      try {
-        transport_ = reconnect_(stop_->token());
-      } catch (const Error&) {
-        queue_.push(Outage());
-      }
+      // A camera that is starting up may answer with a still picture, which is as bad as no answer.
+      if (try_to_connect() && (!is_finite() || is_playlist_)) break;
+      transport_.reset();
+      queue_.push(Outage{time()});
     }
     clock_.restart();
-    return options_.is_live || transport_->delivery().is_live.value_or(true);
+    return !is_finite();
+  }
+
+  bool try_to_connect() try {
+    transport_ = reconnect_(stop_->token());
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 
   std::string name_;
@@ -138,9 +162,12 @@ class Stream final : public PacketSource {
   Stopwatch since_start_;
   Stopwatch since_epoch_set_;
   std::optional<double> last_sent_;
+  std::optional<double> last_decoded_;  // The timestamp of that packet.
+  Stopwatch since_packet_;
   bool is_away_ = false;
   Seconds pause_ = kShortestPause;
 
+  const bool is_playlist_;
   PacketQueue queue_;
   mutable std::mutex mutex_;
   std::optional<TimeOfDay> epoch_;

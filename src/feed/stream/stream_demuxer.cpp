@@ -73,6 +73,7 @@ bool StreamDemuxer::has_played_out() const {
 }
 
 bool StreamDemuxer::read() {
+  transport_.await_video();
   constexpr int kMostPacketsWithoutVideo = 2000;
   for (int others = 0; stream_ != nullptr || others < kMostPacketsWithoutVideo; ++others) {
     av_packet_unref(packet_.get());

@@ -10,7 +10,7 @@ namespace stillframe::feed {
 void fail_of_silence(std::string_view name, std::chrono::seconds time) {
   fail({.kind = ErrorKind::kUnavailable,
         .subject = std::string(name),
-        .cause = fmt::format("it has sent nothing for {} s", time.count())});
+        .cause = fmt::format("it has sent no video for {} s", time.count())});
 }
 
 Transport::Transport(std::string name, std::stop_token stop, Delivery delivery)
@@ -39,11 +39,10 @@ int Transport::open(const std::string& url, const AVInputFormat* container, Opti
 }
 
 bool Transport::read(AVPacket& packet) {
-  since_packet_ = {};
   while (true) {
     const int status = av_read_frame(format_.get(), &packet);
     const bool is_interrupted = stop_.stop_requested() || failure_ || is_silent();
-    if (status >= 0 && !stop_.stop_requested()) return true;
+    if (status >= 0 && !stop_.stop_requested() && !is_silent()) return true;
     if (is_interrupted || (status != AVERROR_EOF && status != AVERROR(EAGAIN))) fail_with(status);
     if (status == AVERROR_EOF) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(5));  // A device has no frame yet.

@@ -19,6 +19,10 @@ namespace stillframe::feed {
 /// A camera that sends nothing for this long is taken to be lost.
 inline constexpr std::chrono::seconds kLongestSilence{15};
 
+/// The most that an HLS stream's segments take at once. A master playlist has one open for each of
+/// its variants, until one is chosen.
+inline constexpr std::int64_t kSegmentBytes = 64 * kMebibyte;
+
 [[noreturn]] void fail_of_silence(std::string_view name, std::chrono::seconds time);
 
 /// How a stream arrives.
@@ -26,7 +30,11 @@ struct Delivery {
   std::optional<bool> is_live{};  ///< Unset if only its pace can tell.
   /// How long a packet of a live stream may wait for the viewer before it is passed over.
   std::chrono::seconds longest_wait{3};
+  /// How long it may go without a packet of its video.
   std::optional<std::chrono::seconds> longest_silence{};
+  /// Whether it is HLS. A new connection then starts with a segment that may have been seen, and a
+  /// playlist that has been finished is the end of a live stream.
+  bool is_playlist = false;
 };
 
 /// One connection to a stream: libavformat, set up for one way of reaching it.
@@ -41,6 +49,8 @@ class Transport {
 
   /// Waits for the next packet of any of its streams. Returns false at the end.
   bool read(AVPacket& packet);
+  /// Starts the wait that `longest_silence` limits.
+  void await_video() { since_packet_ = {}; }
 
  protected:
   Transport(std::string name, std::stop_token stop, Delivery delivery);
@@ -62,6 +72,7 @@ class Transport {
     return AVERROR_EXIT;
   }
 
+  bool is_silent() const;
   /// FFmpeg calls this whenever it is about to wait.
   virtual void before_waiting() {}
 
@@ -72,8 +83,6 @@ class Transport {
   Av<AVFormatContext> format_;
 
  private:
-  bool is_silent() const;
-
   Stopwatch since_packet_;
   std::exception_ptr failure_;
 };

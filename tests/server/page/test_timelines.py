@@ -56,7 +56,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(page, tiny_model, scene,
     page.browser.get(report.as_uri())
     assert page.texts(".timeline h2") == [MARKUP]
     assert page.texts(".events p") == [MARKUP, MARKUP]
-    assert page.texts(".figures dd")[:3] == ["20 s", "1", "50%"]
+    assert page.texts(".figures dd")[:3] == ["20 s", "1", "60%"]
     [picture] = page.browser.find_elements(By.TAG_NAME, "img")
     assert picture.get_property("naturalWidth") == 320
     assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
