@@ -96,7 +96,7 @@ sanitize: $(PYTHON_TOOLS)
 	$(CTEST) --preset sanitize
 	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not real_weights' --ignore tests/python
 
-# OpenMP is not instrumented, so the small model of the soak runs on one compute thread.
+# oneTBB is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
 sanitize-threads: $(PYTHON_TOOLS)
 	@scripts/install-packages build draw test

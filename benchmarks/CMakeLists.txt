@@ -3,6 +3,7 @@ foreach(program quantization_error remembering_server reuse_error)
   target_link_libraries(${program} PRIVATE stillframe::service)
 endforeach()
 
+find_package(OpenMP REQUIRED)
 add_executable(machine_limits machine_limits.cpp)
 target_link_libraries(machine_limits PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 

@@ -15,7 +15,7 @@ add_folder(base PUBLIC fmt::fmt OpenSSL::Crypto Threads::Threads)
 target_include_directories(stillframe_base PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(stillframe_base PUBLIC STILLFRAME_VERSION="${PROJECT_VERSION}")
 
-add_folder(platform PUBLIC stillframe::base OpenMP::OpenMP_CXX PRIVATE PkgConfig::highway)
+add_folder(platform PUBLIC stillframe::base PRIVATE TBB::tbb PkgConfig::highway)
 # Only these files may hold newer instructions: each is entered after a check of the processor.
 set(x86 platform/cpu/int8/x86)
 set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)

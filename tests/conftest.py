@@ -15,9 +15,8 @@ import pytest
 from tests.support import DEFAULT_MODEL, ROOT
 from tests.support.command import BIN_FOLDER
 
-# Tests run in parallel, so an idle OpenMP thread must sleep instead of spinning on a core that
-# another test needs. PyTorch and NumPy get one thread; Stillframe does not read that variable.
-os.environ.update(OMP_WAIT_POLICY="passive", OMP_NUM_THREADS="1")
+# Tests run in parallel, so PyTorch and NumPy get one thread. Stillframe does not read this.
+os.environ.update(OMP_NUM_THREADS="1")
 
 pytest.register_assert_rewrite(
     "tests.engine.traffic",

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from benchmarks.common.report import progress
 from tests.support.command import BIN_FOLDER, PROGRAM
 
-# Idle OpenMP threads spin for 0.2 s before they sleep, and would slow the next trial.
+# A peer's idle OpenMP threads spin for 0.2 s before they sleep, and would slow the next trial.
 SETTLE_SECONDS = 0.25
 
 Result = TypeVar("Result")

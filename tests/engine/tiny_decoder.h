@@ -111,7 +111,7 @@ struct TinyDecoder {
   }
 
   bool int8 = false;
-  // One thread, because the thread sanitizer cannot see OpenMP's barriers.
+  // One thread, because the thread sanitizer cannot see how oneTBB orders its work.
   std::unique_ptr<Platform> platform = make_cpu_platform({.threads = 1, .int8 = int8});
   RandomWeights weights{};
   nn::Loader loader{*platform, weights};

@@ -9,7 +9,6 @@ _PACKAGES = {
     "libglib-2.0.so.0": "libglib2.0-0",
     "libgobject-2.0.so.0": "libglib2.0-0",
     "libjpeg.so.62": "libjpeg62-turbo",
-    "libomp.so.5": "libomp5-19",
     "libvips-cpp.so.42": "libvips42",
 }
 

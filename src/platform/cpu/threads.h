@@ -1,60 +1,54 @@
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
-#include <atomic>
-#include <exception>
+#include <functional>
+#include <memory>
 
 #include "base/numbers.h"
 
 namespace stillframe::cpu {
 
-/// Parallel loops on a fixed number of OpenMP threads.
+/// Parallel loops, on oneTBB. The caller works through a loop, and each helper joins in when it
+/// gets a core. No one waits for a helper that has taken no task, as at an OpenMP barrier, so a
+/// busy machine costs little. Idle helpers sleep.
 class Threads {
  public:
-  explicit Threads(int count) : count_(count) {}
+  explicit Threads(int count);
+  ~Threads();
 
   int count() const { return count_; }
 
-  /// Within a task, which of the threads runs it.
-  static int own_index() { return omp_get_thread_num(); }
+  /// Within a task of `run`, which of the threads runs it.
+  static int own_index();
 
   /// Calls task(i) for each i below `tasks`, and rethrows if any call threw.
   template <class Task>
   void run(int tasks, const Task& task) const {
-    if (tasks == 1) return task(0);
-    std::exception_ptr failure;
-    // Guided scheduling: threads take long runs of adjacent tasks first, which suits the
-    // prefetcher, and short ones at the end, which evens out a slow core. It is written by hand
-    // because Debian's libomp formats a trace string for every chunk of schedule(guided).
-    std::atomic<int> next = 0;
-#pragma omp parallel num_threads(count_)
-    try {
-      for (int first = next; first < tasks; first = next) {
-        const int end = first + std::max(1, (tasks - first) / (2 * count_));
-        if (!next.compare_exchange_weak(first, end)) continue;
-        for (int i = first; i < end; ++i) task(i);
-      }
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-    if (failure) std::rethrow_exception(failure);
+    const auto run_range = [&](int first, int end) {
+      for (int i = first; i < end; ++i) task(i);
+    };
+    share(tasks, std::cref(run_range));
   }
 
   /// Calls work(row) for each row. The few rows of a decode step stay on the calling thread.
   template <class Work>
   void for_each_row(int rows, const Work& work) const {
     constexpr int kRowsPerTask = 16;
-    run(ceil_div(rows, kRowsPerTask), [&](int task) {
-      const int end = std::min(rows, (task + 1) * kRowsPerTask);
-      for (int row = task * kRowsPerTask; row < end; ++row) work(row);
-    });
+    const auto task = [&](int index) {
+      const int end = std::min(rows, (index + 1) * kRowsPerTask);
+      for (int row = index * kRowsPerTask; row < end; ++row) work(row);
+    };
+    if (rows <= kRowsPerTask) return task(0);
+    run(ceil_div(rows, kRowsPerTask), task);
   }
 
  private:
+  struct Arena;
+
+  void share(int tasks, const std::function<void(int, int)>& run_range) const;
+
   int count_;
+  std::unique_ptr<Arena> arena_;
 };
 
 }  // namespace stillframe::cpu
