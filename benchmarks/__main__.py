@@ -20,6 +20,11 @@ SUBCOMMANDS = {
     "quality": ("quality", "correct answers with reuse, with each pruner and with fewer frames"),
     "models": ("models", "correct answers of each model, on real clips and photos"),
     "accuracy": ("accuracy", "the distance from transformers' output, and what int8 costs"),
+    "formats": (
+        "formats",
+        "what each quantized format costs in accuracy, and GGUF beside llama.cpp",
+    ),
+    "shapes": ("shapes", "the speed of Qwen3.5, of 4 bits and of experts, with dummy weights"),
     "python": ("python_overhead", "what the Python package adds to a first token, and its import"),
     "refusals": ("refusals", "how soon an input past each limit is refused"),
     "soak": ("soak", "thousands of mixed requests, to find leaks and wrong replies"),

@@ -23,25 +23,39 @@ inline double divergence(std::span<const float> true_logits, std::span<const flo
   return sum;
 }
 
-/// The divergence at each token of a greedy answer. Each of the two generates up to so many tokens
-/// with a `ChooseToken`, and `approximate` is led along the answer of `exact`.
-template <class Exact, class Approximate>
-std::vector<double> divergences(int max_tokens, std::span<const TokenId> stop_tokens,
-                                const Exact& exact, const Approximate& approximate) {
-  std::vector<std::vector<float>> true_logits;
-  exact(max_tokens, [&](Logits step) -> std::optional<TokenId> {
+using AnswerLogits = std::vector<std::vector<float>>;
+
+/// The logits at each token of a greedy answer. `generate` makes up to so many tokens with a
+/// `ChooseToken`.
+template <class Generate>
+AnswerLogits greedy_answer(int max_tokens, std::span<const TokenId> stop_tokens,
+                           const Generate& generate) {
+  AnswerLogits answer;
+  generate(max_tokens, [&](Logits step) -> std::optional<TokenId> {
     const std::span<const float> logits = step.all();
-    true_logits.emplace_back(logits.begin(), logits.end());
+    answer.emplace_back(logits.begin(), logits.end());
     const TokenId token = likeliest(logits, 1).front();
     return std::ranges::count(stop_tokens, token) > 0 ? std::nullopt : std::optional(token);
   });
+  return answer;
+}
+
+/// The divergence at each token, as `generate` is led along the exact answer.
+template <class Generate>
+std::vector<double> divergences(const AnswerLogits& exact, const Generate& generate) {
   std::vector<double> result;
-  approximate(static_cast<int>(true_logits.size()), [&](Logits logits) {
-    const std::vector<float>& truth = true_logits[result.size()];
+  generate(static_cast<int>(exact.size()), [&](Logits logits) {
+    const std::vector<float>& truth = exact[result.size()];
     result.push_back(divergence(truth, logits.all()));
     return likeliest(truth, 1).front();
   });
   return result;
+}
+
+template <class Exact, class Approximate>
+std::vector<double> divergences(int max_tokens, std::span<const TokenId> stop_tokens,
+                                const Exact& exact, const Approximate& approximate) {
+  return divergences(greedy_answer(max_tokens, stop_tokens, exact), approximate);
 }
 
 inline double mean(std::span<const double> values) {

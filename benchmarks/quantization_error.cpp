@@ -25,6 +25,42 @@ void generate(Runner& runner, PromptPlan plan, int max_tokens, ChooseToken choos
   jobs.wait();
 }
 
+PromptPlan plan_for(const std::shared_ptr<const Model>& model, const std::filesystem::path& file,
+                    const MediaOptions& media) {
+  const Message question{.content = {MediaFile{file}, "Describe this in detail."}};
+  return {model, Request{.messages = {question}, .media = media}};
+}
+
+/// Prints the mean and the worst divergence of each checkpoint from the default model in float32.
+/// Its name may start with "int4:" or "none:", for that quantization.
+void compare_checkpoints(std::span<char*> names, std::span<char*> files) {
+  const MediaOptions small{.num_frames = 4, .image_detail = ImageDetail::kLow};
+  std::vector<AnswerLogits> exact;
+  const auto original = std::make_shared<const Model>(ModelOptions{});
+  const EngineOptions in_float32{.quantization = Quantization::kNone};
+  Runner exact_runner(original, in_float32, plan_memory(*original, in_float32));
+  for (const char* file : files) {
+    exact.push_back(greedy_answer(
+        kAnswerTokens, original->stop_tokens,
+        std::bind_front(generate, std::ref(exact_runner), plan_for(original, file, small))));
+  }
+  for (std::string_view name : names) {
+    EngineOptions options;
+    if (name.starts_with("int4:")) options.quantization = Quantization::kInt4;
+    if (name.starts_with("none:")) options.quantization = Quantization::kNone;
+    if (options.quantization != Quantization::kInt8) name.remove_prefix(name.find(':') + 1);
+    const auto model = std::make_shared<const Model>(ModelOptions{.model = std::string(name)});
+    Runner runner(model, options, plan_memory(*model, options));
+    std::vector<double> all;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const auto steps = divergences(
+          exact[i], std::bind_front(generate, std::ref(runner), plan_for(model, files[i], small)));
+      all.insert(all.end(), steps.begin(), steps.end());
+    }
+    fmt::print("{:.4f} {:.3f}\n", mean(all), std::ranges::max(all));
+  }
+}
+
 bool meets_target(std::span<char*> files) {
   const auto model = std::make_shared<const Model>(ModelOptions{});
   const EngineOptions in_float32{.quantization = Quantization::kNone};
@@ -35,8 +71,7 @@ bool meets_target(std::span<char*> files) {
 
   bool met = true;
   for (const std::filesystem::path file : files) {
-    const Message question{.content = {MediaFile{file}, "Describe this in detail."}};
-    const PromptPlan plan(model, Request{.messages = {question}, .media = {.num_frames = kFrames}});
+    const PromptPlan plan = plan_for(model, file, {.num_frames = kFrames});
     const auto steps = divergences(kAnswerTokens, model->stop_tokens,
                                    std::bind_front(generate, std::ref(exact), plan),
                                    std::bind_front(generate, std::ref(rounded), plan));
@@ -52,7 +87,12 @@ bool meets_target(std::span<char*> files) {
 }  // namespace stillframe
 
 int main(int argc, char** argv) try {
-  if (argc < 2) stillframe::fail("usage: quantization_error FILE...");
+  if (argc < 2) stillframe::fail("usage: quantization_error [CHECKPOINT... --] FILE...");
+  if (char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+      dashes != argv + argc) {
+    stillframe::compare_checkpoints({argv + 1, dashes}, {dashes + 1, argv + argc});
+    return 0;
+  }
   return stillframe::meets_target({argv + 1, argv + argc}) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "checkpoint/config.h"
+#include "checkpoint/safetensors.h"
 #include "checkpoint/safetensors_header.h"
-#include "checkpoint/weights.h"
 #include "support.h"
 
 namespace stillframe::fuzz {

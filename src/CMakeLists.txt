@@ -18,8 +18,8 @@ target_compile_definitions(stillframe_base PUBLIC STILLFRAME_VERSION="${PROJECT_
 add_folder(platform PUBLIC stillframe::base PRIVATE TBB::tbb PkgConfig::highway)
 # Only these files may hold newer instructions: each is entered after a check of the processor.
 set(x86 platform/cpu/int8/x86)
-set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
-set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mavxvnni)
+set_property(SOURCE ${x86}/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mf16c)
+set_property(SOURCE ${x86}/avx_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma -mf16c -mavxvnni)
 set_property(SOURCE ${x86}/avx512.cpp PROPERTY COMPILE_OPTIONS -mavx512bw)
 set_property(SOURCE ${x86}/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS -mavx512bw -mavx512vnni)
 

@@ -21,6 +21,7 @@ os.environ.update(OMP_NUM_THREADS="1")
 pytest.register_assert_rewrite(
     "tests.engine.traffic",
     "tests.models.asking",
+    "tests.models.stored.comparing",
     "tests.models.qwen.asking",
     "tests.plugin.answers",
     "tests.prune.reuse.asking",

@@ -1,14 +1,14 @@
 # For a machine that has a GPU and none of Stillframe's libraries. So this compiles the few sources
 # that it needs again, with fmt as headers, and takes the C++ runtime along.
 set(borrowed
-  base/error.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
+  base/error.cpp base/grid.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
   models/layout.cpp models/llama/decoder.cpp models/patches.cpp
   models/qwen/position_table.cpp models/qwen/vision_encoder.cpp models/qwen/vision_encoder_parts.cpp
-  nn/batch.cpp nn/block.cpp nn/linear.cpp nn/loader.cpp nn/resumable.cpp nn/rope.cpp
+  nn/batch.cpp nn/block.cpp nn/experts.cpp nn/linear.cpp nn/loader.cpp nn/resumable.cpp nn/rope.cpp
   nn/self_attention.cpp
   platform/conformance.cpp platform/host_embeddings.cpp platform/host_platform.cpp
   platform/cpu/logit_kernels.cpp platform/cpu/row_kernels.cpp
-  platform/reference/reference_platform.cpp
+  platform/reference/recurrent_state.cpp platform/reference/reference_platform.cpp
   plugin/arguments.cpp plugin/caution.cpp plugin/device.cpp plugin/platform.cpp plugin/plugin.cpp)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
 

@@ -6,15 +6,15 @@ import os
 import shlex
 import subprocess
 import sys
-import tarfile
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.support import makers
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stillframe-bench"
 REQUIREMENTS = Path(__file__).with_name("requirements")
-LLAMA_CPP_PYTHON = "0.3.38"
+LLAMA_CPP_HOME = CACHE / makers.LLAMA_CPP_PYTHON.replace("==", "-")
 
 # These turn off the peers' telemetry, and keep their sockets on the loopback interface.
 STAY_LOCAL = {
@@ -72,22 +72,6 @@ def transformers(model: Path) -> Installed:
     return Installed("run_transformers", Path(sys.executable), model, HUGE_PAGES)
 
 
-def llama_cpp_source(home: Path) -> Path:
-    """llama-cpp-python's source, which holds its bindings and all of llama.cpp."""
-    source = home / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
-    if not source.exists():
-        home.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=home) as folder:
-            run(
-                *(sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder),
-                *("--no-binary", "llama-cpp-python", f"llama-cpp-python=={LLAMA_CPP_PYTHON}"),
-            )
-            with tarfile.open(Path(folder, f"{source.name}.tar.gz")) as archive:
-                archive.extractall(folder, filter="data")
-            Path(folder, source.name).rename(source)
-    return source
-
-
 def with_one_tile(model: Path, folder: Path) -> Path:
     """The checkpoint, with images kept to the size of a video's frames."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -102,29 +86,37 @@ def with_one_tile(model: Path, folder: Path) -> Path:
     return folder
 
 
-def llama_cpp(model: Path) -> Installed:
-    home = CACHE / f"llama.cpp-{LLAMA_CPP_PYTHON}"
-    bindings = llama_cpp_source(home)
-    source, build = bindings / "vendor" / "llama.cpp", home / "build"
+def build_llama_cpp() -> dict[str, str]:
+    """Builds it for this processor. Returns the environment that its bindings need."""
+    source = makers.llama_cpp()
+    build = LLAMA_CPP_HOME / "build"
     once(
         build,
         *("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"),
         *("-DGGML_NATIVE=ON", "-DGGML_CCACHE=OFF", "-DBUILD_SHARED_LIBS=ON"),
         *("-DLLAMA_BUILD_COMMON=OFF", "-DLLAMA_BUILD_APP=OFF", "-DLLAMA_BUILD_MTMD=ON"),
     )
-    libraries = once(build / "bin", "cmake", "--build", build, "--target", "mtmd")
+    libraries = str(once(build / "bin", "cmake", "--build", build, "--target", "mtmd"))
+    bindings = str(source.parents[1])
+    return {"PYTHONPATH": bindings, "LLAMA_CPP_LIB_PATH": libraries, "MTMD_CPP_LIB": libraries}
 
+
+def llama_cpp_on_files(folder: Path) -> Installed:
+    return Installed("run_gguf", Path(sys.executable), folder, build_llama_cpp())
+
+
+def llama_cpp(model: Path) -> Installed:
+    environment = build_llama_cpp()
     python = environment_for("llama.cpp")
-    converted = home / model.name
+    converted = LLAMA_CPP_HOME / model.name
     checkpoint = with_one_tile(model, converted / "checkpoint")
-    convert = (python, source / "convert_hf_to_gguf.py", checkpoint)
+    convert = (python, makers.llama_cpp() / "convert_hf_to_gguf.py", checkpoint)
     for part, weights in [("decoder", "q8_0"), *(("mmproj", t) for t in ("q8_0", "f16", "f32"))]:
         file = converted / f"{part}-{weights}.gguf"
         flags = ["--mmproj"] if part == "mmproj" else []
         once(file, *convert, *flags, "--outtype", weights, "--outfile", file)
 
-    paths = {"PYTHONPATH": bindings, "LLAMA_CPP_LIB_PATH": libraries, "MTMD_CPP_LIB": libraries}
-    return Installed("run_llama_cpp", python, converted, {k: str(v) for k, v in paths.items()})
+    return Installed("run_llama_cpp", python, converted, environment)
 
 
 def openvino(model: Path) -> Installed:

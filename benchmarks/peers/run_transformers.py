@@ -50,7 +50,12 @@ class Engine:
     def first_token(self, prompt: Prompt) -> FirstToken:
         frames = torch.from_numpy(read_frames(prompt)).permute(0, 3, 1, 2)
         input_ids = torch.tensor([prompt["token_ids"]])
-        families = {"smolvlm": self.smolvlm, "qwen2_5_vl": self.qwen, "gemma3": self.gemma}
+        families = {
+            "smolvlm": self.smolvlm,
+            "qwen2_5_vl": self.qwen,
+            "qwen3_5": self.qwen,
+            "gemma3": self.gemma,
+        }
         media_inputs = families[self.model.config.model_type]
 
         def run() -> int:

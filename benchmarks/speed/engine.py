@@ -53,6 +53,10 @@ class Stillframe:
         [step] = choice["logprobs"]["content"]
         return [int(entry["token"].removeprefix("token_id:")) for entry in step["top_logprobs"]]
 
+    def answer(self, frames: int, tokens: int) -> list[int]:
+        reply = self._ask(frames, max_tokens=tokens, temperature=0, return_token_ids=True)
+        return list(reply.completion["choices"][0]["token_ids"])
+
     def prompt(self, frames: int, scratch: Path) -> Prompt:
         """The exact pixels and tokens that the model gets without reuse, to give to a peer."""
         folder = scratch / uuid.uuid4().hex

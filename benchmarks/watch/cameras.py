@@ -47,7 +47,7 @@ def transport_stream(clip: Path) -> list[bytes]:
 
 
 class Cameras(ThreadingHTTPServer):
-    """Plays the clip in real time at /SECOND, from that second on. It notes each visitor's entry."""
+    """Plays the clip in real time at /SECOND, from that second on. It notes each entry."""
 
     def __init__(self, frames: Sequence[bytes]) -> None:
         self.frames = frames
@@ -93,7 +93,7 @@ def watch_camera(server: Server, cameras: Cameras, path: str, seconds: float) ->
 
 
 def measure(cameras: Cameras, visits_at: Sequence[float], seconds: float) -> list[object]:
-    """One camera for each entry of `visits_at`, whose visitor comes after about that many seconds."""
+    """A camera for each of `visits_at`, whose visitor comes after about that many seconds."""
     flags = ("--allowed-media-domains", "127.0.0.1", "--watch-memory", "8GiB")
     with Server(*flags) as server, ThreadPoolExecutor(len(visits_at)) as pool:
         before = process_cpu_seconds(server.process.pid)

@@ -19,7 +19,11 @@ namespace stillframe {
 
 class Runner;
 
-enum class Quantization { kInt8, kNone };
+enum class Quantization {
+  kInt8,  ///< Weights that are stored in 4 bits stay so, and the others are rounded to 8.
+  kNone,  ///< All weights are float32, however they are stored.
+  kInt4,  ///< As kInt8, but the decoder's layers are rounded to 4 bits.
+};
 
 enum class LoadFormat {
   kAuto,

@@ -69,6 +69,8 @@ struct MediaOptions {
   ImageDetail image_detail = ImageDetail::kAuto;
   /// Which of a file's video tracks to use, from 0. By default, the one that a player shows.
   std::optional<int> video_track{};
+  /// The tokens that a picture is scaled to fill, in Gemma 4.
+  std::optional<int> max_soft_tokens{};
 };
 
 /// The media options that can be set for one image or video alone. Each means what it does in

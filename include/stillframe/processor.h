@@ -20,7 +20,8 @@ struct PromptPlan;
 struct Request;
 
 struct ModelOptions {
-  /// A folder, or a name on the Hugging Face hub.
+  /// A folder, or a name on the Hugging Face hub. For GGUF, either of those with a type, as in
+  /// "owner/model:Q4_K_M", or a file.
   std::string model = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct";
   std::string revision = "main";
   std::optional<int> max_model_len{};          ///< A shorter context than the model's own.
@@ -34,6 +35,8 @@ struct ModelOptions {
   /// Whether an answer's opening <think> block is its reasoning, even though the chat template
   /// knows no such block. If the template does, it always is.
   bool parses_reasoning = false;
+  std::optional<std::string> lora{};  ///< A PEFT adapter to merge: a folder, or a name on the hub.
+  std::optional<std::string> mmproj{};  ///< The vision encoder's file, among several beside a GGUF.
 };
 
 /// A tokenized conversation whose media has been probed, and which fits the model's context.

@@ -46,11 +46,26 @@ class FolderRepository final : public Repository {
     return false;
   }
 
+  std::vector<std::string> list() const override { return list_files(folder_); }
+
  private:
   std::string folder_;
 };
 
 }  // namespace
+
+std::vector<std::string> list_files(const fs::path& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                              error);
+       entry != fs::end(entry); entry.increment(error)) {
+    if (entry.depth() > 0) entry.disable_recursion_pending();
+    if (entry->is_regular_file(error))
+      files.push_back(entry->path().lexically_relative(folder).string());
+  }
+  return files;
+}
 
 std::unique_ptr<Repository> open_folder_repository(std::string folder) {
   return std::make_unique<FolderRepository>(std::move(folder));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "checkpoint/folder_repository.h"
 #include "checkpoint/hub/hub_repository.h"
 #include "checkpoint/names.h"
@@ -14,6 +15,13 @@ namespace fs = std::filesystem;
 fs::path Repository::get(const std::string& file) const {
   if (auto path = find(file)) return *std::move(path);
   fail("{}: has no {}", name(), file);
+}
+
+std::string Repository::read_start(const std::string& file, std::int64_t bytes) const {
+  const File whole(get(file));
+  std::string start(std::min(bytes, whole.size()), '\0');
+  start.resize(whole.read(0, std::as_writable_bytes(std::span(start))));
+  return start;
 }
 
 std::unique_ptr<Repository> open_repository(const std::string& model,

@@ -1,12 +1,10 @@
 #pragma once
 
-// The way into checkpoint/, which finds a model's files and reads them. `open_repository` locates
-// the files, `Config` reads the JSON ones, and `open_safetensors` reads the weights.
-
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "stillframe/progress.h"
 
@@ -34,6 +32,12 @@ class Repository {
   /// Like `contains`, for a file that few models have. If the model is cached and the hub is not
   /// answering, the file is assumed absent, so that an outage cannot stop a model that ran before.
   virtual bool is_known_to_contain(const std::string& file) const { return contains(file); }
+
+  /// The file's first bytes, or all of a shorter file. It downloads no more than that.
+  virtual std::string read_start(const std::string& file, std::int64_t bytes) const;
+
+  /// The model's files, with those in its subfolders.
+  virtual std::vector<std::string> list() const { return {}; }
 
   /// A checksum of the file, if one is known without reading or downloading it. This is the hub's
   /// ETag, which for weights is their SHA-256 in hexadecimal.

@@ -135,4 +135,18 @@ std::vector<TensorEntry> read_safetensors_header(const File& file) {
   return tensors;
 }
 
+std::vector<std::string> list_safetensors_header(
+    const std::function<std::string(std::int64_t bytes)>& read_start, const std::string& origin) {
+  std::uint64_t length = 0;
+  read_start(kLengthBytes).copy(reinterpret_cast<char*>(&length), sizeof length);
+  const std::string start =
+      length <= kLongestHeader ? read_start(kLengthBytes + static_cast<std::int64_t>(length)) : "";
+  if (start.size() != kLengthBytes + length || start.empty())
+    fail("{}: is not a safetensors file", origin);
+  const json header = parse_json_object(std::string_view(start).substr(kLengthBytes), origin);
+  std::vector<std::string> names;
+  for (const auto& [name, fields] : header.items()) names.push_back(name);
+  return names;
+}
+
 }  // namespace stillframe

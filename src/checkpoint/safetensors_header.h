@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,5 +20,9 @@ struct TensorEntry {
 
 /// Lists the file's tensors, after checking that they cover its data with no gap or overlap.
 std::vector<TensorEntry> read_safetensors_header(const File& file);
+
+/// The tensors' names, from a file that need not be here. `read_start` gives its first bytes.
+std::vector<std::string> list_safetensors_header(
+    const std::function<std::string(std::int64_t bytes)>& read_start, const std::string& origin);
 
 }  // namespace stillframe

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/numbers.h"
-#include "checkpoint/weights.h"
 
 namespace stillframe {
 namespace {
@@ -42,9 +41,9 @@ fs::path TrackedRepository::get(const std::string& file) const {
   return path;
 }
 
-Digest TrackedRepository::fingerprint() const {
+Digest TrackedRepository::fingerprint(const std::set<std::string>& weight_files) const {
   std::map<std::string, std::string> checksums;
-  for (const std::string& file : weight_files(*this)) {
+  for (const std::string& file : weight_files) {
     const std::optional<std::string> known = known_checksum(file);
     checksums[file] = known ? *known : sha256_of(get(file));
   }
@@ -57,6 +56,14 @@ Digest TrackedRepository::fingerprint() const {
   Hasher hasher;
   for (const auto& [file, checksum] : checksums) hasher.add_text(file).add_text(checksum);
   return hasher.finish();
+}
+
+std::vector<fs::path> TrackedRepository::paths() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<fs::path> paths;
+  paths.reserve(versions_.size());
+  for (const auto& [file, version] : versions_) paths.push_back(version.path);
+  return paths;
 }
 
 void TrackedRepository::track(const std::string& file, const fs::path& path) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "base/digest.h"
@@ -26,6 +27,10 @@ class TrackedRepository final : public Repository {
   bool is_known_to_contain(const std::string& file) const override {
     return source_->is_known_to_contain(file);
   }
+  std::string read_start(const std::string& file, std::int64_t bytes) const override {
+    return source_->read_start(file, bytes);
+  }
+  std::vector<std::string> list() const override { return source_->list(); }
   std::optional<std::string> known_checksum(const std::string& file) const override {
     return source_->known_checksum(file);
   }
@@ -33,7 +38,10 @@ class TrackedRepository final : public Repository {
 
   /// A digest that identifies the model: the names and contents of the weights and of every file
   /// returned so far. Weights on the hub contribute their ETag, and local weights are read in full.
-  Digest fingerprint() const;
+  Digest fingerprint(const std::set<std::string>& weight_files) const;
+
+  /// Where the files that it has returned are.
+  std::vector<std::filesystem::path> paths() const;
 
  private:
   struct Version {

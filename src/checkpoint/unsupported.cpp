@@ -1,36 +1,10 @@
 #include "checkpoint/unsupported.h"
 
-#include <cctype>
-
 #include "base/error.h"
 #include "checkpoint/config.h"
 
 namespace stillframe {
 namespace {
-
-[[noreturn]] void refuse_quantized(const Repository& repository, std::string_view evidence) {
-  fail({.subject = repository.name(),
-        .cause =
-            fmt::format("a checkpoint that is already quantized ({}) is not supported", evidence),
-        .remedies = {
-            {"use the unquantized release, which", "quantization", "int8 shrinks as it loads"}}});
-}
-
-/// Each quantizer records its settings in one of these places.
-void refuse_quantization_keys(const Repository& repository, const Config& config) {
-  if (config.contains("quantization_config")) {
-    auto method = config.section("quantization_config").get<std::string>("quant_method", "");
-    for (char& letter : method) letter = static_cast<char>(std::toupper(letter & 0xFF));
-    refuse_quantized(repository, method.empty() ? "config.json has quantization_config" : method);
-  }
-  if (config.section("text_config").contains("quantization_config")) {
-    refuse_quantized(repository, "config.json has text_config.quantization_config");
-  }
-  // Written by compressed-tensors and by MLX, respectively.
-  for (const char* key : {"compression_config", "quantization"}) {
-    if (config.contains(key)) refuse_quantized(repository, fmt::format("config.json has {}", key));
-  }
-}
 
 /// These keys make transformers read the weights, config or tokenizer from a file of another name.
 void refuse_redirections(const Repository& repository, const Config& config) {
@@ -60,17 +34,13 @@ void refuse_redirections(const Repository& repository, const Config& config) {
 void refuse_unsupported_files(const Repository& repository) {
   // This check comes first, because a repository that holds only an adapter has no config.json.
   if (repository.is_known_to_contain("adapter_config.json")) {
-    fail(
-        "{}: has an adapter (adapter_config.json), which is not supported; merge it into the "
-        "weights with PEFT's merge_and_unload(), and save the result to a new folder",
-        repository.name());
+    const auto base = Config::load(repository.get("adapter_config.json"))
+                          .get<std::string>("base_model_name_or_path", "its base model");
+    fail({.subject = repository.name(),
+          .cause = "is an adapter (it has adapter_config.json), and not a whole model",
+          .remedies = {{"give it as", "lora", fmt::format("with {:.200} as the model", base)}}});
   }
-  if (repository.is_known_to_contain("hf_quant_config.json")) {
-    refuse_quantized(repository, "it has ModelOpt's hf_quant_config.json");
-  }
-  const Config config = Config::load(repository.get("config.json"));
-  refuse_quantization_keys(repository, config);
-  refuse_redirections(repository, config);
+  refuse_redirections(repository, Config::load(repository.get("config.json")));
 }
 
 }  // namespace stillframe

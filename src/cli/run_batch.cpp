@@ -21,11 +21,12 @@ Digest digest_model(const Settings& settings, const service::Service& service) {
 
 std::vector<std::filesystem::path> files_of(const Model& model) {
   std::vector<std::filesystem::path> files;
-  const std::filesystem::path config =
-      std::filesystem::absolute(model.repository->get("config.json"));
-  for (const auto& entry : std::filesystem::directory_iterator(config.parent_path())) {
-    const std::filesystem::path type = entry.path().extension();
-    if (type == ".json" || type == ".jinja" || type == ".safetensors") files.push_back(entry);
+  for (const std::filesystem::path& folder : model.checkpoint.folders()) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      const std::filesystem::path type = entry.path().extension();
+      if (type == ".json" || type == ".jinja" || type == ".safetensors" || type == ".gguf")
+        files.push_back(entry);
+    }
   }
   return files;
 }

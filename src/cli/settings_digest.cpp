@@ -23,6 +23,7 @@ Digest digest_settings(const Settings& settings) {
   hasher.add(settings.service.uses_generation_config).add_optional(sampling.max_tokens);
   hasher.add(sampling.temperature).add(sampling.top_p).add(sampling.top_k).add(sampling.min_p);
   if (model.parses_reasoning) hasher.add_text("reasoning_parser");
+  if (model.lora) hasher.add_text("lora").add_text(*model.lora);
   return hasher.add(sampling.repetition_penalty).finish();
 }
 

@@ -72,7 +72,7 @@ DeviceOffer find_offer(const std::string& name, const EngineOptions& options) {
 OpenDevice open_offer(const DeviceOffer& offer, const EngineOptions& options,
                       const plugin::Warn& warn) {
   const int threads = thread_count(options);
-  const bool int8 = options.quantization == Quantization::kInt8;
+  const bool int8 = options.quantization != Quantization::kNone;
   if (!offer.file) {
     return {offer.name == "reference" ? make_reference_platform()
                                       : make_cpu_platform({.threads = threads, .int8 = int8})};

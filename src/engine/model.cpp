@@ -4,18 +4,10 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "checkpoint/unsupported.h"
 #include "models/settings.h"
 
 namespace stillframe {
 namespace {
-
-std::unique_ptr<const TrackedRepository> open_model_files(const ModelOptions& options) {
-  auto repository = std::make_unique<TrackedRepository>(open_repository(
-      options.model, {.revision = options.revision, .on_progress = options.on_progress}));
-  refuse_unsupported_files(*repository);
-  return repository;
-}
 
 int choose_context_length(const Family& family, std::optional<int> wanted) {
   const int length = wanted.value_or(family.context_length());
@@ -107,6 +99,14 @@ std::vector<TokenId> read_stop_tokens(const Config& generation_config,
   return tokens;
 }
 
+std::optional<ReasoningFormat> detect_reasoning_format(const ChatTemplate& chat_template,
+                                                       const ModelOptions& options) {
+  for (const ReasoningFormat& format : {kThinkTags, kThoughtChannel}) {
+    if (chat_template.mentions(format.end)) return format;
+  }
+  return options.parses_reasoning ? std::optional(kThinkTags) : std::nullopt;
+}
+
 }  // namespace
 
 std::string context_limit_phrase(int tokens) {
@@ -114,7 +114,9 @@ std::string context_limit_phrase(int tokens) {
 }
 
 Model::Model(const ModelOptions& options)
-    : repository(open_model_files(options)),
+    : checkpoint(options.model,
+                 {{options.revision, options.on_progress}, options.lora, options.mmproj}),
+      repository(&checkpoint.files()),
       family(open_family(*repository)),
       context_length(choose_context_length(*family, options.max_model_len)),
       tokenizer(repository->get("tokenizer.json"), repository->find("tokenizer_config.json")),
@@ -124,7 +126,7 @@ Model::Model(const ModelOptions& options)
       stop_tokens(read_stop_tokens(generation_config, named_tokens(*repository, tokenizer_config),
                                    tokenizer)),
       tool_support(detect_tool_support(chat_template, tokenizer)),
-      parses_reasoning(options.parses_reasoning || chat_template.mentions(kReasoningEnd)),
+      reasoning_format(detect_reasoning_format(chat_template, options)),
       grammars(tokenizer, stop_tokens),
       on_progress(options.on_progress),
       on_wait(options.on_wait),

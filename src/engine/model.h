@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "checkpoint/tracked_repository.h"
+#include "checkpoint/checkpoint.h"
 #include "engine/prompt/tool_prompt.h"
 #include "grammar/compiler.h"
 #include "models/family.h"
@@ -27,9 +27,10 @@ struct Model {
 
   /// A digest of every file that shapes an answer: settings, tokenizer, chat template and weights.
   /// It does not cover the options. For a model in a local folder, each call reads all the weights.
-  Digest fingerprint() const { return repository->fingerprint(); }
+  Digest fingerprint() const { return checkpoint.fingerprint(); }
 
-  std::unique_ptr<const TrackedRepository> repository;
+  Checkpoint checkpoint;
+  const Repository* repository;  ///< The checkpoint's small files.
   std::unique_ptr<const Family> family;
   int context_length;
   Tokenizer tokenizer;
@@ -38,7 +39,7 @@ struct Model {
   ChatTemplate chat_template;
   std::vector<TokenId> stop_tokens;
   ToolSupport tool_support;
-  bool parses_reasoning;
+  std::optional<ReasoningFormat> reasoning_format;  ///< If an answer's reasoning is told apart.
   GrammarCompiler grammars;
   ProgressCallback on_progress;
   std::function<void(std::string_view)> on_wait;

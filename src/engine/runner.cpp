@@ -1,6 +1,5 @@
 #include "engine/runner.h"
 
-#include "checkpoint/random_weights.h"
 #include "engine/device.h"
 
 namespace stillframe {
@@ -16,15 +15,18 @@ std::unique_ptr<Platform> open_planned_device(const EngineOptions& options,
   return platform;
 }
 
-Network load_network(const Model& model, LoadFormat format, Platform& platform,
+Network load_network(const Model& model, const EngineOptions& options, Platform& platform,
                      std::int64_t total_bytes) {
   const std::string& name = model.repository->name();
-  const std::unique_ptr<Weights> weights = format == LoadFormat::kDummy
-                                               ? std::make_unique<RandomWeights>()
-                                               : open_safetensors(*model.repository);
-  const nn::Loader loader(platform, *weights, [&](std::int64_t bytes) {
+  const std::unique_ptr<Weights> weights = options.load_format == LoadFormat::kDummy
+                                               ? model.checkpoint.dummy_weights()
+                                               : model.checkpoint.open_weights();
+  const auto report = [&](std::int64_t bytes) {
     if (model.on_progress) model.on_progress({Progress::Stage::kLoad, name, bytes, total_bytes});
-  });
+  };
+  const nn::Loader loader(platform, *weights,
+                          {.rounds_decoder_to_4_bits = options.quantization == Quantization::kInt4,
+                           .on_progress = report});
   Network network = model.family->load(loader);
   // A tensor left over means that the model is not quite the one that we would be running.
   if (const std::vector<std::string> unused = loader.unused(); !unused.empty()) {
@@ -39,7 +41,8 @@ StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
                               .page_size = kPageSize,
                               .running = memory.running_requests,
                               .longest_chunk = options.long_prefill_token_threshold,
-                              .snapshots = memory.snapshots};
+                              .snapshots = memory.snapshots,
+                              .windows = memory.windows};
   return {{batcher, options.max_num_batched_tokens, memory.encoder_batch_patches},
           memory.decoder_workspace.bytes};
 }
@@ -51,7 +54,7 @@ Runner::Runner(std::shared_ptr<const Model> model, const EngineOptions& options,
       memory_(std::move(memory)),
       caches_prefixes_(options.enable_prefix_caching),
       platform_(open_planned_device(options, memory_)),
-      network_(load_network(*model_, options.load_format, *platform_, memory_.weights.bytes)),
+      network_(load_network(*model_, options, *platform_, memory_.weights.bytes)),
       worker_(network_, model_->family->costs().decoder, *platform_, step_limits(options, memory_)),
       media_(memory_, caches_prefixes_ || memory_.encoder_cache.bytes > 0) {}
 

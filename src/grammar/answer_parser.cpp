@@ -20,7 +20,8 @@ std::size_t find_start_of(std::string_view marker, std::string_view text) {
 
 }  // namespace
 
-AnswerParser::AnswerParser(const AnswerSyntax& syntax) : tool_marker_(syntax.tool_format.marker) {
+AnswerParser::AnswerParser(const AnswerSyntax& syntax)
+    : reasoning_format_(syntax.reasoning_format), tool_marker_(syntax.tool_format.marker) {
   using enum State;
   text_state_ = syntax.tools.empty()     ? kText
                 : syntax.has_free_text() ? kTextBeforeCalls
@@ -44,13 +45,13 @@ bool AnswerParser::advance(AnswerParts& parts, bool is_last) {
     case kSpace:
       return branch_on(" ", after_space_, after_space_, is_last);
     case kStart:
-      return branch_on(kReasoningStart, kReasoning, text_state_, is_last);
+      return branch_on(reasoning_format_.start, kReasoning, text_state_, is_last);
     case kReasoning:
       if (!has_reasoned_) held_.erase(0, held_.find_first_not_of(kBlank));
       has_reasoned_ = has_reasoned_ || !held_.empty();
-      return read_until(kReasoningEnd, kAfterReasoning, parts.reasoning, is_last);
+      return read_until(reasoning_format_.end, kAfterReasoning, parts.reasoning, is_last);
     case kAfterReasoning:
-      return branch_on("\n\n", text_state_, text_state_, is_last);
+      return branch_on(reasoning_format_.after, text_state_, text_state_, is_last);
     case kFormStart:
       // If the answer is cut inside the marker, that is no text.
       return branch_on(tool_marker_, kBeforeCall, kText, /*is_last=*/false);

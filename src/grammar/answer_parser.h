@@ -49,6 +49,7 @@ class AnswerParser {
   bool read_name(AnswerParts& parts);
   bool read_arguments(AnswerParts& parts);
 
+  ReasoningFormat reasoning_format_;
   std::string_view tool_marker_;
   State after_space_;
   State text_state_;

@@ -8,7 +8,10 @@ bool is_answer_marker(std::string_view text) {
   const auto is_tag_of = [&](const ToolFormat& format) {
     return text == format.marker || text == format.after.substr(format.after.find('<'));
   };
-  return text == kReasoningStart || text == kReasoningEnd || is_tag_of(kHermesTools) ||
+  const auto is_around = [&](const ReasoningFormat& format) {
+    return text == format.start.substr(0, format.start.find('>') + 1) || text == format.end;
+  };
+  return is_around(kThinkTags) || is_around(kThoughtChannel) || is_tag_of(kHermesTools) ||
          is_tag_of(kNemotronTools);
 }
 

@@ -16,8 +16,16 @@
 
 namespace stillframe {
 
-inline constexpr std::string_view kReasoningStart = "<think>";
-inline constexpr std::string_view kReasoningEnd = "</think>";
+/// What a family of models writes around its reasoning.
+struct ReasoningFormat {
+  std::string_view start;
+  std::string_view end;
+  std::string_view after;  ///< Between the end and the answer.
+};
+
+inline constexpr ReasoningFormat kThinkTags{"<think>", "</think>", "\n\n"};
+/// Gemma 4's.
+inline constexpr ReasoningFormat kThoughtChannel{"<|channel>thought", "<channel|>", ""};
 
 /// How a family of models writes tool calls. Each call is {"name": "...", "arguments": {...}}, and
 /// families differ in what surrounds them.
@@ -50,6 +58,7 @@ struct AnswerSyntax {
   };
 
   Reasoning reasoning = Reasoning::kNone;
+  ReasoningFormat reasoning_format = kThinkTags;
   /// After "Assistant:", a model expects a space. Forcing it to go without one would distort its
   /// choice of the first word, so a constrained answer begins with a space, which is not returned.
   bool follows_colon = false;

@@ -119,11 +119,12 @@ Rules rules_of(const AnswerSyntax& syntax, std::vector<Diagnostic>& warnings) {
   std::vector<Rules> parts;
   if (syntax.starts_with_space()) parts.push_back(exactly(" "));
   if (syntax.reasoning != AnswerSyntax::Reasoning::kNone) {
-    const Rules rest =
-        Rules::Concat({any_text_without(kReasoningEnd), exactly(kReasoningEnd), exactly("\n\n")});
+    const auto [start, end, after] = syntax.reasoning_format;
+    Rules rest = Rules::Concat({any_text_without(end), exactly(end)});
+    if (!after.empty()) rest = Rules::Concat({rest, exactly(after)});
     parts.push_back(syntax.reasoning == AnswerSyntax::Reasoning::kOpen
                         ? rest
-                        : or_nothing(Rules::Concat({exactly(kReasoningStart), rest})));
+                        : or_nothing(Rules::Concat({exactly(start), rest})));
   }
   parts.push_back(body_of(syntax, warnings));
   return parts.size() == 1 ? parts.front() : Rules::Concat(parts);

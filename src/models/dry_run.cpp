@@ -22,8 +22,9 @@ void dry_run(const Decoder& decoder, Platform& platform) {
   nn::Batch batch;
   batch.add_causal(first, 0, 1);
   batch.add_state(ScanSequence::kBlank, 0);
+  batch.add_window_pages(first);
   const Tensor token = decoder.embed(first);
-  decoder.forward({platform.concat_rows({&token, 1}), origin, batch, first}, kv);
+  decoder.forward({platform.concat_rows({&token, 1}), origin, batch, first, first}, kv);
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ void MediaLayout::warn_of_unused(const MediaOptions& options,
   check(options.max_pixels, kPixels, "max_pixels");
   check(options.shortest_edge, kShortestEdge, "shortest_edge");
   check(options.longest_edge, kLongestEdge, "longest_edge");
+  check(options.max_soft_tokens, kSoftTokens, "max_soft_tokens");
 }
 
 }  // namespace stillframe

@@ -46,7 +46,15 @@ struct SliceRun {
   std::vector<int> times;
 };
 
-enum class SizeOption { kSplit, kMaxTiles, kPanAndScan, kPixels, kShortestEdge, kLongestEdge };
+enum class SizeOption {
+  kSplit,
+  kMaxTiles,
+  kPanAndScan,
+  kPixels,
+  kShortestEdge,
+  kLongestEdge,
+  kSoftTokens
+};
 
 /// How one image or video is preprocessed and placed in the prompt: which frames, at what size, and
 /// with what text around them. It is worked out before any pixel is decoded.

@@ -47,10 +47,13 @@ class VisionEncoder {
 
 /// The input of one forward pass: the tokens of all its sequences, packed together.
 struct DecoderStep {
+  static constexpr TokenId kMedia = -1;
+
   Tensor rows;  ///< The input embeddings: [tokens, embedding_width].
   std::span<const nn::Position> positions;
   const nn::Batch& batch;
-  std::span<const int> output_rows;  ///< The tokens whose logits are wanted.
+  std::span<const int> output_rows;   ///< The tokens whose logits are wanted.
+  std::span<const TokenId> tokens{};  ///< Each token's id, or kMedia.
 };
 
 /// The language model.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "models/family.h"
 #include "models/gemma/gemma3.h"
+#include "models/gemma4/gemma4.h"
 #include "models/nemotron/nemotron.h"
 #include "models/qwen/qwen_vl.h"
 #include "models/smolvlm/smolvlm.h"
@@ -16,9 +17,11 @@ using Opener = std::unique_ptr<Family> (*)(const Repository&, const Config&);
 
 const std::map<std::string, Opener>& openers() {
   static const std::map<std::string, Opener> by_model_type{
-      {"gemma3", open_gemma3},     {"NemotronH_Nano_VL_V2", open_nemotron},
-      {"qwen2_vl", open_qwen2_vl}, {"qwen2_5_vl", open_qwen2_5_vl},
-      {"qwen3_vl", open_qwen3_vl}, {"smolvlm", open_smolvlm},
+      {"gemma3", open_gemma3},         {"NemotronH_Nano_VL_V2", open_nemotron},
+      {"qwen2_vl", open_qwen2_vl},     {"qwen2_5_vl", open_qwen2_5_vl},
+      {"qwen3_vl", open_qwen3_vl},     {"smolvlm", open_smolvlm},
+      {"qwen3_vl_moe", open_qwen3_vl}, {"qwen3_5", open_qwen3_5},
+      {"qwen3_5_moe", open_qwen3_5},   {"gemma4", open_gemma4},
   };
   return by_model_type;
 }

@@ -70,12 +70,24 @@ Config rope_settings(const Config& text) {
   return older;
 }
 
-nn::RopeScaling read_rope_scaling(const Config& text, const Config& rope, int context_length) {
+void refuse_partial_rope(const Config& text, const Config& rope) {
   for (const Config& section : {text, rope}) {
     if (section.get("partial_rotary_factor", 1.0) != 1) {
       section.reject("partial_rotary_factor", "must be 1");
     }
   }
+}
+
+int count_turning_pairs(const Config& text, const Config& rope, int head_size, double usual_share) {
+  constexpr std::string_view kKey = "partial_rotary_factor";
+  const Config& owner = rope.contains(kKey) ? rope : text;
+  const double share = read_positive(owner, kKey, usual_share);
+  if (share > 1 || share * head_size < 2)
+    owner.reject(kKey, "must leave from one pair of a head to all");
+  return static_cast<int>(share * head_size) / 2;
+}
+
+nn::RopeScaling read_rope_scaling(const Config& text, const Config& rope, int context_length) {
   const std::string type = read_rope_type(rope);
   if (type == "default") return {};
   if (!rope.contains("factor") && !rope.is_null("factor")) {

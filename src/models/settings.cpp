@@ -1,5 +1,6 @@
 #include "models/settings.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace stillframe {
@@ -33,6 +34,35 @@ nn::Heads read_heads(const Config& text, int width, nn::Heads defaults) {
   }
   if (heads.size < 2 || heads.size % 2 != 0) text.reject("head_dim", "must be even");
   return heads;
+}
+
+nn::ExpertsShape read_experts(const Config& text, std::string_view top_k_key,
+                              nn::ExpertsShape defaults) {
+  constexpr int kMaxExperts = 4096;
+  nn::ExpertsShape shape = defaults;
+  // transformers saves the first under the second name.
+  shape.experts =
+      read_count(text, text.contains("num_local_experts") ? "num_local_experts" : "num_experts",
+                 kMaxExperts, defaults.experts);
+  shape.top_k = read_count(text, top_k_key, std::min(shape.experts, kMaxTopLogits), defaults.top_k);
+  shape.hidden = read_count(text, "moe_intermediate_size", kMaxWidth, defaults.hidden);
+  return shape;
+}
+
+std::vector<bool> read_layer_types(const Config& text, int layers, std::string_view special,
+                                   int period) {
+  constexpr std::string_view kFull = "full_attention";
+  const auto types = text.find<std::vector<std::string>>("layer_types");
+  const auto is_known = [&](const std::string& type) { return type == special || type == kFull; };
+  if (types && (std::ssize(*types) != layers || !std::ranges::all_of(*types, is_known))) {
+    text.reject("layer_types", fmt::format("must be {} or {} for each layer", special, kFull));
+  }
+  std::vector<bool> is_special(layers);
+  for (int i = 0; i < layers; ++i)
+    is_special[i] = types ? (*types)[i] == special : (i + 1) % period != 0;
+  if (std::ranges::count(is_special, false) == 0)
+    text.reject("layer_types", fmt::format("must have a layer of {}", kFull));
+  return is_special;
 }
 
 Activation read_activation(const Config& config, std::string_view key,

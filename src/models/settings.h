@@ -9,6 +9,7 @@
 #include "checkpoint/config.h"
 #include "checkpoint/repository.h"
 #include "media/resize.h"
+#include "nn/experts.h"
 #include "nn/self_attention.h"
 
 namespace stillframe {
@@ -30,6 +31,15 @@ double read_positive(const Config& config, std::string_view key, double fallback
 /// Reads num_attention_heads, num_key_value_heads and head_dim. In `defaults`, a `kv_heads` of 0
 /// means as many as the query heads, and a `size` of 0 means `width` over the query heads.
 nn::Heads read_heads(const Config& text, int width, nn::Heads defaults);
+
+/// Reads num_experts, moe_intermediate_size, and the experts for a token under `top_k_key`.
+nn::ExpertsShape read_experts(const Config& text, std::string_view top_k_key,
+                              nn::ExpertsShape defaults);
+
+/// Whether each layer is of the type `special`, and not "full_attention". Without layer_types,
+/// every `period`th layer has full attention.
+std::vector<bool> read_layer_types(const Config& text, int layers, std::string_view special,
+                                   int period);
 
 Activation read_activation(const Config& config, std::string_view key, const std::string& fallback);
 

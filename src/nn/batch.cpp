@@ -34,9 +34,12 @@ void Batch::add(std::span<const int> pages, std::span<const int> tokens,
 }
 
 void Batch::assign_windowed(const Batch& other, int window) {
+  expect(other.window_pages_.size() == other.sequences_.size(), "window pages for each sequence");
   clear();
   auto token = other.tokens_.begin();
-  for (const auto& [pages, visible] : other.sequences_) {
+  for (std::size_t i = 0; i < other.sequences_.size(); ++i) {
+    const std::span<const int> pages = other.window_pages_[i];
+    const std::span<const KeyRange> visible = other.sequences_[i].visible;
     for (const auto [first, last] : visible) {
       add_row(pages, *token, {std::max(first, *token - window + 1), last});
       ++token;
@@ -58,6 +61,22 @@ void Batch::assign_rows(const Batch& other, int first, int count) {
   }
 }
 
+void Batch::assign_causal(const Batch& other) {
+  assign_rows(other, 0, static_cast<int>(other.tokens_.size()));
+  for (std::size_t row = 0; row < tokens_.size(); ++row) visible_[row].last = tokens_[row];
+}
+
+void Batch::assign_chosen(const Batch& other, std::span<const int> rows) {
+  clear();
+  for (const int row : rows) {
+    const KeyRange* const visible = &other.visible_[row];
+    const auto sequence = std::ranges::find_if(
+        other.sequences_,
+        [&](const AttentionSequence& each) { return visible <= &each.visible.back(); });
+    add(sequence->pages, {&other.tokens_[row], 1}, {visible, 1});
+  }
+}
+
 double Batch::mean_visible_keys() const {
   double keys = 0;
   for (const auto [first, last] : visible_) keys += last - first + 1;
@@ -67,6 +86,7 @@ double Batch::mean_visible_keys() const {
 void Batch::clear() {
   tokens_.clear();
   states_.clear();
+  window_pages_.clear();
   slots_.clear();
   visible_.clear();
   sequences_.clear();

@@ -26,6 +26,9 @@ class Batch {
   /// Gives the slots of recurrent state that the sequence added last reads and writes.
   void add_state(int from, int to);
 
+  /// Gives the page table that the sequence added last has in layers with a sliding window.
+  void add_window_pages(std::span<const int> pages) { window_pages_.push_back(pages); }
+
   /// Adds some tokens of a sequence of `length`, each attending to all of it. The keys of the other
   /// tokens are those that an earlier batch wrote.
   void add_bidirectional(std::span<const int> pages, std::span<const int> tokens, int length);
@@ -35,11 +38,17 @@ class Batch {
            std::span<const KeyRange> visible);
 
   /// Becomes a copy of `other` with sliding-window attention: each token attends to at most
-  /// `window` keys up to its own.
+  /// `window` keys up to its own, in the pages that `add_window_pages` gave.
   void assign_windowed(const Batch& other, int window);
 
   /// Becomes a copy of rows [first, first + count) of `other`.
   void assign_rows(const Batch& other, int first, int count);
+
+  /// Becomes a copy of `other` in which no token attends to a later one.
+  void assign_causal(const Batch& other);
+
+  /// Becomes a copy of these rows of `other`, each as a sequence of its own.
+  void assign_chosen(const Batch& other, std::span<const int> rows);
 
   /// Keeps its memory, so that the next step allocates none.
   void clear();
@@ -59,6 +68,7 @@ class Batch {
   std::vector<KeyRange> visible_;  // What `sequences_` points into.
   std::vector<AttentionSequence> sequences_;
   std::vector<ScanSequence> states_;
+  std::vector<std::span<const int>> window_pages_;
 };
 
 }  // namespace stillframe::nn

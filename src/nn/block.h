@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "nn/experts.h"
 #include "nn/mlp.h"
 #include "nn/norm.h"
 #include "nn/resumable.h"
@@ -9,12 +10,33 @@
 
 namespace stillframe::nn {
 
+using AnyMlp = std::variant<Mlp, GatedMlp, SparseMlp>;
+
+/// residual + mlp(x)
+inline Tensor apply_mlp(const AnyMlp& mlp, const Tensor& x, const Tensor& residual) {
+  return std::visit([&](const auto& layers) { return layers(x, residual); }, mlp);
+}
+
+/// A block of a vision encoder, as two passes over its rows. Its attention is bidirectional, so all
+/// keys and values are written before any query attends.
+struct BlockPasses {
+  /// Returns the rows' queries.
+  std::function<Tensor(const Tensor& x, const AttentionContext&)> write_kv;
+  double write_ops;  ///< For each row.
+  /// Returns the block's output.
+  std::function<Tensor(const Tensor& queries, const AttentionContext&, const Tensor& x)> attend;
+  double attend_ops;
+};
+
+/// Runs both, with pauses between blocks of rows.
+Resumable in_two_passes(Platform& platform, Tensor x, AttentionContext context, BlockPasses passes);
+
 /// A pre-norm transformer block. It knows nothing of devices or requests.
 struct Block {
   Norm attention_norm;
   SelfAttention attention;
   Norm mlp_norm;
-  std::variant<Mlp, GatedMlp> mlp;
+  AnyMlp mlp;
 
   /// x: [tokens, width], all sequences of the batch packed together.
   Tensor operator()(Tensor x, const AttentionContext& context) const {
@@ -22,14 +44,11 @@ struct Block {
     return feed_forward(x);
   }
 
-  /// The same result from a pass that can pause, for a vision encoder. Its attention is
-  /// bidirectional, so all keys and values are written before any query attends.
+  /// The same result from a pass that can pause, for a vision encoder.
   Resumable resumable(Tensor x, AttentionContext context) const;
 
   /// x + mlp(norm(x))
-  Tensor feed_forward(const Tensor& x) const {
-    return std::visit([&](const auto& layers) { return layers(mlp_norm(x), x); }, mlp);
-  }
+  Tensor feed_forward(const Tensor& x) const { return apply_mlp(mlp, mlp_norm(x), x); }
 };
 
 }  // namespace stillframe::nn

@@ -1,16 +1,18 @@
 #include "nn/linear.h"
 
+#include <algorithm>
+
 namespace stillframe::nn {
 namespace {
 
-MatrixSource stacked_weights(const Loader& loader, const std::vector<Linear::Part>& parts,
-                             int inputs) {
+std::vector<MatrixSource> weights_of(const Loader& loader, const std::vector<Linear::Part>& parts,
+                                     int inputs) {
   std::vector<MatrixSource> sources;
   sources.reserve(parts.size());
   for (const auto& [name, outputs] : parts) {
     sources.push_back(loader[name].source("weight", {outputs, inputs}));
   }
-  return stack(std::move(sources));
+  return sources;
 }
 
 MatrixSource joined_biases(const Loader& loader, const std::vector<Linear::Part>& parts,
@@ -36,19 +38,39 @@ Linear::Linear(const Loader& loader, const LinearShape& shape)
              shape.precision) {}
 
 Linear::Linear(const Loader& loader, const std::vector<Part>& parts, const LinearShape& shape)
-    : Linear(loader, stacked_weights(loader, parts, shape.inputs),
+    : Linear(loader, weights_of(loader, parts, shape.inputs),
              shape.bias ? loader.upload(joined_biases(loader, parts, shape.outputs)) : Tensor(),
              shape.precision) {}
 
+Linear::Linear(const Loader& loader, const std::vector<MatrixSource>& parts, Tensor bias,
+               Precision precision)
+    : platform_(&loader.platform()) {
+  int outputs = 0;
+  for (auto first = parts.begin(); first != parts.end();) {
+    const auto end =
+        std::find_if_not(first, parts.end(), std::bind_front(have_like_grids, std::cref(*first)));
+    const MatrixSource weights = stack({first, end});
+    pieces_.push_back(
+        {loader.pack(weights, precision), bias ? bias.slice(outputs, weights.rows) : Tensor()});
+    outputs += weights.rows;
+    ops_per_row_ += 2.0 * weights.rows * weights.columns;
+    first = end;
+  }
+}
+
 Linear::Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision)
-    : platform_(&loader.platform()),
-      weights_(loader.pack(weights, precision)),
-      bias_(std::move(bias)),
-      ops_per_row_(2.0 * weights.rows * weights.columns) {}
+    : Linear(loader, std::vector{weights}, std::move(bias), precision) {}
 
 Tensor Linear::operator()(const Tensor& x, LinearOptions options) const {
-  options.bias = bias_;
-  return platform_->linear(x, *weights_, options);
+  const auto apply = [&](const Piece& piece) {
+    options.bias = piece.bias;
+    return platform_->linear(x, *piece.weights, options);
+  };
+  if (pieces_.size() == 1) return apply(pieces_.front());
+  expect(!options.gate && !options.residual, "a fused layer without a gate or a residual");
+  std::vector<Tensor> outputs(pieces_.size());
+  std::ranges::transform(pieces_, outputs.begin(), apply);
+  return platform_->join_columns(outputs);
 }
 
 }  // namespace stillframe::nn

@@ -27,20 +27,28 @@ class Linear {
   /// Fuses several layers, such as q_proj, k_proj and v_proj, into one matrix product with their
   /// outputs side by side. `shape.outputs` is the sum of theirs.
   Linear(const Loader& loader, const std::vector<Part>& parts, const LinearShape& shape);
+  /// The same from weights that are at hand, with a bias for all of them or none. Parts that were
+  /// quantized differently stay apart, so that each keeps its grid.
+  Linear(const Loader& loader, const std::vector<MatrixSource>& parts, Tensor bias,
+         Precision precision);
   /// From weights that the checkpoint keeps under another name or shape. `bias` may be empty.
   Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision);
 
-  /// The layer's own bias replaces `options.bias`.
+  /// The layer's own bias replaces `options.bias`. A fused layer takes no gate or residual.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;
 
   /// A multiply-add is two operations.
   double ops_per_row() const { return ops_per_row_; }
 
  private:
+  struct Piece {
+    std::unique_ptr<PackedMatrix> weights;
+    Tensor bias;
+  };
+
   Platform* platform_;
-  std::unique_ptr<PackedMatrix> weights_;
-  Tensor bias_;
-  double ops_per_row_;
+  std::vector<Piece> pieces_;
+  double ops_per_row_ = 0;
 };
 
 }  // namespace stillframe::nn

@@ -12,21 +12,25 @@
 
 namespace stillframe::nn {
 
+struct LoadOptions {
+  /// Only counts bytes, so that with dummy weights a model's size is known before its own are even
+  /// downloaded. The layers that it builds cannot be run.
+  bool only_measures = false;
+  bool rounds_decoder_to_4_bits = false;
+  std::function<void(std::int64_t)> on_progress{};  ///< Takes Loader::bytes() after each tensor.
+};
+
 /// Loads a checkpoint's weights onto a platform. A loader stands for a prefix of tensor names, such
 /// as "model.layers.3.", and all loaders that derive from one share its count of bytes.
 class Loader {
  public:
-  /// `on_progress` is called with bytes() after each tensor.
-  Loader(Platform& platform, const Weights& weights,
-         std::function<void(std::int64_t)> on_progress = {});
-
-  /// Only counts bytes, so that a model's size is known before its weights are even downloaded.
-  /// The layers that it builds cannot be run.
-  static Loader measuring(Platform& platform);
+  Loader(Platform& platform, const Weights& weights, LoadOptions options = {});
 
   /// One level down: loader["layers"][3]["mlp"].
   Loader operator[](std::string_view name) const;
   Loader operator[](int index) const;
+  /// ["layers"][index] of a decoder. Only below this are weights ever rounded to 4 bits.
+  Loader decoder_layer(int index) const;
 
   Platform& platform() const;
 
@@ -34,6 +38,8 @@ class Loader {
   bool contains(std::string_view name) const;
   /// The result reads from the checkpoint's file, so a layer must not hold on to it.
   MatrixSource source(std::string_view name, const std::vector<int>& shape) const;
+  /// A tensor with no axes that is the bound of a clamp, and so may be infinite.
+  float bound(std::string_view name) const;
   Tensor upload(const MatrixSource& values) const;
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;
   std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) const;
@@ -42,6 +48,8 @@ class Loader {
   MatrixSource copy_to_host(const MatrixSource& table) const;
   /// Marks a tensor that the checkpoint may hold and the model does not need.
   void ignore(std::string_view name) const;
+  /// Likewise for all tensors below this loader.
+  void ignore_all() const;
 
   /// The memory taken by all that has been loaded so far.
   std::int64_t bytes() const;
@@ -54,10 +62,12 @@ class Loader {
  private:
   struct Tally;
 
-  Loader(std::shared_ptr<Tally> tally, std::string prefix);
+  /// Notes the stored tensors behind this one as used, and returns its full name.
+  std::string use(std::string_view name) const;
 
   std::shared_ptr<Tally> tally_;
   std::string prefix_;
+  bool is_in_decoder_layer_ = false;
 };
 
 }  // namespace stillframe::nn

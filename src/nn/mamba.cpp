@@ -25,8 +25,6 @@ ScanWeights load_scan_weights(const Loader& loader, const MambaShape& shape) {
           .D = vector("D", shape.state.heads)};
 }
 
-MatrixSource ones(int count) { return matrix_of(std::vector(count, 1.0F), count); }
-
 /// out_proj, with the weight of the norm before it folded into its columns.
 MatrixSource weighted_out_proj(const Loader& loader, const MambaShape& shape) {
   const int inner = shape.state.inner_width();
@@ -39,6 +37,7 @@ MatrixSource weighted_out_proj(const Loader& loader, const MambaShape& shape) {
       for (std::size_t i = 0; i < gains.size(); ++i) out[i] *= gains[i];
     }
   };
+  matrix.grid.reset();
   return matrix;
 }
 
@@ -49,7 +48,8 @@ Mamba::Mamba(const Loader& loader, const MambaShape& shape)
       scan_proj_(load_in_proj(loader, shape, false)),
       gate_proj_(load_in_proj(loader, shape, true)),
       weights_(load_scan_weights(loader, shape)),
-      group_norm_(loader, ones(shape.state.inner_width() / shape.state.groups), shape.norm_epsilon),
+      group_norm_(Norm::without_weight(loader, shape.state.inner_width() / shape.state.groups,
+                                       shape.norm_epsilon)),
       out_proj_(loader, weighted_out_proj(loader, shape), Tensor(), Precision::kFine) {}
 
 Tensor Mamba::operator()(const Tensor& x, StateStore& store,

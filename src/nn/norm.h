@@ -20,6 +20,15 @@ class Norm {
       : platform_(&loader.platform()),
         options_{.kind = NormKind::kRms, .epsilon = epsilon, .weight = loader.upload(weight)} {}
 
+  /// RMSNorm that multiplies by 1 + weight, as in Gemma 3 and Qwen3.5. The 1 is added as it loads.
+  static Norm zero_centred(const Loader& loader, const MatrixSource& weight, float epsilon) {
+    return {loader, transformed(weight, [](float x) { return 1 + x; }), epsilon};
+  }
+
+  static Norm without_weight(const Loader& loader, int width, float epsilon) {
+    return {loader, matrix_of(std::vector(width, 1.0F), width), epsilon};
+  }
+
   Tensor operator()(const Tensor& x) const { return platform_->normalize(x, options_); }
 
  private:

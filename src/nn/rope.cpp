@@ -53,6 +53,14 @@ Rope Rope::axial(Platform& platform, float theta, int head_size) {
   return rope;
 }
 
+Rope Rope::partial(int turning, int pairs, float gain) const {
+  Rope rope = *this;
+  rope.pairs_.resize(turning);
+  for (Pair& pair : rope.pairs_) pair.gain = gain;
+  rope.pairs_.resize(pairs, {Axis::kTime, 0});
+  return rope;
+}
+
 Tensor Rope::operator()(std::span<const Position> positions) const {
   const int half = static_cast<int>(pairs_.size());
   float
@@ -64,12 +72,20 @@ Tensor Rope::operator()(std::span<const Position> positions) const {
     for (int i = 0; i < half; ++i) {
       const int steps = position[static_cast<int>(pairs_[i].axis)];
       const float angle = static_cast<float>(steps) * pairs_[i].inverse_frequency;
-      row[i] = std::cos(angle);
-      row[half + i] = std::sin(angle);
+      row[i] = pairs_[i].gain * std::cos(angle);
+      row[half + i] = pairs_[i].gain * std::sin(angle);
     }
     row += 2 * half;
   }
   return platform_->upload(rotations, 2 * half);
+}
+
+std::vector<int> rows_of_heads(std::span<const int> elements, int heads, int stride) {
+  std::vector<int> rows;
+  for (int head = 0; head < heads; ++head) {
+    for (const int element : elements) rows.push_back(head * stride + element);
+  }
+  return rows;
 }
 
 }  // namespace stillframe::nn

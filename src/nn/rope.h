@@ -44,6 +44,10 @@ class Rope {
   /// 2-D RoPE for a vision encoder: half of the pairs follow a patch's row, and half its column.
   static Rope axial(Platform& platform, float theta, int head_size);
 
+  /// Partial RoPE: the first `turning` of these pairs, and then pairs that stand still, up to
+  /// `pairs`. Those that turn are also multiplied by `gain`.
+  Rope partial(int turning, int pairs, float gain = 1) const;
+
   /// The `rotations` of `Platform::rope`, for tokens at these positions. All layers of a step share
   /// it.
   Tensor operator()(std::span<const Position> positions) const;
@@ -52,6 +56,7 @@ class Rope {
   struct Pair {
     Axis axis;
     float inverse_frequency;  ///< Radians for each step along the axis.
+    float gain = 1;
   };
 
   explicit Rope(Platform& platform) : platform_(&platform) {}
@@ -59,5 +64,10 @@ class Rope {
   Platform* platform_;
   std::vector<Pair> pairs_;
 };
+
+/// `Platform::rope` pairs element i of a head with element i + size / 2. A model that pairs others
+/// has the elements of its queries and keys reordered as it loads, which leaves their products as
+/// they were. This gives the rows of `heads` heads, each `stride` long, in the order `elements`.
+std::vector<int> rows_of_heads(std::span<const int> elements, int heads, int stride);
 
 }  // namespace stillframe::nn

@@ -12,6 +12,14 @@ Linear load_qkv(const Loader& loader, int inputs, Heads heads, bool bias, Precis
           {inputs, heads.qkv_width(), bias, precision}};
 }
 
+Tensor SelfAttention::operator()(const Tensor& x, const AttentionContext& context,
+                                 const Tensor& residual) const {
+  Tensor heads = mix_values(write_kv(x, context), context);
+  if (layers_.gate_proj)
+    heads = (*layers_.gate_proj)(x, {.activation = Activation::kSigmoid, .gate = heads});
+  return layers_.out_proj(heads, {.residual = residual});
+}
+
 Tensor SelfAttention::write_kv(const Tensor& x, const AttentionContext& context) const {
   const Tensor qkv = layers_.qkv_proj(x);
   Tensor queries = qkv.slice(0, heads_.query_width());
@@ -29,10 +37,12 @@ Tensor SelfAttention::write_kv(const Tensor& x, const AttentionContext& context)
 
 Tensor SelfAttention::attend(const Tensor& queries, const AttentionContext& context,
                              const Tensor& residual) const {
+  return layers_.out_proj(mix_values(queries, context), {.residual = residual});
+}
+
+Tensor SelfAttention::mix_values(const Tensor& queries, const AttentionContext& context) const {
   const float scale = layers_.scale.value_or(1 / std::sqrt(static_cast<float>(heads_.size)));
-  return layers_.out_proj(
-      platform_->paged_attention(queries, context.store, context.batch.sequences(), scale),
-      {.residual = residual});
+  return platform_->paged_attention(queries, context.store, context.batch.sequences(), scale);
 }
 
 }  // namespace stillframe::nn

@@ -16,6 +16,7 @@ struct Heads {
   int query_width() const { return query_heads * size; }
   int key_width() const { return kv_heads * size; }
   int qkv_width() const { return query_width() + 2 * key_width(); }
+  bool operator==(const Heads&) const = default;
 };
 
 /// The checkpoint's q_proj, k_proj and v_proj, as one product.
@@ -37,19 +38,18 @@ class SelfAttention {
     Linear out_proj;
     std::optional<Norm> q_norm{};  ///< QK-norm, applied to each head.
     std::optional<Norm> k_norm{};
-    std::optional<float> scale{};  ///< Of the scores. By default, 1 / sqrt(head size).
+    std::optional<float> scale{};       ///< Of the scores. By default, 1 / sqrt(head size).
+    std::optional<Linear> gate_proj{};  ///< Its sigmoid multiplies the heads' outputs.
   };
 
   SelfAttention(Platform& platform, Heads heads, Layers layers)
       : platform_(&platform), heads_(heads), layers_(std::move(layers)) {}
 
   /// residual + attention(x)
-  Tensor operator()(const Tensor& x, const AttentionContext& context,
-                    const Tensor& residual) const {
-    return attend(write_kv(x, context), context, residual);
-  }
+  Tensor operator()(const Tensor& x, const AttentionContext& context, const Tensor& residual) const;
 
-  /// The first half of that, which writes the tokens' keys and values and returns their queries.
+  /// For attention with no gate: the first half of that, which writes the tokens' keys and values
+  /// and returns their queries.
   Tensor write_kv(const Tensor& x, const AttentionContext& context) const;
   /// The second half: paged attention and the output projection.
   Tensor attend(const Tensor& queries, const AttentionContext& context,
@@ -64,6 +64,8 @@ class SelfAttention {
   Platform& platform() const { return *platform_; }
 
  private:
+  Tensor mix_values(const Tensor& queries, const AttentionContext& context) const;
+
   Platform* platform_;
   Heads heads_;
   Layers layers_;

@@ -79,6 +79,11 @@ Table picture_options(MediaOptions& o) {
        .read = pixels(o.max_pixels), .request = {"mm_processor_kwargs.max_pixels"},
        .part_key = "max_pixels", .key = Key::kValue, .group = "Picture size",
        .help = "Shrink a picture that has more pixels (Qwen).", .by_default = "the model's"},
+      {.name = "max_soft_tokens", .field = &o.max_soft_tokens, .range = from_to(1, 1120),
+       .request = {"mm_processor_kwargs.max_soft_tokens"}, .key = Key::kNameAndValue,
+       .group = "Picture size",
+       .help = "The tokens that a picture is scaled to fill (Gemma 4). It was trained on 70, 140, "
+               "280, 560 and 1120.", .by_default = "280 for an image, and 70 for a frame"},
       {.name = "shortest_edge", .field = &o.shortest_edge, .range = at_least(1),
        .read = pixels(o.shortest_edge), .request = {"mm_processor_kwargs.size.shortest_edge"},
        .key = Key::kValue, .group = "Picture size",
@@ -288,12 +293,15 @@ Table options_of(EngineOptions& o) {
        },
        .doors = kEngine, .group = "Device",
        .help = "Naming any type turns the default quantization off.", .by_default = "auto"},
-      {.name = "quantization", .field = &o.quantization, .choices = "int8|none",
+      {.name = "quantization", .field = &o.quantization, .choices = "int8|int4|none",
        .read = [&o](const Value& v) {
-         o.quantization = v.as<std::string>() == "int8" ? Quantization::kInt8 : Quantization::kNone;
+         const auto name = v.as<std::string>();
+         using enum Quantization;
+         o.quantization = name == "int8" ? kInt8 : name == "int4" ? kInt4 : kNone;
        },
        .doors = kEngine, .short_flag = "-q", .group = "Device",
-       .help = "`int8` rounds the weights as they load. With `none`, the CPU computes in float32.",
+       .help = "`int8` rounds the weights as they load, and keeps those that come in 4 bits. "
+               "`int4` rounds the decoder's to 4 bits. With `none`, the CPU computes in float32.",
        .by_default = "int8"},
       {.name = "load_format", .field = &o.load_format, .choices = "auto|safetensors|dummy",
        .read = [&o](const Value& v) {
@@ -346,7 +354,14 @@ namespace {
 Table options_of(ModelOptions& o) {
   return {
       {.name = "model", .field = &o.model, .doors = kEverywhere, .group = "Model",
-       .value_name = "NAME", .help = "A model on the Hugging Face hub, or a folder."},
+       .value_name = "NAME",
+       .help = "A model on the Hugging Face hub, or a folder. For GGUF, add a type, as in "
+               "`owner/model:Q4_K_M`, or name a file."},
+      {.name = "mmproj", .field = &o.mmproj, .doors = kEverywhere, .group = "Model",
+       .value_name = "FILE", .help = "Which of the `mmproj` files beside a GGUF model to use.",
+       .by_default = "the one in 16 bits"},
+      {.name = "lora", .field = &o.lora, .doors = kEngine, .group = "Model", .value_name = "NAME",
+       .help = "A PEFT LoRA adapter to merge into the weights: a name on the hub, or a folder."},
       {.name = "revision", .field = &o.revision, .doors = kEverywhere, .group = "Model",
        .value_name = "NAME", .help = "The branch, tag or commit to take from the hub."},
       {.name = "max_model_len", .field = &o.max_model_len, .range = at_least(1), .no_limit = -1,

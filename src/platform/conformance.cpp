@@ -8,6 +8,7 @@
 #include <random>
 #include <variant>
 
+#include "base/grid.h"
 #include "base/indices.h"
 #include "base/numbers.h"
 #include "platform/reference/reference_platform.h"
@@ -53,6 +54,11 @@ class Inputs {
       std::ranges::copy(values.subspan(row * columns, columns), &all[row * wider + offset]);
     }
     return platform_.upload(all, wider).slice(offset, columns);
+  }
+
+  /// Weights that keep a product's values near 1.
+  MatrixSource weights(int outputs, int inputs) {
+    return matrix_of(values(outputs * inputs, 1 / std::sqrt(static_cast<float>(inputs))), inputs);
   }
 
   std::vector<int> permutation(int count) {
@@ -187,11 +193,12 @@ struct LinearCase {
   bool bias = false;
   bool gate = false;
   bool residual = false;
+  /// Puts the weights on a grid of 4 bits.
+  std::function<MatrixSource(MatrixSource, Inputs&)> quantize{};
 
   Tensor run(Platform& platform, Inputs& in, Precision precision) const {
-    const float deviation = 1 / std::sqrt(static_cast<float>(inputs));
-    const auto weights =
-        platform.pack(matrix_of(in.values(outputs * inputs, deviation), inputs), precision);
+    const MatrixSource source = in.weights(outputs, inputs);
+    const auto weights = platform.pack(quantize ? quantize(source, in) : source, precision);
     const Tensor x = in.tensor(rows, inputs);
     return platform.linear(x, *weights,
                            {.bias = bias ? in.tensor(1, outputs) : Tensor(),
@@ -227,6 +234,83 @@ void add_linear_cases(Cases& cases) {
            },
            precision != Precision::kExact, shape.activation == Activation::kReluSquared});
     }
+  }
+}
+
+void add_int4_cases(Cases& cases) {
+  const auto rounded = [](MatrixSource source, Inputs& /*in*/) {
+    return rounded_to_4_bits(std::move(source));
+  };
+  const auto shuffled = [](const MatrixSource& source, Inputs& in) {
+    return permute_columns(rounded_to_4_bits(source), in.permutation(source.columns));
+  };
+  const LinearCase shapes[] = {
+      {.rows = 1, .inputs = 2304, .outputs = 130, .quantize = rounded},
+      {.rows = 3, .inputs = 32, .outputs = 7, .bias = true, .quantize = rounded},
+      {.rows = 103, .inputs = 96, .outputs = 65, .residual = true, .quantize = shuffled},
+  };
+  for (const LinearCase& shape : shapes) {
+    cases.push_back(
+        {fmt::format("linear {}x{}x{}, 4 bits", shape.rows, shape.inputs, shape.outputs),
+         [shape](Platform& platform, Inputs& in) {
+           return shape.run(platform, in, Precision::kFine);
+         },
+         true});
+  }
+}
+
+struct ExpertCase {
+  int rows;
+  int experts;
+  int top_k;
+  bool has_shared_expert;
+
+  Tensor run(Platform& platform, Inputs& in, Precision precision) const {
+    constexpr int kWidth = 72;
+    std::vector<std::unique_ptr<PackedMatrix>> matrices;
+    const auto pack = [&](int outputs, int inputs) {
+      return matrices.emplace_back(platform.pack(in.weights(outputs, inputs), precision)).get();
+    };
+    std::vector<Expert> all;
+    for (int i = 0; i < experts; ++i) {
+      const int hidden = 40 + 8 * i;
+      all.push_back({pack(hidden, kWidth), pack(hidden, kWidth), pack(kWidth, hidden),
+                     i % 2 == 0 ? 1 : 0.5F});
+    }
+    const Tensor x = in.tensor(rows, kWidth);
+    const Tensor logits = in.tensor(rows, experts);
+    return platform.routed_experts(x, logits, all,
+                                   {top_k, Activation::kSilu, has_shared_expert,
+                                    has_shared_expert ? in.tensor(rows, kWidth) : Tensor()});
+  }
+};
+
+void add_expert_cases(Cases& cases) {
+  for (const ExpertCase& shape :
+       {ExpertCase{1, 9, 3, true}, {110, 5, 2, true}, {4, 20, 1, false}}) {
+    for (const auto& [precision, name] : std::span(kPrecisions).first(2)) {
+      cases.push_back({fmt::format("{} rows to {} of {} experts, {}", shape.rows, shape.top_k,
+                                   shape.experts, name),
+                       [shape, precision](Platform& platform, Inputs& in) {
+                         return shape.run(platform, in, precision);
+                       },
+                       precision != Precision::kExact, true});
+    }
+  }
+}
+
+void add_elementwise_cases(Cases& cases) {
+  const std::pair<const char*, ElementwiseOptions> kinds[] = {
+      {"clamp", {.scale = 2, .low = -1, .high = 1.5F, .activation = Activation::kGeluTanh}},
+      {"soft cap", {.scale = 0.5F, .activation = Activation::kTanh, .gain = 2}},
+      {"sigmoid", {.activation = Activation::kSigmoid}}};
+  for (const auto& [name, options] : kinds) {
+    const auto run = [options](Platform& platform, Inputs& in) {
+      ElementwiseOptions gated = options;
+      gated.gate = in.tensor(19, 35);
+      return platform.elementwise(in.tensor(19, 35, 3), gated);
+    };
+    cases.push_back({.name = fmt::format("elementwise {}", name), .run = run, .is_optional = true});
   }
 }
 
@@ -307,6 +391,17 @@ struct AttentionCase {
       auto& visible = ranges.emplace_back();
       for (int key = keys - queries; key < keys; ++key) visible.push_back(mask(key, keys));
       batch.push_back({own_pages, visible});
+      // A page that has left a sliding window may belong to anyone.
+      const int gone =
+          std::ranges::min(visible, {}, &KeyRange::first).first / kPageSize * kPageSize;
+      if (gone > 0) {
+        slots.resize(gone);
+        for (int key = 0; key < gone; ++key) {
+          slots[key] = own_pages[key / kPageSize] * kPageSize + key % kPageSize;
+        }
+        const Tensor others = in.tensor(gone, width, 100);
+        platform.write_kv(*store, others, others, slots);
+      }
       rows += queries;
     }
     return platform.paged_attention(in.tensor(rows, query_heads * head_size), *store, batch,
@@ -335,7 +430,8 @@ void add_attention_cases(Cases& cases) {
       {"sharp scores", 2, 2, 8, {{520, 9}}, two_way, 30},
       {"one query, many keys", 7, 1, 128, {{2100, 1}}, causal},
       {"one query, some of many keys", 2, 2, 16, {{1000, 1}}, long_sliding},
-      {"widest head", 1, 1, kMaxHeadSize, {{50, 50}}, causal},
+      {"wide head", 1, 1, 256, {{50, 50}}, causal},
+      {"widest head", 2, 1, kMaxHeadSize, {{40, 20}}, causal},
   };
   for (const AttentionCase& attention : attentions) {
     for (const auto& [precision, name] : kPrecisions) {
@@ -345,7 +441,7 @@ void add_attention_cases(Cases& cases) {
                        [attention, precision](Platform& platform, Inputs& in) {
                          return attention.run(platform, in, precision);
                        },
-                       precision != Precision::kExact});
+                       precision != Precision::kExact, attention.head_size > 256});
     }
   }
 }
@@ -358,7 +454,7 @@ struct ScanCase {
   float dt_bias = -3;
   bool bias = true;
 
-  Tensor run(Platform& platform, Inputs& in) const {
+  Tensor run(Platform& platform, Inputs& in, bool is_delta_rule) const {
     const auto store = platform.make_state_store(shape);
     const ScanWeights weights{
         .conv_weight = in.tensor(shape.conv_kernel, shape.channels(), 0.1F, 0.3F),
@@ -366,18 +462,24 @@ struct ScanCase {
         .dt_bias = in.tensor(1, shape.heads, 0.5F, dt_bias),
         .A_log = in.tensor(1, shape.heads, 0.5F),
         .D = in.tensor(1, shape.heads)};
-    const int width = shape.channels() + shape.heads;
+    const int channels = shape.channels();
+    const int width = channels + (is_delta_rule ? 2 : 1) * shape.heads;
+    const auto step = [&](const Tensor& x, std::span<const ScanSequence> sequences) {
+      if (!is_delta_rule) return platform.selective_scan(x, weights, *store, sequences);
+      return platform.gated_delta_rule(x.slice(0, channels), x.slice(channels, width - channels),
+                                       {weights.conv_weight, weights.dt_bias, weights.A_log},
+                                       *store, sequences);
+    };
     // Slots start full of NaN: what an earlier sequence left there must not reach the result.
     for (int slot = 0; slot < shape.slots; ++slot) {
       const ScanSequence stale{shape.conv_kernel, ScanSequence::kBlank, slot};
-      platform.selective_scan(platform.upload(std::vector(shape.conv_kernel * width, NAN), width),
-                              weights, *store, {&stale, 1});
+      step(platform.upload(std::vector(shape.conv_kernel * width, NAN), width), {&stale, 1});
     }
     Tensor y;
     for (const std::vector<ScanSequence>& sequences : steps) {
       int rows = 0;
       for (const ScanSequence& sequence : sequences) rows += sequence.rows;
-      y = platform.selective_scan(in.tensor(rows, width), weights, *store, sequences);
+      y = step(in.tensor(rows, width), sequences);
     }
     return y;
   }
@@ -396,10 +498,13 @@ void add_scan_cases(Cases& cases) {
       {"long steps", {1, 3, 5, 3, kMaxStateSize, 2}, {{{64, kBlank, 0}}, {{35, 0, 0}}}, 100, false},
   };
   for (const ScanCase& scan : scans) {
-    cases.push_back(
-        {.name = fmt::format("scan, {}", scan.name),
-         .run = [scan](Platform& platform, Inputs& in) { return scan.run(platform, in); },
-         .is_optional = true});
+    for (const bool is_delta_rule : {false, true}) {
+      cases.push_back(
+          {.name = fmt::format("{}, {}", is_delta_rule ? "delta rule" : "scan", scan.name),
+           .run = [=](Platform& platform,
+                      Inputs& in) { return scan.run(platform, in, is_delta_rule); },
+           .is_optional = true});
+    }
   }
 }
 
@@ -430,6 +535,9 @@ Cases all_cases() {
   Cases cases;
   add_memory_cases(cases);
   add_linear_cases(cases);
+  add_int4_cases(cases);
+  add_expert_cases(cases);
+  add_elementwise_cases(cases);
   add_row_cases(cases);
   add_attention_cases(cases);
   add_scan_cases(cases);

@@ -2,11 +2,14 @@
 
 // The arguments of a platform's operations.
 
+#include <limits>
 #include <span>
 
 #include "platform/tensor.h"
 
 namespace stillframe {
+
+class PackedMatrix;
 
 /// How coarsely a platform that quantizes may round the operands of a matrix product.
 enum class Precision {
@@ -28,6 +31,8 @@ enum class Activation {
   kQuickGelu,  ///< x * sigmoid(1.702 x)
   kSilu,
   kReluSquared,
+  kSigmoid,
+  kTanh,
 };
 
 /// A linear layer's fused epilogue: y = activation(x W' + bias) * gate + residual. An empty tensor
@@ -37,6 +42,35 @@ struct LinearOptions {
   Activation activation = Activation::kNone;
   Tensor gate{};      ///< [rows, outputs]
   Tensor residual{};  ///< [rows, outputs]
+};
+
+/// y = gain * activation(clamp(scale * x, low, high)) * gate. That covers a scalar factor, a clamp
+/// and soft capping.
+struct ElementwiseOptions {
+  float scale = 1;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  Activation activation = Activation::kNone;
+  float gain = 1;
+  Tensor gate{};  ///< As x, or empty.
+};
+
+/// One expert of a mixture: scale * down(activation(gate(x)) * up(x)).
+struct Expert {
+  const PackedMatrix* gate;
+  const PackedMatrix* up;
+  const PackedMatrix* down;
+  float scale = 1;
+};
+
+/// Each row goes to the `top_k` experts with the highest logits, whose softmax weights the results.
+struct ExpertOptions {
+  int top_k;  ///< At most kMaxTopLogits.
+  Activation activation;
+  /// If so, the last expert is not routed to. It takes every row, weighted by the sigmoid of its
+  /// logit.
+  bool has_shared_expert = false;
+  Tensor residual{};  ///< As x, or empty.
 };
 
 enum class NormKind {
@@ -56,7 +90,7 @@ struct NormOptions {
 /// The KV cache is made of pages (vLLM's blocks) of this many slots. A slot holds one token's key
 /// and value, and slot s lies in page s / kPageSize.
 inline constexpr int kPageSize = 16;
-inline constexpr int kMaxHeadSize = 256;
+inline constexpr int kMaxHeadSize = 512;
 
 struct KvShape {
   int pages;
@@ -75,15 +109,18 @@ struct KeyRange {
 /// The queries of one sequence, which are consecutive rows of the batch.
 struct AttentionSequence {
   /// The page table (vLLM's block table): key k is in slot k % kPageSize of pages[k / kPageSize].
-  /// Every key between the lowest and the highest visible one has been written.
+  /// Every key between the lowest and the highest visible one has been written. Earlier pages may
+  /// hold anything.
   std::span<const int> pages;
   std::span<const KeyRange> visible;  ///< One for each query.
 };
 
 inline constexpr int kMaxStateSize = 256;
 
-/// A Mamba-2 layer keeps each sequence's state in one slot: for each head the SSM state S,
-/// [state_size, head_size], and the last inputs of the causal convolution.
+/// A recurrent layer keeps each sequence's state in one slot: for each head a matrix S,
+/// [state_size, head_size], and the last inputs of the causal convolution. The names are Mamba-2's.
+/// In the gated delta rule, a head is a value head, a group is a key head, and `state_size` is a
+/// key's size.
 struct StateShape {
   int slots;
   int heads;
@@ -105,6 +142,17 @@ struct ScanWeights {
   Tensor dt_bias;      ///< [1, heads]
   Tensor A_log;        ///< [1, heads]
   Tensor D;            ///< [1, heads]
+};
+
+/// For each token, q, k and v are silu(convolution). Each head's q and k are scaled to length 1,
+/// and q is then divided by sqrt(state_size). With the token's a and b:
+///   S = exp(-softplus(a + dt_bias) * exp(A_log)) S,   S += sigmoid(b) k (v' - k' S),   y = q' S.
+struct DeltaWeights {
+  static constexpr float kEpsilon = 1e-6F;  ///< Added to the squared lengths of q and k.
+
+  Tensor conv_weight;  ///< [conv_kernel, channels], for the oldest token first.
+  Tensor dt_bias;      ///< [1, heads]
+  Tensor A_log;        ///< [1, heads]
 };
 
 /// One sequence's consecutive rows of a batch. They start from the state in slot `from`, and leave

@@ -31,7 +31,7 @@ class KvStore {
   virtual ~KvStore() = default;
 };
 
-/// One Mamba-2 layer's recurrent state, with a slot for each sequence.
+/// One recurrent layer's state, with a slot for each sequence.
 class StateStore {
  public:
   virtual ~StateStore() = default;
@@ -70,7 +70,8 @@ class Platform {
 
   /// Empty if the platform computes in the host's memory.
   virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
-  virtual std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const = 0;
+  /// The memory that `pack` will take. It reads none of the weights.
+  virtual std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const = 0;
   virtual TableFootprint embedding_footprint(int vocabulary, int width) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
   virtual std::int64_t state_bytes(StateShape shape) const = 0;
@@ -122,12 +123,17 @@ class Platform {
   virtual Tensor embed(const EmbeddingTable& table, std::span<const int> tokens,
                        const EmbedOptions& options) = 0;
 
-  /// weights: [outputs, inputs]
+  /// weights: [outputs, inputs]. A platform that quantizes should keep their grid, if they have
+  /// one.
   virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;
   virtual Tensor linear(const Tensor& x, const PackedMatrix& weights,
                         const LinearOptions& options) = 0;
+  /// A mixture of experts. logits: [rows, experts], from the router. Returns [rows, x's columns].
+  virtual Tensor routed_experts(const Tensor& x, const Tensor& logits,
+                                std::span<const Expert> experts, const ExpertOptions& options) = 0;
 
   virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
+  virtual Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) = 0;
   /// RMSNorm or LayerNorm.
   virtual Tensor normalize(const Tensor& x, const NormOptions& options) = 0;
   /// The sum of the squares of each row: [rows, 1].
@@ -153,6 +159,11 @@ class Platform {
   /// one after another, with each head's dt in the last columns. Returns [rows, inner_width].
   virtual Tensor selective_scan(const Tensor& x, const ScanWeights& weights, StateStore& store,
                                 std::span<const ScanSequence> sequences) = 0;
+  /// The causal convolution and the gated delta rule. x: [rows, channels], with q of each group, k
+  /// of each group and v of each head. gates: [rows, 2 * heads], with each head's a and then each
+  /// head's b. Returns [rows, inner_width].
+  virtual Tensor gated_delta_rule(const Tensor& x, const Tensor& gates, const DeltaWeights& weights,
+                                  StateStore& store, std::span<const ScanSequence> sequences) = 0;
 
   /// Copies to the host only the top-k and the log-sum-exp of `logits`, [rows, vocabulary], which
   /// is all that sampling usually needs.

@@ -12,7 +12,8 @@ std::string describe(const StillframePack& arguments) {
 }
 
 std::string describe(const StillframeLinear& arguments) {
-  constexpr std::array kActivations{"", "gelu", "gelu_tanh", "quick_gelu", "silu", "relu2"};
+  constexpr std::array kActivations{"",     "gelu",  "gelu_tanh", "quick_gelu",
+                                    "silu", "relu2", "sigmoid",   "tanh"};
   std::vector<const char*> extras;
   if (arguments.bias.memory) extras.push_back("a bias");
   if (arguments.activation) extras.push_back(kActivations.at(arguments.activation));

@@ -81,8 +81,9 @@ class PluginPlatform final : public Platform {
     return std::make_unique<PluginPlatform>(plugin_.for_dry_run());
   }
 
-  std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const override {
-    const StillframePack arguments = checked_pack(outputs, inputs, precision, nullptr);
+  std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const override {
+    const StillframePack arguments =
+        checked_pack(weights.rows, weights.columns, precision, nullptr);
     return device().ask(&Table::packed_bytes, &arguments);
   }
 
@@ -260,6 +261,16 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
+  Tensor routed_experts(const Tensor& /*x*/, const Tensor& /*logits*/,
+                        std::span<const Expert> /*experts*/,
+                        const ExpertOptions& /*options*/) override {
+    refuse("routed experts");
+  }
+
+  Tensor elementwise(const Tensor& /*x*/, const ElementwiseOptions& /*options*/) override {
+    refuse("clamps or soft capping");
+  }
+
   Tensor normalize(const Tensor& x, const NormOptions& options) override {
     Tensor y = allocate(x.rows(), x.columns());
     const StillframeNormalize arguments{.size = sizeof arguments,
@@ -357,6 +368,12 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
+  Tensor gated_delta_rule(const Tensor& /*x*/, const Tensor& /*gates*/,
+                          const DeltaWeights& /*weights*/, StateStore& /*store*/,
+                          std::span<const ScanSequence> /*sequences*/) override {
+    refuse("the gated delta rule");
+  }
+
   void top_logits(const Tensor& logits, std::span<TokenLogit> top,
                   std::span<float> log_sum_exps) override {
     const std::int64_t k = std::ssize(top) / logits.rows();
@@ -370,6 +387,12 @@ class PluginPlatform final : public Platform {
 
  private:
   const Device& device() const { return plugin_.device(); }
+
+  [[noreturn]] void refuse(std::string_view operation) const {
+    fail({.subject = device().name(),
+          .cause = fmt::format("a plugin cannot run {}, which the model needs", operation),
+          .remedies = {{"use", "device", "cpu"}}});
+  }
 
   static void expect_rows_of(const Tensor& x, std::span<const int> rows) {
     expect(std::ranges::all_of(rows, [&](int row) { return row >= 0 && row < x.rows(); }),

@@ -16,6 +16,8 @@ const TokenRange* ContinuousBatcher::Request::span_around(int token) const {
 
 ContinuousBatcher::ContinuousBatcher(BatcherLimits limits) : limits_(limits), pool_(limits.pages) {
   if (limits.snapshots) states_.emplace(limits.running, *limits.snapshots);
+  if (limits.windows) windows_.emplace(*limits.windows, limits.page_size);
+  expect(!states_ || !windows_, "recurrent state or sliding windows, and not both");
 }
 
 bool ContinuousBatcher::fits(int max_length) const {
@@ -89,6 +91,10 @@ const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
                        .tokens = tokens,
                        .pages = request.pages,
                        .yields_token = request.computed_tokens + tokens == request.known_tokens});
+    if (windows_) {
+      chunks_.back().window_pages =
+          windows_->plan(request.window, request.computed_tokens + tokens);
+    }
     if (states_) {
       chunks_.back().state =
           states_->plan(request.state, request.computed_tokens == 0,
@@ -229,6 +235,7 @@ void ContinuousBatcher::share_prefix(Request& request) {
 bool ContinuousBatcher::try_to_resume(Request& request) {
   const int pages = static_cast<int>(request.pages.size());
   if (request.span_around(pages * limits_.page_size)) return false;
+  if (windows_) return windows_->resume(request.window, std::span(request.page_keys).first(pages));
   return !states_ || states_->resume(request.state, request.page_keys[pages - 1]);
 }
 
@@ -287,6 +294,7 @@ void ContinuousBatcher::release_memory(Request& request) {
   // it.
   for (; !request.pages.empty(); request.pages.pop_back()) pool_.release(request.pages.back());
   if (states_) states_->release(request.state);
+  if (windows_) windows_->release(request.window);
   request.computed_tokens = 0;
 }
 
@@ -298,6 +306,10 @@ void ContinuousBatcher::commit(const Chunk& chunk) {
       std::min<int>(request.computed_tokens / limits_.page_size, request.page_keys.size());
   for (int i = chunk.first_token / limits_.page_size; i < full_pages; ++i) {
     pool_.publish(request.pages[i], request.page_keys[i]);
+  }
+  if (windows_) {
+    windows_->commit(request.window, chunk.first_token, request.computed_tokens, request.page_keys,
+                     request.shared_tokens);
   }
   if (states_) {
     const bool is_at_snapshot = request.computed_tokens == snapshot_token(request);
@@ -320,7 +332,10 @@ void ContinuousBatcher::remove(RequestId id) {
 }
 
 void ContinuousBatcher::forget(std::span<const Digest> page_keys) {
-  for (const Digest& key : page_keys) pool_.forget(key);
+  for (const Digest& key : page_keys) {
+    pool_.forget(key);
+    if (windows_) windows_->forget(key);
+  }
 }
 
 std::optional<int> ContinuousBatcher::computed_tokens(RequestId id) const {

@@ -10,6 +10,7 @@
 #include "base/token_range.h"
 #include "scheduler/page_pool.h"
 #include "scheduler/state_pool.h"
+#include "scheduler/window_pool.h"
 
 namespace stillframe {
 
@@ -29,6 +30,7 @@ struct BatcherLimits {
   /// How many snapshots of recurrent state are cached. Given only if the model is recurrent, in
   /// which case a cached prefix can be resumed only where a snapshot was taken.
   std::optional<int> snapshots{};
+  std::optional<WindowLimits> windows{};  ///< If some layers have a sliding window.
 };
 
 /// All that the batcher knows of a request.
@@ -57,6 +59,7 @@ struct Chunk {
   std::span<const int> pages;  ///< The request's page table. Valid until the next plan or `remove`.
   bool yields_token;           ///< Whether it ends at the newest token, so that one is sampled.
   StateMove state{};           ///< If the model is recurrent.
+  std::span<const int> window_pages{};  ///< Its page table in layers with a sliding window.
 };
 
 struct SchedulerStats {
@@ -118,6 +121,7 @@ class ContinuousBatcher {
     int computed_tokens = 0;
     std::vector<int> pages{};
     StatePool::Claim state{};
+    WindowPool::Claim window{};
     bool has_started = false;
     int reserved_tokens = 0;  ///< Its share of the step being planned, if it is a short prompt.
 
@@ -151,7 +155,8 @@ class ContinuousBatcher {
   bool start(Place place);
   void share_prefix(Request& request);
   /// Whether prefill can resume after the request's cached pages: not inside a bidirectional span
-  /// and, in a recurrent model, only at a snapshot, which this claims.
+  /// and only where a snapshot or a sliding window is cached, if the model needs one. It claims
+  /// that.
   bool try_to_resume(Request& request);
   /// Whether preempting the requests that rank after `place` would let one more run, with `pages`.
   bool could_make_room(Place place, int pages) const;
@@ -167,6 +172,7 @@ class ContinuousBatcher {
   BatcherLimits limits_;
   PagePool pool_;
   std::optional<StatePool> states_;
+  std::optional<WindowPool> windows_;
   std::map<RequestId, Request> requests_;
   std::vector<Chunk> chunks_;
   std::int64_t arrivals_ = 0;

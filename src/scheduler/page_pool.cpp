@@ -31,12 +31,12 @@ std::optional<int> PagePool::share(const Digest& key) {
   return found->second;
 }
 
-void PagePool::release(int page) {
+void PagePool::release(int page, bool unlikely) {
   Page& entry = pages_[page];
   expect(entry.holders > 0, "a page that is held");
   if (--entry.holders > 0) return;
   if (entry.key) {
-    entry.place_in_idle = idle_.insert(idle_.end(), page);
+    entry.place_in_idle = idle_.insert(unlikely ? idle_.begin() : idle_.end(), page);
   } else {
     blank_.push_back(page);
   }

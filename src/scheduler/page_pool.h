@@ -25,7 +25,8 @@ class PagePool {
   int take();
   /// Adds a holder to the page with this key, if there is one.
   std::optional<int> share(const Digest& key);
-  void release(int page);
+  /// A cached page that is `unlikely` to be wanted again is the next to be evicted.
+  void release(int page, bool unlikely = false);
 
   /// Makes a full page findable, unless another already has that key.
   void publish(int page, const Digest& key);

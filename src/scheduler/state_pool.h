@@ -15,7 +15,7 @@ struct StateMove {
   int to = kBlank;
 };
 
-/// Allocates the slots that hold a recurrent (Mamba) model's state. Each running request has one of
+/// Allocates the slots that hold a recurrent model's state. Each running request has one of
 /// its own. The others hold snapshots, which are cached and shared as pages are. Nothing is ever
 /// copied: the chunk that ends at a snapshot writes there, and the next reads from there.
 class StatePool {

@@ -17,8 +17,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "checkpoint/gguf/blocks.h"
+#include "checkpoint/safetensors.h"
 #include "checkpoint/tracked_repository.h"
-#include "checkpoint/weights.h"
 
 namespace stillframe {
 namespace {
@@ -31,9 +33,21 @@ void print_progress(const Progress& progress) {
   print({{"file", progress.subject}, {"done", progress.done}, {"total", progress.total}});
 }
 
+/// A file that holds nothing but rows of one of ggml's types.
+MatrixSource blocks_in(const Repository& repository, const json& wanted) {
+  const std::string bytes = read_file(repository.get(wanted.at("name")));
+  return gguf::matrix_of_blocks(
+      *gguf::find_type(wanted.at("ggml_type")), wanted.at("shape")[0], wanted.at("shape")[1],
+      [=](std::int64_t first, std::span<std::byte> out) {
+        bytes.copy(reinterpret_cast<char*>(out.data()), out.size(), first);
+      });
+}
+
 json read_tensor(const Repository& repository, const json& wanted) {
   const MatrixSource matrix =
-      open_safetensors(repository)->get(wanted.at("name"), wanted.at("shape"));
+      wanted.contains("ggml_type")
+          ? blocks_in(repository, wanted)
+          : open_safetensors(repository)->get(wanted.at("name"), wanted.at("shape"));
   json bits = json::array();
   for (const float value : matrix.read_all()) bits.push_back(std::bit_cast<std::uint32_t>(value));
   return {{"rows", matrix.rows}, {"columns", matrix.columns}, {"bits", bits}};
@@ -43,7 +57,7 @@ json answer(const TrackedRepository& repository, const std::string& action,
             const std::string& argument) {
   if (action == "get") return repository.get(argument).string();
   if (action == "contains") return repository.contains(argument);
-  if (action == "fingerprint") return repository.fingerprint().hex();
+  if (action == "fingerprint") return repository.fingerprint(weight_files(repository)).hex();
   if (action == "tensor") return read_tensor(repository, json::parse(argument));
   if (action == "mark_whole") {
     repository.mark_whole();

@@ -52,7 +52,7 @@ class _HubError(Exception):
 
 
 def _is_large(file):
-    return file.endswith((".safetensors", ".bin"))
+    return file.endswith((".safetensors", ".bin", ".gguf"))
 
 
 def _git_id(content):
@@ -279,8 +279,9 @@ class _HubHandler(_Handler):
         return commit, files[file]
 
     def send_info(self, name, revision="main"):
-        commit, _ = self.find_commit(name, revision)
-        self.send(200, {}, json.dumps({"id": name, "sha": commit}).encode())
+        commit, files = self.find_commit(name, revision)
+        siblings = [{"rfilename": file} for file in files]
+        self.send(200, {}, json.dumps({"id": name, "sha": commit, "siblings": siblings}).encode())
 
     def send_tree(self, name, revision):
         _, files = self.find_commit(name, revision)

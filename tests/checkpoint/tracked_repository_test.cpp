@@ -1,5 +1,6 @@
 #include "checkpoint/tracked_repository.h"
 
+#include "checkpoint/safetensors.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 
@@ -17,7 +18,7 @@ Digest fingerprint_of(const TempFolder& folder) {
   const TrackedRepository repository(open_repository(folder.path()));
   repository.get("config.json");
   repository.find("generation_config.json");
-  return repository.fingerprint();
+  return repository.fingerprint(weight_files(repository));
 }
 
 TEST(Fingerprint, IsTheSameForACopyWithOtherNotes) {
@@ -44,9 +45,9 @@ TEST(Fingerprint, IsTheSameOnceTheWeightsHaveBeenOpened) {
   const TempFolder folder;
   write_sharded_model(folder);
   const TrackedRepository repository(open_repository(folder.path()));
-  const Digest before = repository.fingerprint();
+  const Digest before = repository.fingerprint(weight_files(repository));
   repository.get("1");
-  EXPECT_EQ(repository.fingerprint(), before);
+  EXPECT_EQ(repository.fingerprint(weight_files(repository)), before);
 }
 
 TEST(TrackedRepository, RefusesToMixTwoVersionsOfAFolder) {
@@ -56,7 +57,8 @@ TEST(TrackedRepository, RefusesToMixTwoVersionsOfAFolder) {
   repository.get("config.json");
   folder.write("config.json", R"({"layers": 2})");
   EXPECT_THAT([&] { repository.get("1"); }, fails_with("config.json: changed while"));
-  EXPECT_THAT([&] { repository.fingerprint(); }, fails_with("config.json: changed while"));
+  EXPECT_THAT([&] { repository.fingerprint(weight_files(repository)); },
+              fails_with("config.json: changed while"));
 }
 
 }  // namespace

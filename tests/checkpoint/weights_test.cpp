@@ -1,4 +1,4 @@
-#include "checkpoint/weights.h"
+#include "checkpoint/safetensors.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -8,6 +8,7 @@ import pytest
 
 from tests.models.asking import FLOAT32
 from tests.models.gemma.tiny_gemma import GemmaOracle, save_tiny_gemma
+from tests.models.gemma.tiny_gemma4 import KINDS, Gemma4Oracle, save_tiny_gemma4
 from tests.models.nemotron.tiny_nemotron import NemotronOracle, save_tiny_nemotron
 from tests.support.drawing import drifting, save_clip, save_photo
 from tests.support.server import Server
@@ -15,10 +16,11 @@ from tests.support.server import Server
 FAMILIES = {
     "gemma": (save_tiny_gemma, GemmaOracle),
     "nemotron": (save_tiny_nemotron, NemotronOracle),
+    **{kind: (functools.partial(save_tiny_gemma4, kind=kind), Gemma4Oracle) for kind in KINDS},
 }
 
 
-@pytest.fixture(params=FAMILIES)
+@pytest.fixture(params=["gemma", "nemotron"])
 def family(request):
     """A test narrows this by parametrizing `family` itself."""
     return request.param

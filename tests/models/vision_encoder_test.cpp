@@ -169,7 +169,7 @@ TEST_P(VisionEncoderTest, OneScratchStoreServesAFullEncode) {
 }
 
 TEST_P(VisionEncoderTest, MeasuringCountsWhatLoadingTakes) {
-  const nn::Loader measuring = nn::Loader::measuring(*platform);
+  const nn::Loader measuring(*platform, weights, {.only_measures = true});
   GetParam()(measuring);
   EXPECT_EQ(measuring.bytes(), loader.bytes());
   EXPECT_GT(measuring.bytes(), sizeof(float) * 3 * (4 * 32 * 32 + 2 * 32 * 48));

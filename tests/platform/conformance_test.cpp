@@ -44,7 +44,8 @@ TEST(Conformance, TellsInt8FromFloat32) {
   const auto cpu = make_cpu_platform({.threads = 1, .int8 = true});
   EXPECT_THAT(
       failures(*cpu),
-      AllOf(Not(IsEmpty()), Each(testing::ContainsRegex("^(linear|attention).*, (fine|coarse)"))));
+      AllOf(Not(IsEmpty()), Each(testing::ContainsRegex(
+                                "^(linear|attention|.* experts).*, (fine|coarse|4 bits)"))));
 }
 
 /// The reference, with the kind of mistake that a port makes.
@@ -61,7 +62,7 @@ class FaultyPlatform final : public HostPlatform {
   explicit FaultyPlatform(Fault fault) : fault_(fault) {}
 
   std::string description() const override { return "faulty"; }
-  std::int64_t packed_bytes(int, int, Precision) const override { return 0; }
+  std::int64_t packed_bytes(const MatrixSource&, Precision) const override { return 0; }
   std::int64_t kv_bytes(KvShape) const override { return 0; }
   std::int64_t state_bytes(StateShape) const override { return 0; }
 
@@ -80,6 +81,20 @@ class FaultyPlatform final : public HostPlatform {
     NormOptions used = options;
     if (fault_ == Fault::kIgnoresEpsilon) used.epsilon = 1e-6F;
     return sound_->normalize(x, used);
+  }
+
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+                        const ExpertOptions& options) override {
+    return sound_->routed_experts(x, logits, experts, options);
+  }
+
+  Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) override {
+    return sound_->elementwise(x, options);
+  }
+
+  Tensor gated_delta_rule(const Tensor& x, const Tensor& gates, const DeltaWeights& weights,
+                          StateStore& store, std::span<const ScanSequence> sequences) override {
+    return sound_->gated_delta_rule(x, gates, weights, store, sequences);
   }
 
   Tensor squared_norms(const Tensor& x) override { return sound_->squared_norms(x); }

@@ -19,6 +19,7 @@ struct Tally {
   int cancelled = 0;
   int overruns = 0;
   int snapshots_read = 0;
+  int windows_resumed = 0;
   std::int64_t preemptions = 0;
   std::int64_t tokens_found = 0;
 };
@@ -119,6 +120,7 @@ class Simulation {
     std::set<int> written;
     for (const Chunk& chunk : chunks) write(chunk, written);
     if (limits_.snapshots) move_states(chunks);
+    if (limits_.windows) slide_windows(chunks);
     bool has_advanced = false;
     for (const Chunk& chunk : chunks) has_advanced |= commit(chunk);
     // Recomputing after a preemption is work too, but it must lead on to new tokens.
@@ -172,6 +174,42 @@ class Simulation {
     }
   }
 
+  void slide_windows(std::span<const Chunk> chunks) {
+    const auto slot = [&](const Chunk& chunk, int token) -> std::uint64_t& {
+      const auto [page, place] = std::div(token, limits_.page_size);
+      return window_slots_[{chunk.window_pages[page], place}];
+    };
+    for (const Chunk& chunk : chunks) {
+      for (int token = chunk.first_token; token < chunk.first_token + chunk.tokens; ++token) {
+        slot(chunk, token) = live_.at(chunk.request).tokens[token];
+      }
+    }
+    for (const Chunk& chunk : chunks) {
+      const Request& request = live_.at(chunk.request);
+      const int first = std::max(chunk.first_token - limits_.windows->window + 1, 0);
+      for (int token = first; token < chunk.first_token + chunk.tokens; ++token) {
+        EXPECT_EQ(slot(chunk, token), request.tokens[token]);
+      }
+      tally_.windows_resumed += request.furthest == 0 && chunk.first_token > 0 ? 1 : 0;
+    }
+  }
+
+  BatcherLimits pick_limits() {
+    BatcherLimits limits{.pages = pick(1, 12),
+                         .page_size = pick(1, 6),
+                         .running = pick(1, 6),
+                         .longest_chunk = pick(0, 1) ? std::optional(pick(1, 8)) : std::nullopt};
+    if (const int kind = pick(0, 2); kind == 1) {
+      limits.snapshots = pick(0, 3);
+    } else if (kind == 2) {
+      constexpr int kLongestStep = 12 + 14;  // A budget, and a span that overruns it.
+      const int window = pick(1, 9);
+      const int each = WindowPool::pages_for_a_request(window, limits.page_size);
+      limits.windows = {window, limits.running * each + kLongestStep / limits.page_size};
+    }
+    return limits;
+  }
+
   /// Returns whether the request got further than ever.
   bool commit(const Chunk& chunk) {
     Request& request = live_.at(chunk.request);
@@ -195,22 +233,18 @@ class Simulation {
 
   std::mt19937 random_;
   Tally& tally_;
-  const BatcherLimits limits_{
-      .pages = pick(1, 12),
-      .page_size = pick(1, 6),
-      .running = pick(1, 6),
-      .longest_chunk = pick(0, 1) ? std::optional(pick(1, 8)) : std::nullopt,
-      .snapshots = pick(0, 1) ? std::optional(pick(0, 3)) : std::nullopt};
+  const BatcherLimits limits_ = pick_limits();
   ContinuousBatcher batcher_{limits_};
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(limits_.pages * limits_.page_size);
   std::vector<std::uint64_t> states_ =
       std::vector<std::uint64_t>(limits_.running + limits_.snapshots.value_or(0));
+  std::map<std::pair<int, int>, std::uint64_t> window_slots_;
   std::map<RequestId, Request> live_;
   int steps_without_advance_ = 0;
 };
 
 TEST(Simulation, EveryRequestEndsAndAllPagesReturn) {
-  constexpr int kRuns = 200;
+  constexpr int kRuns = 400;
   constexpr int kRequestsPerRun = 500;
   Tally tally;
   for (unsigned seed = 0; seed < kRuns && !HasFailure(); ++seed) {
@@ -221,7 +255,7 @@ TEST(Simulation, EveryRequestEndsAndAllPagesReturn) {
   // Each of the hard cases came up often.
   for (const std::int64_t count : std::initializer_list<std::int64_t>{
            tally.finished, tally.refused, tally.cancelled, tally.overruns, tally.preemptions,
-           tally.tokens_found, tally.snapshots_read}) {
+           tally.tokens_found, tally.snapshots_read, tally.windows_resumed}) {
     EXPECT_GT(count, 5000);
   }
 }

@@ -75,7 +75,7 @@ class RunningWatch:
 
 
 class RtspCamera:
-    """GStreamer's RTSP server, which asks for a password. Each client gets the clip from its start."""
+    """GStreamer's RTSP server, with a password. Each client gets the clip from its start."""
 
     def __init__(self, clip: Path) -> None:
         self.clip = clip
@@ -117,7 +117,7 @@ class Request(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.answer(self)
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_GET
 
     def reply(self, status: int = 200, body: bytes | None = None, **headers: object) -> None:
         """Without a body it sends only the headers, and what is written next has no length."""

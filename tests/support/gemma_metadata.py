@@ -1,6 +1,7 @@
 """Writes the configs, tokenizer and chat template of a Gemma 3 checkpoint, but no weights."""
 
 import string
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,10 @@ IMAGE_TOKENS = {
 }
 
 
-def make_tokenizer() -> Any:
+def make_tokenizer(
+    named: Mapping[str, str] = IMAGE_TOKENS,
+    others: Sequence[str] = ("<start_of_turn>", "<end_of_turn>"),
+) -> Any:
     """A small tokenizer that has, like Gemma's, byte fallback and tokens for runs of newlines."""
     merges = [(word[:end], word[end]) for word in WORDS for end in range(1, len(word))]
     runs = [*("\n" * count for count in range(1, 6)), 2 * SPACE]
@@ -39,10 +43,10 @@ def make_tokenizer() -> Any:
         vocab={token: index for index, token in enumerate(tokens)},
         merges=merges,
         add_bos_token=True,
-        extra_special_tokens=IMAGE_TOKENS,
+        extra_special_tokens=dict(named),
     )
     tokenizer.add_tokens([AddedToken(run, normalized=False) for run in runs])
-    tokenizer.add_tokens(["<start_of_turn>", "<end_of_turn>"], special_tokens=True)
+    tokenizer.add_tokens(list(others), special_tokens=True)
     return tokenizer
 
 

@@ -59,6 +59,37 @@ def media_token_ids(first_special_id: int) -> dict[str, int]:
     }
 
 
+def save_later_qwen(folder: Path, family: str, text: dict[str, Any], **more: Any) -> Path:
+    """A family that sees as Qwen3-VL does, with its pixel limits."""
+    library: Any = transformers
+    ids = media_token_ids(PUBLISHED_FIRST_SPECIAL_ID)
+    library.AutoConfig.for_model(family, text_config=text, **ids, **more).save_pretrained(folder)
+    pixels = {"patch_size": 16, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    limits = {"shortest_edge": 4096, "longest_edge": 24576 * 32**2}
+    library.Qwen3VLProcessor(
+        tokenizer=make_tokenizer(PUBLISHED_FIRST_SPECIAL_ID),
+        image_processor=library.Qwen2VLImageProcessor(size=limits, **pixels),
+        video_processor=library.Qwen3VLVideoProcessor(size=limits, **pixels),
+        chat_template=CHAT_TEMPLATE,
+    ).save_pretrained(folder)
+    return folder
+
+
+def save_qwen3_5_2b(folder: Path) -> Path:
+    text = {"num_hidden_layers": 24, "hidden_size": 2048, "intermediate_size": 6144}
+    text |= {"num_attention_heads": 8, "num_key_value_heads": 2, "linear_num_value_heads": 16}
+    vision = {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "out_hidden_size": 2048}
+    return save_later_qwen(folder, "qwen3_5", text, vision_config=vision, tie_word_embeddings=True)
+
+
+def save_qwen3_vl_30b_a3b(folder: Path, layers: int) -> Path:
+    """The release has 48 layers."""
+    text = {"num_hidden_layers": layers, "hidden_size": 2048, "head_dim": 128}
+    text |= {"num_attention_heads": 32, "num_key_value_heads": 4}
+    text |= {"num_experts": 128, "num_experts_per_tok": 8, "moe_intermediate_size": 768}
+    return save_later_qwen(folder, "qwen3_vl_moe", text, vision_config={"out_hidden_size": 2048})
+
+
 def save_qwen2_5_vl_3b(folder: Path) -> Path:
     """Qwen2.5-VL-3B's shapes and pixel limits, with no weights."""
     config = {

@@ -8,6 +8,8 @@ class EngineArgs:
 
     model: str | None = None
     revision: str | None = None
+    lora: str | None = None
+    mmproj: str | None = None
     chat_template: str | None = None
     reasoning_parser: str | None = None
     max_model_len: int | None = None

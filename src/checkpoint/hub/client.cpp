@@ -8,6 +8,8 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/numbers.h"
+#include "checkpoint/config.h"
 #include "checkpoint/hub/backoff.h"
 #include "checkpoint/names.h"
 
@@ -133,6 +135,43 @@ void HubClient::download(const std::string& commit, const std::string& file, std
     furthest = std::max(furthest, next);
     if (!backoff.wait_after(reply)) explain(reply, file);
   }
+}
+
+std::string HubClient::download_start(const std::string& commit, const std::string& file,
+                                      std::int64_t bytes) {
+  struct Enough : std::exception {};
+  std::string start;
+  try {
+    download(commit, file, 0, bytes, [&](std::int64_t position, std::string_view piece) {
+      start.replace(position, std::string::npos, piece);
+      if (std::ssize(start) > bytes) throw Enough();
+    });
+  } catch (const Enough&) {
+    start.resize(bytes);
+  }
+  return start;
+}
+
+std::vector<std::string> HubClient::list(const std::string& commit) {
+  const std::string address =
+      fmt::format("{}/api/models/{}/revision/{}", settings_.endpoint, model_, commit);
+  std::string body;
+  const BodySink sink = [&](std::int64_t position, std::string_view piece) {
+    if (position > 64 * kMebibyte) fail("{}: its list of files is too long", model_);
+    body.replace(position, std::string::npos, piece);
+  };
+  for (Backoff backoff;;) {
+    const HttpReply reply =
+        send([&](HttpClient& http) { return http.get(address, 0, settings_.stall_timeout, sink); });
+    if (reply.ok()) break;
+    if (!backoff.wait_after(reply)) explain(reply, "the list of files");
+  }
+  std::vector<std::string> files;
+  for (const Config& entry : Config::parse(body, address).sections("siblings")) {
+    auto file = entry.get<std::string>("rfilename");
+    if (is_inner_path(file)) files.push_back(std::move(file));
+  }
+  return files;
 }
 
 std::string HubClient::url(const std::string& revision, const std::string& file) const {

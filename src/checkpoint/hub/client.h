@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "checkpoint/hub/http.h"
 #include "checkpoint/hub/settings.h"
@@ -51,6 +52,12 @@ class HubClient {
   /// server ignores the Range header, the position given to `sink` starts again from 0.
   void download(const std::string& commit, const std::string& file, std::int64_t first,
                 std::int64_t size, const BodySink& sink);
+  /// The first `bytes` of a file that has at least so many.
+  std::string download_start(const std::string& commit, const std::string& file,
+                             std::int64_t bytes);
+
+  /// The names of a commit's files.
+  std::vector<std::string> list(const std::string& commit);
 
  private:
   std::string url(const std::string& revision, const std::string& file) const;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "checkpoint/folder_repository.h"
 #include "checkpoint/hub/cache.h"
 #include "checkpoint/hub/client.h"
 #include "checkpoint/hub/download.h"
@@ -56,6 +57,23 @@ class HubRepository final : public Repository {
       if (is_unknown && is_cached_commit() && probe().state != HubState::kAnswering) return false;
     }
     return contains(file);
+  }
+
+  std::string read_start(const std::string& file, std::int64_t bytes) const override {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (const auto remote = find_cached(file) ? std::nullopt : look_up(file)) {
+        return client_.download_start(commit_, file, std::min(bytes, remote->size));
+      }
+    }
+    return Repository::read_start(file, bytes);
+  }
+
+  std::vector<std::string> list() const override {
+    const std::scoped_lock lock(mutex_);
+    const bool is_answering = !is_cached_commit() || probe().state == HubState::kAnswering;
+    return is_answering ? client_.list(commit_)
+                        : list_files(cache_.folder() / "snapshots" / commit_);
   }
 
   std::optional<std::string> known_checksum(const std::string& file) const override {

@@ -14,7 +14,8 @@ DecoderRunner::DecoderRunner(const Decoder& decoder, Platform& platform,
       batcher_(batcher),
       endings_(endings),
       kv_(platform, decoder.kv_layout(), limits.pages,
-          limits.running + limits.snapshots.value_or(0)) {
+          limits.running + limits.snapshots.value_or(0),
+          limits.windows ? limits.windows->pages : 0) {
   expect(limits.snapshots.has_value() == (decoder.kv_layout().recurrent_layers > 0),
          "a scheduler that knows whether the decoder is recurrent");
 }
@@ -65,6 +66,7 @@ void DecoderRunner::run(std::span<const Chunk> chunks, StepTimes& times) {
   text_.clear();
   runs_.clear();
   positions_.clear();
+  tokens_.clear();
   sampled_rows_.clear();
   int candidates = 1;
   try {
@@ -76,9 +78,10 @@ void DecoderRunner::run(std::span<const Chunk> chunks, StepTimes& times) {
     }
     if (positions_.empty()) return;
     run_on_device(platform_, [&] {
-      logits_.assign(platform_,
-                     decoder_.forward({embed_batch(), positions_, batch_, sampled_rows_}, kv_),
-                     candidates);
+      logits_.assign(
+          platform_,
+          decoder_.forward({embed_batch(), positions_, batch_, sampled_rows_, tokens_}, kv_),
+          candidates);
     });
   } catch (...) {
     // The device failed, so nothing that this step wrote can be trusted.
@@ -106,7 +109,8 @@ void DecoderRunner::pack(const Chunk& chunk, const Sequence& sequence) {
     const auto* media = std::get_if<MediaToken>(&token.content);
     const Run run{media ? &sequence.embeddings(media->item) : nullptr,
                   media ? media->rank : static_cast<int>(text_.size()), 1};
-    if (!media) text_.push_back(std::get<TokenId>(token.content));
+    tokens_.push_back(media ? DecoderStep::kMedia : std::get<TokenId>(token.content));
+    if (!media) text_.push_back(tokens_.back());
     const bool continues = !runs_.empty() && runs_.back().media == run.media &&
                            runs_.back().first + runs_.back().count == run.first;
     if (continues) {
@@ -120,6 +124,7 @@ void DecoderRunner::pack(const Chunk& chunk, const Sequence& sequence) {
   static_assert(StateMove::kBlank == ScanSequence::kBlank);
   batch_.add_causal(chunk.pages, chunk.first_token, chunk.tokens);
   batch_.add_state(chunk.state.from, chunk.state.to);
+  batch_.add_window_pages(chunk.window_pages);
   if (decoder_.bidirectional_tokens() == 0) return;
   const int chunk_end = chunk.first_token + chunk.tokens;
   for (const auto [first, end] : sequence.media_spans()) {

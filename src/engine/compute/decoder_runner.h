@@ -58,7 +58,8 @@ class DecoderRunner {
 
   // The batch under way. These keep their memory, so that a step of generation allocates none.
   nn::Batch batch_;
-  std::vector<TokenId> text_;
+  std::vector<TokenId> tokens_;
+  std::vector<TokenId> text_;  // Those that are not media.
   std::vector<Run> runs_;
   std::vector<nn::Position> positions_;
   std::vector<int> sampled_rows_;

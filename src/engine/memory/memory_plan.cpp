@@ -39,13 +39,36 @@ MemoryPart plan_program(const Model& model, int requests) {
           {"max_num_seqs", "max_queued_requests"}};
 }
 
+/// Plans one slot, which `plan_more_slots` adds to.
+void plan_first_slot(MemoryPlan& plan, const nn::KvLayout& kv, const Platform& platform,
+                     int context_length, int step_tokens) {
+  plan.slots.options = {"max_num_seqs", "max_memory"};
+  if (kv.recurrent_layers > 0) {
+    plan.slots.name = "recurrent state";
+    plan.slots.bytes = plan.slot_bytes =
+        kv.recurrent_layers * platform.state_bytes(kv.state_shape(1));
+  } else if (kv.sliding.layers > 0) {
+    const std::int64_t page_bytes = kv.sliding.layers * platform.kv_bytes(kv.sliding_shape(1));
+    const int window = std::min(kv.sliding.window, context_length);
+    const int pages = WindowPool::pages_for_a_request(window, kPageSize);
+    plan.windows = {window, pages + step_tokens / kPageSize};
+    plan.slots.name = "sliding windows";
+    plan.slots.bytes = plan.windows->pages * page_bytes;
+    plan.slot_bytes = pages * page_bytes;
+  }
+}
+
 /// Fills in the parts that cannot be cut, and the units of the others.
 MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, int queue_length) {
   MemoryPlan plan{};
   const std::unique_ptr<Platform> platform =
       open_device(options, [&](std::string line) { plan.warnings.push_back(std::move(line)); });
   dry_run(*model.family, *platform);
-  const nn::Loader loader = nn::Loader::measuring(*platform);
+  const std::unique_ptr<Weights> weights = model.checkpoint.dummy_weights();
+  const nn::Loader loader(
+      *platform, *weights,
+      {.only_measures = true,
+       .rounds_decoder_to_4_bits = options.quantization == Quantization::kInt4});
   const auto [encoder, decoder] = model.family->load(loader);
   const ModelCosts costs = model.family->costs();
 
@@ -84,11 +107,7 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
 
   const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
-  if (kv.recurrent_layers > 0) {
-    plan.recurrent_state = {.name = "recurrent state",
-                            .bytes = kv.recurrent_layers * platform->state_bytes(kv.state_shape(1)),
-                            .options = {"max_num_seqs", "max_memory"}};
-  }
+  plan_first_slot(plan, kv, *platform, model.context_length, static_cast<int>(tokens));
   plan.costs = {.embedding_width = decoder->embedding_width(),
                 .class_tokens = encoder->class_tokens(),
                 .patch_floats = costs.encoder.floats,
@@ -118,13 +137,20 @@ void require_room_on_device(const Model& model, const MemoryPlan& fixed) {
 [[noreturn]] void refuse_model(const Model& model, const EngineOptions& options,
                                const MemoryPlan& fixed) {
   const std::int64_t least = least_bytes(fixed);
-  const std::int64_t leanest =
-      least_bytes(plan_fixed_parts(model, {.device = "cpu", .max_num_seqs = 1}, 0));
+  const auto leanest_in = [&](Quantization quantization) {
+    return least_bytes(plan_fixed_parts(
+        model, {.device = "cpu", .quantization = quantization, .max_num_seqs = 1}, 0));
+  };
+  const bool needs_4_bits = options.quantization == Quantization::kInt4 ||
+                            leanest_in(Quantization::kInt8) > fixed.limit.bytes;
+  const std::int64_t leanest = leanest_in(needs_4_bits ? Quantization::kInt4 : Quantization::kInt8);
   const bool is_capped = options.max_memory == fixed.limit.bytes;
   std::vector<Remedy> remedies;
   if (leanest <= fixed.limit.bytes && !fixed.device_limit) {
     const std::string with = fmt::format("it needs as little as {} with", format_bytes(leanest));
-    if (options.device == "reference") {
+    if (needs_4_bits && options.quantization != Quantization::kInt4) {
+      remedies = {{with, "quantization", "int4"}};
+    } else if (options.device == "reference") {
       remedies = {{with, "device", "cpu in int8"}};
     } else if (options.quantization == Quantization::kNone) {
       remedies = {{with, "quantization", "int8"}};
@@ -163,21 +189,26 @@ MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
 
 int wanted_snapshots(const EngineOptions& options) { return options.enable_prefix_caching ? 8 : 0; }
 
-/// The fixed parts hold one slot of state, and `more_bytes` were shared out for others. Short of
-/// memory, a third of the slots are for snapshots, and the rest cap the running requests.
-void plan_state_slots(MemoryPlan& plan, const EngineOptions& options, std::int64_t more_bytes) {
-  MemoryPart& part = plan.recurrent_state;
-  const std::int64_t slot_bytes = part.bytes;
-  const std::int64_t slots = 1 + more_bytes / slot_bytes;
-  const std::int64_t snapshots = std::min<std::int64_t>(
-      wanted_snapshots(options), std::max((slots + 1) / 3, slots - options.max_num_seqs));
-  plan.snapshots = static_cast<int>(snapshots);
-  plan.running_requests = static_cast<int>(slots - snapshots);
-  part.bytes = slots * slot_bytes;
+/// The fixed parts hold one slot, and `more_bytes` were shared out for others. Short of memory, a
+/// third of the slots are for the prefix cache, and the rest cap the running requests.
+void plan_more_slots(MemoryPlan& plan, const EngineOptions& options, std::int64_t more_bytes) {
+  const int more = static_cast<int>(more_bytes / plan.slot_bytes);
+  const int slots = 1 + more;
+  const int cached =
+      std::min(wanted_snapshots(options), std::max((slots + 1) / 3, slots - options.max_num_seqs));
+  plan.running_requests = slots - cached;
+  MemoryPart& part = plan.slots;
   part.arithmetic =
-      fmt::format("({} running requests + {} snapshots) x {}{}", plan.running_requests, snapshots,
-                  format_bytes(slot_bytes),
-                  plan.running_requests < options.max_num_seqs ? ", cut to fit the limit" : "");
+      fmt::format("({} running requests + {} {}) x {}", plan.running_requests, cached,
+                  plan.windows ? "cached" : "snapshots", format_bytes(plan.slot_bytes));
+  if (plan.windows) {
+    plan.windows->pages += more * WindowPool::pages_for_a_request(plan.windows->window, kPageSize);
+    part.arithmetic += fmt::format(" + {} for a step", format_bytes(part.bytes - plan.slot_bytes));
+  } else {
+    plan.snapshots = cached;
+  }
+  if (plan.running_requests < options.max_num_seqs) part.arithmetic += ", cut to fit the limit";
+  part.bytes += more * plan.slot_bytes;
 }
 
 void plan_workload(MemoryPlan& plan, const Model& model, const Workload& workload) {
@@ -247,18 +278,17 @@ void plan_watches(MemoryPlan& plan, const Model& model, bool are_allowed) {
 }  // namespace
 
 std::vector<const MemoryPart*> MemoryPlan::parts() const {
-  std::vector all{&program,         &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
-                  &recurrent_state, &media,       &patch_cache,       &encoder_cache,     &requests,
-                  &watches,         &watch_caches};
+  std::vector all{&program, &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
+                  &slots,   &media,       &patch_cache,       &encoder_cache,     &requests,
+                  &watches, &watch_caches};
   if (!device_limit) std::erase(all, &watch_caches);
-  if (recurrent_state.bytes == 0) std::erase(all, &recurrent_state);
+  if (slots.bytes == 0) std::erase(all, &slots);
   return all;
 }
 
 Place MemoryPlan::place_of(const MemoryPart& part) const {
-  const std::array platforms{&weights,       &decoder_workspace, &encoder_workspace,
-                             &kv_cache,      &recurrent_state,   &patch_cache,
-                             &encoder_cache, &watch_caches};
+  const std::array platforms{&weights, &decoder_workspace, &encoder_workspace, &kv_cache,
+                             &slots,   &patch_cache,       &encoder_cache,     &watch_caches};
   return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
 }
 
@@ -312,7 +342,7 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
                              {&plan.watch_caches, 1}}) {
     (plan.place_of(*claim.part) == Place::kHost ? on_host : on_device).push_back(claim);
   }
-  const std::int64_t slot_bytes = plan.recurrent_state.bytes;
+  const std::int64_t slot_bytes = plan.slot_bytes;
   MemoryPart more_slots{
       .name = {},
       .bytes = slot_bytes * options.max_num_seqs + slot_bytes * (wanted_snapshots(options) - 1)};
@@ -324,7 +354,7 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
   plan.encoder_batch_patches = static_cast<int>(plan.encoder_batch_patches *
                                                 plan.encoder_workspace.bytes / wanted_workspace);
   plan.running_requests = options.max_num_seqs;
-  if (slot_bytes > 0) plan_state_slots(plan, options, more_slots.bytes);
+  if (slot_bytes > 0) plan_more_slots(plan, options, more_slots.bytes);
 
   constexpr std::int64_t kMostPages = 1 << 21;
   plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));

@@ -9,6 +9,7 @@
 #include "engine/memory/media_costs.h"
 #include "engine/model.h"
 #include "options/workload.h"
+#include "scheduler/window_pool.h"
 #include "stillframe/engine.h"
 
 namespace stillframe {
@@ -38,7 +39,8 @@ struct MemoryPlan {
   MemoryPart decoder_workspace;
   MemoryPart encoder_workspace;
   MemoryPart kv_cache;
-  MemoryPart recurrent_state;  ///< Only in a recurrent model.
+  /// In a model that has either: recurrent state, or sliding windows. Each running request has one.
+  MemoryPart slots;
   MemoryPart media;
   MemoryPart patch_cache;
   MemoryPart encoder_cache;
@@ -49,6 +51,8 @@ struct MemoryPlan {
   int running_requests;
   int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.
   std::optional<int> snapshots;  ///< How many snapshots of recurrent state are cached.
+  std::int64_t slot_bytes;
+  std::optional<WindowLimits> windows;
   int context_tokens;  ///< The longest sequence that both the model and the KV cache allow.
   int kv_pages;
   std::int64_t kv_page_bytes;

@@ -92,12 +92,12 @@ MarkedText left_open(const MarkedText& rendered, const Message& last) {
 }
 
 /// A template turns thinking on by opening the block itself, and off by writing an empty one.
-AnswerSyntax::Reasoning reasoning_after(const MarkedText& prompt) {
+AnswerSyntax::Reasoning reasoning_after(const MarkedText& prompt, const ReasoningFormat& format) {
   std::string_view text = prompt.str();
   text = text.substr(0, text.find_last_not_of(" \n") + 1);
   using enum AnswerSyntax::Reasoning;
-  if (text.ends_with(kReasoningStart)) return kOpen;
-  return text.ends_with(kReasoningEnd) ? kNone : kOptional;
+  if (text.ends_with(format.start)) return kOpen;
+  return text.ends_with(format.end) ? kNone : kOptional;
 }
 
 void find_image_runs(std::span<MediaItem> items) {
@@ -192,7 +192,10 @@ MarkedText render_chat(const Request& request, const std::stop_token& stop, Prom
                                  request.template_arguments, tools.is_null() ? nullptr : &tools);
   model.check_length(text);
   if (request.ending == kContinueFinalMessage) return left_open(text, request.messages.back());
-  if (model.parses_reasoning) plan.answer_syntax.reasoning = reasoning_after(text);
+  if (model.reasoning_format) {
+    plan.answer_syntax.reasoning_format = *model.reasoning_format;
+    plan.answer_syntax.reasoning = reasoning_after(text, *model.reasoning_format);
+  }
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include "models/gemma/decoder.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "models/gemma/norm.h"
@@ -69,7 +70,7 @@ class GemmaDecoder final : public Decoder {
         full_rope_(load_rope(*platform_, config.full_rope, config.heads.size)),
         norm_(load_norm(body["norm"], config.width, config.norm_epsilon)) {
     for (int i = 0; i < config.layers(); ++i) {
-      layers_.emplace_back(body["layers"][i], config,
+      layers_.emplace_back(body.decoder_layer(i), config,
                            config.is_sliding[i] ? config.sliding_rope : config.full_rope);
     }
   }
@@ -79,7 +80,13 @@ class GemmaDecoder final : public Decoder {
   int bidirectional_tokens() const override { return config_.view_tokens; }
 
   nn::KvLayout kv_layout() const override {
-    return {config_.layers(), config_.heads.kv_heads, config_.heads.size, Precision::kFine};
+    const auto sliding = static_cast<int>(std::ranges::count(config_.is_sliding, true));
+    const nn::Heads heads = config_.heads;
+    return {.layers = config_.layers() - sliding,
+            .heads = heads.kv_heads,
+            .head_size = heads.size,
+            .precision = Precision::kFine,
+            .sliding = {sliding, heads.kv_heads, heads.size, config_.window}};
   }
 
   Tensor embed(std::span<const TokenId> tokens) const override {
@@ -88,13 +95,17 @@ class GemmaDecoder final : public Decoder {
   }
 
   Tensor forward(const DecoderStep& step, const nn::KvCache& kv) const override {
-    windowed_.assign_windowed(step.batch, config_.window);
+    if (std::ranges::count(config_.is_sliding, true) > 0)
+      windowed_.assign_windowed(step.batch, config_.window);
     const Tensor sliding_rotations = sliding_rope_(step.positions);
     const Tensor full_rotations = full_rope_(step.positions);
     Tensor x = step.rows;
+    int sliding_layers = 0;
+    int full_layers = 0;
     for (int i = 0; i < config_.layers(); ++i) {
-      x = config_.is_sliding[i] ? layers_[i](x, {windowed_, kv.layer(i), sliding_rotations})
-                                : layers_[i](x, {step.batch, kv.layer(i), full_rotations});
+      x = config_.is_sliding[i]
+              ? layers_[i](x, {windowed_, kv.sliding_layer(sliding_layers++), sliding_rotations})
+              : layers_[i](x, {step.batch, kv.layer(full_layers++), full_rotations});
     }
     if (step.output_rows.empty()) return {};
     return tokens_.logits(norm_(platform_->gather(x, step.output_rows)));

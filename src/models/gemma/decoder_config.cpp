@@ -11,21 +11,8 @@ namespace {
 constexpr std::string_view kSliding = "sliding_attention";
 constexpr std::string_view kFull = "full_attention";
 
-std::vector<bool> read_sliding_layers(const Config& text) {
-  std::vector<bool> is_sliding(read_count(text, "num_hidden_layers", kMaxLayers, 26));
-  const int period = text.count("sliding_window_pattern", 6);
-  const auto types = text.find<std::vector<std::string>>("layer_types");
-  const auto is_known = [](const std::string& type) { return type == kSliding || type == kFull; };
-  if (types && (types->size() != is_sliding.size() || !std::ranges::all_of(*types, is_known))) {
-    text.reject("layer_types", fmt::format("must be {} or {} for each layer", kSliding, kFull));
-  }
-  for (std::size_t i = 0; i < is_sliding.size(); ++i) {
-    is_sliding[i] = types ? (*types)[i] == kSliding : (i + 1) % period != 0;
-  }
-  return is_sliding;
-}
-
 RopeConfig read_rope(const Config& text, const Config& rope, double theta, int positions) {
+  refuse_partial_rope(text, rope);
   return {static_cast<float>(read_positive(rope, "rope_theta", theta)),
           read_rope_scaling(text, rope, positions)};
 }
@@ -61,7 +48,8 @@ DecoderConfig DecoderConfig::read(const Config& model, int view_tokens) {
       .attention_bias = text.get("attention_bias", false),
       .attention_scale =
           static_cast<float>(1 / std::sqrt(read_positive(text, "query_pre_attn_scalar", 256))),
-      .is_sliding = read_sliding_layers(text),
+      .is_sliding = read_layer_types(text, read_count(text, "num_hidden_layers", kMaxLayers, 26),
+                                     kSliding, text.count("sliding_window_pattern", 6)),
       .window = text.count("sliding_window", 4096),
       .sliding_rope = read_rope(text, text.section("rope_parameters").section(kSliding),
                                 read_positive(text, "rope_local_base_freq", 1e4), positions),

@@ -4,10 +4,9 @@
 
 namespace stillframe::gemma {
 
-/// Gemma's RMSNorm, which multiplies by 1 + weight. The 1 is added as the weight loads.
+/// Gemma's RMSNorm, which multiplies by 1 + weight.
 inline nn::Norm load_norm(const nn::Loader& loader, int width, float epsilon) {
-  return {loader, transformed(loader.source("weight", {width}), [](float x) { return 1 + x; }),
-          epsilon};
+  return nn::Norm::zero_centred(loader, loader.source("weight", {width}), epsilon);
 }
 
 }  // namespace stillframe::gemma

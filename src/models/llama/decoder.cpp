@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "models/tied_embeddings.h"
-#include "nn/block.h"
 
 namespace stillframe::llama {
 namespace {
@@ -30,15 +29,11 @@ nn::SelfAttention load_attention(const nn::Loader& loader, const DecoderConfig& 
            config.rope_scaling.score_factor() / std::sqrt(static_cast<float>(config.heads.size))}};
 }
 
-nn::Block load_block(const nn::Loader& loader, const DecoderConfig& config) {
+nn::Block load_block(const nn::Loader& loader, const DecoderConfig& config, int layer) {
   return {.attention_norm = load_norm(loader["input_layernorm"], config),
           .attention = load_attention(loader["self_attn"], config),
           .mlp_norm = load_norm(loader["post_attention_layernorm"], config),
-          .mlp = nn::GatedMlp(loader["mlp"], {.width = config.width,
-                                              .hidden = config.mlp_width,
-                                              .bias = config.mlp_bias,
-                                              .activation = config.activation,
-                                              .precision = Precision::kFine})};
+          .mlp = load_mlp(loader["mlp"], config, layer)};
 }
 
 class LlamaDecoder final : public Decoder {
@@ -52,7 +47,7 @@ class LlamaDecoder final : public Decoder {
                                    config.rope_axes)),
         norm_(load_norm(body["norm"], config)) {
     for (int i = 0; i < config.layers; ++i) {
-      layers_.push_back(load_block(body["layers"][i], config));
+      layers_.push_back(load_block(body.decoder_layer(i), config, i));
     }
   }
 
@@ -93,6 +88,16 @@ class LlamaDecoder final : public Decoder {
 };
 
 }  // namespace
+
+nn::AnyMlp load_mlp(const nn::Loader& mlp, const DecoderConfig& config, int layer) {
+  if (!config.is_sparse.empty() && config.is_sparse[layer])
+    return nn::SparseMlp(mlp, config.experts);
+  return nn::GatedMlp(mlp, {.width = config.width,
+                            .hidden = config.mlp_width,
+                            .bias = config.mlp_bias,
+                            .activation = config.activation,
+                            .precision = Precision::kFine});
+}
 
 std::unique_ptr<Decoder> load_decoder(const DecoderConfig& config, const nn::Loader& body,
                                       const nn::Loader& head) {

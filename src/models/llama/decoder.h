@@ -6,6 +6,7 @@
 #include "checkpoint/config.h"
 #include "models/costs.h"
 #include "models/network.h"
+#include "nn/block.h"
 #include "nn/loader.h"
 #include "nn/rope.h"
 
@@ -33,14 +34,21 @@ struct DecoderConfig {
   /// DeepStack: an input embedding is followed by this many more feature vectors, and vector i is
   /// added to the hidden state after layer i.
   int deepstack_layers = 0;
+  nn::ExpertsShape experts{};
+  std::vector<bool>
+      is_sparse{};  ///< Whether each layer has those in place of an MLP. May be empty.
 
   /// `text` is the decoder's section of `model`. The result has plain RoPE, not M-RoPE.
   static DecoderConfig read(const Config& model, const Config& text, const DecoderConfig& defaults);
+  /// The same for a decoder that has more than Llama's, and so without refusing any of that.
+  static DecoderConfig read_shared(const Config& model, const Config& text,
+                                   const DecoderConfig& defaults);
 
-  StackCosts costs() const {
-    return StackShape{layers, layers, width, heads, mlp_width, true}.costs();
-  }
+  StackCosts costs() const;
 };
+
+/// The MLP or the experts of one layer.
+nn::AnyMlp load_mlp(const nn::Loader& mlp, const DecoderConfig& config, int layer);
 
 /// `body` holds embed_tokens, layers and norm; `head` is lm_head.
 std::unique_ptr<Decoder> load_decoder(const DecoderConfig& config, const nn::Loader& body,

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "models/llama/decoder.h"
 #include "models/rope_settings.h"
 #include "models/settings.h"
@@ -19,6 +21,12 @@ void refuse_sliding_windows(const Config& text) {
 DecoderConfig DecoderConfig::read(const Config& model, const Config& text,
                                   const DecoderConfig& defaults) {
   refuse_sliding_windows(text);
+  refuse_partial_rope(text, rope_settings(text));
+  return read_shared(model, text, defaults);
+}
+
+DecoderConfig DecoderConfig::read_shared(const Config& model, const Config& text,
+                                         const DecoderConfig& defaults) {
   const int width = read_count(text, "hidden_size", kMaxWidth, defaults.width);
   const nn::Heads heads = read_heads(text, width, defaults.heads);
   const bool attention_bias = text.get("attention_bias", false);
@@ -43,6 +51,14 @@ DecoderConfig DecoderConfig::read(const Config& model, const Config& text,
       .rope_scaling = rope_scaling,
       .rope_axes = std::vector(heads.size / 2, nn::Axis::kTime),
       .tied_embeddings = model.get("tie_word_embeddings", text.get("tie_word_embeddings", false))};
+}
+
+StackCosts DecoderConfig::costs() const {
+  const bool has_dense_layers = std::ranges::count(is_sparse, true) < layers;
+  const int hidden = std::max(has_dense_layers ? mlp_width : 0, experts.active_hidden());
+  StackCosts costs = StackShape{layers, layers, width, heads, hidden, true}.costs();
+  if (!is_sparse.empty()) costs.floats += experts.more_floats();
+  return costs;
 }
 
 }  // namespace stillframe::llama

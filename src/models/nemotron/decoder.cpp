@@ -33,7 +33,7 @@ class HybridDecoder final : public Decoder {
                                  config.tied_embeddings)),
         norm_(load_norm(body["norm_f"], config)) {
     for (int i = 0; i < std::ssize(config.mixers); ++i) {
-      const nn::Loader layer = body["layers"][i];
+      const nn::Loader layer = body.decoder_layer(i);
       layers_.push_back(
           {load_norm(layer["norm"], config), load_mixer(layer["mixer"], config.mixers[i], config)});
     }

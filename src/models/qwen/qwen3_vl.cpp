@@ -21,10 +21,11 @@ llama::DecoderConfig read_decoder(const Config& model) {
 /// Qwen3-VL. Its vision encoder adds learned position embeddings and DeepStack, in which the
 /// outputs of some middle layers are added to the decoder's first layers. A video's timestamps are
 /// text.
-class Qwen3Vl final : public QwenVl {
+class Qwen3Vl : public QwenVl {
  public:
-  Qwen3Vl(const Config& model, const Config& vision, const ProcessorSettings& settings)
-      : QwenVl(model, settings, read_decoder(model),
+  Qwen3Vl(const Config& model, const Config& vision, const ProcessorSettings& settings,
+          const llama::DecoderConfig& decoder_config)
+      : QwenVl(model, settings, decoder_config,
                {.width_key = "hidden_size", .width = 1152, .layers = 27, .patch_size = 16}),
         mlp_{.width = encoder().width,
              .hidden = vision.count("intermediate_size", 4304),
@@ -32,7 +33,8 @@ class Qwen3Vl final : public QwenVl {
              .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
              .precision = Precision::kCoarse},
         table_side_(static_cast<int>(std::sqrt(vision.count("num_position_embeddings", 2304)))),
-        deepstack_indexes_(read_deepstack_indexes(vision)) {
+        deepstack_indexes_(decoder_config.deepstack_layers > 0 ? read_deepstack_indexes(vision)
+                                                               : std::vector<int>()) {
     const auto is_layer = [&](int layer) { return layer >= 0 && layer < encoder().layers; };
     if (!std::ranges::all_of(deepstack_indexes_, is_layer) ||
         std::ssize(deepstack_indexes_) > decoder().layers ||
@@ -83,11 +85,36 @@ class Qwen3Vl final : public QwenVl {
   std::vector<int> deepstack_indexes_;
 };
 
+/// Qwen3.5 sees as Qwen3-VL does, without DeepStack, and has a decoder of its own.
+class Qwen35 final : public Qwen3Vl {
+ public:
+  Qwen35(const Config& model, const ProcessorSettings& settings, HybridConfig decoder_config)
+      : Qwen3Vl(model, model.section("vision_config"), settings, decoder_config),
+        hybrid_(std::move(decoder_config)) {}
+
+ private:
+  StackCosts decoder_costs() const override { return hybrid_.hybrid_costs(); }
+
+  std::unique_ptr<Decoder> load_language_model(const nn::Loader& body,
+                                               const nn::Loader& head) const override {
+    return load_hybrid_decoder(hybrid_, body, head);
+  }
+
+  HybridConfig hybrid_;
+};
+
 }  // namespace
 }  // namespace stillframe::qwen
 
 std::unique_ptr<stillframe::Family> stillframe::open_qwen3_vl(const Repository& repository,
                                                               const Config& config) {
   return std::make_unique<qwen::Qwen3Vl>(config, config.section("vision_config"),
-                                         load_processor_settings(repository));
+                                         load_processor_settings(repository),
+                                         qwen::read_decoder(config));
+}
+
+std::unique_ptr<stillframe::Family> stillframe::open_qwen3_5(const Repository& repository,
+                                                             const Config& config) {
+  return std::make_unique<qwen::Qwen35>(config, load_processor_settings(repository),
+                                        qwen::read_qwen3_5_decoder(config));
 }

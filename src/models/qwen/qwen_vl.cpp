@@ -144,12 +144,12 @@ Network QwenVl::load(const nn::Loader& loader) const {
   // transformers save it as "model.visual".
   const bool has_old_names = loader.contains("visual.patch_embed.proj.weight") ||
                              loader.contains("model.embed_tokens.weight");
-  return {
-      .encoder = make_vision_encoder(
-          loader.platform(), encoder_,
-          load_vision_encoder(loader[has_old_names ? "visual" : "model.visual"])),
-      .decoder = load_decoder(decoder_, loader[has_old_names ? "model" : "model.language_model"],
-                              loader["lm_head"])};
+  loader["mtp"].ignore_all();  // Qwen3.5's layer that guesses several tokens ahead.
+  return {.encoder = make_vision_encoder(
+              loader.platform(), encoder_,
+              load_vision_encoder(loader[has_old_names ? "visual" : "model.visual"])),
+          .decoder = load_language_model(loader[has_old_names ? "model" : "model.language_model"],
+                                         loader["lm_head"])};
 }
 
 }  // namespace stillframe::qwen

@@ -7,6 +7,7 @@
 
 #include "models/family.h"
 #include "models/llama/decoder.h"
+#include "models/qwen/hybrid_decoder.h"
 #include "models/qwen/layouts.h"
 #include "models/qwen/vision_encoder.h"
 #include "models/settings.h"
@@ -16,6 +17,7 @@ namespace stillframe {
 std::unique_ptr<Family> open_qwen2_vl(const Repository& repository, const Config& config);
 std::unique_ptr<Family> open_qwen2_5_vl(const Repository& repository, const Config& config);
 std::unique_ptr<Family> open_qwen3_vl(const Repository& repository, const Config& config);
+std::unique_ptr<Family> open_qwen3_5(const Repository& repository, const Config& config);
 
 namespace qwen {
 
@@ -32,8 +34,9 @@ struct VisionDefaults {
 llama::DecoderConfig read_qwen2_decoder(const Config& model);
 /// Qwen3-VL uses interleaved M-RoPE: the three axes alternate along the frequencies.
 llama::DecoderConfig read_qwen3_decoder(const Config& model);
+HybridConfig read_qwen3_5_decoder(const Config& model);
 
-/// The base of Qwen2-VL, Qwen2.5-VL and Qwen3-VL. Each adds its vision encoder and its video
+/// The base of all generations. Each adds its vision encoder and its video
 /// layout.
 class QwenVl : public Family {
  public:
@@ -44,7 +47,7 @@ class QwenVl : public Family {
   MediaLayout lay_out(const MediaInfo& media, const MediaOptions& options) const final;
   MediaExtent largest(MediaKind kind, const MediaOptions& options,
                       std::optional<Size> source) const final;
-  ModelCosts costs() const final { return {encoder_shape().costs(), decoder_.costs()}; }
+  ModelCosts costs() const final { return {encoder_shape().costs(), decoder_costs()}; }
   Network load(const nn::Loader& loader) const final;
 
  protected:
@@ -60,6 +63,11 @@ class QwenVl : public Family {
   virtual bool frames_share_pixels() const { return false; }
   virtual StackShape encoder_shape() const = 0;
   virtual VisionLayers load_vision_encoder(const nn::Loader& visual) const = 0;
+  virtual StackCosts decoder_costs() const { return decoder_.costs(); }
+  virtual std::unique_ptr<Decoder> load_language_model(const nn::Loader& body,
+                                                       const nn::Loader& head) const {
+    return load_decoder(decoder_, body, head);
+  }
 
  private:
   Scaling scaling_for(MediaKind kind, const MediaOptions& options) const;

@@ -61,7 +61,7 @@ std::unique_ptr<VisionEncoder> make_vision_encoder(Platform& platform, const Vis
 nn::Linear load_patch_embed(const nn::Loader& visual, const VisionConfig& config, bool bias);
 
 nn::Block load_block(const nn::Loader& block, const VisionConfig& config, NormKind norm,
-                     std::variant<nn::Mlp, nn::GatedMlp> mlp);
+                     nn::AnyMlp mlp);
 
 struct MergerLayout {
   const char* norm_name;

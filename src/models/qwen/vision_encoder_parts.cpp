@@ -20,7 +20,7 @@ nn::Linear load_patch_embed(const nn::Loader& visual, const VisionConfig& config
 }
 
 nn::Block load_block(const nn::Loader& block, const VisionConfig& config, NormKind norm,
-                     std::variant<nn::Mlp, nn::GatedMlp> mlp) {
+                     nn::AnyMlp mlp) {
   const int width = config.width;
   return {
       .attention_norm = {block["norm1"], norm, width, kNormEpsilon},

@@ -4,11 +4,14 @@
 
 #include "platform/cpu/float_matrix.h"
 #include "platform/cpu/int8/attention.h"
+#include "platform/cpu/int8/int4_matrix.h"
 #include "platform/cpu/int8/int8_matrix.h"
 #include "platform/cpu/logit_kernels.h"
-#include "platform/cpu/mamba/selective_scan.h"
 #include "platform/cpu/paged_attention.h"
 #include "platform/cpu/paged_store.h"
+#include "platform/cpu/recurrent/delta_rule.h"
+#include "platform/cpu/recurrent/selective_scan.h"
+#include "platform/cpu/routed_experts.h"
 #include "platform/cpu/row_kernels.h"
 #include "platform/host_platform.h"
 
@@ -29,9 +32,10 @@ class CpuPlatform final : public HostPlatform {
 
   DType dtype() const override { return options_.int8 ? DType::kInt8 : DType::kFloat32; }
 
-  std::int64_t packed_bytes(int outputs, int inputs, Precision precision) const override {
-    return quantizes(precision) ? Int8Matrix::bytes(outputs, inputs, precision, int8_kernel())
-                                : FloatMatrix::bytes(outputs, inputs);
+  std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const override {
+    if (!quantizes(precision)) return FloatMatrix::bytes(weights.rows, weights.columns);
+    if (weights.grid) return Int4Matrix::bytes(weights, int8_kernel());
+    return Int8Matrix::bytes(weights.rows, weights.columns, precision, int8_kernel());
   }
 
   std::int64_t kv_bytes(KvShape shape) const override {
@@ -44,6 +48,7 @@ class CpuPlatform final : public HostPlatform {
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
     if (!quantizes(precision)) return std::make_unique<FloatMatrix>(weights, threads_, arena_);
+    if (weights.grid) return std::make_unique<Int4Matrix>(weights, int8_kernel(), threads_, arena_);
     return std::make_unique<Int8Matrix>(weights, precision, int8_kernel(), threads_, arena_);
   }
 
@@ -52,7 +57,24 @@ class CpuPlatform final : public HostPlatform {
     const auto& matrix = static_cast<const PanelMatrix&>(weights);
     expect(x.columns() == matrix.inputs(), "as many inputs as the weights have");
     Tensor y = allocate(x.rows(), matrix.outputs());
-    matrix.multiply(x, options, y, threads_, pool_);
+    const std::size_t bytes = matrix.scratch_bytes(x.rows());
+    matrix.multiply(x, options, y, threads_, bytes > 0 ? pool_.take(bytes).get() : nullptr);
+    return y;
+  }
+
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+                        const ExpertOptions& options) override {
+    Tensor y = allocate(x.rows(), x.columns());
+    routed_experts_.run(x, logits, experts, options, y);
+    return y;
+  }
+
+  Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) override {
+    Tensor y = allocate(x.rows(), x.columns());
+    threads_.for_each_row(x.rows(), [&](int row) {
+      const float* const gate = options.gate ? host_row(options.gate, row) : nullptr;
+      elementwise_row(host_span(x, row), options, gate, host_row(y, row));
+    });
     return y;
   }
 
@@ -112,7 +134,16 @@ class CpuPlatform final : public HostPlatform {
     const auto& store = static_cast<const SlotStore&>(any_store);
     const Tensor mixed = allocate(x.rows(), store.shape().channels());
     Tensor y = allocate(x.rows(), store.shape().inner_width());
-    cpu::selective_scan(x, weights, store, sequences, mixed, y, threads_);
+    cpu::selective_scan({store, sequences, x, mixed, y}, weights, threads_);
+    return y;
+  }
+
+  Tensor gated_delta_rule(const Tensor& x, const Tensor& gates, const DeltaWeights& weights,
+                          StateStore& any_store, std::span<const ScanSequence> sequences) override {
+    const auto& store = static_cast<const SlotStore&>(any_store);
+    const Tensor mixed = allocate(x.rows(), store.shape().channels());
+    Tensor y = allocate(x.rows(), store.shape().inner_width());
+    cpu::gated_delta_rule({store, sequences, x, mixed, y}, gates, weights, threads_);
     return y;
   }
 
@@ -140,6 +171,7 @@ class CpuPlatform final : public HostPlatform {
   BufferPool pool_;
   WeightArena arena_;
   Int8Attention int8_attention_{int8_kernel(), threads_, pool_};
+  RoutedExperts routed_experts_{threads_, pool_};
 };
 
 }  // namespace

@@ -55,7 +55,7 @@ FloatMatrix::FloatMatrix(const MatrixSource& weights, const Threads& threads, We
 }
 
 void FloatMatrix::multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
-                           const Threads& threads, BufferPool& /*pool*/) const {
+                           const Threads& threads, void* /*scratch*/) const {
   compute_blocks(options, y, threads, [&](Block& block) {
     for (const float* place : std::span(block.prefetch_rows, block.prefetch_row_count))
       fetch(place, block.panel_width);

@@ -15,8 +15,9 @@ class FloatMatrix final : public PanelMatrix {
 
   FloatMatrix(const MatrixSource& weights, const Threads& threads, WeightArena& arena);
 
+  std::size_t scratch_bytes(int /*rows*/) const override { return 0; }
   void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
-                const Threads& threads, BufferPool& pool) const override;
+                const Threads& threads, void* scratch) const override;
 
  private:
   float* panel(int index) const;

@@ -40,8 +40,11 @@ class PanelMatrix : public PackedMatrix {
   int outputs() const { return outputs_; }
   int inputs() const { return inputs_; }
 
+  /// The room that `multiply` needs for its rounded activations.
+  virtual std::size_t scratch_bytes(int rows) const = 0;
+  /// Several threads may call this at once, each with its own scratch.
   virtual void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
-                        const Threads& threads, BufferPool& pool) const = 0;
+                        const Threads& threads, void* scratch) const = 0;
 
  protected:
   PanelMatrix(const MatrixSource& weights, int panel_width)

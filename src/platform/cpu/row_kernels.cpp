@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "platform/cpu/row_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "platform/cpu/vector-inl.h"
+#include "platform/cpu/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
@@ -48,6 +48,27 @@ void rope_row(float* x, int width, const float* rotation, int head_size) {
   }
 }
 
+void elementwise_row(std::span<const float> x, const ElementwiseOptions& options, const float* gate,
+                     float* out) {
+  for_each_vector(static_cast<int>(x.size()), [&](auto tag, int i) HWY_ATTR {
+    auto value = hn::Mul(hn::LoadU(tag, &x[i]), hn::Set(tag, options.scale));
+    // Not Min and Max, which could swallow a NaN.
+    const auto low = hn::Set(tag, options.low);
+    const auto high = hn::Set(tag, options.high);
+    value =
+        hn::IfThenElse(hn::Lt(value, low), low, hn::IfThenElse(hn::Gt(value, high), high, value));
+    value = hn::Mul(activate(tag, options.activation, value), hn::Set(tag, options.gain));
+    hn::StoreU(gate ? hn::Mul(value, hn::LoadU(tag, gate + i)) : value, tag, out + i);
+  });
+}
+
+void add_scaled_row(std::span<const float> x, float weight, float* sums) {
+  for_each_vector(static_cast<int>(x.size()), [&](auto tag, int i) HWY_ATTR {
+    const auto term = hn::LoadU(tag, &x[i]);
+    hn::StoreU(hn::MulAdd(term, hn::Set(tag, weight), hn::LoadU(tag, sums + i)), tag, sums + i);
+  });
+}
+
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
     const hn::Rebind<hwy::float16_t, decltype(tag)> halves;
@@ -66,7 +87,18 @@ namespace stillframe::cpu {
 
 HWY_EXPORT(normalize_row);
 HWY_EXPORT(rope_row);
+HWY_EXPORT(elementwise_row);
+HWY_EXPORT(add_scaled_row);
 HWY_EXPORT(round_to_halves);
+
+void elementwise_row(std::span<const float> x, const ElementwiseOptions& options, const float* gate,
+                     float* out) {
+  HWY_DYNAMIC_DISPATCH(elementwise_row)(x, options, gate, out);
+}
+
+void add_scaled_row(std::span<const float> x, float weight, float* sums) {
+  HWY_DYNAMIC_DISPATCH(add_scaled_row)(x, weight, sums);
+}
 
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   HWY_DYNAMIC_DISPATCH(round_to_halves)(x, count, out);

@@ -19,4 +19,11 @@ float squared_norm(std::span<const float> x);
 /// it would silently change the answer.
 void round_to_halves(const float* x, int count, hwy::float16_t* out);
 
+/// `gate` is the row of `options.gate`, or null.
+void elementwise_row(std::span<const float> x, const ElementwiseOptions& options, const float* gate,
+                     float* out);
+
+/// sums += weight * x
+void add_scaled_row(std::span<const float> x, float weight, float* sums);
+
 }  // namespace stillframe::cpu

@@ -21,7 +21,7 @@ class Threads {
   /// Within a task of `run`, which of the threads runs it.
   static int own_index();
 
-  /// Calls task(i) for each i below `tasks`, and rethrows if any call threw.
+  /// Calls task(i) for each i below `tasks`, and rethrows if any call threw. Loops may nest.
   template <class Task>
   void run(int tasks, const Task& task) const {
     const auto run_range = [&](int first, int end) {

@@ -3,36 +3,22 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <numeric>
 
 #include "platform/host_platform.h"
+#include "platform/reference/activation.h"
+#include "platform/reference/recurrent_state.h"
 
 namespace stillframe {
 namespace {
+
+using reference::activate;
+using reference::RecurrentState;
 
 double dot(const float* a, const float* b, int count) {
   double sum = 0;
   for (int i = 0; i < count; ++i) sum += static_cast<double>(a[i]) * b[i];
   return sum;
-}
-
-double activate(Activation activation, double x) {
-  switch (activation) {
-    case Activation::kGelu:
-      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
-    case Activation::kQuickGelu:
-      return x / (1 + std::exp(-1.702 * x));
-    case Activation::kGeluTanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    case Activation::kSilu:
-      return x / (1 + std::exp(-x));
-    case Activation::kReluSquared:
-      return std::max(x, 0.0) * x;
-    case Activation::kNone:
-      break;
-  }
-  return x;
 }
 
 void normalize_run(const float* x, const NormOptions& options, float* out) {
@@ -80,63 +66,27 @@ struct PlainKvStore final : KvStore {
   }
 };
 
-struct PlainState {
-  std::vector<float> window;    // [conv_kernel, channels], the newest row last.
-  std::vector<float> matrices;  // [heads, state_size, head_size]
-
-  explicit PlainState(StateShape shape)
-      : window(shape.conv_kernel * shape.channels()),
-        matrices(shape.inner_width() * shape.state_size) {}
-
-  std::vector<double> convolve(const float* row, const ScanWeights& weights) {
-    const int channels = weights.conv_weight.columns();
-    std::copy_n(row, channels, std::shift_left(window.begin(), window.end(), channels));
-    std::vector<double> sums(channels);
-    for (int i = 0; i < channels; ++i) {
-      double sum = weights.conv_bias ? host_row(weights.conv_bias, 0)[i] : 0;
-      for (int tap = 0; tap < weights.conv_weight.rows(); ++tap) {
-        sum +=
-            static_cast<double>(window[tap * channels + i]) * host_row(weights.conv_weight, tap)[i];
-      }
-      sums[i] = activate(Activation::kSilu, sum);
-    }
-    return sums;
-  }
-
-  void step(const float* row, const ScanWeights& weights, StateShape shape, float* out) {
-    const std::vector<double> mixed = convolve(row, weights);
-    for (int head = 0; head < shape.heads; ++head) {
-      const double* x = &mixed[head * shape.head_size];
-      const int group = head * shape.groups / shape.heads;
-      const double* b = &mixed[shape.inner_width() + group * shape.state_size];
-      const double* c = b + shape.groups * shape.state_size;
-      const double raw = row[shape.channels() + head] + host_row(weights.dt_bias, 0)[head];
-      const double dt = std::max(raw, 0.0) + std::log1p(std::exp(-std::abs(raw)));
-      const double decay = std::exp(-dt * std::exp(host_row(weights.A_log, 0)[head]));
-      for (int i = 0; i < shape.head_size; ++i) {
-        double y = host_row(weights.D, 0)[head] * x[i];
-        for (int n = 0; n < shape.state_size; ++n) {
-          float& entry = matrices[(head * shape.state_size + n) * shape.head_size + i];
-          entry = static_cast<float>(decay * entry + dt * b[n] * x[i]);
-          y += c[n] * entry;
-        }
-        *out++ = static_cast<float>(y);
-      }
-    }
-  }
-};
-
 struct PlainStateStore final : StateStore {
   StateShape shape{};
-  std::map<int, PlainState> slots;
+  std::map<int, RecurrentState> slots;
+
+  /// Calls step(state, row) for each row in turn, with the state of the row's sequence.
+  void advance(std::span<const ScanSequence> sequences, const auto& step) {
+    int row = 0;
+    for (const auto [rows, from, to] : sequences) {
+      RecurrentState state = from == ScanSequence::kBlank ? RecurrentState(shape) : slots.at(from);
+      for (const int end = row + rows; row < end; ++row) step(state, row);
+      slots.insert_or_assign(to, std::move(state));
+    }
+  }
 };
 
 class ReferencePlatform final : public HostPlatform {
  public:
   std::string description() const override { return "reference (float32, 1 thread)"; }
 
-  std::int64_t packed_bytes(int outputs, int inputs, Precision /*precision*/) const override {
-    return std::int64_t{sizeof(float)} * outputs * inputs;
+  std::int64_t packed_bytes(const MatrixSource& weights, Precision /*precision*/) const override {
+    return std::int64_t{sizeof(float)} * weights.rows * weights.columns;
   }
 
   std::int64_t kv_bytes(KvShape shape) const override {
@@ -168,6 +118,51 @@ class ReferencePlatform final : public HostPlatform {
         value = activate(options.activation, value);
         if (options.gate) value *= host_row(options.gate, row)[i];
         if (options.residual) value += host_row(options.residual, row)[i];
+        host_row(y, row)[i] = static_cast<float>(value);
+      }
+    }
+    return y;
+  }
+
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+                        const ExpertOptions& options) override {
+    const int routed = logits.columns() - (options.has_shared_expert ? 1 : 0);
+    Tensor y = allocate(x.rows(), x.columns());
+    for (int row = 0; row < x.rows(); ++row) {
+      std::vector<double> sums(x.columns());
+      const auto add_expert = [&](const Expert& expert, double weight) {
+        const Tensor input = x.slice_rows(row, 1);
+        const Tensor hidden =
+            linear(input, *expert.gate,
+                   {.activation = options.activation, .gate = linear(input, *expert.up, {})});
+        const Tensor output = linear(hidden, *expert.down, {});
+        for (int i = 0; i < x.columns(); ++i) {
+          sums[i] += weight * expert.scale * host_row(output, 0)[i];
+        }
+      };
+      std::vector<TokenLogit> top(options.top_k);
+      float unused = 0;
+      top_logits(logits.slice_rows(row, 1).slice(0, routed), top, {&unused, 1});
+      double total = 0;
+      for (const auto [index, logit] : top) total += std::exp(logit - top.front().logit);
+      for (const auto [index, logit] : top) {
+        add_expert(experts[index], std::exp(logit - top.front().logit) / total);
+      }
+      if (options.has_shared_expert) {
+        add_expert(experts.back(), activate(Activation::kSigmoid, host_row(logits, row)[routed]));
+      }
+      std::ranges::copy(sums, host_row(y, row));
+    }
+    return options.residual ? add(y, options.residual) : y;
+  }
+
+  Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) override {
+    Tensor y = allocate(x.rows(), x.columns());
+    for (int row = 0; row < x.rows(); ++row) {
+      for (int i = 0; i < x.columns(); ++i) {
+        double value = std::clamp(options.scale * host_row(x, row)[i], options.low, options.high);
+        value = options.gain * activate(options.activation, value);
+        if (options.gate) value *= host_row(options.gate, row)[i];
         host_row(y, row)[i] = static_cast<float>(value);
       }
     }
@@ -255,15 +250,19 @@ class ReferencePlatform final : public HostPlatform {
                         std::span<const ScanSequence> sequences) override {
     auto& store = static_cast<PlainStateStore&>(any_store);
     Tensor y = allocate(x.rows(), store.shape.inner_width());
-    int row = 0;
-    for (const auto [rows, from, to] : sequences) {
-      PlainState state =
-          from == ScanSequence::kBlank ? PlainState(store.shape) : store.slots.at(from);
-      for (const int end = row + rows; row < end; ++row) {
-        state.step(host_row(x, row), weights, store.shape, host_row(y, row));
-      }
-      store.slots.insert_or_assign(to, std::move(state));
-    }
+    store.advance(sequences, [&](RecurrentState& state, int row) {
+      state.scan_step(host_row(x, row), weights, host_row(y, row));
+    });
+    return y;
+  }
+
+  Tensor gated_delta_rule(const Tensor& x, const Tensor& gates, const DeltaWeights& weights,
+                          StateStore& any_store, std::span<const ScanSequence> sequences) override {
+    auto& store = static_cast<PlainStateStore&>(any_store);
+    Tensor y = allocate(x.rows(), store.shape.inner_width());
+    store.advance(sequences, [&](RecurrentState& state, int row) {
+      state.delta_step(host_row(x, row), host_row(gates, row), weights, host_row(y, row));
+    });
     return y;
   }
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.media.driver import ffmpeg
 from tests.models.gemma.tiny_gemma import save_tiny_gemma
+from tests.models.gemma.tiny_gemma4 import save_tiny_gemma4
 from tests.models.nemotron.tiny_nemotron import save_tiny_nemotron
 from tests.models.smolvlm.tiny_smolvlm import TILE
 from tests.support.cameras import RunningWatch
@@ -83,11 +84,17 @@ def test_the_probabilities_follow_from_transformers_logits(tiny_model, tiny_orac
             )
 
 
-@pytest.mark.parametrize("family", ["smolvlm", "qwen2_5_vl", "qwen3_vl", "gemma", "nemotron"])
+@pytest.mark.parametrize(
+    "family", ["smolvlm", "qwen2_5_vl", "qwen3_vl", "qwen3_5_moe", "gemma", "gemma4", "nemotron"]
+)
 def test_a_question_that_shares_the_picture_gets_what_it_would_alone(
     long_model_of, scene, tmp_path, family
 ):
-    save = {"gemma": save_tiny_gemma, "nemotron": save_tiny_nemotron}.get(family)
+    save = {
+        "gemma": save_tiny_gemma,
+        "gemma4": save_tiny_gemma4,
+        "nemotron": save_tiny_nemotron,
+    }.get(family)
     model = save(tmp_path) if save else long_model_of(family)
     flags = ("--end", 10, "--describe", "What?", "--max-tokens", 2)
     together = probabilities(model, scene, QUESTIONS, *flags)

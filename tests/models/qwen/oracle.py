@@ -190,7 +190,7 @@ class QwenOracle(Oracle):
         """An item's runs of visual tokens, as `mrope_positions` takes them."""
         groups, rows, columns = grid
         config = self.model.config
-        if video is None or config.model_type == "qwen3_vl":
+        if video is None or config.model_type.startswith("qwen3"):
             return [([0], rows, columns)] * groups
         if config.model_type == "qwen2_vl":
             return [(range(groups), rows, columns)]

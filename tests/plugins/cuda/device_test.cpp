@@ -74,8 +74,8 @@ TEST_F(Card, TakesTheMemoryThatItAnnounces) {
   const std::int64_t before = counts.held_bytes;
   const auto weights = platform->pack(matrix_of(draw(37 * 21), 21), Precision::kExact);
   const auto store = platform->make_kv_store({5, 3, 20});
-  EXPECT_EQ(counts.held_bytes - before,
-            platform->packed_bytes(37, 21, Precision::kExact) + 5 * platform->kv_bytes({1, 3, 20}));
+  EXPECT_EQ(counts.held_bytes - before, platform->packed_bytes({37, 21, {}}, Precision::kExact) +
+                                            5 * platform->kv_bytes({1, 3, 20}));
 }
 
 TEST_F(Card, HoldsEmbeddingsAtTheirExactSizeAndOutsideThePool) {

@@ -82,15 +82,18 @@ void Int8Matrix::pack_panel(const float* rows, const RowFormat& format, std::uin
   }
 }
 
+std::size_t Int8Matrix::scratch_bytes(int rows) const {
+  const std::size_t scales = round_up(rows, std::min(rows, Block::kMaxRows)) * grouping_.count;
+  return static_cast<std::size_t>(rows) * grouping_.depth() + scales * sizeof(GroupScale);
+}
+
 void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
-                          const Threads& threads, BufferPool& pool) const {
+                          const Threads& threads, void* scratch) const {
   const std::size_t depth = grouping_.depth();
   const std::size_t groups = grouping_.count;
   // Each block of rows has its scales as [groups, rows], so that a tile's scales are adjacent.
   const std::size_t block_rows = std::min(x.rows(), Block::kMaxRows);
-  const std::size_t scale_count = round_up<std::size_t>(x.rows(), block_rows) * groups;
-  const auto scratch = pool.take(x.rows() * depth + scale_count * sizeof(GroupScale));
-  auto* const levels = static_cast<std::int8_t*>(scratch.get());
+  auto* const levels = static_cast<std::int8_t*>(scratch);
   const auto scales_of = [&](int row) {
     const std::size_t place = row % block_rows;
     return reinterpret_cast<GroupScale*>(levels + x.rows() * depth) + (row - place) * groups +

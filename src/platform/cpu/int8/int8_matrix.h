@@ -20,8 +20,9 @@ class Int8Matrix final : public PanelMatrix {
   Int8Matrix(const MatrixSource& weights, Precision precision, const Int8Kernel& kernel,
              const Threads& threads, WeightArena& arena);
 
+  std::size_t scratch_bytes(int rows) const override;
   void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
-                const Threads& threads, BufferPool& pool) const override;
+                const Threads& threads, void* scratch) const override;
 
  private:
   void pack_panel(const float* rows, const RowFormat& format, std::uint8_t* out) const;

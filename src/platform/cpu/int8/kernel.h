@@ -64,6 +64,33 @@ struct Int8Product {
   int prefetch_row_count = 0;
 };
 
+/// The inputs that share one activation scale in a product with 4-bit weights. So few fit a 16-bit
+/// sum, whatever their levels.
+inline constexpr int kInt4BlockSize = 32;
+static_assert(kInt4BlockSize / 2 * 15 * 127 <= INT16_MAX);
+
+/// Dequantizes one block of activations.
+struct BlockScale {
+  float step;
+  float sum;  ///< Of the block's rounded values. It multiplies the weights' offset.
+};
+
+/// As `Int8Product`, with weights of 4 bits. A group of them is whole blocks of the activations.
+struct Int4Product {
+  int rows;
+  int groups;
+  int group_size;
+  const std::int8_t* levels;  ///< [rows, level_stride]
+  std::int64_t level_stride;
+  const BlockScale* scales;  ///< [rows, level_stride / kInt4BlockSize]
+  /// For each group: panel_width steps and as many offsets in float16, and then bytes as
+  /// [group_size / 8, panel_width, 4]. Of eight inputs, the first four are in the low nibbles.
+  const std::uint8_t* panel;
+  float* sums;  ///< [rows, panel_width]. The product is added to it.
+  const float* const* prefetch_rows = nullptr;
+  int prefetch_row_count = 0;
+};
+
 struct Int8Kernel {
   int panel_width;
   /// The largest group for Precision::kCoarse, big enough that applying its scale costs little. A
@@ -71,6 +98,7 @@ struct Int8Kernel {
   int coarse_group_size;
   QuantRange range;
   void (*multiply)(const Int8Product&);
+  void (*multiply_int4)(const Int4Product&);
 };
 
 extern const Int8Kernel portable_kernel;

@@ -16,16 +16,17 @@ class Prefetcher {
   explicit Prefetcher(const Int8Product& product)
       : row_(product.prefetch_rows), rows_end_(product.prefetch_rows + product.prefetch_row_count) {
     if (!product.prefetches_weights) return;
-    const int panel_bytes = kWidth * product.groups * (product.group_size + kFloatBytes);
-    const int tiles = (product.rows + Isa::kRows - 1) / Isa::kRows;
-    const int turns = tiles * product.groups *
-                      ((product.group_size + Isa::kInputsToATurn - 1) / Isa::kInputsToATurn);
-    // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
-    // time to prefetch the whole of the next panel; otherwise, stay one window ahead.
-    due_ = product.panel + kWindow + (tiles > 1 ? panel_bytes : 0);
-    next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
-    bytes_to_a_turn_ = (panel_bytes + turns - 1) / turns;
-    rows_to_a_turn_ = (product.prefetch_row_count + turns - 1) / turns;
+    pace(product.panel, kWidth * product.groups * (product.group_size + kFloatBytes),
+         divide_up(product.rows, Isa::kRows),
+         product.groups * divide_up(product.group_size, Isa::kInputsToATurn));
+  }
+
+  /// Its loop takes a turn for each block of inputs.
+  explicit Prefetcher(const Int4Product& product)
+      : row_(product.prefetch_rows), rows_end_(product.prefetch_rows + product.prefetch_row_count) {
+    pace(product.panel, kWidth * product.groups * (product.group_size / 2 + kFloatBytes),
+         divide_up(product.rows, Isa::kInt4Rows),
+         product.groups * product.group_size / kInt4BlockSize);
   }
 
   [[gnu::always_inline]] void take_turn() {
@@ -52,6 +53,17 @@ class Prefetcher {
   static constexpr int kWindow = kPages * kPage;
   static constexpr int kStep = kPages * kLine;
 
+  void pace(const std::uint8_t* panel, int panel_bytes, int tiles, int turns_to_a_tile) {
+    // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
+    // time to prefetch the whole of the next panel; otherwise, stay one window ahead.
+    due_ = panel + kWindow + (tiles > 1 ? panel_bytes : 0);
+    next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
+    bytes_to_a_turn_ = divide_up(panel_bytes, tiles * turns_to_a_tile);
+    rows_to_a_turn_ = divide_up(static_cast<int>(rows_end_ - row_), tiles * turns_to_a_tile);
+  }
+
+  // Not base's ceil_div: see the note on inline functions in kernel.h.
+  static int divide_up(int value, int divisor) { return (value + divisor - 1) / divisor; }
   static std::uintptr_t offset_of(const std::uint8_t* byte) {
     return reinterpret_cast<std::uintptr_t>(byte) % kWindow;
   }

@@ -131,6 +131,29 @@ void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, 
   }
 }
 
+void quantize_blocks(std::span<const float> x, std::span<const int> order, std::int8_t* levels,
+                     BlockScale* scales) {
+  const hn::Rebind<std::int8_t, Floats> bytes;
+  const StepRule rule({.max = 127, .is_narrow = false}, kInt4BlockSize);
+  for (std::size_t first = 0; first < x.size(); first += kInt4BlockSize) {
+    HWY_ALIGN float block[kInt4BlockSize];
+    if (order.empty()) {
+      std::copy_n(&x[first], kInt4BlockSize, block);
+    } else {
+      for (int i = 0; i < kInt4BlockSize; ++i) block[i] = x[order[first + i]];
+    }
+    const float step = step_of_group(block, kInt4BlockSize, rule);
+    const Vector per_step = hn::Set(kFloats, 1 / step);
+    Ints sums = hn::Zero(kInts);
+    for (int i = 0; i < kInt4BlockSize; i += kLanes) {
+      const Ints rounded = round_product(hn::Load(kFloats, block + i), per_step);
+      hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, levels + first + i);
+      sums = hn::Add(sums, rounded);
+    }
+    *scales++ = {step, step * sum_of(hn::ConvertTo(kFloats, sums))};
+  }
+}
+
 }  // namespace stillframe::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -138,6 +161,12 @@ HWY_AFTER_NAMESPACE();
 namespace stillframe::cpu {
 
 HWY_EXPORT(quantize_row);
+HWY_EXPORT(quantize_blocks);
+
+void quantize_blocks(std::span<const float> x, std::span<const int> order, std::int8_t* levels,
+                     BlockScale* scales) {
+  HWY_DYNAMIC_DISPATCH(quantize_blocks)(x, order, levels, scales);
+}
 
 void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
                   std::ptrdiff_t scale_stride) {

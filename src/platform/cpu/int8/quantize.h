@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "platform/cpu/int8/kernel.h"
 
@@ -41,5 +42,10 @@ struct RowFormat {
 /// Weights and activations get the same rotation, which leaves their dot products as they were.
 void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,
                   std::ptrdiff_t scale_stride = 1);
+
+/// Quantizes a row in blocks of kInt4BlockSize, with no rotation. `order` lists the columns to
+/// take, unless it is empty.
+void quantize_blocks(std::span<const float> x, std::span<const int> order, std::int8_t* levels,
+                     BlockScale* scales);
 
 }  // namespace stillframe::cpu

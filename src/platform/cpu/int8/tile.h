@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "platform/cpu/int8/int4_tile.h"
 #include "platform/cpu/int8/kernel.h"
 #include "platform/cpu/int8/prefetcher.h"
 
@@ -72,11 +73,15 @@ void multiply_in_tiles(const Int8Product& product, Prefetcher<Isa> prefetcher, i
 
 template <class Isa>
 constexpr Int8Kernel make_kernel() {
-  return {.panel_width = Isa::kVectors * Isa::kLanes,
-          .coarse_group_size = Isa::kCoarseGroupSize,
-          .range = Isa::kRange,
-          .multiply = [](const Int8Product& product) {
-            multiply_in_tiles(product, Prefetcher<Isa>(product));
+  return {
+      .panel_width = Isa::kVectors * Isa::kLanes,
+      .coarse_group_size = Isa::kCoarseGroupSize,
+      .range = Isa::kRange,
+      .multiply =
+          [](const Int8Product& product) { multiply_in_tiles(product, Prefetcher<Isa>(product)); },
+      .multiply_int4 =
+          [](const Int4Product& product) {
+            multiply_int4_in_tiles(product, Prefetcher<Isa>(product));
           }};
 }
 

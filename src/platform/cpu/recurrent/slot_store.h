@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/numbers.h"
 #include "platform/cpu/memory.h"
 #include "platform/platform.h"
 
 namespace stillframe::cpu {
 
-/// A Mamba-2 layer's recurrent state, in float32. A head's SSM state is cut into panels one cache
+/// A recurrent layer's state, in float32. A head's matrix is cut into panels one cache
 /// line wide, so that a panel stays in the L1 cache between being read and being rewritten.
 class SlotStore final : public StateStore {
  public:
@@ -23,10 +25,19 @@ class SlotStore final : public StateStore {
 
   const StateShape& shape() const { return shape_; }
 
-  /// A head's SSM state: [panels, state_size, kPanelWidth]. Null for a blank state.
+  /// A head's state: [panels, state_size, kPanelWidth]. Null for a blank state.
   float* matrix(int slot, int head) const { return at(slot, head * head_floats(shape_)); }
   /// The convolution's last inputs: [conv_kernel - 1, channels]. Null for a blank state.
   float* history(int slot) const { return matrix(slot, shape_.heads); }
+
+  /// `from` may be blank.
+  void copy_matrix(int from, int to, int head) const {
+    if (const float* const source = matrix(from, head)) {
+      std::copy_n(source, head_floats(shape_), matrix(to, head));
+    } else {
+      std::fill_n(matrix(to, head), head_floats(shape_), 0.0F);
+    }
+  }
 
  private:
   static std::int64_t head_floats(StateShape shape) {

@@ -1,4 +1,4 @@
-#include "checkpoint/float16.h"
+#include "base/float16.h"
 
 #include <algorithm>
 #include <bit>

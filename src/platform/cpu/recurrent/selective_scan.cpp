@@ -1,61 +1,19 @@
-#include "platform/cpu/mamba/kernels.h"
+#include "platform/cpu/recurrent/selective_scan.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "platform/cpu/recurrent/convolution.h"
 #include "platform/host_platform.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "platform/cpu/mamba/kernels.cpp"
+#define HWY_TARGET_INCLUDE "platform/cpu/recurrent/selective_scan.cpp"
 #include <hwy/foreach_target.h>
 
 #include "platform/cpu/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace stillframe::cpu::HWY_NAMESPACE {
-
-void convolve_channels(const ScanJob& job, int first, int count) {
-  const StateShape& shape = job.store.shape();
-  const int earlier = shape.conv_kernel - 1;
-  const float* const history = job.store.history(job.sequence.from);
-  // Null for a row before the sequence's start.
-  const auto input = [&](int row) -> const float* {
-    if (row >= 0) return host_row(job.x, job.first_row + row) + first;
-    return history ? history + (earlier + row) * shape.channels() + first : nullptr;
-  };
-
-  for (int row = 0; row < job.sequence.rows; ++row) {
-    float* const out = host_row(job.mixed, job.first_row + row) + first;
-    if (job.weights.conv_bias) {
-      std::copy_n(host_row(job.weights.conv_bias, 0) + first, count, out);
-    } else {
-      std::fill_n(out, count, 0.0F);
-    }
-    for (int tap = 0; tap < shape.conv_kernel; ++tap) {
-      const float* const x = input(row + tap - earlier);
-      if (!x) continue;
-      const float* const weights = host_row(job.weights.conv_weight, tap) + first;
-      for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
-        const auto sum = hn::LoadU(tag, out + i);
-        hn::StoreU(hn::MulAdd(hn::LoadU(tag, x + i), hn::LoadU(tag, weights + i), sum), tag,
-                   out + i);
-      });
-    }
-    for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
-      hn::StoreU(self_gated(tag, hn::LoadU(tag, out + i), hn::Set(tag, 1)), tag, out + i);
-    });
-  }
-
-  // The last inputs are saved oldest first, which is safe even when `from` and `to` are one slot.
-  for (int row = 0; row < earlier; ++row) {
-    float* const kept = job.store.history(job.sequence.to) + row * shape.channels() + first;
-    if (const float* const x = input(job.sequence.rows + row - earlier)) {
-      std::copy_n(x, count, kept);
-    } else {
-      std::fill_n(kept, count, 0.0F);
-    }
-  }
-}
 
 // Mamba-2's chunked (SSD) algorithm. The recurrence is unrolled over a span of tokens, which turns
 // it into three matrix products:
@@ -86,13 +44,10 @@ HWY_INLINE void scale_rows(AnyTile& tile, const Factor& factor_of) {
   }
 }
 
-/// Keeps products of decays away from slow subnormal numbers.
-HWY_INLINE float flushed(float x) { return x < 0x1p-60F ? 0 : x; }
-
 /// One chunk of the scan: up to kSpanRows tokens, for the heads of one group.
 class Span {
  public:
-  Span(const ScanJob& job, int group, int first_row, int rows)
+  Span(const RecurrentJob& job, int group, int first_row, int rows)
       : job_(job), shape_(job.store.shape()), first_row_(first_row), rows_(rows) {
     const float* const b =
         host_row(job.mixed, first_row) + shape_.inner_width() + group * shape_.state_size;
@@ -113,8 +68,8 @@ class Span {
   }
 
   /// `before` is null for a blank state, and may be `after`.
-  void scan(int head, float* before, float* after) {
-    weigh(head);
+  void scan(int head, const ScanWeights& weights, float* before, float* after) {
+    weigh(head, weights);
     for (int column = 0; column < shape_.head_size; column += kTileWidth) {
       const int offset =
           column / kPanelWidth * kPanelWidth * shape_.state_size + column % kPanelWidth;
@@ -139,14 +94,13 @@ class Span {
     count == kTileWidth ? std::copy_n(from, kTileWidth, to) : std::copy_n(from, count, to);
   }
 
-  void weigh(int head) {
-    const ScanWeights& weights = job_.weights;
+  void weigh(int head, const ScanWeights& weights) {
     const float rate = std::exp(host_row(weights.A_log, 0)[head]);
     float survival = 1;
     for (int row = 0; row < rows_; ++row) {
       const float raw = host_row(job_.x, first_row_ + row)[shape_.channels() + head] +
                         host_row(weights.dt_bias, 0)[head];
-      const float dt = std::max(raw, 0.0F) + std::log1p(std::exp(-std::abs(raw)));
+      const float dt = softplus(raw);
       const float decay = flushed(std::exp(-dt * rate));
       cumulative_decays_[row] = survival = flushed(survival * decay);
       for (int i = 0; i < row; ++i) weights_[i] = flushed(weights_[i] * decay);
@@ -195,20 +149,22 @@ class Span {
   float cumulative_decays_[kSpanWidth];  // The decay of the initial state, up to each token.
   float weights_[kSpanWidth];  // [j] = dt[j] times the decays of the tokens after j so far.
 
-  const ScanJob& job_;
+  const RecurrentJob& job_;
   const StateShape shape_;
   const int first_row_;
   const int rows_;
   Strided<const float> c_{};
 };
 
-void scan_heads(const ScanJob& job, int first, int count) {
+/// Fills the columns of `y` for some heads of one group, and saves their state.
+void scan_heads(const RecurrentJob& job, const ScanWeights& weights, int first, int count) {
   const auto [rows, from, to] = job.sequence;
   const int group = first * job.store.shape().groups / job.store.shape().heads;
   for (int row = 0; row < rows; row += kSpanRows) {
     Span span(job, group, job.first_row + row, std::min(kSpanRows, rows - row));
     for (int head = first; head < first + count; ++head) {
-      span.scan(head, job.store.matrix(row == 0 ? from : to, head), job.store.matrix(to, head));
+      span.scan(head, weights, job.store.matrix(row == 0 ? from : to, head),
+                job.store.matrix(to, head));
     }
   }
 }
@@ -219,15 +175,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace stillframe::cpu {
 
-HWY_EXPORT(convolve_channels);
 HWY_EXPORT(scan_heads);
 
-void convolve_channels(const ScanJob& job, int first, int count) {
-  HWY_DYNAMIC_DISPATCH(convolve_channels)(job, first, count);
-}
+void selective_scan(const RecurrentBatch& batch, const ScanWeights& weights,
+                    const Threads& threads) {
+  const StateShape& shape = batch.store.shape();
+  expect(batch.x.columns() == shape.channels() + shape.heads, "x, B, C and dt");
+  convolve(batch, {weights.conv_weight, weights.conv_bias}, threads);
 
-void scan_heads(const ScanJob& job, int first, int count) {
-  HWY_DYNAMIC_DISPATCH(scan_heads)(job, first, count);
+  // A task's heads share the work on B and C, and their SSM state stays in the L2 cache.
+  constexpr int kHeadsPerTask = 4;
+  const int group_heads = shape.heads / shape.groups;
+  const int runs = ceil_div(group_heads, kHeadsPerTask);
+  for_each_job(batch, shape.groups * runs, threads, [&](const RecurrentJob& job, int task) {
+    const int first = task % runs * kHeadsPerTask;
+    HWY_DYNAMIC_DISPATCH(scan_heads)(job, weights, task / runs * group_heads + first,
+                                     std::min(kHeadsPerTask, group_heads - first));
+  });
 }
 
 }  // namespace stillframe::cpu
