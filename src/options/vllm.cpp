@@ -53,7 +53,7 @@ const IgnoredOption* find_ignored_option(std::string_view name) {
 
 void refuse_unknown_option(const std::string& spelled, const std::string& suggestion) {
   if (spelled.find("lora") != std::string::npos) {
-    fail({.cause = spelled + ": adapters cannot be switched while the model runs",
+    fail({.cause = spelled + ": LoRA adapters cannot be switched while the model runs",
           .remedies = {{"merge one as it loads, with", "lora"}},
           .part = spelled});
   }

@@ -289,7 +289,7 @@ void add_expert_cases(Cases& cases) {
   for (const ExpertCase& shape :
        {ExpertCase{1, 9, 3, true}, {110, 5, 2, true}, {4, 20, 1, false}}) {
     for (const auto& [precision, name] : std::span(kPrecisions).first(2)) {
-      cases.push_back({fmt::format("{} rows to {} of {} experts, {}", shape.rows, shape.top_k,
+      cases.push_back({fmt::format("experts, {} rows to {} of {}, {}", shape.rows, shape.top_k,
                                    shape.experts, name),
                        [shape, precision](Platform& platform, Inputs& in) {
                          return shape.run(platform, in, precision);

@@ -420,6 +420,8 @@ class PluginPlatform final : public Platform {
   }
 
   StillframeKvShape checked_shape(KvShape shape) const {
+    // Plugins have been checked up to this size, and may keep a head in an array of it.
+    if (shape.head_size > 256) refuse("attention heads wider than 256");
     const StillframeKvShape arguments{sizeof arguments, shape.pages, kPageSize, shape.heads,
                                       shape.head_size};
     const Table& table = device().table();

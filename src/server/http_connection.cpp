@@ -220,12 +220,14 @@ class Connection {
     if (is_broken) co_return false;
     stream_.socket().cancel();  // Ends the wait of `watch_for_disconnect`.
     if (is_streaming) {
+      // Clients hang up on the last event, so the chunk that ends the body may find nobody.
+      exchange.on_delivered();
       set_body(event_stream, {}, /*more_follows=*/false);
       if (!co_await flush(serializer)) co_return false;
-    } else if (!co_await write(*std::move(outbox.reply), parser, /*may_keep_alive=*/true)) {
-      co_return false;
+    } else {
+      if (!co_await write(*std::move(outbox.reply), parser, /*may_keep_alive=*/true)) co_return false;
+      exchange.on_delivered();
     }
-    exchange.on_delivered();
     co_return wants_keep_alive(parser);
   }
 

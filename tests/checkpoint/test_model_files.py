@@ -24,7 +24,7 @@ def test_a_file_that_makes_it_another_model(model_copy, file):
 
 def test_an_adapter_alone(tmp_path):
     (tmp_path / "adapter_config.json").write_text("{}")
-    assert "merge it into the weights" in refusal("plan", tmp_path)
+    assert "give it as --lora" in refusal("plan", tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -32,9 +32,6 @@ def test_an_adapter_alone(tmp_path):
     [
         ("config.json", "transformers_weights", "tuned.safetensors"),
         ("config.json", "configuration_files", ["config.4.0.0.json"]),
-        ("config.json", "compression_config", {"format": "sparse-bitmask"}),
-        ("config.json", "quantization", {"bits": 4}),
-        ("config.json", "text_config", {"quantization_config": {"quant_method": "fp8"}}),
         ("tokenizer_config.json", "fast_tokenizer_files", ["tokenizer.4.0.0.json"]),
     ],
 )
@@ -43,6 +40,19 @@ def test_a_setting_that_makes_it_another_model(model_copy, file, key, value):
     line = refusal("plan", model_copy)
     assert file in line
     assert key in line
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "scheme"),
+    [
+        ("compression_config", {"format": "sparse-bitmask"}, "an unnamed compression_config"),
+        ("quantization", {"bits": 4}, "MLX"),
+        ("text_config", {"quantization_config": {"quant_method": "hqq"}}, "hqq"),
+    ],
+)
+def test_a_quantization_wherever_it_is_declared(model_copy, key, value, scheme):
+    update(model_copy / "config.json", **{key: value})
+    assert f"its quantization ({scheme}) is not supported" in refusal("plan", model_copy)
 
 
 def test_the_weights_may_be_given_their_usual_name(model_copy):

@@ -85,7 +85,7 @@ def test_a_slip_gets_a_suggestion(arguments, suggestion):
         ("c", ["chat", "completion"]),
         ("ask --sch", ["--schema"]),
         ("serve --sch", ["--scheduling-policy"]),
-        ("ask --quantization ''", ["int8", "none"]),
+        ("ask --quantization ''", ["int8", "int4", "none"]),
         ("ask cl", []),
     ],
 )

@@ -11,6 +11,7 @@ from tests.support.command import run
 ROOT = Path(__file__).parents[2]
 COMMANDS = [
     "ask",
+    "watch",
     "chat",
     "inspect",
     "serve",

@@ -59,7 +59,8 @@ def test_a_plugin_from_before_the_scan(family, oracle, bin_folder, tmp_path):
     check = run("platforms", "--platform-plugin", plugin, "--check", "first_minor", "--json")
     assert check.returncode == 0
     skipped = {case["name"].split(",")[0] for case in json.loads(check.stdout) if case["skipped"]}
-    assert skipped == {"scan"}
+    later = {"scan", "delta rule", "experts", "attention"}  # Of attention, the heads over 256.
+    assert skipped == later | {f"elementwise {kind}" for kind in ("clamp", "soft cap", "sigmoid")}
 
 
 def test_only_a_recurrent_model_has_state_in_its_plan(family, oracle):

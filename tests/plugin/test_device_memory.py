@@ -21,7 +21,7 @@ def test_the_utilization_sets_the_devices_limit_alone(qwen, card, share):
     plan = run_json("plan", qwen, *card, "--gpu-memory-utilization", share, "--max-memory", "1GiB")
     parts = {name: part for name, part in plan["parts"].items() if part["place"] == "device"}
     assert set(parts) == {
-        *("weights", "kv_cache", "patch_cache", "encoder_cache"),
+        *("weights", "kv_cache", "patch_cache", "encoder_cache", "watch_caches"),
         *("decoder_workspace", "encoder_workspace"),
     }
     assert plan["device_limit"]["bytes"] == round(share * TOTAL)

@@ -73,7 +73,8 @@ def test_mistakes_are_named(llm, scene, tmp_path):
 def test_ctrl_c_interrupts_the_wait_for_a_silent_pipe(model, script_environment, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     script = """if True:
-        import sys, stillframe
+        import signal, sys, stillframe
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         watch = stillframe.LLM(sys.argv[1], threads=1, max_model_len=512).watch(sys.argv[2])
         try:
             print("waiting", flush=True)

@@ -26,6 +26,14 @@ std::vector<InstructionSet> supported_instruction_sets() {
   return sets;
 }
 
+bool prefers_interleaved_pages() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 InstructionSet choose_instruction_set() {
   const char* wanted = std::getenv("STILLFRAME_CPU_ISA");
   std::vector<std::string_view> names;

@@ -4,6 +4,11 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <atomic>
+#include <vector>
+
+#include "platform/cpu/memory.h"
+
 namespace stillframe::cpu {
 
 struct Threads::Arena : tbb::task_arena {
@@ -19,11 +24,26 @@ Threads::~Threads() = default;
 
 int Threads::own_index() { return tbb::this_task_arena::current_thread_index(); }
 
-void Threads::share(int tasks, const std::function<void(int, int)>& run_range) const {
-  arena_->execute([&] {
-    tbb::parallel_for(tbb::blocked_range(0, tasks),
-                      [&](const auto& range) { run_range(range.begin(), range.end()); });
-  });
+void Threads::share(int tasks, const std::function<void(int)>& task) const {
+  // Each thread has a run of tasks to take in order, so that it reads memory in one long stream.
+  // When its own are gone it takes those of the others, who may not have come at all.
+  struct alignas(kCacheLine) Run {
+    std::atomic<int> next;
+    int end;
+  };
+  const int count = std::min(tasks, arena_->max_concurrency());
+  std::vector<Run> runs(count);
+  for (int i = 0; i < count; ++i) {
+    runs[i].next = static_cast<int>(std::int64_t{tasks} * i / count);
+    runs[i].end = static_cast<int>(std::int64_t{tasks} * (i + 1) / count);
+  }
+  const auto work = [&](int own) {
+    for (int i = 0; i < count; ++i) {
+      Run& run = runs[(own + i) % count];
+      for (int index; (index = run.next++) < run.end;) task(index);
+    }
+  };
+  arena_->execute([&] { tbb::parallel_for(0, count, work, tbb::simple_partitioner()); });
 }
 
 }  // namespace stillframe::cpu

@@ -24,10 +24,7 @@ class Threads {
   /// Calls task(i) for each i below `tasks`, and rethrows if any call threw. Loops may nest.
   template <class Task>
   void run(int tasks, const Task& task) const {
-    const auto run_range = [&](int first, int end) {
-      for (int i = first; i < end; ++i) task(i);
-    };
-    share(tasks, std::cref(run_range));
+    share(tasks, std::cref(task));
   }
 
   /// Calls work(row) for each row. The few rows of a decode step stay on the calling thread.
@@ -45,7 +42,7 @@ class Threads {
  private:
   struct Arena;
 
-  void share(int tasks, const std::function<void(int, int)>& run_range) const;
+  void share(int tasks, const std::function<void(int)>& task) const;
 
   int count_;
   std::unique_ptr<Arena> arena_;

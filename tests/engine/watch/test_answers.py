@@ -85,7 +85,7 @@ def test_the_probabilities_follow_from_transformers_logits(tiny_model, tiny_orac
 
 
 @pytest.mark.parametrize(
-    "family", ["smolvlm", "qwen2_5_vl", "qwen3_vl", "qwen3_5_moe", "gemma", "gemma4", "nemotron"]
+    "family", ["smolvlm", "qwen2_5_vl", "qwen3_vl", "qwen3_5", "gemma", "gemma4", "nemotron"]
 )
 def test_a_question_that_shares_the_picture_gets_what_it_would_alone(
     long_model_of, scene, tmp_path, family

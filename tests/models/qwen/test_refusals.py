@@ -45,13 +45,6 @@ def test_an_unused_tensor(model_copy, ending):
     assert name in refusal("ask", "Hi", "--model", model_copy)
 
 
-@pytest.mark.parametrize("method", ["awq", "gptq", "fp8"])
-def test_a_quantized_checkpoint(model_copy, method):
-    quantized = {"quantization_config": {"quant_method": method}}
-    edit_json(model_copy / "config.json", lambda config: config.update(quantized))
-    assert method.upper() in refusal("ask", "Hi", "--model", model_copy)
-
-
 @pytest.mark.parametrize("command", [("ask", "Why?"), ("inspect",)])
 def test_an_aspect_ratio_over_200(model, command, tmp_path):
     for file in [

@@ -101,6 +101,10 @@ struct Int8Kernel {
   void (*multiply_int4)(const Int4Product&);
 };
 
+/// Whether this processor reads memory faster from several 4 KiB pages at once than in order. An
+/// Intel core does. An AMD core that does so loses two fifths of its bandwidth.
+bool prefers_interleaved_pages();
+
 extern const Int8Kernel portable_kernel;
 extern const Int8Kernel avx2_kernel;
 extern const Int8Kernel avx_vnni_kernel;

@@ -32,9 +32,11 @@ class Prefetcher {
   [[gnu::always_inline]] void take_turn() {
 #pragma nounroll
     for (due_ += bytes_to_a_turn_; next_ < due_; next_ += kStep) {
-      const std::uint8_t* const line = next_ - offset_of(next_) + offset_of(next_) / kPages;
+      const std::uint8_t* const line =
+          interleaves_ ? next_ - offset_of(next_) + offset_of(next_) / kPages : next_;
+      const int stride = interleaves_ ? kPage : kLine;
 #pragma nounroll
-      for (int page = 0; page < kPages; ++page) fetch(line + page * kPage);
+      for (int i = 0; i < kPages; ++i) fetch(line + i * stride);
     }
 #pragma nounroll
     for (int i = 0; i < rows_to_a_turn_ && row_ != rows_end_; ++i, ++row_) {
@@ -47,16 +49,16 @@ class Prefetcher {
   static constexpr int kFloatBytes = sizeof(float);
   static constexpr int kLine = 64;
   static constexpr int kPage = 4096;
-  // A core gets more bandwidth from several 4 KiB pages at once than from one after another. So
-  // weights are prefetched in windows of pages, a line from each page in turn.
+  // To interleave is to prefetch a window of pages, a line from each page in turn.
   static constexpr int kPages = 8;
   static constexpr int kWindow = kPages * kPage;
   static constexpr int kStep = kPages * kLine;
+  static constexpr int kLeadInOrder = 2 * kPage;
 
   void pace(const std::uint8_t* panel, int panel_bytes, int tiles, int turns_to_a_tile) {
     // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
-    // time to prefetch the whole of the next panel; otherwise, stay one window ahead.
-    due_ = panel + kWindow + (tiles > 1 ? panel_bytes : 0);
+    // time to prefetch the whole of the next panel; otherwise, stay a little ahead.
+    due_ = panel + (interleaves_ ? kWindow : kLeadInOrder) + (tiles > 1 ? panel_bytes : 0);
     next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
     bytes_to_a_turn_ = divide_up(panel_bytes, tiles * turns_to_a_tile);
     rows_to_a_turn_ = divide_up(static_cast<int>(rows_end_ - row_), tiles * turns_to_a_tile);
@@ -69,6 +71,7 @@ class Prefetcher {
   }
   static void fetch(const void* line) { __builtin_prefetch(line, 0, 2); }
 
+  bool interleaves_ = prefers_interleaved_pages();
   const float* const* row_;
   const float* const* rows_end_;
   const std::uint8_t* next_ = nullptr;
