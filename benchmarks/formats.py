@@ -86,9 +86,7 @@ def print_agreement(peer: Peer, clips: list[Path]) -> None:
                 pairs = zip(ours.answer(2, ANSWER_TOKENS), theirs, strict=True)
             agreed.append(len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))))
         rows.append((kind, *agreed))
-    print(
-        f"Of {ANSWER_TOKENS} greedy tokens, how many are llama.cpp's before one differs\n"
-    )
+    print(f"Of {ANSWER_TOKENS} greedy tokens, how many are llama.cpp's before one differs\n")
     print_table(["File", *(clip.name for clip in clips)], rows)
 
 

@@ -225,7 +225,8 @@ class Connection {
       set_body(event_stream, {}, /*more_follows=*/false);
       if (!co_await flush(serializer)) co_return false;
     } else {
-      if (!co_await write(*std::move(outbox.reply), parser, /*may_keep_alive=*/true)) co_return false;
+      if (!co_await write(*std::move(outbox.reply), parser, /*may_keep_alive=*/true))
+        co_return false;
       exchange.on_delivered();
     }
     co_return wants_keep_alive(parser);

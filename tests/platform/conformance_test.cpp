@@ -44,8 +44,8 @@ TEST(Conformance, TellsInt8FromFloat32) {
   const auto cpu = make_cpu_platform({.threads = 1, .int8 = true});
   EXPECT_THAT(
       failures(*cpu),
-      AllOf(Not(IsEmpty()), Each(testing::ContainsRegex(
-                                "^(linear|attention|.* experts).*, (fine|coarse|4 bits)"))));
+      AllOf(Not(IsEmpty()),
+            Each(testing::ContainsRegex("^(linear|attention|experts).*, (fine|coarse|4 bits)"))));
 }
 
 /// The reference, with the kind of mistake that a port makes.

@@ -109,7 +109,9 @@ QuantizationScheme read_compressed_tensors(const Repository& repository, const C
 }  // namespace
 
 QuantizationScheme QuantizationScheme::read(const Repository& repository) {
-  if (repository.is_known_to_contain("hf_quant_config.json")) { refuse(repository, "ModelOpt, by hf_quant_config.json"); }
+  if (repository.is_known_to_contain("hf_quant_config.json")) {
+    refuse(repository, "ModelOpt, by hf_quant_config.json");
+  }
   const Config model = Config::load(repository.get("config.json"));
   if (model.contains("quantization")) refuse(repository, "MLX");
   for (const auto& [owner, key] : {std::pair{model, "quantization_config"},

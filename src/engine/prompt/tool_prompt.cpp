@@ -137,7 +137,8 @@ ToolSupport detect_tool_support(const ChatTemplate& chat_template, const Tokeniz
       continue;  // A template that fails on a call still serves conversations that have none.
     }
   }
-  return {.is_trained = tokenizer.added_token(kHermesTools.marker).has_value()};
+  return {.is_trained =
+              tokenizer.added_token(kHermesTools.marker) || chat_template.mentions("tool_calls")};
 }
 
 void choose_tools(const Request& request, const ToolSupport& support, AnswerSyntax& syntax,

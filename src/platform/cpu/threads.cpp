@@ -5,6 +5,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <memory_resource>
 #include <vector>
 
 #include "platform/cpu/memory.h"
@@ -32,7 +33,10 @@ void Threads::share(int tasks, const std::function<void(int)>& task) const {
     int end;
   };
   const int count = std::min(tasks, arena_->max_concurrency());
-  std::vector<Run> runs(count);
+  // A step of generation has hundreds of loops, and allocates nothing.
+  alignas(Run) std::byte stack[128 * sizeof(Run)];
+  std::pmr::monotonic_buffer_resource memory(stack, sizeof stack);
+  std::pmr::vector<Run> runs(count, &memory);
   for (int i = 0; i < count; ++i) {
     runs[i].next = static_cast<int>(std::int64_t{tasks} * i / count);
     runs[i].end = static_cast<int>(std::int64_t{tasks} * (i + 1) / count);
