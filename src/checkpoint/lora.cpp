@@ -16,6 +16,8 @@
 namespace stillframe {
 namespace {
 
+constexpr std::string_view kHead = "lm_head.weight";
+
 void refuse_unsupported_settings(const Config& config) {
   if (const auto type = config.get<std::string>("peft_type"); type != "LORA") {
     config.reject("peft_type", fmt::format("is '{}', and only LORA is supported", type));
@@ -77,20 +79,28 @@ class MergedWeights final : public Weights {
     refuse_unsupported_settings(config_);
     for (const auto& [name, tensor] :
          open_safetensors_file(adapter.get("adapter_model.safetensors"))) {
+      if (name.find("lora_embedding_") != std::string::npos)
+        fail("{}: adapts the token embeddings, which is not supported", adapter.name());
       tensors_.emplace(short_name(unwrapped(name)), tensor);
     }
+    if (tensors_.empty()) fail("{}: adapter_model.safetensors holds no tensors", adapter.name());
     adapter.mark_whole();
   }
 
   bool contains(const std::string& name) const override {
-    return base_->contains(name) || (short_name(name) == "lm_head.weight" && find(name) != nullptr);
+    return base_->contains(name) ||
+           (short_name(name) == kHead && (find(name) != nullptr || replaced_embeddings()));
   }
 
   MatrixSource get(const std::string& name, const std::vector<int>& shape) const override {
     // An adapter may hold whole tensors too: modules_to_save, and biases.
     const StoredTensor* const whole = find(name);
     if (whole != nullptr) whole->require_shape(shape);
-    MatrixSource matrix = whole != nullptr ? whole->as_matrix() : base_->get(name, shape);
+    const bool is_left_head = short_name(name) == kHead && !base_->contains(name);
+    MatrixSource matrix =
+        whole != nullptr
+            ? whole->as_matrix()
+            : base_->get(is_left_head ? replaced_embeddings().value_or(name) : name, shape);
     const std::optional<Factors> factors = find_factors(name);
     if (!factors) return matrix;
 
@@ -128,6 +138,18 @@ class MergedWeights final : public Weights {
   const StoredTensor* find(const std::string& name) const {
     const auto found = tensors_.find(short_name(name));
     return found == tensors_.end() ? nullptr : &found->second;
+  }
+
+  /// The name of the base's token embeddings, if the adapter has a copy of its own. Unless told to
+  /// keep them tied, PEFT trains that copy alone, and a tied head keeps the base's matrix.
+  std::optional<std::string> replaced_embeddings() const {
+    if (config_.get("ensure_weight_tying", false)) return std::nullopt;
+    for (const std::string& name : base_->names()) {
+      if ((name.ends_with("embed_tokens.weight") || name.ends_with(".embeddings.weight")) &&
+          find(name) != nullptr)
+        return name;
+    }
+    return std::nullopt;
   }
 
   std::optional<Factors> find_factors(const std::string& name) const {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "checkpoint/config.h"
@@ -44,7 +45,14 @@ class Safetensors final : public Weights {
   std::vector<std::string> names() const override {
     std::vector<std::string> names;
     names.reserve(tensors_.size());
-    for (const auto& [name, tensor] : tensors_) names.push_back(name);
+    for (const auto& [name, tensor] : tensors_) {
+      // These are for rounding activations and the KV cache, which a platform does its own way.
+      const bool is_for_activations = std::ranges::any_of(
+          std::array{".input_scale", ".input_zero_point", ".q_scale", ".k_scale", ".v_scale",
+                     ".q_zero_point", ".k_zero_point", ".v_zero_point"},
+          [&](const char* suffix) { return name.ends_with(suffix); });
+      if (!is_for_activations) names.push_back(name);
+    }
     return names;
   }
 

@@ -30,7 +30,7 @@ Network load_network(const Model& model, const EngineOptions& options, Platform&
   Network network = model.family->load(loader);
   // A tensor left over means that the model is not quite the one that we would be running.
   if (const std::vector<std::string> unused = loader.unused(); !unused.empty()) {
-    fail("{}: config.json has no place for the tensor {}{}", name, unused.front(),
+    fail("{}: its config has no place for the tensor {}{}", name, unused.front(),
          unused.size() > 1 ? fmt::format(" and {} more", unused.size() - 1) : "");
   }
   return network;

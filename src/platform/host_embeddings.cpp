@@ -23,17 +23,20 @@ TableFootprint HostEmbeddings::footprint(int vocabulary, int width, DType dtype)
 
 HostEmbeddings::HostEmbeddings(const MatrixSource& table, DType dtype)
     : vocabulary_(table.rows), width_(table.columns) {
-  if (dtype == DType::kFloat32) {
-    floats_ = table.read_all();
-    return;
-  }
+  // A quantized table that was read whole would be held several times over.
   constexpr int kRowsPerRead = 64;
-  bfloats_.resize(vocabulary_ * width_);
+  const bool is_float32 = dtype == DType::kFloat32;
+  floats_.reserve(is_float32 ? vocabulary_ * width_ : 0);
+  bfloats_.resize(is_float32 ? 0 : vocabulary_ * width_);
   std::vector<float> rows;
   for (int first = 0; first < vocabulary_; first += kRowsPerRead) {
     rows.resize(std::min(kRowsPerRead, vocabulary_ - first) * width_);
     table.read(first, rows);
-    std::ranges::transform(rows, &bfloats_[first * width_], to_bfloat16);
+    if (is_float32) {
+      floats_.insert(floats_.end(), rows.begin(), rows.end());
+    } else {
+      std::ranges::transform(rows, &bfloats_[first * width_], to_bfloat16);
+    }
   }
 }
 

@@ -84,7 +84,7 @@ def test_the_plan_counts_the_weights_that_transformers_has(model):
     # The refusal tells the least that a model needs, even if this machine could not hold it.
     line = refusal("plan", model, "--max-memory", "100MiB", "--max-model-len", 4096)
     need = float(re.search(r"needs ([\d.]+) GiB", line)[1]) * 2**30
-    # Matrices take a byte to a weight, or half of one. Embeddings take two, and a tied head a third.
+    # A weight of a matrix takes a byte, or half of one. An embedding takes two, or three if tied.
     least = 0.5 if "awq" in str(getattr(config, "quantization_config", "")) else 1
     assert least * count < need < 1.8 * count + 2**31
 

@@ -1,6 +1,6 @@
 #include "checkpoint/gguf/blocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

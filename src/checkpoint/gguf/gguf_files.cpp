@@ -1,10 +1,12 @@
 #include "checkpoint/gguf/gguf_files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <functional>
 
 #include "base/error.h"
 
@@ -65,28 +67,35 @@ std::string choose_decoder(const Repository& repository, const std::vector<std::
        fmt::join(found.empty() ? files : found, ", "));
 }
 
-/// One folder may hold several models, so those that have this one's name in theirs come first.
-std::vector<std::string> named_like(std::vector<std::string> files, const std::string& decoder) {
-  const std::string name = in_lower_case(fs::path(Split(decoder).stem).filename());
-  const std::string model = name.substr(0, name.find_last_of("-."));
-  std::vector<std::string> alike = files;
-  std::erase_if(alike, [&](const auto& file) {
-    return in_lower_case(file).find(model) == std::string::npos;
-  });
-  return alike.empty() ? files : alike;
+/// Leaves only the files that pass `test`, unless none does.
+template <class Test>
+void prefer(std::vector<std::string>& files, const Test& test) {
+  if (std::ranges::any_of(files, test)) std::erase_if(files, std::not_fn(test));
 }
 
 std::string choose_mmproj(const Repository& repository, const std::vector<std::string>& files,
                           const std::string& decoder, const std::optional<std::string>& choice) {
   if (files.empty())
     fail("{}: has no mmproj file, which holds the model's vision encoder", repository.name());
-  std::vector<std::string> found = named_like(files, decoder);
+  std::vector<std::string> found = files;
   if (choice) {
-    found = files;
-    std::erase_if(found, [&](const fs::path& file) {
-      return file.filename() != fs::path(*choice).filename();
+    // It is named from inside the repository, or by any path that leads to it.
+    std::erase_if(found, [&](const std::string& file) {
+      std::error_code ignored;
+      return file != *choice &&
+             !fs::equivalent(fs::path(repository.name()) / file, *choice, ignored);
     });
   }
+  // A folder may hold several models, and so may the folders below it.
+  prefer(found, [&](const fs::path& file) {
+    return file.parent_path() == fs::path(decoder).parent_path();
+  });
+  prefer(found, [](const fs::path& file) { return !file.has_parent_path(); });
+  const std::string name = in_lower_case(fs::path(Split(decoder).stem).filename());
+  const std::string model = name.substr(0, name.find_last_of("-."));
+  prefer(found, [&](const std::string& file) {
+    return in_lower_case(file).find(model) != std::string::npos;
+  });
   for (const char* type : {"f16", "bf16", "f32", "q8_0"}) {
     if (auto typed = of_type(found, type); !typed.empty()) found = std::move(typed);
   }
@@ -111,7 +120,11 @@ GgufName GgufName::parse(const std::string& model) {
 
 std::optional<GgufFiles> choose_gguf_files(const Repository& repository, const GgufName& name,
                                            const std::optional<std::string>& mmproj) {
-  if (!name.choice && !in_lower_case(name.repository).ends_with("gguf")) return std::nullopt;
+  // To list a repository on the hub takes a request, so there its name must promise GGUF.
+  std::error_code ignored;
+  const bool is_local = fs::is_directory(name.repository, ignored);
+  if (!name.choice && !is_local && !in_lower_case(name.repository).ends_with("gguf"))
+    return std::nullopt;
   std::vector<std::string> decoders;
   std::vector<std::string> encoders;
   for (const std::string& file : repository.list()) {

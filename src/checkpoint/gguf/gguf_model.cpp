@@ -1,6 +1,6 @@
 #include "checkpoint/gguf/gguf_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/unlinked_file.h"

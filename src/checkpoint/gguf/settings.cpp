@@ -8,6 +8,9 @@ namespace stillframe::gguf {
 namespace {
 
 using nlohmann::json;
+
+// Bounds the lists made for a damaged file, whose count of layers is refused later.
+constexpr int kMostLayers = 1024;
 using KeyPairs = std::initializer_list<std::pair<const char*, const char*>>;
 
 /// Copies those of GGUF's keys that are there, each under transformers' name for it.
@@ -117,7 +120,8 @@ void finish_qwen2_5(Draft& draft) {
   const Config& metadata = draft.headers.vision;
   const int period = metadata.count("clip.vision.n_wa_pattern");
   json& full = draft.vision["fullatt_block_indexes"] = json::array();
-  for (int i = period - 1; i < metadata.count("clip.vision.block_count"); i += period)
+  for (int i = period - 1; i < std::min(metadata.count("clip.vision.block_count"), kMostLayers);
+       i += period)
     full.push_back(i);
   draft.vision["tokens_per_second"] = 2;
   copy_keys(metadata, "clip.vision.", {{"window_size", "window_size"}}, draft.vision);
@@ -130,7 +134,7 @@ void finish_qwen3(Draft& draft) {
   copy_keys(headers.vision, "clip.vision.", {{"spatial_merge_size", "spatial_merge_size"}},
             draft.vision);
   json& deepstack = draft.vision["deepstack_visual_indexes"] = json::array();
-  for (int i = 0; i < std::min(headers.vision.count("clip.vision.block_count"), 1024); ++i) {
+  for (int i = 0; i < std::min(headers.vision.count("clip.vision.block_count"), kMostLayers); ++i) {
     if (headers.tensors.contains(fmt::format("v.deepstack.{}.fc1.weight", i)))
       deepstack.push_back(i);
   }
@@ -153,7 +157,7 @@ void finish_qwen3_5(Draft& draft) {
   text["partial_rotary_factor"] =
       1.0 * headers.count("rope.dimension_count") / headers.count("attention.key_length");
   json is_linear = json::array();
-  for (int i = 0; i < std::min(headers.layers(), 1024); ++i) {
+  for (int i = 0; i < std::min(headers.layers(), kMostLayers); ++i) {
     is_linear.push_back(headers.tensors.contains(fmt::format("blk.{}.ssm_a", i)));
   }
   text["layer_types"] = layer_types(is_linear, "linear_attention");

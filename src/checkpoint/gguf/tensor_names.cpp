@@ -1,6 +1,6 @@
 #include "checkpoint/gguf/tensor_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

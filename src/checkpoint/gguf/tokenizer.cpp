@@ -1,8 +1,9 @@
 #include "checkpoint/gguf/tokenizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
@@ -14,7 +15,7 @@ using nlohmann::json;
 constexpr const char* kTokens = "tokenizer.ggml.tokens";
 constexpr std::string_view kWordStart = "▁";
 
-enum TokenType { kUnknown = 2, kControl = 3, kUserDefined = 4, kUnused = 5 };
+enum TokenType { kNormal = 1, kUnknown = 2, kControl = 3, kUserDefined = 4, kUnused = 5 };
 
 struct Vocabulary {
   std::vector<std::string> tokens;
@@ -25,6 +26,13 @@ struct Vocabulary {
         types(metadata.get<std::vector<int>>("tokenizer.ggml.token_type")) {
     if (types.size() != tokens.size())
       metadata.reject("tokenizer.ggml.token_type", "must have one for each token");
+    // A conversion from SentencePiece's file alone leaves Gemma's markers as ordinary tokens.
+    constexpr std::array<std::string_view, 4> kMarkers{"<start_of_turn>", "<end_of_turn>",
+                                                       "<start_of_image>", "<end_of_image>"};
+    for (std::size_t id = 0; id < tokens.size(); ++id) {
+      if (types[id] == kNormal && std::ranges::count(kMarkers, tokens[id]) > 0)
+        types[id] = kControl;
+    }
   }
 
   /// The converter writes SentencePiece's added runs of spaces as spaces.
@@ -177,20 +185,17 @@ json tokenizer_config_json(const Config& metadata) {
 
 json generation_config_json(const Config& metadata) {
   // GGUF has room for one token that ends an answer, so the others are known by their text.
-  const std::vector<std::optional<std::string>> endings{named_token(metadata, "eos"),
-                                                        named_token(metadata, "eot"),
-                                                        "<|endoftext|>",
-                                                        "<|im_end|>",
-                                                        "<end_of_utterance>",
-                                                        "<end_of_turn>",
-                                                        "<turn|>",
-                                                        "<|tool_response>",
-                                                        "<eos>"};
+  const std::array named{named_token(metadata, "eos"), named_token(metadata, "eot")};
+  const std::vector<std::string> endings{"<|endoftext|>", "<|im_end|>", "<end_of_utterance>",
+                                         "<end_of_turn>", "<turn|>",    "<|tool_response>",
+                                         "<eos>"};
   const Vocabulary vocabulary(metadata);
   json file = {{"eos_token_id", json::array()}};
   for (int id = 0; id < std::ssize(vocabulary.tokens); ++id) {
     const bool is_added = vocabulary.types[id] == kControl || vocabulary.types[id] == kUserDefined;
-    if (is_added && std::ranges::count(endings, vocabulary.tokens[id]) > 0)
+    const std::string& token = vocabulary.tokens[id];
+    if (std::ranges::count(named, std::optional(token)) > 0 ||
+        (is_added && std::ranges::count(endings, token) > 0))
       file["eos_token_id"].push_back(id);
   }
   for (const auto& [key, name] :

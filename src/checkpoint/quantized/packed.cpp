@@ -91,7 +91,7 @@ std::vector<std::string> packed_tensors(const TensorMap& tensors, const std::str
   if (!name.ends_with(".weight") || std::ranges::none_of(kPackedWeightNames, is_here)) return {};
   std::vector<std::string> names;
   for (const char* part : {"qweight", "qzeros", "scales", "g_idx", "weight_packed", "weight_scale",
-                           "weight_zero_point", "weight_g_idx", "weight_shape", "input_scale"}) {
+                           "weight_zero_point", "weight_g_idx", "weight_shape"}) {
     names.push_back(module + part);
   }
   // AutoGPTQ gives a bias of zeros to a layer that has none.

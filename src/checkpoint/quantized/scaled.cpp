@@ -34,15 +34,7 @@ std::vector<std::string> scaled_tensors(const TensorMap& tensors, const std::str
   if (!tensors.contains(name)) return {};
   const std::optional<StoredTensor> scale = find_scale(tensors, name);
   if (!scale) return {name};
-  // The others are for rounding activations and the KV cache, which a platform does its own way.
-  const std::string module = module_of(name);
-  const std::string parent = module_of(module.substr(0, module.size() - 1));
-  return {name,
-          scale->name,
-          module + "input_scale",
-          module + "input_zero_point",
-          parent + "k_scale",
-          parent + "v_scale"};
+  return {name, scale->name};
 }
 
 MatrixSource with_scale(const StoredTensor& tensor, const std::optional<StoredTensor>& scale,

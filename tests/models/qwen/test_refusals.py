@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tests.models.qwen.asking import processor_flag
-from tests.support.checkpoint_files import edit_json, edit_tensors, name_ending
+from tests.support.checkpoint_files import edit_tensors, name_ending
 from tests.support.command import refusal
 from tests.support.drawing import drifting, save_clip, save_photo
 

@@ -121,15 +121,17 @@ def folder(converted, tmp_path):
     return shutil.copytree(converted / "qwen3_5_moe-GGUF", tmp_path / "tiny-GGUF")
 
 
-def rewrite(source, target, kind_of=lambda tensor: tensor.tensor_type, part=slice(None)):
+def rewrite(
+    source, target, kind_of=lambda tensor: tensor.tensor_type, part=slice(None), values=None
+):
     reader = gguf.GGUFReader(source)
     writer = gguf.GGUFWriter(target, reader.fields["general.architecture"].contents())
     for key, field in reader.fields.items():
         if not key.startswith("GGUF.") and key != "general.architecture":
-            writer.add_key_value(key, field.contents(), *field.types)
+            writer.add_key_value(key, (values or {}).get(key, field.contents()), *field.types)
     for tensor in reader.tensors[part]:
-        kind, values = kind_of(tensor), gguf.dequantize(tensor.data, tensor.tensor_type)
-        writer.add_tensor(tensor.name, gguf.quantize(values, kind), raw_dtype=kind)
+        kind, floats = kind_of(tensor), gguf.dequantize(tensor.data, tensor.tensor_type)
+        writer.add_tensor(tensor.name, gguf.quantize(floats, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -168,6 +170,29 @@ def test_merges_follow_from_sentencepieces_scores(converted):
     with Server(converted / "gemma-GGUF") as server:
         _, reply = server.call("/tokenize", {"prompt": text, "add_special_tokens": False})
     assert reply["tokens"] == expected
+
+
+def test_gemmas_markers_are_markers_whatever_their_type(converted, tmp_path):
+    model = shutil.copytree(converted / "gemma-GGUF", tmp_path / "gemma") / "tiny-F32.gguf"
+    fields = gguf.GGUFReader(model).fields
+    tokens, types = (fields[f"tokenizer.ggml.{key}"].contents() for key in ("tokens", "token_type"))
+    for marker in ("<start_of_turn>", "<end_of_turn>"):
+        types[tokens.index(marker)] = gguf.TokenType.NORMAL.value
+    values = {"tokenizer.ggml.token_type": types}
+    plain = rewrite(model, model.with_name("plain-F32.gguf"), values=values)
+    assert first_logprobs(plain, []) == first_logprobs(model, [])
+
+
+def test_the_mmproj_is_the_one_beside_the_model(converted, folder, tmp_path):
+    folder = folder.rename(tmp_path / "models")
+    own = (folder / "mmproj-tiny-F32.gguf").rename(folder / "mmproj-F32.gguf")
+    (folder / "other").mkdir()
+    other = folder / "other/mmproj-tiny-F16.gguf"
+    shutil.copyfile(converted / "gemma-GGUF/mmproj-tiny-F32.gguf", other)
+    assert run("plan", f"{folder}/").returncode == 0
+    assert run("plan", folder, "--mmproj", own.name).returncode == 0
+    assert "gemma3" in refusal("plan", folder, "--mmproj", other)
+    assert "must name one of" in refusal("plan", folder, "--mmproj", tmp_path / own.name)
 
 
 def test_4_bits_stay_4_bits(folder, files):

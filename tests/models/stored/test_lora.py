@@ -6,6 +6,7 @@ import peft
 import pytest
 import torch
 import transformers
+from safetensors.torch import save_file
 
 from tests.models.qwen.asking import EXACT
 from tests.models.qwen.tiny_qwen import save_tiny_qwen
@@ -57,6 +58,14 @@ def test_it_answers_as_the_merged_model_does(base, files, tmp_path, settings):
     assert first_logprobs(base, files) != expected
 
 
+def test_new_embeddings_leave_a_tied_head_as_it_was(files, tmp_path):
+    base = save_tiny_qwen("qwen2_5_vl", tmp_path / "base", tied=True)
+    adapter, merged = train(base, tmp_path, **ATTENTION, modules_to_save=["embed_tokens"])
+    assert (
+        gap(first_logprobs(base, files, "--lora", adapter), first_logprobs(merged, files)) < EXACT
+    )
+
+
 def test_on_a_quantized_model(base, files, tmp_path):
     model = save_quantized(base, formats(32)["AWQ"](), tmp_path / "awq", twin := tmp_path / "twin")
     adapter, merged = train(twin, tmp_path, **ATTENTION)
@@ -72,6 +81,10 @@ def test_what_cannot_be_merged_is_refused(base, tmp_path):
     assert "layers.1.self_attn.q_proj.lora_A" in refusal(*ask, shallow, "--lora", adapter)
     other = save_tiny_qwen("qwen3_vl", tmp_path / "other")
     assert "lora_B.weight has shape" in refusal(*ask, other, "--lora", adapter)
+    of_embeddings, _ = train(base, tmp_path / "more", target_modules=["embed_tokens"])
+    assert "adapts the token embeddings" in refusal(*ask, base, "--lora", of_embeddings)
+    save_file({}, of_embeddings / "adapter_model.safetensors")
+    assert "holds no tensors" in refusal(*ask, base, "--lora", of_embeddings)
     for key, value in [("init_lora_weights", "pissa"), ("lora_bias", True), ("peft_type", "IA3")]:
         edit_json(adapter / "adapter_config.json", lambda c, k=key, v=value: c.update({k: v}))
         assert key in refusal(*ask, base, "--lora", adapter)

@@ -70,6 +70,14 @@ def test_the_plan_counts_a_layer_that_was_left_in_floats(dense, awq):
     assert gap(first_logprobs(awq, [], quantization="int8"), first_logprobs(awq, [])) < 0.2
 
 
+def test_scales_for_the_kv_cache_change_nothing(awq):
+    expected = first_logprobs(awq, [])
+    attention = name_ending(awq, "layers.0.self_attn.k_proj.scales").removesuffix("k_proj.scales")
+    scales = {f"{attention}{part}_scale": torch.ones(1) for part in "qkv"}
+    edit_tensors(awq, lambda tensors: tensors.update(scales))
+    assert first_logprobs(awq, []) == expected
+
+
 @pytest.mark.parametrize(
     ("part", "change", "cause"),
     [
