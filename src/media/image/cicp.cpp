@@ -55,49 +55,26 @@ Chromaticities chromaticities_of_primaries(const ByteSource& source, int primari
           av_q2d(green.x),     av_q2d(green.y),     av_q2d(blue.x), av_q2d(blue.y)};
 }
 
-Av<AVFrame> allocate_strip(Size size, AVPixelFormat format) {
-  Av<AVFrame> frame = own(av_frame_alloc());
-  frame->format = format;
-  frame->width = size.width;
-  frame->height = size.height;
-  check_allocation(av_frame_get_buffer(frame.get(), /*align=*/0));
-  return frame;
-}
-
-/// Copies packed 16-bit grey or RGB into a planar GBR frame of the same size.
-void copy_to_planes(const VImage& packed, AVFrame& planar) {
-  const int bands = packed.bands();
-  for (int plane = 0; plane < 3; ++plane) {
-    const int band = (plane + 1) % bands;
-    for (std::ptrdiff_t y = 0; y < planar.height; ++y) {
-      const auto* in = reinterpret_cast<const std::uint16_t*>(row_of(packed, y));
-      auto* out = reinterpret_cast<std::uint16_t*>(planar.data[plane] + y * planar.linesize[plane]);
-      for (int x = 0; x < planar.width; ++x) out[x] = in[x * bands + band];
-    }
-  }
-}
-
 /// Converts to sRGB with the video path's `ColourMapper`. It works in strips, to avoid a second
 /// 16-bit copy of the whole image.
-VImage map_as_video(const ByteSource& source, const VImage& colours, Colorimetry colorimetry) {
+VImage map_as_video(const VImage& colours, Colorimetry colorimetry) {
   constexpr int kStripPixels = 1 << 19;
   const Size size{colours.width(), colours.height()};
-  const Size strip{size.width, std::clamp(kStripPixels / size.width, 1, size.height)};
+  const int strip_height = std::max(kStripPixels / size.width, 1);
+  const int bands = colours.bands();  // One for grey.
   const VImage deep = colours.format() == VIPS_FORMAT_USHORT
                           ? colours
                           : (colours * (UINT16_MAX / UINT8_MAX)).cast(VIPS_FORMAT_USHORT);
-  const Av<AVFrame> unmapped = allocate_strip(strip, AV_PIX_FMT_GBRP16);
-  const Av<AVFrame> mapped = allocate_strip(strip, AV_PIX_FMT_RGB24);
-  ColourMapper mapper(source.name(), colorimetry, /*threads=*/1);
+  const ColourMapper mapper(colorimetry);
   VImage srgb = allocate_vips_image(size, 3, VIPS_FORMAT_UCHAR, VIPS_INTERPRETATION_sRGB);
-  for (int next = 0; next < size.height; next += strip.height) {
-    // All strips have one size, so the last overlaps the one before.
-    const int top = std::min(next, size.height - strip.height);
-    copy_to_planes(deep.crop(0, top, strip.width, strip.height).copy_memory(), *unmapped);
-    mapper.map(*unmapped, *mapped);
-    const int row_bytes = kPixelBytes * size.width;
-    av_image_copy_plane(row_of(srgb, top), row_bytes, mapped->data[0], mapped->linesize[0],
-                        row_bytes, strip.height);
+  for (int top = 0; top < size.height; top += strip_height) {
+    const int rows = std::min(strip_height, size.height - top);
+    const VImage strip = deep.crop(0, top, size.width, rows).copy_memory();
+    for (int y = 0; y < rows; ++y) {
+      const auto* row = reinterpret_cast<const std::uint16_t*>(row_of(strip, y));
+      mapper.map({row, row + 1 % bands, row + 2 % bands, bands}, row_of(srgb, top + y), kPixelBytes,
+                 size.width);
+    }
   }
   return srgb;
 }
@@ -111,7 +88,7 @@ VImage resolve_cicp(const ByteSource& source, const VImage& colours, Cicp cicp) 
                                   static_cast<AVColorTransferCharacteristic>(cicp.transfer)};
     if (colorimetry.is_hdr() ||
         (colorimetry.is_wide_gamut() && is_sdr_video_transfer(cicp.transfer))) {
-      return map_as_video(source, colours, colorimetry);
+      return map_as_video(colours, colorimetry);
     }
   }
   const std::string profile =

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <array>
+#include <cstdint>
+#include <vector>
 
 #include "media/video/ffmpeg.h"
-#include "media/video/filter_graph.h"
 
 namespace stillframe {
 
@@ -31,24 +31,32 @@ struct Colorimetry {
   }
 };
 
-/// Converts HDR (by tone mapping) and wide-gamut frames to ordinary BT.709 colour, with FFmpeg's
-/// filters.
+/// A row of 16-bit pixels, planar or packed.
+struct DeepRow {
+  const std::uint16_t* red;
+  const std::uint16_t* green;
+  const std::uint16_t* blue;
+  int step;  ///< From one pixel to the next, in values.
+};
+
+/// Converts HDR (by tone mapping) and wide-gamut pixels to ordinary BT.709 colour. FFmpeg's filter
+/// for this needs zimg, which many of its builds lack.
 class ColourMapper {
  public:
-  /// `name` is the video's name in errors.
-  ColourMapper(std::string name, Colorimetry colorimetry, int threads);
+  explicit ColourMapper(Colorimetry colorimetry);
 
-  /// Converts 16-bit planar RGB to 8-bit packed RGB. Either both frames have alpha or neither does.
-  /// The size and formats must be the same in every call.
-  void map(const AVFrame& from, AVFrame& to);
+  /// Writes red, green and blue at the start of each pixel of `to`, which has `to_step` bytes.
+  void map(const DeepRow& from, std::uint8_t* to, int to_step, int pixels) const;
 
  private:
-  std::string filters(AVPixelFormat result) const;
+  using Rgb = std::array<float, 3>;
 
-  std::string name_;
   Colorimetry colorimetry_;
-  int threads_;
-  std::optional<FilterGraph> graph_;
+  std::vector<float> light_;  ///< By 16-bit code.
+  /// The 8-bit code, by the square root of the light, so that the darkest steps are the finest.
+  std::vector<std::uint8_t> encoded_;
+  std::array<Rgb, 3> to_bt709_{};
+  Rgb luminance_{};
 };
 
 }  // namespace stillframe

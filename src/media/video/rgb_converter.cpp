@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "media/video/frame_profile.h"
 #include "media/video/framing.h"
 
@@ -83,6 +84,21 @@ void copy_rotated(const AVFrame& frame, Orientation orientation, Image& image) {
   }
 }
 
+/// From 16-bit planar GBR to 8-bit packed RGB. Either both frames have alpha or neither does.
+void map_colours(const ColourMapper& mapper, const AVFrame& from, AVFrame& to, int threads) {
+  const bool is_transparent = to.format == AV_PIX_FMT_RGBA;
+  std::stop_source stop;
+  for_each_in_parallel(from.height, threads, stop, [&](std::size_t y) {
+    const auto plane = [&](int index) {
+      return reinterpret_cast<const std::uint16_t*>(from.data[index] + y * from.linesize[index]);
+    };
+    std::uint8_t* const row = to.data[0] + y * to.linesize[0];
+    mapper.map({plane(2), plane(0), plane(1), 1}, row, is_transparent ? 4 : 3, from.width);
+    if (!is_transparent) return;
+    for (int x = 0; x < from.width; ++x) row[4 * x + 3] = plane(3)[x] >> 8;
+  });
+}
+
 }  // namespace
 
 RgbConverter::RgbConverter(std::string name, const MediaInfo& video, const DecodeOptions& options)
@@ -111,7 +127,7 @@ const Image& RgbConverter::convert(const AVFrame& whole_frame) {
                              scaled.data, scaled.linesize);
   expect(rows == scaled.height, "a whole frame from the scaler");
   if (mapper_) {
-    mapper_->map(scaled, *unrotated_);
+    map_colours(*mapper_, scaled, *unrotated_, threads_);
   } else if (!icc_profile_.empty()) {
     apply_icc_profile(name_, icc_profile_, *unrotated_);
   }
@@ -126,7 +142,7 @@ void RgbConverter::set_up(const Input& input) {
   mapper_.reset();
   if (input.colorimetry.is_hdr() || input.colorimetry.is_wide_gamut() ||
       input.colorimetry.is_linear_or_log()) {
-    mapper_.emplace(name_, input.colorimetry, threads_);
+    mapper_.emplace(input.colorimetry);
     unmapped_ =
         new_frame(input.shown_size, is_transparent ? AV_PIX_FMT_GBRAP16 : AV_PIX_FMT_GBRP16);
   }
