@@ -10,4 +10,6 @@ target_link_libraries(machine_limits PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 add_executable(scan_speed scan_speed.cpp)
 target_link_libraries(scan_speed PRIVATE stillframe::checkpoint stillframe::platform)
 
-add_subdirectory(gpu_check)
+if(LINUX)
+  add_subdirectory(gpu_check)
+endif()

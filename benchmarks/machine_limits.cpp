@@ -2,7 +2,7 @@
 // operand in a register, and bytes read from memory. A multiply-add is two operations. A rate is
 // the best of many short trials, since noise can only lower it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 // What int8 costs: the KL divergence from float32 over the whole vocabulary, at each step of
 // float32's own greedy answer. Exits with 1 if any file's mean misses the target.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "divergence.h"
 #include "engine/media/prompt_media.h"

@@ -2,7 +2,7 @@
 // every third sampled frame, both in float32 and with all tokens. Exits with 1 if a clip misses a
 // target.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

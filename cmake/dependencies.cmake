@@ -19,7 +19,7 @@ macro(need_module debian_package name module)
 endmacro()
 
 need_package(libboost1.81-dev Boost 1.81 CONFIG)
-need_package(libcurl4-openssl-dev CURL)
+need_package(libcurl4-openssl-dev CURL 7.87)  # For CURLOPT_QUICK_EXIT.
 need_package(libfmt-dev fmt)
 need_package(nlohmann-json3-dev nlohmann_json)
 need_package(libtbb-dev TBB)
@@ -27,7 +27,9 @@ need_package(libssl-dev OpenSSL COMPONENTS Crypto)
 need_package(libc6-dev Threads)
 need_package(pkg-config PkgConfig)
 
-foreach(part avformat avcodec avfilter avutil swscale)
+need_module(libavutil-dev avutil libavutil>=57.28)  # FFmpeg 5.1
+set(ffmpeg_libraries PkgConfig::avutil)
+foreach(part avformat avcodec avfilter swscale)
   need_module(lib${part}-dev ${part} lib${part})
   list(APPEND ffmpeg_libraries PkgConfig::${part})
 endforeach()
@@ -49,6 +51,11 @@ need_module(libutf8proc-dev utf8proc libutf8proc)
 if(missing_packages)
   list(JOIN missing_packages " " names)
   message(FATAL_ERROR "Libraries are missing. On Debian:\n  apt install ${names}\n")
+endif()
+
+string(REGEX MATCH "^[0-9]+" avdevice_major ${avdevice_VERSION})
+if(NOT STILLFRAME_AVDEVICE)
+  set(STILLFRAME_AVDEVICE libavdevice.so.${avdevice_major})
 endif()
 
 # Kernels keep vectors in arrays, which scalable vector types do not allow.

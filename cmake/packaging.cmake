@@ -25,7 +25,6 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
-  string(REGEX MATCH "^[0-9]+" avdevice_major ${avdevice_VERSION})
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libavdevice${avdevice_major})  # For camera devices.
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)  # This also has it run ldconfig.
   set(CPACK_DEBIAN_PACKAGE_SECTION science)

@@ -1,7 +1,8 @@
 # For a machine that has a GPU and none of Stillframe's libraries. So this compiles the few sources
 # that it needs again, with fmt as headers, and takes the C++ runtime along.
 set(borrowed
-  base/error.cpp base/grid.cpp base/matrix_source.cpp checkpoint/random_weights.cpp
+  base/error.cpp base/grid.cpp base/matrix_source.cpp base/os/linux/process.cpp
+  checkpoint/random_weights.cpp
   models/layout.cpp models/llama/decoder.cpp models/patches.cpp
   models/qwen/position_table.cpp models/qwen/vision_encoder.cpp models/qwen/vision_encoder_parts.cpp
   nn/batch.cpp nn/block.cpp nn/experts.cpp nn/linear.cpp nn/loader.cpp nn/resumable.cpp nn/rope.cpp

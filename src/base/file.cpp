@@ -31,17 +31,14 @@ File::File(std::filesystem::path path)
     fail("{}: {}", path_.string(),
          S_ISDIR(status.st_mode) ? "is a folder, not a file" : "is not a regular file");
   }
-  size_ = status.st_size;
-  modified_ = status.st_mtim;
+  version_ = version_of(descriptor_);
 }
 
 File::~File() { close(descriptor_); }
 
 bool File::was_modified() const {
-  struct stat status{};
-  if (fstat(descriptor_, &status) != 0) fail_with_errno(path_);
-  return status.st_size != size_ || status.st_mtim.tv_sec != modified_.tv_sec ||
-         status.st_mtim.tv_nsec != modified_.tv_nsec;
+  const FileVersion now = version_of(descriptor_);
+  return now.size != version_.size || now.mtime != version_.mtime;
 }
 
 std::size_t File::read(std::int64_t offset, std::span<std::byte> out) const {

@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "base/os/file_version.h"
 
 namespace stillframe {
 
@@ -21,7 +22,7 @@ class File {
   const std::filesystem::path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
   /// The size when the file was opened.
-  std::int64_t size() const { return size_; }
+  std::int64_t size() const { return version_.size; }
   /// Whether the size or modification time has changed since the file was opened. Renaming another
   /// file over it does not count, because reads still go to the original.
   bool was_modified() const;
@@ -32,8 +33,7 @@ class File {
  private:
   std::filesystem::path path_;
   int descriptor_;
-  std::int64_t size_ = 0;
-  std::timespec modified_{};
+  FileVersion version_{};
 };
 
 /// Reads a whole config, chat template or tokenizer file. Fails if it is larger than 64 MiB.

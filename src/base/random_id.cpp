@@ -1,6 +1,6 @@
 #include "base/random_id.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

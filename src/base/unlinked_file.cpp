@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/process.h"
 
 namespace stillframe {
 
@@ -16,10 +17,13 @@ UnlinkedFile::UnlinkedFile(std::string subject) : subject_(std::move(subject)) {
   if (error) fail_with(error);
   descriptor_ = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor_ < 0) fail_with({errno, std::generic_category()});
-  unlink(name.c_str());
+  path_ = hide_file(descriptor_, name);
 }
 
-UnlinkedFile::~UnlinkedFile() { close(descriptor_); }
+UnlinkedFile::~UnlinkedFile() {
+  unlink(path_.c_str());  // In case it has kept its name.
+  close(descriptor_);
+}
 
 void UnlinkedFile::write(std::int64_t offset, std::string_view bytes) const {
   while (!bytes.empty()) {

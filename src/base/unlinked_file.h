@@ -7,7 +7,7 @@
 
 namespace stillframe {
 
-/// A temporary file with no name, so it is gone however the process ends.
+/// A temporary file. On Linux it has no name, so it is gone however the process ends.
 class UnlinkedFile {
  public:
   /// `subject` is what it holds a copy of, for errors.
@@ -18,13 +18,14 @@ class UnlinkedFile {
 
   void write(std::int64_t offset, std::string_view bytes) const;
   /// A path that opens it for as long as this object lives.
-  std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+  const std::filesystem::path& path() const { return path_; }
 
  private:
   [[noreturn]] void fail_with(std::error_code error) const;
 
   std::string subject_;
   int descriptor_;
+  std::filesystem::path path_;
 };
 
 }  // namespace stillframe

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "cli/help.h"
 #include "cli/inputs.h"
 #include "cli/suggestion.h"
+#include "cli/version.h"
 #include "media/source.h"
 #include "net/address_rules.h"
 #include "net/url.h"
@@ -223,7 +225,7 @@ Command parse_command(const CommandInfo& info, std::span<const char* const> argu
 Command parse_command_line(std::span<const char* const> argv) {
   const std::string_view name = argv.size() > 1 ? argv[1] : "";
   if (name == "-h" || name == "--help") return printing(overview());
-  if (name == "--version") return printing("stillframe " STILLFRAME_VERSION "\n");
+  if (name == "--version") return printing(version_report());
   if (name == "reference")
     return printing(reference());  // For docs/reference.md, so not in --help.
   const auto found = std::ranges::find(all_commands(), name, &CommandInfo::name);

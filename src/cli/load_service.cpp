@@ -1,18 +1,14 @@
 #include "cli/load_service.h"
 
-#include <malloc.h>
-
 #include <csignal>
 
+#include "base/os/process.h"
 #include "cli/memory_table.h"
 
 namespace stillframe::cli {
 
 void prepare_for_long_run() {
-  // By default glibc keeps freed blocks of up to 32 MiB, in a separate arena for each of many
-  // threads. An idle process would then hold the sum of all the arenas' peaks.
-  mallopt(M_MMAP_THRESHOLD, 256 * kKibibyte);
-  mallopt(M_ARENA_MAX, 2);
+  return_freed_memory();
   std::signal(SIGPIPE, SIG_IGN);  // TLS may write to a download's socket after its peer has gone.
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <csignal>
 #include <functional>
+#include <thread>
 
 namespace stillframe::cli {
 
@@ -18,19 +20,28 @@ class StopSignals {
 
   /// Whether `holds` came true before a signal came.
   bool wait_until(const std::function<bool()>& holds) const {
-    constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 20'000'000};
     while (!holds()) {
-      if (sigtimedwait(&signals_, nullptr, &kTick) > 0) return false;
+      if (is_pending()) {
+        wait();
+        return false;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     return true;
   }
 
   void wait() const {
-    while (sigwaitinfo(&signals_, nullptr) < 0) {
-    }
+    int signal = 0;
+    sigwait(&signals_, &signal);
   }
 
  private:
+  static bool is_pending() {
+    sigset_t pending{};
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
+  }
+
   sigset_t signals_{};
 };
 

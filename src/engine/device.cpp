@@ -1,10 +1,11 @@
 #include "engine/device.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "options/checks.h"
 #include "platform/cpu/cpu_platform.h"
 #include "platform/reference/reference_platform.h"

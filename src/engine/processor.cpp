@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "engine/prompt/prompt_plan.h"
 #include "media/image_file.h"
 #include "options/checks.h"

@@ -1,6 +1,7 @@
 #include "grammar/answer_syntax.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace stillframe {
 

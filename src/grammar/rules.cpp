@@ -1,6 +1,7 @@
 #include "grammar/rules.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "media/probe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "media/image_file.h"
 #include "media/limits.h"

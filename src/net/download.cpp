@@ -5,6 +5,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/os/process.h"
 #include "base/stopwatch.h"
 #include "checkpoint/hub/curl.h"
 #include "checkpoint/hub/settings.h"
@@ -110,7 +111,7 @@ class Transfer {
     auto& transfer = *static_cast<Transfer*>(self);
     const bool is_allowed = transfer.options_.rules->allow(transfer.host_, address_of(peer->addr));
     (is_allowed ? transfer.has_connected_ : transfer.was_refused_) = true;
-    return is_allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol)
+    return is_allowed ? open_private_socket(peer->family, peer->socktype, peer->protocol)
                       : CURL_SOCKET_BAD;
   }
 

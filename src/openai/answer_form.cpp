@@ -1,6 +1,6 @@
 #include "openai/answer_form.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

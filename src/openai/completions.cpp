@@ -1,6 +1,6 @@
 #include "openai/completions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

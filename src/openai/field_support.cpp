@@ -1,6 +1,6 @@
 #include "openai/field_support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

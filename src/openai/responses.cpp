@@ -1,6 +1,6 @@
 #include "openai/responses.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "plugin/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <vector>

@@ -1,13 +1,11 @@
 #include "plugin/discovery.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 #include <sstream>
 
+#include "base/os/process.h"
 #include "plugin/plugin.h"
 
 namespace stillframe::plugin {
@@ -23,15 +21,6 @@ bool is_allowed(const std::string& name) {
     if (entry.substr(0, entry.find_last_not_of(' ') + 1) == name) return true;
   }
   return false;
-}
-
-/// The command or the library that holds this code.
-fs::path own_file() {
-  Dl_info symbol{};
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_file), &symbol, reinterpret_cast<void**>(&object),
-          RTLD_DL_LINKMAP);
-  return fs::weakly_canonical(*object->l_name ? object->l_name : "/proc/self/exe");
 }
 
 /// None if there is no such folder.

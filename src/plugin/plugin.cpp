@@ -1,27 +1,18 @@
 #include "plugin/plugin.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
 
 #include "base/error.h"
+#include "base/os/process.h"
 
 namespace stillframe::plugin {
 namespace {
 
-/// dlopen maps a library without checking its length, so a truncated one would raise SIGBUS.
-bool is_cut_off(const std::filesystem::path& file) {
-  ElfW(Ehdr) header{};
-  std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
-  return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-         header.e_shoff + header.e_shnum * header.e_shentsize > file_size(file);
-}
-
 const StillframePlugin& enter(const std::filesystem::path& file) {
-  if (is_cut_off(file)) fail("{}: the library is cut off; copy it again", file.string());
+  if (is_cut_off_library(file)) fail("{}: the library is cut off; copy it again", file.string());
   // RTLD_NOW makes a missing symbol fail here, and not in the middle of a request.
   void* const library = dlopen(absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) {

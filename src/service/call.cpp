@@ -1,6 +1,7 @@
 #include "service/call.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,9 +3,9 @@
 #include <future>
 
 #include "base/cancellation.h"
-#include "base/machine.h"
 #include "base/memory_budget.h"
 #include "base/numbers.h"
+#include "base/os/linux/machine.h"
 #include "support/temp_folder.h"
 
 namespace stillframe {

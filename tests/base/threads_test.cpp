@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/indices.h"
-#include "base/machine.h"
+#include "base/os/linux/machine.h"
 #include "support/temp_folder.h"
 
 namespace stillframe {

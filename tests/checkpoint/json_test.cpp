@@ -1,6 +1,6 @@
 #include "checkpoint/json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/errors.h"
 

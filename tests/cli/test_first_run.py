@@ -9,7 +9,7 @@ import pytest
 from tests.support import ROOT
 from tests.support.command import run
 
-INSTRUCTION_SETS = ["avx512-vnni", "avx-vnni", "avx512", "avx2"]
+INSTRUCTION_SETS = ["avx512-vnni", "avx-vnni", "avx512", "avx2", "i8mm", "dotprod", "neon"]
 INSTRUCTION_SETS += [pytest.param("portable", marks=pytest.mark.slow)]
 COLOURS = {"red", "blue", "green", "black", "purple", "orange", "yellow", "brown", "white"}
 

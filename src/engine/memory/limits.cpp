@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/machine.h"
+#include "base/os/machine.h"
 
 namespace stillframe {
 

@@ -1,6 +1,7 @@
 #include "engine/prompt/form_hint.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

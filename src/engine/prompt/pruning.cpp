@@ -1,6 +1,7 @@
 #include "engine/prompt/pruning.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "engine/watch/alert_rule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -14,12 +14,13 @@ namespace {
 /// would slow down the start of every command, but loaded for the first camera.
 const AVInputFormat* video4linux() {
   static const AVInputFormat* const format = [] {
-    void* library = dlopen("libavdevice.so." AV_STRINGIFY(LIBAVDEVICE_VERSION_MAJOR), RTLD_NOW);
+    void* library = dlopen(STILLFRAME_AVDEVICE, RTLD_NOW);
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
     if (library == nullptr) fail("a camera needs FFmpeg's libavdevice: {}", dlerror());
     reinterpret_cast<void (*)()>(dlsym(library, "avdevice_register_all"))();
     return av_find_input_format("v4l2");
   }();
+  if (format == nullptr) fail("a camera device needs Video4Linux, which this FFmpeg lacks");
   return format;
 }
 

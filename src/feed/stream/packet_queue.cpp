@@ -1,6 +1,6 @@
 #include "feed/stream/packet_queue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/lru_cache.h"
+#include "base/os/file_version.h"
 #include "media/source/block_checksums.h"
-#include "media/source/file_version.h"
 
 namespace stillframe {
 namespace {

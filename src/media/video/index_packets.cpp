@@ -1,6 +1,6 @@
 #include "media/video/index_packets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

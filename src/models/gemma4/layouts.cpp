@@ -1,6 +1,6 @@
 #include "models/gemma4/layouts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/nemotron/layouts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "models/smolvlm/layouts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

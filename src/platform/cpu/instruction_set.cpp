@@ -1,11 +1,13 @@
 #include "platform/cpu/instruction_set.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hwy/targets.h>
 
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/machine.h"
 
 namespace stillframe::cpu {
 
@@ -21,6 +23,11 @@ std::vector<InstructionSet> supported_instruction_sets() {
     if (__builtin_cpu_supports("avx512bw")) sets.push_back({"avx512", &avx512_kernel, 0});
     sets.push_back({"avx2", &avx2_kernel, HWY_AVX2 - 1});
   }
+#elif defined(__aarch64__)
+  const ArmFeatures features = arm_features();
+  if (features.i8mm) sets.push_back({"i8mm", &i8mm_kernel, 0});
+  if (features.dotprod) sets.push_back({"dotprod", &dotprod_kernel, 0});
+  sets.push_back({"neon", &neon_kernel, 0});
 #endif
   sets.push_back({"portable", &portable_kernel, HWY_STATIC_TARGET - 1});
   return sets;

@@ -1,7 +1,5 @@
 #include "platform/cpu/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -16,23 +14,7 @@ std::size_t size_class(std::size_t bytes) {
   return round_up(std::max(bytes, kCacheLine), std::max(std::bit_floor(bytes) / 8, kCacheLine));
 }
 
-/// Calls madvise for the huge pages that lie wholly within the memory.
-void advise_huge_pages(void* memory, std::size_t bytes, int advice) {
-  constexpr std::size_t kHugePage = 2 * kMebibyte;
-  if (std::align(kHugePage, kHugePage, memory, bytes)) {
-    madvise(memory, bytes - bytes % kHugePage, advice);
-  }
-}
-
 }  // namespace
-
-void prefer_huge_pages(void* memory, std::size_t bytes) {
-  advise_huge_pages(memory, bytes, MADV_HUGEPAGE);
-}
-
-void avoid_huge_pages(void* memory, std::size_t bytes) {
-  advise_huge_pages(memory, bytes, MADV_NOHUGEPAGE);
-}
 
 std::shared_ptr<void> BufferPool::take(std::size_t bytes) {
   bytes = size_class(bytes);

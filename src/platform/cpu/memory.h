@@ -7,6 +7,8 @@
 #include <new>
 #include <vector>
 
+#include "base/os/process.h"
+
 namespace stillframe::cpu {
 
 inline constexpr std::size_t kCacheLine = 64;
@@ -23,12 +25,6 @@ struct AlignedDelete {
 
 template <class T>
 using AlignedArray = std::unique_ptr<T[], AlignedDelete>;
-
-/// Asks for transparent huge pages (2 MiB) wherever they fit. Each takes up RAM whole, once
-/// touched.
-void prefer_huge_pages(void* memory, std::size_t bytes);
-/// The opposite, for a system that would otherwise use them everywhere.
-void avoid_huge_pages(void* memory, std::size_t bytes);
 
 /// The memory is left untouched and in small pages, so a large array takes up RAM only as it is
 /// written. In huge pages, one token would touch 2 MiB of the KV cache in each head of each layer.

@@ -76,7 +76,9 @@ void round_to_halves(const float* x, int count, hwy::float16_t* out) {
   });
   constexpr float kLargest = 65504;
   constexpr std::uint16_t kNan = 0x7E00;
-  for (int i = 0; i < count; ++i) out[i].bits = std::abs(x[i]) <= kLargest ? out[i].bits : kNan;
+  for (int i = 0; i < count; ++i) {
+    if (!(std::abs(x[i]) <= kLargest)) out[i] = std::bit_cast<hwy::float16_t>(kNan);
+  }
 }
 
 }  // namespace stillframe::cpu::HWY_NAMESPACE

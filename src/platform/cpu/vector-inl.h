@@ -47,7 +47,7 @@ HWY_INLINE float sum_along(int count, const Term& term) {
 HWY_INLINE Vector load_floats(const float* x) { return hn::Load(kFloats, x); }
 HWY_INLINE Vector load_floats(const hwy::float16_t* x) {
   const Vector floats = hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<hwy::float16_t, Floats>(), x));
-  if constexpr (HWY_TARGET <= HWY_AVX2) return floats;
+  if constexpr (HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64) return floats;
   // Without F16C, Highway reads a NaN as 2^16 or more. Only such a number overflows here.
   return hn::MulAdd(hn::Mul(floats, hn::Set(kFloats, 0x1p112F)), hn::Zero(kFloats), floats);
 }

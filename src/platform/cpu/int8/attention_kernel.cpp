@@ -22,7 +22,7 @@ HWY_INLINE Ints pack_bytes(const Ints (&bytes)[4]) {
 
 struct LaneScales {
   Vector steps;
-  Ints corrections;
+  Ints sums[2];  ///< Of the levels of each half.
 };
 
 /// Rounds the `count` vectors of `x`, each lane as a group of its own. Calls emit(i, words) with
@@ -52,19 +52,19 @@ HWY_INLINE LaneScales round_lanes(const float* x, int count, QuantRange range, i
     }
     emit(i, pack_bytes(bytes));
   }
-  return {steps, correction_for(range, sums[0], sums[1])};
+  return {steps, {sums[0], sums[1]}};
 }
 
 /// As `round_lanes`, into the rows of a product's left side. Lanes from `rows` on are dropped.
-HWY_INLINE void round_into_rows(const float* x, int count, QuantRange range, int rows,
-                                Strided<std::int8_t> levels, GroupScale* scales) {
+HWY_INLINE void round_into_rows(const float* x, int count, QuantRange range, int zero_point,
+                                int rows, Strided<std::int8_t> levels, GroupScale* scales) {
   HWY_ALIGN std::int32_t words[kMaxHeadSize / 4][kLanes];
   const LaneScales lanes = round_lanes(
       x, count, range, 0, [&](int i, Ints four) HWY_ATTR { hn::Store(four, kInts, words[i / 4]); });
   HWY_ALIGN float steps[kLanes];
   HWY_ALIGN std::int32_t corrections[kLanes];
   hn::Store(lanes.steps, kFloats, steps);
-  hn::Store(lanes.corrections, kInts, corrections);
+  hn::Store(correction_for(range, zero_point, lanes.sums[0], lanes.sums[1]), kInts, corrections);
   for (int row = 0; row < std::min(rows, kLanes); ++row) {
     for (int i = 0; i < count / 4; ++i) std::memcpy(levels[row] + 4 * i, &words[i][row], 4);
     scales[row] = {steps[row], corrections[row]};
@@ -106,7 +106,7 @@ void round_keys(const PagedStore& store, int head, std::span<const int> pages, Q
       const Vector centred = hn::Sub(load_floats(channels[i]), hn::Set(kFloats, means[i]));
       hn::Store(hn::Mul(centred, hn::Set(kFloats, gains[i])), kFloats, standard + i * kLanes);
     }
-    round_into_rows(standard, out.size, range, out.keys - key,
+    round_into_rows(standard, out.size, range, range.max, out.keys - key,
                     {out.key_levels + key * out.size, out.size}, out.key_scales + key);
   }
 }
@@ -132,12 +132,11 @@ void round_values(const PagedStore& store, int head, std::span<const int> pages,
         hn::Store(load_floats(page + i % kPageSize * store.value_stride() + channel), kFloats,
                   values + i * kLanes);
       }
-      round_into_rows(values, kKeyGroupSize, range, out.size - channel,
+      // Values are multiplied by softmax weights, which are never negative.
+      round_into_rows(values, kKeyGroupSize, range, /*zero_point=*/0, out.size - channel,
                       {levels[channel] + first, levels.stride}, scales[group] + channel);
     }
-    // Values are multiplied by softmax weights, which are unsigned and have no offset to cancel.
-    for (GroupScale& scale : std::span(scales[group], out.size)) scale.correction = 0;
-    scales[group][out.size] = {1, 0};
+    scales[group][out.size] = {1, range.bias * kKeyGroupSize};
   }
   std::fill_n(levels[out.size], levels.stride, 1);
 }

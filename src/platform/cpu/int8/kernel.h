@@ -27,6 +27,8 @@ struct QuantRange {
   /// such vectors fits in 16 bits, whatever the inputs. Partial sums may wrap, but the total is
   /// right.
   bool is_narrow;
+  /// What the kernel takes off each byte of a panel: 128 if it can multiply only signed bytes.
+  int bias = 0;
 };
 
 inline constexpr int kMaxHalfLength = 181;
@@ -39,9 +41,8 @@ static_assert(2 * (2 * kNarrowRange.max) * kNarrowRange.max <= INT16_MAX);
 /// Dequantizes one group of one row.
 struct GroupScale {
   float step;  ///< The value of one level.
-  /// The accumulator's starting value: -max * the sum of the levels, which cancels the offset of
-  /// the unsigned weights (their zero point). For a narrow range it is two 16-bit values, one per
-  /// half.
+  /// The accumulator's starting value: (bias - zero point) * the sum of the levels, which cancels
+  /// the offset of the panel's bytes. For a narrow range it is two 16-bit values, one per half.
   std::int32_t correction;
 };
 
@@ -110,5 +111,8 @@ extern const Int8Kernel avx2_kernel;
 extern const Int8Kernel avx_vnni_kernel;
 extern const Int8Kernel avx512_kernel;
 extern const Int8Kernel avx512_vnni_kernel;
+extern const Int8Kernel neon_kernel;
+extern const Int8Kernel dotprod_kernel;
+extern const Int8Kernel i8mm_kernel;
 
 }  // namespace stillframe::cpu

@@ -103,7 +103,7 @@ HWY_INLINE std::int32_t round_group(const float* x, float step, const RowFormat&
     sums = hn::Add(sums, rounded);
   }
   sums = sum_halves(sums);
-  return hn::GetLane(correction_for(format.range, sums, exchange<2>(sums)));
+  return hn::GetLane(correction_for(format.range, format.range.max, sums, exchange<2>(sums)));
 }
 
 void quantize_row(const float* x, const RowFormat& format, std::int8_t* levels, GroupScale* scales,

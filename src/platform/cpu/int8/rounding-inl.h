@@ -56,10 +56,11 @@ class StepRule {
   float per_length_;
 };
 
-/// `GroupScale::correction`, from the sums of the levels of each half.
-HWY_INLINE Ints correction_for(QuantRange range, Ints first, Ints second) {
-  first = hn::Mul(first, hn::Set(kInts, -range.max));
-  second = hn::Mul(second, hn::Set(kInts, -range.max));
+/// `GroupScale::correction`, from the sums of the levels of each half. `zero_point` is the byte
+/// that stands for 0 in the panel.
+HWY_INLINE Ints correction_for(QuantRange range, int zero_point, Ints first, Ints second) {
+  first = hn::Mul(first, hn::Set(kInts, range.bias - zero_point));
+  second = hn::Mul(second, hn::Set(kInts, range.bias - zero_point));
   if (!range.is_narrow) return hn::Add(first, second);
   return hn::Or(hn::And(first, hn::Set(kInts, 0xFFFF)), hn::ShiftLeft<16>(second));
 }

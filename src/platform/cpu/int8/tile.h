@@ -45,8 +45,11 @@ void multiply_in_tiles(const Int8Product& product, Prefetcher<Isa> prefetcher, i
         do {
           asm("" : "+r"(input));  // Stops the compiler from keeping a pointer for each row.
           Ints weights[kVectors];
-          for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes)
+          for (int v = 0; v < kVectors; ++v, panel += 4 * Isa::kLanes) {
             weights[v] = Isa::load(panel);
+            // To flip a byte's top bit takes 128 off it, as a signed byte.
+            if constexpr (Isa::kRange.bias != 0) weights[v] ^= Isa::broadcast(~0x7F7F7F7F);
+          }
           for (int r = 0; r < Rows; ++r) {
             std::int32_t four_levels;
             std::memcpy(&four_levels, levels + r * stride + input, sizeof four_levels);
@@ -72,15 +75,17 @@ void multiply_in_tiles(const Int8Product& product, Prefetcher<Isa> prefetcher, i
 }
 
 template <class Isa>
-constexpr Int8Kernel make_kernel() {
-  return {
-      .panel_width = Isa::kVectors * Isa::kLanes,
-      .coarse_group_size = Isa::kCoarseGroupSize,
-      .range = Isa::kRange,
-      .multiply =
-          [](const Int8Product& product) { multiply_in_tiles(product, Prefetcher<Isa>(product)); },
-      .multiply_int4 =
-          [](const Int4Product& product) {
+void multiply_int8(const Int8Product& product) {
+  multiply_in_tiles(product, Prefetcher<Isa>(product));
+}
+
+template <class Isa>
+constexpr Int8Kernel make_kernel(void (*multiply)(const Int8Product&) = multiply_int8<Isa>) {
+  return {.panel_width = Isa::kVectors * Isa::kLanes,
+          .coarse_group_size = Isa::kCoarseGroupSize,
+          .range = Isa::kRange,
+          .multiply = multiply,
+          .multiply_int4 = [](const Int4Product& product) {
             multiply_int4_in_tiles(product, Prefetcher<Isa>(product));
           }};
 }

@@ -1,6 +1,7 @@
-#include "base/machine.h"
+#include "base/os/linux/machine.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -99,19 +100,21 @@ int count_physical_cores(const std::vector<int>& cpus, const fs::path& root) {
   return static_cast<int>(cores.size());
 }
 
-bool is_virtual_machine(const fs::path& root) {
+/// What /proc/cpuinfo says of the first processor, or nothing if it has no such field.
+std::string read_cpu_info(const fs::path& root, std::string_view field) {
   std::ifstream info(root / "proc/cpuinfo");
   for (std::string line; std::getline(info, line);) {
-    if (line.starts_with("flags")) return line.find(" hypervisor") != std::string::npos;
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with(field) && colon != std::string::npos) return line.substr(colon + 2);
   }
-  return false;
+  return "";
 }
 
 int threads_for_topology(const std::vector<int>& cpus, const fs::path& root) {
   constexpr int kEnoughCores = 4;
   const int all = static_cast<int>(cpus.size());
   // A hypervisor may run the CPUs that it calls siblings on different cores.
-  if (is_virtual_machine(root)) return all;
+  if (read_cpu_info(root, "flags").find(" hypervisor") != std::string::npos) return all;
   for (const int cores : {count_physical_cores(performance_cpus(cpus, root), root),
                           count_physical_cores(cpus, root)}) {
     if (cores >= kEnoughCores) return cores;
@@ -158,6 +161,24 @@ AvailableMemory available_memory(const fs::path& root) {
     if (*limit - used < memory.bytes) memory = {std::max<std::int64_t>(*limit - used, 0), limit};
   }
   return memory;
+}
+
+AvailableMemory available_memory() { return available_memory("/"); }
+
+std::string processor_name() {
+  if (std::string name = read_cpu_info("/", "model name"); !name.empty()) return name;
+  // An Arm core has only numbers, for its maker and its design.
+  return "implementer " + read_cpu_info("/", "CPU implementer") + ", part " +
+         read_cpu_info("/", "CPU part");
+}
+
+ArmFeatures arm_features() {
+#ifdef __aarch64__
+  return {.dotprod = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0,
+          .i8mm = (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0};
+#else
+  return {};
+#endif
 }
 
 }  // namespace stillframe

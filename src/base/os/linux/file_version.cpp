@@ -1,4 +1,4 @@
-#include "media/source/file_version.h"
+#include "base/os/file_version.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
