@@ -6,10 +6,10 @@ files are also set beside llama.cpp's from the same files.
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
-from itertools import takewhile
 from pathlib import Path
 
 from benchmarks import BUILD
@@ -72,6 +72,14 @@ def print_divergences(model: Path, files: list[Path]) -> None:
     print_table(["Checkpoint", "In memory", "Mean KL", "Worst token", "Mean KL, in float32"], rows)
 
 
+def first_difference(ours: list[dict[int, float]], theirs: list[int]) -> str:
+    """Where two greedy answers part, and how near a tie that was by our logprobs."""
+    for index, (logprobs, token) in enumerate(zip(ours, theirs, strict=True)):
+        if gap := max(logprobs.values()) - logprobs.get(token, -math.inf):
+            return f"{index}, then {gap:.2f} apart"
+    return "all"
+
+
 def print_agreement(peer: Peer, clips: list[Path]) -> None:
     rows = []
     for kind in ("Q8_0", "Q4_K_M", "Q4_0"):
@@ -83,8 +91,7 @@ def print_agreement(peer: Peer, clips: list[Path]) -> None:
             ):
                 prompt = ours.prompt(2, Path(scratch))
                 theirs = peer.call("answer", f"{kind}.gguf", MMPROJ, prompt, ANSWER_TOKENS)
-                pairs = zip(ours.answer(2, ANSWER_TOKENS), theirs, strict=True)
-            agreed.append(len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))))
+                agreed.append(first_difference(ours.answer(2, ANSWER_TOKENS), theirs))
         rows.append((kind, *agreed))
     print(f"Of {ANSWER_TOKENS} greedy tokens, how many are llama.cpp's before one differs\n")
     print_table(["File", *(clip.name for clip in clips)], rows)

@@ -5,15 +5,18 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(core NB_SUPPRESS_WARNINGS ${sources})
-set_target_properties(nanobind-static PROPERTIES
-  COMPILE_OPTIONS -w COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
+# With nanobind's own code in a package apart, the module keeps to Python's stable ABI.
+nanobind_add_module(core NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend ${sources})
 target_link_libraries(core PRIVATE stillframe::service)
 # Other modules of the process may bring other versions of the libraries that ours has inside.
-target_link_options(core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(LINUX)
+  target_link_options(core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
 
 if(SKBUILD)
   install(TARGETS core DESTINATION _native COMPONENT python)
+  file(GLOB licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+  install(FILES ${licence} DESTINATION share/doc/stillframe/nanobind COMPONENT python)
 else()
   set(package ${CMAKE_CURRENT_BINARY_DIR}/stillframe)
   set_target_properties(core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}/_native)

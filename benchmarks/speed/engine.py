@@ -53,9 +53,19 @@ class Stillframe:
         [step] = choice["logprobs"]["content"]
         return [int(entry["token"].removeprefix("token_id:")) for entry in step["top_logprobs"]]
 
-    def answer(self, frames: int, tokens: int) -> list[int]:
-        reply = self._ask(frames, max_tokens=tokens, temperature=0, return_token_ids=True)
-        return list(reply.completion["choices"][0]["token_ids"])
+    def answer(self, frames: int, tokens: int) -> list[dict[int, float]]:
+        """For each greedy step, the logprobs of the likeliest tokens, in order."""
+        fields = {"logprobs": True, "top_logprobs": 20, "return_tokens_as_token_ids": True}
+        [choice] = self._ask(frames, max_tokens=tokens, temperature=0, **fields).completion[
+            "choices"
+        ]
+        return [
+            {
+                int(top["token"].removeprefix("token_id:")): top["logprob"]
+                for top in step["top_logprobs"]
+            }
+            for step in choice["logprobs"]["content"]
+        ]
 
     def prompt(self, frames: int, scratch: Path) -> Prompt:
         """The exact pixels and tokens that the model gets without reuse, to give to a peer."""

@@ -165,13 +165,19 @@ std::vector<PromptPlan> Call::lay_out(openai::ApiRequest& api) {
 
 std::vector<Completion> Call::generate(std::vector<PromptPlan> plans, const Request& request,
                                        bool has_live_reader, const StepCallback& on_step) {
+  // A client hangs up as soon as it has the last token, which must not count as leaving early.
+  std::stop_source stop;
+  auto passes_stop_on = std::make_optional<std::stop_callback<std::function<void()>>>(
+      stop_, [&] { stop.request_stop(); });
+  std::size_t unfinished = plans.size() * request.n;
   const RequestOptions options{.priority = request.priority,
                                .cache_salt = cache_scope(request.cache_salt),
                                .has_live_reader = has_live_reader,
-                               .stop = stop_};
+                               .stop = stop.get_token()};
   return complete(service_.runner_, std::move(plans), request.sampling, request.n, options,
                   [&](int choice, const AnswerStep& step, const Completion& so_far) {
                     lease_.shrink_to(0);  // The media's bytes are gone by the first token.
+                    if (step.finish_reason && --unfinished == 0) passes_stop_on.reset();
                     on_step(choice, step, so_far);
                   });
 }

@@ -87,7 +87,7 @@ def test_only_what_changes_is_asked_about_and_the_last_answer_stands(watch, scen
 
 def test_a_burnt_in_clock_noise_and_daylight_cost_no_questions(watch, scene, tmp_path):
     still = draw_scene(tmp_path / "still.mp4", 70, [])
-    font = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf"
+    font = subprocess.check_output(["fc-match", "--format=%{file}", "DejaVu Sans Mono"], text=True)
     clock = f"drawtext=fontfile={font}:text='%{{pts\\:gmtime\\:0}}':x=12:y=10:fontsize=14"
     graph = f"scale=640:360, eq=eval=frame:brightness=-t/2000, noise=alls=12:allf=t, {clock}"
     coding = ("-preset", "veryfast", "-crf", "28", "-g", "20")

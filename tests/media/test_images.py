@@ -8,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from tests.media.driver import RefusedError, difference, keep_start
+from tests.support.debian import require_debian
 
 
 @pytest.fixture
@@ -62,6 +63,8 @@ def test_heic_is_turned_once(decode, tmp_path, picture, orientation, turns):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     picture.save(photo := tmp_path / "a.jpg", exif=exif, quality=98)
+    require_debian("heif-enc")
+    require_debian("heif-enc")
     subprocess.run(["heif-enc", "-q", "90", photo, "-o", file := tmp_path / "a.heic"], check=True)
     file.write_bytes(file.read_bytes().replace(b"pixi\0", b"irot" + bytes([turns]), 1))
     assert difference(decode(file), ImageOps.exif_transpose(Image.open(photo))).mean() < 3

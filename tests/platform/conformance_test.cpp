@@ -26,15 +26,21 @@ std::vector<std::string> failures(Platform& platform, DType dtype = DType::kFloa
   return names;
 }
 
+/// All that this processor has, or the one that STILLFRAME_CPU_ISA names: an emulator is slow.
+std::vector<cpu::InstructionSet> sets_to_check() {
+  if (std::getenv("STILLFRAME_CPU_ISA") != nullptr) return {cpu::choose_instruction_set()};
+  return cpu::supported_instruction_sets();
+}
+
 TEST(Conformance, HoldsForEachInstructionSetInFloat32) {
-  for (const auto& instructions : cpu::supported_instruction_sets()) {
+  for (const auto& instructions : sets_to_check()) {
     const auto cpu = make_cpu_platform({.threads = 3, .int8 = false, .instructions = instructions});
     EXPECT_THAT(failures(*cpu), IsEmpty()) << cpu->description();
   }
 }
 
 TEST(Conformance, HoldsForEachInstructionSetInInt8) {
-  for (const auto& instructions : cpu::supported_instruction_sets()) {
+  for (const auto& instructions : sets_to_check()) {
     const auto cpu = make_cpu_platform({.threads = 2, .int8 = true, .instructions = instructions});
     EXPECT_THAT(failures(*cpu, DType::kInt8), IsEmpty()) << cpu->description();
   }

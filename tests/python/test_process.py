@@ -11,6 +11,7 @@ import pytest
 
 import stillframe
 from stillframe._native import core, package_of
+from tests.support.debian import require_debian
 
 
 @pytest.fixture
@@ -140,6 +141,7 @@ def test_a_missing_library_is_named_with_its_package(script, tmp_path):
 
 
 def test_each_library_is_in_the_package_that_would_be_named():
+    require_debian("dpkg")
     dynamic = subprocess.check_output(["objdump", "-p", core.__file__], text=True)
     needed = re.findall(r"NEEDED +(lib\S+)", dynamic)
     assert "libavcodec" in "".join(needed)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tests.support.command import PROGRAM
+from tests.support.debian import require_debian
 from tests.support.server import PATIENCE
 
 RATE = 10
@@ -89,6 +90,8 @@ class RtspCamera:
         self.kill()
 
     def start(self) -> None:
+        require_debian("RTSP server")
+        require_debian("RTSP server")
         # Only Debian's own Python has the bindings.
         script = Path(__file__).with_name("rtsp_server.py")
         command = ["/usr/bin/python3", *map(str, (script, self.clip, self.port, PASSWORD))]

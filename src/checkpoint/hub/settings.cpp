@@ -1,5 +1,6 @@
 #include "checkpoint/hub/settings.h"
 
+#include <curl/curl.h>
 #include <fmt/format.h>
 #include <pwd.h>
 #include <strings.h>
@@ -104,12 +105,23 @@ std::string read_token(const fs::path& home) {
   return token;
 }
 
+/// The wheel's curl runs on any distribution, so it knows no place for the certificates.
+std::string system_bundle() {
+  if (curl_version_info(CURLVERSION_NOW)->cainfo != nullptr) return "";
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return "";
+}
+
 }  // namespace
 
 CertificateAuthorities authorities_from_environment() {
-  return {
-      .bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}).value_or(""),
-      .folder = variable({"SSL_CERT_DIR"}).value_or("")};
+  return {.bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"})
+                        .value_or(system_bundle()),
+          .folder = variable({"SSL_CERT_DIR"}).value_or("")};
 }
 
 HubSettings HubSettings::from_environment() {

@@ -3,10 +3,12 @@
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from tests.support.debian import require_debian
 from tests.support.server import PATIENCE, wait_until
 
 
 def start_browser():
+    require_debian("Chromium")
     options = webdriver.ChromeOptions()
     options.binary_location = "/usr/bin/chromium"
     for flag in (
