@@ -41,6 +41,8 @@ export STILLFRAME_PACKAGES := $(PACKAGES)
 ifeq ($(PACKAGES),conda-forge)
 export PATH := $(CURDIR)/.conda/bin:$(PATH)
 export CMAKE_PREFIX_PATH := $(CURDIR)/.conda
+# The system's libstdc++ may be older than the compiler's.
+export STILLFRAME_LIBRARY_FOLDER := $(CURDIR)/.conda/lib
 export PKG_CONFIG_PATH := $(CURDIR)/.conda/lib/pkgconfig:$(CURDIR)/.conda/share/pkgconfig
 endif
 

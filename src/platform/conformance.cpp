@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <variant>
 
@@ -68,12 +69,22 @@ class Inputs {
   }
 
  private:
+  /// By Box and Muller's method. std::normal_distribution gives other values with each library, and
+  /// may work in long double, which on Arm is software and would take most of the suite's time.
+  float normal() {
+    const auto uniform = [&] {
+      return static_cast<float>(random_()) / static_cast<float>(std::minstd_rand::modulus);
+    };
+    const float radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi_v<float> * uniform());
+  }
+
   std::vector<float> draw(int count, float deviation, float mean, bool as_bfloat16) {
     const std::uint32_t kept_bits = as_bfloat16 ? 0xFFFF0000 : 0xFFFFFFFF;
-    std::normal_distribution<float> normal(mean, deviation);
     std::vector<float> drawn(count);
     for (float& value : drawn) {
-      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(normal(random_)) & kept_bits);
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(mean + deviation * normal()) &
+                                   kept_bits);
     }
     return drawn;
   }

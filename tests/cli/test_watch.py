@@ -89,7 +89,8 @@ def test_a_burnt_in_clock_noise_and_daylight_cost_no_questions(watch, scene, tmp
     still = draw_scene(tmp_path / "still.mp4", 70, [])
     font = subprocess.check_output(["fc-match", "--format=%{file}", "DejaVu Sans Mono"], text=True)
     clock = f"drawtext=fontfile={font}:text='%{{pts\\:gmtime\\:0}}':x=12:y=10:fontsize=14"
-    graph = f"scale=640:360, eq=eval=frame:brightness=-t/2000, noise=alls=12:allf=t, {clock}"
+    # At a brightness of 0 the filter is bypassed, so a fade from there would begin with a jump.
+    graph = f"scale=640:360, eq=eval=frame:brightness=-(t+1)/2000, noise=alls=12:allf=t, {clock}"
     coding = ("-preset", "veryfast", "-crf", "28", "-g", "20")
     command = ["ffmpeg", "-v", "error", "-i", still, "-vf", f"{graph}:fontcolor=white:borderw=1"]
     subprocess.run([*command, *coding, clip := tmp_path / "camera.mp4"], check=True)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.media.driver import ffmpeg, keep_start
-from tests.media.kinds import FRAMES, RATE, RECIPES, draw_kind, pyav_frames
+from tests.media.kinds import FRAMES, RATE, RECIPES, draw_kind, pyav_frames, turn
 from tests.support.cameras import draw_scene
 
 # These lack display times, so a sample is within two frames of its time.
@@ -122,8 +122,7 @@ def test_gaps_can_be_kept_in_a_stream_too(feed, scene, tmp_path):
 
 
 def test_a_rotated_video_is_upright(feed, scene, tmp_path):
-    flags = ("-metadata:s:v", "rotate=90", "-movflags", "frag_keyframe+empty_moov")
-    ffmpeg("-i", scene, "-c", "copy", *flags, clip := tmp_path / "turned.mp4")
+    clip = turn(scene, 90, tmp_path / "turned.mp4", "-movflags", "frag_keyframe+empty_moov")
     for played in (feed(clip), feed("-", clip.read_bytes())):
         assert played["samples"][0]["size"] == [180, 320]
 

@@ -1,12 +1,14 @@
 """One drawn clip for each kind of video that people have. Each shows 4 s at 30 frames a second."""
 
 import shlex
+import subprocess
 
 import av
 import numpy as np
 
 from tests.media.driver import ffmpeg
 from tests.media.handmade import pack_b_frames
+from tests.support.debian import require_debian
 
 RATE, FRAMES = 30, 120
 SIZE = (168, 112)  # Whole tokens for Qwen2-VL, which then sees the frames as they are.
@@ -90,11 +92,22 @@ def draw(file, options="", source=PATTERN):
 
 def draw_kind(folder, name):
     options = RECIPES[name]
+    if "libtheora" in options:
+        require_debian("Theora encoder")
     if "-pass 2" in options:
         options += f" -passlogfile {folder / 'passes'}"
         draw(folder / f"first-{name}", options.replace("-pass 2", "-pass 1"))
     file = draw(folder / name, options)
     return pack_b_frames(file) if name == "packed.avi" else file
+
+
+def turn(source, degrees, file, *options):
+    """Copies a video, and has its container say to turn it anticlockwise."""
+    if b"-display_rotation" in subprocess.check_output(["ffmpeg", "-v", "error", "-h", "full"]):
+        ffmpeg("-display_rotation", degrees, "-i", source, "-c", "copy", *options, file)
+    else:  # Before FFmpeg 6.
+        ffmpeg("-i", source, "-c", "copy", "-metadata:s:v", f"rotate={degrees}", *options, file)
+    return file
 
 
 def pyav_frames(file):

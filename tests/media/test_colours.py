@@ -64,7 +64,8 @@ def shown(inspect, make, tmp_path):
             untagged = make("untagged.mkv", codec, source)
             report = inspect(make(name, f"-c copy {tags}", f"-i {untagged}"))
         else:
-            report = inspect(make(name, f"{X264} -qp 1 {tags}", source))
+            # From FFmpeg 7, samples are converted unless the input has the same tags.
+            report = inspect(make(name, f"{X264} -qp 1 {tags}", f"{tags} {source}"))
         assert report["warnings"] == []
         picture = report["pictures"][0]
         middles = (np.arange(len(signals)) + 0.5) * len(picture) / len(signals)
@@ -143,10 +144,11 @@ def test_linear_light(shown):
     assert difference(ours, COLOURS[:4]).max() <= 4
 
 
-@pytest.mark.parametrize("matrix", ["ycgco", "ictcp"])
-def test_a_matrix_that_cannot_be_undone_is_refused(media, make, matrix):
+@pytest.mark.parametrize(("matrix", "code"), [("ycgco", 8), ("ictcp", 14)])
+def test_a_matrix_that_cannot_be_undone_is_refused(media, make, matrix, code):
+    tag = f"-bsf:v h264_metadata=matrix_coefficients={code}"
     with pytest.raises(RefusedError, match=f"its colours are stored as {matrix}"):
-        media("probe", make("a.mp4", f"{X264} -frames:v 1 -colorspace {matrix}"))
+        media("probe", make("a.mp4", f"{X264} -frames:v 1 {tag}"))
 
 
 @HDR

@@ -21,7 +21,7 @@ from tests.media.headers import (
     overwrite,
     set_elements,
 )
-from tests.media.kinds import AV1, SIZE, X264, X265, pyav_frames
+from tests.media.kinds import AV1, SIZE, X264, X265, pyav_frames, turn
 
 SHORT = "-frames:v 3"
 
@@ -38,7 +38,7 @@ def assert_shows(reply, frames, mean=1):
 @pytest.mark.parametrize("degrees", [0, 90])
 def test_a_clean_aperture(media, make, degrees):
     stored = make("stored.mov", f"{X264} {SHORT}")
-    file = make("a.mov", f"-c copy -metadata:s:v rotate={degrees}", f"-i {stored}")
+    file = turn(stored, degrees, stored.with_name("a.mov"))
     add_property(file, b"avc1", b"clap", clean_aperture(80, 60, right=-20, down=10))
     visible = pyav_frames(stored)[:, 36:96, 24:104]
     assert_shows(media("video", file), np.rot90(visible, degrees // 90, axes=(1, 2)))
@@ -149,8 +149,8 @@ def test_interleaved_views_are_refused(media, make):
         media("probe", file)
 
 
-def test_a_turn_that_is_no_quarter_is_refused(media, make, kind):
-    file = make("a.mp4", "-c copy -metadata:s:v rotate=30", f"-i {kind('h264.mp4')}")
+def test_a_turn_that_is_no_quarter_is_refused(media, kind, tmp_path):
+    file = turn(kind("h264.mp4"), 30, tmp_path / "a.mp4")
     with pytest.raises(RefusedError, match="turned by 30 degrees"):
         media("probe", file)
 

@@ -171,7 +171,7 @@ def test_a_whole_file_is_refused_by_its_name(shown, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-c:v ljpeg -pix_fmt bgr24", "lossless JPEG"),
+        ("-c:v ljpeg -pix_fmt bgr24", "(lossless JPEG|9-bit samples)"),  # By libjpeg-turbo 2 or 3.
         ("-c:v jpegls", "JPEG-LS"),
         ("-c:v libjxl", "jpegxl"),
         ("-c:v jpeg2000", "j2k"),

@@ -7,7 +7,7 @@ from PIL import Image, ImageSequence
 
 from tests.media.driver import difference
 from tests.media.handmade import save_fields
-from tests.media.kinds import FRAMES, MPEG2, PATTERN, RATE, RECIPES, SIZE, X264, pyav_frames
+from tests.media.kinds import FRAMES, MPEG2, PATTERN, RATE, RECIPES, SIZE, X264, pyav_frames, turn
 
 HALF_SECONDS = np.arange(8) / 2
 
@@ -98,12 +98,13 @@ def test_joined_recordings_follow_each_other(inspect, make, kind, tmp_path, offs
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 @pytest.mark.parametrize("where", ["container", "stream"])
-def test_rotation(inspect, make, kind, where, degrees):
-    options = {
-        "container": f"-metadata:s:v rotate={degrees}",
-        "stream": f"-bsf:v h264_metadata=display_orientation=insert:rotate={degrees}",
-    }[where]
-    report = inspect(make("a.mp4", f"-c copy {options}", f"-i {kind('h264.mp4')}"))
+def test_rotation(inspect, make, kind, where, degrees, tmp_path):
+    if where == "container":
+        file = turn(kind("h264.mp4"), degrees, tmp_path / "a.mp4")
+    else:
+        message = f"-bsf:v h264_metadata=display_orientation=insert:rotate={degrees}"
+        file = make("a.mp4", f"-c copy {message}", f"-i {kind('h264.mp4')}")
+    report = inspect(file)
     turned = np.rot90(pyav_frames(kind("h264.mp4"))[::15], degrees // 90, axes=(1, 2))
     assert (report["height"], report["width"]) == turned.shape[1:3]
     assert_shows(report, turned)

@@ -14,12 +14,13 @@ def torchcodec_frames(file):
     return VideoDecoder(file, dimension_order="NHWC")[:].numpy()
 
 
-def assert_same_as_torchcodec(reply, file):
+def assert_same_as_torchcodec(reply, file, duration=None):
     decoder = VideoDecoder(file, dimension_order="NHWC", seek_mode="exact")
     frames = decoder.get_frames_in_range(0, len(decoder))
     assert reply["times"] == pytest.approx((frames.pts_seconds - frames.pts_seconds[0]).tolist())
-    assert reply["duration"] == pytest.approx(decoder.metadata.duration_seconds, rel=1e-12)
-    assert reply["rate"] == pytest.approx(decoder.metadata.average_fps, rel=1e-12)
+    rate = len(decoder) / duration if duration else decoder.metadata.average_fps
+    duration = duration or decoder.metadata.duration_seconds
+    assert (reply["duration"], reply["rate"]) == pytest.approx((duration, rate), rel=1e-12)
     assert difference(reply["pictures"], frames.data.numpy()).max() <= 1
 
 
@@ -39,7 +40,8 @@ def test_times_and_pixels_equal_torchcodec(media, kind, name):
 
 def test_a_variable_rate_equals_torchcodec(media, make):
     file = make("a.mp4", "-g 8 -vf \"select='lt(t,1)+not(mod(n,15))'\" -fps_mode vfr")
-    assert_same_as_torchcodec(media("video", file), file)
+    # torchcodec's duration is this with FFmpeg 5, and 4 s with FFmpeg 8. Ours must not change.
+    assert_same_as_torchcodec(media("video", file), file, duration=3.5 + 1 / 30)
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -35,7 +35,8 @@ def unpacked(requirement: str, *flags: str) -> Path:
 
 def load_class(requirement: str, file: str, name: str, **needs: object) -> Any:
     """One class of a package, without the imports of its file, which would need a GPU."""
-    path = unpacked(requirement, "--only-binary", ":all:") / file
+    any_wheel = ("--python-version", "3.11", "--platform", "manylinux2014_x86_64")
+    path = unpacked(requirement, "--only-binary", ":all:", *any_wheel) / file
     [node] = (
         each for each in ast.parse(path.read_text()).body if getattr(each, "name", "") == name
     )

@@ -15,7 +15,9 @@ std::string position_text(double seconds) {
 
 std::string moment_text(const Moment& moment, bool with_date) {
   if (!moment.time_of_day) return position_text(moment.seconds);
-  const std::tm local = fmt::localtime(std::chrono::system_clock::to_time_t(*moment.time_of_day));
+  const std::time_t time = std::chrono::system_clock::to_time_t(*moment.time_of_day);
+  std::tm local{};
+  localtime_r(&time, &local);
   return with_date ? fmt::format("{:%F %T}", local) : fmt::format("{:%T}", local);
 }
 
