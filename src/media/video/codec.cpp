@@ -12,6 +12,8 @@ Av<AVCodecContext> open_codec(std::string_view name, const AVCodecParameters& pa
   if (decoder == nullptr) decoder = avcodec_find_decoder(parameters.codec_id);
   Av<AVCodecContext> codec = own(avcodec_alloc_context3(decoder));
   int status = avcodec_parameters_to_context(codec.get(), &parameters);
+  // Newer versions copy this to a frame that states none, which `ColourTags` must be able to see.
+  codec->colorspace = AVCOL_SPC_UNSPECIFIED;
   codec->thread_count = std::min(threads, kMaxDecoderThreads);
   if (!can_use_frame_threads(parameters.codec_id)) codec->thread_type = FF_THREAD_SLICE;
   codec->max_pixels = kMaxPixels;  // The frame size can change mid-stream.
