@@ -109,7 +109,7 @@ sanitize: $(PYTHON_TOOLS)
 	cmake --preset sanitize --log-level WARNING
 	cmake --build --preset sanitize
 	$(CTEST) --preset sanitize
-	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not real_weights and not arm' --ignore tests/python
+	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not (real_weights or arm or wheel)' --ignore tests/python
 
 # oneTBB is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
@@ -132,7 +132,8 @@ deb: build
 	@scripts/install-packages deb
 	cpack --config build/CPackConfig.cmake
 
-check-packages: wheel deb $(DEMO_CLIP)
+check-packages: wheel deb build-all $(DEMO_CLIP)
+	$(PYTEST) -m wheel
 	@scripts/install-packages roots
 	scripts/check-packages $(DEMO_CLIP)
 

@@ -6,7 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 # With nanobind's own code in a package apart, the module keeps to Python's stable ABI.
-nanobind_add_module(core NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend ${sources})
+nanobind_add_module(core NB_SUPPRESS_WARNINGS ${sources}
+  BACKEND_MODULE nanobind_backend BACKEND_PYPI nanobind_backend)
 target_link_libraries(core PRIVATE stillframe::service)
 # Other modules of the process may bring other versions of the libraries that ours has inside.
 if(LINUX)

@@ -48,7 +48,7 @@ std::string without_password(const std::string& word) {
 }
 
 std::string shown_name(const std::string& word) {
-  const std::string name = without_password(word);
+  std::string name = without_password(word);
   if (!is_url(word)) return name;
   // Some cameras take their password in the path: /user=admin&password=secret
   const std::size_t end = name.find_first_of("?#=");

@@ -23,7 +23,7 @@ Resumable in_two_passes(Platform& platform, Tensor x, AttentionContext context,
   co_return co_await in_row_blocks(platform, {x.rows(), passes.attend_ops}, attend);
 }
 
-Resumable Block::resumable(Tensor x, AttentionContext context) const {
+Resumable Block::resumable(Tensor x, const AttentionContext& context) const {
   const auto write_kv = [this](const Tensor& rows, const AttentionContext& part) {
     return attention.write_kv(attention_norm(rows), part);
   };

@@ -45,7 +45,7 @@ struct Block {
   }
 
   /// The same result from a pass that can pause, for a vision encoder.
-  Resumable resumable(Tensor x, AttentionContext context) const;
+  Resumable resumable(Tensor x, const AttentionContext& context) const;
 
   /// x + mlp(norm(x))
   Tensor feed_forward(const Tensor& x) const { return apply_mlp(mlp, mlp_norm(x), x); }

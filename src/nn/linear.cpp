@@ -42,7 +42,7 @@ Linear::Linear(const Loader& loader, const std::vector<Part>& parts, const Linea
              shape.bias ? loader.upload(joined_biases(loader, parts, shape.outputs)) : Tensor(),
              shape.precision) {}
 
-Linear::Linear(const Loader& loader, const std::vector<MatrixSource>& parts, Tensor bias,
+Linear::Linear(const Loader& loader, const std::vector<MatrixSource>& parts, const Tensor& bias,
                Precision precision)
     : platform_(&loader.platform()) {
   int outputs = 0;
@@ -58,8 +58,9 @@ Linear::Linear(const Loader& loader, const std::vector<MatrixSource>& parts, Ten
   }
 }
 
-Linear::Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision)
-    : Linear(loader, std::vector{weights}, std::move(bias), precision) {}
+Linear::Linear(const Loader& loader, const MatrixSource& weights, const Tensor& bias,
+               Precision precision)
+    : Linear(loader, std::vector{weights}, bias, precision) {}
 
 Tensor Linear::operator()(const Tensor& x, LinearOptions options) const {
   const auto apply = [&](const Piece& piece) {

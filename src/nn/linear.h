@@ -29,10 +29,11 @@ class Linear {
   Linear(const Loader& loader, const std::vector<Part>& parts, const LinearShape& shape);
   /// The same from weights that are at hand, with a bias for all of them or none. Parts that were
   /// quantized differently stay apart, so that each keeps its grid.
-  Linear(const Loader& loader, const std::vector<MatrixSource>& parts, Tensor bias,
+  Linear(const Loader& loader, const std::vector<MatrixSource>& parts, const Tensor& bias,
          Precision precision);
   /// From weights that the checkpoint keeps under another name or shape. `bias` may be empty.
-  Linear(const Loader& loader, const MatrixSource& weights, Tensor bias, Precision precision);
+  Linear(const Loader& loader, const MatrixSource& weights, const Tensor& bias,
+         Precision precision);
 
   /// The layer's own bias replaces `options.bias`. A fused layer takes no gate or residual.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;

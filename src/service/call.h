@@ -78,7 +78,7 @@ class Call {
 
  private:
   Config parse_fields(std::string body);
-  void check_model(const std::optional<std::string>& name) const;
+  void check_model(const std::optional<std::string>& model) const;
   void check_priority(int priority) const;
   void forget_uuid(std::string_view uuid, const Config& fields);
   std::string cache_scope(std::string_view cache_salt) const;

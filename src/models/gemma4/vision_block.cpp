@@ -72,7 +72,7 @@ VisionBlock::VisionBlock(const nn::Loader& loader, const VisionConfig& config)
       down_proj_(loader["mlp.down_proj"], config, config.mlp_width, config.width),
       after_mlp_(load_block_norm(loader["post_feedforward_layernorm"], config)) {}
 
-nn::Resumable VisionBlock::operator()(Tensor x, nn::AttentionContext context) const {
+nn::Resumable VisionBlock::operator()(Tensor x, const nn::AttentionContext& context) const {
   const double attention_ops = 4 * context.batch.mean_visible_keys() * config_.heads.query_width();
   return nn::in_two_passes(
       *platform_, std::move(x), context,

@@ -31,7 +31,7 @@ class VisionBlock {
   VisionBlock(const nn::Loader& loader, const VisionConfig& config);
 
   /// As `nn::Block::resumable`.
-  nn::Resumable operator()(Tensor x, nn::AttentionContext context) const;
+  nn::Resumable operator()(Tensor x, const nn::AttentionContext& context) const;
 
  private:
   Tensor write_kv(const Tensor& x, const nn::AttentionContext& context) const;
