@@ -68,7 +68,9 @@ STILLS = {
 @pytest.mark.parametrize("still", STILLS)
 def test_a_picture_that_is_held_keeps_its_times(media, make, name, still):
     expression, times = STILLS[still]
-    reply = media("video", make(name, f"{retimed(expression)} -bf 0"), frames=[119])
+    # The edit list that FFmpeg 7.1 writes would end before the last frame of the time-lapse.
+    whole = "-use_editlist 0" if (name, still) == ("a.mp4", "time-lapse") else ""
+    reply = media("video", make(name, f"{retimed(expression)} -bf 0 {whole}"), frames=[119])
     assert_times(reply, times)
     assert reply["warnings"] == []
 

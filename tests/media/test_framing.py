@@ -1,6 +1,7 @@
 """What a container says about the picture is honoured, or the video is refused by name."""
 
 import struct
+import subprocess
 
 import av
 import numpy as np
@@ -54,6 +55,12 @@ def test_without_pasp_the_size_of_the_track_is_that_of_the_aperture(media, make,
 
 @pytest.mark.parametrize(
     "clap", [bytes(32), clean_aperture(999, 999), clean_aperture(8, 8, 999, -999), b"\1"]
+)
+@pytest.mark.xfail(
+    b"version 7.1" in subprocess.check_output(["ffmpeg", "-version"]),
+    reason="FFmpeg 7.1 will not open the file",
+    raises=RefusedError,
+    strict=True,
 )
 def test_an_impossible_aperture_is_passed_over(media, make, clap):
     file = add_property(make("a.mov", f"{X264} {SHORT}"), b"avc1", b"clap", clap)

@@ -46,7 +46,6 @@ def encode(tmp_path):
             return encoded(picture, "AVIF", quality=100, subsampling="4:4:4", speed=10)
         picture.save(source := tmp_path / "source.png")
         require_debian("heif-enc")
-        require_debian("heif-enc")
         command = ["heif-enc", "-q", "95", source, "-o", file := tmp_path / "a.heic"]
         subprocess.run(command, check=True, capture_output=True)
         return file.read_bytes()
@@ -120,7 +119,6 @@ def test_hdr_that_only_the_hevc_stream_states(shown, tmp_path):
     picture.save(source := tmp_path / "a.png")
     flags = ["-q", "95", "-p", "x265:colorprim=bt2020", "-p", "x265:transfer=smpte2084"]
     file = tmp_path / "a.heic"
-    require_debian("heif-enc")
     require_debian("heif-enc")
     subprocess.run(["heif-enc", *flags, source, "-o", file], check=True, capture_output=True)
     ours = shown(file.read_bytes().replace(b"colr", b"free"))

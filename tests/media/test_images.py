@@ -64,9 +64,9 @@ def test_heic_is_turned_once(decode, tmp_path, picture, orientation, turns):
     exif[ExifTags.Base.Orientation] = orientation
     picture.save(photo := tmp_path / "a.jpg", exif=exif, quality=98)
     require_debian("heif-enc")
-    require_debian("heif-enc")
     subprocess.run(["heif-enc", "-q", "90", photo, "-o", file := tmp_path / "a.heic"], check=True)
-    file.write_bytes(file.read_bytes().replace(b"pixi\0", b"irot" + bytes([turns]), 1))
+    if b"irot" not in file.read_bytes():  # A newer heif-enc takes the turn from Exif by itself.
+        file.write_bytes(file.read_bytes().replace(b"pixi\0", b"irot" + bytes([turns]), 1))
     assert difference(decode(file), ImageOps.exif_transpose(Image.open(photo))).mean() < 3
 
 

@@ -146,5 +146,6 @@ def test_each_library_is_in_the_package_that_would_be_named():
     needed = re.findall(r"NEEDED +(lib\S+)", dynamic)
     assert "libavcodec" in "".join(needed)
     for library in set(needed) - {"libm.so.6"}:  # That comes with Python.
-        files = subprocess.check_output(["dpkg", "--listfiles", package_of(library)], text=True)
-        assert f"/{library}\n" in files
+        owners = subprocess.check_output(["dpkg", "--search", f"*/{library}"], text=True)
+        # Debian 13 has added t64 to some names, and apt still finds them by the old ones.
+        assert package_of(library) in re.findall(r"^(\S+?)(?:t64)?:", owners, re.M)

@@ -15,6 +15,7 @@
 #include "media/image/icc_profile.h"
 #include "media/image/libvips.h"
 #include "media/image/reader.h"
+#include "media/video/ffmpeg.h"
 
 namespace stillframe {
 namespace {
@@ -22,30 +23,56 @@ namespace {
 /// Maps a chunk's type to its data.
 using PngChunks = std::map<std::string, std::string>;
 
-/// Collects the chunks that we need. It walks the whole file, because some writers put eXIf after
-/// the pixels.
-PngChunks read_png_chunks(const ByteSource& source) {
-  constexpr auto kWanted =
-      std::to_array<std::string_view>({"CgBI", "cICP", "sRGB", "gAMA", "cHRM", "eXIf"});
-  constexpr int kSignatureBytes = 8;
-  constexpr int kFramingBytes = 12;  // The length and the type come first, and a CRC last.
-  PngChunks chunks;
+constexpr int kSignatureBytes = 8;
+constexpr int kFramingBytes = 12;  // The length and the type come first, and a CRC last.
+
+/// Calls visit(type, offset, length) for each chunk. Its data begins 8 bytes after the offset.
+template <class Visit>
+void for_each_png_chunk(const ByteSource& source, const Visit& visit) {
   for (std::int64_t at = kSignatureBytes; at + kFramingBytes <= source.size();) {
     const std::string head = bytes_at(source, at, 8);
     const std::int64_t length = big_endian_number(head.substr(0, 4));
     const std::string type = head.substr(4);
     if (type == "IEND") break;
+    visit(type, at, length);
+    at += kFramingBytes + length;
+  }
+}
+
+/// libvips does not check the pixels' CRCs, and with libspng it shows damage as noise.
+void check_png_pixels(const ByteSource& source) {
+  for_each_png_chunk(source, [&](std::string_view type, std::int64_t at, std::int64_t length) {
+    const std::int64_t end = at + 8 + length;
+    if (type != "IDAT" || end + 4 > source.size()) return;  // The decoder finds a missing end.
+    std::uint32_t crc = UINT32_MAX;
+    for (at += 4; at < end; at += kMebibyte) {
+      const std::string bytes = bytes_at(source, at, std::min(kMebibyte, end - at));
+      crc = av_crc(av_crc_get_table(AV_CRC_32_IEEE_LE), crc,
+                   reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+    }
+    if (~crc != big_endian_number(bytes_at(source, end, 4)))
+      refuse_damaged_image(source, "its pixels fail their checksum");
+  });
+}
+
+/// Collects the chunks that we need. It walks the whole file, because some writers put eXIf after
+/// the pixels.
+PngChunks read_png_chunks(const ByteSource& source) {
+  constexpr auto kWanted =
+      std::to_array<std::string_view>({"CgBI", "cICP", "sRGB", "gAMA", "cHRM", "eXIf"});
+  PngChunks chunks;
+  for_each_png_chunk(source, [&](const std::string& type, std::int64_t at, std::int64_t length) {
     if (std::ranges::count(kWanted, type) != 0) {
       chunks.emplace(type, bytes_at(source, at + 8, std::min(length, 64 * kKibibyte)));
     }
-    at += kFramingBytes + length;
-  }
+  });
   return chunks;
 }
 
 class PngReader final : public ImageReader {
  public:
-  explicit PngReader(SourceCursor& cursor) : chunks_(read_png_chunks(cursor.source())) {
+  explicit PngReader(SourceCursor& cursor)
+      : source_(cursor.source()), chunks_(read_png_chunks(source_)) {
     if (chunks_.contains("CgBI")) {
       refuse_unsupported_image(cursor.source(), "Apple's CgBI form of PNG");
     }
@@ -60,6 +87,7 @@ class PngReader final : public ImageReader {
 
   // The PNG standard gives colour chunks this priority: cICP, iCCP, sRGB, and last gAMA with cHRM.
   StoredImage decode() override {
+    check_png_pixels(source_);
     if (const std::string_view cicp = chunk("cICP"); cicp.size() == 4) {
       const auto field = [&](int index) { return static_cast<std::uint8_t>(cicp[index]); };
       const bool is_full_range = field(3) != 0;
@@ -107,6 +135,7 @@ class PngReader final : public ImageReader {
     return image.linear(gains, offsets).rint().cast(image.format());
   }
 
+  const ByteSource& source_;
   PngChunks chunks_;
   vips::VImage image_;
 };
