@@ -64,13 +64,13 @@ run: build $(if $(value FILE),,$(DEMO_CLIP))
 	@build/bin/stillframe ask -- "$${MEDIA_FILE:-$(DEMO_CLIP)}" "$$QUESTION"
 
 build:
-	@scripts/install-packages build libraries
+	@scripts/install-packages build
 	@cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=OFF -DSTILLFRAME_PYTHON=OFF \
 	  >/dev/null
 	@cmake --build --preset release >&2
 
 build-all: $(PYTHON_TOOLS)
-	@scripts/install-packages build libraries draw test
+	@scripts/install-packages build draw test
 	cmake --preset release --log-level WARNING -DSTILLFRAME_TESTS=ON -DSTILLFRAME_PYTHON=ON
 	cmake --build --preset release
 
@@ -88,12 +88,12 @@ check-all: check-arm check-conda-forge check-debian-13 check-packages
 	$(PYTEST) -m slow
 
 build-no-unity: $(PYTHON_TOOLS)
-	@scripts/install-packages build libraries test
+	@scripts/install-packages build test
 	cmake --preset no-unity --log-level WARNING
 	cmake --build --preset no-unity
 
 lint: $(PYTHON_TOOLS)
-	@scripts/install-packages build libraries draw test
+	@scripts/install-packages build draw test
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
@@ -105,7 +105,7 @@ format: $(PYTHON_TOOLS)
 	$(VENV)/ruff format
 
 sanitize: $(PYTHON_TOOLS)
-	@scripts/install-packages build libraries draw test
+	@scripts/install-packages build draw test
 	cmake --preset sanitize --log-level WARNING
 	cmake --build --preset sanitize
 	$(CTEST) --preset sanitize
@@ -114,7 +114,7 @@ sanitize: $(PYTHON_TOOLS)
 # oneTBB is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
 sanitize-threads: $(PYTHON_TOOLS)
-	@scripts/install-packages build libraries draw test
+	@scripts/install-packages build draw test
 	cmake --preset sanitize-threads --log-level WARNING
 	cmake --build --preset sanitize-threads
 	build/sanitize-threads/bin/base_test
@@ -125,7 +125,7 @@ bench: build-all
 	@$(VENV)/python -m benchmarks $(BENCH)
 
 wheel: build/wheel/venv/installed
-	@scripts/install-packages build libraries wheel
+	@scripts/install-packages build wheel
 	packaging/wheel/build
 
 deb: build
@@ -163,7 +163,7 @@ gpu-check: build-all
 	cp build/bin/gpu_check build/lib/stillframe/plugins/on-request/cuda.so build/gpu-check/
 
 fuzz:
-	@scripts/install-packages build libraries test
+	@scripts/install-packages build test
 	cmake --preset fuzz --log-level WARNING -DSTILLFRAME_TESTS=ON
 	cmake --build --preset fuzz
 	fuzz/run $(or $(FUZZ_SECONDS),600) $(TARGETS)
