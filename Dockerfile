@@ -14,10 +14,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
   && rm -rf /var/lib/apt/lists
 RUN --mount=from=wheel,target=/wheel python3 -m venv /opt/stillframe \
   && /opt/stillframe/bin/pip install --no-cache-dir /wheel/*.whl \
-  && useradd --uid 1000 --create-home stillframe \
-  && install --directory --owner stillframe /models /data
-ENV PATH=/opt/stillframe/bin:$PATH HF_HOME=/models
-USER stillframe
+  && install --directory --owner 1000 /models /data
+ENV PATH=/opt/stillframe/bin:$PATH HF_HOME=/models HOME=/data
+USER 1000
 WORKDIR /data
 VOLUME /models
 EXPOSE 8000
