@@ -6,10 +6,9 @@
 
 namespace stillframe {
 
-FilterGraph::FilterGraph(std::string name, std::string_view filters, const AVFrame& like,
-                         int threads)
+FilterGraph::FilterGraph(std::string name, std::string_view filters, const AVFrame& like)
     : name_(std::move(name)), filters_(filters), graph_(own(avfilter_graph_alloc())) {
-  graph_->nb_threads = threads;
+  graph_->nb_threads = 1;
   const std::string chain =
       fmt::format("buffer@in=video_size={}x{}:pix_fmt={}:time_base=1/1,{},buffersink@out",
                   like.width, like.height, like.format, filters);

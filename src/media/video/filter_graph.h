@@ -12,7 +12,7 @@ class FilterGraph {
  public:
   /// The input frames must have the size and format of `like`. `name` is the video's name in
   /// errors.
-  FilterGraph(std::string name, std::string_view filters, const AVFrame& like, int threads = 1);
+  FilterGraph(std::string name, std::string_view filters, const AVFrame& like);
 
   /// Adds an input frame. Null marks the end of the input.
   void push(const AVFrame* frame);
