@@ -14,10 +14,14 @@
 #   make check-packages                            install each package, and ask it a question
 #   make test-arm, make check-arm                  Arm's kernels under qemu; or a whole model too
 #   make check-conda-forge, make check-debian-13   `make test` with those libraries
+#   make plugins [GGML=folder]                     the devices that ggml has: vulkan and others
+#   make test-ggml                                 those, through a Vulkan driver in software
+#   make gpu-report [DEVICE=vulkan]                check and time a GPU, for a bug report
 #   make gpu-check                                 what to take to a machine with a GPU; needs nvcc
 
 .PHONY: run build build-all test-quick test lint format check-all build-no-unity
 .PHONY: sanitize sanitize-threads fuzz bench wheel deb check-packages gpu-check
+.PHONY: plugins build-ggml test-ggml gpu-report
 .PHONY: arm-root test-arm check-arm check-conda-forge check-debian-13
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
@@ -84,7 +88,7 @@ test: build-all
 	$(PYTEST)
 
 check-all: test lint build-no-unity sanitize sanitize-threads
-check-all: check-arm check-conda-forge check-debian-13 check-packages
+check-all: test-ggml check-arm check-conda-forge check-debian-13 check-packages
 	$(PYTEST) -m slow
 
 build-no-unity: $(PYTHON_TOOLS)
@@ -92,7 +96,7 @@ build-no-unity: $(PYTHON_TOOLS)
 	cmake --preset no-unity --log-level WARNING
 	cmake --build --preset no-unity
 
-lint: $(PYTHON_TOOLS)
+lint: $(PYTHON_TOOLS) build-ggml
 	@scripts/install-packages build draw test
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/ruff format --check
@@ -109,7 +113,7 @@ sanitize: $(PYTHON_TOOLS)
 	cmake --preset sanitize --log-level WARNING
 	cmake --build --preset sanitize
 	$(CTEST) --preset sanitize
-	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not (real_weights or arm or wheel)' --ignore tests/python
+	STILLFRAME_BIN=build/sanitize/bin $(PYTEST) -m 'not (real_weights or arm or wheel or ggml)' --ignore tests/python
 
 # oneTBB is not instrumented, so the small model of the soak runs on one compute thread.
 sanitize-threads: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/thread_sanitizer.supp
@@ -156,6 +160,24 @@ arm-root:
 	@scripts/install-packages build arm
 	@test build/arm-root/unpacked -nt scripts/packages.txt || scripts/make-arm-root build/arm-root
 	cmake --preset arm --log-level WARNING
+
+plugins: build build-ggml
+	@cmake --install build/ggml-plugins --prefix build >&2
+
+build-ggml:
+	@scripts/install-packages build ggml
+	@$(if $(GGML),:,scripts/install-conda-packages scripts/ggml-packages.txt build/ggml --no-deps)
+	@cmake -S plugins/ggml -B build/ggml-plugins -G Ninja --fresh --log-level WARNING \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -DCMAKE_PREFIX_PATH="$(abspath $(or $(GGML),build/ggml))" >/dev/null
+	@cmake --build build/ggml-plugins >&2
+
+test-ggml: build-all build-ggml
+	@scripts/install-packages software-gpu
+	$(PYTEST) --dist load -m ggml
+
+gpu-report: build-all plugins
+	@$(VENV)/python -m benchmarks gpu-report $(DEVICE)
 
 gpu-check: build-all
 	@command -v nvcc >/dev/null || { echo "The CUDA plugin needs nvcc on the path." >&2; exit 1; }

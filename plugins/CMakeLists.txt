@@ -1,4 +1,4 @@
-# Each folder here also builds on its own.
+# Each folder here also builds on its own, and ggml only so: see `make plugins`.
 set(STILLFRAME_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include)
 
 if(STILLFRAME_TESTS)

@@ -7,10 +7,14 @@ set(borrowed
   models/qwen/position_table.cpp models/qwen/vision_encoder.cpp models/qwen/vision_encoder_parts.cpp
   nn/batch.cpp nn/block.cpp nn/experts.cpp nn/linear.cpp nn/loader.cpp nn/resumable.cpp nn/rope.cpp
   nn/self_attention.cpp
-  platform/conformance.cpp platform/host_embeddings.cpp platform/host_platform.cpp
+  platform/conformance/suite.cpp platform/conformance/attention_cases.cpp
+  platform/conformance/linear_cases.cpp platform/conformance/row_cases.cpp
+  platform/conformance/scan_cases.cpp
+  platform/host_embeddings.cpp platform/host_platform.cpp
   platform/cpu/logit_kernels.cpp platform/cpu/row_kernels.cpp
   platform/reference/recurrent_state.cpp platform/reference/reference_platform.cpp
-  plugin/arguments.cpp plugin/caution.cpp plugin/device.cpp plugin/platform.cpp plugin/plugin.cpp)
+  plugin/arguments.cpp plugin/caution.cpp plugin/device.cpp plugin/platform.cpp plugin/plugin.cpp
+  plugin/weights.cpp)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_library(gpu_check_borrowed OBJECT ${borrowed})

@@ -39,8 +39,8 @@ struct EngineOptions {
   LoadFormat load_format = LoadFormat::kAuto;
   std::optional<int> threads{};  ///< By default, one for each core that this process may use.
   /// The most tokens computed in one step. A longer prompt is split over several steps (chunked
-  /// prefill).
-  int max_num_batched_tokens = 512;
+  /// prefill). By default 512, or 2048 on a device with memory of its own.
+  std::optional<int> max_num_batched_tokens{};
   int max_num_seqs = 64;  ///< The most answers that are generated at once.
   /// The most tokens of any one prompt in a step.
   std::optional<int> long_prefill_token_threshold{};

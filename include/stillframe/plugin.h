@@ -25,7 +25,7 @@ extern "C" {
 #endif
 
 #define STILLFRAME_PLUGIN_MAJOR 1
-#define STILLFRAME_PLUGIN_MINOR 2
+#define STILLFRAME_PLUGIN_MINOR 3
 
 /// NULL for success, or else the cause in one line of UTF-8, which must last until the same thread
 /// calls the plugin again. No C++ exception may cross the boundary.
@@ -60,6 +60,13 @@ typedef struct StillframeDeviceInfo {
   int64_t total_bytes;      ///< Of its own memory; 0 if it uses the host's.
   int64_t free_bytes;
   int64_t numbers;  ///< The compute type: STILLFRAME_FLOAT32 and so on.
+
+  // Since 1.3.
+  int32_t max_head_size;  ///< The widest attention head that `supports` is asked about; 0 for 256.
+  int32_t is_software;    ///< A GPU that the host's processor emulates. `--device auto` skips it.
+  /// What it holds beyond the objects that it is asked for, such as scratch, for the memory plan.
+  int64_t scratch_bytes;
+  int64_t host_bytes;  ///< Likewise in the host's memory, such as pinned staging buffers.
 } StillframeDeviceInfo;
 
 /// A view of a matrix of activations, in whichever type the device keeps them. Element (r, c) has
@@ -85,6 +92,11 @@ enum {
   STILLFRAME_COARSE = 2,  ///< With up to a whole row to a scale, for vision encoders.
 };
 
+typedef struct StillframeGroupScale {
+  float step;
+  float offset;
+} StillframeGroupScale;
+
 /// A linear layer's weights, for the plugin to read and convert to any format.
 typedef struct StillframePack {
   size_t size;
@@ -95,6 +107,14 @@ typedef struct StillframePack {
   /// at once. Pass on any error that it returns.
   StillframeError (*read)(void* source, int32_t first_row, int32_t rows, float* out);
   void* source;
+
+  /// Since 1.3. Unless this is 0, the weights are stored in 4 bits, as step * level + offset, with
+  /// a step and an offset for each group of this many inputs. It and `inputs` are multiples of 32,
+  /// and a row's last group may be short. If that is not supported, the engine asks again with 0.
+  int64_t group_size;
+  /// As `read`: fills `levels`, [rows, inputs], and `scales`, [rows, groups].
+  StillframeError (*read_levels)(void* source, int32_t first_row, int32_t rows, uint8_t* levels,
+                                 StillframeGroupScale* scales);
 } StillframePack;
 
 enum {
@@ -104,6 +124,8 @@ enum {
   STILLFRAME_QUICK_GELU = 3,    ///< x * sigmoid(1.702 x)
   STILLFRAME_SILU = 4,          ///< x * sigmoid(x)
   STILLFRAME_RELU_SQUARED = 5,  ///< max(x, 0)^2. Since 1.1.
+  STILLFRAME_SIGMOID = 6,       ///< Since 1.3.
+  STILLFRAME_TANH = 7,          ///< Since 1.3.
 };
 
 /// out = activation(x W' + bias) * gate + residual. The last three tensors may be left out.
@@ -169,6 +191,9 @@ typedef struct StillframeAttend {
 enum {
   STILLFRAME_RMS_NORM = 0,    ///< Divides by the root of the mean square plus epsilon.
   STILLFRAME_LAYER_NORM = 1,  ///< Subtracts the mean first.
+  /// RMSNorm that multiplies by 1 + weight, which bfloat16 would round if it were stored so. If
+  /// this is not supported, the engine adds the 1 as it loads. Since 1.3.
+  STILLFRAME_ZERO_CENTRED_NORM = 2,
 };
 
 /// out = norm(x) * weight + bias. A row that is wider than the weight is normalised in pieces of
@@ -286,6 +311,64 @@ typedef struct StillframeTopLogits {
   int64_t k;            ///< From 1 to 128, and no more than the vocabulary.
 } StillframeTopLogits;
 
+/// out = gain * activation(clamp(scale * x, low, high)) * gate. Since 1.3.
+typedef struct StillframeElementwise {
+  size_t size;
+  StillframeTensor out;
+  StillframeTensor x;
+  StillframeTensor gate;  ///< As x, or left out.
+  int64_t activation;
+  float scale;
+  float low;  ///< Either bound may be infinite.
+  float high;
+  float gain;
+} StillframeElementwise;
+
+/// A mixture of experts. Each row goes to the `top_k` experts with the highest logits, and the
+/// softmax of those logits weights their results. With W[e] for expert e's rows of a matrix:
+///   result = scales[e] * down[e](activation(gate[e](x)) * up[e](x))
+///   out = the weighted results + sigmoid(shared_logits) * shared + residual
+/// A row whose logits are not finite may give anything, but must harm no other. Since 1.3.
+typedef struct StillframeRoutedExperts {
+  size_t size;
+  StillframeTensor out;     ///< [rows, width]
+  StillframeTensor x;       ///< [rows, width]
+  StillframeTensor logits;  ///< [rows, experts]
+  // Each has one expert's rows after the other's.
+  const StillframeMatrix* gate;  ///< [experts * hidden, width]
+  const StillframeMatrix* up;    ///< [experts * hidden, width]
+  const StillframeMatrix* down;  ///< [experts * width, hidden]
+  int32_t hidden;
+  int32_t top_k;
+  int64_t activation;
+  StillframeTensor scales;         ///< [1, experts], or left out.
+  StillframeTensor shared;         ///< [rows, width]: the shared expert's result, or left out.
+  StillframeTensor shared_logits;  ///< [rows, 1], if `shared` is given.
+  StillframeTensor residual;       ///< [rows, width], or left out.
+} StillframeRoutedExperts;
+
+/// The causal convolution and the gated delta rule, on a state store whose heads are value heads,
+/// whose groups are key heads, and whose `state_size` is a key's size. A row's channels are q of
+/// each group, k of each group, and v of each head. Each is convolved with its own taps, and goes
+/// through SiLU. Each q and k is divided by sqrt(its squared length + epsilon). Then for each head:
+///   S = exp(-softplus(a + step_bias) * exp(log_rates)) S      S += sigmoid(b) k (v' - k' S)
+///   out = q' S / sqrt(state_size)
+/// Since 1.3.
+typedef struct StillframeDeltaRule {
+  size_t size;
+  StillframeTensor out;    ///< [rows, heads * head_size]
+  StillframeTensor x;      ///< [rows, channels], one sequence after the other.
+  StillframeTensor gates;  ///< [rows, 2 * heads]: each head's a, and then each head's b.
+  StillframeStateStore* store;
+  StillframeTensor taps;       ///< conv1d.weight: [taps, channels], the oldest token first.
+  StillframeTensor step_bias;  ///< dt_bias: [1, heads]
+  StillframeTensor log_rates;  ///< A_log: [1, heads]
+  const StillframeScanSequence* sequences;
+  int64_t sequence_count;
+  int32_t state_size;  ///< As in the store's shape.
+  float epsilon;
+} StillframeDeltaRule;
+
 /// What `supports` is asked about. The arguments are those of the function of that name.
 enum {
   STILLFRAME_PACK = 1,
@@ -302,6 +385,9 @@ enum {
   STILLFRAME_EMBED = 12,
   STILLFRAME_SQUARED_NORMS = 13,
   STILLFRAME_TOP_LOGITS = 14,
+  STILLFRAME_ELEMENTWISE = 15,
+  STILLFRAME_ROUTED_EXPERTS = 16,
+  STILLFRAME_DELTA_RULE = 17,
 };
 
 // ---- Platforms ----------------------------------------------------------------------------------
@@ -399,6 +485,14 @@ typedef struct StillframePlatform {
   StillframeError (*squared_norms)(StillframeDevice* device,
                                    const StillframeSquaredNorms* arguments);
   StillframeError (*top_logits)(StillframeDevice* device, const StillframeTopLogits* arguments);
+
+  // Since 1.3. The host stands in for the first. Without the others, only the models that have such
+  // layers are refused.
+
+  StillframeError (*elementwise)(StillframeDevice* device, const StillframeElementwise* arguments);
+  StillframeError (*routed_experts)(StillframeDevice* device,
+                                    const StillframeRoutedExperts* arguments);
+  StillframeError (*delta_rule)(StillframeDevice* device, const StillframeDeltaRule* arguments);
 } StillframePlatform;
 
 // ---- Pruners ------------------------------------------------------------------------------------

@@ -10,8 +10,7 @@ namespace {
 
 using Tiles = std::vector<AttentionTile>;
 
-constexpr int kBlocksPerMultiprocessor = 2;  // What registers and shared memory leave room for.
-constexpr int kLongestStep = 64;             // Keys are split at multiples of this.
+constexpr int kLongestStep = 64;  // Keys are split at multiples of this.
 /// With fewer keys than this for each row of a part, writing and merging the partial results would
 /// cost more than splitting saves.
 constexpr int kLeastKeysPerRow = 8;
@@ -96,13 +95,22 @@ void split_keys(int blocks_per_head, AttentionPlan& plan) {
   plan.tiles = std::move(parts);
 }
 
+/// The blocks that the card runs at once. Registers leave room for two on a multiprocessor, but on
+/// an A100 or a consumer card, shared memory may hold only one.
+int resident_blocks(const Card& card, int head_size, int tile_rows) {
+  constexpr int kReservedBytes = 1 << 10;  // The driver's, for each block.
+  const int block_bytes = tile_shared_bytes(tile_width(head_size), tile_rows) + kReservedBytes;
+  return card.multiprocessors * std::clamp(card.shared_bytes / block_bytes, 1, 2);
+}
+
 }  // namespace
 
 AttentionPlan plan_attention(std::span<const StillframeSequence> sequences, AttentionShape shape,
-                             int multiprocessors) {
+                             const Card& card) {
   AttentionPlan plan;
-  choose_tiles(sequences, shape, multiprocessors, plan);
-  split_keys(std::max(kBlocksPerMultiprocessor * multiprocessors / shape.heads, 1), plan);
+  choose_tiles(sequences, shape, card.multiprocessors, plan);
+  split_keys(std::max(resident_blocks(card, shape.head_size, plan.tile_rows) / shape.heads, 1),
+             plan);
   std::ranges::sort(plan.tiles, {}, [](const AttentionTile& tile) {
     return std::tuple(-steps_of(tile), tile.first_row, tile.first_key);
   });

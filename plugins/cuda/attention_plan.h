@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "card.h"
 #include "kernels/attention_tiles.h"
 #include "stillframe/plugin.h"
 
@@ -28,6 +29,6 @@ struct AttentionPlan {
 };
 
 AttentionPlan plan_attention(std::span<const StillframeSequence> sequences, AttentionShape shape,
-                             int multiprocessors);
+                             const Card& card);
 
 }  // namespace stillframe::cuda

@@ -48,7 +48,8 @@ Card find_card() {
   if (properties.memoryPoolsSupported == 0) {
     throw std::runtime_error(name + " is set up without CUDA's stream-ordered memory");
   }
-  return {name, properties.major, properties.multiProcessorCount};
+  return {name, properties.major, properties.multiProcessorCount,
+          static_cast<int>(properties.sharedMemPerMultiprocessor)};
 }
 
 }  // namespace stillframe::cuda

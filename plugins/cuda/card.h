@@ -11,6 +11,7 @@ struct Card {
   std::string name;
   int major;  ///< Of the compute capability.
   int multiprocessors;
+  int shared_bytes;  ///< Of one multiprocessor.
 };
 
 /// Throws the reason if there is no card that the kernels can run on.

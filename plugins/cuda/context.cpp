@@ -8,6 +8,13 @@ Context::Scratch Context::scratch(int rows, int columns) {
   return {std::move(memory), view};
 }
 
+Context::Scratch Context::aligned(View x) {
+  if (x.is_aligned()) return {{}, x};
+  Scratch copy = scratch(x.rows, round_up(x.columns, kVectorWidth));
+  copy_rows(queue, {.to = copy.view, .from = x, .count = x.rows});
+  return copy;
+}
+
 void Context::upload(View to, const float* values) {
   const std::span source(values, to.count());
   if (!to.has_gaps()) return staging.send(to.data, source);

@@ -12,6 +12,8 @@ namespace stillframe::cuda {
 
 /// The state that all operations share. All work goes to one stream, and so is done in order.
 struct Context {
+  static constexpr std::size_t kStagingBytes = 32 << 20;
+
   /// A contiguous temporary matrix.
   struct Scratch {
     Pool::Lease memory;
@@ -22,9 +24,12 @@ struct Context {
   Stream stream = make_stream();
   Queue queue{stream.get(), card.major >= 9};
   Pool pool{stream.get()};
-  Staging staging{stream.get(), 32 << 20};
+  Staging staging{stream.get(), kStagingBytes};
 
   Scratch scratch(int rows, int columns);
+  /// `x` itself if it is aligned, or else a copy that is padded with zeros. That is cheaper than
+  /// multiplying without 16-byte loads.
+  Scratch aligned(View x);
 
   /// Copies a host array to the card.
   template <class T>

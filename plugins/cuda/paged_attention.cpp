@@ -61,7 +61,11 @@ void PagedAttention::attend(View out, View queries, const KvStore& store,
                             .stretches = plan.stretches.as<int>(),
                             .partial_sums = partial_sums.as<float>(),
                             .partial_scales = partial_scales.as<float2>()};
-  attend_tiles(context_.queue, attention, plan.tile_count, plan.tile_rows);
+  if (kv.head_size > kMaxTiledHeadSize) {
+    attend_wide(context_.queue, attention, plan.tile_count);
+  } else {
+    attend_tiles(context_.queue, attention, plan.tile_count, plan.tile_rows);
+  }
   if (plan.partials > 0) merge_parts(context_.queue, attention, plan.split_row_count);
 }
 
@@ -74,7 +78,7 @@ const PagedAttention::SentPlan& PagedAttention::plan_for(
     append(key_, sequence.visible, sequence.query_count);
   }
   return plans_.find_or_make(key_, [&] {
-    const AttentionPlan plan = plan_attention(sequences, shape, context_.card.multiprocessors);
+    const AttentionPlan plan = plan_attention(sequences, shape, context_.card);
     return SentPlan{.tile_rows = plan.tile_rows,
                     .tile_count = static_cast<int>(plan.tiles.size()),
                     .split_row_count = static_cast<int>(plan.split_rows.size()),

@@ -7,10 +7,11 @@
 
 #include "context.h"
 #include "cublas.h"
+#include "experts.h"
 #include "linear.h"
 #include "logits.h"
-#include "mamba.h"
 #include "paged_attention.h"
+#include "recurrent.h"
 #include "weights.h"
 
 namespace cuda = stillframe::cuda;
@@ -89,12 +90,21 @@ void open(const StillframeOpenOptions* options, StillframeDevice** device,
   info->total_bytes = static_cast<std::int64_t>(total_bytes);
   info->free_bytes = static_cast<std::int64_t>(free_bytes);
   info->numbers = STILLFRAME_BFLOAT16;
+  info->max_head_size = kMaxHeadSize;
+  // Dequantized weights; and an allowance for aligned copies and split-KV attention's partials.
+  info->scratch_bytes = kDequantizedValues * std::int64_t{sizeof(Bf16)} + (96 << 20);
+  info->host_bytes = std::int64_t{Context::kStagingBytes} + opened->packer.pinned_bytes();
   *device = opened.release();
 }
 
 template <class Arguments>
 std::size_t size_if(const void* arguments, bool (*accepts)(const Arguments&)) {
   return accepts(*static_cast<const Arguments*>(arguments)) ? sizeof(Arguments) : 0;
+}
+
+template <class Call>
+bool has_known_activation(const Call& call) {
+  return call.activation >= STILLFRAME_NO_ACTIVATION && call.activation <= STILLFRAME_TANH;
 }
 
 std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const void* arguments) {
@@ -104,17 +114,18 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
         return pack.precision >= STILLFRAME_EXACT && pack.precision <= STILLFRAME_COARSE;
       });
     case STILLFRAME_LINEAR:
-      return size_if<StillframeLinear>(arguments, [](const auto& layer) {
-        return layer.activation >= STILLFRAME_NO_ACTIVATION &&
-               layer.activation <= STILLFRAME_RELU_SQUARED;
-      });
+      return size_if<StillframeLinear>(arguments, has_known_activation);
+    case STILLFRAME_ELEMENTWISE:
+      return size_if<StillframeElementwise>(arguments, has_known_activation);
+    case STILLFRAME_ROUTED_EXPERTS:
+      return size_if<StillframeRoutedExperts>(arguments, has_known_activation);
     case STILLFRAME_MAKE_KV_STORE:
       return size_if<StillframeKvShape>(arguments, PagedAttention::supports);
     case STILLFRAME_ATTEND:
       return size_if<StillframeAttend>(arguments, PagedAttention::supports);
     case STILLFRAME_NORMALIZE:
       return size_if<StillframeNormalize>(arguments, [](const auto& norm) {
-        return norm.kind == STILLFRAME_RMS_NORM || norm.kind == STILLFRAME_LAYER_NORM;
+        return norm.kind >= STILLFRAME_RMS_NORM && norm.kind <= STILLFRAME_ZERO_CENTRED_NORM;
       });
     case STILLFRAME_WRITE_KV:
       return sizeof(StillframeWriteKv);
@@ -128,6 +139,8 @@ std::size_t supports(StillframeDevice* /*device*/, std::int32_t operation, const
       return size_if<StillframeStateShape>(arguments, StateStore::supports);
     case STILLFRAME_SCAN:
       return sizeof(StillframeScan);
+    case STILLFRAME_DELTA_RULE:
+      return sizeof(StillframeDeltaRule);
     case STILLFRAME_EMBED:
       return sizeof(StillframeEmbed);
     case STILLFRAME_SQUARED_NORMS:
@@ -189,12 +202,14 @@ void run_paged_attention(StillframeDevice* device, const StillframeAttend* call)
 }
 
 void run_normalize(StillframeDevice* device, const StillframeNormalize* call) {
-  normalize(device->context.queue, {.out = view_of(call->out),
-                                    .x = view_of(call->x),
-                                    .weight = view_of(call->weight),
-                                    .bias = view_of(call->bias),
-                                    .centers = call->kind == STILLFRAME_LAYER_NORM,
-                                    .epsilon = call->epsilon});
+  normalize(device->context.queue,
+            {.out = view_of(call->out),
+             .x = view_of(call->x),
+             .weight = view_of(call->weight),
+             .bias = view_of(call->bias),
+             .centers = call->kind == STILLFRAME_LAYER_NORM,
+             .weight_offset = call->kind == STILLFRAME_ZERO_CENTRED_NORM ? 1.0F : 0.0F,
+             .epsilon = call->epsilon});
 }
 
 void run_rope(StillframeDevice* device, const StillframeRotate* call) {
@@ -226,16 +241,53 @@ void make_state_store(StillframeDevice* device, const StillframeStateShape* shap
 }
 
 void run_selective_scan(StillframeDevice* device, const StillframeScan* call) {
-  run_mamba(device->context,
-            {.out = view_of(call->out),
-             .x = view_of(call->x),
-             .state = call->store->view,
-             .conv_weight = view_of(call->taps),
-             .conv_bias = view_of(call->bias),
-             .dt_bias = view_of(call->step_bias),
-             .A_log = view_of(call->log_rates),
-             .D = view_of(call->skip)},
-            std::span(call->sequences, call->sequence_count));
+  run_recurrent(device->context, selective_scan,
+                {.out = view_of(call->out),
+                 .x = view_of(call->x),
+                 .state = call->store->view,
+                 .conv_weight = view_of(call->taps),
+                 .conv_bias = view_of(call->bias),
+                 .dt_bias = view_of(call->step_bias),
+                 .A_log = view_of(call->log_rates),
+                 .D = view_of(call->skip)},
+                std::span(call->sequences, call->sequence_count));
+}
+
+void run_delta_rule(StillframeDevice* device, const StillframeDeltaRule* call) {
+  run_recurrent(device->context, delta_rule,
+                {.out = view_of(call->out),
+                 .x = view_of(call->x),
+                 .state = call->store->view,
+                 .conv_weight = view_of(call->taps),
+                 .conv_bias = {},
+                 .dt_bias = view_of(call->step_bias),
+                 .A_log = view_of(call->log_rates),
+                 .gates = view_of(call->gates),
+                 .epsilon = call->epsilon},
+                std::span(call->sequences, call->sequence_count));
+}
+
+void run_elementwise(StillframeDevice* device, const StillframeElementwise* call) {
+  elementwise(device->context.queue,
+              {view_of(call->out), view_of(call->x), view_of(call->gate),
+               static_cast<int>(call->activation), call->scale, call->low, call->high, call->gain});
+}
+
+void run_routed_experts(StillframeDevice* device, const StillframeRoutedExperts* call) {
+  routed_experts(device->context, {.mixture = {.out = view_of(call->out),
+                                               .results = {},
+                                               .shared = view_of(call->shared),
+                                               .shared_logits = view_of(call->shared_logits),
+                                               .residual = view_of(call->residual)},
+                                   .x = view_of(call->x),
+                                   .logits = view_of(call->logits),
+                                   .scales = view_of(call->scales),
+                                   .gate = call->gate->view,
+                                   .up = call->up->view,
+                                   .down = call->down->view,
+                                   .hidden = call->hidden,
+                                   .top_k = call->top_k,
+                                   .activation = static_cast<int>(call->activation)});
 }
 
 void run_embed(StillframeDevice* device, const StillframeEmbed* call) {
@@ -294,6 +346,9 @@ constexpr StillframePlatform kPlatform{
     .embed = guarded<run_embed>,
     .squared_norms = guarded<run_squared_norms>,
     .top_logits = guarded<run_top_logits>,
+    .elementwise = guarded<run_elementwise>,
+    .routed_experts = guarded<run_routed_experts>,
+    .delta_rule = guarded<run_delta_rule>,
 };
 
 constexpr StillframePlugin kPlugin{.size = sizeof(StillframePlugin),

@@ -3,7 +3,23 @@
 #include <algorithm>
 #include <bit>
 
+#include "card.h"
+
 namespace stillframe::cuda {
+
+Pool::Pool(cudaStream_t stream) : stream_(stream) {
+  // By default the driver unmaps all freed memory whenever the host waits, which is in every step.
+  std::uint64_t kept_bytes = UINT64_MAX;
+  check(cudaDeviceGetDefaultMemPool(&drivers_pool_, kCardIndex), "find the card's memory pool");
+  check(cudaMemPoolSetAttribute(drivers_pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+        "keep freed memory");
+}
+
+Pool::~Pool() {
+  idle_.clear();
+  cudaStreamSynchronize(stream_);
+  cudaMemPoolTrimTo(drivers_pool_, 0);
+}
 
 std::int64_t Pool::block_size(std::int64_t bytes) {
   const auto doubling =

@@ -42,7 +42,10 @@ class Pool {
     Blocks block_;
   };
 
-  explicit Pool(cudaStream_t stream) : stream_(stream) {}
+  explicit Pool(cudaStream_t stream);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
 
   Lease take(std::int64_t bytes);
 
@@ -63,6 +66,7 @@ class Pool {
   void trim_to(std::int64_t bytes) noexcept;
 
   cudaStream_t stream_;
+  cudaMemPool_t drivers_pool_ = nullptr;
   Blocks idle_;  // The latest to be released comes first.
   std::int64_t idle_bytes_ = 0;
   std::int64_t leased_bytes_ = 0;

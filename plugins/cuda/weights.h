@@ -9,13 +9,15 @@ namespace stillframe::cuda {
 /// [outputs, inputs], padded with zeros to sizes that the tensor cores take.
 struct Weights {
   CardMemory memory;
-  View view;
+  WeightsView view;
 };
 
 class WeightPacker {
  public:
   WeightPacker(Context& context, int threads);
 
+  /// The most pinned memory that packing takes.
+  std::int64_t pinned_bytes() const;
   static std::int64_t bytes(const StillframePack& source);
 
   /// Reads, rounds and sends panels of rows on several threads.

@@ -7,6 +7,7 @@
 
 #include "base/os/machine.h"
 #include "options/checks.h"
+#include "platform/conformance/suite.h"
 #include "platform/cpu/cpu_platform.h"
 #include "platform/reference/reference_platform.h"
 #include "plugin/discovery.h"
@@ -18,21 +19,34 @@ DeviceOffer cpu_offer() { return {"cpu"}; }
 
 DeviceOffer offer_of(const std::filesystem::path& file) { return {plugin::name_of(file), file}; }
 
+/// Why "auto" must not take this device, if it must not.
+std::optional<std::string> find_obstacle(const OpenDevice& device) {
+  if (!device.platform) return device.absence;
+  if (device.plugin->info().is_software) {
+    return device.platform->description() + " is a GPU only in software, and slower than the CPU";
+  }
+  const std::optional<ConformanceResult> failure = self_test(*device.platform);
+  if (!failure) return std::nullopt;
+  return fmt::format("{} failed its self-test in \"{}\": {}", device.platform->description(),
+                     failure->name,
+                     failure->obstacle.empty() ? "the result was wrong" : failure->obstacle);
+}
+
 /// Opens the first plugin that works on this machine, or else the CPU.
 std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::Warn& warn) {
   for (const DeviceOffer& offer : device_offers(options)) {
     if (!offer.file || !offer.is_automatic || !offer.is_allowed) continue;
-    std::string obstacle;
+    std::optional<std::string> obstacle;
     try {
       OpenDevice device = open_offer(offer, options, warn);
-      if (device.platform) return std::move(device.platform);
-      obstacle = device.absence;
+      obstacle = find_obstacle(device);
+      if (!obstacle) return std::move(device.platform);
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostic();
       diagnostic.remedies.clear();  // The user did not ask for this plugin.
       obstacle = diagnostic.text();
     }
-    if (warn) warn(fmt::format("the plugin {} was passed over: {}", offer.name, obstacle));
+    if (warn) warn(fmt::format("the plugin {} was passed over: {}", offer.name, *obstacle));
   }
   return open_offer(cpu_offer(), options).platform;
 }

@@ -43,7 +43,7 @@ StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
                               .longest_chunk = options.long_prefill_token_threshold,
                               .snapshots = memory.snapshots,
                               .windows = memory.windows};
-  return {{batcher, options.max_num_batched_tokens, memory.encoder_batch_patches},
+  return {{batcher, memory.step_tokens, memory.encoder_batch_patches},
           memory.decoder_workspace.bytes};
 }
 

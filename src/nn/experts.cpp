@@ -11,30 +11,34 @@ Linear load_router(const Loader& loader, const ExpertsShape& shape) {
   return {loader, parts, Tensor(), Precision::kExact};
 }
 
+ExpertSources find_experts(const Loader& loader, const ExpertsShape& shape,
+                           std::span<const float> scales) {
+  const auto source = [&](const Loader& expert, int hidden, float scale) {
+    return ExpertSource{expert.source("gate_proj.weight", {hidden, shape.width}),
+                        expert.source("up_proj.weight", {hidden, shape.width}),
+                        expert.source("down_proj.weight", {shape.width, hidden}), scale};
+  };
+  ExpertSources sources;
+  for (int i = 0; i < shape.experts; ++i) {
+    sources.routed.push_back(
+        source(loader["experts"][i], shape.hidden, scales.empty() ? 1 : scales[i]));
+  }
+  if (shape.shared_hidden > 0) {
+    sources.shared = source(loader["shared_expert"], shape.shared_hidden, 1);
+  }
+  return sources;
+}
+
 }  // namespace
 
 Experts::Experts(const Loader& loader, const ExpertsShape& shape, std::span<const float> scales)
-    : platform_(&loader.platform()), shape_(shape) {
-  for (int i = 0; i < shape.experts; ++i) {
-    load_expert(loader["experts"][i], shape.hidden, scales.empty() ? 1 : scales[i]);
-  }
-  if (shape.shared_hidden > 0) load_expert(loader["shared_expert"], shape.shared_hidden, 1);
-}
+    : platform_(&loader.platform()),
+      shape_(shape),
+      experts_(loader.pack(find_experts(loader, shape, scales), Precision::kFine)) {}
 
 Tensor Experts::operator()(const Tensor& x, const Tensor& logits, const Tensor& residual) const {
-  return platform_->routed_experts(
-      x, logits, experts_, {shape_.top_k, shape_.activation, shape_.shared_hidden > 0, residual});
-}
-
-void Experts::load_expert(const Loader& loader, int hidden, float scale) {
-  const auto load = [&](std::string_view name, int outputs, int inputs) {
-    const MatrixSource weights = loader[name].source("weight", {outputs, inputs});
-    return matrices_.emplace_back(loader.pack(weights, Precision::kFine)).get();
-  };
-  // In the order of their use, so that each lies where the one before has been prefetching.
-  const PackedMatrix* const up = load("up_proj", hidden, shape_.width);
-  const PackedMatrix* const gate = load("gate_proj", hidden, shape_.width);
-  experts_.push_back({gate, up, load("down_proj", shape_.width, hidden), scale});
+  return platform_->routed_experts(x, logits, *experts_,
+                                   {shape_.top_k, shape_.activation, residual});
 }
 
 SparseMlp::SparseMlp(const Loader& loader, const ExpertsShape& shape)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
 #include "nn/linear.h"
 
@@ -32,12 +32,9 @@ class Experts {
   Tensor operator()(const Tensor& x, const Tensor& logits, const Tensor& residual) const;
 
  private:
-  void load_expert(const Loader& loader, int hidden, float scale);
-
   Platform* platform_;
   ExpertsShape shape_;
-  std::vector<std::unique_ptr<PackedMatrix>> matrices_;
-  std::vector<Expert> experts_;
+  std::unique_ptr<PackedExperts> experts_;
 };
 
 /// Qwen's mixture of experts, which takes the place of an MLP.

@@ -104,11 +104,25 @@ Tensor Loader::upload(const MatrixSource& values) const {
 }
 
 std::unique_ptr<PackedMatrix> Loader::pack(const MatrixSource& weights, Precision precision) const {
-  const bool rounds = tally_->options.rounds_decoder_to_4_bits && is_in_decoder_layer_ &&
-                      precision != Precision::kExact;
-  const MatrixSource source = rounds ? rounded_to_4_bits(weights) : weights;
+  const MatrixSource source = as_packed(weights, precision);
   auto packed = tally_->loads() ? platform().pack(source, precision) : nullptr;
   tally_->add(source, platform().packed_bytes(source, precision));
+  return packed;
+}
+
+std::unique_ptr<PackedExperts> Loader::pack(ExpertSources experts, Precision precision) const {
+  std::vector<MatrixSource*> matrices;
+  const auto list = [&](ExpertSource& expert) {
+    matrices.insert(matrices.end(), {&expert.gate, &expert.up, &expert.down});
+  };
+  std::ranges::for_each(experts.routed, list);
+  if (experts.shared) list(*experts.shared);
+
+  for (MatrixSource* matrix : matrices) *matrix = as_packed(*matrix, precision);
+  auto packed = tally_->loads() ? platform().pack_experts(experts, precision) : nullptr;
+  for (const MatrixSource* matrix : matrices) {
+    tally_->add(*matrix, platform().packed_bytes(*matrix, precision));
+  }
   return packed;
 }
 
@@ -141,6 +155,12 @@ std::vector<std::string> Loader::unused() const {
     return tally_->seen.contains(name) || std::ranges::any_of(tally_->ignored_prefixes, holds_it);
   });
   return names;
+}
+
+MatrixSource Loader::as_packed(const MatrixSource& weights, Precision precision) const {
+  const bool rounds = tally_->options.rounds_decoder_to_4_bits && is_in_decoder_layer_ &&
+                      precision != Precision::kExact;
+  return rounds ? rounded_to_4_bits(weights) : weights;
 }
 
 std::string Loader::use(std::string_view name) const {

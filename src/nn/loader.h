@@ -42,6 +42,7 @@ class Loader {
   float bound(std::string_view name) const;
   Tensor upload(const MatrixSource& values) const;
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) const;
+  std::unique_ptr<PackedExperts> pack(ExpertSources experts, Precision precision) const;
   std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) const;
   /// A float32 copy in the host's memory, for a table that the model's own code reads while it
   /// runs, by which time the file may have changed.
@@ -64,6 +65,8 @@ class Loader {
 
   /// Notes the stored tensors behind this one as used, and returns its full name.
   std::string use(std::string_view name) const;
+  /// The weights, rounded to 4 bits if the options ask for that here.
+  MatrixSource as_packed(const MatrixSource& weights, Precision precision) const;
 
   std::shared_ptr<Tally> tally_;
   std::string prefix_;

@@ -20,9 +20,14 @@ class Norm {
       : platform_(&loader.platform()),
         options_{.kind = NormKind::kRms, .epsilon = epsilon, .weight = loader.upload(weight)} {}
 
-  /// RMSNorm that multiplies by 1 + weight, as in Gemma 3 and Qwen3.5. The 1 is added as it loads.
+  /// RMSNorm that multiplies by 1 + weight, as in Gemma 3 and Qwen3.5.
   static Norm zero_centred(const Loader& loader, const MatrixSource& weight, float epsilon) {
-    return {loader, transformed(weight, [](float x) { return 1 + x; }), epsilon};
+    if (!loader.platform().has_zero_centred_norm()) {
+      return {loader, transformed(weight, [](float x) { return 1 + x; }), epsilon};
+    }
+    Norm norm(loader, weight, epsilon);
+    norm.options_.kind = NormKind::kZeroCentred;
+    return norm;
   }
 
   static Norm without_weight(const Loader& loader, int width, float epsilon) {

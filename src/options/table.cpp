@@ -340,7 +340,7 @@ Table options_of(EngineOptions& o) {
       {.name = "max_num_batched_tokens", .field = &o.max_num_batched_tokens, .range = at_least(1),
        .syntax = Syntax::kTokens, .doors = kEngine, .group = "Scheduling",
        .help = "The most tokens computed in one step. A longer prompt is split over several steps "
-               "(chunked prefill)."},
+               "(chunked prefill).", .by_default = "512, or 2048 on a GPU"},
       {.name = "long_prefill_token_threshold", .field = &o.long_prefill_token_threshold,
        .range = at_least(1), .no_limit = 0, .doors = kService, .group = "Scheduling",
        .help = "The most tokens of any one prompt in a step.", .by_default = "no limit"},

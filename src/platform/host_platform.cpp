@@ -82,6 +82,20 @@ Tensor HostPlatform::embed(const EmbeddingTable& table, std::span<const int> tok
   return y;
 }
 
+std::unique_ptr<PackedExperts> HostPlatform::pack_experts(const ExpertSources& experts,
+                                                          Precision precision) {
+  auto packed = std::make_unique<HostExperts>();
+  // In the order of their use, so that each lies where the one before has been prefetching.
+  const auto pack_one = [&](const ExpertSource& source) {
+    packed->all.push_back({pack(source.up, precision), pack(source.gate, precision),
+                           pack(source.down, precision), source.scale});
+  };
+  std::ranges::for_each(experts.routed, pack_one);
+  packed->routed = static_cast<int>(experts.routed.size());
+  if (experts.shared) pack_one(*experts.shared);
+  return packed;
+}
+
 Tensor HostPlatform::add(const Tensor& x, const Tensor& y) {
   expect(x.rows() == y.rows() && x.columns() == y.columns(), "terms of one shape");
   Tensor sum = allocate(x.rows(), x.columns());

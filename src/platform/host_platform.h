@@ -13,6 +13,21 @@ inline std::span<const float> host_span(const Tensor& x, int row) {
   return {host_row(x, row), static_cast<std::size_t>(x.columns())};
 }
 
+struct Expert {
+  std::unique_ptr<PackedMatrix> up;
+  std::unique_ptr<PackedMatrix> gate;
+  std::unique_ptr<PackedMatrix> down;
+  float scale;
+};
+
+/// On the host, each expert's matrices are packed by themselves.
+struct HostExperts final : PackedExperts {
+  std::vector<Expert> all;  ///< The shared one comes last.
+  int routed = 0;
+
+  bool has_shared() const { return std::ssize(all) > routed; }
+};
+
 /// The operations that only move data, for platforms whose tensors are float32 in the host's
 /// memory.
 class HostPlatform : public Platform {
@@ -30,6 +45,8 @@ class HostPlatform : public Platform {
   std::unique_ptr<EmbeddingTable> load_embeddings(const MatrixSource& table) override;
   Tensor embed(const EmbeddingTable& table, std::span<const int> tokens,
                const EmbedOptions& options) override;
+  std::unique_ptr<PackedExperts> pack_experts(const ExpertSources& experts,
+                                              Precision precision) override;
   Tensor add(const Tensor& x, const Tensor& y) override;
 
  protected:

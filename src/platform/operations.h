@@ -9,8 +9,6 @@
 
 namespace stillframe {
 
-class PackedMatrix;
-
 /// How coarsely a platform that quantizes may round the operands of a matrix product.
 enum class Precision {
   kExact,   ///< Not at all.
@@ -55,27 +53,17 @@ struct ElementwiseOptions {
   Tensor gate{};  ///< As x, or empty.
 };
 
-/// One expert of a mixture: scale * down(activation(gate(x)) * up(x)).
-struct Expert {
-  const PackedMatrix* gate;
-  const PackedMatrix* up;
-  const PackedMatrix* down;
-  float scale = 1;
-};
-
 /// Each row goes to the `top_k` experts with the highest logits, whose softmax weights the results.
 struct ExpertOptions {
   int top_k;  ///< At most kMaxTopLogits.
   Activation activation;
-  /// If so, the last expert is not routed to. It takes every row, weighted by the sigmoid of its
-  /// logit.
-  bool has_shared_expert = false;
   Tensor residual{};  ///< As x, or empty.
 };
 
 enum class NormKind {
-  kRms,    ///< RMSNorm divides by the root mean square.
-  kLayer,  ///< LayerNorm subtracts the mean first.
+  kRms,          ///< RMSNorm divides by the root mean square.
+  kLayer,        ///< LayerNorm subtracts the mean first.
+  kZeroCentred,  ///< RMSNorm that multiplies by 1 + weight: see `Platform::has_zero_centred_norm`.
 };
 
 /// A row that is wider than the weight is normalised in pieces of the weight's width. That serves

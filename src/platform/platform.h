@@ -19,6 +19,26 @@ class PackedMatrix {
   virtual ~PackedMatrix() = default;
 };
 
+/// One expert of a mixture: scale * down(activation(gate(x)) * up(x)).
+struct ExpertSource {
+  MatrixSource gate;
+  MatrixSource up;
+  MatrixSource down;
+  float scale = 1;
+};
+
+struct ExpertSources {
+  std::vector<ExpertSource> routed;  ///< All of one shape.
+  /// It takes every row, weighted by the sigmoid of the row's last logit. Its scale is 1.
+  std::optional<ExpertSource> shared{};
+};
+
+/// The weights of a mixture of experts. They take what `pack` would take for each matrix.
+class PackedExperts {
+ public:
+  virtual ~PackedExperts() = default;
+};
+
 /// A decoder's token embeddings, wherever its platform looks them up.
 class EmbeddingTable {
  public:
@@ -43,6 +63,12 @@ enum class DType { kFloat32, kBfloat16, kInt8 };
 struct DeviceMemory {
   std::int64_t total;
   std::int64_t free;
+};
+
+/// What a platform holds beyond the objects that it is asked for.
+struct Overhead {
+  std::int64_t scratch_bytes = 0;  ///< Where its tensors are.
+  std::int64_t host_bytes = 0;
 };
 
 struct TableFootprint {
@@ -70,6 +96,7 @@ class Platform {
 
   /// Empty if the platform computes in the host's memory.
   virtual std::optional<DeviceMemory> own_memory() const { return std::nullopt; }
+  virtual Overhead overhead() const { return {}; }
   /// The memory that `pack` will take. It reads none of the weights.
   virtual std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const = 0;
   virtual TableFootprint embedding_footprint(int vocabulary, int width) const = 0;
@@ -128,14 +155,18 @@ class Platform {
   virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;
   virtual Tensor linear(const Tensor& x, const PackedMatrix& weights,
                         const LinearOptions& options) = 0;
+  virtual std::unique_ptr<PackedExperts> pack_experts(const ExpertSources& experts,
+                                                      Precision precision) = 0;
   /// A mixture of experts. logits: [rows, experts], from the router. Returns [rows, x's columns].
-  virtual Tensor routed_experts(const Tensor& x, const Tensor& logits,
-                                std::span<const Expert> experts, const ExpertOptions& options) = 0;
+  virtual Tensor routed_experts(const Tensor& x, const Tensor& logits, const PackedExperts& experts,
+                                const ExpertOptions& options) = 0;
 
   virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
   virtual Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) = 0;
   /// RMSNorm or LayerNorm.
   virtual Tensor normalize(const Tensor& x, const NormOptions& options) = 0;
+  /// Only a platform whose tensors would round 1 + weight needs NormKind::kZeroCentred.
+  virtual bool has_zero_centred_norm() const { return false; }
   /// The sum of the squares of each row: [rows, 1].
   virtual Tensor squared_norms(const Tensor& x) = 0;
 

@@ -41,7 +41,7 @@ std::string describe(const StillframeAttend& arguments) {
 
 std::string describe(const StillframeNormalize& arguments) {
   return fmt::format("for {} of {}",
-                     arguments.kind == STILLFRAME_RMS_NORM ? "RMSNorm" : "LayerNorm",
+                     arguments.kind == STILLFRAME_LAYER_NORM ? "LayerNorm" : "RMSNorm",
                      arguments.weight.columns);
 }
 
@@ -64,6 +64,20 @@ std::string describe(const StillframeStateShape& arguments) {
 
 std::string describe(const StillframeScan& arguments) {
   return fmt::format("for {} channels", arguments.taps.columns);
+}
+
+std::string describe(const StillframeElementwise& arguments) {
+  return fmt::format("for rows of {}", arguments.x.columns);
+}
+
+std::string describe(const StillframeRoutedExperts& arguments) {
+  return fmt::format("for {} of {} experts of {} by {}", arguments.top_k, arguments.logits.columns,
+                     arguments.x.columns, arguments.hidden);
+}
+
+std::string describe(const StillframeDeltaRule& arguments) {
+  return fmt::format("for keys of {} and values of {}", arguments.state_size,
+                     arguments.out.columns / arguments.step_bias.columns);
 }
 
 }  // namespace stillframe::plugin

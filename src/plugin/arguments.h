@@ -18,9 +18,12 @@ static_assert(static_cast<int>(Activation::kNone) == STILLFRAME_NO_ACTIVATION &&
               static_cast<int>(Activation::kGeluTanh) == STILLFRAME_GELU_TANH &&
               static_cast<int>(Activation::kQuickGelu) == STILLFRAME_QUICK_GELU &&
               static_cast<int>(Activation::kSilu) == STILLFRAME_SILU &&
-              static_cast<int>(Activation::kReluSquared) == STILLFRAME_RELU_SQUARED);
+              static_cast<int>(Activation::kReluSquared) == STILLFRAME_RELU_SQUARED &&
+              static_cast<int>(Activation::kSigmoid) == STILLFRAME_SIGMOID &&
+              static_cast<int>(Activation::kTanh) == STILLFRAME_TANH);
 static_assert(static_cast<int>(NormKind::kRms) == STILLFRAME_RMS_NORM &&
-              static_cast<int>(NormKind::kLayer) == STILLFRAME_LAYER_NORM);
+              static_cast<int>(NormKind::kLayer) == STILLFRAME_LAYER_NORM &&
+              static_cast<int>(NormKind::kZeroCentred) == STILLFRAME_ZERO_CENTRED_NORM);
 
 inline StillframeTensor view_of(const Tensor& x) {
   return {static_cast<StillframeMemory*>(x.memory()), x.offset(), x.stride(), x.rows(),
@@ -61,5 +64,8 @@ std::string describe(const StillframeCopyRows& arguments);
 std::string describe(const StillframeAdd& arguments);
 std::string describe(const StillframeStateShape& arguments);
 std::string describe(const StillframeScan& arguments);
+std::string describe(const StillframeElementwise& arguments);
+std::string describe(const StillframeRoutedExperts& arguments);
+std::string describe(const StillframeDeltaRule& arguments);
 
 }  // namespace stillframe::plugin

@@ -8,7 +8,7 @@ std::vector<ConformanceResult> check_caution(const Device& device) {
   const auto memory = device.make("allocate", &StillframePlatform::allocate,
                                   &StillframePlatform::release, std::int64_t{kWidth});
   const StillframeTensor row{memory.get(), 0, kWidth, 1, kWidth};
-  const StillframePack pack{sizeof pack, kWidth, kWidth, kUnknown, nullptr, nullptr};
+  const StillframePack pack{sizeof pack, kWidth, kWidth, kUnknown, nullptr, nullptr, 0, nullptr};
   const StillframeLinear linear{sizeof linear, row, row, nullptr, kUnknown, {}, {}, {}};
   const StillframeNormalize norm{sizeof norm, row, row, kUnknown, 1, row, {}};
   const StillframeAdd add{sizeof add, row, row, row};

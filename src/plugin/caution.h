@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "platform/conformance.h"
+#include "platform/conformance/suite.h"
 #include "plugin/device.h"
 
 namespace stillframe::plugin {

@@ -10,19 +10,11 @@
 #include "base/error.h"
 #include "plugin/arguments.h"
 #include "plugin/device.h"
+#include "plugin/operations.h"
 
 namespace stillframe::plugin {
 
 using Warn = std::function<void(std::string)>;
-
-/// One of a plugin's operations: its name for messages, its number for `supports`, and its
-/// function.
-template <class Arguments>
-struct Operation {
-  std::string_view name;
-  int number;
-  StillframeError (*StillframePlatform::*function)(StillframeDevice*, const Arguments*);
-};
 
 /// Decides what becomes of each call. It asks the plugin whether it supports the arguments, and
 /// then calls it, refuses the model, or tells the caller to do the work on the host. In a dry run
@@ -40,11 +32,13 @@ class Dispatcher {
   template <class Arguments>
   void require(std::string_view name, int operation, bool is_in_table,
                const Arguments& arguments) const {
-    if (const auto problem = obstacle(name, operation, is_in_table, arguments)) {
-      fail({.subject = device_->name(),
-            .cause = fmt::format("the plugin {}, which the model needs", *problem),
-            .remedies = {{"get a newer plugin"}, {"use", "device", "cpu"}}});
-    }
+    if (const auto problem = obstacle(name, operation, is_in_table, arguments)) refuse(*problem);
+  }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    fail({.subject = device_->name(),
+          .cause = fmt::format("the plugin {}, which the model needs", problem),
+          .remedies = {{"get a newer plugin"}, {"use", "device", "cpu"}}});
   }
 
   /// Runs an operation that only the plugin can do, since it owns the weights or the cache.

@@ -8,37 +8,16 @@
 #include "platform/reference/reference_platform.h"
 #include "plugin/arguments.h"
 #include "plugin/deferred_release.h"
-#include "plugin/weight_reader.h"
+#include "plugin/operations.h"
+#include "plugin/weights.h"
 
 namespace stillframe::plugin {
 namespace {
 
 using Table = StillframePlatform;
 
-constexpr Operation<StillframeLinear> kLinear{"linear", STILLFRAME_LINEAR, &Table::linear};
-constexpr Operation<StillframeWriteKv> kWriteKv{"write_kv", STILLFRAME_WRITE_KV, &Table::write_kv};
-constexpr Operation<StillframeAttend> kPagedAttention{"attend", STILLFRAME_ATTEND, &Table::attend};
-constexpr Operation<StillframeScan> kSelectiveScan{"scan", STILLFRAME_SCAN, &Table::scan};
-constexpr Operation<StillframeNormalize> kNormalize{"normalize", STILLFRAME_NORMALIZE,
-                                                    &Table::normalize};
-constexpr Operation<StillframeRotate> kRope{"rotate", STILLFRAME_ROTATE, &Table::rotate};
-constexpr Operation<StillframeCopyRows> kCopyRows{"copy_rows", STILLFRAME_COPY_ROWS,
-                                                  &Table::copy_rows};
-constexpr Operation<StillframeAdd> kAdd{"add", STILLFRAME_ADD, &Table::add};
-constexpr Operation<StillframeEmbed> kEmbed{"embed", STILLFRAME_EMBED, &Table::embed};
-constexpr Operation<StillframeSquaredNorms> kSquaredNorms{"squared_norms", STILLFRAME_SQUARED_NORMS,
-                                                          &Table::squared_norms};
-constexpr Operation<StillframeTopLogits> kTopLogits{"top_logits", STILLFRAME_TOP_LOGITS,
-                                                    &Table::top_logits};
-
 struct DeviceEmbeddings final : EmbeddingTable {
   Tensor table;
-};
-
-struct Matrix final : PackedMatrix {
-  std::shared_ptr<StillframeMatrix> handle;
-  int outputs = 0;
-  int inputs = 0;
 };
 
 struct Store final : KvStore {
@@ -77,14 +56,16 @@ class PluginPlatform final : public Platform {
     return DeviceMemory{.total = info.total_bytes, .free = info.free_bytes};
   }
 
+  Overhead overhead() const override {
+    return {device().info().scratch_bytes, device().info().host_bytes};
+  }
+
   std::unique_ptr<Platform> for_dry_run() const override {
     return std::make_unique<PluginPlatform>(plugin_.for_dry_run());
   }
 
   std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const override {
-    const StillframePack arguments =
-        checked_pack(weights.rows, weights.columns, precision, nullptr);
-    return device().ask(&Table::packed_bytes, &arguments);
+    return plugin::packed_bytes(plugin_, weights, precision);
   }
 
   TableFootprint embedding_footprint(int vocabulary, int width) const override {
@@ -229,20 +210,7 @@ class PluginPlatform final : public Platform {
   }
 
   std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) override {
-    WeightReader reader(weights);
-    const StillframePack arguments =
-        checked_pack(weights.rows, weights.columns, precision, &reader);
-    auto matrix = std::make_unique<Matrix>();
-    matrix->outputs = weights.rows;
-    matrix->inputs = weights.columns;
-    try {
-      matrix->handle = plugin_.make("pack", &Table::pack, &Table::release_matrix, &arguments);
-    } catch (const std::runtime_error&) {
-      reader.rethrow();
-      throw;
-    }
-    reader.rethrow();  // In case the plugin ignored the error.
-    return matrix;
+    return std::make_unique<Matrix>(plugin::pack(plugin_, weights, precision));
   }
 
   Tensor linear(const Tensor& x, const PackedMatrix& weights,
@@ -261,14 +229,67 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
-  Tensor routed_experts(const Tensor& /*x*/, const Tensor& /*logits*/,
-                        std::span<const Expert> /*experts*/,
-                        const ExpertOptions& /*options*/) override {
-    refuse("routed experts");
+  std::unique_ptr<PackedExperts> pack_experts(const ExpertSources& sources,
+                                              Precision precision) override {
+    auto experts = std::make_unique<StackedExperts>();
+    experts->routed = plugin::pack(plugin_, sources.routed, precision);
+    if (sources.shared) experts->shared = plugin::pack(plugin_, {&*sources.shared, 1}, precision);
+    std::vector<float> scales(sources.routed.size());
+    std::ranges::transform(sources.routed, scales.begin(), &ExpertSource::scale);
+    if (std::ranges::any_of(scales, [](float scale) { return scale != 1; })) {
+      experts->scales = upload(scales, static_cast<int>(scales.size()));
+    }
+    return experts;
   }
 
-  Tensor elementwise(const Tensor& /*x*/, const ElementwiseOptions& /*options*/) override {
-    refuse("clamps or soft capping");
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, const PackedExperts& packed,
+                        const ExpertOptions& options) override {
+    const auto& experts = static_cast<const StackedExperts&>(packed);
+    const int routed = logits.columns() - (experts.shared ? 1 : 0);
+    Tensor shared;
+    if (experts.shared) {
+      const auto& [gate, up, down] = *experts.shared;
+      const Tensor hidden =
+          linear(x, gate, {.activation = options.activation, .gate = linear(x, up, {})});
+      shared = linear(hidden, down, {});
+    }
+    Tensor y = allocate(x.rows(), x.columns());
+    plugin_.run(kRoutedExperts,
+                StillframeRoutedExperts{
+                    .size = sizeof(StillframeRoutedExperts),
+                    .out = view_of(y),
+                    .x = view_of(x),
+                    .logits = view_of(logits.slice(0, routed)),
+                    .gate = experts.routed.gate.handle.get(),
+                    .up = experts.routed.up.handle.get(),
+                    .down = experts.routed.down.handle.get(),
+                    .hidden = experts.routed.down.inputs,
+                    .top_k = options.top_k,
+                    .activation = static_cast<int>(options.activation),
+                    .scales = view_of(experts.scales),
+                    .shared = view_of(shared),
+                    .shared_logits = view_of(shared ? logits.slice(routed, 1) : Tensor()),
+                    .residual = view_of(options.residual)});
+    return y;
+  }
+
+  Tensor elementwise(const Tensor& x, const ElementwiseOptions& options) override {
+    Tensor y = allocate(x.rows(), x.columns());
+    const StillframeElementwise arguments{.size = sizeof arguments,
+                                          .out = view_of(y),
+                                          .x = view_of(x),
+                                          .gate = view_of(options.gate),
+                                          .activation = static_cast<int>(options.activation),
+                                          .scale = options.scale,
+                                          .low = options.low,
+                                          .high = options.high,
+                                          .gain = options.gain};
+    if (!plugin_.run_or_warn(kElementwise, arguments)) {
+      ElementwiseOptions copies = options;
+      copies.gate = on_host(options.gate);
+      copy_back(host_->elementwise(on_host(x), copies), y);
+    }
+    return y;
   }
 
   Tensor normalize(const Tensor& x, const NormOptions& options) override {
@@ -280,12 +301,21 @@ class PluginPlatform final : public Platform {
                                         .epsilon = options.epsilon,
                                         .weight = view_of(options.weight),
                                         .bias = view_of(options.bias)};
-    if (!plugin_.run_or_warn(kNormalize, arguments)) {
+    if (options.kind == NormKind::kZeroCentred) {
+      plugin_.run(kNormalize, arguments);
+    } else if (!plugin_.run_or_warn(kNormalize, arguments)) {
       const NormOptions copies{options.kind, options.epsilon, on_host(options.weight),
                                on_host(options.bias)};
       copy_back(host_->normalize(on_host(x), copies), y);
     }
     return y;
+  }
+
+  bool has_zero_centred_norm() const override {
+    const StillframeTensor row{nullptr, 0, 64, 1, 64};
+    return plugin_.offers(
+        kNormalize,
+        {sizeof(StillframeNormalize), row, row, STILLFRAME_ZERO_CENTRED_NORM, 1, row, {}});
   }
 
   Tensor squared_norms(const Tensor& x) override {
@@ -368,10 +398,23 @@ class PluginPlatform final : public Platform {
     return y;
   }
 
-  Tensor gated_delta_rule(const Tensor& /*x*/, const Tensor& /*gates*/,
-                          const DeltaWeights& /*weights*/, StateStore& /*store*/,
-                          std::span<const ScanSequence> /*sequences*/) override {
-    refuse("the gated delta rule");
+  Tensor gated_delta_rule(const Tensor& x, const Tensor& gates, const DeltaWeights& weights,
+                          StateStore& any_store, std::span<const ScanSequence> sequences) override {
+    const auto& store = static_cast<const States&>(any_store);
+    Tensor y = allocate(x.rows(), store.shape.inner_width());
+    plugin_.run(kDeltaRule, StillframeDeltaRule{.size = sizeof(StillframeDeltaRule),
+                                                .out = view_of(y),
+                                                .x = view_of(x),
+                                                .gates = view_of(gates),
+                                                .store = store.handle.get(),
+                                                .taps = view_of(weights.conv_weight),
+                                                .step_bias = view_of(weights.dt_bias),
+                                                .log_rates = view_of(weights.A_log),
+                                                .sequences = view_of(sequences),
+                                                .sequence_count = std::ssize(sequences),
+                                                .state_size = store.shape.state_size,
+                                                .epsilon = DeltaWeights::kEpsilon});
+    return y;
   }
 
   void top_logits(const Tensor& logits, std::span<TokenLogit> top,
@@ -388,12 +431,6 @@ class PluginPlatform final : public Platform {
  private:
   const Device& device() const { return plugin_.device(); }
 
-  [[noreturn]] void refuse(std::string_view operation) const {
-    fail({.subject = device().name(),
-          .cause = fmt::format("a plugin cannot run {}, which the model needs", operation),
-          .remedies = {{"use", "device", "cpu"}}});
-  }
-
   static void expect_rows_of(const Tensor& x, std::span<const int> rows) {
     expect(std::ranges::all_of(rows, [&](int row) { return row >= 0 && row < x.rows(); }),
            "rows of the tensor");
@@ -409,19 +446,12 @@ class PluginPlatform final : public Platform {
     return plugin_.has(&Table::allocate_lasting) && plugin_.offers(kEmbed, arguments);
   }
 
-  StillframePack checked_pack(int outputs, int inputs, Precision precision,
-                              WeightReader* reader) const {
-    const StillframePack arguments{sizeof arguments,   outputs, inputs, static_cast<int>(precision),
-                                   WeightReader::read, reader};
-    const Table& table = device().table();
-    plugin_.require("pack", STILLFRAME_PACK,
-                    table.packed_bytes && table.pack && table.release_matrix, arguments);
-    return arguments;
-  }
-
   StillframeKvShape checked_shape(KvShape shape) const {
-    // Plugins have been checked up to this size, and may keep a head in an array of it.
-    if (shape.head_size > 256) refuse("attention heads wider than 256");
+    // A plugin that names no limit may keep a head in an array of this size.
+    constexpr int kUsualMaxHeadSize = 256;
+    if (shape.head_size > std::max(device().info().max_head_size, kUsualMaxHeadSize)) {
+      plugin_.refuse(fmt::format("does not support attention heads of {}", shape.head_size));
+    }
     const StillframeKvShape arguments{sizeof arguments, shape.pages, kPageSize, shape.heads,
                                       shape.head_size};
     const Table& table = device().table();

@@ -1,4 +1,4 @@
-#include "platform/conformance.h"
+#include "platform/conformance/suite.h"
 
 #include <gmock/gmock.h>
 
@@ -89,7 +89,12 @@ class FaultyPlatform final : public HostPlatform {
     return sound_->normalize(x, used);
   }
 
-  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+  std::unique_ptr<PackedExperts> pack_experts(const ExpertSources& experts,
+                                              Precision precision) override {
+    return sound_->pack_experts(experts, precision);
+  }
+
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, const PackedExperts& experts,
                         const ExpertOptions& options) override {
     return sound_->routed_experts(x, logits, experts, options);
   }

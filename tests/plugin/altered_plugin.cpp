@@ -125,6 +125,12 @@ void alter_platform(const std::string& name) {
   }
   if (name == "no_driver") platform.find_device = [] { return "no driver was found"; };
   if (name == "failing_start") platform.open = [](auto...) { return "the firmware is too old"; };
+  if (name == "software") {
+    platform.open = [](auto* options, auto** device, StillframeDeviceInfo* info) {
+      info->is_software = 1;
+      return example.open(options, device, info);
+    };
+  }
   if (name == "careless") platform.supports = [](auto...) { return std::size_t{1024}; };
   if (name == "idle_rotate") platform.rotate = [](auto...) -> StillframeError { return nullptr; };
   if (name == "failing_once") {

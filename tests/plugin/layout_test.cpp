@@ -31,8 +31,9 @@ TEST(Layout, OfOpenOptions) {
 
 TEST(Layout, OfDeviceInfo) {
   using T = StillframeDeviceInfo;
-  EXPECT_EQ(layout(&T::size, &T::description, &T::total_bytes, &T::free_bytes, &T::numbers),
-            (Numbers{0, 8, 16, 24, 32, 40}));
+  EXPECT_EQ(layout(&T::size, &T::description, &T::total_bytes, &T::free_bytes, &T::numbers,
+                   &T::max_head_size, &T::is_software, &T::scratch_bytes, &T::host_bytes),
+            (Numbers{0, 8, 16, 24, 32, 40, 44, 48, 56, 64}));
 }
 
 TEST(Layout, OfTensor) {
@@ -43,8 +44,11 @@ TEST(Layout, OfTensor) {
 
 TEST(Layout, OfPack) {
   using T = StillframePack;
-  EXPECT_EQ(layout(&T::size, &T::outputs, &T::inputs, &T::precision, &T::read, &T::source),
-            (Numbers{0, 8, 12, 16, 24, 32, 40}));
+  EXPECT_EQ(layout(&T::size, &T::outputs, &T::inputs, &T::precision, &T::read, &T::source,
+                   &T::group_size, &T::read_levels),
+            (Numbers{0, 8, 12, 16, 24, 32, 40, 48, 56}));
+  using S = StillframeGroupScale;
+  EXPECT_EQ(layout(&S::step, &S::offset), (Numbers{0, 4, 8}));
 }
 
 TEST(Layout, OfLinear) {
@@ -141,6 +145,28 @@ TEST(Layout, OfTopLogits) {
             (Numbers{0, 8, 40, 48, 56, 64}));
 }
 
+TEST(Layout, OfElementwise) {
+  using T = StillframeElementwise;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::gate, &T::activation, &T::scale, &T::low, &T::high,
+                   &T::gain),
+            (Numbers{0, 8, 40, 72, 104, 112, 116, 120, 124, 128}));
+}
+
+TEST(Layout, OfRoutedExperts) {
+  using T = StillframeRoutedExperts;
+  EXPECT_EQ(
+      layout(&T::size, &T::out, &T::x, &T::logits, &T::gate, &T::up, &T::down, &T::hidden,
+             &T::top_k, &T::activation, &T::scales, &T::shared, &T::shared_logits, &T::residual),
+      (Numbers{0, 8, 40, 72, 104, 112, 120, 128, 132, 136, 144, 176, 208, 240, 272}));
+}
+
+TEST(Layout, OfDeltaRule) {
+  using T = StillframeDeltaRule;
+  EXPECT_EQ(layout(&T::size, &T::out, &T::x, &T::gates, &T::store, &T::taps, &T::step_bias,
+                   &T::log_rates, &T::sequences, &T::sequence_count, &T::state_size, &T::epsilon),
+            (Numbers{0, 8, 40, 72, 104, 112, 144, 176, 208, 216, 224, 228, 232}));
+}
+
 TEST(Layout, OfPlatform) {
   using T = StillframePlatform;
   EXPECT_EQ(
@@ -150,10 +176,11 @@ TEST(Layout, OfPlatform) {
              &T::attend, &T::normalize, &T::rotate, &T::copy_rows, &T::add, &T::limit_workspace,
              &T::state_bytes, &T::make_state_store, &T::release_state_store, &T::scan,
              &T::begin_step, &T::end_step, &T::synchronize, &T::allocate_lasting, &T::embed,
-             &T::squared_norms, &T::top_logits),
-      (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,
-               96,  104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184,
-               192, 200, 208, 216, 224, 232, 240, 248, 256, 264, 272}));
+             &T::squared_norms, &T::top_logits, &T::elementwise, &T::routed_experts,
+             &T::delta_rule),
+      (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,
+               104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184, 192, 200,
+               208, 216, 224, 232, 240, 248, 256, 264, 272, 280, 288, 296}));
 }
 
 TEST(Layout, OfPruneTask) {
@@ -185,15 +212,18 @@ TEST(Layout, OfConstants) {
             (Numbers{0, 1, 2}));
   EXPECT_EQ((Numbers{STILLFRAME_EXACT, STILLFRAME_FINE, STILLFRAME_COARSE}), (Numbers{0, 1, 2}));
   EXPECT_EQ((Numbers{STILLFRAME_NO_ACTIVATION, STILLFRAME_GELU, STILLFRAME_GELU_TANH,
-                     STILLFRAME_QUICK_GELU, STILLFRAME_SILU, STILLFRAME_RELU_SQUARED}),
-            (Numbers{0, 1, 2, 3, 4, 5}));
-  EXPECT_EQ((Numbers{STILLFRAME_RMS_NORM, STILLFRAME_LAYER_NORM}), (Numbers{0, 1}));
+                     STILLFRAME_QUICK_GELU, STILLFRAME_SILU, STILLFRAME_RELU_SQUARED,
+                     STILLFRAME_SIGMOID, STILLFRAME_TANH}),
+            (Numbers{0, 1, 2, 3, 4, 5, 6, 7}));
+  EXPECT_EQ((Numbers{STILLFRAME_RMS_NORM, STILLFRAME_LAYER_NORM, STILLFRAME_ZERO_CENTRED_NORM}),
+            (Numbers{0, 1, 2}));
   EXPECT_EQ(
       (Numbers{STILLFRAME_PACK, STILLFRAME_LINEAR, STILLFRAME_MAKE_KV_STORE, STILLFRAME_WRITE_KV,
                STILLFRAME_ATTEND, STILLFRAME_NORMALIZE, STILLFRAME_ROTATE, STILLFRAME_COPY_ROWS,
                STILLFRAME_ADD, STILLFRAME_MAKE_STATE_STORE, STILLFRAME_SCAN, STILLFRAME_EMBED,
-               STILLFRAME_SQUARED_NORMS, STILLFRAME_TOP_LOGITS}),
-      (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14}));
+               STILLFRAME_SQUARED_NORMS, STILLFRAME_TOP_LOGITS, STILLFRAME_ELEMENTWISE,
+               STILLFRAME_ROUTED_EXPERTS, STILLFRAME_DELTA_RULE}),
+      (Numbers{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17}));
   EXPECT_EQ((Numbers{STILLFRAME_PRUNES_IMAGES, STILLFRAME_PRUNES_VIDEOS, STILLFRAME_NEEDS_RATE,
                      STILLFRAME_NEEDS_CHANGES, STILLFRAME_MERGES}),
             (Numbers{1, 2, 4, 8, 16}));

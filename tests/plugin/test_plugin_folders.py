@@ -46,6 +46,23 @@ def test_the_first_that_starts_is_used(qwen, env):
     assert device.startswith("good")
 
 
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("idle_rotate", 'failed its self-test in "rotate heads of 64": the result was wrong'),
+        ("failing_once", "attend failed: a bit flipped"),
+        ("software", "is a GPU only in software"),
+    ],
+)
+def test_one_that_starts_is_still_passed_over_if_it_is_unfit(qwen, altered, tmp_path, name, cause):
+    shutil.copy(altered(name), tmp_path)
+    env = os.environ | {"STILLFRAME_PLUGIN_PATH": str(tmp_path)}
+    _, [warning], device = ask(qwen, [], env=env)
+    assert f"{name} was passed over" in warning
+    assert cause in warning
+    assert device.startswith("cpu")
+
+
 @pytest.mark.parametrize("name", ["another", "cpu"])
 def test_a_device_that_is_named_is_the_only_one_tried(qwen, env, name):
     _, warnings, device = ask(qwen, [], "--device", name, env=env)

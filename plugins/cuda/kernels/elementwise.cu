@@ -2,6 +2,7 @@
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
+#include "kernels/levels.cuh"
 #include "kernels/runs.cuh"
 
 namespace stillframe::cuda {
@@ -63,6 +64,50 @@ __global__ void epilogue_kernel(Runs runs, View out, View x, Epilogue epilogue) 
             }));
 }
 
+__global__ void elementwise_kernel(Runs runs, Elementwise work) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const uint4 x = load_run(work.x, own.row, own.column);
+  const uint4 gate = load_run(work.gate, own.row, own.column);
+  store_run(work.out, own.row, own.column, make_run([&](int i) {
+              // Not fminf and fmaxf, which would hide a NaN.
+              const float scaled = work.scale * element(x, i);
+              const float capped = scaled > work.high ? work.high : scaled;
+              const float y =
+                  work.gain * activate(work.activation, capped < work.low ? work.low : capped);
+              return work.gate ? y * element(gate, i) : y;
+            }));
+}
+
+__global__ void dequantize_kernel(Runs runs, View out, WeightsView weights, int first_output) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  const int output = first_output + own.row;
+  store_run(out, own.row, own.column,
+            run_of_levels(load<std::uint32_t>(levels_at(weights, output, own.column)),
+                          load_scale(weights, output, own.column)));
+}
+
+__global__ void mix_experts_kernel(Runs runs, Routes routes, Mixture mixture) {
+  const Runs::Place own = runs.own();
+  await_earlier_kernels();
+  if (own.row >= runs.rows) return;
+  float sums[kVectorWidth] = {};
+  const auto add = [&](float weight, uint4 run) {
+#pragma unroll
+    for (int i = 0; i < kVectorWidth; ++i) sums[i] += weight * element(run, i);
+  };
+  for (int visit = own.row * routes.top_k; visit < (own.row + 1) * routes.top_k; ++visit) {
+    add(load<float>(routes.weights + visit), load_run(mixture.results, visit, own.column));
+  }
+  add(times_sigmoid(1, load_one(mixture.shared_logits, own.row, 0)),
+      load_run(mixture.shared, own.row, own.column));
+  add(1, load_run(mixture.residual, own.row, own.column));
+  store_run(mixture.out, own.row, own.column, make_run([&](int i) { return sums[i]; }));
+}
+
 __global__ void rope_kernel(Runs runs, View x, View rotations) {
   const Runs::Place own = runs.own();
   await_earlier_kernels();
@@ -109,6 +154,21 @@ void embed(Queue queue, View out, View table, const int* tokens, float scale) {
 void apply_epilogue(Queue queue, View out, View x, const Epilogue& epilogue) {
   const Runs runs(out.rows, 1, out.columns);
   launch(queue, runs.grid(), epilogue_kernel, runs, out, x, epilogue);
+}
+
+void elementwise(Queue queue, const Elementwise& work) {
+  const Runs runs(work.out.rows, 1, work.out.columns);
+  launch(queue, runs.grid(), elementwise_kernel, runs, work);
+}
+
+void dequantize(Queue queue, View out, const WeightsView& weights, int first_output) {
+  const Runs runs(out.rows, 1, out.columns);
+  launch(queue, runs.grid(), dequantize_kernel, runs, out, weights, first_output);
+}
+
+void mix_experts(Queue queue, const Routes& routes, const Mixture& mixture) {
+  const Runs runs(routes.rows, 1, mixture.out.columns);
+  launch(queue, runs.grid(), mix_experts_kernel, runs, routes, mixture);
 }
 
 void rope(Queue queue, View x, View rotations) {

@@ -24,6 +24,10 @@ __device__ inline float activate(int activation, float x) {
       return times_sigmoid(x, x);
     case STILLFRAME_RELU_SQUARED:
       return x < 0 ? 0 : x * x;
+    case STILLFRAME_SIGMOID:
+      return times_sigmoid(1, x);
+    case STILLFRAME_TANH:
+      return tanhf(x);
     default:
       return x;
   }

@@ -38,11 +38,74 @@ struct Epilogue {
 /// `x` may be `out` itself, or wider than it.
 void apply_epilogue(Queue queue, View out, View x, const Epilogue& epilogue);
 
+/// See StillframeElementwise.
+struct Elementwise {
+  View out;
+  View x;
+  View gate;
+  int activation;
+  float scale;
+  float low;
+  float high;
+  float gain;
+};
+void elementwise(Queue queue, const Elementwise& work);
+
 inline constexpr int kThinRows = 8;
 inline constexpr int kThinOutputs = 16;
-/// out = epilogue(x weights'), for at most kThinRows. `x` and `weights` are aligned and equally
-/// wide, the weights have a multiple of kThinOutputs rows, and nothing in the queue writes them.
-void multiply_thin(Queue queue, View out, View x, View weights, const Epilogue& epilogue);
+inline constexpr int kLevelBlock = 32;  ///< The 4-bit levels that a thread loads at once.
+
+/// A linear layer's weights, [outputs, inputs], which nothing in the queue writes. They are in
+/// bfloat16, or else in 4 bits.
+struct WeightsView {
+  View dense;                            ///< Aligned. Weights in 4 bits have only their shape here.
+  const std::uint8_t* levels = nullptr;  ///< [outputs, inputs / 2], the even input in the low half.
+  const float2* scales = nullptr;        ///< [outputs, groups]: the step and the offset.
+  int group_size = 0;
+
+  constexpr int groups() const { return ceil_div(dense.columns, group_size); }
+};
+
+/// out = epilogue(x weights'), for at most kThinRows. `x` is aligned, and as wide as the weights.
+void multiply_thin(Queue queue, View out, View x, const WeightsView& weights,
+                   const Epilogue& epilogue);
+/// Fills `out` with the weights from `first_output` on, which are in 4 bits.
+void dequantize(Queue queue, View out, const WeightsView& weights, int first_output);
+
+/// Where the rows of a mixture of experts go, in the card's memory. Visit row * top_k + rank is a
+/// row's to its expert of that rank.
+struct Routes {
+  int rows;
+  int experts;
+  int top_k;
+  int* chosen;     ///< [visits]: the expert.
+  float* weights;  ///< [visits]
+  int* counts;     ///< [experts]: how many visits each gets.
+  int* lists;      ///< [experts, rows]: which those are.
+};
+/// Fills `chosen` and `weights`. `scales` may be left out.
+void choose_experts(Queue queue, const Routes& routes, View logits, View scales);
+/// Fills `counts` and `lists`.
+void list_visits(Queue queue, const Routes& routes);
+
+/// For each visit, epilogue(x W'), where W is its expert's rows of the stack.
+struct ExpertProduct {
+  View out;  ///< [visits, an expert's outputs]
+  View x;    ///< Aligned, with a row for each visit, or for each row of the routes.
+  WeightsView stack;
+  Epilogue epilogue;
+};
+void multiply_experts(Queue queue, const Routes& routes, const ExpertProduct& product);
+
+/// See StillframeRoutedExperts.
+struct Mixture {
+  View out;
+  View results;  ///< [visits, width]
+  View shared;
+  View shared_logits;
+  View residual;
+};
+void mix_experts(Queue queue, const Routes& routes, const Mixture& mixture);
 
 struct Norm {
   View out;
@@ -50,6 +113,7 @@ struct Norm {
   View weight;
   View bias;
   bool centers;
+  float weight_offset;  ///< Added to each weight.
   float epsilon;
 };
 void normalize(Queue queue, const Norm& norm);
@@ -92,6 +156,8 @@ struct Attention {
   float2* partial_scales;  ///< [partials, heads]: the weights' base, and their sum.
 };
 void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows);
+/// For heads wider than kMaxTiledHeadSize.
+void attend_wide(Queue queue, const Attention& attention, int tile_count);
 void merge_parts(Queue queue, const Attention& attention, int split_row_count);
 
 inline constexpr int kMaxStateSize = 256;
@@ -119,7 +185,7 @@ struct alignas(16) ScanRun {
   int to;
 };
 
-/// See StillframeScan.
+/// See StillframeScan and StillframeDeltaRule.
 struct Scan {
   View out;
   View x;
@@ -128,13 +194,16 @@ struct Scan {
   View conv_bias;
   View dt_bias;
   View A_log;
-  View D;
+  View D{};      ///< Only in Mamba-2.
+  View gates{};  ///< These two only in the delta rule.
+  float epsilon = 0;
   const ScanRun* runs = nullptr;  ///< In the card's memory.
   int run_count = 0;
-  float* mixed = nullptr;  ///< [rows, channels]: x, B and C after the convolution.
+  float* mixed = nullptr;  ///< [rows, channels], after the convolution.
 };
 void convolve(Queue queue, const Scan& work);
 void selective_scan(Queue queue, const Scan& work);
+void delta_rule(Queue queue, const Scan& work);
 
 /// See StillframeTopLogits. The results are in the card's memory.
 struct TopLogits {

@@ -40,7 +40,8 @@ __global__ void __launch_bounds__(kMaxTeam) normalize_kernel(Norm norm, int team
     const uint4 weight = load_run(norm.weight, 0, column);
     const uint4 bias = load_run(norm.bias, 0, column);
     store_run(norm.out.at(row, start + column), width - column, make_run([&](int i) {
-                return (element(x, i) - mean) * scale * element(weight, i) + element(bias, i);
+                return (element(x, i) - mean) * scale * (norm.weight_offset + element(weight, i)) +
+                       element(bias, i);
               }));
   }
 }
@@ -58,7 +59,7 @@ __global__ void squared_norms_kernel(View out, View x) {
     for (int i = 0; i < kVectorWidth; ++i) sum += element(run, i) * element(run, i);
   }
   sum = sum_over_warp(sum);
-  if (lane == 0) store(out.at(row, 0), static_cast<std::uint16_t>(round_pair(sum, 0)));
+  if (lane == 0) store_one(out, row, 0, sum);
 }
 
 }  // namespace

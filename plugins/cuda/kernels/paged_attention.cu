@@ -18,17 +18,16 @@ constexpr int kLanesPerRow = kThreads / kStretch;  // When rows are copied.
 constexpr float kHeadroom = 8;                     // Softmax weights stay below 2^kHeadroom.
 
 /// Heads that are narrower than `Width` are padded with zeros.
-template <int Width, int Rows, int Keys>
+template <int Width, int Rows>
 struct Shape {
   static constexpr int kWidth = Width;
-  static constexpr int kKeys = Keys;  ///< In a step.
+  static constexpr int kKeys = step_keys(Width, Rows);  ///< In a step.
   static constexpr int kWarpRows = Rows / kWarps;
   static constexpr int kBands = kWarpRows / 16;  ///< The tensor cores take 16 rows at a time.
 
-  /// A row in shared memory is an odd number of runs, so that ldmatrix has no bank conflicts.
-  static constexpr int kPitch = Width + kVectorWidth;
-  static constexpr int kStage = 2 * Keys * kPitch;  ///< A step's keys, and then its values.
-  static constexpr int kSharedBytes = (Rows * kPitch + 2 * kStage) * sizeof(Bf16);
+  static constexpr int kPitch = tile_pitch(Width);
+  static constexpr int kStage = 2 * kKeys * kPitch;  ///< A step's keys, and then its values.
+  static constexpr int kSharedBytes = tile_shared_bytes(Width, Rows);
   static_assert(kSharedBytes <= kMaxSharedBytes);
 };
 
@@ -347,24 +346,26 @@ void launch_shape(Queue queue, const Attention& attention, int tile_count) {
          attend_kernel<S>, attention);
 }
 
+template <int Width>
+void launch_width(Queue queue, const Attention& attention, int tile_count, int tile_rows) {
+  if (tile_rows == kTallTile)
+    return launch_shape<Shape<Width, kTallTile>>(queue, attention, tile_count);
+  launch_shape<Shape<Width, kShortTile>>(queue, attention, tile_count);
+}
+
 }  // namespace
 
 void attend_tiles(Queue queue, const Attention& attention, int tile_count, int tile_rows) {
-  const int size = attention.kv.head_size;
-  const bool tall = tile_rows == kTallTile;
-  // A step is 64 keys where registers and shared memory allow it.
-  auto* chosen = launch_shape<Shape<kMaxHeadSize, kShortTile, 32>>;
-  if (size <= 64) {
-    chosen =
-        tall ? launch_shape<Shape<64, kTallTile, 64>> : launch_shape<Shape<64, kShortTile, 64>>;
-  } else if (size <= 80) {
-    chosen =
-        tall ? launch_shape<Shape<80, kTallTile, 64>> : launch_shape<Shape<80, kShortTile, 64>>;
-  } else if (size <= kMaxTallHeadSize) {
-    chosen = tall ? launch_shape<Shape<kMaxTallHeadSize, kTallTile, 32>>
-                  : launch_shape<Shape<kMaxTallHeadSize, kShortTile, 64>>;
+  switch (tile_width(attention.kv.head_size)) {
+    case 64:
+      return launch_width<64>(queue, attention, tile_count, tile_rows);
+    case 80:
+      return launch_width<80>(queue, attention, tile_count, tile_rows);
+    case kMaxTallHeadSize:
+      return launch_width<kMaxTallHeadSize>(queue, attention, tile_count, tile_rows);
+    default:
+      return launch_shape<Shape<kMaxTiledHeadSize, kShortTile>>(queue, attention, tile_count);
   }
-  chosen(queue, attention, tile_count);
 }
 
 }  // namespace stillframe::cuda

@@ -60,6 +60,16 @@ __device__ inline float element(uint4 run, int i) {
   return __uint_as_float(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xffff0000);
 }
 
+/// Zero if the view is left out.
+__device__ inline float load_one(const View& view, int row, int column) {
+  return view ? __uint_as_float(std::uint32_t{load<std::uint16_t>(view.at(row, column))} << 16)
+              : 0.0F;
+}
+
+__device__ inline void store_one(const View& view, int row, int column, float value) {
+  store(view.at(row, column), static_cast<std::uint16_t>(round_pair(value, 0)));
+}
+
 /// The run of value(0), value(1) and so on.
 template <class Function>
 __device__ uint4 make_run(Function value) {

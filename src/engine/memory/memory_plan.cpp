@@ -90,9 +90,19 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
     on_host.arithmetic += fmt::format(" + {} of embeddings", format_bytes(loader.host_bytes()));
   }
 
+  const Overhead overhead = platform->overhead();
+  plan.device_scratch = {"device scratch", overhead.scratch_bytes, "as the plugin asks"};
+  if (overhead.host_bytes > 0) {
+    plan.program.bytes += overhead.host_bytes;
+    plan.program.arithmetic +=
+        fmt::format(" + {} for the plugin", format_bytes(overhead.host_bytes));
+  }
+
+  // A GPU is busy only with many rows, and takes little longer for them than for few.
+  plan.step_tokens = options.max_num_batched_tokens.value_or(plan.device_limit ? 2048 : 512);
   // A bidirectional span is never split, and may overrun a step's budget.
   const std::int64_t tokens =
-      std::min(std::int64_t{options.max_num_batched_tokens} + decoder->bidirectional_tokens(),
+      std::min(std::int64_t{plan.step_tokens} + decoder->bidirectional_tokens(),
                std::int64_t{options.max_num_seqs} * model.context_length);
   const std::int64_t answers = std::min<std::int64_t>(tokens, options.max_num_seqs);
   // A token's embedding is held twice: as it is looked up, and in the packed batch.
@@ -114,7 +124,7 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                 .store_page_bytes = platform->kv_bytes(encoder->kv_layout().layer_shape(1)),
                 .cache_page_bytes = PatchCache::bytes_per_page(*encoder, *platform),
                 .threads = thread_count(options),
-                .window = std::int64_t{kStepsPerWindow} * options.max_num_batched_tokens};
+                .window = std::int64_t{kStepsPerWindow} * plan.step_tokens};
   return plan;
 }
 
@@ -278,17 +288,19 @@ void plan_watches(MemoryPlan& plan, const Model& model, bool are_allowed) {
 }  // namespace
 
 std::vector<const MemoryPart*> MemoryPlan::parts() const {
-  std::vector all{&program, &weights,     &decoder_workspace, &encoder_workspace, &kv_cache,
-                  &slots,   &media,       &patch_cache,       &encoder_cache,     &requests,
-                  &watches, &watch_caches};
+  std::vector all{&program, &weights,      &decoder_workspace, &encoder_workspace, &kv_cache,
+                  &slots,   &media,        &patch_cache,       &encoder_cache,     &requests,
+                  &watches, &watch_caches, &device_scratch};
   if (!device_limit) std::erase(all, &watch_caches);
+  if (device_scratch.bytes == 0) std::erase(all, &device_scratch);
   if (slots.bytes == 0) std::erase(all, &slots);
   return all;
 }
 
 Place MemoryPlan::place_of(const MemoryPart& part) const {
-  const std::array platforms{&weights, &decoder_workspace, &encoder_workspace, &kv_cache,
-                             &slots,   &patch_cache,       &encoder_cache,     &watch_caches};
+  const std::array platforms{&weights,       &decoder_workspace, &encoder_workspace, &kv_cache,
+                             &slots,         &patch_cache,       &encoder_cache,     &watch_caches,
+                             &device_scratch};
   return device_limit && std::ranges::count(platforms, &part) > 0 ? Place::kDevice : Place::kHost;
 }
 

@@ -46,8 +46,10 @@ struct MemoryPlan {
   MemoryPart encoder_cache;
   MemoryPart requests;
   MemoryPart watches;
-  MemoryPart watch_caches;  ///< Only if the device has memory of its own: their patch caches.
+  MemoryPart watch_caches;    ///< Only if the device has memory of its own: their patch caches.
+  MemoryPart device_scratch;  ///< Only if a plugin asks for any.
 
+  int step_tokens;  ///< max_num_batched_tokens, or its default for this device.
   int running_requests;
   int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.
   std::optional<int> snapshots;  ///< How many snapshots of recurrent state are cached.

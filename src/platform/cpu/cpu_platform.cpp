@@ -62,10 +62,10 @@ class CpuPlatform final : public HostPlatform {
     return y;
   }
 
-  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, const PackedExperts& experts,
                         const ExpertOptions& options) override {
     Tensor y = allocate(x.rows(), x.columns());
-    routed_experts_.run(x, logits, experts, options, y);
+    routed_experts_.run(x, logits, static_cast<const HostExperts&>(experts), options, y);
     return y;
   }
 

@@ -6,17 +6,16 @@
 #include "platform/cpu/logit_kernels.h"
 #include "platform/cpu/panel_matrix.h"
 #include "platform/cpu/row_kernels.h"
-#include "platform/host_platform.h"
 
 namespace stillframe::cpu {
 namespace {
 
-const PanelMatrix& panels_of(const PackedMatrix* matrix) {
-  return *static_cast<const PanelMatrix*>(matrix);
+const PanelMatrix& panels_of(const std::unique_ptr<PackedMatrix>& matrix) {
+  return static_cast<const PanelMatrix&>(*matrix);
 }
 
-int visits_of_a_row(const ExpertOptions& options) {
-  return options.top_k + (options.has_shared_expert ? 1 : 0);
+int visits_of_a_row(const HostExperts& experts, int top_k) {
+  return top_k + (experts.has_shared() ? 1 : 0);
 }
 
 /// An expert's scratch: two tensors of hidden activations, and the room of its matrix products.
@@ -51,12 +50,12 @@ void run_expert(const Expert& expert, Activation activation, const Tensor& rows,
 
 }  // namespace
 
-void RoutedExperts::run(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+void RoutedExperts::run(const Tensor& x, const Tensor& logits, const HostExperts& experts,
                         const ExpertOptions& options, const Tensor& y) {
-  expect(logits.columns() == std::ssize(experts), "a logit for each expert");
-  route(logits, options);
-  const std::shared_ptr<void> scratch = pool_.take(group_by_expert(experts));
-  const int each = visits_of_a_row(options);
+  expect(logits.columns() == std::ssize(experts.all), "a logit for each expert");
+  route(logits, experts, options.top_k);
+  const std::shared_ptr<void> scratch = pool_.take(group_by_expert(experts.all));
+  const int each = visits_of_a_row(experts, options.top_k);
   const auto visits_of = [&](int row) { return std::span(visits_).subspan(row * each, each); };
 
   const Tensor grouped(pool_.take(sizeof(float) * visits_.size() * x.columns()), x.rows() * each,
@@ -68,7 +67,7 @@ void RoutedExperts::run(const Tensor& x, const Tensor& logits, std::span<const E
   });
   threads_.run(static_cast<int>(groups_.size()), [&](int index) {
     const Group& group = groups_[index];
-    run_expert(experts[group.expert], options.activation,
+    run_expert(experts.all[group.expert], options.activation,
                grouped.slice_rows(group.first_place, group.rows), scratch, group.scratch_offset,
                threads_);
   });
@@ -76,20 +75,20 @@ void RoutedExperts::run(const Tensor& x, const Tensor& logits, std::span<const E
     float* const sums = host_row(y, row);
     std::fill_n(sums, y.columns(), 0.0F);
     for (const auto [expert, weight, place] : visits_of(row)) {
-      add_scaled_row(host_span(grouped, place), weight * experts[expert].scale, sums);
+      add_scaled_row(host_span(grouped, place), weight * experts.all[expert].scale, sums);
     }
     if (options.residual) add_scaled_row(host_span(options.residual, row), 1, sums);
   });
 }
 
-void RoutedExperts::route(const Tensor& logits, const ExpertOptions& options) {
-  const int routed = logits.columns() - (options.has_shared_expert ? 1 : 0);
-  const int each = visits_of_a_row(options);
+void RoutedExperts::route(const Tensor& logits, const HostExperts& experts, int top_k) {
+  const int routed = experts.routed;
+  const int each = visits_of_a_row(experts, top_k);
   visits_.resize(static_cast<std::size_t>(logits.rows()) * each);
   threads_.for_each_row(logits.rows(), [&](int row) {
     const std::span<const float> values = host_span(logits, row);
     TokenLogit room[kMaxTopLogits];
-    const std::span top(room, options.top_k);
+    const std::span top(room, top_k);
     // A row that has overflowed has no order. It stays NaN, and fails only its own request.
     if (!std::isfinite(top_logits(values.first(routed), top))) {
       std::ranges::fill(top, TokenLogit{0, NAN});
@@ -100,7 +99,7 @@ void RoutedExperts::route(const Tensor& logits, const ExpertOptions& options) {
     for (const auto [expert, logit] : top) {
       *visit++ = {expert, std::exp(logit - top.front().logit) / total};
     }
-    if (options.has_shared_expert) *visit = {routed, 1 / (1 + std::exp(-values[routed]))};
+    if (experts.has_shared()) *visit = {routed, 1 / (1 + std::exp(-values[routed]))};
   });
 }
 

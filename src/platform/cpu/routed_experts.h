@@ -4,7 +4,7 @@
 
 #include "platform/cpu/memory.h"
 #include "platform/cpu/threads.h"
-#include "platform/platform.h"
+#include "platform/host_platform.h"
 
 namespace stillframe::cpu {
 
@@ -15,7 +15,7 @@ class RoutedExperts {
  public:
   RoutedExperts(const Threads& threads, BufferPool& pool) : threads_(threads), pool_(pool) {}
 
-  void run(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+  void run(const Tensor& x, const Tensor& logits, const HostExperts& experts,
            const ExpertOptions& options, const Tensor& y);
 
  private:
@@ -32,7 +32,7 @@ class RoutedExperts {
     std::size_t scratch_offset;
   };
 
-  void route(const Tensor& logits, const ExpertOptions& options);
+  void route(const Tensor& logits, const HostExperts& experts, int top_k);
   /// Returns the bytes of scratch that the groups need.
   std::size_t group_by_expert(std::span<const Expert> experts);
 

@@ -124,9 +124,10 @@ class ReferencePlatform final : public HostPlatform {
     return y;
   }
 
-  Tensor routed_experts(const Tensor& x, const Tensor& logits, std::span<const Expert> experts,
+  Tensor routed_experts(const Tensor& x, const Tensor& logits, const PackedExperts& packed,
                         const ExpertOptions& options) override {
-    const int routed = logits.columns() - (options.has_shared_expert ? 1 : 0);
+    const auto& experts = static_cast<const HostExperts&>(packed);
+    const int routed = experts.routed;
     Tensor y = allocate(x.rows(), x.columns());
     for (int row = 0; row < x.rows(); ++row) {
       std::vector<double> sums(x.columns());
@@ -146,10 +147,11 @@ class ReferencePlatform final : public HostPlatform {
       double total = 0;
       for (const auto [index, logit] : top) total += std::exp(logit - top.front().logit);
       for (const auto [index, logit] : top) {
-        add_expert(experts[index], std::exp(logit - top.front().logit) / total);
+        add_expert(experts.all[index], std::exp(logit - top.front().logit) / total);
       }
-      if (options.has_shared_expert) {
-        add_expert(experts.back(), activate(Activation::kSigmoid, host_row(logits, row)[routed]));
+      if (experts.has_shared()) {
+        add_expert(experts.all.back(),
+                   activate(Activation::kSigmoid, host_row(logits, row)[routed]));
       }
       std::ranges::copy(sums, host_row(y, row));
     }

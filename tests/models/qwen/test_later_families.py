@@ -1,5 +1,6 @@
 """Qwen3.5 and the mixtures of experts, against transformers."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -134,7 +135,7 @@ def test_the_layer_that_guesses_ahead_is_left_out(model_copy, oracle):
     assert_agrees(oracle, oracle.prompt([]), ask(model_copy, []))
 
 
-def test_a_plugin_is_refused_before_the_weights_are_read(model_copy, bin_folder):
+def test_a_plugin_that_lacks_a_layer_is_refused_before_the_weights_are_read(model_copy, bin_folder):
     (model_copy / "model.safetensors").unlink()
     flags = ("--model", model_copy, "--platform-plugin", bin_folder / "example.so")
-    assert "a plugin cannot run" in refusal("ask", "Hi", *flags)
+    assert re.search("lacks (routed_experts|delta_rule|make_state)", refusal("ask", "Hi", *flags))

@@ -31,8 +31,9 @@ class Batch {
     return add(keys, queries, [](int key) { return StillframeKeyRange{0, key}; });
   }
 
-  AttentionPlan plan(AttentionShape shape, int multiprocessors = kH100Multiprocessors) const {
-    return plan_attention(sequences_, shape, multiprocessors);
+  AttentionPlan plan(AttentionShape shape, int multiprocessors = kH100Multiprocessors,
+                     int shared_bytes = 228 << 10) const {
+    return plan_attention(sequences_, shape, {"", 9, multiprocessors, shared_bytes});
   }
 
  private:
@@ -131,7 +132,7 @@ TEST(AttentionPlan, CutsLargerPagesIntoStretches) {
   const int pages[] = {5, 2};
   const StillframeKeyRange visible{0, 63};
   const StillframeSequence sequences[] = {{pages, &visible, 2, 1}, {pages, &visible, 2, 1}};
-  const AttentionPlan plan = plan_attention(sequences, {1, 1, 64, 32}, 1);
+  const AttentionPlan plan = plan_attention(sequences, {1, 1, 64, 32}, {"", 9, 1, 228 << 10});
   EXPECT_EQ(plan.stretches, (std::vector{160, 176, 64, 80, 160, 176, 64, 80}));
   EXPECT_EQ(plan.tiles.at(1).first_stretch, 4);
 }

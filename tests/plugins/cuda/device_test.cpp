@@ -54,7 +54,7 @@ TEST_F(Card, RefusesWhatItDoesNotKnow) {
   };
   EXPECT_TRUE(takes(32, 256));
   EXPECT_FALSE(takes(24, 64));
-  EXPECT_FALSE(takes(16, 257));
+  EXPECT_FALSE(takes(16, 513));
 
   StillframeAttend attend{};
   attend.size = sizeof attend;
@@ -64,8 +64,8 @@ TEST_F(Card, RefusesWhatItDoesNotKnow) {
   StillframeLinear layer{};
   layer.size = sizeof layer;
   EXPECT_TRUE(device->supports(STILLFRAME_LINEAR, layer));
-  EXPECT_FALSE(device->supports(STILLFRAME_TOP_LOGITS + 1, layer));
-  layer.activation = STILLFRAME_RELU_SQUARED + 1;
+  EXPECT_FALSE(device->supports(STILLFRAME_DELTA_RULE + 1, layer));
+  layer.activation = STILLFRAME_TANH + 1;
   EXPECT_FALSE(device->supports(STILLFRAME_LINEAR, layer));
 }
 
@@ -144,7 +144,8 @@ TEST_F(Card, PassesOnAnErrorFromAnyPanel) {
     std::fill_n(out, rows * kPanelledInputs, 0.0F);
     return first_row > kPanelledOutputs / 2 ? "damaged" : nullptr;
   };
-  const StillframePack source{sizeof source, kPanelledOutputs, kPanelledInputs, 0, read, nullptr};
+  const StillframePack source{sizeof source, kPanelledOutputs, kPanelledInputs, 0, read, nullptr, 0,
+                              nullptr};
   StillframeMatrix* matrix = nullptr;
   EXPECT_STREQ(device->ask(&StillframePlatform::pack, &source, &matrix), "damaged");
 }
@@ -160,7 +161,7 @@ TEST_F(Card, WritesOnlyWithinAView) {
     return nullptr;
   };
   const StillframePack source{
-      sizeof source, kWidth, kWidth, 0, read, const_cast<float*>(weights.data())};
+      sizeof source, kWidth, kWidth, 0, read, const_cast<float*>(weights.data()), 0, nullptr};
   const auto matrix =
       device->make("pack", &StillframePlatform::pack, &StillframePlatform::release_matrix, &source);
 

@@ -108,7 +108,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
-  *properties = {"an emulated card", machine.major, machine.minor, machine.multiprocessors, 1};
+  *properties = {"an emulated card", machine.major, machine.minor, machine.multiprocessors, 1,
+                 228 << 10};
   return cudaSuccess;
 }
 
@@ -174,6 +175,18 @@ cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) 
 cudaError_t cudaFreeHost(void* memory) {
   const std::scoped_lock lock(mutex);
   require(pinned.erase(memory) == 1, "freeing memory that is not pinned");
+  return cudaSuccess;
+}
+
+// Freed memory goes straight back to the host here, so the driver's pool has nothing to do.
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* /*pool*/, int /*device*/) {
+  return cudaSuccess;
+}
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*attribute*/,
+                                    void* /*value*/) {
+  return cudaSuccess;
+}
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, std::size_t /*kept_bytes*/) {
   return cudaSuccess;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,5 +45,8 @@ class ConformanceSuite {
 inline std::vector<ConformanceResult> check_conformance(Platform& platform, DType dtype) {
   return ConformanceSuite(dtype).check(platform);
 }
+
+/// Runs a few of the suite's cases, which takes a moment. Returns the first that fails.
+std::optional<ConformanceResult> self_test(Platform& platform);
 
 }  // namespace stillframe

@@ -1,4 +1,4 @@
-#include "mamba.h"
+#include "recurrent.h"
 
 #include <vector>
 
@@ -14,7 +14,8 @@ StateStore StateStore::make(Context& context, const StillframeStateShape& shape)
   return {std::move(memory), {slots, shape}};
 }
 
-void run_mamba(Context& context, Scan work, std::span<const StillframeScanSequence> sequences) {
+void run_recurrent(Context& context, void (*rule)(Queue, const Scan&), Scan work,
+                   std::span<const StillframeScanSequence> sequences) {
   std::vector<ScanRun> runs;
   int first_row = 0;
   for (const auto [rows, from, to] : sequences) {
@@ -28,7 +29,7 @@ void run_mamba(Context& context, Scan work, std::span<const StillframeScanSequen
   work.run_count = static_cast<int>(runs.size());
   work.mixed = mixed.as<float>();
   convolve(context.queue, work);
-  selective_scan(context.queue, work);
+  rule(context.queue, work);
 }
 
 }  // namespace stillframe::cuda

@@ -17,7 +17,8 @@ struct StateStore {
   StateView view;
 };
 
-/// Runs the convolution and the scan. The caller fills in only the views and the state of `work`.
-void run_mamba(Context& context, Scan work, std::span<const StillframeScanSequence> sequences);
+/// Runs the convolution and then `rule`. The caller leaves out the runs and the scratch of `work`.
+void run_recurrent(Context& context, void (*rule)(Queue, const Scan&), Scan work,
+                   std::span<const StillframeScanSequence> sequences);
 
 }  // namespace stillframe::cuda

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "attention.h"
+#include "graph.h"
+#include "stillframe/plugin.h"
+
+namespace stillframe::ggml {
+
+/// The back end's first discrete GPU, or else its first device. Throws if it has none.
+ggml_backend_dev_t find_device(ggml_backend_reg_t back_end);
+
+struct Device {
+  Device(ggml_backend_dev_t device, const StillframeOpenOptions& options);
+
+  /// Asks the back end about the node that `build` makes from tensors without memory.
+  bool can_run(const auto& build) {
+    ggml_reset(trials.get());
+    return graph.supports(build(trials.get()));
+  }
+
+  void describe(StillframeDeviceInfo& info) const;
+  /// Gives idle memory back to the driver, but for `spare_bytes` of the workspace.
+  void trim(std::int64_t spare_bytes);
+
+  int threads;
+  bool quantizes;
+  std::string description;
+  ggml_backend_ptr backend;
+  Heap lasting;  ///< Weights, caches and kept embeddings.
+  Graph graph;
+  Attention attention{graph};
+  ggml_context_ptr trials = make_context(16);
+};
+
+}  // namespace stillframe::ggml
