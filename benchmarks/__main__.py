@@ -28,6 +28,8 @@ SUBCOMMANDS = {
     "python": ("python_overhead", "what the Python package adds to a first token, and its import"),
     "refusals": ("refusals", "how soon an input past each limit is refused"),
     "soak": ("soak", "thousands of mixed requests, to find leaks and wrong replies"),
+    "ggml": ("ggml", "what the ggml plugin adds to ggml, beside llama.cpp on the same build"),
+    "gpu-report": ("gpu_report", "check a GPU, and time it beside transformers, for a report"),
     "gpu-peer": ("gpu_peer", "the GPU check, beside transformers on the same GPU"),
 }
 

@@ -1,5 +1,5 @@
-// What int8 costs: the KL divergence from float32 over the whole vocabulary, at each step of
-// float32's own greedy answer. Exits with 1 if any file's mean misses the target.
+// What a device's rounding costs: the KL divergence from float32 over the whole vocabulary, at each
+// step of float32's own greedy answer. Exits with 1 if any file's mean misses the target.
 
 #include <fmt/format.h>
 
@@ -37,7 +37,7 @@ void compare_checkpoints(std::span<char*> names, std::span<char*> files) {
   const MediaOptions small{.num_frames = 4, .image_detail = ImageDetail::kLow};
   std::vector<AnswerLogits> exact;
   const auto original = std::make_shared<const Model>(ModelOptions{});
-  const EngineOptions in_float32{.quantization = Quantization::kNone};
+  const EngineOptions in_float32{.device = "cpu", .quantization = Quantization::kNone};
   Runner exact_runner(original, in_float32, plan_memory(*original, in_float32));
   for (const char* file : files) {
     exact.push_back(greedy_answer(
@@ -61,17 +61,18 @@ void compare_checkpoints(std::span<char*> names, std::span<char*> files) {
   }
 }
 
-bool meets_target(std::span<char*> files) {
+bool meets_target(const std::string& device, int frames, std::span<char*> files) {
   const auto model = std::make_shared<const Model>(ModelOptions{});
-  const EngineOptions in_float32{.quantization = Quantization::kNone};
+  const EngineOptions in_float32{.device = "cpu", .quantization = Quantization::kNone};
+  const EngineOptions on_device{.device = device};
   Runner exact(model, in_float32, plan_memory(*model, in_float32));
-  Runner rounded(model, {}, plan_memory(*model, {}));
+  Runner rounded(model, on_device, plan_memory(*model, on_device));
   fmt::print("KL from float32 on {}; the target is a mean of {}\n", rounded.device(), kTarget);
   fmt::print("{:40} {:>6} {:>8} {:>8}\n", "file", "tokens", "mean", "worst");
 
   bool met = true;
   for (const std::filesystem::path file : files) {
-    const PromptPlan plan = plan_for(model, file, {.num_frames = kFrames});
+    const PromptPlan plan = plan_for(model, file, {.num_frames = frames});
     const auto steps = divergences(kAnswerTokens, model->stop_tokens,
                                    std::bind_front(generate, std::ref(exact), plan),
                                    std::bind_front(generate, std::ref(rounded), plan));
@@ -87,13 +88,17 @@ bool meets_target(std::span<char*> files) {
 }  // namespace stillframe
 
 int main(int argc, char** argv) try {
-  if (argc < 2) stillframe::fail("usage: quantization_error [CHECKPOINT... --] FILE...");
+  if (argc < 2)
+    stillframe::fail("usage: quantization_error [CHECKPOINT... -- | --on DEVICE FRAMES] FILE...");
+  if (argc > 4 && argv[1] == std::string_view("--on")) {
+    return stillframe::meets_target(argv[2], std::stoi(argv[3]), {argv + 4, argv + argc}) ? 0 : 1;
+  }
   if (char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
       dashes != argv + argc) {
     stillframe::compare_checkpoints({argv + 1, dashes}, {dashes + 1, argv + argc});
     return 0;
   }
-  return stillframe::meets_target({argv + 1, argv + argc}) ? 0 : 1;
+  return stillframe::meets_target("cpu", stillframe::kFrames, {argv + 1, argv + argc}) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

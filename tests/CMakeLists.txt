@@ -42,6 +42,7 @@ add_folder_tests(options Boost::headers)
 add_folder_tests(engine)
 add_folder_tests(server)
 add_subdirectory(plugins/cuda)
+add_subdirectory(plugins/ggml)
 
 add_library(altered_plugin MODULE plugin/altered_plugin.cpp)
 target_include_directories(altered_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -17,6 +17,8 @@ from tests.support.command import BIN_FOLDER
 
 # Tests run in parallel, so PyTorch and NumPy get one thread. Stillframe does not read this.
 os.environ.update(OMP_NUM_THREADS="1")
+# The tests are of the CPU, even where `make plugins` has given the command a GPU.
+os.environ.update(STILLFRAME_PLUGINS="")
 
 pytest.register_assert_rewrite(
     "tests.engine.traffic",
@@ -24,6 +26,7 @@ pytest.register_assert_rewrite(
     "tests.models.stored.comparing",
     "tests.models.qwen.asking",
     "tests.plugin.answers",
+    "tests.plugins.comparing",
     "tests.prune.reuse.asking",
     "tests.python.asking",
 )

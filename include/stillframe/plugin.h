@@ -66,7 +66,8 @@ typedef struct StillframeDeviceInfo {
   int32_t is_software;    ///< A GPU that the host's processor emulates. `--device auto` skips it.
   /// What it holds beyond the objects that it is asked for, such as scratch, for the memory plan.
   int64_t scratch_bytes;
-  int64_t host_bytes;  ///< Likewise in the host's memory, such as pinned staging buffers.
+  int64_t host_bytes;    ///< Likewise in the host's memory, such as pinned staging buffers.
+  int64_t max_kv_bytes;  ///< The largest KV store that it can make, by `kv_bytes`; 0 for any.
 } StillframeDeviceInfo;
 
 /// A view of a matrix of activations, in whichever type the device keeps them. Element (r, c) has

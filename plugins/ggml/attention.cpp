@@ -17,35 +17,11 @@ bool are_consecutive(std::span<const std::int32_t> slots) {
   return std::ranges::adjacent_find(slots, is_gap) == slots.end();
 }
 
-/// softmax(scale * q k' + mask) v, as [head_size, query_heads, rows, tiles]. The three operands are
-/// each [head_size, rows or keys, heads, tiles].
-ggml_tensor* attention_of(Graph& graph, ggml_tensor* queries, ggml_tensor* keys,
-                          ggml_tensor* values, ggml_tensor* mask, float scale) {
-  ggml_context* const context = graph.context();
-  ggml_tensor* const fused =
-      summed_in_float32(ggml_flash_attn_ext(context, queries, keys, values, mask, scale, 0, 0));
-  if (graph.supports(fused)) return fused;
-
-  // Each back end has flash attention for only some head sizes.
-  const auto multiply = [&](ggml_tensor* a, ggml_tensor* b) {
-    return summed_in_float32(ggml_mul_mat(context, ggml_cont(context, a), b));
-  };
-  ggml_tensor* const weights =
-      ggml_soft_max_ext(context, multiply(keys, ggml_cont(context, queries)), mask, scale, 0);
-  ggml_tensor* const mixed = multiply(ggml_transpose(context, values), weights);
-  return ggml_cont(context, ggml_permute(context, mixed, 0, 2, 1, 3));
-}
-
 }  // namespace
 
 std::int64_t kv_bytes(const StillframeKvShape& shape) {
   return std::int64_t{2 * sizeof(ggml_fp16_t)} * shape.pages * shape.page_size * shape.heads *
          shape.head_size;
-}
-
-StillframeKvStore make_kv_store(Heap& heap, const StillframeKvShape& shape) {
-  const std::size_t bytes = kv_bytes(shape) / 2;
-  return {shape, heap.take(bytes), heap.take(bytes)};
 }
 
 void write_kv(Graph& graph, const StillframeWriteKv& call) {
@@ -72,8 +48,8 @@ void Attention::attend(const StillframeAttend& call) {
         ggml_view_4d(context, all, size, all->ne[0] / size, pass.rows, pass.tiles,
                      size * sizeof(float), all->nb[1], pass.rows * all->nb[1], 0);
     store(graph_,
-          attention_of(graph_, ggml_permute(context, queries, 0, 2, 1, 3), keys.tensor,
-                       values.tensor, pass.mask, call.scale),
+          mix_values(ggml_permute(context, queries, 0, 2, 1, 3), keys.tensor, values.tensor,
+                     pass.mask, call.scale),
           rows_of(call.out, pass.first_row, rows));
   }
 }
@@ -132,6 +108,23 @@ Attention::Operand Attention::fetch(const StillframeKvStore& store, const Heap::
                      ? copy.hold(as_integers)
                      : ggml_cpy(context, gather_as(kStoredType, store.width()), rows)});
   return {std::move(copy), by_head()};
+}
+
+ggml_tensor* Attention::mix_values(ggml_tensor* queries, ggml_tensor* keys, ggml_tensor* values,
+                                   ggml_tensor* mask, float scale) {
+  ggml_context* const context = graph_.context();
+  ggml_tensor* const fused =
+      summed_in_float32(ggml_flash_attn_ext(context, queries, keys, values, mask, scale, 0, 0));
+  if (keys->ne[0] <= widest_fused_head_ && graph_.supports(fused)) return fused;
+
+  // Each back end has flash attention for only some head sizes.
+  const auto multiply = [&](ggml_tensor* a, ggml_tensor* b) {
+    return summed_in_float32(ggml_mul_mat(context, ggml_cont(context, a), b));
+  };
+  ggml_tensor* const weights =
+      ggml_soft_max_ext(context, multiply(keys, ggml_cont(context, queries)), mask, scale, 0);
+  ggml_tensor* const mixed = multiply(ggml_transpose(context, values), weights);
+  return ggml_cont(context, ggml_permute(context, mixed, 0, 2, 1, 3));
 }
 
 }  // namespace stillframe::ggml

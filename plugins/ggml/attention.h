@@ -20,12 +20,13 @@ struct StillframeKvStore {
 namespace stillframe::ggml {
 
 std::int64_t kv_bytes(const StillframeKvShape& shape);
-StillframeKvStore make_kv_store(Heap& heap, const StillframeKvShape& shape);
 void write_kv(Graph& graph, const StillframeWriteKv& call);
 
 class Attention {
  public:
-  explicit Attention(Graph& graph) : graph_(graph) {}
+  /// Wider heads do without flash attention, as do those that the back end has none for.
+  Attention(Graph& graph, int widest_fused_head)
+      : graph_(graph), widest_fused_head_(widest_fused_head) {}
 
   void attend(const StillframeAttend& call);
 
@@ -49,8 +50,13 @@ class Attention {
 
   const std::vector<Pass>& plan_for(const StillframeAttend& call);
   Operand fetch(const StillframeKvStore& store, const Heap::Block& stored, const Pass& pass);
+  /// softmax(scale * q k' + mask) v, as [head_size, query_heads, rows, tiles]. The three operands
+  /// are each [head_size, rows or keys, heads, tiles].
+  ggml_tensor* mix_values(ggml_tensor* queries, ggml_tensor* keys, ggml_tensor* values,
+                          ggml_tensor* mask, float scale);
 
   Graph& graph_;
+  int widest_fused_head_;
   /// The plans of the graph that is being recorded, by their sequences. A step's layers share them.
   std::map<std::vector<std::int32_t>, std::vector<Pass>> plans_;
   std::int64_t runs_of_plans_ = 0;

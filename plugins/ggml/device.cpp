@@ -29,6 +29,24 @@ bool is_software(std::string_view description) {
   });
 }
 
+/// lavapipe takes many minutes to compile flash attention for a wide head.
+int widest_fused_head(ggml_backend_dev_t device) {
+  return is_software(ggml_backend_dev_description(device)) ? 64 : std::numeric_limits<int>::max();
+}
+
+/// To within a factor of two.
+std::int64_t find_max_tensor_bytes(Device& device) {
+  constexpr int kRowBytes = 1 << 20;
+  std::int64_t rows = 1 << 20;
+  const auto gather = [&](ggml_context* context) {
+    return ggml_get_rows(
+        context, ggml_new_tensor_2d(context, GGML_TYPE_F32, kRowBytes / sizeof(float), rows),
+        ggml_new_tensor_1d(context, GGML_TYPE_I32, 1));
+  };
+  while (rows > 1 && !device.can_run(gather)) rows /= 2;
+  return rows * kRowBytes;
+}
+
 }  // namespace
 
 ggml_backend_dev_t find_device(ggml_backend_reg_t back_end) {
@@ -49,7 +67,9 @@ Device::Device(ggml_backend_dev_t device, const StillframeOpenOptions& options)
                   ggml_backend_dev_description(device) + ", ggml " + ggml_version()),
       backend(start(device, threads)),
       lasting(ggml_backend_dev_buffer_type(device), kLastingSizes),
-      graph(backend.get()) {}
+      graph(backend.get()),
+      attention(graph, widest_fused_head(device)),
+      max_tensor_bytes(find_max_tensor_bytes(*this)) {}
 
 void Device::describe(StillframeDeviceInfo& info) const {
   ggml_backend_dev_props properties{};
@@ -66,7 +86,17 @@ void Device::describe(StillframeDeviceInfo& info) const {
   // Masks, gathered keys and values, the gaps in the heaps, and the back end's own buffers.
   info.scratch_bytes =
       std::min<std::int64_t>(512 << 20, static_cast<std::int64_t>(properties.memory_total / 8));
-  info.host_bytes = 256 << 20;  // The driver, the shaders, and a graph's inputs.
+  info.host_bytes = 256 << 20;               // The driver, the shaders, and a graph's inputs.
+  info.max_kv_bytes = 2 * max_tensor_bytes;  // Keys, and values.
+}
+
+Heap::Block Device::take_store(std::int64_t bytes) {
+  if (bytes > max_tensor_bytes) {
+    throw std::runtime_error(
+        "a layer's cache of " + std::to_string(bytes) +
+        " bytes is more than the device can address; allow fewer sequences, or smaller images");
+  }
+  return lasting.take(bytes);
 }
 
 void Device::trim(std::int64_t spare_bytes) {

@@ -21,6 +21,8 @@ struct Device {
   }
 
   void describe(StillframeDeviceInfo& info) const;
+  /// Lasting memory for one tensor, which the device must be able to address as a whole.
+  Heap::Block take_store(std::int64_t bytes);
   /// Gives idle memory back to the driver, but for `spare_bytes` of the workspace.
   void trim(std::int64_t spare_bytes);
 
@@ -30,8 +32,9 @@ struct Device {
   ggml_backend_ptr backend;
   Heap lasting;  ///< Weights, caches and kept embeddings.
   Graph graph;
-  Attention attention{graph};
+  Attention attention;
   ggml_context_ptr trials = make_context(16);
+  std::int64_t max_tensor_bytes;  ///< Vulkan's may be as low as 128 MiB.
 };
 
 }  // namespace stillframe::ggml

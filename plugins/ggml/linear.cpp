@@ -34,8 +34,8 @@ ggml_tensor* weigh(Graph& graph, const StillframeRoutedExperts& call, ggml_tenso
 void linear(Graph& graph, const StillframeLinear& call) {
   ggml_context* const context = graph.context();
   const auto in_place = [&](ggml_tensor* node) { return place(graph, node, call.out); };
-  ggml_tensor* y =
-      in_place(summed_in_float32(ggml_mul_mat(context, call.weights->in(context), load(graph, call.x))));
+  ggml_tensor* y = in_place(
+      summed_in_float32(ggml_mul_mat(context, call.weights->in(context), load(graph, call.x))));
   if (call.bias.memory) y = in_place(ggml_add(context, y, load(graph, call.bias)));
   y = in_place(activate(context, call.activation, y));
   if (call.gate.memory) y = in_place(ggml_mul(context, y, load(graph, call.gate)));

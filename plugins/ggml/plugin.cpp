@@ -125,12 +125,13 @@ void new_matrix(StillframeDevice* device, const StillframePack* source, Stillfra
 
 void new_kv_store(StillframeDevice* device, const StillframeKvShape* shape,
                   StillframeKvStore** store) {
-  *store = new StillframeKvStore(make_kv_store(device->lasting, *shape));
+  const std::int64_t half = kv_bytes(*shape) / 2;
+  *store = new StillframeKvStore{*shape, device->take_store(half), device->take_store(half)};
 }
 
 void new_state_store(StillframeDevice* device, const StillframeStateShape* shape,
                      StillframeStateStore** store) {
-  *store = new StillframeStateStore(make_state_store(device->lasting, *shape));
+  *store = new StillframeStateStore(make_state_store(*device, *shape));
 }
 
 void attend(StillframeDevice* device, const StillframeAttend* call) {

@@ -15,7 +15,6 @@ namespace stillframe::ggml {
 namespace {
 
 constexpr int kMaxTaps = 16;  // Each takes four of an operation's tensors.
-constexpr int kScanHeadStep = 16;
 constexpr int kScanStateStep = 128;
 
 int channels_of(const StillframeStateShape& shape) {
@@ -29,6 +28,10 @@ std::int64_t state_floats(const StillframeStateShape& shape) {
 std::int64_t history_floats(const StillframeStateShape& shape) {
   return std::int64_t{channels_of(shape)} * (shape.taps - 1);
 }
+
+/// Vulkan's scan takes state_size / subgroup size columns at a time, and checks no bounds. A
+/// subgroup may be as small as 8.
+int scan_head_step(int state_size) { return state_size / 8; }
 
 int padded_delta_size(int key_size, int value_size) {
   return static_cast<int>(std::bit_ceil<unsigned>(std::max({key_size, value_size, 32})));
@@ -191,9 +194,9 @@ std::int64_t state_bytes(const StillframeStateShape& shape) {
   return std::int64_t{sizeof(float)} * shape.slots * (state_floats(shape) + history_floats(shape));
 }
 
-StillframeStateStore make_state_store(Heap& heap, const StillframeStateShape& shape) {
+StillframeStateStore make_state_store(Device& device, const StillframeStateShape& shape) {
   const auto take = [&](std::int64_t floats) {
-    return heap.take(sizeof(float) * shape.slots * floats);
+    return device.take_store(std::int64_t{sizeof(float)} * shape.slots * floats);
   };
   return {shape, take(state_floats(shape)), take(history_floats(shape))};
 }
@@ -203,8 +206,8 @@ bool can_scan(Device& device) {
     const auto floats = [&](int size, int count = 1) {
       return ggml_new_tensor_2d(context, GGML_TYPE_F32, size, count);
     };
-    return ssm_scan(context, {.states = floats(kScanStateStep, kScanHeadStep),
-                              .x = floats(kScanHeadStep),
+    return ssm_scan(context, {.states = floats(kScanStateStep, scan_head_step(kScanStateStep)),
+                              .x = floats(scan_head_step(kScanStateStep)),
                               .dt = floats(1),
                               .a = floats(1),
                               .b = floats(kScanStateStep),
@@ -216,7 +219,7 @@ bool can_scan(Device& device) {
 void scan(Graph& graph, const StillframeScan& call) {
   const StillframeStateShape& shape = call.store->shape;
   const int state_size = GGML_PAD(shape.state_size, kScanStateStep);
-  const int head_size = GGML_PAD(shape.head_size, kScanHeadStep);
+  const int head_size = GGML_PAD(shape.head_size, scan_head_step(state_size));
   for (const Batch& batch : batches_of(call.sequences, call.sequence_count)) {
     ggml_context* const context = graph.context();
     Recurrence layer(graph, *call.store, batch);

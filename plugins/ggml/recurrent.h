@@ -16,7 +16,7 @@ namespace stillframe::ggml {
 
 bool can_keep(const StillframeStateShape& shape);
 std::int64_t state_bytes(const StillframeStateShape& shape);
-StillframeStateStore make_state_store(Heap& heap, const StillframeStateShape& shape);
+StillframeStateStore make_state_store(Device& device, const StillframeStateShape& shape);
 
 bool can_scan(Device& device);
 void scan(Graph& graph, const StillframeScan& call);

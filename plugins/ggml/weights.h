@@ -7,7 +7,9 @@ struct StillframeMatrix {
   ggml_tensor tensor;  ///< [inputs, outputs]
 
   /// A graph gets its own copy of the tensor, since the matrix may be released before it has run.
-  ggml_tensor* in(ggml_context* context) const { return &(*ggml_dup_tensor(context, &tensor) = tensor); }
+  ggml_tensor* in(ggml_context* context) const {
+    return &(*ggml_dup_tensor(context, &tensor) = tensor);
+  }
 };
 
 namespace stillframe::ggml {

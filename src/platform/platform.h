@@ -101,6 +101,8 @@ class Platform {
   virtual std::int64_t packed_bytes(const MatrixSource& weights, Precision precision) const = 0;
   virtual TableFootprint embedding_footprint(int vocabulary, int width) const = 0;
   virtual std::int64_t kv_bytes(KvShape shape) const = 0;
+  /// A driver may bound the size of one store, however much memory is free.
+  virtual std::optional<std::int64_t> max_kv_bytes() const { return std::nullopt; }
   virtual std::int64_t state_bytes(StateShape shape) const = 0;
 
   /// Caps the workspace, which is the pool that activations are recycled through, at `bytes` beyond

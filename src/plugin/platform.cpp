@@ -81,6 +81,11 @@ class PluginPlatform final : public Platform {
     return device().ask(&Table::kv_bytes, &arguments);
   }
 
+  std::optional<std::int64_t> max_kv_bytes() const override {
+    const std::int64_t bytes = device().info().max_kv_bytes;
+    return bytes > 0 ? std::optional(bytes) : std::nullopt;
+  }
+
   std::int64_t state_bytes(StateShape shape) const override {
     const StillframeStateShape arguments = checked_shape(shape);
     return device().ask(&Table::state_bytes, &arguments);

@@ -32,8 +32,9 @@ TEST(Layout, OfOpenOptions) {
 TEST(Layout, OfDeviceInfo) {
   using T = StillframeDeviceInfo;
   EXPECT_EQ(layout(&T::size, &T::description, &T::total_bytes, &T::free_bytes, &T::numbers,
-                   &T::max_head_size, &T::is_software, &T::scratch_bytes, &T::host_bytes),
-            (Numbers{0, 8, 16, 24, 32, 40, 44, 48, 56, 64}));
+                   &T::max_head_size, &T::is_software, &T::scratch_bytes, &T::host_bytes,
+                   &T::max_kv_bytes),
+            (Numbers{0, 8, 16, 24, 32, 40, 44, 48, 56, 64, 72}));
 }
 
 TEST(Layout, OfTensor) {

@@ -1,11 +1,10 @@
 import json
-import os
 import shutil
 
 import pytest
 
 from tests.plugin.answers import ask
-from tests.support.command import refusal, run
+from tests.support.command import refusal, run, with_plugins
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ def env(example, altered, tmp_path):
     shutil.copy(altered("failing_start"), tmp_path)
     shutil.copy(example, tmp_path / "good.so")
     shutil.copy(example, tmp_path / "on-request" / "another.so")
-    return os.environ | {"STILLFRAME_PLUGIN_PATH": f"{tmp_path / 'none'}:{tmp_path}"}
+    return with_plugins(STILLFRAME_PLUGIN_PATH=f"{tmp_path / 'none'}:{tmp_path}")
 
 
 def listed(env):
@@ -56,7 +55,7 @@ def test_the_first_that_starts_is_used(qwen, env):
 )
 def test_one_that_starts_is_still_passed_over_if_it_is_unfit(qwen, altered, tmp_path, name, cause):
     shutil.copy(altered(name), tmp_path)
-    env = os.environ | {"STILLFRAME_PLUGIN_PATH": str(tmp_path)}
+    env = with_plugins(STILLFRAME_PLUGIN_PATH=tmp_path, STILLFRAME_PLUGINS=name)
     _, [warning], device = ask(qwen, [], env=env)
     assert f"{name} was passed over" in warning
     assert cause in warning

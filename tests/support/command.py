@@ -13,6 +13,12 @@ BIN_FOLDER = Path(os.environ.get("STILLFRAME_BIN", ROOT / "build" / "bin"))
 PROGRAM = BIN_FOLDER.resolve() / "stillframe"
 
 
+def with_plugins(**variables: object) -> dict[str, str]:
+    """An environment in which installed plugins are loaded, with these variables set."""
+    inherited = {name: value for name, value in os.environ.items() if name != "STILLFRAME_PLUGINS"}
+    return inherited | {name: str(value) for name, value in variables.items()}
+
+
 def run(
     *arguments: object, env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:

@@ -117,6 +117,11 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
 
   const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
+  plan.most_kv_pages = 1 << 21;
+  if (const auto largest = platform->max_kv_bytes()) {
+    plan.most_kv_pages =
+        std::min(plan.most_kv_pages, *largest / platform->kv_bytes(kv.layer_shape(1)));
+  }
   plan_first_slot(plan, kv, *platform, model.context_length, static_cast<int>(tokens));
   plan.costs = {.embedding_width = decoder->embedding_width(),
                 .class_tokens = encoder->class_tokens(),
@@ -191,7 +196,8 @@ MemoryPart wanted_kv_cache(const Model& model, const EngineOptions& options,
                            ? options.max_num_seqs
                            : std::min(options.max_num_seqs, kUsualContexts);
   return {"KV cache",
-          page_bytes * contexts * ceil_div(model.context_length, kPageSize),
+          page_bytes * std::min(std::int64_t{contexts} * ceil_div(model.context_length, kPageSize),
+                                fixed.most_kv_pages),
           fmt::format("{} contexts x {} tokens x {}", contexts, model.context_length,
                       format_bytes(page_bytes / kPageSize)),
           {"kv_cache_memory_bytes", "max_model_len", "max_memory"}};
@@ -368,8 +374,8 @@ MemoryPlan plan_memory(const Model& model, const EngineOptions& options,
   plan.running_requests = options.max_num_seqs;
   if (slot_bytes > 0) plan_more_slots(plan, options, more_slots.bytes);
 
-  constexpr std::int64_t kMostPages = 1 << 21;
-  plan.kv_pages = static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, kMostPages));
+  plan.kv_pages =
+      static_cast<int>(std::min(plan.kv_cache.bytes / plan.kv_page_bytes, plan.most_kv_pages));
   if (plan.kv_pages == 0) {
     fail({.kind = ErrorKind::kOutOfMemory,
           .cause = fmt::format("the KV cache's {} do not hold one page of {}",

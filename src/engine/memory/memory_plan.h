@@ -57,6 +57,7 @@ struct MemoryPlan {
   std::optional<WindowLimits> windows;
   int context_tokens;  ///< The longest sequence that both the model and the KV cache allow.
   int kv_pages;
+  std::int64_t most_kv_pages;  ///< That the device can address, however much memory it has.
   std::int64_t kv_page_bytes;
   MediaCosts costs;
 

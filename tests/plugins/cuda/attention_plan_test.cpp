@@ -81,6 +81,18 @@ TEST(AttentionPlan, GivesEachRowItsKeysOnce) {
   }));
 }
 
+TEST(AttentionPlan, SplitsKeysForTheBlocksThatSharedMemoryHolds) {
+  const int pages[4096] = {};
+  const StillframeKeyRange visible{0, 16 * 4096 - 1};
+  const StillframeSequence sequence{pages, &visible, 4096, 1};
+  const auto blocks_with = [&](int shared_kibibytes) {
+    return plan_attention({&sequence, 1}, {1, 4, 128, 16}, {"", 8, 64, shared_kibibytes << 10})
+        .tiles.size();
+  };
+  EXPECT_EQ(blocks_with(228), 128);  // An H100's.
+  EXPECT_EQ(blocks_with(164), 64);   // An A100's.
+}
+
 TEST(AttentionPlan, MergesEachPartialIntoTheRowThatLeftIt) {
   EXPECT_TRUE(rc::check([] {
     const AttentionPlan plan = any_plan(between(1, 8));

@@ -6,7 +6,7 @@ import pytest
 
 from tests.plugin.answers import ask
 
-NO_CARD = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+NO_CARD = os.environ | {"CUDA_VISIBLE_DEVICES": "", "STILLFRAME_PLUGINS": "cuda"}
 
 
 @pytest.fixture(autouse=True)
