@@ -1,6 +1,6 @@
 """Times `--device ggml-cpu` beside llama.cpp, on one build of ggml that is made for this processor.
 
-Both have Q8_0 weights, so the difference is what Stillframe's plugin and engine add.
+Both have a Q8_0 decoder, so the difference is what Stillframe's plugin and engine add.
 """
 
 import argparse

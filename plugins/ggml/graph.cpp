@@ -128,7 +128,6 @@ void Graph::read(const Heap::Block& block, std::size_t offset, std::span<std::by
 }
 
 void Graph::write(ggml_tensor* tensor, std::span<const std::byte> bytes) {
-  run();
   on_device([&] { ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size()); });
 }
 

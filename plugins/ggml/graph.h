@@ -35,7 +35,6 @@ class Graph {
   }
   /// As `input`. Equal lists are sent once, since each layer of a step has the same.
   ggml_tensor* indices(std::span<const std::int32_t> values);
-  std::size_t input_bytes() const { return inputs_.bytes(); }
 
   bool supports(const ggml_tensor* node) const { return ggml_backend_supports_op(backend_, node); }
 
@@ -51,7 +50,7 @@ class Graph {
 
   /// Runs the graph, and fills `out` from `block`, starting at byte `offset`.
   void read(const Heap::Block& block, std::size_t offset, std::span<std::byte> out);
-  /// Runs the graph, and overwrites the whole of `tensor`.
+  /// Overwrites the whole of `tensor` at once. Run the graph first.
   void write(ggml_tensor* tensor, std::span<const std::byte> bytes);
 
  private:

@@ -17,12 +17,6 @@ ggml_tensor* Inputs::add(ggml_tensor* tensor, std::span<const std::byte> bytes) 
   return piece.block.hold(tensor, offset);
 }
 
-std::size_t Inputs::bytes() const {
-  std::size_t total = 0;
-  for (const Piece& piece : pieces_) total += piece.bytes.size();
-  return total;
-}
-
 void Inputs::send() const {
   const ggml_context_ptr context = make_context(pieces_.size());
   for (const auto& [block, bytes] : pieces_) {

@@ -15,7 +15,6 @@ class Inputs {
 
   /// Gives `tensor` a home, which will hold `bytes` once `send` has been called.
   ggml_tensor* add(ggml_tensor* tensor, std::span<const std::byte> bytes);
-  std::size_t bytes() const;
   void send() const;
   /// Call it only when the graph has run.
   void clear();

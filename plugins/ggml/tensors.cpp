@@ -1,6 +1,6 @@
 #include "tensors.h"
 
-#include <algorithm>
+#include <vector>
 
 namespace stillframe::ggml {
 namespace {
@@ -83,20 +83,18 @@ ggml_tensor* assign(Graph& graph, ggml_tensor* value, const StillframeTensor& ou
 }
 
 void upload(Graph& graph, const StillframeTensor& to, const float* values) {
-  // A large image or a table of embeddings goes in pieces, so that it is never held twice over.
-  constexpr int kPieceValues = 1 << 20;
-  constexpr std::size_t kMostWaitingBytes = 32 << 20;
-  const int piece_rows = std::max(kPieceValues / to.columns, 1);
-  for (int first = 0; first < to.rows; first += piece_rows) {
-    if (graph.input_bytes() > kMostWaitingBytes) graph.run();
-    const StillframeTensor piece = rows_of(to, first, std::min(piece_rows, to.rows - first));
-    const std::span source(values + std::int64_t{first} * to.columns,
-                           static_cast<std::size_t>(piece.rows) * piece.columns);
-    ggml_tensor* const sent =
-        graph.input(ggml_new_tensor_2d(graph.context(), GGML_TYPE_F32, piece.columns, piece.rows),
-                    std::as_bytes(source));
-    store(graph, sent, piece);
+  constexpr std::size_t kMostStagedBytes = 8 << 20;
+  const std::span source(values, static_cast<std::size_t>(to.rows) * to.columns);
+  // Recorded work may still read what the memory held before, so these values wait their turn in
+  // the graph. That is not worth a second copy of a large image.
+  if (has_gaps(to) || (!graph.is_empty() && source.size_bytes() <= kMostStagedBytes)) {
+    ggml_tensor* const staged = ggml_new_tensor_2d(graph.context(), GGML_TYPE_F32, to.columns, to.rows);
+    return store(graph, graph.input(staged, std::as_bytes(source)), to);
   }
+  std::vector<ggml_fp16_t> halves(is_float32(to) ? 0 : source.size());
+  ggml_fp32_to_fp16_row(values, halves.data(), std::ssize(halves));
+  graph.run();
+  graph.write(view(graph, to), is_float32(to) ? std::as_bytes(source) : std::as_bytes(std::span(halves)));
 }
 
 void download(Graph& graph, const StillframeTensor& from, float* values) {

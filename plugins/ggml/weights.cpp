@@ -22,7 +22,9 @@ struct Q41Block {
 ggml_type type_for(const Device& device, const StillframePack& source) {
   if (source.precision == STILLFRAME_EXACT) return GGML_TYPE_F32;
   if (!device.quantizes || source.inputs % kBlockSize != 0) return GGML_TYPE_F16;
-  return source.group_size > 0 ? GGML_TYPE_Q4_1 : GGML_TYPE_Q8_0;
+  if (source.group_size > 0) return GGML_TYPE_Q4_1;
+  // A vision encoder is bound by arithmetic, which ggml does faster in float16.
+  return source.precision == STILLFRAME_COARSE ? GGML_TYPE_F16 : GGML_TYPE_Q8_0;
 }
 
 ggml_tensor* new_matrix(ggml_context* context, const Device& device, const StillframePack& source) {
