@@ -128,7 +128,10 @@ sanitize-threads: $(PYTHON_TOOLS)
 bench: build-all
 	@$(VENV)/python -m benchmarks $(BENCH)
 
-wheel: build/wheel/venv/installed
+wheel:
+	@grep -qsx VERSION_CODENAME=bookworm /etc/os-release || { echo "This needs Debian 12. Elsewhere:" \
+	  "docker build --target wheel --output build/dist ." >&2; exit 1; }
+	@$(MAKE) --no-print-directory build/wheel/venv/installed
 	@scripts/install-packages build wheel
 	packaging/wheel/build
 

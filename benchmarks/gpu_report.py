@@ -29,7 +29,7 @@ STEPS = 64
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("device", nargs="?", help="by default the first that `stillframe platforms` can use")
+    add("device", nargs="?", help="by default the GPU that `--device auto` takes")
     add_clip(parser, "a video from a fixed camera that gives that many frames")
     add("--frames", type=positive_int, default=16)
     add("--runs", type=positive_int, default=3)
@@ -37,11 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--torch-device", help="by default the accelerator that torch finds")
 
 
-def first_usable_plugin() -> str:
-    for device in command.run_json("platforms"):
-        if device["usable"] and device["file"] and device["name"] != "ggml-cpu":
-            return str(device["name"])
-    sys.exit("no GPU can be used; `stillframe platforms` says why")
+def automatic_gpu() -> str:
+    name = str(command.run_json("plan")["device"]).split()[0]
+    if name == "cpu":
+        sys.exit("`--device auto` takes no GPU here; name one that `stillframe platforms` lists")
+    return name
 
 
 def conforms(device: str) -> bool:
@@ -119,7 +119,7 @@ def print_timings(arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    arguments.device = arguments.device or first_usable_plugin()
+    arguments.device = arguments.device or automatic_gpu()
     arguments.clip = arguments.clip or drawn_clip()
     arguments.model = arguments.model or default_model_folder(PEER_FILES)
     print(f"# Stillframe on {arguments.device}\n")

@@ -8,11 +8,13 @@ x-stillframe: &stillframe
   volumes: [models:/models, reports:/data]
 
 services:
-  # CAMERA=rtsp://user:password@camera/stream
+  # STILLFRAME_SOURCE=rtsp://user:password@camera/stream
   # WHEN=Is there a person?
+  # `docker compose cp watch:/data/report.html .` fetches the report.
   watch:
     <<: *stillframe
-    command: [watch, --json, --report, report.html, --when, "${WHEN:-Is there a person?}", --, "${CAMERA:-}"]
+    command: [watch, --json, --report, report.html, --when, "${WHEN:-Is there a person?}"]
+    environment: [STILLFRAME_SOURCE]
 
   # VLLM_API_KEY=a long secret
   # To let other machines connect, set that key and take 127.0.0.1 out of the port.

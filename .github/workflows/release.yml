@@ -11,9 +11,11 @@ permissions:
 jobs:
   packages:
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
+    continue-on-error: ${{ endsWith(matrix.runner, '-arm') }} # No Arm wheel has been built yet.
     container:
       image: debian:12
       options: --privileged # The check mounts /proc in the roots that it makes.
@@ -22,8 +24,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory '*'
       - run: make check-packages
-      # The LGPL asks that the libraries' sources be offered wherever the wheel is.
-      - run: tar -c -f build/dist/library-sources.tar build/wheel/*/*.dsc build/wheel/*/*.tar.*
+      - run: packaging/wheel/collect-sources
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
@@ -32,9 +33,11 @@ jobs:
   image:
     needs: packages
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
+    continue-on-error: ${{ endsWith(matrix.runner, '-arm') }} # No Arm wheel has been built yet.
     steps:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4

@@ -18,7 +18,7 @@ namespace stillframe {
 
 class WatchState;
 
-/// An rtsp:, rtsps:, http: or https: address. A password in it appears in no event and no error.
+/// An rtsp:, http: or https: address. A password in it appears in no event and no error.
 struct StreamUrl {
   std::string url;
 };

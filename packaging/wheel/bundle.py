@@ -95,8 +95,21 @@ def write_notices(libraries: list[Path], builds: Path, folder: Path) -> None:
     for header in COMPILED_IN:
         source, _, notice = debian_origin(Path(header))
         shutil.copyfile(notice, folder / f"{source}.copyright")
+    # libvips compiles it in, and Debian's notice for libvips leaves it out.
+    [nsgif] = (builds / "vips").glob("*/libvips/foreign/libnsgif/COPYING")
+    shutil.copyfile(nsgif, folder / "libnsgif.copyright")
     preface = Path(__file__).with_name("NOTICE").read_text()
     (folder / "NOTICE").write_text(preface + "\n".join(sorted(lines)) + "\n")
+
+
+def declare_licences(metadata: Path) -> None:
+    """So that a scanner, which reads only this, learns of the libraries' licences too."""
+    own = "License-Expression: Apache-2.0\n"
+    others = " AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND LicenseRef-BSD-MIT-and-similar\n"
+    text = metadata.read_text()
+    if own not in text:
+        sys.exit(f"{metadata} does not name Stillframe's licence")
+    metadata.write_text(text.replace(own, own.rstrip() + others, 1))
 
 
 def bundle(root: Path, builds: Path) -> None:
@@ -117,6 +130,7 @@ def bundle(root: Path, builds: Path) -> None:
         needed = output_of("patchelf", "--print-needed", binary).split()
         relink(binary, [soname for soname in needed if soname in libraries], folder)
     write_notices(list(libraries.values()), builds, package / "share/doc/stillframe/libraries")
+    declare_licences(next(root.glob("*.dist-info/METADATA")))
 
 
 def main() -> None:

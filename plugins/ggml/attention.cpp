@@ -1,6 +1,7 @@
 #include "attention.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "attention_plan.h"
@@ -38,7 +39,8 @@ void write_kv(Graph& graph, const StillframeWriteKv& call) {
 
 void Attention::attend(const StillframeAttend& call) {
   const int size = call.head_size;
-  for (const Pass& pass : plan_for(call)) {
+  // A prompt's last pass is its longest, and the memory that it takes then serves the others.
+  for (const Pass& pass : std::views::reverse(plan_for(call))) {
     const Operand keys = fetch(*call.store, call.store->keys, pass);
     const Operand values = fetch(*call.store, call.store->values, pass);
     const int rows = pass.rows * pass.tiles;
@@ -100,13 +102,16 @@ Attention::Operand Attention::fetch(const StillframeKvStore& store, const Heap::
     return ggml_get_rows(
         context, stored.hold(ggml_new_tensor_2d(context, type, width, store.slots())), pass.slots);
   };
-  // ggml gathers float16 only into float32, but it copies pairs of them as they are if they pass
-  // for integers.
-  ggml_tensor* const as_integers =
-      store.width() % 2 == 0 ? gather_as(GGML_TYPE_I32, store.width() / 2) : nullptr;
-  graph_.record({as_integers && graph_.supports(as_integers)
-                     ? copy.hold(as_integers)
-                     : ggml_cpy(context, gather_as(kStoredType, store.width()), rows)});
+  // ggml gathers float16 only into float32, but it copies pairs as they are if they pass for a type
+  // of four bytes. Ascend has no gather of integers.
+  const auto gather = [&] {
+    if (store.width() % 2 != 0)
+      return ggml_cpy(context, gather_as(kStoredType, store.width()), rows);
+    ggml_tensor* const integers = gather_as(GGML_TYPE_I32, store.width() / 2);
+    return copy.hold(graph_.supports(integers) ? integers
+                                               : gather_as(GGML_TYPE_F32, store.width() / 2));
+  };
+  graph_.record({gather()});
   return {std::move(copy), by_head()};
 }
 
@@ -121,8 +126,8 @@ ggml_tensor* Attention::mix_values(ggml_tensor* queries, ggml_tensor* keys, ggml
   const auto multiply = [&](ggml_tensor* a, ggml_tensor* b) {
     return summed_in_float32(ggml_mul_mat(context, ggml_cont(context, a), b));
   };
-  ggml_tensor* const weights =
-      ggml_soft_max_ext(context, multiply(keys, ggml_cont(context, queries)), mask, scale, 0);
+  ggml_tensor* const weights = ggml_soft_max_ext_inplace(
+      context, multiply(keys, ggml_cont(context, queries)), mask, scale, 0);
   ggml_tensor* const mixed = multiply(ggml_transpose(context, values), weights);
   return ggml_cont(context, ggml_permute(context, mixed, 0, 2, 1, 3));
 }

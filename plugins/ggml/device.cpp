@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <stdexcept>
-#include <string_view>
+#include <tuple>
 
 namespace stillframe::ggml {
 namespace {
@@ -71,6 +71,16 @@ Device::Device(ggml_backend_dev_t device, const StillframeOpenOptions& options)
       attention(graph, widest_fused_head(device)),
       max_tensor_bytes(find_max_tensor_bytes(*this)) {}
 
+Device::~Device() {
+  // Freeing it would wait for the device again, and throw.
+  if (graph.is_lost()) std::ignore = backend.release();
+}
+
+std::string_view Device::back_end_name() const {
+  return ggml_backend_reg_name(
+      ggml_backend_dev_backend_reg(ggml_backend_get_device(backend.get())));
+}
+
 void Device::describe(StillframeDeviceInfo& info) const {
   ggml_backend_dev_props properties{};
   ggml_backend_dev_get_props(ggml_backend_get_device(backend.get()), &properties);
@@ -78,8 +88,9 @@ void Device::describe(StillframeDeviceInfo& info) const {
   info.numbers = STILLFRAME_BFLOAT16;
   info.max_head_size = std::numeric_limits<std::int32_t>::max();
   info.is_software = is_software(properties.description);
-  // An integrated GPU takes the host's memory, which must not be planned twice.
-  if (properties.type == GGML_BACKEND_DEVICE_TYPE_GPU) {
+  // An integrated GPU takes the host's memory, which must not be planned twice. Apple's does so
+  // too, though ggml does not call it integrated.
+  if (properties.type == GGML_BACKEND_DEVICE_TYPE_GPU && back_end_name() != "MTL") {
     info.total_bytes = static_cast<std::int64_t>(properties.memory_total);
     info.free_bytes = static_cast<std::int64_t>(properties.memory_free);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "attention.h"
 #include "graph.h"
@@ -13,6 +14,11 @@ ggml_backend_dev_t find_device(ggml_backend_reg_t back_end);
 
 struct Device {
   Device(ggml_backend_dev_t device, const StillframeOpenOptions& options);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  std::string_view back_end_name() const;
 
   /// Asks the back end about the node that `build` makes from tensors without memory.
   bool can_run(const auto& build) {

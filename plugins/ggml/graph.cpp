@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "log.h"
+
 namespace stillframe::ggml {
 namespace {
 
 constexpr std::size_t kContextTensors = 4096;
 constexpr std::size_t kOperationTensors = 512;  // The most that one operation makes.
-constexpr Heap::Sizes kWorkspaceSizes{.shared_chunk = 32 << 20, .largest_shared = 32 << 20};
+constexpr Heap::Sizes kWorkspaceSizes{
+    .shared_chunk = 32 << 20, .largest_shared = 32 << 20, .leaves_room = true};
 
 /// The tensor whose memory this one is in.
 ggml_tensor* owner_of(ggml_tensor* tensor) { return tensor->view_src ? tensor->view_src : tensor; }
@@ -65,7 +68,8 @@ void Graph::record(std::initializer_list<ggml_tensor*> results) {
     if (tensor->view_src) {
       ggml_backend_view_init(tensor);
     } else if (!tensor->data) {
-      temporaries.emplace(tensor, workspace_.take(ggml_nbytes(tensor))).first->second.hold(tensor);
+      temporaries.emplace(tensor, workspace_.take(workspace_.bytes_for(tensor)))
+          .first->second.hold(tensor);
     }
     // A back end aborts the process when it meets a node that it lacks.
     if (!supports(tensor)) {
@@ -84,7 +88,8 @@ void Graph::on_device(const auto& call) {
   try {
     if (loss_.empty()) return call();
   } catch (const std::exception& error) {
-    loss_ = std::string("the device was lost, and Stillframe must be restarted: ") + error.what();
+    loss_ = std::string("the device was lost or failed, and Stillframe must be restarted: ") +
+            error.what();
   }
   throw std::runtime_error(loss_);
 }
@@ -95,9 +100,19 @@ void Graph::compute() {
       std::min((current_context_ + 1) * kContextTensors, (GGML_MAX_SRC + 1) * nodes_.size());
   const ggml_context_ptr room = make_context(0, ggml_graph_overhead_custom(tensors, false));
   ggml_cgraph* const graph = ggml_new_graph_custom(room.get(), tensors, false);
-  for (ggml_tensor* node : nodes_) ggml_build_forward_expand(graph, node);
+  for (ggml_tensor* node : nodes_) {
+    // ggml would print a name for each tensor that has none, which shows in a small model's step.
+    ggml_set_name(node, "node");
+    for (ggml_tensor* source : node->src) {
+      if (source) ggml_set_name(source, "node");
+    }
+    ggml_build_forward_expand(graph, node);
+  }
+  const int errors = logged_errors();
   const ggml_status status = ggml_backend_graph_compute(backend_, graph);
   if (status != GGML_STATUS_SUCCESS) throw std::runtime_error(ggml_status_to_string(status));
+  // Metal reports a failed graph only in its log, until the next one is run.
+  if (logged_errors() != errors) throw std::runtime_error("ggml has logged the cause");
 }
 
 void Graph::run() {

@@ -42,6 +42,7 @@ class Graph {
   /// that has no home gets one in the workspace, for as long as these nodes need it.
   void record(std::initializer_list<ggml_tensor*> results);
 
+  bool is_lost() const { return !loss_.empty(); }
   bool is_empty() const { return nodes_.empty(); }
   /// How often `run` has been called. Tensors from before the last time are gone.
   std::int64_t runs() const { return runs_; }

@@ -1,5 +1,6 @@
 #include "heap.h"
 
+#include <bit>
 #include <iterator>
 #include <stdexcept>
 #include <string>
@@ -45,6 +46,7 @@ Heap::Block Heap::take(std::size_t bytes) {
   }
   if (!best) {
     length = bytes > sizes_.largest_shared ? bytes : sizes_.shared_chunk;
+    if (sizes_.leaves_room) length = GGML_PAD(length, std::bit_floor(length) / 4);
     best = &add_chunk(length);
   }
   best->gaps.erase(offset);

@@ -42,7 +42,10 @@ class Heap {
 
   struct Sizes {
     std::size_t shared_chunk;    ///< Of a buffer that several blocks share.
-    std::size_t largest_shared;  ///< A larger block that fits no gap gets a buffer of its own size.
+    std::size_t largest_shared;  ///< A larger block that fits no gap gets a buffer of its own.
+    /// Whether that is rounded up, so that it also serves the slightly larger blocks that follow as
+    /// a prompt grows.
+    bool leaves_room = false;
   };
 
   Heap(ggml_backend_buffer_type_t type, Sizes sizes) : type_(type), sizes_(sizes) {}
@@ -50,7 +53,8 @@ class Heap {
   /// What every block starts at a multiple of, and many kernels need of their operands.
   std::size_t alignment() const { return ggml_backend_buft_get_alignment(type_); }
   std::size_t aligned(std::size_t bytes) const { return GGML_PAD(bytes, alignment()); }
-  /// Some back ends pad a quantized tensor.
+  /// CUDA pads a quantized tensor, and Metal keeps the scratch of some operations after their
+  /// result.
   std::size_t bytes_for(const ggml_tensor* tensor) const {
     return aligned(ggml_backend_buft_get_alloc_size(type_, tensor));
   }

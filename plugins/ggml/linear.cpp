@@ -37,8 +37,12 @@ void linear(Graph& graph, const StillframeLinear& call) {
   ggml_tensor* y = in_place(
       summed_in_float32(ggml_mul_mat(context, call.weights->in(context), load(graph, call.x))));
   if (call.bias.memory) y = in_place(ggml_add(context, y, load(graph, call.bias)));
-  y = in_place(activate(context, call.activation, y));
-  if (call.gate.memory) y = in_place(ggml_mul(context, y, load(graph, call.gate)));
+  if (call.gate.memory && call.activation == STILLFRAME_SILU) {
+    y = in_place(ggml_swiglu_split(context, y, load(graph, call.gate)));
+  } else {
+    y = in_place(activate(context, call.activation, y));
+    if (call.gate.memory) y = in_place(ggml_mul(context, y, load(graph, call.gate)));
+  }
   if (call.residual.memory) y = in_place(ggml_add(context, y, load(graph, call.residual)));
   store(graph, y, call.out);
 }

@@ -12,6 +12,7 @@ inline ggml_tensor* summed_in_float32(ggml_tensor* node) {
   ggml_prec_set_acc(node, GGML_PREC_F32);
 #else
   if (node->op == GGML_OP_MUL_MAT) ggml_mul_mat_set_prec(node, GGML_PREC_F32);
+  if (node->op == GGML_OP_MUL_MAT_ID) node->op_params[0] = GGML_PREC_F32;  // It has no setter.
   if (node->op == GGML_OP_FLASH_ATTN_EXT) ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
 #endif
   return node;

@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "activation.h"
@@ -8,16 +9,23 @@
 namespace stillframe::ggml {
 
 void normalize(Graph& graph, const StillframeNormalize& call) {
-  ggml_context* const context = graph.context();
-  const auto in_place = [&](ggml_tensor* node) { return place(graph, node, call.out); };
+  // Vulkan's kernel takes a workgroup for each vector, and some drivers allow 65,535 along an axis.
+  constexpr int kMostRows = 32 << 10;
   const int width = call.weight.columns;
-  ggml_tensor* y = load(graph, call.x);
-  if (width != call.x.columns) y = ggml_reshape_2d(context, y, width, ggml_nelements(y) / width);
-  y = in_place(call.kind == STILLFRAME_RMS_NORM ? ggml_rms_norm(context, y, call.epsilon)
-                                                : ggml_norm(context, y, call.epsilon));
-  y = in_place(ggml_mul(context, y, load(graph, call.weight)));
-  if (call.bias.memory) y = ggml_add(context, y, load(graph, call.bias));
-  store(graph, y, call.out);
+  for (int first = 0; first < call.x.rows; first += kMostRows) {
+    const int rows = std::min(kMostRows, call.x.rows - first);
+    const StillframeTensor out = rows_of(call.out, first, rows);
+    ggml_context* const context = graph.context();
+    const auto in_place = [&](ggml_tensor* node) { return place(graph, node, out); };
+    ggml_tensor* y = load(graph, rows_of(call.x, first, rows));
+    if (width != call.x.columns)
+      y = ggml_reshape_3d(context, y, width, call.x.columns / width, rows);
+    y = in_place(call.kind == STILLFRAME_RMS_NORM ? ggml_rms_norm(context, y, call.epsilon)
+                                                  : ggml_norm(context, y, call.epsilon));
+    y = in_place(ggml_mul(context, y, load(graph, call.weight)));
+    if (call.bias.memory) y = ggml_add(context, y, load(graph, call.bias));
+    store(graph, y, out);
+  }
 }
 
 // ggml's own RoPE makes its angles from positions, and so knows only some of the models' forms.
@@ -84,6 +92,8 @@ void elementwise(Graph& graph, const StillframeElementwise& call) {
 }
 
 bool can_embed(Device& device, const StillframeEmbed& call) {
+  // Ascend's would convert the whole table to float32 for each lookup.
+  if (device.back_end_name() == "CANN") return false;
   return device.can_run([&](ggml_context* context) {
     return ggml_get_rows(
         context, ggml_new_tensor_2d(context, GGML_TYPE_F16, call.table.columns, call.table.rows),

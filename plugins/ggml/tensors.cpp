@@ -72,6 +72,8 @@ ggml_tensor* gather(Graph& graph, const StillframeTensor& tensor,
 
 ggml_tensor* place(Graph& graph, ggml_tensor* node, const StillframeTensor& out) {
   if (node->data || node->view_src || !is_dense(graph, out)) return node;
+  const Heap& heap = graph.workspace();
+  if (heap.bytes_for(node) > heap.aligned(ggml_nbytes(node))) return node;
   return out.memory->block.hold(node, offset_bytes(out));
 }
 
@@ -88,13 +90,15 @@ void upload(Graph& graph, const StillframeTensor& to, const float* values) {
   // Recorded work may still read what the memory held before, so these values wait their turn in
   // the graph. That is not worth a second copy of a large image.
   if (has_gaps(to) || (!graph.is_empty() && source.size_bytes() <= kMostStagedBytes)) {
-    ggml_tensor* const staged = ggml_new_tensor_2d(graph.context(), GGML_TYPE_F32, to.columns, to.rows);
+    ggml_tensor* const staged =
+        ggml_new_tensor_2d(graph.context(), GGML_TYPE_F32, to.columns, to.rows);
     return store(graph, graph.input(staged, std::as_bytes(source)), to);
   }
   std::vector<ggml_fp16_t> halves(is_float32(to) ? 0 : source.size());
   ggml_fp32_to_fp16_row(values, halves.data(), std::ssize(halves));
   graph.run();
-  graph.write(view(graph, to), is_float32(to) ? std::as_bytes(source) : std::as_bytes(std::span(halves)));
+  graph.write(view(graph, to),
+              is_float32(to) ? std::as_bytes(source) : std::as_bytes(std::span(halves)));
 }
 
 void download(Graph& graph, const StillframeTensor& from, float* values) {

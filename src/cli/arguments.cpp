@@ -113,10 +113,13 @@ Command ask_command(Settings settings, const CommandLine& line) {
 }
 
 Command watch_command(Settings settings, const CommandLine& line) {
-  if (line.words.size() != 1) {
+  // Other users can read a process's arguments, and so a password in them, but not its environment.
+  const char* const from_environment =
+      line.words.empty() ? std::getenv("STILLFRAME_SOURCE") : nullptr;
+  if (line.words.size() != 1 && !(from_environment && *from_environment)) {
     throw UsageError("give one file, camera or URL to watch, and each question after --when");
   }
-  const std::string& source = line.words.front();
+  const std::string source = from_environment ? from_environment : line.words.front();
   // It is not repeated, since it may be an address with a password.
   if (std::error_code ignored; !net::is_url(source) && source.find(':') < source.size() &&
                                !std::filesystem::exists(source, ignored)) {

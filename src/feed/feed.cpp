@@ -70,14 +70,19 @@ std::unique_ptr<PacketSource> open_path(const std::filesystem::path& path,
 
 std::unique_ptr<PacketSource> open_address(const std::string& name, const Address& address,
                                            const FeedOptions& options) {
-  if (const std::string scheme = net::scheme_of(address.url);
-      scheme == "rtsp" || scheme == "rtsps") {
+  const std::string scheme = net::scheme_of(address.url);
+  if (scheme == "rtsps") {
+    fail(
+        "rtsps:// is not read, since FFmpeg would send the password to any server without checking "
+        "its certificate; use the camera's rtsp:// or https:// address");
+  }
+  if (scheme == "rtsp") {
     return open_stream(name, options, [=](const std::stop_token& stop) {
       return rtsp_transport(name, address, stop);
     });
   }
   if (!net::is_url(address.url) || !net::is_http(address.url))
-    fail("the URL must start with rtsp://, rtsps://, http:// or https://");
+    fail("the URL must start with rtsp://, http:// or https://");
 
   const auto transport_of = [=](std::unique_ptr<ByteStream> bytes, const std::stop_token& stop) {
     return is_playlist(*bytes) ? hls_transport(name, address, stop)

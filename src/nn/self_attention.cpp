@@ -27,7 +27,9 @@ Tensor SelfAttention::write_kv(const Tensor& x, const AttentionContext& context)
   const Tensor values = qkv.slice(heads_.query_width() + heads_.key_width(), heads_.key_width());
   if (layers_.q_norm) queries = (*layers_.q_norm)(queries);
   if (layers_.k_norm) keys = (*layers_.k_norm)(keys);
-  if (context.rotations) {
+  if (context.rotations && !layers_.q_norm && !layers_.k_norm) {
+    platform_->rope(qkv.slice(0, heads_.query_width() + heads_.key_width()), context.rotations);
+  } else if (context.rotations) {
     platform_->rope(queries, context.rotations);
     platform_->rope(keys, context.rotations);
   }

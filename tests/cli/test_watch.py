@@ -4,6 +4,7 @@ random weights will do."""
 import base64
 import io
 import json
+import os
 import re
 import signal
 import subprocess
@@ -291,3 +292,23 @@ def test_the_default_model_sees_the_truck_and_nothing_else(real_model, truck):
     assert end["question"] == "Is there a truck?"
     assert (end["start"], end["end"]) == pytest.approx((2, 6.5), abs=1.3)
     assert "truck" in end["description"]
+
+
+def test_the_source_may_come_from_the_environment(model, scene):
+    result = run("watch", *model, "--json", env=os.environ | {"STILLFRAME_SOURCE": str(scene)})
+    assert spans_of([json.loads(line) for line in result.stdout.splitlines()]) == SPANS
+
+
+def test_a_report_is_replaced_only_if_its_source_can_be_watched_again(watch, scene, tmp_path):
+    report = tmp_path / "door.html"
+    report.write_text("earlier")
+    os.utime(report, (0, 86400 + 61))
+    with subprocess.Popen(
+        ["ffmpeg", "-v", "error", "-i", scene, "-c", "copy", "-f", "mpegts", "-"],
+        stdout=subprocess.PIPE,
+    ) as camera:
+        watch("-", "--report", report, stdin=camera.stdout)
+    watch(scene, "--report", report)
+    kept = tmp_path / "door.1970-01-02T00-01-01Z.html"
+    assert set(tmp_path.glob("*.html")) == {report, kept}
+    assert kept.read_text() == "earlier"

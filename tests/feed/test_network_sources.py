@@ -212,6 +212,7 @@ def test_no_error_holds_a_password(feed, scene):
             f"http://{host}/video?user=admin&pwd={PASSWORD}": "HTTP 401",
             f"http://{host}/user=admin_password={PASSWORD}_channel=1": "HTTP 401",
             f"ftp://admin:{PASSWORD}@{host}/video": "must start with rtsp:",
+            f"rtsps://admin:{PASSWORD}@{host}/video": "without checking its certificate",
             f"http://127.0.0.1:{server.server_port}/{PASSWORD}@{host}/video": "HTTP 401",
         }
         for url, cause in causes.items():

@@ -1,6 +1,8 @@
 #include "cli/watch/report.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -48,6 +50,20 @@ double tick_step(double length) {
 }
 
 }  // namespace
+
+void keep_earlier_report(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return;
+  std::filesystem::path dated = path;
+  // A name is taken only if two reports were last written within one second.
+  for (std::time_t time = status.st_mtime; exists(dated); ++time) {
+    dated = std::filesystem::path(path).replace_extension(
+        fmt::format("{:%FT%H-%M-%SZ}.html", fmt::gmtime(time)));
+  }
+  std::error_code error;
+  rename(path, dated, error);
+  if (error) fail("{}: cannot be renamed: {}", path.string(), error.message());
+}
 
 Report::Report(std::filesystem::path path, std::string source, const WatchOptions& options)
     : path_(std::move(path)),

@@ -11,6 +11,10 @@
 
 namespace stillframe::cli {
 
+/// If there is a report at `path`, renames it after the time of its last change:
+/// door.2026-05-04T18-30-00Z.html. What a camera showed cannot be watched again.
+void keep_earlier_report(const std::filesystem::path& path);
+
 /// `watch --report`: one HTML file with no script and no link to another.
 class Report {
  public:

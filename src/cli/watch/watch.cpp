@@ -163,6 +163,10 @@ void watch(Settings settings, const std::string& word, Console& console) {
   Engine engine(Processor(settings.model), settings.engine);
   console.warn(engine.warnings());
 
+  if (std::error_code ignored;
+      settings.command.report && !std::filesystem::is_regular_file(word, ignored)) {
+    keep_earlier_report(*settings.command.report);
+  }
   const Stopwatch stopwatch;
   Watch watch = engine.watch(std::move(request));
   const std::stop_callback on_interrupt(interrupts.start_watching(), [&] { watch.stop(); });

@@ -40,7 +40,7 @@ class RtspTransport final : public Transport {
       guarded_format_ = format_.get();
     }
     const int status = open(url, av_find_input_format("rtsp"),
-                            {{"protocol_whitelist", "tcp,tls"},
+                            {{"protocol_whitelist", "tcp"},
                              {"rtsp_transport", "tcp"},
                              {"allowed_media_types", "video"},
                              {"user_agent", "stillframe/" STILLFRAME_VERSION}});

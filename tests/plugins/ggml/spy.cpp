@@ -13,6 +13,8 @@ namespace {
 
 constexpr const char* kGgml = "libggml-base.so.0";
 
+bool was_lost = false;
+
 void note(const char* call, std::size_t bytes) {
   if (const char* const folder = std::getenv("GGML_SPY")) {
     std::ofstream(std::filesystem::path(folder) / "calls", std::ios::app)
@@ -31,8 +33,14 @@ extern "C" {
 
 int ggml_backend_graph_compute(void* backend, void* graph) {
   note("graph", 0);
+  was_lost = was_lost || is_set("lost");
   if (is_set("lost")) throw std::runtime_error("ErrorDeviceLost");  // As ggml's Vulkan code does.
   return original<decltype(ggml_backend_graph_compute)>(kGgml, __func__)(backend, graph);
+}
+
+void ggml_backend_free(void* backend) {
+  if (was_lost) throw std::runtime_error("ErrorDeviceLost");
+  original<decltype(ggml_backend_free)>(kGgml, __func__)(backend);
 }
 
 void ggml_backend_tensor_get(const void* tensor, void* data, std::size_t offset,
