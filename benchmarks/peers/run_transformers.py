@@ -79,7 +79,7 @@ class Engine:
     def smolvlm(self, frames: torch.Tensor, _: torch.Tensor) -> dict[str, Any]:
         """A CPU encodes a frame at a time, which suits its caches better than one batch."""
         pixels = frames.contiguous() / 127.5 - 1
-        batches = pixels.split(1 if DEVICE == "cpu" else len(pixels))
+        batches = torch.split(pixels, 1 if DEVICE == "cpu" else len(pixels))
         embeddings = [self.model.get_image_features(batch[None]).pooler_output for batch in batches]
         encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(embeddings))
         return {"mm_encoder_outputs": {"image": encoded}}

@@ -15,8 +15,8 @@ pytestmark = pytest.mark.ggml
 IN_FLOAT16 = 0.1
 IN_Q8_0 = 0.5
 UNQUANTIZED = ("--quantization", "none")
-# What the validation layer reports of ggml's own set-up, whoever calls it: a structure that is newer
-# than Debian 12's layer, and a shader whose workgroup has more subgroups than lavapipe allows.
+# What the validation layer reports of ggml's own set-up, whoever calls it: a structure that is
+# newer than Debian 12's layer, and a workgroup with more subgroups than lavapipe allows.
 GGMLS_OWN = (
     "VUID-VkInstanceCreateInfo-pNext-pNext",
     "VUID-VkPipelineShaderStageCreateInfo-pNext-02756",
