@@ -487,8 +487,7 @@ typedef struct StillframePlatform {
                                    const StillframeSquaredNorms* arguments);
   StillframeError (*top_logits)(StillframeDevice* device, const StillframeTopLogits* arguments);
 
-  // Since 1.3. The host stands in for the first. Without the others, only the models that have such
-  // layers are refused.
+  // Since 1.3. Without them, only the models that have such layers are refused.
 
   StillframeError (*elementwise)(StillframeDevice* device, const StillframeElementwise* arguments);
   StillframeError (*routed_experts)(StillframeDevice* device,

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/os/machine.h"
 #include "options/checks.h"
@@ -19,13 +21,25 @@ DeviceOffer cpu_offer() { return {"cpu"}; }
 
 DeviceOffer offer_of(const std::filesystem::path& file) { return {plugin::name_of(file), file}; }
 
+/// Each plugin is tested once in a process. A device is opened for the memory plan and again for
+/// the model, and a fault that comes and goes must not make those two differ.
+std::optional<ConformanceResult> self_test_once(const std::filesystem::path& file,
+                                                Platform& platform) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, std::optional<ConformanceResult>> failures;
+  const std::scoped_lock lock(mutex);
+  if (!failures.contains(file)) failures.emplace(file, self_test(platform));
+  return failures.at(file);
+}
+
 /// Why "auto" must not take this device, if it must not.
-std::optional<std::string> find_obstacle(const OpenDevice& device) {
+std::optional<std::string> find_obstacle(const DeviceOffer& offer, const OpenDevice& device) {
   if (!device.platform) return device.absence;
   if (device.plugin->info().is_software) {
     return device.platform->description() + " is a GPU only in software, and slower than the CPU";
   }
-  const std::optional<ConformanceResult> failure = self_test(*device.platform);
+  const std::optional<ConformanceResult> failure =
+      self_test_once(offer.file.value(), *device.platform);
   if (!failure) return std::nullopt;
   return fmt::format("{} failed its self-test in \"{}\": {}", device.platform->description(),
                      failure->name,
@@ -39,7 +53,7 @@ std::unique_ptr<Platform> open_best(const EngineOptions& options, const plugin::
     std::optional<std::string> obstacle;
     try {
       OpenDevice device = open_offer(offer, options, warn);
-      obstacle = find_obstacle(device);
+      obstacle = find_obstacle(offer, device);
       if (!obstacle) return std::move(device.platform);
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostic();

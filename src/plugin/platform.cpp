@@ -289,11 +289,7 @@ class PluginPlatform final : public Platform {
                                           .low = options.low,
                                           .high = options.high,
                                           .gain = options.gain};
-    if (!plugin_.run_or_warn(kElementwise, arguments)) {
-      ElementwiseOptions copies = options;
-      copies.gate = on_host(options.gate);
-      copy_back(host_->elementwise(on_host(x), copies), y);
-    }
+    plugin_.run(kElementwise, arguments);
     return y;
   }
 

@@ -60,6 +60,7 @@ def test_a_plugin_from_before_the_scan(family, oracle, bin_folder, tmp_path):
     assert check.returncode == 0
     skipped = {case["name"].split(",")[0] for case in json.loads(check.stdout) if case["skipped"]}
     later = {"scan", "delta rule", "experts", "attention"}  # Of attention, the heads over 256.
+    later |= {"linear 6x64x40"}  # With the sigmoid.
     assert skipped == later | {f"elementwise {kind}" for kind in ("clamp", "soft cap", "sigmoid")}
 
 

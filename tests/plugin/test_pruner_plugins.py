@@ -85,7 +85,7 @@ def test_in_a_server_and_a_batch(qwen, photo, strongest, altered, tmp_path):
     ("name", "cause"),
     [
         ("greedy", "the pruner 'greedy' kept 55 tokens of 54"),
-        ("newer_major", "was built for version 2.2"),
+        ("newer_major", "was built for version 2.3"),
         ("card", "has no pruner; it has a platform, for --platform-plugin"),
     ],
 )

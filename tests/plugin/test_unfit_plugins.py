@@ -53,9 +53,9 @@ def test_an_argument_that_it_does_not_know_is_never_ignored(long_model_of, alter
         ("no_attention", "lacks attend, which the model needs"),
         ("before_residuals", "does not support linear of 40 .* a residual, which the model needs"),
         ("stump", "lacks supports, which every platform needs"),
-        ("newer_major", r"for version 2\.2 .* has 1\.2; upgrade Stillframe, or rebuild"),
-        ("newer_minor", r"for version 1\.3 .* has 1\.2; upgrade Stillframe, or rebuild"),
-        ("older_major", r"for version 0\.2 .* has 1\.2; get a newer one, or rebuild"),
+        ("newer_major", r"for version 2\.3 .* has 1\.3; upgrade Stillframe, or rebuild"),
+        ("newer_minor", r"for version 1\.4 .* has 1\.3; upgrade Stillframe, or rebuild"),
+        ("older_major", r"for version 0\.3 .* has 1\.3; get a newer one, or rebuild"),
         ("failing_start", "failed to start: the firmware is too old"),
         ("empty", "is no plugin: stillframe_plugin returned null"),
     ],
@@ -100,9 +100,13 @@ def test_a_failed_operation_fails_only_its_request(qwen, altered):
         assert server.chat(body)["usage"]["completion_tokens"] == 2
 
 
+# The careless one also claims the sigmoid and the zero-centred norm, which the example lacks.
+CLAIMED = ("refuses an unknown", "linear 6x64x40", "zero-centred norm")
+
+
 @pytest.mark.parametrize(
     ("name", "faults"),
-    [("idle_rotate", "rotate"), ("careless", "refuses an unknown"), ("no_attention", "attention")],
+    [("idle_rotate", "rotate"), ("careless", CLAIMED), ("no_attention", "attention")],
 )
 def test_the_check_names_what_is_wrong(altered, name, faults):
     result = run("platforms", "--platform-plugin", altered(name), "--check", name)
