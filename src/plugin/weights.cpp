@@ -1,5 +1,6 @@
 #include "plugin/weights.h"
 
+#include <algorithm>
 #include <exception>
 #include <mutex>
 
