@@ -175,6 +175,8 @@ build-ggml:
 	  -DCMAKE_PREFIX_PATH="$(abspath $(or $(GGML),build/ggml))" >/dev/null
 	@cmake --build build/ggml-plugins >&2
 
+# lavapipe uses every core itself, so an extra worker would only slow each test.
+test-ggml: WORKERS = $(CORES)
 test-ggml: build-all build-ggml
 	@scripts/install-packages software-gpu
 	$(PYTEST) --dist load -m ggml
