@@ -62,7 +62,7 @@ def test_a_step_of_generation_is_one_graph_and_a_few_bytes(
         traffic(1)
         calls = traffic(steps)
     # The streams may join in different steps.
-    assert steps <= len(calls["graph"]) < 1.5 * steps
+    assert steps <= len(calls["graph"]) < steps + streams
     assert len(calls["download"]) == len(calls["upload"]) == len(calls["graph"])
     assert max(calls["download"]) < 100 * streams
     assert calls["allocate"] == []
