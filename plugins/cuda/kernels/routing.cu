@@ -3,35 +3,21 @@
 #include <cmath>
 
 #include "kernels/launch.cuh"
+#include "kernels/ranked.cuh"
 #include "kernels/runs.cuh"
 
 namespace stillframe::cuda {
 namespace {
 
-struct Candidate {
-  float logit;
-  int expert;
-
-  __device__ bool beats(const Candidate& other) const {
-    return logit != other.logit ? logit > other.logit : expert < other.expert;
-  }
-};
-
 /// The whole warp finds the best expert that `last` beats. In a row with a NaN there may be none,
 /// and the result is then beyond the experts.
-__device__ Candidate next_best(const View& logits, int row, Candidate last) {
-  Candidate best{-INFINITY, logits.columns};
+__device__ Ranked next_best(const View& logits, int row, Ranked last) {
+  Ranked best;
   for (int expert = flat_index() % kWarp; expert < logits.columns; expert += kWarp) {
-    const Candidate own{load_one(logits, row, expert), expert};
+    const Ranked own{expert, load_one(logits, row, expert)};
     if (last.beats(own) && own.beats(best)) best = own;
   }
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-    const Candidate other{__shfl_xor_sync(kAllLanes, best.logit, distance),
-                          __shfl_xor_sync(kAllLanes, best.expert, distance)};
-    if (other.beats(best)) best = other;
-  }
-  return best;
+  return best_over_warp(best);
 }
 
 /// A warp takes one row.
@@ -42,18 +28,18 @@ __global__ void choose_experts_kernel(Routes routes, View logits, View scales) {
   if (row >= routes.rows) return;
   int* const chosen = routes.chosen + row * routes.top_k;
   float* const weights = routes.weights + row * routes.top_k;
-  Candidate last{INFINITY, -1};
+  Ranked last{-1, INFINITY};
   float highest = 0;
   float total = 0;
   for (int rank = 0; rank < routes.top_k; ++rank) {
     last = next_best(logits, row, last);
     if (rank == 0) highest = last.logit;
-    const bool is_found = last.expert < routes.experts;
+    const bool is_found = last.token < routes.experts;
     const float weight = is_found ? expf(last.logit - highest) : NAN;
     total += weight;
     if (!writes) continue;
-    store(chosen + rank, last.expert);
-    store(weights + rank, scales && is_found ? weight * load_one(scales, 0, last.expert) : weight);
+    store(chosen + rank, last.token);
+    store(weights + rank, scales && is_found ? weight * load_one(scales, 0, last.token) : weight);
   }
   for (int rank = 0; writes && rank < routes.top_k; ++rank) {
     store(weights + rank, load<float>(weights + rank) / total);

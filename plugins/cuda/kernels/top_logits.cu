@@ -7,21 +7,13 @@
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
+#include "kernels/ranked.cuh"
 #include "kernels/runs.cuh"
 
 namespace stillframe::cuda {
 namespace {
 
 constexpr int kMaxRowThreads = kWarp * kWarp;  // One warp can combine the results of all warps.
-
-struct alignas(8) Ranked {
-  int token = INT32_MAX;
-  float logit = -INFINITY;
-
-  __device__ bool beats(const Ranked& other) const {
-    return logit > other.logit || (logit == other.logit && token < other.token);
-  }
-};
 
 /// Calls visit(token, logit) for this thread's share of the block's row.
 template <class Function>
@@ -44,16 +36,6 @@ __device__ Ranked own_best_after(const View& logits, Ranked previous) {
     if (previous.beats(candidate) && candidate.beats(best)) best = candidate;
   });
   return best;
-}
-
-__device__ Ranked best_over_warp(Ranked own) {
-#pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-    const Ranked other{__shfl_xor_sync(kAllLanes, own.token, distance),
-                       __shfl_xor_sync(kAllLanes, own.logit, distance)};
-    if (other.beats(own)) own = other;
-  }
-  return own;
 }
 
 /// `bests` has room for each warp. It must not be written again before another barrier.
