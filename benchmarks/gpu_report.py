@@ -82,7 +82,10 @@ def measure(runs: int, first_token: Callable[[], float], rate: Callable[[], floa
 
 def time_ours(arguments: argparse.Namespace, reuse: str, scratch: Path) -> tuple[Timings, Prompt]:
     progress(f"Stillframe with {reuse}")
-    frames, flags = arguments.frames, ("--device", arguments.device, reuse)
+    frames = arguments.frames
+    flags: tuple[str, ...] = ("--device", arguments.device, reuse)
+    if not any(arguments.model.glob("*.safetensors")):
+        flags += ("--load-format", "dummy")
     with stillframe(arguments.model, arguments.clip, CORES, *flags) as ours:
         rate = partial(ours.tokens_per_second, frames, 1, STEPS)
         timings = measure(arguments.runs, lambda: ours.first_token(frames).seconds, rate)

@@ -84,10 +84,10 @@ def describe(run: Run, unpruned: Run) -> dict[str, str]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tests.support.qwen_metadata import save_qwen2_5_vl_3b
+    from tests.support.qwen_metadata import save_qwen2_5_vl
 
     with tempfile.TemporaryDirectory() as folder:
-        model = arguments.model or save_qwen2_5_vl_3b(Path(folder, "model"))
+        model = arguments.model or save_qwen2_5_vl(Path(folder, "model"))
         clip = pattern_clip(Path(folder, "clip.mp4"), FRAME_SIZE, FRAMES / QWEN_FPS)
         trials = {f"Rate {rate}": partial(measure, model, clip, rate) for rate in RATES}
         results = interleave(arguments.runs, trials)

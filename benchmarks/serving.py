@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     clip, frames = arguments.clip or drawn_clip(), arguments.frames
-    with Server(DEFAULT_MODEL, "--num-frames", frames) as server:
+    with Server(DEFAULT_MODEL, "--num-frames", frames, "--no-speculative-decoding") as server:
         # The first request also pages in the weights, which would flatter every ratio.
         server.chat(question(clip, max_tokens=8, cache_salt="warm-up", **frame_limit(1)))
         first = first_token_seconds(server, question(clip, QUESTION))

@@ -21,7 +21,7 @@ from benchmarks.peers.install import PEERS, llama_cpp_on_files
 from benchmarks.peers.process import Peer
 from benchmarks.speed.engine import stillframe
 from benchmarks.speed.sections import Limits
-from tests.support.qwen_metadata import save_qwen2_5_vl_3b, save_qwen3_5_2b, save_qwen3_vl_30b_a3b
+from tests.support.qwen_metadata import save_qwen2_5_vl, save_qwen3_5_2b, save_qwen3_vl_30b_a3b
 from tests.support.server import Server, question
 
 FRAMES = 16
@@ -48,9 +48,8 @@ def text_config(model: Path) -> Any:
 @contextmanager
 def generating(model: Path, *flags: str) -> Iterator[Callable[[], float]]:
     """Yields a function that measures the tokens a second, after a short prompt."""
-    with Server(
-        model, "--load-format", "dummy", "--max-model-len", 4096, *flags, ready=False
-    ) as server:
+    flags += ("--load-format", "dummy", "--no-speculative-decoding")
+    with Server(model, "--max-model-len", 4096, *flags, ready=False) as server:
         while server.call("/health")[0] != 200:  # No timeout: a large model loads slowly.
             time.sleep(0.2)
 
@@ -127,7 +126,7 @@ def save_q4_k_m(text: Any, file: Path) -> None:
 
 
 def four_bits(scratch: Path, runs: int) -> list[Row]:
-    model = save_qwen2_5_vl_3b(scratch / "qwen2.5")
+    model = save_qwen2_5_vl(scratch / "qwen2.5")
     save_q4_k_m(text_config(model), scratch / "Q4_K_M.gguf")
     int8, int4, theirs = [], [], []
     with (

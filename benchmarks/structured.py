@@ -1,4 +1,4 @@
-"""What a JSON schema costs, and what reuse saves on frames that are sent as images."""
+"""What a JSON schema costs, what speculation saves, and what reuse saves on runs of images."""
 
 import argparse
 import statistics
@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common.arguments import add_clip, positive_int
-from benchmarks.common.client import Body, first_token_seconds, uncached
+from benchmarks.common.client import Body, first_token_seconds, frame_limit, uncached
 from benchmarks.common.inputs import QUESTION, drawn_clip, ffmpeg
 from benchmarks.common.measure import interleave, processor_name, timed
-from benchmarks.common.report import TIMES, Series, number, print_table
+from benchmarks.common.report import TIMES, Series, number, print_table, progress
+from tests.support import DEFAULT_MODEL
 from tests.support.server import CHAT, Server, media_part, question
 
 TOKENS = 200
@@ -32,6 +33,19 @@ SCHEMA = {"type": "array", "minItems": 50, "items": {"properties": EVENT, "requi
 # This names every field, so that the schema is not added, and both prompts are the same.
 PROMPT = f"List the events of a day in JSON, with {', '.join(EVENT)}."
 
+SCENE = {
+    "main_subject": {"type": "string", "maxLength": 30},
+    "location": {"enum": ["indoors", "outdoors"]},
+    "time_of_day": {"enum": ["day", "night"]},
+    "person_visible": {"type": "boolean"},
+    "number_of_people": {"type": "integer", "minimum": 0, "maximum": 20},
+    "needs_attention": {"type": "boolean"},
+}
+QUOTED = (
+    "The camera at the loading dock saw a white van arrive at nine, a driver carry two boxes to "
+    "the side door, and the van leave again six minutes later."
+)
+
 CHAIN = "".join(f"r{i} ::= r{i + 1} r{i + 1}\n" for i in range(40))
 MANY_KEYS = {f"key{i}": {"type": "string"} for i in range(500)}
 TOO_MUCH: dict[str, dict[str, Any]] = {
@@ -47,7 +61,7 @@ TOO_MUCH: dict[str, dict[str, Any]] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_clip(parser, "a fixed camera's video, of 20 s or more")
     parser.add_argument("--runs", type=positive_int, default=9)
-    parser.add_argument("--only", choices=["schema", "images", "limits"])
+    parser.add_argument("--only", choices=["schema", "speculation", "images", "limits"])
     parser.add_argument("--start", type=float, default=5, help="the time of the first frame")
 
 
@@ -84,6 +98,35 @@ def schema_cost(server: Server, runs: int) -> None:
         *row, ratio = compare(name, "tokens/s", runs, *trials)
         rows.append([*row, f"{100 * (1 - ratio):.1f}%"])
     print_table(["Generation", "Free", "With a schema", "Cost"], rows)
+
+
+def speculation(without: Server, clip: Path, runs: int) -> None:
+    """Stops if any answer differs from the others to its question."""
+    scene = {"json": {"properties": SCENE, "required": list(SCENE)}}
+    about_clip = partial(question, clip, max_tokens=100, **frame_limit(16))
+    bodies = {
+        "JSON with six keys": about_clip("Describe the scene.", structured_outputs=scene),
+        "A description": about_clip("Describe the video in detail."),
+        "A quotation": question(f"Repeat this sentence exactly: {QUOTED}", max_tokens=100),
+    }
+    rows = []
+    with Server() as server:
+        for name, body in bodies.items():
+            answers: set[str] = set()
+
+            def speed(of: Server, body: Body = body, answers: set[str] = answers) -> float:
+                reply = of.chat(body)
+                answers.add(reply["choices"][0]["message"]["content"])
+                seconds = reply["stillframe"]["timings_ms"]["generation"] / 1000
+                return float((reply["usage"]["completion_tokens"] - 1) / seconds)
+
+            trials = (partial(speed, each) for each in (without, server))
+            *row, ratio = compare(name, "tokens/s", runs, *trials)
+            progress(f"{name}: {answers}")
+            if len(answers) > 1:
+                sys.exit(f"{name}: speculation changed the answer")
+            rows.append([*row, f"{number(ratio)}{TIMES}"])
+    print_table(["Generation", "Without speculation", "With it", "Speed-up"], rows)
 
 
 def image_runs(server: Server, clip: Path, start: float, runs: int) -> None:
@@ -137,9 +180,11 @@ def limits(server: Server) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     print(processor_name(), end="\n\n")
-    with Server() as server:
+    with Server(DEFAULT_MODEL, "--no-speculative-decoding") as server:
         if arguments.only in (None, "schema"):
             schema_cost(server, arguments.runs)
+        if arguments.only in (None, "speculation"):
+            speculation(server, arguments.clip or drawn_clip(), arguments.runs)
         if arguments.only in (None, "images"):
             runs = max(arguments.runs // 3, 1)  # These take longer, and vary less.
             image_runs(server, arguments.clip or drawn_clip(), arguments.start, runs)

@@ -19,10 +19,10 @@ DTYPE = torch.bfloat16 if "TORCH_DEVICE" in os.environ else torch.float32
 
 def with_dummy_weights(config: Any) -> Any:
     """Repeats a block of random numbers, since drawing billions of them takes minutes."""
-    with no_init_weights():
+    with no_init_weights(), torch.device(DEVICE):
         model = library.AutoModelForImageTextToText.from_config(config, dtype=DTYPE)
     model.tie_weights()
-    block = 0.02 * torch.randn(1_000_003)
+    block = 0.02 * torch.randn(1_000_003, device=DEVICE)
     for name, parameter in model.named_parameters():
         if parameter.dim() == 1:
             parameter.data.fill_(0 if name.endswith("bias") else 1)
@@ -79,7 +79,9 @@ class Engine:
     def smolvlm(self, frames: torch.Tensor, _: torch.Tensor) -> dict[str, Any]:
         """A CPU encodes a frame at a time, which suits its caches better than one batch."""
         pixels = frames.contiguous() / 127.5 - 1
-        batches = torch.split(pixels, 1 if DEVICE == "cpu" else len(pixels))
+        if DEVICE != "cpu":
+            return {"pixel_values": pixels[None]}
+        batches = torch.split(pixels, 1)
         embeddings = [self.model.get_image_features(batch[None]).pooler_output for batch in batches]
         encoded = BaseModelOutputWithPooling(pooler_output=torch.cat(embeddings))
         return {"mm_encoder_outputs": {"image": encoded}}

@@ -92,8 +92,9 @@ class Stillframe:
 
 @contextmanager
 def stillframe(model: Path, clip: Path, threads: int, *flags: object) -> Iterator[Stillframe]:
-    local = ("--allowed-local-media-path", clip.parent)
-    with Server(model, "--threads", threads, *local, *flags, ready=False) as server:
+    """Without speculation, which would race through the loops that dummy weights fall into."""
+    flags += ("--no-speculative-decoding", "--allowed-local-media-path", clip.parent)
+    with Server(model, "--threads", threads, *flags, ready=False) as server:
         while server.call("/health")[0] != 200:  # No timeout: a large model loads slowly.
             time.sleep(0.2)
         engine = Stillframe(server, model, clip)

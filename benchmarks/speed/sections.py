@@ -203,10 +203,10 @@ def generation(bench: Bench, runs: int) -> list[Finding]:
 def qwen(bench: Bench, runs: int) -> list[Finding]:
     """The engines are loaded in turn: the weights take 15 GB in float32."""
     from benchmarks.common.small_qwen import save_small_qwen
-    from tests.support.qwen_metadata import save_qwen2_5_vl_3b
+    from tests.support.qwen_metadata import save_qwen2_5_vl
 
     frames, steps = bench.sizes.frames, bench.sizes.qwen_steps
-    save = save_small_qwen if bench.sizes.is_qwen_tiny else save_qwen2_5_vl_3b
+    save = save_small_qwen if bench.sizes.is_qwen_tiny else save_qwen2_5_vl
     model = save(bench.scratch / "qwen")
     clip = pattern_clip(bench.scratch / "qwen.mp4", "448x448", seconds=8)
     bench.unload_peers()

@@ -45,6 +45,9 @@ struct EngineOptions {
   /// The most tokens of any one prompt in a step.
   std::optional<int> long_prefill_token_threshold{};
   bool enable_prefix_caching = true;
+  /// Checks guesses at the next tokens within a step: text that a grammar forces, or that repeats
+  /// the prompt. It changes no answer.
+  bool speculative_decoding = true;
 
   /// The limit on the host's memory, in bytes.
   std::optional<std::int64_t> max_memory{};

@@ -42,7 +42,8 @@ StepLimits step_limits(const EngineOptions& options, const MemoryPlan& memory) {
                               .running = memory.running_requests,
                               .longest_chunk = options.long_prefill_token_threshold,
                               .snapshots = memory.snapshots,
-                              .windows = memory.windows};
+                              .windows = memory.windows,
+                              .speculative_tokens = memory.speculates ? kSpeculativeRows : 0};
   return {{batcher, memory.step_tokens, memory.encoder_batch_patches},
           memory.decoder_workspace.bytes};
 }

@@ -131,6 +131,11 @@ class Matcher final : public GrammarMatcher {
     within_limits([&] { expect(matcher_->AcceptToken(token), "a token that the mask allowed"); });
   }
 
+  void roll_back(int tokens) override {
+    utf8_.roll_back(tokens);
+    matcher_->Rollback(tokens);
+  }
+
  private:
   void within_limits(const auto& work) try {
     const GrammarWorkLimit limit(work_left_);

@@ -24,6 +24,8 @@ class GrammarMatcher {
   virtual bool is_complete() const = 0;
   /// Takes a token that `fill` allowed.
   virtual void accept(TokenId token) = 0;
+  /// Takes back the last tokens that it accepted.
+  virtual void roll_back(int tokens) = 0;
 };
 
 /// A compiled grammar, which any number of answers may share. It must not outlive its compiler.

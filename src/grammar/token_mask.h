@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +24,14 @@ class TokenMask {
   bool allows(TokenId token) const { return (word(token / kWordBits) & bit_of(token)) != 0; }
   bool allows_any() const {
     return std::ranges::any_of(words_, [](std::uint32_t word) { return word != 0; });
+  }
+  /// The lowest token that it allows, from this one on.
+  std::optional<TokenId> first_from(TokenId token) const {
+    std::uint32_t wanted = ~(bit_of(token) - 1);
+    for (int i = token / kWordBits; i < std::ssize(words_); ++i, wanted = ~0U) {
+      if ((words_[i] & wanted) != 0) return i * kWordBits + std::countr_zero(words_[i] & wanted);
+    }
+    return std::nullopt;
   }
   void set(TokenId token, bool is_allowed) {
     std::uint32_t& word = words_.at(token / kWordBits);

@@ -28,17 +28,18 @@ PartialTokens::PartialTokens(Tokenizer tokenizer) : tokenizer_(std::move(tokeniz
 }
 
 void Utf8Guard::narrow(TokenMask& mask) const {
-  for (const TokenId token : unfinished_.empty() ? tokens_.never_first_ : tokens_.all_) {
+  const std::string& unfinished = unfinished_.back();
+  for (const TokenId token : unfinished.empty() ? tokens_.never_first_ : tokens_.all_) {
     if (!mask.allows(token)) continue;
-    if (!unfinished_end(unfinished_ + std::string(tokens_.tokenizer_.bytes(token)))) {
+    if (!unfinished_end(unfinished + std::string(tokens_.tokenizer_.bytes(token)))) {
       mask.set(token, false);
     }
   }
 }
 
 void Utf8Guard::accept(TokenId token) {
-  unfinished_ += tokens_.tokenizer_.bytes(token);
-  unfinished_ = unfinished_end(unfinished_).value_or("");
+  const std::string bytes = unfinished_.back() + std::string(tokens_.tokenizer_.bytes(token));
+  unfinished_.push_back(unfinished_end(bytes).value_or(""));
 }
 
 }  // namespace stillframe

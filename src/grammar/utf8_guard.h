@@ -30,10 +30,12 @@ class Utf8Guard {
   /// Takes the tokens that would make the answer invalid out of the mask.
   void narrow(TokenMask& mask) const;
   void accept(TokenId token);
+  void roll_back(int tokens) { unfinished_.resize(unfinished_.size() - tokens); }
 
  private:
   const PartialTokens& tokens_;
-  std::string unfinished_;  // The bytes so far of the last character.
+  // The bytes so far of the last character: at the start, and after each token.
+  std::vector<std::string> unfinished_{""};
 };
 
 }  // namespace stillframe

@@ -346,6 +346,10 @@ Table options_of(EngineOptions& o) {
        .help = "The most tokens of any one prompt in a step.", .by_default = "no limit"},
       {.name = "enable_prefix_caching", .field = &o.enable_prefix_caching, .doors = kService,
        .group = "Scheduling", .help = "Reuse the KV cache of prompts that begin alike."},
+      {.name = "speculative_decoding", .field = &o.speculative_decoding, .doors = kEngine,
+       .group = "Scheduling",
+       .help = "Generate several tokens in one step where they can be foreseen: text that a schema "
+               "forces, or that repeats the prompt. It changes no answer."},
   };
 }
 

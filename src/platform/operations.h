@@ -94,6 +94,10 @@ struct KeyRange {
   int last;
 };
 
+/// The most rows in a step of speculative decoding. So few cost little more than one, since such a
+/// step waits for its weights.
+inline constexpr int kSpeculativeRows = 8;
+
 /// The queries of one sequence, which are consecutive rows of the batch.
 struct AttentionSequence {
   /// The page table (vLLM's block table): key k is in slot k % kPageSize of pages[k / kPageSize].

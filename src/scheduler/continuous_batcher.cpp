@@ -18,6 +18,7 @@ ContinuousBatcher::ContinuousBatcher(BatcherLimits limits) : limits_(limits), po
   if (limits.snapshots) states_.emplace(limits.running, *limits.snapshots);
   if (limits.windows) windows_.emplace(*limits.windows, limits.page_size);
   expect(!states_ || !windows_, "recurrent state or sliding windows, and not both");
+  expect(!states_ || limits.speculative_tokens == 0, "no drafts for recurrent state");
 }
 
 bool ContinuousBatcher::fits(int max_length) const {
@@ -45,8 +46,13 @@ void ContinuousBatcher::set_held(RequestId id, bool is_held) {
   request.ready_tokens = is_held ? request.known_tokens - 1 : request.max_length;
 }
 
+void ContinuousBatcher::set_draft(RequestId id, int tokens) {
+  requests_.at(id).draft_tokens = tokens;
+}
+
 const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
   expect(budget > 0, "room for a token");
+  const int speculative_tokens = std::min(limits_.speculative_tokens, budget);
   chunks_.clear();
   grow_streamed();          // First, because it may preempt a request that would have had a chunk.
   bool is_blocked = false;  // Once one request has to wait, only a short prompt may start past it.
@@ -101,7 +107,26 @@ const std::vector<Chunk>& ContinuousBatcher::plan(int budget) {
                         request.computed_tokens + tokens == snapshot_token(request));
     }
   }
+  add_drafts(speculative_tokens);
   return chunks_;
+}
+
+void ContinuousBatcher::add_drafts(int step_tokens) {
+  int room = step_tokens;
+  for (const Chunk& chunk : chunks_) room -= chunk.tokens;
+  for (Chunk& chunk : chunks_) {
+    Request& request = requests_.at(chunk.request);
+    int end =
+        std::min(request.known_tokens + std::min(request.draft_tokens, room), request.max_length);
+    if (!request.is_generating() || end <= request.known_tokens) continue;
+    const auto slots = [&] { return static_cast<int>(request.pages.size()) * limits_.page_size; };
+    while (slots() < end && pool_.available() > 0) request.pages.push_back(pool_.take());
+    end = std::min(end, slots());
+    room -= chunk.draft_tokens = end - request.known_tokens;
+    stats_.draft_tokens += chunk.draft_tokens;
+    chunk.pages = request.pages;
+    if (windows_) chunk.window_pages = windows_->plan(request.window, end);
+  }
 }
 
 int ContinuousBatcher::reserve_for_short_prompts(int budget) {
@@ -168,7 +193,9 @@ int ContinuousBatcher::snapshot_token(const Request& request) const {
 }
 
 int ContinuousBatcher::missing_pages(const Request& request) const {
-  return ceil_div(request.known_tokens, limits_.page_size) - static_cast<int>(request.pages.size());
+  // A draft that proved wrong may have left it a page more than it needs yet.
+  const int needed = ceil_div(request.known_tokens, limits_.page_size);
+  return std::max(needed - static_cast<int>(request.pages.size()), 0);
 }
 
 bool ContinuousBatcher::awaits_shared_prefix(const Request& request) const {
@@ -315,6 +342,12 @@ void ContinuousBatcher::commit(const Chunk& chunk) {
     const bool is_at_snapshot = request.computed_tokens == snapshot_token(request);
     states_->commit(request.state, is_at_snapshot ? &request.page_keys[full_pages - 1] : nullptr);
   }
+}
+
+void ContinuousBatcher::accept_draft_token(RequestId id) {
+  ++stats_.draft_tokens_accepted;
+  const int newest = requests_.at(id).known_tokens - 1;
+  commit({.request = id, .first_token = newest, .tokens = 1, .pages = {}, .yields_token = true});
 }
 
 void ContinuousBatcher::extend(RequestId id, const std::optional<Digest>& page_key) {

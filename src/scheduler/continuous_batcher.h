@@ -31,6 +31,8 @@ struct BatcherLimits {
   /// which case a cached prefix can be resumed only where a snapshot was taken.
   std::optional<int> snapshots{};
   std::optional<WindowLimits> windows{};  ///< If some layers have a sliding window.
+  /// A step of fewer tokens is filled up to this many with drafts. Not for a recurrent model.
+  int speculative_tokens = 0;
 };
 
 /// All that the batcher knows of a request.
@@ -60,6 +62,8 @@ struct Chunk {
   bool yields_token;           ///< Whether it ends at the newest token, so that one is sampled.
   StateMove state{};           ///< If the model is recurrent.
   std::span<const int> window_pages{};  ///< Its page table in layers with a sliding window.
+  /// Guesses at the tokens that follow, which the step computes too. They have room in the pages.
+  int draft_tokens = 0;
 };
 
 struct SchedulerStats {
@@ -70,6 +74,8 @@ struct SchedulerStats {
   std::int64_t preemptions = 0;
   std::int64_t prefix_tokens_sought = 0;
   std::int64_t prefix_tokens_found = 0;
+  std::int64_t draft_tokens = 0;
+  std::int64_t draft_tokens_accepted = 0;
 };
 
 /// The decoder's half of the scheduler: continuous batching with chunked prefill, prefix caching
@@ -94,13 +100,17 @@ class ContinuousBatcher {
   void set_ready(RequestId id, int tokens);
   /// A request that is held keeps its pages, but gets no chunk that would yield a token.
   void set_held(RequestId id, bool is_held);
+  /// Offers the next plan a draft of this many tokens, to follow the request's newest.
+  void set_draft(RequestId id, int tokens);
 
   /// The next step's chunks, valid until the next plan. They hold at most `budget` tokens, except
   /// that one may run on to the end of a bidirectional span. The plan is empty only if there is no
   /// request, or if one is held or is waiting for embeddings.
   const std::vector<Chunk>& plan(int budget);
-  /// Records that a chunk was computed.
+  /// Records that a chunk was computed, but not its draft.
   void commit(const Chunk& chunk);
+  /// Records that the token that `extend` has just appended was computed as part of a draft.
+  void accept_draft_token(RequestId id);
   /// Appends the token that was sampled after a chunk, with the key of the page that it fills.
   void extend(RequestId id, const std::optional<Digest>& page_key = {});
 
@@ -119,6 +129,7 @@ class ContinuousBatcher {
     int known_tokens;  ///< The prompt, and what has been generated so far.
     int ready_tokens;  ///< No chunk may end past this.
     int computed_tokens = 0;
+    int draft_tokens = 0;
     std::vector<int> pages{};
     StatePool::Claim state{};
     WindowPool::Claim window{};
@@ -136,6 +147,8 @@ class ContinuousBatcher {
   /// Reserves up to half of `budget` for the shortest prompts behind a long one of their priority.
   /// Returns the number of tokens reserved.
   int reserve_for_short_prompts(int budget);
+  /// Adds drafts to the planned chunks until the step has this many tokens. It preempts nothing.
+  void add_drafts(int step_tokens);
   /// How many of the request's leading pages the prefix cache holds.
   int cached_pages(const Request& request) const;
   /// The tokens that a request has yet to compute, after those in the prefix cache.

@@ -135,6 +135,9 @@ std::string Metrics::scrape(const RunnerStats& stats, const MemoryPlan& memory, 
   counter("vllm:num_preemptions_total", scheduler.preemptions, "Answers that gave up their pages.");
   counter("vllm:prefix_cache_queries_total", scheduler.prefix_tokens_sought, "Tokens looked up.");
   counter("vllm:prefix_cache_hits_total", scheduler.prefix_tokens_found, "Tokens found.");
+  counter("vllm:spec_decode_num_draft_tokens_total", scheduler.draft_tokens, "Tokens guessed.");
+  counter("vllm:spec_decode_num_accepted_tokens_total", scheduler.draft_tokens_accepted,
+          "Those that proved right.");
   counter("vllm:mm_cache_queries_total", media.items_sought, "Images and videos looked up.");
   counter("vllm:mm_cache_hits_total", media.items_found, "Those that needed no encoding.");
   gauge("stillframe:media_memory_bytes", media.bytes_held, "Media memory that requests hold.");

@@ -22,7 +22,7 @@ from tests.engine.traffic import (
 from tests.models.qwen.asking import assert_agrees, processor_flag
 from tests.models.qwen.oracle import QUESTION
 from tests.support.drawing import drifting, save_clip, save_photo
-from tests.support.qwen_metadata import save_qwen2_5_vl_3b
+from tests.support.qwen_metadata import save_qwen2_5_vl
 
 STEP_OF_512 = ("--max-num-batched-tokens", 512)
 PUBLISHED_MAX_PIXELS = 16384 * TOKEN_AREA
@@ -60,7 +60,7 @@ def test_sixteen_images_in_a_context_of_2048(qwen, oracle_of, tmp_path):
 
 def test_a_context_of_4096_starts_with_the_published_pixel_limits(qwen, photo, clip, tmp_path):
     # The published model's limits, and for the sake of time the tiny one's layers.
-    model = save_qwen2_5_vl_3b(tmp_path)
+    model = save_qwen2_5_vl(tmp_path)
     assert str(PUBLISHED_MAX_PIXELS) in (model / "processor_config.json").read_text()
     config, tiny = (json.loads((folder / "config.json").read_text()) for folder in (model, qwen))
     config["vision_config"] = tiny["vision_config"]

@@ -12,7 +12,7 @@ from tests.models.qwen.asking import processor_flag
 from tests.models.qwen.tiny_qwen import FAMILIES
 from tests.support.command import refusal as refusal_to_start
 from tests.support.command import run
-from tests.support.qwen_metadata import save_qwen2_5_vl_3b
+from tests.support.qwen_metadata import save_qwen2_5_vl
 from tests.support.server import question
 
 MIB = 2**20
@@ -40,7 +40,7 @@ def tight(model, spare):
 @pytest.fixture(scope="module")
 def weightless(tmp_path_factory):
     """Published pixel limits, and layers few enough for any machine to leave the plan uncut."""
-    model = save_qwen2_5_vl_3b(tmp_path_factory.mktemp("weightless"))
+    model = save_qwen2_5_vl(tmp_path_factory.mktemp("weightless"))
     config = json.loads((model / "config.json").read_text())
     text, vision = config["text_config"], config["vision_config"]
     text.update(num_hidden_layers=1, layer_types=text["layer_types"][:1], hidden_size=512)

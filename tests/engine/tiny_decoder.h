@@ -67,7 +67,13 @@ struct TinyDecoder {
   }
 
   static StepLimits limits(int pages, int tokens, int encoder_batch_patches = 0) {
-    return {{{pages, kPageSize, 8}, tokens, encoder_batch_patches}, 64 * kMebibyte};
+    return {{{.pages = pages,
+              .page_size = kPageSize,
+              .running = 8,
+              .speculative_tokens = kSpeculativeRows},
+             tokens,
+             encoder_batch_patches},
+            64 * kMebibyte};
   }
 
   StepLoop make_loop(int pages, int tokens, int encoder_batch_patches = 0) const {

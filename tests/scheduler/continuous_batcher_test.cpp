@@ -123,7 +123,7 @@ TEST(ContinuousBatcher, TheLastIsPreemptedAndComputedAgain) {
   batcher.add({3, 8});
   step(batcher, 8);
   EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(0, 4, 1)));
-  EXPECT_THAT(batcher.stats(), FieldsAre(1, 1, 2, 1, 7, 0));
+  EXPECT_THAT(batcher.stats(), FieldsAre(1, 1, 2, 1, 7, 0, 0, 0));
   batcher.remove(first);
   EXPECT_THAT(step(batcher, 8), ElementsAre(FieldsAre(1, 0, 4)));
 }

@@ -20,6 +20,7 @@ struct Tally {
   int overruns = 0;
   int snapshots_read = 0;
   int windows_resumed = 0;
+  int drafts_accepted = 0;
   std::int64_t preemptions = 0;
   std::int64_t tokens_found = 0;
 };
@@ -51,14 +52,28 @@ class Simulation {
     std::vector<std::uint64_t> tokens;  ///< Each a hash of itself and all before it.
     int ready = 0;     ///< If it is streamed: the tokens whose embeddings have arrived.
     int furthest = 0;  ///< The most tokens that it has ever had computed.
+    std::vector<int> draft{};
+
+    /// What a step writes for a token, which may be of the draft.
+    std::uint64_t hash_at(int token) const {
+      const int drafted = token - static_cast<int>(tokens.size());
+      return drafted < 0 ? tokens[token] : hash_after(hash_at(token - 1), draft.at(drafted));
+    }
   };
+
+  static std::uint64_t hash_after(std::uint64_t before, int token) {
+    return (before ^ before >> 29) * 0x9E3779B97F4A7C15 + token;
+  }
+  static int end_of_draft(const Chunk& chunk) {
+    return chunk.first_token + chunk.tokens + chunk.draft_tokens;
+  }
 
   int pick(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
 
   /// Returns the key of the page that it fills.
   std::optional<Digest> add_token(Request& request, int token) const {
     const std::uint64_t before = request.tokens.empty() ? 1 : request.tokens.back();
-    request.tokens.push_back((before ^ before >> 29) * 0x9E3779B97F4A7C15 + token);
+    request.tokens.push_back(hash_after(before, token));
     if (request.tokens.size() % limits_.page_size != 0) return std::nullopt;
     Digest key;
     std::memcpy(key.bytes.data(), &request.tokens.back(), sizeof before);
@@ -112,6 +127,11 @@ class Simulation {
   void step() {
     const int budget = pick(1, 12);
     const bool is_starved = feed_streams();
+    for (auto& [id, request] : live_) {
+      request.draft.resize(pick(0, 7));
+      for (int& token : request.draft) token = pick(0, 1);
+      batcher_.set_draft(id, static_cast<int>(request.draft.size()));
+    }
     const std::vector<Chunk> chunks = batcher_.plan(budget);
     ASSERT_TRUE(!chunks.empty() || is_starved);
     ASSERT_LE(batcher_.stats().running, limits_.running);
@@ -133,7 +153,7 @@ class Simulation {
     int longest_span = 0;
     for (const Chunk& chunk : chunks) {
       EXPECT_GT(chunk.tokens, 0);
-      tokens += chunk.tokens;
+      tokens += chunk.tokens + chunk.draft_tokens;
       for (const auto [first, end] : live_.at(chunk.request).shape.bidirectional) {
         for (const int cut : {chunk.first_token, chunk.first_token + chunk.tokens}) {
           EXPECT_FALSE(first < cut && cut < end);
@@ -152,9 +172,9 @@ class Simulation {
   }
 
   void write(const Chunk& chunk, std::set<int>& written) {
-    for (int token = chunk.first_token; token < chunk.first_token + chunk.tokens; ++token) {
+    for (int token = chunk.first_token; token < end_of_draft(chunk); ++token) {
       EXPECT_TRUE(written.insert(slot_of(chunk, token)).second);
-      slots_.at(slot_of(chunk, token)) = live_.at(chunk.request).tokens.at(token);
+      slots_.at(slot_of(chunk, token)) = live_.at(chunk.request).hash_at(token);
     }
   }
 
@@ -180,15 +200,15 @@ class Simulation {
       return window_slots_[{chunk.window_pages[page], place}];
     };
     for (const Chunk& chunk : chunks) {
-      for (int token = chunk.first_token; token < chunk.first_token + chunk.tokens; ++token) {
-        slot(chunk, token) = live_.at(chunk.request).tokens[token];
+      for (int token = chunk.first_token; token < end_of_draft(chunk); ++token) {
+        slot(chunk, token) = live_.at(chunk.request).hash_at(token);
       }
     }
     for (const Chunk& chunk : chunks) {
       const Request& request = live_.at(chunk.request);
       const int first = std::max(chunk.first_token - limits_.windows->window + 1, 0);
-      for (int token = first; token < chunk.first_token + chunk.tokens; ++token) {
-        EXPECT_EQ(slot(chunk, token), request.tokens[token]);
+      for (int token = first; token < end_of_draft(chunk); ++token) {
+        EXPECT_EQ(slot(chunk, token), request.hash_at(token));
       }
       tally_.windows_resumed += request.furthest == 0 && chunk.first_token > 0 ? 1 : 0;
     }
@@ -207,6 +227,7 @@ class Simulation {
       const int each = WindowPool::pages_for_a_request(window, limits.page_size);
       limits.windows = {window, limits.running * each + kLongestStep / limits.page_size};
     }
+    if (!limits.snapshots) limits.speculative_tokens = pick(0, 8);
     return limits;
   }
 
@@ -226,9 +247,22 @@ class Simulation {
     if (end_token == request.shape.max_length) {
       end(chunk.request, tally_.finished);
     } else if (chunk.yields_token) {
-      batcher_.extend(chunk.request, add_token(request, pick(0, 1)));
+      generate(chunk, request);
     }
     return has_advanced;
+  }
+
+  void generate(const Chunk& chunk, Request& request) {
+    for (int i = 0;; ++i) {
+      const int token = pick(0, 1);
+      batcher_.extend(chunk.request, add_token(request, token));
+      if (i == chunk.draft_tokens || token != request.draft[i]) return;
+      batcher_.accept_draft_token(chunk.request);
+      ++tally_.drafts_accepted;
+      if (std::ssize(request.tokens) == request.shape.max_length) {
+        return end(chunk.request, tally_.finished);
+      }
+    }
   }
 
   std::mt19937 random_;
@@ -255,7 +289,8 @@ TEST(Simulation, EveryRequestEndsAndAllPagesReturn) {
   // Each of the hard cases came up often.
   for (const std::int64_t count : std::initializer_list<std::int64_t>{
            tally.finished, tally.refused, tally.cancelled, tally.overruns, tally.preemptions,
-           tally.tokens_found, tally.snapshots_read, tally.windows_resumed}) {
+           tally.tokens_found, tally.snapshots_read, tally.windows_resumed,
+           tally.drafts_accepted}) {
     EXPECT_GT(count, 5000);
   }
 }

@@ -90,21 +90,26 @@ def save_qwen3_vl_30b_a3b(folder: Path, layers: int) -> Path:
     return save_later_qwen(folder, "qwen3_vl_moe", text, vision_config={"out_hidden_size": 2048})
 
 
-def save_qwen2_5_vl_3b(folder: Path) -> Path:
-    """Qwen2.5-VL-3B's shapes and pixel limits, with no weights."""
+# The layers, width, MLP's width, KV heads and vocabulary of each size's decoder.
+QWEN2_5_VL_SIZES = {"3B": (36, 2048, 11008, 2, 151936), "7B": (28, 3584, 18944, 4, 152064)}
+
+
+def save_qwen2_5_vl(folder: Path, size: str = "3B") -> Path:
+    """Qwen2.5-VL's shapes and pixel limits, with no weights."""
+    layers, width, mlp_width, kv_heads, vocabulary = QWEN2_5_VL_SIZES[size]
     config = {
         "architectures": ["Qwen2_5_VLForConditionalGeneration"],
         "model_type": "qwen2_5_vl",
-        "tie_word_embeddings": True,
+        "tie_word_embeddings": size == "3B",
         **media_token_ids(PUBLISHED_FIRST_SPECIAL_ID),
         "text_config": {
-            "vocab_size": 151936,
+            "vocab_size": vocabulary,
             "max_position_embeddings": 128000,
-            "num_hidden_layers": 36,
-            "hidden_size": 2048,
-            "intermediate_size": 11008,
-            "num_attention_heads": 16,
-            "num_key_value_heads": 2,
+            "num_hidden_layers": layers,
+            "hidden_size": width,
+            "intermediate_size": mlp_width,
+            "num_attention_heads": width // 128,
+            "num_key_value_heads": kv_heads,
             "rms_norm_eps": 1e-6,
             "rope_parameters": {"rope_theta": 1e6, "mrope_section": [16, 24, 24]},
             "bos_token_id": special_id("endoftext", PUBLISHED_FIRST_SPECIAL_ID),
@@ -114,7 +119,7 @@ def save_qwen2_5_vl_3b(folder: Path) -> Path:
             "depth": 32,
             "hidden_size": 1280,
             "intermediate_size": 3420,
-            "out_hidden_size": 2048,
+            "out_hidden_size": width,
             "num_heads": 16,
             "window_size": 112,
             "fullatt_block_indexes": [7, 15, 23, 31],

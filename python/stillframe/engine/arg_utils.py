@@ -34,6 +34,7 @@ class EngineArgs:
     max_num_seqs: int | None = None
     long_prefill_token_threshold: int | None = None
     enable_prefix_caching: bool | None = None
+    speculative_decoding: bool | None = None
 
     limit_mm_per_prompt: dict[str, Any] | None = None
     language_model_only: bool | None = None

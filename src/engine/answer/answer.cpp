@@ -5,11 +5,13 @@
 namespace stillframe {
 
 Answer::Answer(const Model& model, const SamplingOptions& options, std::span<const TokenId> prompt,
-               int max_tokens, const AnswerSyntax& syntax, const Grammar* grammar)
+               int max_tokens, const AnswerSyntax& syntax, const Grammar* grammar,
+               int longest_draft)
     : tokenizer_(model.tokenizer),
       options_(options),
       max_tokens_(max_tokens),
       ending_tokens_(options.stop_token_ids),
+      lookup_(prompt, longest_draft),
       sampler_(options, prompt),
       has_markers_(grammar != nullptr || syntax.reasoning != AnswerSyntax::Reasoning::kNone),
       names_its_tool_(!syntax.tool_choice.name.empty()),
@@ -19,7 +21,7 @@ Answer::Answer(const Model& model, const SamplingOptions& options, std::span<con
   if (grammar || !options.ignore_eos) {
     std::ranges::copy(model.stop_tokens, std::back_inserter(ending_tokens_));
   }
-  if (grammar) constraint_.emplace(*grammar, tokenizer_.size(), ending_tokens_);
+  if (grammar) constraint_.emplace(*grammar, tokenizer_, ending_tokens_, longest_draft);
 }
 
 int Answer::candidates_needed() const {
@@ -30,6 +32,7 @@ AnswerStep Answer::extend(Logits logits) {
   const float log_total = logits.log_sum_exp();
   const bool may_stop = ++length_ > options_.min_tokens;
   const TokenId token = sample(logits, may_stop);
+  lookup_.append(token);
   AnswerStep step{describe(token, logits, log_total), {}};
 
   const bool ends = std::ranges::count(ending_tokens_, token) > 0;
@@ -59,9 +62,11 @@ AnswerStep Answer::extend(Logits logits) {
 TokenId Answer::sample(Logits logits, bool may_stop) {
   if (!constraint_) return may_stop ? sampler_(logits) : sampler_(logits, {ending_tokens_});
   // Where the grammar has nothing more to say, it ends the answer whatever the options are.
-  const TokenMask& mask = constraint_->take_mask();
-  const bool goes_on = (!may_stop || options_.ignore_eos) && constraint_->can_go_on();
-  return sampler_(logits, {goes_on ? ending_tokens_ : std::span<TokenId>(), &mask});
+  const auto& [mask, can_go_on] = constraint_->choices();
+  const bool goes_on = (!may_stop || options_.ignore_eos) && can_go_on;
+  const TokenId token = sampler_(logits, {goes_on ? ending_tokens_ : std::span<TokenId>(), &mask});
+  constraint_->take(token);
+  return token;
 }
 
 bool Answer::is_shown(TokenId token, bool ends) const {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/answer/constraint.h"
+#include "engine/answer/prompt_lookup.h"
 #include "engine/answer/sampler.h"
 #include "engine/answer/stop_strings.h"
 #include "engine/model.h"
@@ -28,13 +29,18 @@ class Answer {
  public:
   /// `grammar` is that of the syntax, or null if it needs none.
   Answer(const Model& model, const SamplingOptions& options, std::span<const TokenId> prompt,
-         int max_tokens, const AnswerSyntax& syntax, const Grammar* grammar);
+         int max_tokens, const AnswerSyntax& syntax, const Grammar* grammar, int longest_draft = 0);
 
   /// Null without a grammar. It must be ready before each `extend`, and advanced after it.
   Constraint* constraint() { return constraint_ ? &*constraint_ : nullptr; }
 
   /// What to ask `StepLogits::assign` for, so that `extend` seldom needs a whole row of logits.
   int candidates_needed() const;
+
+  /// A guess at the next tokens, which is valid until `extend`. The constraint must be ready.
+  std::span<const TokenId> draft() const {
+    return constraint_ ? constraint_->draft() : lookup_.draft();
+  }
 
   /// Samples the next token.
   AnswerStep extend(Logits logits);
@@ -49,6 +55,7 @@ class Answer {
   int max_tokens_;
   std::vector<TokenId> ending_tokens_;  // The model's EOS tokens and the user's stop_token_ids.
   std::optional<Constraint> constraint_;
+  PromptLookup lookup_;
   Sampler sampler_;
   bool has_markers_;
   bool names_its_tool_;

@@ -38,7 +38,7 @@ class Choice {
         since_start_(since_start),
         max_tokens_(most_tokens(runner, prompt, sampling)),
         answer_(*runner.model(), sampling, prompt.token_ids(), max_tokens_, form.syntax,
-                form.grammar.get()),
+                form.grammar.get(), runner.memory().speculates ? kSpeculativeRows - 1 : 0),
         completion_{.prompt_tokens = prompt.size()},
         on_step_(std::move(on_step)) {}
 
@@ -67,6 +67,7 @@ class Choice {
         .choose = choose,
         .candidates = answer_.candidates_needed(),
         .can_choose = [this] { return !answer_.constraint() || answer_.constraint()->is_ready(); },
+        .draft = [this] { return answer_.draft(); },
         .on_prefill = on_prefill,
         .priority = request_.options.priority,
         .has_live_reader = request_.options.has_live_reader};

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "grammar/compiler.h"
@@ -14,33 +15,49 @@ namespace stillframe {
 /// request's thread works out the next mask, so a slow grammar delays only its own answer. That
 /// thread also sends the answer, so a reader who stalls pauses it until the server gives up on
 /// them.
+///
+/// Where the grammar forces the text, such as a JSON key, the request's thread runs ahead: it
+/// drafts the tokens that would spell it, and works out the mask after each. The model may still
+/// spell it otherwise.
 class Constraint {
  public:
+  struct Choices {
+    TokenMask mask;
+    bool can_go_on = true;  ///< Whether the mask allows any token that does not end the answer.
+  };
+
   /// Works out the first mask. The `ending_tokens` are allowed wherever the grammar is complete.
-  Constraint(const Grammar& grammar, int vocabulary, std::vector<TokenId> ending_tokens);
+  Constraint(const Grammar& grammar, const Tokenizer& tokenizer, std::vector<TokenId> ending_tokens,
+             int longest_draft);
 
   // For the compute thread:
 
-  /// Whether the next token's mask is there. That mostly takes microseconds, and an answer that
-  /// missed every other step would be half as fast, so this waits a moment for it.
+  /// Whether the next token's mask is there, which the other three need. That mostly takes
+  /// microseconds, and an answer that missed every other step would be half as fast, so this waits
+  /// a moment for it.
   bool is_ready();
-  /// It is valid until the `advance` that this calls for.
-  const TokenMask& take_mask();
-  /// Whether the mask allows any token that does not end the answer.
-  bool can_go_on() const { return can_go_on_; }
+  const Choices& choices() const { return choices_[taken_]; }
+  std::span<const TokenId> draft() const { return std::span(draft_).subspan(taken_); }
+  /// Moves past the token that was chosen. It stays ready only if that was the draft's next.
+  void take(TokenId token);
 
-  /// For the request's thread: follows the token that was chosen, and works out the next mask.
+  /// For the request's thread, after each `take`: works out the next masks, unless they are there.
   void advance(TokenId token);
 
  private:
   static constexpr std::chrono::milliseconds kPatience{1};
 
-  void fill_mask();
+  void look_ahead();
+  void fill(Choices& choices);
 
-  std::unique_ptr<GrammarMatcher> matcher_;
+  const Tokenizer& tokenizer_;
+  std::unique_ptr<GrammarMatcher> matcher_;  // It has accepted the whole draft.
   std::vector<TokenId> ending_tokens_;
-  TokenMask mask_;
-  bool can_go_on_ = true;
+  std::size_t longest_draft_;
+  std::vector<TokenId> draft_;
+  std::vector<Choices> choices_;  // Before each token of the draft, and after its last.
+  std::size_t taken_ = 0;         // Of the draft, by `take`.
+  std::size_t followed_ = 0;      // And by `advance`.
 
   std::mutex mutex_;
   std::condition_variable filled_;

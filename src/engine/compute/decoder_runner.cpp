@@ -48,7 +48,13 @@ Load DecoderRunner::prepare() {
   for (auto& [request, job] : jobs_) {
     load.longest_sequence = std::max(load.longest_sequence, job.sequence.size());
     if (job.generated > 0) {
-      if (job.can_choose) batcher_.set_held(request, !job.can_choose());
+      const bool is_held = job.can_choose && !job.can_choose();
+      batcher_.set_held(request, is_held);
+      job.drafted.clear();
+      if (job.draft && !is_held && std::ssize(jobs_) < kSpeculativeRows) {
+        std::ranges::copy(job.draft(), std::back_inserter(job.drafted));
+      }
+      batcher_.set_draft(request, static_cast<int>(job.drafted.size()));
       ++load.generating;
       load.has_live_reader = load.has_live_reader || job.has_live_reader;
     } else {
@@ -73,7 +79,7 @@ void DecoderRunner::run(std::span<const Chunk> chunks, StepTimes& times) {
     for (const Chunk& chunk : chunks) {
       const auto place = jobs_.find(chunk.request);
       if (place == jobs_.end()) continue;
-      pack(chunk, place->second.sequence);
+      pack(chunk, place->second);
       if (chunk.yields_token) candidates = std::max(candidates, place->second.candidates);
     }
     if (positions_.empty()) return;
@@ -95,7 +101,8 @@ void DecoderRunner::commit(std::span<const Chunk> chunks, Seconds time) {
   for (const Chunk& chunk : chunks) {
     if (!jobs_.contains(chunk.request)) continue;
     try {
-      commit(chunk, chunk.yields_token ? logits_row++ : 0, time);
+      const int rows = chunk.yields_token ? 1 + chunk.draft_tokens : 0;
+      commit(chunk, std::exchange(logits_row, logits_row + rows), time);
     } catch (...) {
       end(jobs_.find(chunk.request), std::current_exception());
     }
@@ -103,26 +110,40 @@ void DecoderRunner::commit(std::span<const Chunk> chunks, Seconds time) {
   logits_.clear();
 }
 
-void DecoderRunner::pack(const Chunk& chunk, const Sequence& sequence) {
-  for (const PlacedToken& token : sequence.tokens().subspan(chunk.first_token, chunk.tokens)) {
-    positions_.push_back(token.position);
-    const auto* media = std::get_if<MediaToken>(&token.content);
-    const Run run{media ? &sequence.embeddings(media->item) : nullptr,
-                  media ? media->rank : static_cast<int>(text_.size()), 1};
-    tokens_.push_back(media ? DecoderStep::kMedia : std::get<TokenId>(token.content));
-    if (!media) text_.push_back(tokens_.back());
-    const bool continues = !runs_.empty() && runs_.back().media == run.media &&
-                           runs_.back().first + runs_.back().count == run.first;
-    if (continues) {
-      ++runs_.back().count;
-    } else {
-      runs_.push_back(run);
-    }
+void DecoderRunner::pack(const PlacedToken& token, const Sequence& sequence) {
+  positions_.push_back(token.position);
+  const auto* media = std::get_if<MediaToken>(&token.content);
+  const Run run{media ? &sequence.embeddings(media->item) : nullptr,
+                media ? media->rank : static_cast<int>(text_.size()), 1};
+  tokens_.push_back(media ? DecoderStep::kMedia : std::get<TokenId>(token.content));
+  if (!media) text_.push_back(tokens_.back());
+  const bool continues = !runs_.empty() && runs_.back().media == run.media &&
+                         runs_.back().first + runs_.back().count == run.first;
+  if (continues) {
+    ++runs_.back().count;
+  } else {
+    runs_.push_back(run);
   }
-  if (chunk.yields_token) sampled_rows_.push_back(static_cast<int>(positions_.size()) - 1);
+}
+
+void DecoderRunner::pack(const Chunk& chunk, const Job& job) {
+  const Sequence& sequence = job.sequence;
+  for (const PlacedToken& token : sequence.tokens().subspan(chunk.first_token, chunk.tokens)) {
+    pack(token, sequence);
+  }
+  const auto sample_last_row = [&] {
+    sampled_rows_.push_back(static_cast<int>(positions_.size()) - 1);
+  };
+  if (chunk.yields_token) sample_last_row();
+  for (const TokenId token : std::span(job.drafted).first(chunk.draft_tokens)) {
+    nn::Position position = positions_.back();
+    for (int& axis : position) ++axis;
+    pack({.content = token, .position = position}, sequence);
+    sample_last_row();
+  }
 
   static_assert(StateMove::kBlank == ScanSequence::kBlank);
-  batch_.add_causal(chunk.pages, chunk.first_token, chunk.tokens);
+  batch_.add_causal(chunk.pages, chunk.first_token, chunk.tokens + chunk.draft_tokens);
   batch_.add_state(chunk.state.from, chunk.state.to);
   batch_.add_window_pages(chunk.window_pages);
   if (decoder_.bidirectional_tokens() == 0) return;
@@ -173,9 +194,13 @@ void DecoderRunner::commit(const Chunk& chunk, int logits_row, Seconds time) {
     if (job.on_prefill) job.on_prefill(computed, time);
   }
   if (!chunk.yields_token) return;
-  const std::optional<TokenId> token = job.choose(logits_[logits_row]);
-  if (!token || ++job.generated == job.max_tokens) return end(place, nullptr);
-  batcher_.extend(chunk.request, job.sequence.append(*token));
+  for (int i = 0;; ++i) {
+    const std::optional<TokenId> token = job.choose(logits_[logits_row + i]);
+    if (!token || ++job.generated == job.max_tokens) return end(place, nullptr);
+    batcher_.extend(chunk.request, job.sequence.append(*token));
+    if (i == chunk.draft_tokens || *token != job.drafted[i]) return;
+    batcher_.accept_draft_token(chunk.request);
+  }
 }
 
 void DecoderRunner::end(Place place, const std::exception_ptr& failure) {

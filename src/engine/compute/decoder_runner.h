@@ -11,6 +11,9 @@ namespace stillframe {
 
 /// Runs the decoder as the scheduler plans it: packs the chunks of all requests into one batch,
 /// runs it over the paged KV cache, and samples. It is what vLLM calls the model runner.
+///
+/// In speculative decoding a chunk ends with a draft, and each of its tokens gets logits. Tokens
+/// are still sampled one by one, and a row is used only if the draft was right up to it.
 class DecoderRunner {
  public:
   /// Jobs that end are appended to `endings`.
@@ -34,6 +37,7 @@ class DecoderRunner {
     JobId id;
     int generated = 0;
     bool has_started = false;
+    std::vector<TokenId> drafted{};  ///< For the step under way.
   };
   /// Consecutive tokens of the batch that are all text, or all of one item.
   struct Run {
@@ -43,7 +47,8 @@ class DecoderRunner {
   };
   using Place = std::map<RequestId, Job>::iterator;
 
-  void pack(const Chunk& chunk, const Sequence& sequence);
+  void pack(const Chunk& chunk, const Job& job);
+  void pack(const PlacedToken& token, const Sequence& sequence);
   Tensor embed_batch();
   void report_starts();
   void commit(const Chunk& chunk, int logits_row, Seconds time);

@@ -74,6 +74,9 @@ struct Generation {
   int candidates = 1;  ///< How many of the likeliest tokens `choose` usually needs.
   /// If it is given and says no, the job sits out the step. `Worker::wake` has it asked again.
   std::function<bool()> can_choose{};
+  /// Guesses the tokens that `choose` will return next, for speculative decoding. It is asked only
+  /// if `can_choose` has said yes, and `choose` must then be able to follow the whole draft.
+  std::function<std::span<const TokenId>()> draft{};
   /// Hears how many tokens are in the KV cache, and how long the step took. The first call comes
   /// when the job gets its pages, and counts the prefix cache's hit. One follows each chunk.
   std::function<void(int computed_tokens, Seconds)> on_prefill{};

@@ -104,7 +104,11 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   const std::int64_t tokens =
       std::min(std::int64_t{plan.step_tokens} + decoder->bidirectional_tokens(),
                std::int64_t{options.max_num_seqs} * model.context_length);
-  const std::int64_t answers = std::min<std::int64_t>(tokens, options.max_num_seqs);
+  const nn::KvLayout kv = decoder->kv_layout();
+  // A recurrent state cannot be taken back to before a draft that proved wrong.
+  plan.speculates = options.speculative_decoding && kv.recurrent_layers == 0;
+  const std::int64_t answers = std::min<std::int64_t>(
+      tokens, std::max(options.max_num_seqs, plan.speculates ? kSpeculativeRows : 0));
   // A token's embedding is held twice: as it is looked up, and in the packed batch.
   const std::int64_t token_bytes = kFloat * (costs.decoder.floats + 2 * decoder->embedding_width());
   const std::int64_t logit_bytes = kFloat * decoder->vocabulary();
@@ -115,7 +119,6 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
                   answers, format_bytes(logit_bytes)),
       {"max_num_batched_tokens", "max_num_seqs"}};
 
-  const nn::KvLayout kv = decoder->kv_layout();
   plan.kv_page_bytes = kv.layers * platform->kv_bytes(kv.layer_shape(1));
   plan.most_kv_pages = 1 << 21;
   if (const auto largest = platform->max_kv_bytes()) {

@@ -50,6 +50,7 @@ struct MemoryPlan {
   MemoryPart device_scratch;  ///< Only if a plugin asks for any.
 
   int step_tokens;  ///< max_num_batched_tokens, or its default for this device.
+  bool speculates;  ///< Whether the workspace has room for the logits of draft tokens.
   int running_requests;
   int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.
   std::optional<int> snapshots;  ///< How many snapshots of recurrent state are cached.

@@ -17,20 +17,20 @@ struct Task {
   int key_head;
   int first_query;
   int count;
-  /// Split-KV, as in flash-decoding: one decoded token has too few queries to keep many threads
-  /// busy, so its keys are cut into spans, each with a task of its own. The cuts depend on neither
-  /// the threads nor the batch, and so the result does not either.
+  /// Split-KV, as in flash-decoding: a decoded token has too few queries to keep many threads busy,
+  /// so its keys are cut into spans, each with a task of its own. The cuts depend on neither the
+  /// threads, nor the batch, nor a draft that follows the token, and so the result does not either.
   int span;
   int spans;
 };
 
-int count_spans(const AttentionSequence& sequence, const KvShape& shape) {
+int count_spans(const AttentionSequence& sequence, int row, const KvShape& shape) {
   constexpr int kShortestSpan = 256;
   constexpr int kMostSpans = 32;
   // In a vision encoder, a lone query is only the end of a block of rows. It must get the same
   // result there as in any other block.
-  if (sequence.visible.size() != 1 || shape.precision == Precision::kCoarse) return 1;
-  const auto [first, last] = sequence.visible.front();
+  if (sequence.visible.size() > kSpeculativeRows || shape.precision == Precision::kCoarse) return 1;
+  const auto [first, last] = sequence.visible[row];
   return std::clamp((last + 1 - first) / kShortestSpan, 1, kMostSpans);
 }
 
@@ -59,13 +59,16 @@ class Attention {
     int first_row = 0;
     for (const AttentionSequence& sequence : sequences) {
       const int rows = static_cast<int>(sequence.visible.size());
-      const int total = rows * heads_per_key_;
-      const int spans = count_spans(sequence, store_.shape());
-      for (int head = 0; head < store_.shape().heads; ++head) {
-        for (int first = 0; first < total; first += kMaxQueries) {
-          const int count = std::min(kMaxQueries, total - first);
-          for (int span = 0; span < spans; ++span) {
-            visit(Task{&sequence, first_row, head, first, count, span, spans});
+      for (int row = 0, end = 0; row < rows; row = end) {
+        const int spans = count_spans(sequence, row, store_.shape());
+        while (end < rows && count_spans(sequence, end, store_.shape()) == spans) ++end;
+        for (int head = 0; head < store_.shape().heads; ++head) {
+          for (int first = row * heads_per_key_; first < end * heads_per_key_;
+               first += kMaxQueries) {
+            const int count = std::min(kMaxQueries, end * heads_per_key_ - first);
+            for (int span = 0; span < spans; ++span) {
+              visit(Task{&sequence, first_row, head, first, count, span, spans});
+            }
           }
         }
       }
@@ -75,7 +78,10 @@ class Attention {
   }
 
   /// The size of a span's partial result: for each query, its output and its log-sum-exp.
-  int partial_floats() const { return std::min(kMaxQueries, heads_per_key_) * (head_size_ + 1); }
+  int partial_floats() const {
+    const int rows = std::min(queries_.rows(), kSpeculativeRows);
+    return std::min(kMaxQueries, rows * heads_per_key_) * (head_size_ + 1);
+  }
 
   void run(const Task& task, float* partial) const {
     Query block[kMaxQueries];

@@ -39,6 +39,37 @@ class StepLoopTest : public testing::Test, public TinyDecoder {
   }
 };
 
+TEST_F(StepLoopTest, ADraftSavesStepsAndChangesNoBitOfTheLogits) {
+  // The answer to the longer prompt passes 768 keys, where attention takes another span.
+  for (const auto& [is_int8, length] : {std::pair(false, 10), {true, 10}, {true, 757}}) {
+    const TinyDecoder model{.int8 = is_int8};
+    const auto run = [&](const std::vector<TokenId>& guesses, std::vector<float>& log) {
+      StepLoop loop = model.make_loop(64, 1024);
+      Generation generation = model.generation(length, log);
+      generation.draft = [&] {
+        return std::span(guesses).subspan(std::min(log.size() / kVocabulary, guesses.size()));
+      };
+      loop.decoder().add(0, std::move(generation));
+      return run_dry(loop);
+    };
+    std::vector<float> expected;
+    EXPECT_EQ(run({}, expected), kAnswerTokens);
+    std::vector<TokenId> answer(kAnswerTokens);
+    for (int i = 0; i < kAnswerTokens; ++i) {
+      answer[i] = likeliest(std::span(expected).subspan(i * kVocabulary, kVocabulary), 1).front();
+    }
+
+    std::vector<float> all_right;
+    EXPECT_EQ(run(answer, all_right), 1 + ceil_div(kAnswerTokens - 1, kSpeculativeRows));
+    EXPECT_EQ(all_right, expected);
+
+    for (const int wrong : {1, 4, 5, 14}) answer[wrong] = (answer[wrong] + 1) % kVocabulary;
+    std::vector<float> partly_wrong;
+    EXPECT_EQ(run(answer, partly_wrong), 7);
+    EXPECT_EQ(partly_wrong, expected);
+  }
+}
+
 TEST_F(StepLoopTest, SharedStepsCachedPagesAndPreemptionChangeNoAnswer) {
   const std::vector<int> lengths{40, 1, 14, 73, 26, 41};
   for (const int pages : {6, 8, 64}) {

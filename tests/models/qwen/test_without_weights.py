@@ -8,7 +8,7 @@ import pytest
 from tests.models.qwen.asking import ask, logprobs, processor_flag
 from tests.support.command import refusal, run
 from tests.support.drawing import save_photo
-from tests.support.qwen_metadata import save_qwen2_5_vl_3b
+from tests.support.qwen_metadata import save_qwen2_5_vl
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_missing_weights_are_never_made_up(weightless):
 def notes_for_a_phone_photo(tmp_path_factory):
     """The model has no weights, so any note comes before they are loaded."""
     folder = tmp_path_factory.mktemp("estimate")
-    model = save_qwen2_5_vl_3b(folder / "model")
+    model = save_qwen2_5_vl(folder / "model")
     photo = save_photo(folder / "phone.jpg", (4032, 3024))
 
     def notes(*flags):
