@@ -33,7 +33,8 @@ class Shapes:
         layer = width * (2 * width + 2 * key_width + 3 * text.intermediate_size)
         self.layer_weights: int = text.num_hidden_layers * layer
         self.output_weights: int = width * text.vocab_size
-        self.attended_width: int = text.num_hidden_layers * width
+        self.attended_width: int = (text.num_hidden_layers - 1) * width
+        self.skipped_weights: int = width * (width + 3 * text.intermediate_size)
 
         self.vision_width: int = vision.hidden_size
         if config.model_type == "smolvlm":
@@ -63,10 +64,10 @@ class Shapes:
         return Work(2 * patches * weights, 4 * patches * keys * self.vision_width)
 
     def prefill(self, tokens: int) -> Work:
+        """Of the last layer, all but one token need only their keys and values."""
         pairs = tokens * (tokens + 1) / 2
-        return Work(
-            2 * (tokens * self.layer_weights + self.output_weights), 4 * pairs * self.attended_width
-        )
+        weights = tokens * self.layer_weights - (tokens - 1) * self.skipped_weights
+        return Work(2 * (weights + self.output_weights), 4 * pairs * self.attended_width)
 
     def step_bytes(self, plan: Any, context: float) -> float:
         """The bytes that one step of generation reads: the decoder's weights and the KV cache."""

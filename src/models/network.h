@@ -52,7 +52,7 @@ struct DecoderStep {
   Tensor rows;  ///< The input embeddings: [tokens, embedding_width].
   std::span<const nn::Position> positions;
   const nn::Batch& batch;
-  std::span<const int> output_rows;   ///< The tokens whose logits are wanted.
+  std::span<const int> output_rows;   ///< The tokens whose logits are wanted, ascending.
   std::span<const TokenId> tokens{};  ///< Each token's id, or kMedia.
 };
 

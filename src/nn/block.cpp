@@ -23,6 +23,18 @@ Resumable in_two_passes(Platform& platform, Tensor x, AttentionContext context,
   co_return co_await in_row_blocks(platform, {x.rows(), passes.attend_ops}, attend);
 }
 
+Tensor Block::chosen_rows(const Tensor& x, const AttentionContext& context,
+                          std::span<const int> rows) const {
+  if (std::ssize(rows) == x.rows()) return (*this)(x, context);
+  const Tensor queries = attention.write_kv(attention_norm(x), context);
+  if (rows.empty()) return {};
+  Batch chosen;
+  chosen.assign_chosen(context.batch, rows);
+  Platform& platform = attention.platform();
+  return feed_forward(attention.attend(platform.gather(queries, rows), {chosen, context.store},
+                                       platform.gather(x, rows)));
+}
+
 Resumable Block::resumable(Tensor x, const AttentionContext& context) const {
   const auto write_kv = [this](const Tensor& rows, const AttentionContext& part) {
     return attention.write_kv(attention_norm(rows), part);

@@ -44,6 +44,11 @@ struct Block {
     return feed_forward(x);
   }
 
+  /// The same for these rows of the result alone, as a decoder's last layer needs. It writes the
+  /// keys and values of all.
+  Tensor chosen_rows(const Tensor& x, const AttentionContext& context,
+                     std::span<const int> rows) const;
+
   /// The same result from a pass that can pause, for a vision encoder.
   Resumable resumable(Tensor x, const AttentionContext& context) const;
 

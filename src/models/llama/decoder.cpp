@@ -70,12 +70,17 @@ class LlamaDecoder final : public Decoder {
     };
     const Tensor rotations = rope_(step.positions);
     Tensor x = features(0);
-    for (int i = 0; i < config_.layers; ++i) {
+    const int last = config_.layers - 1;
+    for (int i = 0; i < last; ++i) {
       x = layers_[i](std::move(x), {step.batch, kv.layer(i), rotations});
       if (i < config_.deepstack_layers) x = platform_->add(x, features(i + 1));
     }
-    if (step.output_rows.empty()) return {};
-    return tokens_.logits(norm_(platform_->gather(x, step.output_rows)));
+    x = layers_[last].chosen_rows(x, {step.batch, kv.layer(last), rotations}, step.output_rows);
+    if (!x) return {};
+    if (last < config_.deepstack_layers) {
+      x = platform_->add(x, platform_->gather(features(last + 1), step.output_rows));
+    }
+    return tokens_.logits(norm_(x));
   }
 
  private:

@@ -70,21 +70,57 @@ class RunningAttention {
   static constexpr int kTileWidth = kTileVectors * kLanes;
   // Padded, so that the rows of a tile do not compete for the same cache sets.
   static constexpr int kScoreStride = kChunk + 16;
+  static constexpr int kWidenedKeys = 64;
+
+  /// Each conversion from float16 takes the place of a multiply-add. So an operand that many tiles
+  /// will read is converted once, which changes no result.
+  bool widens() const { return std::is_same_v<Number, Half> && count_ > 2 * kTileRows; }
+
+  const Number* keys_from(unsigned key) const {
+    return block_.store.keys<Number>(block_.head, block_.pages[key / kPageSize]);
+  }
+  const Number* values_from(unsigned key) const {
+    return block_.store.values<Number>(block_.head, block_.pages[key / kPageSize]) +
+           key % kPageSize * stride_;
+  }
+
+  /// Converts `depth` rows of a right operand into `widened_`. Row k's vector v is at place(k, v).
+  template <int Vectors, class Place>
+  HWY_INLINE void widen(int depth, const Place& place, const float* (&widened)[Vectors]) {
+    for (int v = 0; v < Vectors; ++v) widened[v] = widened_ + v * kLanes;
+    for (int k = 0; k < depth; ++k) {
+      for (int v = 0; v < Vectors; ++v) {
+        hn::Store(load_floats(place(k, v)), kFloats, widened_ + k * kTileWidth + v * kLanes);
+      }
+    }
+  }
 
   /// Computes q k' in whole tiles. The scores past the last key are garbage, and are never read.
   void score(int origin, KeyRange keys) {
     for (int key = origin; key <= keys.last; key += kTileWidth) {
+      // Asking for the start of each page of values sets the hardware prefetcher going on it.
+      for (int page = key; page < key + kTileWidth && page <= keys.last; page += kPageSize) {
+        fetch(values_from(page), 256);
+      }
       const Number* columns[kTileVectors];
       for (int v = 0; v < kTileVectors; ++v) {
         const int first = key + v * kLanes;
-        const int page = block_.pages[std::min(first, keys.last) / kPageSize];
-        columns[v] = block_.store.keys<Number>(block_.head, page) + first % kPageSize;
+        columns[v] = keys_from(std::min(first, keys.last)) + first % kPageSize;
       }
-      for_each_tile<kTileVectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
-        tile.clear();
-        tile.add_product({&queries_[q * stride_], stride_}, columns, kPageSize, head_size_);
-        tile.store({&scores_[q * kScoreStride + key - origin], kScoreStride});
-      });
+      const auto multiply = [&](const auto& right, int right_stride) HWY_ATTR {
+        for_each_tile<kTileVectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
+          tile.clear();
+          tile.add_product({&queries_[q * stride_], stride_}, right, right_stride, head_size_);
+          tile.store({&scores_[q * kScoreStride + key - origin], kScoreStride});
+        });
+      };
+      if (widens()) {
+        const float* widened[kTileVectors];
+        widen(head_size_, [&](int k, int v) { return columns[v] + k * kPageSize; }, widened);
+        multiply(widened, kTileWidth);
+      } else {
+        multiply(columns, kPageSize);
+      }
     }
   }
 
@@ -120,16 +156,14 @@ class RunningAttention {
   /// was never written may hold a NaN.
   template <int Vectors>
   void mix_values(int column, int origin, KeyRange keys) {
+    if (widens()) return mix_widened_values<Vectors>(column, origin, keys);
     for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
       const Strided<float> outputs{&outputs_[q * stride_ + column], stride_};
       tile.load(outputs);
       for (int key = keys.first; key <= keys.last;) {
-        const int slot = key % kPageSize;
-        const int depth = std::min(kPageSize - slot, keys.last + 1 - key);
-        const Number* page =
-            block_.store.values<Number>(block_.head, block_.pages[key / kPageSize]);
+        const int depth = std::min(kPageSize - key % kPageSize, keys.last + 1 - key);
         const Number* values[Vectors];
-        for (int v = 0; v < Vectors; ++v) values[v] = page + slot * stride_ + column + v * kLanes;
+        for (int v = 0; v < Vectors; ++v) values[v] = values_from(key) + column + v * kLanes;
         tile.add_product({&scores_[q * kScoreStride + key - origin], kScoreStride}, values, stride_,
                          depth);
         key += depth;
@@ -138,9 +172,26 @@ class RunningAttention {
     });
   }
 
+  template <int Vectors>
+  void mix_widened_values(int column, int origin, KeyRange keys) {
+    for (int key = keys.first; key <= keys.last; key += kWidenedKeys) {
+      const int depth = std::min(kWidenedKeys, keys.last + 1 - key);
+      const float* values[Vectors];
+      widen(depth, [&](int k, int v) { return values_from(key + k) + column + v * kLanes; }, values);
+      for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
+        const Strided<float> outputs{&outputs_[q * stride_ + column], stride_};
+        tile.load(outputs);
+        tile.add_product({&scores_[q * kScoreStride + key - origin], kScoreStride}, values,
+                         kTileWidth, depth);
+        tile.store(outputs);
+      });
+    }
+  }
+
   alignas(kCacheLine) float queries_[kMaxQueries * kMaxHeadSize];  // [count, stride]
   alignas(kCacheLine) float outputs_[kMaxQueries * kMaxHeadSize];  // [count, stride]
   alignas(kCacheLine) float scores_[kMaxQueries * kScoreStride];
+  alignas(kCacheLine) float widened_[kMaxHeadSize * kTileWidth];  // [depth, kTileWidth]
   float highest_[kMaxQueries];
   float total_[kMaxQueries];
   const QueryBlock& block_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "platform/cpu/row_kernels.h"
+#include "platform/cpu/transpose.h"
 #include "platform/host_platform.h"
 
 namespace stillframe::cpu {
@@ -35,37 +36,38 @@ PagedStore::PagedStore(KvShape shape, bool holds_halves)
 }
 
 template <class Number>
-void PagedStore::write_slot(int head, int slot, const float* key, const float* value) const {
+void PagedStore::write_run(const Tensor& new_keys, const Tensor& new_values, int row, int count,
+                           int slot) const {
   const int size = shape_.head_size;
   const auto [page, place] = std::div(slot, kPageSize);
   expect(slot >= 0 && page < shape_.pages, "a slot of the store");
-  Number converted[kMaxHeadSize];
-  convert(key, size, converted);
-  Number* const column = keys<Number>(head, page) + place;
-  for (int i = 0; i < size; ++i) column[i * kPageSize] = converted[i];
-
-  Number* const row = values<Number>(head, page) + place * value_stride_;
-  convert(value, size, row);
-  std::fill(row + size, row + value_stride_, Number{});
+  for (int head = 0; head < shape_.heads; ++head) {
+    Number converted[kPageSize * kMaxHeadSize];
+    for (int i = 0; i < count; ++i) {
+      const float* const key = host_row(new_keys, row + i) + head * size;
+      const float* const value = host_row(new_values, row + i) + head * size;
+      for (const float* source : {key, value}) fetch(source + size, size);  // For the next head.
+      convert(key, size, converted + i * size);
+      Number* const stored = values<Number>(head, page) + (place + i) * value_stride_;
+      convert(value, size, stored);
+      std::fill(stored + size, stored + value_stride_, Number{});
+    }
+    transpose(converted, size, count, size, keys<Number>(head, page) + place, kPageSize);
+  }
 }
 
 void PagedStore::write(const Tensor& new_keys, const Tensor& new_values, std::span<const int> slots,
                        const Threads& threads) const {
   const auto write_one =
-      holds_halves() ? &PagedStore::write_slot<Half> : &PagedStore::write_slot<float>;
+      holds_halves() ? &PagedStore::write_run<Half> : &PagedStore::write_run<float>;
   const int rows = new_keys.rows();
-  // A page's worth of rows at a time, head by head: the page stays in cache while its keys are
-  // transposed.
   threads.run(ceil_div(rows, kPageSize), [&](int task) {
-    for (int head = 0; head < shape_.heads; ++head) {
-      const int column = head * shape_.head_size;
-      for (int row = task * kPageSize; row < std::min(rows, (task + 1) * kPageSize); ++row) {
-        for (const Tensor* source : {&new_keys, &new_values}) {  // For the next head.
-          fetch(host_row(*source, row) + column + shape_.head_size, shape_.head_size);
-        }
-        (this->*write_one)(head, slots[row], host_row(new_keys, row) + column,
-                           host_row(new_values, row) + column);
-      }
+    const int end = std::min(rows, (task + 1) * kPageSize);
+    for (int row = task * kPageSize, next = row; row < end; row = next) {
+      do {
+        ++next;
+      } while (next < end && slots[next] == slots[next - 1] + 1 && slots[next] % kPageSize != 0);
+      (this->*write_one)(new_keys, new_values, row, next - row, slots[row]);
     }
   });
 }

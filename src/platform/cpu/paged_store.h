@@ -42,8 +42,10 @@ class PagedStore final : public KvStore {
              const Threads& threads) const;
 
  private:
+  /// Writes `count` rows to consecutive slots of one page.
   template <class Number>
-  void write_slot(int head, int slot, const float* key, const float* value) const;
+  void write_run(const Tensor& new_keys, const Tensor& new_values, int row, int count,
+                 int slot) const;
 
   std::size_t first_slot(int head, int page) const {
     return (static_cast<std::size_t>(head) * shape_.pages + page) * kPageSize;

@@ -70,11 +70,15 @@ void add_scaled_row(std::span<const float> x, float weight, float* sums) {
 }
 
 void round_to_halves(const float* x, int count, hwy::float16_t* out) {
+  constexpr float kLargest = 65504;
+  bool all_fit = true;
   for_each_vector(count, [&](auto tag, int i) HWY_ATTR {
     const hn::Rebind<hwy::float16_t, decltype(tag)> halves;
-    hn::StoreU(hn::DemoteTo(halves, hn::LoadU(tag, x + i)), halves, out + i);
+    const auto values = hn::LoadU(tag, x + i);
+    all_fit &= hn::AllTrue(tag, hn::Le(hn::Abs(values), hn::Set(tag, kLargest)));
+    hn::StoreU(hn::DemoteTo(halves, values), halves, out + i);
   });
-  constexpr float kLargest = 65504;
+  if (all_fit) return;
   constexpr std::uint16_t kNan = 0x7E00;
   for (int i = 0; i < count; ++i) {
     if (!(std::abs(x[i]) <= kLargest)) out[i] = std::bit_cast<hwy::float16_t>(kNan);

@@ -81,7 +81,17 @@ HWY_INLINE hn::Vec<Tag> power_of_two(Tag tag, hn::Vec<Tag> x) {
 
 /// 2^x with a relative error under 0.002, which is enough for a result that is rounded to 8 bits.
 HWY_INLINE Vector rough_power_of_two(Vector x) {
-  return power_of_two(kFloats, x, {0.2384289F, 0.7034480F, 1.0004431F});
+  constexpr float kFit[] = {0.2384289F, 0.7034480F, 1.0004431F};
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // AVX-512 has an instruction for the fraction and one for the power, which saves a third.
+  x = hn::Max(hn::Set(kFloats, -60), x);
+  const Vector fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  const Vector slope = hn::MulAdd(hn::Set(kFloats, kFit[0]), fraction, hn::Set(kFloats, kFit[1]));
+  const Vector power = hn::MulAdd(slope, fraction, hn::Set(kFloats, kFit[2]));
+  return {_mm512_scalef_ps(power.raw, hn::Sub(x, fraction).raw)};
+#else
+  return power_of_two(kFloats, x, kFit);
+#endif
 }
 
 /// x * sigmoid(slope * x)

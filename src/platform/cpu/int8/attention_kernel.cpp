@@ -1,9 +1,10 @@
 #include "platform/cpu/int8/attention_kernel.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <numbers>
+
+#include "platform/cpu/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platform/cpu/int8/attention_kernel.cpp"
@@ -16,8 +17,8 @@ namespace stillframe::cpu::HWY_NAMESPACE {
 
 /// Packs each lane's four numbers, from 0 to 255, into its four bytes.
 HWY_INLINE Ints pack_bytes(const Ints (&bytes)[4]) {
-  return hn::Or(hn::Or(bytes[0], hn::ShiftLeft<8>(bytes[1])),
-                hn::Or(hn::ShiftLeft<16>(bytes[2]), hn::ShiftLeft<24>(bytes[3])));
+  return hn::Add(hn::Add(bytes[0], hn::ShiftLeft<8>(bytes[1])),
+                 hn::Add(hn::ShiftLeft<16>(bytes[2]), hn::ShiftLeft<24>(bytes[3])));
 }
 
 struct LaneScales {
@@ -65,10 +66,10 @@ HWY_INLINE void round_into_rows(const float* x, int count, QuantRange range, int
   HWY_ALIGN std::int32_t corrections[kLanes];
   hn::Store(lanes.steps, kFloats, steps);
   hn::Store(correction_for(range, zero_point, lanes.sums[0], lanes.sums[1]), kInts, corrections);
-  for (int row = 0; row < std::min(rows, kLanes); ++row) {
-    for (int i = 0; i < count / 4; ++i) std::memcpy(levels[row] + 4 * i, &words[i][row], 4);
-    scales[row] = {steps[row], corrections[row]};
-  }
+  rows = std::min(rows, kLanes);
+  transpose(words[0], kLanes, count / 4, rows, reinterpret_cast<std::int32_t*>(levels.data),
+            levels.stride / 4);
+  for (int row = 0; row < rows; ++row) scales[row] = {steps[row], corrections[row]};
 }
 
 void round_keys(const PagedStore& store, int head, std::span<const int> pages, QuantRange range,
@@ -167,59 +168,75 @@ void round_queries(const QueryPanel& panel, const RoundedHead& head, QuantRange 
                    PanelGroup out) {
   // With log2(e) folded into the scale, the softmax can use 2^x, which saves a multiplication.
   const float scale = panel.scale * std::numbers::log2e_v<float>;
+  const int size = head.size;
+  HWY_ALIGN float rows[kLanes * kMaxHeadSize];
   HWY_ALIGN float columns[kMaxHeadSize * kLanes];
   for (int first = 0; first < out.width; first += kLanes) {
     for (int lane = 0; lane < kLanes; ++lane) {
       const float* query = panel.queries[std::min<int>(first + lane, panel.queries.size() - 1)];
-      for (int i = 0; i < head.size; ++i) {
-        columns[i * kLanes + lane] = query[i] * head.spreads[i] * scale;
-      }
+      for_each_vector(size, [&](auto tag, int i) HWY_ATTR {
+        const auto spread = hn::Mul(hn::LoadU(tag, query + i), hn::LoadU(tag, head.spreads + i));
+        hn::StoreU(hn::Mul(spread, hn::Set(tag, scale)), tag, rows + lane * size + i);
+      });
     }
+    transpose(rows, size, kLanes, size, columns, kLanes);
     const auto emit = [&](int i, Ints four)
                           HWY_ATTR { hn::Store(four, kInts, out.words(i) + first); };
-    hn::Store(round_lanes(columns, head.size, range, range.max, emit).steps, kFloats,
+    hn::Store(round_lanes(columns, size, range, range.max, emit).steps, kFloats,
               out.steps() + first);
   }
 }
 
-/// Turns one group's scores, for the queries from `first` on, into quantized softmax weights. They
-/// are relative to the group's highest score, which it returns.
-HWY_INLINE Vector round_weights(Strided<float> scores, int first, const StepRule& rule,
-                                PanelGroup out) {
-  const auto four_from = [&](int key) {
-    return Strided<float>{scores[key] + first, scores.stride};
-  };
+HWY_INLINE Vector highest_of_group(Strided<const float> scores) {
   Vector highests[4];
-  for (int j = 0; j < 4; ++j) highests[j] = hn::Load(kFloats, four_from(0)[j]);
+  for (int j = 0; j < 4; ++j) highests[j] = hn::Load(kFloats, scores[j]);
   for (int key = 4; key < kKeyGroupSize; key += 4) {
-    for (int j = 0; j < 4; ++j) {
-      highests[j] = hn::Max(highests[j], hn::Load(kFloats, four_from(key)[j]));
-    }
+    for (int j = 0; j < 4; ++j) highests[j] = hn::Max(highests[j], hn::Load(kFloats, scores[key + j]));
   }
-  const Vector highest =
-      hn::Max(hn::Max(highests[0], highests[1]), hn::Max(highests[2], highests[3]));
+  return hn::Max(hn::Max(highests[0], highests[1]), hn::Max(highests[2], highests[3]));
+}
 
+/// Turns one group's scores, for the queries from `first` on, into quantized softmax weights, which
+/// are relative to the group's `highest` score. Its weight is level 255, so one pass will do.
+HWY_INLINE void round_weights(Strided<float> scores, Vector highest, int first, PanelGroup out) {
+  const Vector top_level = hn::Set(kFloats, UINT8_MAX);
+  // Rounding leaves kRounder's bits added to each level. They are taken off four at once.
+  const Ints rounder = hn::BitCast(kInts, hn::Set(kFloats, kRounder));
+  const Ints rounders = pack_bytes({rounder, rounder, rounder, rounder});
+  for (int key = 0; key < kKeyGroupSize; key += 4) {
+    Ints levels[4];
+    for (int j = 0; j < 4; ++j) {
+      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
+      levels[j] = hn::BitCast(kInts, hn::MulAdd(weight, top_level, hn::Set(kFloats, kRounder)));
+    }
+    hn::Store(hn::Sub(pack_bytes(levels), rounders), kInts, out.words(key) + first);
+  }
+  // Adding 0 * highest passes a NaN on.
+  hn::Store(hn::MulAdd(highest, hn::Zero(kFloats), hn::Set(kFloats, 1.0F / UINT8_MAX)), kFloats,
+            out.steps() + first);
+}
+
+/// The same for a narrow range, whose step depends on all of the weights. Overwrites the scores.
+HWY_INLINE void round_narrow_weights(Strided<float> scores, Vector highest, int first,
+                                     PanelGroup out) {
   Vector squares[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
   for (int key = 0; key < kKeyGroupSize; key += 4) {
     for (int j = 0; j < 4; ++j) {
-      float* const place = four_from(key)[j];
-      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, place), highest));
+      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
       squares[j / 2] = hn::MulAdd(weight, weight, squares[j / 2]);
-      hn::Store(weight, kFloats, place);
+      hn::Store(weight, kFloats, scores[key + j]);
     }
   }
+  const StepRule rule({.max = UINT8_MAX, .is_narrow = true}, kKeyGroupSize);
   const Vector steps = rule(hn::Set(kFloats, 1), larger(hn::Abs(squares[0]), hn::Abs(squares[1])));
   hn::Store(steps, kFloats, out.steps() + first);
 
   const Vector per_step = hn::Div(hn::Set(kFloats, 1), steps);
   for (int key = 0; key < kKeyGroupSize; key += 4) {
-    Ints bytes[4];
-    for (int j = 0; j < 4; ++j) {
-      bytes[j] = round_product(hn::Load(kFloats, four_from(key)[j]), per_step);
-    }
-    hn::Store(pack_bytes(bytes), kInts, out.words(key) + first);
+    Ints levels[4];
+    for (int j = 0; j < 4; ++j) levels[j] = round_product(hn::Load(kFloats, scores[key + j]), per_step);
+    hn::Store(pack_bytes(levels), kInts, out.words(key) + first);
   }
-  return highest;
 }
 
 /// Makes all groups' weights relative to the highest score of all.
@@ -237,6 +254,19 @@ void align_groups(PanelGroup weights, Strided<float> highests, int groups) {
   }
 }
 
+/// sums: [size + 1, queries], with the softmax's denominators last.
+void write_outputs(Strided<const float> sums, int size, std::span<float* const> outs) {
+  HWY_ALIGN float rows[kLanes * kMaxHeadSize];
+  for (int query = 0; query < std::ssize(outs); ++query) {
+    if (query % kLanes == 0) transpose(sums[0] + query, sums.stride, size, kLanes, rows, size);
+    const float* const row = rows + query % kLanes * size;
+    const float share = 1 / sums[size][query];
+    for_each_vector(size, [&](auto tag, int i) HWY_ATTR {
+      hn::StoreU(hn::Mul(hn::LoadU(tag, row + i), hn::Set(tag, share)), tag, outs[query] + i);
+    });
+  }
+}
+
 void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Kernel& kernel) {
   const int width = kernel.panel_width;
   // The queries lie far apart, so all are prefetched first to overlap their cache misses.
@@ -246,7 +276,6 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
 
   const PanelGroup weights{panel.scratch, kKeyGroupSize, width};
   const Strided<float> highests{reinterpret_cast<float*>(weights.next(head.groups()).bytes), width};
-  const StepRule rule({.max = UINT8_MAX, .is_narrow = kernel.range.is_narrow}, kKeyGroupSize);
   alignas(kCacheLine) float sums[std::max(kKeyGroupSize, kMaxHeadSize + 1) * kMaxPanelWidth];
   for (int group = 0; group < head.groups(); ++group) {
     const std::ptrdiff_t key = group * kKeyGroupSize;
@@ -267,8 +296,13 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
     std::fill(sums + present * width, sums + kKeyGroupSize * width,
               std::numeric_limits<float>::lowest());
     for (int first = 0; first < width; first += kLanes) {
-      hn::Store(round_weights({sums, width}, first, rule, weights.next(group)), kFloats,
-                highests[group] + first);
+      const Vector highest = highest_of_group({sums + first, width});
+      hn::Store(highest, kFloats, highests[group] + first);
+      if (kernel.range.is_narrow) {
+        round_narrow_weights({sums + first, width}, highest, first, weights.next(group));
+      } else {
+        round_weights({sums + first, width}, highest, first, weights.next(group));
+      }
     }
   }
   align_groups(weights, highests, head.groups());
@@ -283,10 +317,7 @@ void attend_panel(const QueryPanel& panel, const RoundedHead& head, const Int8Ke
                    .panel = weights.bytes,
                    .prefetches_weights = false,
                    .sums = sums});
-  for (std::size_t query = 0; query < panel.outs.size(); ++query) {
-    const float share = 1 / sums[head.size * width + query];
-    for (int i = 0; i < head.size; ++i) panel.outs[query][i] = sums[i * width + query] * share;
-  }
+  write_outputs({sums, width}, head.size, panel.outs);
 }
 
 }  // namespace stillframe::cpu::HWY_NAMESPACE

@@ -8,7 +8,7 @@ struct Avx512Vnni : Avx512Vectors<Avx512Vnni> {
   static constexpr int kRows = 6;
   static constexpr int kVectors = 4;
   static constexpr int kInputsToATurn = 64;
-  static constexpr int kCoarseGroupSize = 1024;
+  static constexpr int kCoarseGroupSize = 512;
   static constexpr QuantRange kRange{.max = 127, .is_narrow = false};
 
   static Ints add_dots(Ints sums, Ints weights, Ints levels) {
