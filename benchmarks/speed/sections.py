@@ -3,8 +3,9 @@
 import json
 import statistics
 import subprocess
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -160,7 +161,7 @@ def first_token(bench: Bench, runs: int) -> list[Finding]:
             f"First token: {frames} frames, {len(prompt['token_ids'])} tokens",
             [series, *peers],
             sooner_than_fastest(series, peers),
-            f"3.5{TIMES}",
+            f"4{TIMES}",
             prompt_stages("SmolVLM2", bench.model, answers, transformers, limits),
         )
     ]
@@ -191,7 +192,7 @@ def generation(bench: Bench, runs: int) -> list[Finding]:
                     f"Generation after {frames} frames: {streams} stream{'s' * (streams > 1)}",
                     [series, theirs],
                     f"{number(ratio)}{TIMES} as fast as llama.cpp",
-                    f"1.5{TIMES}",
+                    f"{2.2 if streams == 1 else 1.5}{TIMES}",
                 )
             )
     limits.measure()
@@ -241,7 +242,7 @@ def qwen(bench: Bench, runs: int) -> list[Finding]:
             f"{name}, generation after {frames} frames",
             [speed, bound],
             f"{speed.median / bound.median:.1%} of memory bandwidth",
-            "75%",
+            "80%",
             [limits.step(f"{name}: generation", size, speed.median)],
         ),
     ]
@@ -280,17 +281,92 @@ def scan(bench: Bench, _: int) -> list[Finding]:
 
 
 def threads(bench: Bench, runs: int) -> list[Finding]:
-    frames = bench.sizes.frames
-    with (
-        stillframe(bench.model, bench.clip, 2) as two,
-        stillframe(bench.model, bench.clip, 1) as one,
-    ):
-        engines = {"Two threads": two, "One thread": one}
+    """One thread, and twice as many again and again, as far as the benchmark may use."""
+    frames, steps = bench.sizes.frames, bench.sizes.steps
+    counts = [1 << i for i in range(max(bench.threads, 2).bit_length())][::-1]
+    with ExitStack() as servers:
+        engines = {
+            f"{count} thread{'s' * (count > 1)}": servers.enter_context(
+                stillframe(bench.model, bench.clip, count)
+            )
+            for count in counts
+        }
         answers = interleave(runs, {k: partial(e.first_token, frames) for k, e in engines.items()})
-    both, alone = (first_tokens(name, answers[name]) for name in engines)
-    speedup = f"{number(alone.median / both.median)}{TIMES} sooner than one thread"
-    title = f"First token on two threads: {frames} frames"
-    return [Finding(title, [both, alone], speedup, f"1.8{TIMES}")]
+        rates = interleave(
+            runs, {k: partial(e.tokens_per_second, frames, 1, steps) for k, e in engines.items()}
+        )
+    times = [first_tokens(name, answers[name]) for name in engines]
+    speeds = [Series(name, "tokens/s", rates[name], "int8") for name in engines]
+
+    def finding(title: str, series: list[Series], speedup: float, goal: str = "") -> Finding:
+        serial = (counts[0] / speedup - 1) / (counts[0] - 1)  # Karp and Flatt's estimate.
+        measured = f"{number(speedup)}{TIMES} one thread, as if {serial:.0%} were serial"
+        return Finding(f"{title} on {counts[0]} threads: {frames} frames", series, measured, goal)
+
+    goal = f"1.8{TIMES}" if counts[0] == 2 else ""
+    return [
+        finding("First token", times, times[-1].median / times[0].median, goal),
+        finding("Generation", speeds, speeds[0].median / speeds[-1].median),
+    ]
+
+
+@contextmanager
+def busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def busy(bench: Bench, runs: int) -> list[Finding]:
+    """Beside a process that takes a whole core. It is kept short, since some peers then crawl."""
+    frames, steps = max(bench.sizes.frames // 4, 2), bench.sizes.steps // 4
+    fewer = max(bench.threads - 1, 1)
+    with (
+        stillframe(bench.model, bench.clip, bench.threads) as ours,
+        stillframe(bench.model, bench.clip, fewer) as modest,
+    ):
+        prompt = ours.prompt(frames, bench.scratch)
+        engines = {OURS: ours, f"{OURS} on {fewer} thread{'s' * (fewer > 1)}": modest}
+        first: dict[str, Callable[[], float]] = {
+            name: partial(lambda e: float(e.first_token(frames).seconds), engine)
+            for name, engine in engines.items()
+        }
+        later: dict[str, Callable[[], float]] = {
+            name: partial(engine.tokens_per_second, frames, 1, steps)
+            for name, engine in engines.items()
+        }
+        for name in bench.peer_names:
+            peer = bench.warm_peer(name, ours)
+            first[name] = partial(lambda p: float(p.call("first_token", prompt)["seconds"]), peer)
+            if name == "llama.cpp":
+                peer.call("prepare_generation", prompt, 1, steps)
+                later[name] = partial(peer.call, "tokens_per_second", 1, steps)
+
+        def compare(title: str, unit: str, trials: dict[str, Callable[[], float]]) -> Finding:
+            def beside_busy_process(trial: Callable[[], float]) -> float:
+                with busy_process():
+                    return trial()
+
+            quiet = interleave(runs, trials)
+            loaded = interleave(runs, {k: partial(beside_busy_process, trials[k]) for k in trials})
+
+            def lead(values: dict[str, list[float]], name: str) -> str:
+                ratio = statistics.median(values[name]) / statistics.median(values[OURS])
+                return f"{number(ratio if unit == 's' else 1 / ratio)}{TIMES}"
+
+            leads = [
+                f"{lead(loaded, k)} {k} (quiet: {lead(quiet, k)})" for k in trials if k != OURS
+            ]
+            return Finding(
+                f"{title} beside a busy process: {frames} frames",
+                [Series(name, unit, values) for name, values in loaded.items()],
+                "; ".join(leads),
+                f"1{TIMES} fewer threads; four fifths of each quiet lead",
+            )
+
+        return [compare("First token", "s", first), compare("Generation", "tokens/s", later)]
 
 
 def reuse(bench: Bench, runs: int) -> list[Finding]:
@@ -311,7 +387,7 @@ def reuse(bench: Bench, runs: int) -> list[Finding]:
             f"First token with reuse: {frames} frames, {len(prompt['token_ids'])} tokens",
             [series, *peers],
             sooner_than_fastest(series, peers),
-            f"8{TIMES}",
+            f"16{TIMES}",
         )
     ]
 
@@ -349,6 +425,7 @@ SECTIONS = {
     "first-token": Section(first_token, runs=3),
     "generation": Section(generation, runs=5),
     "threads": Section(threads, runs=3),
+    "busy": Section(busy, runs=3),
     "reuse": Section(reuse, runs=1),
     "qwen": Section(qwen, runs=1),
     "gemma": Section(gemma, runs=1),

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/indices.h"
+#include "prune/shake.h"
 
 namespace stillframe {
 namespace {
@@ -47,11 +48,12 @@ ChangeTracker::ChangeTracker(int patch_size, double threshold)
 }
 
 SliceChanges ChangeTracker::next(std::span<const Image> frames) {
-  const bool is_first = !last_changed_;
-  if (is_first) depth_ = static_cast<int>(frames.size());
-  const MeasuredSlice slice(frames, depth_, patch_size_);
-  if (is_first) return start(slice);
-
+  if (!last_changed_) {
+    depth_ = static_cast<int>(frames.size());
+    return start({frames, depth_, patch_size_});
+  }
+  const std::vector<Image> moved = steadied(frames);
+  const MeasuredSlice slice(moved.empty() ? frames : moved, depth_, patch_size_);
   last_changed_->advance(slice);
   last_planned_->advance(slice);
   std::vector<bool> changed(slice.patches());
@@ -73,6 +75,20 @@ SliceChanges ChangeTracker::start(const MeasuredSlice& first) {
   last_planned_.emplace(first, threshold_);
   scene_detail_ = kDetailOffset + first.detail();
   return {std::vector(first.patches(), true), indices_below(first.patches())};
+}
+
+std::vector<Image> ChangeTracker::steadied(std::span<const Image> frames) const {
+  const auto frame = [&](int i) -> const Image& {
+    return frames[std::min<int>(i, frames.size() - 1)];
+  };
+  std::vector<Image> slice;
+  for (int i = 0; i < depth_; ++i) {
+    auto moved = undo_shake(frame(i), last_planned_->frame(i), patch_size_, threshold_);
+    if (!moved) continue;
+    while (std::ssize(slice) < depth_) slice.push_back(frame(static_cast<int>(slice.size())));
+    slice[i] = *std::move(moved);
+  }
+  return slice;
 }
 
 std::vector<int> ChangeTracker::plan(const MeasuredSlice& slice, const std::vector<bool>& stale) {

@@ -32,6 +32,8 @@ class ChangeTracker {
 
  private:
   SliceChanges start(const MeasuredSlice& first);
+  /// A full slice with the camera's shake undone, or nothing if it did not shake.
+  std::vector<Image> steadied(std::span<const Image> frames) const;
   std::vector<int> plan(const MeasuredSlice& slice, const std::vector<bool>& stale);
 
   int patch_size_;

@@ -44,6 +44,7 @@ class ReferencePixels {
 
   /// Makes the patch's current pixels its reference.
   void update(const MeasuredSlice& slice, int patch);
+  const Image& frame(int index) const { return frames_[index]; }
   /// The index of the slice that the patch's reference was taken from.
   int source_slice(int patch) const { return sources_[patch].slice; }
 

@@ -47,13 +47,15 @@ __global__ void convolve_kernel(Scan work) {
   // `from` and `to` may be one slot. So one thread takes all the rows that read the history, and
   // then overwrites it, oldest first.
   for (int row = 0; row < min(earlier, run.rows); ++row) convolve_row(row);
-  for (int row = 0; row < earlier; ++row) store(history(run.to, row), input(run.rows + row - earlier));
+  for (int row = 0; row < earlier; ++row)
+    store(history(run.to, row), input(run.rows + row - earlier));
 }
 
 }  // namespace
 
 void convolve(Queue queue, const Scan& work) {
-  launch(queue, flat_grid(std::int64_t{work.x.rows} * work.state.channels()), convolve_kernel, work);
+  launch(queue, flat_grid(std::int64_t{work.x.rows} * work.state.channels()), convolve_kernel,
+         work);
 }
 
 }  // namespace stillframe::cuda

@@ -1,10 +1,11 @@
 // Mamba-2's selective scan and the gated delta rule. In both, a token decays a head's state, adds
 // key * change to each column, and reads the column with its query. Mamba-2 calls those B and C.
 //
-// A block takes some columns of one head through a sequence, a chunk of tokens at a time. First each
-// team of lanes prepares one token in shared memory, which is where all the slow work is: reading
-// memory, norms and exponentials. Then each team takes one column, which stays in its registers,
-// through the chunk. Only a few multiply-adds for each token have to wait for the token before.
+// A block takes some columns of one head through a sequence, a chunk of tokens at a time. First
+// each team of lanes prepares one token in shared memory, which is where all the slow work is:
+// reading memory, norms and exponentials. Then each team takes one column, which stays in its
+// registers, through the chunk. Only a few multiply-adds for each token have to wait for the token
+// before.
 
 #include "kernels/epilogue.cuh"
 #include "kernels/launch.cuh"
@@ -46,8 +47,9 @@ struct Share {
   __device__ void stage(float4* to, float scale) const {
 #pragma unroll
     for (int i = 0; i < kEntries; i += 4) {
-      store(to + i / 4 * kTeamLanes + lane(), float4{scale * entries[i], scale * entries[i + 1],
-                                                     scale * entries[i + 2], scale * entries[i + 3]});
+      store(to + i / 4 * kTeamLanes + lane(),
+            float4{scale * entries[i], scale * entries[i + 1], scale * entries[i + 2],
+                   scale * entries[i + 3]});
     }
   }
   __device__ static Share staged(const float4* from) {
@@ -132,7 +134,8 @@ __device__ void prepare(const Scan& work, const Columns& columns, int row, Token
   const float dt = fmaxf(raw, 0) + log1pf(expf(-fabsf(raw)));  // softplus
   if (lane() == 0) {
     store(&token.decay, expf(-dt * expf(load_one(work.A_log, 0, head))));
-    store(&token.gain, kIsDelta ? times_sigmoid(1, load_one(work.gates, row, shape.heads + head)) : dt);
+    store(&token.gain,
+          kIsDelta ? times_sigmoid(1, load_one(work.gates, row, shape.heads + head)) : dt);
   }
   key.stage(token.key, kIsDelta ? rsqrtf(work.epsilon + key.dot(key)) : 1);
   query.stage(token.query,
@@ -155,7 +158,7 @@ __device__ float advance(Share<Size>& column, const Token<Size>& token, float sk
 }
 
 template <Rule Kind, int Size>
-__global__ void __launch_bounds__(kTeams * kTeamLanes) recurrent_kernel(Scan work) {
+__global__ void __launch_bounds__(kTeams* kTeamLanes) recurrent_kernel(Scan work) {
   await_earlier_kernels();
   const Columns columns(work);
   const ScanRun run = columns.run;
@@ -189,14 +192,17 @@ void launch_rule(Queue queue, const Scan& work) {
   if constexpr (Size < kMaxStateSize) {
     if (shape.state_size > Size) return launch_rule<Kind, kMaxStateSize>(queue, work);
   }
-  const auto blocks = std::int64_t{work.run_count} * shape.heads * ceil_div(shape.head_size, kTeams);
+  const auto blocks =
+      std::int64_t{work.run_count} * shape.heads * ceil_div(shape.head_size, kTeams);
   launch(queue, {blocks, kTeams * kTeamLanes, kTeams * sizeof(Token<Size>)},
          recurrent_kernel<Kind, Size>, work);
 }
 
 }  // namespace
 
-void selective_scan(Queue queue, const Scan& work) { launch_rule<Rule::kSelectiveScan>(queue, work); }
+void selective_scan(Queue queue, const Scan& work) {
+  launch_rule<Rule::kSelectiveScan>(queue, work);
+}
 
 void delta_rule(Queue queue, const Scan& work) { launch_rule<Rule::kDelta>(queue, work); }
 

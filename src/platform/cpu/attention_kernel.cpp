@@ -177,7 +177,8 @@ class RunningAttention {
     for (int key = keys.first; key <= keys.last; key += kWidenedKeys) {
       const int depth = std::min(kWidenedKeys, keys.last + 1 - key);
       const float* values[Vectors];
-      widen(depth, [&](int k, int v) { return values_from(key + k) + column + v * kLanes; }, values);
+      widen(
+          depth, [&](int k, int v) { return values_from(key + k) + column + v * kLanes; }, values);
       for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
         const Strided<float> outputs{&outputs_[q * stride_ + column], stride_};
         tile.load(outputs);

@@ -5,6 +5,7 @@ of patches is a (rows, columns) mask.
 """
 
 import contextlib
+import itertools
 from dataclasses import dataclass
 
 import torch
@@ -16,6 +17,21 @@ def as_patches(frames, frames_per_slice, side):
     frames = torch.cat([frames, *[frames[-1:]] * (-len(frames) % frames_per_slice)])
     patches = frames.unfold(1, side, side).unfold(2, side, side).flatten(3)
     return patches.unflatten(0, (-1, frames_per_slice)).double()
+
+
+def shifted(pixels, dy, dx):
+    """One frame's patches, read at a shift in pixels. The picture's edges repeat."""
+    rows, columns, values = pixels.shape
+    side = round((values // 3) ** 0.5)
+    picture = (
+        pixels.unflatten(2, (3, side, side)).permute(0, 3, 1, 4, 2).flatten(0, 1).flatten(1, 2)
+    )
+    for axis, shift in enumerate((dy, dx)):
+        size = picture.shape[axis]
+        places = torch.arange(size) + int(shift // 1)
+        near, far = (picture.index_select(axis, (places + i).clamp(0, size - 1)) for i in (0, 1))
+        picture = near.lerp(far, shift % 1)
+    return as_patches((picture[None] + 0.5).floor(), 1, side).view(rows, columns, values)
 
 
 def level(pixels):
@@ -37,19 +53,24 @@ def tokens_over(masks, merge):
 
 @dataclass(frozen=True)
 class Rule:
-    """Tests change the last three, to show that a clip depends on them."""
+    """Tests change the last four, to show that a clip depends on them."""
 
     threshold: float = 7
     gain_limit: float = 0.1
     detail_limit: float = 1.6
     summaries: bool = True
+    undoes_shake: bool = True
 
     def changed(self, video):
         """Step 1 as the `changed` pruner applies it without reuse: a mask for each slice."""
-        return self._follow(video, lambda changed, _: changed)
+        _, steadied = self._list(video)
+        return self._follow(steadied, lambda changed, _: changed)[0]
 
     def listed(self, video):
         """Steps 1 to 3: a mask for each slice."""
+        return self._list(video)[0]
+
+    def _list(self, video):
         last_whole = video[0]
 
         def to_list(changed, pixels):
@@ -62,7 +83,7 @@ class Rule:
                 return torch.ones_like(listed)
             return listed
 
-        return self._follow(video, to_list)
+        return self._follow(video, to_list, self.undoes_shake)
 
     def with_summaries(self, listed, lengths):
         """Step 4, on flat masks."""
@@ -76,11 +97,14 @@ class Rule:
         tokens[-1] |= tokens[1:].any()
         return tokens
 
-    def _follow(self, video, renewed_after):
-        reference = video[0]
+    def _follow(self, video, renewed_after, undoes_shake=False):
+        """The masks, and the video as it was compared."""
+        reference, seen = video[0], [video[0]]
         exposures = torch.ones_like(level(reference))
         masks = [torch.ones_like(exposures, dtype=torch.bool)]
-        for pixels in video[1:]:
+        for raw in video[1:]:
+            pixels = torch.stack([*map(self._steadied, raw, reference)]) if undoes_shake else raw
+            seen.append(pixels)
             guesses = (level(pixels) / level(reference) * exposures).flatten()
             exposure = guesses.sort().values[len(guesses) // 2]
             gain = (exposure / exposures).clamp(1 - self.gain_limit, 1 + self.gain_limit)
@@ -89,7 +113,25 @@ class Rule:
             masks.append(renewed := renewed_after(changed, pixels))
             reference = torch.where(renewed[..., None], pixels, reference)
             exposures = torch.where(renewed, exposure, exposures)
-        return torch.stack(masks)
+        return torch.stack(masks), torch.stack(seen)
+
+    def _steadied(self, frame, reference):
+        def errors(shift):
+            return (shifted(frame, *shift) - reference).square().mean(dim=2).sqrt().flatten()
+
+        differing = (errors((0, 0)) > self.threshold).nonzero()[:, 0]
+        if len(differing) < 16:
+            return frame
+        sample = differing[torch.arange(24) * len(differing) // 24]
+        best = (0, 0)
+        for step in (2, 1, 0.5, 0.25):
+            around = itertools.product(*((at - step, at, at + step) for at in best))
+            best = min(
+                [best, *around],
+                key=lambda at: errors(at)[sample].clamp(max=4 * self.threshold).sum(),
+            )
+        spared = len(differing) - (errors(best) > self.threshold).sum()
+        return shifted(frame, *best) if spared >= 16 else frame
 
     def _differs(self, pixels, reference):
         return ((pixels - reference).square().mean(dim=3) > self.threshold**2).any(dim=0)

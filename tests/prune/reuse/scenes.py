@@ -46,6 +46,17 @@ class Stage:
     def moving(self, time):
         return self._with_thing(self._background(0), time)
 
+    def shaking(self, time):
+        """By whole and half pixels, and at last by more than is forgiven."""
+        dy, dx = [(0, 0), (1, -2), (-0.5, 1), (2, 0.5), (0, -1.5), (7, 0)][int(time)]
+        frame = self.moving(time)
+        for axis, shift in enumerate((dy, dx)):
+            size = frame.shape[axis]
+            places = np.arange(size) + shift
+            taken = (f(places).clip(0, size - 1).astype(int) for f in (np.floor, np.ceil))
+            frame = sum(frame.take(indices, axis) for indices in taken) / 2
+        return frame
+
     def blinking(self, time):
         """Single patches, which list fewer than a sixteenth; in a pair, in either frame alone."""
         frame = self._background(0)

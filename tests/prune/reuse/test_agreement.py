@@ -46,6 +46,15 @@ def test_the_edges_of_the_rule(server, oracle, clip_of, scene, later):
     assert_matches(expected, server.chat(probe(clip_of(scene))), "changed")
 
 
+def test_a_small_shake_is_no_change(server, oracle, stage, clip_of):
+    clip = clip_of("shaking")
+    expected = oracle.expect(clip)
+    encoded = expected.encoded.sum(dim=(1, 2))
+    unaided = oracle.expect(clip, Rule(undoes_shake=False)).encoded.sum(dim=(1, 2))
+    assert encoded[1] < stage.patches == unaided[1] == encoded[5]
+    assert_matches(expected, server.chat(probe(clip)), "changed")
+
+
 def test_a_change_of_detail_falls_back(server, oracle, clip_of):
     clip = clip_of("sharpening")
     expected = oracle.expect(clip, Rule(threshold=2))

@@ -191,7 +191,8 @@ HWY_INLINE Vector highest_of_group(Strided<const float> scores) {
   Vector highests[4];
   for (int j = 0; j < 4; ++j) highests[j] = hn::Load(kFloats, scores[j]);
   for (int key = 4; key < kKeyGroupSize; key += 4) {
-    for (int j = 0; j < 4; ++j) highests[j] = hn::Max(highests[j], hn::Load(kFloats, scores[key + j]));
+    for (int j = 0; j < 4; ++j)
+      highests[j] = hn::Max(highests[j], hn::Load(kFloats, scores[key + j]));
   }
   return hn::Max(hn::Max(highests[0], highests[1]), hn::Max(highests[2], highests[3]));
 }
@@ -206,7 +207,8 @@ HWY_INLINE void round_weights(Strided<float> scores, Vector highest, int first, 
   for (int key = 0; key < kKeyGroupSize; key += 4) {
     Ints levels[4];
     for (int j = 0; j < 4; ++j) {
-      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
+      const Vector weight =
+          rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
       levels[j] = hn::BitCast(kInts, hn::MulAdd(weight, top_level, hn::Set(kFloats, kRounder)));
     }
     hn::Store(hn::Sub(pack_bytes(levels), rounders), kInts, out.words(key) + first);
@@ -222,7 +224,8 @@ HWY_INLINE void round_narrow_weights(Strided<float> scores, Vector highest, int 
   Vector squares[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
   for (int key = 0; key < kKeyGroupSize; key += 4) {
     for (int j = 0; j < 4; ++j) {
-      const Vector weight = rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
+      const Vector weight =
+          rough_power_of_two(hn::Sub(hn::Load(kFloats, scores[key + j]), highest));
       squares[j / 2] = hn::MulAdd(weight, weight, squares[j / 2]);
       hn::Store(weight, kFloats, scores[key + j]);
     }
@@ -234,7 +237,8 @@ HWY_INLINE void round_narrow_weights(Strided<float> scores, Vector highest, int 
   const Vector per_step = hn::Div(hn::Set(kFloats, 1), steps);
   for (int key = 0; key < kKeyGroupSize; key += 4) {
     Ints levels[4];
-    for (int j = 0; j < 4; ++j) levels[j] = round_product(hn::Load(kFloats, scores[key + j]), per_step);
+    for (int j = 0; j < 4; ++j)
+      levels[j] = round_product(hn::Load(kFloats, scores[key + j]), per_step);
     hn::Store(pack_bytes(levels), kInts, out.words(key) + first);
   }
 }
