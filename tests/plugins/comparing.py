@@ -21,11 +21,13 @@ def ask(model, files, *flags, env=None):
     return json.loads(result.stdout)
 
 
-def gap(entry, listed):
-    """Several tokens may have the same bytes. One that is not listed is at most as likely as the
-    last that is."""
-    same = [other for other in listed if other["bytes"] == entry["bytes"]]
-    return min(abs(entry["logprob"] - other["logprob"]) for other in [*same, listed[-1]])
+def gap(entry, ours, listed):
+    """Several tokens may have the same bytes. If fewer of them are `listed` than are `ours`, this
+    may be one that is not, and that is at most as likely as the last that is."""
+    own, same = ([x for x in each if x["bytes"] == entry["bytes"]] for each in (ours, listed))
+    if len(same) < len(own):
+        same.append(listed[-1])
+    return min(abs(entry["logprob"] - other["logprob"]) for other in same)
 
 
 def gaps(reply, expected):
@@ -33,7 +35,8 @@ def gaps(reply, expected):
     different ways."""
     steps = (each["choices"][0]["logprobs"]["content"] for each in (reply, expected))
     for ours, theirs in zip(*steps, strict=False):
-        yield max(gap(entry, theirs["top_logprobs"]) for entry in ours["top_logprobs"])
+        top = ours["top_logprobs"]
+        yield max(gap(entry, top, theirs["top_logprobs"]) for entry in top)
         if ours["bytes"] != theirs["bytes"]:
             return
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/memory/media_costs.h"
+#include "engine/device.h"
 #include "engine/model.h"
 #include "options/workload.h"
 #include "scheduler/window_pool.h"
@@ -30,7 +31,8 @@ struct MemoryPlan {
   /// to this many times a body's size.
   static constexpr int kParsingFactor = 4;
 
-  std::string device;
+  DeviceOffer offer;   ///< The device that was chosen.
+  std::string device;  ///< Its description.
   std::vector<std::string> warnings;       ///< About the device.
   MemoryPart limit;                        ///< On the host's total.
   std::optional<MemoryPart> device_limit;  ///< If the device has memory of its own.
