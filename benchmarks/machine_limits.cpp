@@ -101,12 +101,16 @@ struct alignas(64) CacheLine {
 };
 
 /// Reads several runs side by side, since a prefetcher fetches only so far ahead in each. One word
-/// brings in its whole line.
-void read_lines(std::span<const CacheLine> lines, std::size_t runs) {
+/// brings in its whole line. Unless `ahead` is 0, it prefetches that many lines ahead.
+void read_lines(std::span<const CacheLine> lines, std::size_t runs, std::size_t ahead) {
   const std::size_t length = lines.size() / runs;
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < length; ++i) {
-    for (std::size_t run = 0; run < runs; ++run) sum += lines[run * length + i].first_word;
+    for (std::size_t run = 0; run < runs; ++run) {
+      const CacheLine* const line = &lines[run * length + i];
+      if (ahead > 0) __builtin_prefetch(line + ahead);
+      sum += line->first_word;
+    }
   }
   asm volatile("" : : "r"(sum));
 }
@@ -126,10 +130,12 @@ void print_bandwidth(int threads) {
 
   std::pair<double, int> best;
   for (const int runs : {1, 2, 4, 8}) {
-    const double seconds =
-        best_seconds(threads, kTrials, [&](int thread) { read_lines(lines_of(thread), runs); });
-    best =
-        std::max(best, {static_cast<double>(share * sizeof(CacheLine)) * threads / seconds, runs});
+    for (const int ahead : {0, 32}) {
+      const double seconds = best_seconds(
+          threads, kTrials / 2, [&](int thread) { read_lines(lines_of(thread), runs, ahead); });
+      const auto bytes = static_cast<double>(share * sizeof(CacheLine)) * threads;
+      best = std::max(best, {bytes / seconds, runs});
+    }
   }
   munmap(memory, kBytes);
   fmt::print(R"("memory": {{"rate": {:.4g}, "method": "1 GiB, read in {} places at once"}})",

@@ -5,6 +5,8 @@
 #include <limits>
 #include <numbers>
 
+#include "platform/cpu/int8/kernel.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platform/cpu/attention_kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -71,6 +73,7 @@ class RunningAttention {
   // Padded, so that the rows of a tile do not compete for the same cache sets.
   static constexpr int kScoreStride = kChunk + 16;
   static constexpr int kWidenedKeys = 64;
+  static constexpr int kKeysAhead = 4 * kPageSize;
 
   /// Each conversion from float16 takes the place of a multiply-add. So an operand that many tiles
   /// will read is converted once, which changes no result.
@@ -82,6 +85,20 @@ class RunningAttention {
   const Number* values_from(unsigned key) const {
     return block_.store.values<Number>(block_.head, block_.pages[key / kPageSize]) +
            key % kPageSize * stride_;
+  }
+
+  /// Fetches the values of the next kKeysAhead keys, and as many keys after those, a line from each
+  /// page in turn.
+  void prefetch(int first, int last) const {
+    const Number* pages[2 * kKeysAhead / kPageSize];
+    int count = 0;
+    for (int key = first; key < first + kKeysAhead && key <= last; key += kPageSize) {
+      pages[count++] = values_from(key);
+      if (key + kKeysAhead <= last) pages[count++] = keys_from(key + kKeysAhead);
+    }
+    for (int i = 0; i < kPageSize * head_size_; i += kCacheLine / sizeof(Number)) {
+      for (const Number* page : std::span(pages, count)) __builtin_prefetch(page + i);
+    }
   }
 
   /// Converts `depth` rows of a right operand into `widened_`. Row k's vector v is at place(k, v).
@@ -98,10 +115,7 @@ class RunningAttention {
   /// Computes q k' in whole tiles. The scores past the last key are garbage, and are never read.
   void score(int origin, KeyRange keys) {
     for (int key = origin; key <= keys.last; key += kTileWidth) {
-      // Asking for the start of each page of values sets the hardware prefetcher going on it.
-      for (int page = key; page < key + kTileWidth && page <= keys.last; page += kPageSize) {
-        fetch(values_from(page), 256);
-      }
+      if (prefetches_ && (key - origin) % kKeysAhead == 0) prefetch(key, keys.last);
       const Number* columns[kTileVectors];
       for (int v = 0; v < kTileVectors; ++v) {
         const int first = key + v * kLanes;
@@ -199,6 +213,8 @@ class RunningAttention {
   int count_;
   int head_size_;
   int stride_;
+  // A few queries do so little with each key that they wait for memory.
+  bool prefetches_ = count_ <= 2 * kTileRows && prefers_interleaved_pages();
 };
 
 template <class Number>

@@ -36,7 +36,9 @@ class Prefetcher {
           interleaves_ ? next_ - offset_of(next_) + offset_of(next_) / kPages : next_;
       const int stride = interleaves_ ? kPage : kLine;
 #pragma nounroll
-      for (int i = 0; i < kPages; ++i) fetch(line + i * stride);
+      for (int i = 0; i < kPages; ++i) {
+        fills_l1_ ? __builtin_prefetch(line + i * stride) : fetch(line + i * stride);
+      }
     }
 #pragma nounroll
     for (int i = 0; i < rows_to_a_turn_ && row_ != rows_end_; ++i, ++row_) {
@@ -59,6 +61,8 @@ class Prefetcher {
     // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
     // time to prefetch the whole of the next panel; otherwise, stay a little ahead.
     due_ = panel + (interleaves_ ? kWindow : kLeadInOrder) + (tiles > 1 ? panel_bytes : 0);
+    // An Intel core streams a tenth faster straight into the L1 cache, which a lone tile can spare.
+    fills_l1_ = interleaves_ && tiles == 1;
     next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
     bytes_to_a_turn_ = divide_up(panel_bytes, tiles * turns_to_a_tile);
     rows_to_a_turn_ = divide_up(static_cast<int>(rows_end_ - row_), tiles * turns_to_a_tile);
@@ -72,6 +76,7 @@ class Prefetcher {
   static void fetch(const void* line) { __builtin_prefetch(line, 0, 2); }
 
   bool interleaves_ = prefers_interleaved_pages();
+  bool fills_l1_ = false;
   const float* const* row_;
   const float* const* rows_end_;
   const std::uint8_t* next_ = nullptr;
