@@ -61,8 +61,8 @@ class Prefetcher {
     // Only the first tile of rows reads this panel from memory. If there are more tiles, there is
     // time to prefetch the whole of the next panel; otherwise, stay a little ahead.
     due_ = panel + (interleaves_ ? kWindow : kLeadInOrder) + (tiles > 1 ? panel_bytes : 0);
-    // An Intel core streams a tenth faster straight into the L1 cache, which a lone tile can spare.
-    fills_l1_ = interleaves_ && tiles == 1;
+    // An Intel core streams a tenth faster straight into the L1 cache, which so few rows can spare.
+    fills_l1_ = interleaves_ && tiles <= 2;
     next_ = due_ + (kStep - offset_of(due_) % kStep) % kStep;
     bytes_to_a_turn_ = divide_up(panel_bytes, tiles * turns_to_a_tile);
     rows_to_a_turn_ = divide_up(static_cast<int>(rows_end_ - row_), tiles * turns_to_a_tile);
