@@ -33,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_clip(parser, "a video from a fixed camera that gives that many frames")
     add("--frames", type=positive_int, default=16)
     add("--runs", type=positive_int, default=3)
-    add("--model", type=Path, help="a folder to time in place of the default model")
+    add(
+        "--model",
+        type=Path,
+        help="a folder to time in place of the default model. Without weights, dummy ones are used",
+    )
     add("--torch-device", help="by default the accelerator that torch finds")
 
 
@@ -84,7 +88,7 @@ def time_ours(arguments: argparse.Namespace, reuse: str, scratch: Path) -> tuple
     progress(f"Stillframe with {reuse}")
     frames = arguments.frames
     flags: tuple[str, ...] = ("--device", arguments.device, reuse)
-    if not any(arguments.model.glob("*.safetensors")):
+    if not any(file.suffix in (".safetensors", ".gguf") for file in arguments.model.iterdir()):
         flags += ("--load-format", "dummy")
     with stillframe(arguments.model, arguments.clip, CORES, *flags) as ours:
         rate = partial(ours.tokens_per_second, frames, 1, STEPS)

@@ -44,7 +44,7 @@ def measure(model: Path, clip: Path, rate: float) -> Run:
     completion, peak_bytes = run_with_peak_memory(
         *("ask", clip, QUESTION, "--model", model, "--load-format", "dummy"),
         *("--video-pruning-rate", rate, "--video-pruning-method", "evs"),
-        *("--max-tokens", ANSWER_TOKENS, "--threads", CORES),
+        *("--max-tokens", ANSWER_TOKENS, "--threads", CORES, "--no-speculative-decoding"),
     )
     usage, report = completion["usage"], completion["stillframe"]
     require_frames(clip, report["media"][0], FRAMES)

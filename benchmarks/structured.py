@@ -113,6 +113,8 @@ def speculation(without: Server, clip: Path, runs: int) -> None:
     with Server() as server:
         for name, body in bodies.items():
             answers: set[str] = set()
+            for each in (without, server):
+                each.chat(body)  # So that all the runs find the prompt in the caches.
 
             def speed(of: Server, body: Body = body, answers: set[str] = answers) -> float:
                 reply = of.chat(body)

@@ -22,6 +22,10 @@ class Build:
     threads: int
 
     def serve(self, *arguments: object) -> Server:
+        """Without speculation, which would race through answers that loop."""
+        flags = subprocess.check_output([self.program, "serve", "--help"], text=True)
+        if "speculative-decoding" in flags:
+            arguments += ("--no-speculative-decoding",)
         return Server(*arguments, "--threads", self.threads, program=self.program)
 
 

@@ -283,7 +283,8 @@ def scan(bench: Bench, _: int) -> list[Finding]:
 def threads(bench: Bench, runs: int) -> list[Finding]:
     """One thread, and twice as many again and again, as far as the benchmark may use."""
     frames, steps = bench.sizes.frames, bench.sizes.steps
-    counts = [1 << i for i in range(max(bench.threads, 2).bit_length())][::-1]
+    most = max(bench.threads, 2)
+    counts = sorted({most, *(1 << i for i in range(most.bit_length()))}, reverse=True)
     with ExitStack() as servers:
         engines = {
             f"{count} thread{'s' * (count > 1)}": servers.enter_context(
@@ -320,7 +321,10 @@ def busy_process() -> Iterator[None]:
 
 
 def busy(bench: Bench, runs: int) -> list[Finding]:
-    """Beside a process that takes a whole core. It is kept short, since some peers then crawl."""
+    """Beside a process that takes a whole core. That tells only if the engines have all cores.
+
+    The prompt is short, since some peers then crawl.
+    """
     frames, steps = max(bench.sizes.frames // 4, 2), bench.sizes.steps // 4
     fewer = max(bench.threads - 1, 1)
     with (

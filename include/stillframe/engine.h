@@ -46,7 +46,7 @@ struct EngineOptions {
   std::optional<int> long_prefill_token_threshold{};
   bool enable_prefix_caching = true;
   /// Checks guesses at the next tokens within a step: text that a grammar forces, or that repeats
-  /// the prompt. It changes no answer.
+  /// the prompt. It changes no answer, beyond rounding on a GPU.
   bool speculative_decoding = true;
 
   /// The limit on the host's memory, in bytes.

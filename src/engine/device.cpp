@@ -89,14 +89,16 @@ OpenDevice open_offer(const DeviceOffer& offer, const EngineOptions& options,
   const int threads = thread_count(options);
   const bool int8 = options.quantization != Quantization::kNone;
   if (!offer.file) {
-    return {offer, offer.name == "reference" ? make_reference_platform()
-                                      : make_cpu_platform({.threads = threads, .int8 = int8})};
+    return {offer, offer.name == "reference"
+                       ? make_reference_platform()
+                       : make_cpu_platform({.threads = threads, .int8 = int8})};
   }
   if (!offer.is_allowed) {
     fail("{}: STILLFRAME_PLUGINS does not list {}", offer.file->string(), offer.name);
   }
   const plugin::Plugin plugin = plugin::load(*offer.file);
-  if (const auto absence = plugin::find_absence(plugin)) return {.offer = offer, .absence = *absence};
+  if (const auto absence = plugin::find_absence(plugin))
+    return {.offer = offer, .absence = *absence};
   const auto device = std::make_shared<const plugin::Device>(
       plugin, StillframeOpenOptions{sizeof(StillframeOpenOptions), threads, int8});
   return {.offer = offer, .platform = plugin::make_platform(device, warn), .plugin = device};

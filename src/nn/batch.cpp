@@ -45,19 +45,21 @@ void Batch::assign_windowed(const Batch& other, int window) {
       ++token;
     }
     close_sequence(pages, visible.size());
+    mark_draft(other.sequences_[i].has_draft);
   }
 }
 
 void Batch::assign_rows(const Batch& other, int first, int count) {
   clear();
   int start = 0;  // Of the sequence, in `other`.
-  for (const auto& [pages, visible] : other.sequences_) {
+  for (const auto& [pages, visible, has_draft] : other.sequences_) {
     const int from = std::max(first, start);
     start += static_cast<int>(visible.size());
     const int rows = std::min(first + count, start) - from;
     if (rows <= 0) continue;
     add(pages, std::span(other.tokens_).subspan(from, rows),
         std::span(other.visible_).subspan(from, rows));
+    mark_draft(has_draft);
   }
 }
 

@@ -23,6 +23,9 @@ class Batch {
   /// They must all be in the batch.
   void open_span(int first, int end);
 
+  /// Says that the sequence added last is a decoded token and its draft.
+  void mark_draft(bool has_draft) { sequences_.back().has_draft = has_draft; }
+
   /// Gives the slots of recurrent state that the sequence added last reads and writes.
   void add_state(int from, int to);
 

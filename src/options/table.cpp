@@ -349,7 +349,7 @@ Table options_of(EngineOptions& o) {
       {.name = "speculative_decoding", .field = &o.speculative_decoding, .doors = kEngine,
        .group = "Scheduling",
        .help = "Generate several tokens in one step where they can be foreseen: text that a schema "
-               "forces, or that repeats the prompt. It changes no answer."},
+               "forces, or that repeats the prompt. It changes no answer, beyond rounding on a GPU."},
   };
 }
 

@@ -105,6 +105,8 @@ struct AttentionSequence {
   /// hold anything.
   std::span<const int> pages;
   std::span<const KeyRange> visible;  ///< One for each query.
+  /// Whether they are a decoded token and its draft, which should each get what they would alone.
+  bool has_draft = false;
 };
 
 inline constexpr int kMaxStateSize = 256;

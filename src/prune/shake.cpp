@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "base/error.h"
@@ -14,7 +15,7 @@ namespace {
 constexpr int kQuarters = 4;  // To a pixel.
 constexpr int kMargin = 4;    // In pixels. The search reaches a quarter of a pixel less.
 constexpr int kSampledPatches = 24;
-constexpr int kFewestSpared = 16;  // Patches. Fewer could be one object that has moved.
+constexpr int kFewestSpared = 16;  // Patches.
 
 /// In quarters of a pixel.
 struct Shift {
@@ -79,6 +80,19 @@ Shift find_shift(const std::function<double(Shift)>& cost_of) {
   return best;
 }
 
+/// Whether they reach over half of the frame's width and of its height, as one object seldom does.
+bool are_spread_out(std::span<const Patch> patches, Size frame) {
+  const auto reach = [&](const auto& place) {
+    const auto [least, most] = std::ranges::minmax(patches, {}, place);
+    return place(most) - place(least) + most.side;
+  };
+  const auto left = [](const Patch& patch) {
+    return patch.first_byte % patch.stride / kPixelBytes;
+  };
+  const auto top = [](const Patch& patch) { return patch.first_byte / patch.stride; };
+  return 2 * reach(left) > frame.width && 2 * reach(top) > frame.height;
+}
+
 }  // namespace
 
 std::optional<Image> undo_shake(const Image& frame, const Image& reference, int patch_size,
@@ -108,12 +122,14 @@ std::optional<Image> undo_shake(const Image& frame, const Image& reference, int 
   });
   if (shift.x == 0 && shift.y == 0) return std::nullopt;
 
-  auto spared = std::ssize(differing);
-  for (const Patch& patch : patches) {
-    source.read(patch, shift, moved);
-    if (difference(moved, patch) > threshold) --spared;
-  }
-  if (spared < kFewestSpared) return std::nullopt;
+  for (const Patch& patch : patches) source.read(patch, shift, moved);
+  const auto still_differs = [&](const Patch& patch) {
+    return difference(moved, patch) > threshold;
+  };
+  const auto saving = std::ssize(differing) - std::ranges::count_if(patches, still_differs);
+  std::vector<Patch> spared;
+  std::ranges::remove_copy_if(differing, std::back_inserter(spared), still_differs);
+  if (saving < kFewestSpared || !are_spread_out(spared, frame.size)) return std::nullopt;
   return moved;
 }
 

@@ -122,7 +122,8 @@ void ContinuousBatcher::add_drafts(int step_tokens) {
     const auto slots = [&] { return static_cast<int>(request.pages.size()) * limits_.page_size; };
     while (slots() < end && pool_.available() > 0) request.pages.push_back(pool_.take());
     end = std::min(end, slots());
-    room -= chunk.draft_tokens = end - request.known_tokens;
+    chunk.draft_tokens = end - request.known_tokens;
+    room -= chunk.draft_tokens;
     stats_.draft_tokens += chunk.draft_tokens;
     chunk.pages = request.pages;
     if (windows_) chunk.window_pages = windows_->plan(request.window, end);

@@ -12,6 +12,10 @@ REQUESTS = {
     "a greedy schema": {"structured_outputs": {"json": SCHEMA}},
     "a sampled schema": {"structured_outputs": {"json": SCHEMA}, "temperature": 1, "seed": 3},
     "a stop within forced text": {"structured_outputs": {"regex": "x{99}"}, "max_tokens": 5},
+    "a dead end past the limit": {
+        **{"structured_outputs": {"regex": "xx1"}, "max_tokens": 2},
+        "stop_token_ids": [16],  # "1", in Qwen's vocabulary.
+    },
     "a loop": {"ignore_eos": True, "logit_bias": {"70": 100}},
     "a sampled loop": {
         **{"ignore_eos": True, "logit_bias": {"70": 100, "71": 98}},
@@ -48,5 +52,5 @@ def test_the_answer_is_the_same_to_the_last_bit(servers, family, photo, name):
     assert ours["choices"] == expected["choices"]
     assert drafts_accepted(off) == 0
     # A random model seldom spells a word in the longest tokens, as a trained one does.
-    if "loop" in name or family == "qwen2_5_vl":
+    if "loop" in name or (family == "qwen2_5_vl" and "dead end" not in name):
         assert drafts_accepted(on) > before

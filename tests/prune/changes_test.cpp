@@ -30,6 +30,25 @@ TEST(ChangeTracker, CountsTheFirstSliceAndThenDifferencesAboveTheThreshold) {
               ElementsAre(false, false, false, true, true));
 }
 
+/// A chequered square in the middle of a black frame of 32 x 32 patches, moved right by `shift`.
+Image chequers(int side, int shift) {
+  Image image = black_image({128, 128});
+  for (int y = (128 - side) / 2; y < (128 + side) / 2; ++y) {
+    for (int x = (128 - side) / 2; x < (128 + side) / 2; ++x) {
+      image.rgb[(y * 128 + x + shift) * kPixelBytes] = (x / 9 + y / 9) % 2 * 200;
+    }
+  }
+  return image;
+}
+
+TEST(ChangeTracker, ForgivesAShakeButNotAnObjectThatMovesAsLittle) {
+  for (const auto& [side, is_change] : {std::pair(120, false), {48, true}}) {
+    ChangeTracker tracker(4, 7);
+    next(tracker, {chequers(side, 0)});
+    EXPECT_EQ(std::ranges::count(next(tracker, {chequers(side, 2)}), true) > 16, is_change);
+  }
+}
+
 TEST(ChangeTracker, CatchesSlowDriftAndThenStartsAgain) {
   ChangeTracker tracker(kPatchSize, 8);
   std::vector<bool> history;

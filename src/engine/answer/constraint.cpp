@@ -47,7 +47,12 @@ void Constraint::look_ahead() {
   while (true) {
     if (choices_.size() == draft_.size()) choices_.push_back({TokenMask(tokenizer_.size())});
     Choices& choices = choices_[draft_.size()];
-    fill(choices);
+    if (!fill(choices)) {
+      if (draft_.empty()) fail("the answer's form cannot be finished with these stop tokens");
+      // The answer may never come to this dead end.
+      matcher_->roll_back(1);
+      return draft_.pop_back();
+    }
     if (draft_.size() == longest_draft_ || matcher_->is_complete()) return;
     const std::optional<TokenId> forced = find_forced_token(choices.mask, tokenizer_);
     if (!forced) return;
@@ -56,13 +61,13 @@ void Constraint::look_ahead() {
   }
 }
 
-void Constraint::fill(Choices& choices) {
+bool Constraint::fill(Choices& choices) {
   TokenMask& mask = choices.mask;
   matcher_->fill(mask);
   for (const TokenId token : ending_tokens_) mask.set(token, false);
   choices.can_go_on = mask.allows_any();
   for (const TokenId token : ending_tokens_) mask.set(token, matcher_->is_complete());
-  if (!mask.allows_any()) fail("the answer's form cannot be finished with these stop tokens");
+  return mask.allows_any();
 }
 
 }  // namespace stillframe

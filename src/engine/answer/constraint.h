@@ -48,7 +48,8 @@ class Constraint {
   static constexpr std::chrono::milliseconds kPatience{1};
 
   void look_ahead();
-  void fill(Choices& choices);
+  /// Returns whether any token may come next.
+  bool fill(Choices& choices);
 
   const Tokenizer& tokenizer_;
   std::unique_ptr<GrammarMatcher> matcher_;  // It has accepted the whole draft.
@@ -56,8 +57,8 @@ class Constraint {
   std::size_t longest_draft_;
   std::vector<TokenId> draft_;
   std::vector<Choices> choices_;  // Before each token of the draft, and after its last.
-  std::size_t taken_ = 0;         // Of the draft, by `take`.
-  std::size_t followed_ = 0;      // And by `advance`.
+  std::size_t taken_ = 0;         // Of the draft, by the compute thread.
+  std::size_t followed_ = 0;      // And by the request's thread.
 
   std::mutex mutex_;
   std::condition_variable filled_;

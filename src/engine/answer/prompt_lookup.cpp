@@ -7,6 +7,8 @@ namespace {
 
 /// Ordinary prose repeats shorter runs all the time, and seldom goes on alike.
 constexpr int kShortestMatch = 4;
+/// A draft is this much shorter than its match.
+constexpr int kCaution = 2;
 
 }  // namespace
 
@@ -18,10 +20,10 @@ std::span<const TokenId> PromptLookup::draft() const {
   std::span<const TokenId> best;
   // The latest of the matches that give the longest draft.
   for (int end = size - 1; end >= kShortestMatch && std::ssize(best) < longest_draft_; --end) {
-    const int most = std::min(end, longest_draft_ + 2);
+    const int most = std::min(end, longest_draft_ + kCaution);
     int matched = 0;
     while (matched < most && tokens_[end - 1 - matched] == tokens_[size - 1 - matched]) ++matched;
-    const int length = std::min(matched - 2, size - end);
+    const int length = std::min(matched - kCaution, size - end);
     if (matched >= kShortestMatch && length > std::ssize(best)) {
       best = std::span(tokens_).subspan(end, length);
     }

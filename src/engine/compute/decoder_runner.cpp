@@ -144,6 +144,7 @@ void DecoderRunner::pack(const Chunk& chunk, const Job& job) {
 
   static_assert(StateMove::kBlank == ScanSequence::kBlank);
   batch_.add_causal(chunk.pages, chunk.first_token, chunk.tokens + chunk.draft_tokens);
+  batch_.mark_draft(chunk.draft_tokens > 0);
   batch_.add_state(chunk.state.from, chunk.state.to);
   batch_.add_window_pages(chunk.window_pages);
   if (decoder_.bidirectional_tokens() == 0) return;

@@ -44,9 +44,10 @@ struct MediaCosts {
 
   /// The codec's own buffers, and the copies by which one frame is resized and compared.
   std::int64_t decoding(MediaKind kind, Size source, const MediaExtent& extent) const {
-    return decoding_bytes(kind, source, threads) + (kind == MediaKind::kImage
-                                                        ? 2 * pixels(extent, extent.patches)
-                                                        : 4 * pixels(extent, extent.slice_patches));
+    const std::int64_t slice = pixels(extent, extent.slice_patches);
+    const std::int64_t undoing_shake = 2 * slice;
+    return decoding_bytes(kind, source, threads) + undoing_shake +
+           (kind == MediaKind::kImage ? 2 * pixels(extent, extent.patches) : 4 * slice);
   }
 
   /// The platform's tensors while a slice is encoded.

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/memory/media_costs.h"
 #include "engine/device.h"
+#include "engine/memory/media_costs.h"
 #include "engine/model.h"
 #include "options/workload.h"
 #include "scheduler/window_pool.h"
@@ -31,8 +31,8 @@ struct MemoryPlan {
   /// to this many times a body's size.
   static constexpr int kParsingFactor = 4;
 
-  DeviceOffer offer;   ///< The device that was chosen.
-  std::string device;  ///< Its description.
+  DeviceOffer offer;                       ///< The device that was chosen.
+  std::string device;                      ///< Its description.
   std::vector<std::string> warnings;       ///< About the device.
   MemoryPart limit;                        ///< On the host's total.
   std::optional<MemoryPart> device_limit;  ///< If the device has memory of its own.
@@ -52,7 +52,7 @@ struct MemoryPlan {
   MemoryPart device_scratch;  ///< Only if a plugin asks for any.
 
   int step_tokens;  ///< max_num_batched_tokens, or its default for this device.
-  bool speculates;  ///< Whether the workspace has room for the logits of draft tokens.
+  bool speculates;  ///< speculative_decoding, unless the model is recurrent.
   int running_requests;
   int encoder_batch_patches;     ///< The most in a batch of several slices. 0 for no batching.
   std::optional<int> snapshots;  ///< How many snapshots of recurrent state are cached.

@@ -29,7 +29,8 @@ int count_spans(const AttentionSequence& sequence, int row, const KvShape& shape
   constexpr int kMostSpans = 32;
   // In a vision encoder, a lone query is only the end of a block of rows. It must get the same
   // result there as in any other block.
-  if (sequence.visible.size() > kSpeculativeRows || shape.precision == Precision::kCoarse) return 1;
+  const bool is_decoded = sequence.visible.size() == 1 || sequence.has_draft;
+  if (!is_decoded || shape.precision == Precision::kCoarse) return 1;
   const auto [first, last] = sequence.visible[row];
   return std::clamp((last + 1 - first) / kShortestSpan, 1, kMostSpans);
 }
@@ -78,10 +79,7 @@ class Attention {
   }
 
   /// The size of a span's partial result: for each query, its output and its log-sum-exp.
-  int partial_floats() const {
-    const int rows = std::min(queries_.rows(), kSpeculativeRows);
-    return std::min(kMaxQueries, rows * heads_per_key_) * (head_size_ + 1);
-  }
+  std::ptrdiff_t partial_floats(const Task& task) const { return task.count * (head_size_ + 1); }
 
   void run(const Task& task, float* partial) const {
     Query block[kMaxQueries];
@@ -100,11 +98,11 @@ class Attention {
                   .scale = scale_});
   }
 
-  /// Merges the partial results of the task's spans, which lie one after another.
-  void join(const Task& task, const float* partials) const {
+  /// Merges the partial results of the task's spans, which lie `stride` apart.
+  void join(const Task& task, const float* partials, std::ptrdiff_t stride) const {
     for (int i = 0; i < task.count; ++i) {
       const auto of_span = [&](int span) {
-        return partials + span * partial_floats() + i * (head_size_ + 1);
+        return partials + span * stride + i * (head_size_ + 1);
       };
       float highest = of_span(0)[head_size_];
       for (int s = 1; s < task.spans; ++s) highest = std::max(highest, of_span(s)[head_size_]);
@@ -144,13 +142,15 @@ void paged_attention(const Tensor& queries, const PagedStore& store,
   const Attention attention(queries, store, scale, out);
   int count = 0;
   int split_count = 0;
+  std::ptrdiff_t floats = 0;  // From one partial result to the next.
   attention.for_each_task(sequences, [&](const Task& task) {
     ++count;
-    split_count += task.spans > 1 ? 1 : 0;
+    if (task.spans == 1) return;
+    ++split_count;
+    floats = std::max(floats, attention.partial_floats(task));
   });
 
   // The tasks with spans come first, so that each one's index is also that of its partial result.
-  const std::ptrdiff_t floats = attention.partial_floats();
   const auto scratch = pool.take(count * sizeof(Task) + split_count * floats * sizeof(float));
   auto* const tasks = static_cast<Task*>(scratch.get());
   auto* const partials = reinterpret_cast<float*>(tasks + count);
@@ -161,7 +161,7 @@ void paged_attention(const Tensor& queries, const PagedStore& store,
     attention.run(tasks[i], i < split_count ? partials + i * floats : nullptr);
   });
   for (int i = 0; i < split_count; i += tasks[i].spans) {
-    attention.join(tasks[i], partials + i * floats);
+    attention.join(tasks[i], partials + i * floats, floats);
   }
 }
 

@@ -130,8 +130,13 @@ class Rule:
                 [best, *around],
                 key=lambda at: errors(at)[sample].clamp(max=4 * self.threshold).sum(),
             )
-        spared = len(differing) - (errors(best) > self.threshold).sum()
-        return shifted(frame, *best) if spared >= 16 else frame
+        still_differs = errors(best) > self.threshold
+        if len(differing) - still_differs.sum() < 16:
+            return frame
+        spared, (rows, columns, _) = differing[~still_differs[differing]], frame.shape
+        places = ((spared // columns, rows), (spared % columns, columns))
+        is_spread_out = all(2 * (at.max() - at.min() + 1) > size for at, size in places)
+        return shifted(frame, *best) if is_spread_out else frame
 
     def _differs(self, pixels, reference):
         return ((pixels - reference).square().mean(dim=3) > self.threshold**2).any(dim=0)

@@ -36,7 +36,7 @@ void Int8Attention::run(const Tensor& queries, const PagedStore& store,
                         const Tensor& out) {
   const int head_size = store.shape().head_size;
   int row = 0;
-  for (auto [pages, visible] : sequences) {
+  for (auto [pages, visible, has_draft] : sequences) {
     while (!visible.empty()) {
       const int keys = keys_to_quantize(visible.front(), head_size);
       const auto differs = [&](KeyRange other) {
