@@ -83,7 +83,7 @@ class Bench {
   }
 
   std::shared_ptr<const Model> model_ = std::make_shared<const Model>(ModelOptions{});
-  std::unique_ptr<Platform> platform_ = open_device({.quantization = Quantization::kNone}).platform;
+  std::unique_ptr<Platform> platform_ = open_device({.quantization = Quantization::kNone});
   std::unique_ptr<Weights> weights_ = model_->checkpoint.open_weights();
   Network network_ = model_->family->load(nn::Loader(*platform_, *weights_));
   StepLoop loop_{

@@ -68,7 +68,7 @@ void check(const std::string& name, const options::Settings& settings, Console& 
   int skipped = 0;
   for (const Quantization quantization : {Quantization::kInt8, Quantization::kNone}) {
     options.quantization = quantization;
-    const auto [opened, platform, absence, plugin] = open_offer(offer, options, warn);
+    const auto [platform, absence, plugin] = open_offer(offer, options, warn);
     if (!platform) fail("{}: cannot be checked here: {}", name, absence);
     const std::string device = platform->description();
     if (!settings.command.json) console.print(device + "\n");

@@ -27,7 +27,6 @@ std::vector<DeviceOffer> device_offers(const EngineOptions& options);
 DeviceOffer find_offer(const std::string& name, const EngineOptions& options);
 
 struct OpenDevice {
-  DeviceOffer offer{};
   std::unique_ptr<Platform> platform{};  ///< Null if this machine has no such device.
   std::string absence{};                 ///< Why `platform` is null.
   std::shared_ptr<const plugin::Device> plugin{};
@@ -37,6 +36,6 @@ OpenDevice open_offer(const DeviceOffer& offer, const EngineOptions& options,
                       const plugin::Warn& warn = {});
 
 /// The device that the options choose, or the CPU if this machine does not have that.
-OpenDevice open_device(const EngineOptions& options, const plugin::Warn& warn = {});
+std::unique_ptr<Platform> open_device(const EngineOptions& options, const plugin::Warn& warn = {});
 
 }  // namespace stillframe

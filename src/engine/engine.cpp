@@ -20,7 +20,7 @@ Engine::~Engine() = default;
 Estimate Engine::estimate(const Prompt& prompt, const EngineOptions& options) {
   const PromptPlan& plan = *prompt.plan_;
   admit(plan, plan_memory(*plan.model, options));
-  return {estimate_first_token(plan, *open_device(options).platform),
+  return {estimate_first_token(plan, *open_device(options)),
           text_of(plan.media_remedies(), plan.model->spelling)};
 }
 

@@ -7,8 +7,8 @@ namespace {
 
 std::unique_ptr<Platform> open_planned_device(const EngineOptions& options,
                                               const MemoryPlan& memory) {
-  std::unique_ptr<Platform> platform = open_offer(memory.offer, options).platform;
-  if (!platform || platform->description() != memory.device) {
+  std::unique_ptr<Platform> platform = open_device(options);
+  if (platform->description() != memory.device) {
     fail("the memory was planned for {}, which then failed to open; see `stillframe platforms`",
          memory.device);
   }

@@ -61,9 +61,8 @@ void plan_first_slot(MemoryPlan& plan, const nn::KvLayout& kv, const Platform& p
 /// Fills in the parts that cannot be cut, and the units of the others.
 MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, int queue_length) {
   MemoryPlan plan{};
-  const OpenDevice device =
+  const std::unique_ptr<Platform> platform =
       open_device(options, [&](std::string line) { plan.warnings.push_back(std::move(line)); });
-  Platform* const platform = device.platform.get();
   dry_run(*model.family, *platform);
   const std::unique_ptr<Weights> weights = model.checkpoint.dummy_weights();
   const nn::Loader loader(
@@ -73,7 +72,6 @@ MemoryPlan plan_fixed_parts(const Model& model, const EngineOptions& options, in
   const auto [encoder, decoder] = model.family->load(loader);
   const ModelCosts costs = model.family->costs();
 
-  plan.offer = device.offer;
   plan.device = platform->description();
   if (const auto own = platform->own_memory()) plan.device_limit = plan_device_limit(options, *own);
   plan.limit = plan_host_limit(options, !plan.device_limit);

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/device.h"
 #include "engine/memory/media_costs.h"
 #include "engine/model.h"
 #include "options/workload.h"
@@ -31,8 +30,7 @@ struct MemoryPlan {
   /// to this many times a body's size.
   static constexpr int kParsingFactor = 4;
 
-  DeviceOffer offer;                       ///< The device that was chosen.
-  std::string device;                      ///< Its description.
+  std::string device;
   std::vector<std::string> warnings;       ///< About the device.
   MemoryPart limit;                        ///< On the host's total.
   std::optional<MemoryPart> device_limit;  ///< If the device has memory of its own.
