@@ -332,7 +332,7 @@ def busy(bench: Bench, runs: int) -> list[Finding]:
         stillframe(bench.model, bench.clip, fewer) as modest,
     ):
         prompt = ours.prompt(frames, bench.scratch)
-        engines = {OURS: ours, f"{OURS} on {fewer} thread{'s' * (fewer > 1)}": modest}
+        engines = {OURS: ours, f"{fewer} thread{'s' * (fewer > 1)}": modest}
         first: dict[str, Callable[[], float]] = {
             name: partial(lambda e: float(e.first_token(frames).seconds), engine)
             for name, engine in engines.items()
@@ -360,14 +360,20 @@ def busy(bench: Bench, runs: int) -> list[Finding]:
                 ratio = statistics.median(values[name]) / statistics.median(values[OURS])
                 return f"{number(ratio if unit == 's' else 1 / ratio)}{TIMES}"
 
-            leads = [
-                f"{lead(loaded, k)} {k} (quiet: {lead(quiet, k)})" for k in trials if k != OURS
-            ]
+            leads = {
+                name: f"{lead(loaded, name)} as fast as {name} (quiet: {lead(quiet, name)})"
+                for name in trials
+                if name != OURS
+            }
+            series = [Series(name, unit, loaded[name], leads.get(name, "")) for name in trials]
+            peers = sorted(
+                series[len(engines) :], key=lambda peer: peer.median, reverse=unit != "s"
+            )
             return Finding(
                 f"{title} beside a busy process: {frames} frames",
-                [Series(name, unit, values) for name, values in loaded.items()],
-                "; ".join(leads),
-                f"1{TIMES} fewer threads; four fifths of each quiet lead",
+                series,
+                (peers or series[1:])[0].settings,
+                "four fifths of the quiet lead, and no slower than fewer threads",
             )
 
         return [compare("First token", "s", first), compare("Generation", "tokens/s", later)]
