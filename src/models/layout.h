@@ -56,6 +56,13 @@ enum class SizeOption {
   kSoftTokens
 };
 
+/// For `MediaLayout::preprocess`. A list in braces would copy the picture.
+inline std::vector<Image> only(Image picture) {
+  std::vector<Image> pictures;
+  pictures.push_back(std::move(picture));
+  return pictures;
+}
+
 /// How one image or video is preprocessed and placed in the prompt: which frames, at what size, and
 /// with what text around them. It is worked out before any pixel is decoded.
 struct MediaLayout {

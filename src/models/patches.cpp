@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 
 namespace stillframe {
 namespace {
@@ -29,6 +30,40 @@ PixelScale read_normalization(const Config& settings, float rescale, std::string
   return scale;
 }
 
+/// What each byte stands for, in each channel.
+using PixelValues = std::array<std::array<float, UINT8_MAX + 1>, 3>;
+
+PixelValues tabulate(const PixelScale& scale) {
+  PixelValues values;
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int byte = 0; byte <= UINT8_MAX; ++byte) {
+      values[channel][byte] = byte * scale.gain[channel] + scale.offset[channel];
+    }
+  }
+  return values;
+}
+
+void write_patch(std::span<const Image> frames, int patch, PatchShape shape,
+                 const PixelValues& values, float* out) {
+  const Size size = frames.front().size;
+  const int patches_across = size.width / shape.size;
+  const int top = patch / patches_across * shape.size;
+  const int left = patch % patches_across * shape.size;
+  expect(patch >= 0 && top + shape.size <= size.height, "a patch of the image");
+  const int per_channel = shape.values() / 3;
+  for (int i = 0; i < shape.frames; ++i) {
+    const Image& frame = frames[std::min<std::size_t>(i, frames.size() - 1)];
+    for (int y = top; y < top + shape.size; ++y) {
+      const std::uint8_t* pixel = &frame.rgb[(y * size.width + left) * kPixelBytes];
+      for (int x = 0; x < shape.size; ++x, ++out) {
+        for (int channel = 0; channel < 3; ++channel) {
+          out[channel * per_channel] = values[channel][*pixel++];
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 PixelScale PixelScale::read(const Config& settings) {
@@ -46,28 +81,26 @@ PixelScale PixelScale::normalizing(const Config& settings, std::string_view mean
   return read_normalization(settings, kByteScale, mean_key, std_key);
 }
 
-void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
-                    const PixelScale& scale, std::vector<float>& out) {
-  const Size size = frames.front().size;
-  const int patches_across = size.width / shape.size;
-  const std::size_t start = out.size();
-  out.resize(start + patches.size() * shape.values());
-  float* next = out.data() + start;
-  for (const int patch : patches) {
-    const int top = patch / patches_across * shape.size;
-    const int left = patch % patches_across * shape.size;
-    expect(patch >= 0 && top + shape.size <= size.height, "a patch of the image");
-    for (int plane = 0; plane < 3 * shape.frames; ++plane) {
-      const int channel = plane / shape.frames;
-      const Image& frame = frames[std::min<std::size_t>(plane % shape.frames, frames.size() - 1)];
-      for (int y = top; y < top + shape.size; ++y) {
-        const std::uint8_t* row = &frame.rgb[(y * size.width + left) * 3 + channel];
-        for (int x = 0; x < shape.size; ++x) {
-          *next++ = row[3 * x] * scale.gain[channel] + scale.offset[channel];
-        }
-      }
-    }
+Tensor upload_patches(Platform& platform, std::span<const PatchRows> slices, PatchShape shape,
+                      const PixelScale& scale) {
+  std::size_t count = 0;
+  for (const PatchRows& slice : slices) {
+    count += (slice.patches.size() + slice.blank_rows) * shape.values();
   }
+  // To fault in small pages would take longer than a GPU takes to encode them.
+  const std::shared_ptr<void> memory = allocate_huge_pages(count * sizeof(float));
+  const std::span rows(static_cast<float*>(memory.get()), count);
+
+  const PixelValues values = tabulate(scale);
+  float* next = rows.data();
+  for (const PatchRows& slice : slices) {
+    for (const int patch : slice.patches) {
+      write_patch(slice.frames, patch, shape, values, next);
+      next += shape.values();
+    }
+    next = std::fill_n(next, slice.blank_rows * shape.values(), 0.0F);
+  }
+  return platform.upload(rows, shape.values());
 }
 
 }  // namespace stillframe

@@ -6,6 +6,7 @@
 
 #include "checkpoint/config.h"
 #include "media/image.h"
+#include "platform/platform.h"
 
 namespace stillframe {
 
@@ -30,10 +31,17 @@ struct PatchShape {
   int values() const { return 3 * frames * size * size; }
 };
 
-/// Patchify: appends the normalized pixels of each given patch as [3, frames, size, size]. That is
-/// the layout of the patch embedding's convolution weights, so the convolution becomes a matrix
-/// product. Patches are numbered row by row. If `frames` is too short, its last frame repeats.
-void append_patches(std::span<const Image> frames, std::span<const int> patches, PatchShape shape,
-                    const PixelScale& scale, std::vector<float>& out);
+/// Some patches of one slice, as rows of a vision encoder's input.
+struct PatchRows {
+  std::span<const Image> frames;  ///< If they are fewer than a patch is deep, the last repeats.
+  std::vector<int> patches;       ///< Numbered row by row.
+  int blank_rows = 0;             ///< Rows of zeros that follow them, for class tokens.
+};
+
+/// Patchify: each row has a patch's normalized pixels as [3, frames, size, size]. That is the
+/// layout of the patch embedding's convolution weights, so the convolution becomes a matrix
+/// product.
+Tensor upload_patches(Platform& platform, std::span<const PatchRows> slices, PatchShape shape,
+                      const PixelScale& scale);
 
 }  // namespace stillframe

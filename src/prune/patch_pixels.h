@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "media/image.h"
 
@@ -15,6 +16,13 @@ struct Patch {
 
   std::ptrdiff_t line_start(int line) const { return first_byte + line * stride; }
   std::ptrdiff_t line_bytes() const { return side * kPixelBytes; }
+  std::ptrdiff_t bytes() const { return side * line_bytes(); }
+  int left() const { return static_cast<int>(first_byte % stride / kPixelBytes); }
+  int top() const { return static_cast<int>(first_byte / stride); }
+
+  std::span<const std::uint8_t> line_of(const Image& image, int line) const {
+    return std::span(image.rgb).subspan(line_start(line), line_bytes());
+  }
 };
 
 inline Patch patch_at(Size size, int side, int index) {
@@ -23,20 +31,24 @@ inline Patch patch_at(Size size, int side, int index) {
   return {(index / columns * stride + index % columns * kPixelBytes) * side, stride, side};
 }
 
-/// Compares `now` with `before`, after passing each value of `before` through `expected`.
+/// Compares two lines, after passing each value of `before` through `expected`.
+int squared_difference(std::span<const std::uint8_t> now, std::span<const std::uint8_t> before,
+                       const auto& expected) {
+  int sum = 0;  // 32 bits, so that the loop vectorises well.
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    const auto difference = static_cast<std::int16_t>(now[i] - expected(before[i]));
+    sum += difference * difference;
+  }
+  return sum;
+}
+
 double mean_squared_difference(const Image& now, const Image& before, const Patch& patch,
                                const auto& expected) {
   std::int64_t sum = 0;
   for (int line = 0; line < patch.side; ++line) {
-    const std::ptrdiff_t start = patch.line_start(line);
-    int line_sum = 0;  // 32 bits, so that the loop vectorises well.
-    for (std::ptrdiff_t i = start; i < start + patch.line_bytes(); ++i) {
-      const auto difference = static_cast<std::int16_t>(now.rgb[i] - expected(before.rgb[i]));
-      line_sum += difference * difference;
-    }
-    sum += line_sum;
+    sum += squared_difference(patch.line_of(now, line), patch.line_of(before, line), expected);
   }
-  return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
+  return static_cast<double>(sum) / static_cast<double>(patch.bytes());
 }
 
 }  // namespace stillframe

@@ -23,44 +23,75 @@ struct Shift {
   int y;
 };
 
-/// A frame with its edges repeated, from which patches can be read at a shift.
-class ShiftableFrame {
+/// A patch with a margin around it, from which it can be read at a shift. Past the frame's edges,
+/// the last pixel repeats.
+class Surroundings {
  public:
-  explicit ShiftableFrame(const Image& frame)
-      : size_(frame.size), stride_((size_.width + 2 * kMargin) * kPixelBytes) {
-    bytes_.reserve(stride_ * (size_.height + 2 * kMargin));
-    const std::ptrdiff_t line_bytes = size_.width * kPixelBytes;
-    for (int y = -kMargin; y < size_.height + kMargin; ++y) {
-      const auto line = frame.rgb.begin() + std::clamp(y, 0, size_.height - 1) * line_bytes;
-      const auto end = line + line_bytes;
-      for (int x = 0; x < kMargin; ++x) bytes_.insert(bytes_.end(), line, line + kPixelBytes);
-      bytes_.insert(bytes_.end(), line, end);
-      for (int x = 0; x < kMargin; ++x) bytes_.insert(bytes_.end(), end - kPixelBytes, end);
+  Surroundings(const Image& frame, const Patch& patch)
+      : patch_(patch), stride_((patch.side + 2 * kMargin) * kPixelBytes) {
+    const auto [width, height] = frame.size;
+    const int side = patch.side + 2 * kMargin;
+    const int left = patch.left() - kMargin;
+    const int first = std::max(left, 0);
+    const int end = std::min(left + side, width);
+    bytes_.resize(side * stride_);
+    auto out = bytes_.begin();
+    for (int line = 0; line < side; ++line) {
+      const std::ptrdiff_t y = std::clamp(patch.top() - kMargin + line, 0, height - 1);
+      const auto copy = [&](int x, int pixels) {
+        out = std::copy_n(&frame.rgb[(y * width + x) * kPixelBytes], pixels * kPixelBytes, out);
+      };
+      for (int x = left; x < first; ++x) copy(0, 1);
+      copy(first, end - first);
+      for (int x = end; x < left + side; ++x) copy(width - 1, 1);
     }
+    shifted_.resize((patch.side - 1) * stride_ + patch.line_bytes());
   }
 
-  /// Fills a patch of `out` with what lies `shift` further on, by bilinear interpolation.
-  void read(const Patch& patch, Shift shift, Image& out) const {
-    const auto [dx, right] = std::div(shift.x + kMargin * kQuarters, kQuarters);
-    const auto [dy, down] = std::div(shift.y + kMargin * kQuarters, kQuarters);
-    const auto [top, left_byte] = std::div(patch.first_byte, patch.stride);
-    for (int line = 0; line < patch.side; ++line) {
-      const std::uint8_t* const above =
-          &bytes_[(top + line + dy) * stride_ + left_byte + dx * kPixelBytes];
-      const std::uint8_t* const below = above + stride_;
-      std::uint8_t* const to = &out.rgb[patch.line_start(line)];
-      for (std::ptrdiff_t i = 0, count = patch.line_bytes(); i < count; ++i) {
-        const int upper = (kQuarters - right) * above[i] + right * above[i + kPixelBytes];
-        const int lower = (kQuarters - right) * below[i] + right * below[i + kPixelBytes];
-        to[i] = static_cast<std::uint8_t>(((kQuarters - down) * upper + down * lower + 8) >> 4);
-      }
+  /// The root-mean-square difference of the shifted patch from its place in `reference`.
+  double difference(Shift shift, const Image& reference) {
+    interpolate(shift);
+    std::int64_t sum = 0;
+    for (int line = 0; line < patch_.side; ++line) {
+      sum +=
+          squared_difference(shifted_line(line), patch_.line_of(reference, line), std::identity());
+    }
+    return std::sqrt(static_cast<double>(sum) / static_cast<double>(patch_.bytes()));
+  }
+
+  void write(Shift shift, Image& out) {
+    interpolate(shift);
+    for (int line = 0; line < patch_.side; ++line) {
+      std::ranges::copy(shifted_line(line), &out.rgb[patch_.line_start(line)]);
     }
   }
 
  private:
-  Size size_;
-  std::ptrdiff_t stride_;
+  /// Bilinear. It runs on through the margins, since one long loop in 16 bits vectorises best.
+  void interpolate(Shift shift) {
+    const auto [dx, right] = std::div(shift.x + kMargin * kQuarters, kQuarters);
+    const auto [dy, down] = std::div(shift.y + kMargin * kQuarters, kQuarters);
+    const std::uint8_t* const above = &bytes_[dy * stride_ + dx * kPixelBytes];
+    const std::uint8_t* const below = above + stride_;
+    const auto mix = [](int first, int second, int quarters) {
+      return static_cast<std::uint16_t>((kQuarters - quarters) * first + quarters * second);
+    };
+    std::uint8_t* const out = shifted_.data();
+    for (std::size_t i = 0, count = shifted_.size(); i < count; ++i) {
+      const std::uint16_t sixteenths = mix(mix(above[i], above[i + kPixelBytes], right),
+                                           mix(below[i], below[i + kPixelBytes], right), down);
+      out[i] = static_cast<std::uint8_t>(static_cast<std::uint16_t>(sixteenths + 8) >> 4);
+    }
+  }
+
+  std::span<const std::uint8_t> shifted_line(int line) const {
+    return std::span(shifted_).subspan(line * stride_, patch_.line_bytes());
+  }
+
+  Patch patch_;
+  std::ptrdiff_t stride_;  // Of both arrays.
   std::vector<std::uint8_t> bytes_;
+  std::vector<std::uint8_t> shifted_;
 };
 
 /// Tries the eight shifts around the best so far, at 2 pixels and then at ever smaller distances.
@@ -86,11 +117,8 @@ bool are_spread_out(std::span<const Patch> patches, Size frame) {
     const auto [least, most] = std::ranges::minmax(patches, {}, place);
     return place(most) - place(least) + most.side;
   };
-  const auto left = [](const Patch& patch) {
-    return patch.first_byte % patch.stride / kPixelBytes;
-  };
-  const auto top = [](const Patch& patch) { return patch.first_byte / patch.stride; };
-  return 2 * reach(left) > frame.width && 2 * reach(top) > frame.height;
+  return 2 * reach(std::mem_fn(&Patch::left)) > frame.width &&
+         2 * reach(std::mem_fn(&Patch::top)) > frame.height;
 }
 
 }  // namespace
@@ -100,36 +128,42 @@ std::optional<Image> undo_shake(const Image& frame, const Image& reference, int 
   expect(frame.size == reference.size, "frames of one size");
   std::vector<Patch> patches((frame.size.width / patch_size) * (frame.size.height / patch_size));
   for (int i = 0; i < std::ssize(patches); ++i) patches[i] = patch_at(frame.size, patch_size, i);
-  const auto difference = [&](const Image& image, const Patch& patch) {
-    return std::sqrt(mean_squared_difference(image, reference, patch, std::identity()));
+  const auto differs = [&](const Image& image, const Patch& patch) {
+    return std::sqrt(mean_squared_difference(image, reference, patch, std::identity())) > threshold;
   };
   std::vector<Patch> differing;
   std::ranges::copy_if(patches, std::back_inserter(differing),
-                       [&](const Patch& patch) { return difference(frame, patch) > threshold; });
+                       std::bind_front(differs, std::cref(frame)));
   if (std::ssize(differing) < kFewestSpared) return std::nullopt;
 
-  const ShiftableFrame source(frame);
-  Image moved = frame;
+  std::vector<Surroundings> samples;
+  samples.reserve(kSampledPatches);
+  for (int i = 0; i < kSampledPatches; ++i) {
+    samples.emplace_back(frame, differing[i * differing.size() / kSampledPatches]);
+  }
   const Shift shift = find_shift([&](Shift candidate) {
     double cost = 0;
-    for (int i = 0; i < kSampledPatches; ++i) {
-      const Patch& patch = differing[i * differing.size() / kSampledPatches];
-      source.read(patch, candidate, moved);
+    for (Surroundings& sample : samples) {
       // The cap keeps patches whose content has changed from deciding it.
-      cost += std::min(difference(moved, patch), 4 * threshold);
+      cost += std::min(sample.difference(candidate, reference), 4 * threshold);
     }
     return cost;
   });
   if (shift.x == 0 && shift.y == 0) return std::nullopt;
 
-  for (const Patch& patch : patches) source.read(patch, shift, moved);
-  const auto still_differs = [&](const Patch& patch) {
-    return difference(moved, patch) > threshold;
-  };
-  const auto saving = std::ssize(differing) - std::ranges::count_if(patches, still_differs);
+  // Most shifts only fit a moving object, which shows before the whole frame is moved.
   std::vector<Patch> spared;
-  std::ranges::remove_copy_if(differing, std::back_inserter(spared), still_differs);
-  if (saving < kFewestSpared || !are_spread_out(spared, frame.size)) return std::nullopt;
+  std::ranges::copy_if(differing, std::back_inserter(spared), [&](const Patch& patch) {
+    return Surroundings(frame, patch).difference(shift, reference) <= threshold;
+  });
+  if (std::ssize(spared) < kFewestSpared || !are_spread_out(spared, frame.size))
+    return std::nullopt;
+
+  Image moved = frame;
+  for (const Patch& patch : patches) Surroundings(frame, patch).write(shift, moved);
+  const auto still_differing =
+      std::ranges::count_if(patches, std::bind_front(differs, std::cref(moved)));
+  if (std::ssize(differing) - still_differing < kFewestSpared) return std::nullopt;
   return moved;
 }
 

@@ -7,8 +7,9 @@
 
 namespace stillframe {
 
-/// Asks for transparent huge pages (2 MiB) wherever they fit. Each takes up RAM whole, once
-/// touched.
+inline constexpr std::size_t kHugePage = 2 << 20;  ///< In bytes.
+
+/// Asks for transparent huge pages wherever they fit. Each takes up RAM whole, once touched.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 /// The opposite, for a system that would otherwise use them everywhere.
 void avoid_huge_pages(void* memory, std::size_t bytes);

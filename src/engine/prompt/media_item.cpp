@@ -125,12 +125,14 @@ DecodeOutcome MediaItem::decode_and_preprocess(
   };
   // The codec's threads are idle unless this thread feeds them, so another resizes each frame.
   const bool uses_helper = threads > 1 && kind() == MediaKind::kVideo;
+  Image helpers_frame;  // Its memory serves every frame, and must outlive the helper.
   std::future<std::vector<Image>> aside;
   DecodeOutcome outcome = input_.media->decode(
       info_, layout_.frames, {threads, options_.background}, [&](const Image& frame) {
         if (!uses_helper) return pass_on(layout_.preprocess(frame));
         std::vector<Image> earlier = aside.valid() ? aside.get() : std::vector<Image>();
-        aside = std::async(std::launch::async, std::cref(layout_.preprocess), frame);
+        helpers_frame = frame;
+        aside = std::async(std::launch::async, [&] { return layout_.preprocess(helpers_frame); });
         pass_on(std::move(earlier));
       });
   if (aside.valid()) pass_on(aside.get());

@@ -74,7 +74,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const View& view, FrameSamplin
     add_view(layout);
   }
   layout.preprocess = [view](const Image& frame) {
-    return std::vector{resize(frame, view.slice.pixels, view.filter)};
+    return only(resize(frame, view.slice.pixels, view.filter));
   };
   return layout;
 }

@@ -25,7 +25,7 @@ Size fit_to_tokens(Size source, const Scaling& scaling) {
 MediaLayout start_layout(Size source, const Scaling& scaling) {
   const Size size = fit_to_tokens(source, scaling);
   return {.slice = scaling.slice_of(size), .preprocess = [=](const Image& picture) {
-            return std::vector{resize(picture, size, scaling.filter)};
+            return only(resize(picture, size, scaling.filter));
           }};
 }
 

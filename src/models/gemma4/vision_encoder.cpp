@@ -49,17 +49,16 @@ class VisionTower final : public VisionEncoder {
 
   nn::Resumable encode(std::span<const SlicePatches> slices, const nn::KvCache& kv) const override {
     nn::Batch batch;
-    std::vector<float> values;
+    std::vector<PatchRows> rows;
     std::vector<nn::Position> positions;
     for (const auto& [frames, patches, pages] : slices) {
       const Size size = frames.front().size;
       const int across = size.width / config_.patch_size;
       batch.add_bidirectional(pages, patches, across * (size.height / config_.patch_size));
-      append_patches(frames, patches, {config_.patch_size}, config_.pixel_scale, values);
+      rows.push_back({frames, {patches.begin(), patches.end()}});
       for (const int patch : patches) positions.push_back({0, patch / across, patch % across});
     }
-    Tensor x =
-        platform_->upload(std::exchange(values, {}), PatchShape{config_.patch_size}.values());
+    Tensor x = upload_patches(*platform_, rows, {config_.patch_size}, config_.pixel_scale);
     const auto embed = [&](int first, int count) {
       return patch_projection_(
           x.slice_rows(first, count),

@@ -72,7 +72,7 @@ MediaLayout lay_out_video(const MediaInfo& video, SliceShape tile, FrameSampling
     add_tiles(layout, 1);
   }
   layout.preprocess = [tile](const Image& frame) {
-    return std::vector{resize(frame, tile.pixels, kFilter)};
+    return only(resize(frame, tile.pixels, kFilter));
   };
   return layout;
 }

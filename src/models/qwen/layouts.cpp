@@ -25,7 +25,7 @@ MediaLayout empty_layout(Size source, Scaling scaling, int frames, int frames_pe
   const Size size = smart_resize(source, scaling, frames);
   MediaLayout layout{.slice = {size, scaling.patch_size, scaling.merge_size, frames_per_slice}};
   layout.preprocess = [size, filter = scaling.filter](const Image& picture) {
-    return std::vector{resize(picture, size, filter)};
+    return only(resize(picture, size, filter));
   };
 
   constexpr int kFewTokens = 4;

@@ -11,7 +11,7 @@ namespace {
 /// The patches of some slices, with each slice's sorted by window so that neighbouring queries
 /// share their keys.
 struct PackedPatches {
-  std::vector<float> pixels;
+  std::vector<PatchRows> slices;
   std::vector<float> learned_positions;
   std::vector<nn::Position> positions;
   nn::Batch whole;
@@ -92,15 +92,15 @@ class VisionModel final : public VisionEncoder {
     }
     packed.whole.add_bidirectional(slice.pages, indices, grid.width * grid.height);
     packed.windowed.add(slice.pages, indices, visible);
-    append_patches(slice.frames, patches, {config_.patch_size, config_.frames}, config_.pixel_scale,
-                   packed.pixels);
-    if (parts_.position_table)
+    if (parts_.position_table) {
       parts_.position_table->append(grid, patches, packed.learned_positions);
+    }
+    packed.slices.push_back({slice.frames, std::move(patches)});
   }
 
   nn::Resumable embed(PackedPatches& packed) const {
     const PatchShape shape{config_.patch_size, config_.frames};
-    const Tensor pixels = platform_->upload(std::exchange(packed.pixels, {}), shape.values());
+    const Tensor pixels = upload_patches(*platform_, packed.slices, shape, config_.pixel_scale);
     Tensor positions;
     if (parts_.position_table) {
       positions = platform_->upload(std::exchange(packed.learned_positions, {}), config_.width);

@@ -126,7 +126,7 @@ MediaLayout lay_out_video(const MediaInfo& video, const Scaling& scaling, FrameS
 
   const std::array steps{scaled(video.size, scaling), scaling.slice.pixels};
   layout.preprocess = [steps, filter = scaling.filter](const Image& frame) {
-    return std::vector{resize_through(frame, steps, filter)};
+    return only(resize_through(frame, steps, filter));
   };
   return layout;
 }

@@ -8,10 +8,9 @@ nn::KvLayout VisionModel::kv_layout() const {
 
 nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
                                   const nn::KvCache& kv) const {
-  const PatchShape shape{config_.patch_size};
   const int all_patches = config_.slice().patches();
   nn::Batch batch;
-  std::vector<float> pixels;      // Zeros for a class token.
+  std::vector<PatchRows> rows;
   std::vector<int> position_ids;  // Each row's index in its slice.
   std::vector<int> patch_rows;
   for (const SlicePatches& slice : slices) {
@@ -22,14 +21,13 @@ nn::Resumable VisionModel::encode(std::span<const SlicePatches> slices,
       position_ids.push_back(patch);
     }
     for (int i = 0; i < config_.class_tokens; ++i) position_ids.push_back(all_patches + i);
-    pixels.reserve(position_ids.size() * shape.values());
-    append_patches(slice.frames, slice.patches, shape, config_.pixel_scale, pixels);
-    pixels.resize(position_ids.size() * shape.values());
+    rows.push_back(
+        {slice.frames, {slice.patches.begin(), slice.patches.end()}, config_.class_tokens});
     batch.add_bidirectional(slice.pages, std::span(position_ids).subspan(first),
                             all_patches + config_.class_tokens);
   }
 
-  Tensor inputs = platform_->upload(std::exchange(pixels, {}), shape.values());
+  Tensor inputs = upload_patches(*platform_, rows, {config_.patch_size}, config_.pixel_scale);
   const auto embed = [&](int first, int count) {
     const Tensor positions =
         platform_->gather(trunk_.positions, std::span(position_ids).subspan(first, count));

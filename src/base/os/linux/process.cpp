@@ -18,7 +18,6 @@ namespace {
 
 /// Calls madvise for the huge pages that lie wholly within the memory.
 void advise_huge_pages(void* memory, std::size_t bytes, int advice) {
-  constexpr std::size_t kHugePage = 2 * kMebibyte;
   if (std::align(kHugePage, kHugePage, memory, bytes)) {
     madvise(memory, bytes - bytes % kHugePage, advice);
   }
