@@ -38,6 +38,14 @@ class Linear {
   /// The layer's own bias replaces `options.bias`. A fused layer takes no gate or residual.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;
 
+  /// Of a layer that was made from one matrix.
+  PackedLayer packed() const {
+    expect(pieces_.size() == 1, "a layer in one piece");
+    return {pieces_.front().weights.get(), pieces_.front().bias};
+  }
+
+  Platform& platform() const { return *platform_; }
+
   /// A multiply-add is two operations.
   double ops_per_row() const { return ops_per_row_; }
 

@@ -27,7 +27,9 @@ class Mlp {
 
   /// residual + mlp(x)
   Tensor operator()(const Tensor& x, const Tensor& residual) const {
-    return fc2_(fc1_(x, {.activation = activation_}), {.residual = residual});
+    return fc1_.platform().mlp(
+        x, {.activated = fc1_.packed(), .activation = activation_, .down = fc2_.packed()},
+        residual);
   }
 
   double ops_per_row() const { return 2 * fc1_.ops_per_row(); }
@@ -49,8 +51,8 @@ class GatedMlp {
 
   /// residual + mlp(x)
   Tensor operator()(const Tensor& x, const Tensor& residual) const {
-    const Tensor hidden = gate_proj_(x, {.activation = activation_, .gate = up_proj_(x)});
-    return down_proj_(hidden, {.residual = residual});
+    return up_proj_.platform().mlp(
+        x, {gate_proj_.packed(), activation_, up_proj_.packed(), down_proj_.packed()}, residual);
   }
 
   double ops_per_row() const { return 3 * up_proj_.ops_per_row(); }

@@ -19,6 +19,21 @@ class PackedMatrix {
   virtual ~PackedMatrix() = default;
 };
 
+/// A linear layer's weights, and its bias or an empty tensor.
+struct PackedLayer {
+  const PackedMatrix* weights = nullptr;
+  Tensor bias{};
+};
+
+/// An MLP: down(activation(activated(x)) * gate(x)). In transformers' gated MLPs, `activated` is
+/// gate_proj and `gate` is up_proj.
+struct MlpLayers {
+  PackedLayer activated;
+  Activation activation;
+  PackedLayer gate{};  ///< Without weights, if it is not gated.
+  PackedLayer down;
+};
+
 /// One expert of a mixture: scale * down(activation(gate(x)) * up(x)).
 struct ExpertSource {
   MatrixSource gate;
@@ -157,6 +172,16 @@ class Platform {
   virtual std::unique_ptr<PackedMatrix> pack(const MatrixSource& weights, Precision precision) = 0;
   virtual Tensor linear(const Tensor& x, const PackedMatrix& weights,
                         const LinearOptions& options) = 0;
+  /// residual + mlp(x), where the residual may be empty. A platform may fuse the layers.
+  virtual Tensor mlp(const Tensor& x, const MlpLayers& layers, const Tensor& residual) {
+    const auto& [activated, activation, gate, down] = layers;
+    const Tensor hidden =
+        linear(x, *activated.weights,
+               {.bias = activated.bias,
+                .activation = activation,
+                .gate = gate.weights ? linear(x, *gate.weights, {.bias = gate.bias}) : Tensor()});
+    return linear(hidden, *down.weights, {.bias = down.bias, .residual = residual});
+  }
   virtual std::unique_ptr<PackedExperts> pack_experts(const ExpertSources& experts,
                                                       Precision precision) = 0;
   /// A mixture of experts. logits: [rows, experts], from the router. Returns [rows, x's columns].

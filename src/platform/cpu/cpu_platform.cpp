@@ -4,6 +4,7 @@
 
 #include "platform/cpu/float_matrix.h"
 #include "platform/cpu/int8/attention.h"
+#include "platform/cpu/int8/fused_mlp.h"
 #include "platform/cpu/int8/int4_matrix.h"
 #include "platform/cpu/int8/int8_matrix.h"
 #include "platform/cpu/logit_kernels.h"
@@ -59,6 +60,14 @@ class CpuPlatform final : public HostPlatform {
     Tensor y = allocate(x.rows(), matrix.outputs());
     const std::size_t bytes = matrix.scratch_bytes(x.rows());
     matrix.multiply(x, options, y, threads_, bytes > 0 ? pool_.take(bytes).get() : nullptr);
+    return y;
+  }
+
+  Tensor mlp(const Tensor& x, const MlpLayers& layers, const Tensor& residual) override {
+    const FusedMlp fused(layers, x.rows(), threads_);
+    if (!fused.is_worthwhile()) return Platform::mlp(x, layers, residual);
+    Tensor y = allocate(x.rows(), fused.outputs());
+    fused.run(x, residual, y, pool_);
     return y;
   }
 

@@ -14,13 +14,13 @@ namespace {
 struct Task {
   const AttentionSequence* sequence;
   int first_row;  ///< Of the sequence, in the batch.
-  int key_head;
+  int key_head = 0;
   int first_query;
   int count;
   /// Split-KV, as in flash-decoding: a decoded token has too few queries to keep many threads busy,
   /// so its keys are cut into spans, each with a task of its own. The cuts depend on neither the
   /// threads, nor the batch, nor a draft that follows the token, and so the result does not either.
-  int span;
+  int span = 0;
   int spans;
 };
 
@@ -63,15 +63,12 @@ class Attention {
       for (int row = 0, end = 0; row < rows; row = end) {
         const int spans = count_spans(sequence, row, store_.shape());
         while (end < rows && count_spans(sequence, end, store_.shape()) == spans) ++end;
-        for (int head = 0; head < store_.shape().heads; ++head) {
-          for (int first = row * heads_per_key_; first < end * heads_per_key_;
-               first += kMaxQueries) {
-            const int count = std::min(kMaxQueries, end * heads_per_key_ - first);
-            for (int span = 0; span < spans; ++span) {
-              visit(Task{&sequence, first_row, head, first, count, span, spans});
-            }
-          }
-        }
+        const Task all{.sequence = &sequence,
+                       .first_row = first_row,
+                       .first_query = row * heads_per_key_,
+                       .count = (end - row) * heads_per_key_,
+                       .spans = spans};
+        split(all, visit);
       }
       first_row += rows;
     }
@@ -120,6 +117,20 @@ class Attention {
   }
 
  private:
+  /// Visits a task for each KV head, each block of these queries and each span.
+  template <class Visit>
+  void split(const Task& all, const Visit& visit) const {
+    const int end = all.first_query + all.count;
+    Task task = all;
+    for (task.key_head = 0; task.key_head < store_.shape().heads; ++task.key_head) {
+      for (task.first_query = all.first_query; task.first_query < end;
+           task.first_query += kMaxQueries) {
+        task.count = std::min(kMaxQueries, end - task.first_query);
+        for (task.span = 0; task.span < task.spans; ++task.span) visit(task);
+      }
+    }
+  }
+
   float* place_in(const Tensor& tensor, const Task& task, int query) const {
     const auto [token, own_head] = std::div(task.first_query + query, heads_per_key_);
     return host_row(tensor, task.first_row + token) +

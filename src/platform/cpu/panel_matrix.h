@@ -39,6 +39,7 @@ class PanelMatrix : public PackedMatrix {
  public:
   int outputs() const { return outputs_; }
   int inputs() const { return inputs_; }
+  int panel_width() const { return panel_width_; }
 
   /// The room that `multiply` needs for its rounded activations.
   virtual std::size_t scratch_bytes(int rows) const = 0;

@@ -26,6 +26,9 @@ std::int64_t bytes_per_output(Grouping grouping) {
   return grouping.count * (grouping.size + std::int64_t{sizeof(float)});
 }
 
+/// Each block of rows has its scales as [groups, rows], so that a tile's scales are adjacent.
+std::ptrdiff_t scale_stride(int rows) { return std::min(rows, Block::kMaxRows); }
+
 }  // namespace
 
 std::int64_t Int8Matrix::bytes(int outputs, int inputs, Precision precision,
@@ -83,51 +86,65 @@ void Int8Matrix::pack_panel(const float* rows, const RowFormat& format, std::uin
 }
 
 std::size_t Int8Matrix::scratch_bytes(int rows) const {
-  const std::size_t scales = round_up(rows, std::min(rows, Block::kMaxRows)) * grouping_.count;
+  const std::size_t scales = round_up<std::size_t>(rows, scale_stride(rows)) * grouping_.count;
   return static_cast<std::size_t>(rows) * grouping_.depth() + scales * sizeof(GroupScale);
 }
 
 void Int8Matrix::multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
                           const Threads& threads, void* scratch) const {
-  const std::size_t depth = grouping_.depth();
-  const std::size_t groups = grouping_.count;
-  // Each block of rows has its scales as [groups, rows], so that a tile's scales are adjacent.
-  const std::size_t block_rows = std::min(x.rows(), Block::kMaxRows);
-  auto* const levels = static_cast<std::int8_t*>(scratch);
-  const auto scales_of = [&](int row) {
-    const std::size_t place = row % block_rows;
-    return reinterpret_cast<GroupScale*>(levels + x.rows() * depth) + (row - place) * groups +
-           place;
-  };
+  const QuantizedRows quantized{scratch, x.rows()};
+  threads.for_each_row(x.rows(), [&](int row) { quantize(host_span(x, row), row, 0, quantized); });
+  multiply(quantized, options, y, threads);
+}
 
-  const RowFormat format{inputs(), grouping_, kernel_.range, input_factors_.data()};
-  threads.for_each_row(x.rows(), [&](int row) {
-    quantize_row(host_row(x, row), format, levels + row * depth, scales_of(row), block_rows);
-  });
+void Int8Matrix::quantize(std::span<const float> values, int row, int first_input,
+                          QuantizedRows out) const {
+  const int width = static_cast<int>(values.size());
+  const Grouping grouping{round_up(width, quantization_unit()) / grouping_.size, grouping_.size};
+  const std::ptrdiff_t stride = scale_stride(out.rows);
+  quantize_row(values.data(), {width, grouping, kernel_.range, &input_factors_[first_input]},
+               levels_of(out, row) + first_input,
+               scales_of(out, row) + first_input / grouping_.size * stride, stride);
+}
+
+void Int8Matrix::sum(QuantizedRows x, Block& block) const {
   // Every tile of rows reads the panel again, so a panel with many inputs is taken in parts of
   // 32 KiB, which stay in the L1 cache.
   const int parts = ceil_div(grouping_.depth() * kernel_.panel_width, kWeightsToAPart);
   const int part_groups = ceil_div(grouping_.count, parts);
   const std::int64_t group_bytes = bytes_per_output({1, grouping_.size}) * kernel_.panel_width;
-  compute_blocks(options, y, threads, [&](Block& block) {
-    for (int first = 0; first < grouping_.count; first += part_groups) {
-      const int end = std::min(first + part_groups, grouping_.count);
-      kernel_.multiply(
-          {.rows = block.rows,
-           .groups = end - first,
-           .group_size = grouping_.size,
-           .levels = levels + block.first_row * depth + first * grouping_.size,
-           .level_stride = grouping_.depth(),
-           .scales = scales_of(block.first_row) + first * block_rows,
-           .scale_stride = static_cast<std::int64_t>(block_rows),
-           .panel = panel(block.panel) + first * group_bytes,
-           .prefetches_weights = true,
-           .sums = block.sums,
-           .adds_to_sums = first > 0,
-           .prefetch_rows = block.prefetch_rows,
-           .prefetch_row_count = end == grouping_.count ? block.prefetch_row_count : 0});
-    }
-  });
+  const std::ptrdiff_t stride = scale_stride(x.rows);
+  for (int first = 0; first < grouping_.count; first += part_groups) {
+    const int end = std::min(first + part_groups, grouping_.count);
+    kernel_.multiply({.rows = block.rows,
+                      .groups = end - first,
+                      .group_size = grouping_.size,
+                      .levels = levels_of(x, block.first_row) + first * grouping_.size,
+                      .level_stride = grouping_.depth(),
+                      .scales = scales_of(x, block.first_row) + first * stride,
+                      .scale_stride = stride,
+                      .panel = panel(block.panel) + first * group_bytes,
+                      .prefetches_weights = true,
+                      .sums = block.sums,
+                      .adds_to_sums = first > 0,
+                      .prefetch_rows = block.prefetch_rows,
+                      .prefetch_row_count = end == grouping_.count ? block.prefetch_row_count : 0});
+  }
+}
+
+void Int8Matrix::multiply(QuantizedRows x, const LinearOptions& options, const Tensor& y,
+                          const Threads& threads) const {
+  compute_blocks(options, y, threads, [&](Block& block) { sum(x, block); });
+}
+
+std::int8_t* Int8Matrix::levels_of(QuantizedRows x, int row) const {
+  return static_cast<std::int8_t*>(x.scratch) + std::ptrdiff_t{row} * grouping_.depth();
+}
+
+GroupScale* Int8Matrix::scales_of(QuantizedRows x, int row) const {
+  const std::ptrdiff_t place = row % scale_stride(x.rows);
+  return reinterpret_cast<GroupScale*>(levels_of(x, x.rows)) + (row - place) * grouping_.count +
+         place;
 }
 
 std::uint8_t* Int8Matrix::panel(int index) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 
 #include "platform/cpu/int8/kernel.h"
 #include "platform/cpu/int8/quantize.h"
@@ -24,7 +25,26 @@ class Int8Matrix final : public PanelMatrix {
   void multiply(const Tensor& x, const LinearOptions& options, const Tensor& y,
                 const Threads& threads, void* scratch) const override;
 
+  // The steps of `multiply`, for a caller that fuses it with other layers.
+
+  /// Activations that are quantized for this matrix, in `scratch_bytes(rows)` of memory.
+  struct QuantizedRows {
+    void* scratch;
+    int rows;
+  };
+
+  /// The fewest inputs that can be quantized apart from the rest of their row.
+  int quantization_unit() const { return std::lcm(grouping_.size, kRotationSize); }
+  /// Quantizes some of a row's inputs. They are whole units, but for the row's last.
+  void quantize(std::span<const float> values, int row, int first_input, QuantizedRows out) const;
+  /// Fills the block's sums.
+  void sum(QuantizedRows x, Block& block) const;
+  void multiply(QuantizedRows x, const LinearOptions& options, const Tensor& y,
+                const Threads& threads) const;
+
  private:
+  std::int8_t* levels_of(QuantizedRows x, int row) const;
+  GroupScale* scales_of(QuantizedRows x, int row) const;
   void pack_panel(const float* rows, const RowFormat& format, std::uint8_t* out) const;
   std::uint8_t* panel(int index) const;
 
