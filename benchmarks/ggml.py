@@ -46,7 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     model, clip = default_model_folder(PEER_FILES), arguments.clip or drawn_clip()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        stillframe(model, clip, threads, "--platform-plugin", build_plugin()) as ours,
+        stillframe(
+            model, clip, threads, "--device", "ggml-cpu", "--platform-plugin", build_plugin()
+        ) as ours,
         Peer(install.llama_cpp(model), threads) as peer,
     ):
         settings = peer.call("warm_up", ours.prompt(1, Path(scratch)))

@@ -79,7 +79,9 @@ Timings = tuple[Series, Series]  # Seconds to the first token, and tokens a seco
 
 
 def measure(runs: int, first_token: Callable[[], float], rate: Callable[[], float]) -> Timings:
-    first_token()  # Shaders are compiled, and memory is taken, as they are first needed.
+    # Shaders are compiled, and memory is taken, as they are first needed.
+    first_token()
+    rate()
     seconds = [first_token() for _ in range(runs)]
     return Series("", "s", seconds), Series("", "tokens/s", [rate() for _ in range(runs)])
 

@@ -48,7 +48,7 @@ def text_config(model: Path) -> Any:
 @contextmanager
 def generating(model: Path, *flags: str) -> Iterator[Callable[[], float]]:
     """Yields a function that measures the tokens a second, after a short prompt."""
-    flags += ("--load-format", "dummy", "--no-speculative-decoding")
+    flags += ("--device", "cpu", "--load-format", "dummy", "--no-speculative-decoding")
     with Server(model, "--max-model-len", 4096, *flags, ready=False) as server:
         while server.call("/health")[0] != 200:  # No timeout: a large model loads slowly.
             time.sleep(0.2)

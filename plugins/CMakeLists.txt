@@ -13,7 +13,7 @@ if(nvcc AND STILLFRAME_CUDA)
 endif()
 if(CUDAToolkit_FOUND)
   add_subdirectory(cuda)
-  # Until it has run on a GPU, it is used only when it is named.
+  # Until it has run real weights, it is used only when it is named.
   set(folder lib/stillframe/plugins/on-request)
   set_target_properties(stillframe_cuda PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def with_dummy_weights(config: Any) -> Any:
 class Engine:
     def __init__(self, folder: Path, threads: int) -> None:
         torch.set_num_threads(threads)
-        self.processor = library.AutoProcessor.from_pretrained(folder)
+        self.folder = folder
         if any(folder.glob("*.safetensors")):
             self.model = library.AutoModelForImageTextToText.from_pretrained(folder, dtype=DTYPE)
             # The weights are copied out of the mapped file, whose pages may be evicted.
@@ -44,6 +45,11 @@ class Engine:
         else:
             self.model = with_dummy_weights(library.AutoConfig.from_pretrained(folder))
         self.model.to(DEVICE)
+
+    @cached_property
+    def processor(self) -> Any:
+        """Only Qwen needs it, and SmolVLM2's would need another package."""
+        return library.AutoProcessor.from_pretrained(self.folder)
 
     def warm_up(self, prompt: Prompt) -> str:
         self.first_token(prompt)

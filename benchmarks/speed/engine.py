@@ -92,7 +92,9 @@ class Stillframe:
 
 @contextmanager
 def stillframe(model: Path, clip: Path, threads: int, *flags: object) -> Iterator[Stillframe]:
-    """Without speculation, which would race through the loops that dummy weights fall into."""
+    """On the CPU as the peers are, unless the flags name a device. It does not speculate, which
+    would race through the loops that dummy weights fall into."""
+    flags = ("--device", "cpu", *flags)
     flags += ("--no-speculative-decoding", "--allowed-local-media-path", clip.parent)
     with Server(model, "--threads", threads, *flags, ready=False) as server:
         while server.call("/health")[0] != 200:  # No timeout: a large model loads slowly.
