@@ -35,7 +35,8 @@ class Linear {
   Linear(const Loader& loader, const MatrixSource& weights, const Tensor& bias,
          Precision precision);
 
-  /// The layer's own bias replaces `options.bias`. A fused layer takes no gate or residual.
+  /// The layer's own bias replaces `options.bias`. A layer of several parts takes no gate or
+  /// residual.
   Tensor operator()(const Tensor& x, LinearOptions options = {}) const;
 
   /// Of a layer that was made from one matrix.

@@ -51,8 +51,12 @@ class GatedMlp {
 
   /// residual + mlp(x)
   Tensor operator()(const Tensor& x, const Tensor& residual) const {
-    return up_proj_.platform().mlp(
-        x, {gate_proj_.packed(), activation_, up_proj_.packed(), down_proj_.packed()}, residual);
+    return up_proj_.platform().mlp(x,
+                                   {.activated = gate_proj_.packed(),
+                                    .activation = activation_,
+                                    .gate = up_proj_.packed(),
+                                    .down = down_proj_.packed()},
+                                   residual);
   }
 
   double ops_per_row() const { return 3 * up_proj_.ops_per_row(); }

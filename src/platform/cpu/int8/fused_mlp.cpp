@@ -29,6 +29,7 @@ struct Origin {
 
 /// Computes the layer's outputs from `origin` on, as far as `strip` reaches.
 void fill_strip(const Operands& layer, Origin origin, LinearOptions options, const Tensor& strip) {
+  expect(origin.column % layer.matrix->panel_width() == 0, "a strip that starts at a panel");
   if (layer.bias) options.bias = layer.bias.slice(origin.column, strip.columns());
   Block block;  // Filled field by field, since an initializer would zero all of `sums`.
   block.rows = strip.rows();
