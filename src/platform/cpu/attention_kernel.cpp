@@ -89,7 +89,7 @@ class RunningAttention {
 
   /// Fetches the values of the next kKeysAhead keys, and as many keys after those, a line from each
   /// page in turn.
-  void prefetch(int first, int last) const {
+  void prefetch_interleaved(int first, int last) const {
     const Number* pages[2 * kKeysAhead / kPageSize];
     int count = 0;
     for (int key = first; key < first + kKeysAhead && key <= last; key += kPageSize) {
@@ -115,16 +115,23 @@ class RunningAttention {
   /// Computes q k' in whole tiles. The scores past the last key are garbage, and are never read.
   void score(int origin, KeyRange keys) {
     for (int key = origin; key <= keys.last; key += kTileWidth) {
-      if (prefetches_ && (key - origin) % kKeysAhead == 0) prefetch(key, keys.last);
+      if (interleaves_pages_ && (key - origin) % kKeysAhead == 0)
+        prefetch_interleaved(key, keys.last);
       const Number* columns[kTileVectors];
       for (int v = 0; v < kTileVectors; ++v) {
         const int first = key + v * kLanes;
         columns[v] = keys_from(std::min(first, keys.last)) + first % kPageSize;
       }
-      const auto multiply = [&](const auto& right, int right_stride) HWY_ATTR {
+      // A prompt's pages usually follow each other. Where they do not, some prefetches are wasted.
+      const auto prefetch_values = [&, values = values_from(key)](int k) {
+        if (waits_for_memory_) fetch(values + k * kTileWidth, kTileWidth);
+      };
+      const auto multiply = [&](const auto& right, int right_stride,
+                                const auto&... at_row) HWY_ATTR {
         for_each_tile<kTileVectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
           tile.clear();
-          tile.add_product({&queries_[q * stride_], stride_}, right, right_stride, head_size_);
+          tile.add_product({&queries_[q * stride_], stride_}, right, right_stride, head_size_,
+                           at_row...);
           tile.store({&scores_[q * kScoreStride + key - origin], kScoreStride});
         });
       };
@@ -133,7 +140,7 @@ class RunningAttention {
         widen(head_size_, [&](int k, int v) { return columns[v] + k * kPageSize; }, widened);
         multiply(widened, kTileWidth);
       } else {
-        multiply(columns, kPageSize);
+        multiply(columns, kPageSize, prefetch_values);
       }
     }
   }
@@ -171,6 +178,7 @@ class RunningAttention {
   template <int Vectors>
   void mix_values(int column, int origin, KeyRange keys) {
     if (widens()) return mix_widened_values<Vectors>(column, origin, keys);
+    const int last_slot = static_cast<int>(block_.pages.size()) * kPageSize - 1;
     for_each_tile<Vectors>(0, count_, [&](auto& tile, int q) HWY_ATTR {
       const Strided<float> outputs{&outputs_[q * stride_ + column], stride_};
       tile.load(outputs);
@@ -178,8 +186,13 @@ class RunningAttention {
         const int depth = std::min(kPageSize - key % kPageSize, keys.last + 1 - key);
         const Number* values[Vectors];
         for (int v = 0; v < Vectors; ++v) values[v] = values_from(key) + column + v * kLanes;
+        const Number* const later_keys =
+            keys_from(std::min(key + keys.last + 1 - keys.first, last_slot)) +
+            key % kPageSize * stride_ + column;
         tile.add_product({&scores_[q * kScoreStride + key - origin], kScoreStride}, values, stride_,
-                         depth);
+                         depth, [&](int k) {
+                           if (waits_for_memory_) fetch(later_keys + k * stride_, Vectors * kLanes);
+                         });
         key += depth;
       }
       tile.store(outputs);
@@ -213,8 +226,10 @@ class RunningAttention {
   int count_;
   int head_size_;
   int stride_;
-  // A few queries do so little with each key that they wait for memory.
-  bool prefetches_ = count_ <= 2 * kTileRows && prefers_interleaved_pages();
+  // A few queries do so little with each key that they wait for memory. So while they score keys
+  // they prefetch those keys' values, and while they mix values, the next chunk's keys.
+  bool waits_for_memory_ = count_ <= 2 * kTileRows;
+  bool interleaves_pages_ = waits_for_memory_ && prefers_interleaved_pages();
 };
 
 template <class Number>

@@ -143,7 +143,15 @@ struct Tile {
   template <class Number>
   HWY_INLINE void add_product(Strided<const float> left, const Number* const (&right)[Vectors],
                               std::ptrdiff_t right_stride, int depth) {
+    add_product(left, right, right_stride, depth, [](int) {});
+  }
+
+  /// The same, with a call of at_row(k) for each row of the right operand.
+  template <class Number, class AtRow>
+  HWY_INLINE void add_product(Strided<const float> left, const Number* const (&right)[Vectors],
+                              std::ptrdiff_t right_stride, int depth, const AtRow& at_row) {
     for (int k = 0; k < depth; ++k) {
+      at_row(k);
       Vector columns[Vectors];
       for (int v = 0; v < Vectors; ++v) columns[v] = load_floats(right[v] + k * right_stride);
       for (int r = 0; r < Rows; ++r) {
