@@ -1,6 +1,7 @@
 """An answer is the same however the server came to compute it."""
 
 import math
+from functools import partial
 
 import pytest
 
@@ -133,6 +134,11 @@ def test_with_only_the_encoder_cache_warm(model, bodies, alone):
     assert not any(cached_tokens(reply) or any(media(reply, "patches_encoded")) for reply in warm)
 
 
+def is_preempted(server, body, expected):
+    assert_same(server.chat(body), expected)
+    return server.metric("vllm:num_preemptions_total") > 0
+
+
 @pytest.mark.parametrize(
     ("flags", "answers"), [((), 10), (NO_CACHES, 2)], ids=["cached", "recomputed"]
 )
@@ -141,9 +147,6 @@ def test_after_preemption(model, bodies, alone, flags, answers):
         # Room for two answers to start, and not to finish; more, where they share the prompt.
         pages = 2 * math.ceil(expected["usage"]["prompt_tokens"] / PAGE) + 2
         with serve(model, *flags, *kv_flag(model, pages * PAGE)) as server:
-            for _ in range(20):  # On a busy machine one may finish before the next has begun.
-                assert_same(server.chat({**body, "n": answers}), expected)
-                if server.metric("vllm:num_preemptions_total"):
-                    break
-            assert server.metric("vllm:num_preemptions_total")
+            # One answer may finish before the next has begun, so they may have to be asked again.
+            wait_until(partial(is_preempted, server, {**body, "n": answers}, expected))
             wait_until_idle(server)
