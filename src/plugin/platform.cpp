@@ -254,9 +254,10 @@ class PluginPlatform final : public Platform {
     Tensor shared;
     if (experts.shared) {
       const auto& [gate, up, down] = *experts.shared;
-      const Tensor hidden =
-          linear(x, gate, {.activation = options.activation, .gate = linear(x, up, {})});
-      shared = linear(hidden, down, {});
+      shared = mlp(
+          x,
+          {.activated = {&gate}, .activation = options.activation, .gate = {&up}, .down = {&down}},
+          {});
     }
     Tensor y = allocate(x.rows(), x.columns());
     plugin_.run(kRoutedExperts,

@@ -15,18 +15,18 @@ namespace {
 double mean_of(const Image& image, const Patch& patch) {
   std::int64_t sum = 0;
   for (int line = 0; line < patch.side; ++line) {
-    const auto start = image.rgb.begin() + patch.line_start(line);
-    sum += std::accumulate(start, start + patch.line_bytes(), 0);
+    const auto bytes = patch.line_of(image, line);
+    sum += std::accumulate(bytes.begin(), bytes.end(), 0);
   }
-  return static_cast<double>(sum) / static_cast<double>(patch.side * patch.line_bytes());
+  return static_cast<double>(sum) / static_cast<double>(patch.bytes());
 }
 
 double variance_of(const Image& image, const Patch& patch) {
   std::array<std::int64_t, kPixelBytes> sums{};
   std::int64_t squares = 0;
   for (int line = 0; line < patch.side; ++line) {
-    const std::uint8_t* const bytes = &image.rgb[patch.line_start(line)];
-    squares += std::inner_product(bytes, bytes + patch.line_bytes(), bytes, 0);
+    const auto bytes = patch.line_of(image, line);
+    squares += std::inner_product(bytes.begin(), bytes.end(), bytes.begin(), 0);
     for (int x = 0; x < patch.side; ++x) {
       for (int channel = 0; channel < kPixelBytes; ++channel)
         sums[channel] += bytes[x * kPixelBytes + channel];
@@ -40,8 +40,7 @@ double variance_of(const Image& image, const Patch& patch) {
 
 void copy_patch(const Image& from, Image& to, const Patch& patch) {
   for (int line = 0; line < patch.side; ++line) {
-    const std::ptrdiff_t start = patch.line_start(line);
-    std::copy_n(from.rgb.begin() + start, patch.line_bytes(), to.rgb.begin() + start);
+    std::ranges::copy(patch.line_of(from, line), &to.rgb[patch.line_start(line)]);
   }
 }
 
